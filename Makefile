@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: demo run install test lint docs migration lock
+
+demo: $(INSTALLED)
+	$(BIN)/monark serve --demo $(ARGS)
+
+run: $(INSTALLED)
+	$(BIN)/monark serve $(ARGS)
+
+install: $(INSTALLED)
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rewrites the tool reference from the registry.
+docs: $(INSTALLED)
+	$(BIN)/python -m myapp.cli.reference > docs/tools.md
+
+# make migration NAME="Add notes to tickets"
+migration: $(INSTALLED)
+	$(BIN)/python -m myapp.cli.draft_migration "$(NAME)"
+
+# Needs uv. The lock file holds versions only, and no download addresses.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header \
+		--no-annotate pyproject.toml --output-file requirements.lock
+
+$(INSTALLED): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit("Monark needs Python 3.11 or newer." if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --no-deps -r requirements.lock
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
+	@touch $@

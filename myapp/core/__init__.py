@@ -1,0 +1,1 @@
+"""What every area is built from. Nothing here knows about any one area."""

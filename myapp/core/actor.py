@@ -1,0 +1,65 @@
+"""Who is acting, through which door, and what they may do."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from myapp.core.errors import Forbidden, Unauthenticated
+
+Channel = Literal["web", "assistant", "api", "mcp", "automation", "cli"]
+
+
+@dataclass(frozen=True)
+class HeldRole:
+    id: str
+    key: str
+    permissions: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Actor:
+    """The first argument of every operation. With no `user_id` it is a visitor, or the host."""
+
+    channel: Channel
+    user_id: str | None = None
+    name: str = ""
+    timezone: str = "UTC"
+    roles: tuple[HeldRole, ...] = ()
+    # Already narrowed by the credential's scopes and the opt-in rule.
+    permissions: frozenset[str] = frozenset()
+    # Broad permissions of which at least one narrower part is held.
+    partly: frozenset[str] = frozenset()
+    # Anything but a person on a page, or the host at the command line.
+    is_agent: bool = False
+    # The host itself: a command, or the system's own housekeeping. It sees everything.
+    is_host: bool = False
+    # The id of the token or grant in use; None for a browser session.
+    credential: str | None = None
+    # The name of the token, app, assistant or automation, for the activity log.
+    client: str | None = None
+    # Groups the activity of one call, so that it can be shown and undone together.
+    change_id: str | None = None
+    # The automations whose runs led here, oldest first, so that loops can be stopped.
+    caused_by: tuple[str, ...] = ()
+
+    @property
+    def is_signed_in(self) -> bool:
+        return self.user_id is not None or self.is_host
+
+    @property
+    def is_admin(self) -> bool:
+        return self.is_host or any(role.key == "admin" for role in self.roles)
+
+    @property
+    def me(self) -> str:
+        """The user's id, for operations that make sense only for a user."""
+        if self.user_id is None:
+            raise Unauthenticated("Sign in to do this.")
+        return self.user_id
+
+    def can(self, permission: str) -> bool:
+        return permission in self.permissions
+
+    def require(self, permission: str) -> None:
+        """For a need that depends on the arguments. Fixed needs belong in `@requires`."""
+        if permission not in self.permissions:
+            raise Forbidden(f"This needs the permission {permission}.")

@@ -1,0 +1,122 @@
+"""An area: a blueprint that also carries its permissions, tools, jobs and events."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import Any, Literal, TypeVar
+
+from flask import Blueprint
+from flask.typing import RouteCallable
+
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.guards import Gate, access_of
+from myapp.core.jobs.queue import Handler, JobKind, Routine
+from myapp.core.navigation import Destination
+from myapp.core.permissions import Permission
+from myapp.core.subjects import Event, SubjectType
+from myapp.core.tools import AnyTool, In, Out, Tool
+from myapp.core.web.session import current_actor
+
+log = logging.getLogger(__name__)
+
+Exposure = Literal["default", "optional", "never"]
+Forecast = Callable[[Actor, Sequence[Entry]], Iterable[str]]
+Chore = TypeVar("Chore", bound=Callable[[], object])
+
+
+class Area(Blueprint):
+    """`mcp` says whether `/mcp` serves its tools: from the start, once an admin says so, or never."""
+
+    def __init__(
+        self,
+        name: str,
+        import_name: str,
+        *,
+        title: str,
+        mcp: Exposure = "never",
+        permissions: Sequence[Permission] = (),
+        destinations: Sequence[Destination] = (),
+        **blueprint_options: Any,
+    ) -> None:
+        super().__init__(name, import_name, **blueprint_options)
+        self.title = title
+        self.mcp = mcp
+        self.permissions = list(permissions)
+        self.destinations = list(destinations)
+        self.tools: list[AnyTool] = []
+        self.subject_types: list[SubjectType] = []
+        self.events: list[Event] = []
+        self.jobs: list[JobKind] = []
+        self.routines: list[Routine] = []
+        self.gates: list[tuple[str, Gate]] = []
+        # Permissions that come from configuration, such as one for each data model.
+        self.permission_sources: list[Callable[[], Iterable[Permission]]] = []
+        # What else would follow from a write's entries, in sentences for its Confirm card.
+        self.forecasts: list[Forecast] = []
+        # Templates that the layout includes on every page: slot name to template.
+        self.slots: dict[Literal["sidebar", "topbar", "overlay"], str] = {}
+
+    def add_url_rule(
+        self,
+        rule: str,
+        endpoint: str | None = None,
+        view_func: RouteCallable | None = None,
+        provide_automatic_options: bool | None = None,
+        **options: Any,
+    ) -> None:
+        """Pass the browser's actor to a guarded view, and drop a view that declares no access."""
+        if access_of(view_func) and view_func:
+            view_func = _given_actor(view_func)
+        elif not getattr(view_func, "checks_own_credentials", False):
+            log.error("The route %s of %s is dropped: it declares no access", rule, self.name)
+            return
+        super().add_url_rule(rule, endpoint, view_func, provide_automatic_options, **options)
+
+    def tool(
+        self, name: str, *, label: str, area: str | None = None, **options: Any
+    ) -> Callable[[Callable[[Actor, In], Out]], Tool[In, Out]]:
+        """Declare a tool; see `Tool` for the options. Its docstring is what a model reads."""
+
+        def declare(function: Callable[[Actor, In], Out]) -> Tool[In, Out]:
+            tool = Tool(name, label, function, area or self.name, **options)
+            self.tools.append(tool)
+            return tool
+
+        return declare
+
+    def job(self, name: str, *, attempts: int = 1) -> Callable[[Handler], JobKind]:
+        """Declare background work. A handler that raises is tried `attempts` times, with backoff."""
+
+        def declare(handler: Handler) -> JobKind:
+            kind = JobKind(name, handler, attempts)
+            self.jobs.append(kind)
+            return kind
+
+        return declare
+
+    def every(self, *, seconds: float) -> Callable[[Chore], Chore]:
+        """Declare housekeeping. Every worker runs it, so it must be safe to run twice at once."""
+
+        def declare(chore: Chore) -> Chore:
+            self.routines.append(Routine(chore, seconds))
+            return chore
+
+        return declare
+
+    def gate(self, name: str) -> Callable[[Gate], Gate]:
+        """Supply the host's check for a gate such as `events:authorize`."""
+
+        def declare(check: Gate) -> Gate:
+            self.gates.append((name, check))
+            return check
+
+        return declare
+
+
+def _given_actor(view: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(view)
+    def with_actor(**path_arguments: Any) -> Any:
+        return view(current_actor(), **path_arguments)
+
+    return with_actor

@@ -1,0 +1,84 @@
+"""Keeps a result for a model under its size limit, as valid JSON that says how to get the rest."""
+
+from typing import Any
+
+from myapp.core import codec
+from myapp.core.actor import Actor
+from myapp.core.tools import AnyTool, invoke, run
+
+MAX_RESULT_BYTES = 58_000  # Leaves room for a protocol envelope within 60 kB.
+# Ends every shortened text, so that a write can refuse to store one over the whole.
+CUT_MARK = "… [cut]"
+
+_ROOM_FOR_NOTICE = 600
+
+
+def invoke_within_budget(actor: Actor, tool: AnyTool, arguments: object) -> dict[str, Any]:
+    """`invoke` for the assistant and MCP clients."""
+    result: dict[str, Any] = invoke(actor, tool, arguments).model_dump()
+    if _size(result) <= MAX_RESULT_BYTES:
+        return result
+    room = MAX_RESULT_BYTES - _ROOM_FOR_NOTICE
+    if not tool.writes and "nextCursor" in result and len(result["items"]) > 1:
+        # Ask again for fewer, so that the tool's own cursor resumes at the first item left out.
+        parsed = tool.input.parse(arguments)
+        fewer = parsed.model_copy(update={"limit": _how_many_fit(result, room)})
+        result = run(actor, tool, fewer).model_dump()
+        _add_notice(
+            result,
+            f"Cut to {len(result['items'])} items to stay under 60 kB. "
+            "Pass nextCursor as cursor to get the rest.",
+        )
+    return fit(result, tool.when_cut)
+
+
+def fit(result: dict[str, Any], how_to_get_rest: str) -> dict[str, Any]:
+    """Shorten the longest texts, then the longest lists, until the result fits."""
+    if _size(result) <= MAX_RESULT_BYTES:
+        return result
+    limit = MAX_RESULT_BYTES
+    while True:
+        limit = limit * 2 // 3
+        shortened: dict[str, Any] = _shorten(result, max(limit, 200), limit)
+        if _size(shortened) <= MAX_RESULT_BYTES - _ROOM_FOR_NOTICE:
+            break
+    _add_notice(shortened, f"Long texts or lists were cut to stay under 60 kB. {how_to_get_rest}")
+    shortened["truncated"] = True
+    return shortened
+
+
+def _size(value: object) -> int:
+    return len(codec.dump_bytes(value))
+
+
+def _how_many_fit(page: dict[str, Any], room: int) -> int:
+    room -= _size({**page, "items": []})
+    for count, item in enumerate(page["items"]):
+        room -= _size(item) + 1
+        if room < 0:
+            return max(count, 1)
+    return len(page["items"])
+
+
+def _shorten(value: Any, characters: int, entries: int) -> Any:
+    if isinstance(value, str) and len(value) > characters:
+        return value[:characters] + CUT_MARK
+    if isinstance(value, list):
+        return [_shorten(item, characters, entries) for item in value[:entries]]
+    if isinstance(value, dict):
+        kept = list(value.items())[: entries * 4]
+        return {key: _shorten(item, characters, entries) for key, item in kept}
+    return value
+
+
+def _add_notice(result: dict[str, Any], notice: str) -> None:
+    result["notice"] = f"{result.get('notice') or ''} {notice}".strip()
+
+
+def text_part(text: str, offset: int, room: int = 48_000) -> tuple[str, int | None]:
+    """As much of a long text from `offset` as fits one result, and where the next part starts."""
+    part = text[offset : offset + room]
+    while (size := _size(part)) > room:
+        part = part[: len(part) * room // size - 1]
+    end = offset + len(part)
+    return part, end if end < len(text) else None

@@ -1,0 +1,94 @@
+"""JSON in and out, with the limits on input and with numbers kept exact."""
+
+import json
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import orjson
+
+from myapp.core.errors import Invalid, TooLarge
+
+MAX_JSON_BYTES = 4 * 1024 * 1024
+MAX_JSON_DEPTH = 32
+
+_TOO_DEEP = f"JSON may be nested at most {MAX_JSON_DEPTH} levels deep."
+# PostgreSQL cannot store NUL, and UTF-8 cannot hold half of a surrogate pair.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def _exact_number(literal: str) -> float | Decimal:
+    """A float where that loses nothing, so that decimal fields see what the caller wrote."""
+    number = float(literal)
+    return number if Decimal(repr(number)) == Decimal(literal) else Decimal(literal)
+
+
+def _not_a_number(literal: str) -> None:
+    raise ValueError(f"{literal} is not a JSON value")
+
+
+def _encode_other(value: object) -> object:
+    if isinstance(value, Decimal):
+        return orjson.Fragment(str(value))
+    raise TypeError(f"{type(value).__name__} has no JSON form")
+
+
+_decoder = json.JSONDecoder(parse_float=_exact_number, parse_constant=_not_a_number)
+
+
+def loads(text: str | bytes) -> Any:
+    """Read JSON that we wrote ourselves."""
+    return _decoder.decode(text if isinstance(text, str) else text.decode("utf-8-sig"))
+
+
+def dump_bytes(value: object) -> bytes:
+    try:
+        return orjson.dumps(value, default=_encode_other, option=orjson.OPT_UTC_Z)
+    except orjson.JSONEncodeError as error:
+        if "64-bit" not in str(error):
+            raise
+        return dump_bytes(_with_long_integers_as_decimals(value))
+
+
+def _with_long_integers_as_decimals(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _with_long_integers_as_decimals(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_long_integers_as_decimals(item) for item in value]
+    return Decimal(value) if type(value) is int else value
+
+
+def dumps(value: object) -> str:
+    return dump_bytes(value).decode()
+
+
+def parse(text: str | bytes) -> Any:
+    """Read a caller's JSON, or refuse it with the cause."""
+    if len(text) > MAX_JSON_BYTES:
+        raise TooLarge(f"JSON may be at most {MAX_JSON_BYTES // 2**20} MB.")
+    try:
+        value = loads(text)
+    except RecursionError:
+        raise Invalid(_TOO_DEEP) from None
+    except (ValueError, ArithmeticError) as error:
+        raise Invalid(f"That is not valid JSON: {error}.") from None
+    check_storable(value)
+    return value
+
+
+def check_storable(value: object, name: str = "input", depth: int = 1) -> None:
+    """Refuse nesting past the limit, and characters that a database cannot keep."""
+    if isinstance(value, str):
+        if _UNSTORABLE.search(value):
+            raise Invalid.at(name, "Text may not hold NUL characters or broken Unicode.")
+    elif isinstance(value, dict | list):
+        if depth > MAX_JSON_DEPTH:
+            raise Invalid(_TOO_DEEP)
+        if isinstance(value, Mapping):
+            for key, item in value.items():
+                check_storable(key, name)
+                check_storable(item, key, depth + 1)
+        else:
+            for item in value:
+                check_storable(item, name, depth + 1)

@@ -1,0 +1,86 @@
+"""The few ways an operation can refuse. Each door turns them into its own kind of answer."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+MAX_LISTED_CHOICES = 60
+
+
+class DomainError(Exception):
+    """A refusal whose message is safe, and useful, to show to the caller."""
+
+    code: ClassVar[str]
+    status: ClassVar[int]
+
+    def __init__(self, message: str, *, fields: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.fields = dict(fields or {})
+
+    def as_json(self) -> dict[str, Any]:
+        error: dict[str, Any] = {"code": self.code, "message": self.message}
+        if self.fields:
+            error["fields"] = self.fields
+        return {"error": error}
+
+
+class Invalid(DomainError):
+    code, status = "invalid", 400
+
+    @classmethod
+    def at(cls, field: str, problem: str) -> "Invalid":
+        return cls.of({field: problem})
+
+    @classmethod
+    def of(cls, problems: Mapping[str, str]) -> "Invalid":
+        message = " ".join(f"{field}: {problem}" for field, problem in problems.items())
+        return cls(message, fields=problems)
+
+
+class Unauthenticated(DomainError):
+    code, status = "unauthenticated", 401
+
+
+class Forbidden(DomainError):
+    code, status = "forbidden", 403
+    logged = False
+
+
+class NotFound(DomainError):
+    code, status = "not_found", 404
+
+
+class Conflict(DomainError):
+    code, status = "conflict", 409
+
+
+class TooLarge(DomainError):
+    code, status = "too_large", 413
+
+
+class RateLimited(DomainError):
+    code, status = "rate_limited", 429
+
+    def __init__(self, message: str, *, retry_after: int) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Unavailable(DomainError):
+    """Nothing is wrong with the request, and it may work later."""
+
+    code, status = "unavailable", 503
+
+
+def choices(valid: Iterable[str]) -> str:
+    """The valid values as a phrase, so that a person or a model can correct itself."""
+    names = list(valid)
+    listed = ", ".join(names[:MAX_LISTED_CHOICES]) or "(none)"
+    more = len(names) - MAX_LISTED_CHOICES
+    return f"{listed} and {more} more" if more > 0 else listed
+
+
+def quoted(value: object) -> str:
+    """A caller's value as it appears in a message: short, and clearly theirs."""
+    text = str(value)
+    return f"“{text[:60]}…”" if len(text) > 60 else f"“{text}”"

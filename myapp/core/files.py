@@ -1,0 +1,118 @@
+"""Uploaded files: bytes in the data folder, and a row that says what each belongs to."""
+
+import os
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import IO
+
+from flask import Response, send_file
+from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy.orm import Mapped, mapped_column
+
+from myapp.core import clock
+from myapp.core.db import Base, db
+from myapp.core.errors import NotFound, TooLarge
+from myapp.core.ids import new_id
+from myapp.core.settings import settings
+from myapp.core.transactions import after_commit, transaction
+
+MAX_ATTACHMENT_MEGABYTES = 50
+KEEP_UNATTACHED = timedelta(days=1)
+
+# Only formats that cannot hold a script are ever shown in place. SVG can.
+_IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+
+
+class StoredFile(Base):
+    __tablename__ = "files"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    size: Mapped[int]
+    uploaded_by: Mapped[str | None]
+    # The record, page or submission that decides who may download it. Null until attached.
+    owner_id: Mapped[str | None] = mapped_column(index=True)
+    created_at: Mapped[datetime]
+
+    @property
+    def path(self) -> Path:
+        return _path(self.id)
+
+    @property
+    def is_image(self) -> bool:
+        return Path(self.name).suffix.lower() in _IMAGE_TYPES
+
+
+def store_file(
+    stream: IO[bytes],
+    name: str,
+    *,
+    uploaded_by: str | None,
+    owner_id: str | None = None,
+    megabytes: int = MAX_ATTACHMENT_MEGABYTES,
+) -> StoredFile:
+    """Save an upload. One that is not attached to an owner within a day is removed."""
+    base_name = "".join(filter(str.isprintable, PureWindowsPath(name).name))[-200:] or "file"
+    file = StoredFile(
+        id=new_id("fil"),
+        name=base_name,
+        uploaded_by=uploaded_by,
+        owner_id=owner_id,
+        created_at=clock.now(),
+    )
+    file.path.parent.mkdir(exist_ok=True)
+    try:
+        with file.path.open("wb") as target:
+            while chunk := stream.read(2**20):
+                if target.write(chunk) and target.tell() > megabytes * 2**20:
+                    raise TooLarge(f"A file may be at most {megabytes} MB.")
+            file.size = target.tell()
+            target.flush()
+            os.fsync(target.fileno())
+        with transaction():
+            db.session.add(file)
+    except BaseException:
+        file.path.unlink(missing_ok=True)
+        raise
+    return file
+
+
+def download(file: StoredFile, *, show_image: bool = False) -> Response:
+    """Send a file so that it can never run as a page. The caller has checked access."""
+    if not file.path.exists():
+        raise NotFound("This file is missing from the data folder.")
+    inline = show_image and file.is_image
+    kind = f"image/{_IMAGE_TYPES[Path(file.name).suffix.lower()]}" if inline else None
+    response = send_file(
+        file.path,
+        kind or "application/octet-stream",
+        as_attachment=not inline,
+        download_name=file.name,
+    )
+    response.headers["Content-Security-Policy"] = "sandbox; default-src 'none'"
+    response.headers["Cache-Control"] = "private, no-cache"
+    return response
+
+
+def delete_files(which: ColumnElement[bool]) -> None:
+    """Delete the rows now, and the bytes once the transaction has committed."""
+    for file_id in db.session.scalars(delete(StoredFile).where(which).returning(StoredFile.id)):
+        after_commit(partial(_path(file_id).unlink, missing_ok=True))
+
+
+def file_names(ids: Collection[str]) -> dict[str, str]:
+    rows = db.session.execute(select(StoredFile.id, StoredFile.name).where(StoredFile.id.in_(ids)))
+    return {row.id: row.name for row in rows}
+
+
+@transaction()
+def prune_unattached_files() -> None:
+    delete_files(
+        StoredFile.owner_id.is_(None) & (StoredFile.created_at < clock.now() - KEEP_UNATTACHED)
+    )
+
+
+def _path(file_id: str) -> Path:
+    return settings().data_dir / "files" / file_id

@@ -1,0 +1,19 @@
+"""Identifiers for rows, and secrets for credentials."""
+
+import hashlib
+import secrets
+import time
+
+
+def new_id(prefix: str) -> str:
+    """An opaque id such as `usr_…`. Time comes first, so that new rows land together in an index."""
+    return f"{prefix}_{time.time_ns() // 1000:013x}{secrets.token_hex(4)}"
+
+
+def new_secret(prefix: str = "") -> str:
+    return prefix + secrets.token_urlsafe(32)
+
+
+def digest(secret: str) -> str:
+    """What is stored in place of a secret. It has 256 random bits, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode()).hexdigest()

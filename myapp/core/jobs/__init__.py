@@ -1,0 +1,1 @@
+"""Background work. Our own table holds the truth; Celery only wakes workers."""

@@ -1,0 +1,93 @@
+"""The jobs table, and what an area sees of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Index, insert, text, update
+from sqlalchemy.orm import Mapped, mapped_column
+
+from myapp.core import clock
+from myapp.core.db import Base, db, rows_changed
+from myapp.core.ids import new_id
+from myapp.core.jobs.broker import wake_workers
+from myapp.core.transactions import after_commit, transaction
+
+_UNFINISHED = text("due_at IS NOT NULL")
+
+
+class Job(Base):
+    __tablename__ = "jobs"
+    __table_args__ = (
+        Index(None, "due_at", sqlite_where=_UNFINISHED, postgresql_where=_UNFINISHED),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    payload: Mapped[dict[str, Any]]
+    # pending, running, succeeded or failed.
+    status: Mapped[str]
+    # When a worker may take it. While it runs this is the end of its lease; finished, it is null.
+    due_at: Mapped[datetime | None]
+    # Counts claims, so it also fences off a worker whose lease ran out.
+    attempt: Mapped[int]
+    result: Mapped[dict[str, Any] | None]
+    error: Mapped[str | None]
+    created_at: Mapped[datetime]
+
+
+class LeaseLost(Exception):
+    """Another worker has taken the job over, so this one must write nothing more."""
+
+
+@dataclass
+class RunningJob:
+    id: str
+    kind: str
+    payload: dict[str, Any]
+    attempt: int
+    # Whether a failure now is final.
+    is_last_attempt: bool = True
+    settled: bool = False
+
+    def finish(self, result: dict[str, Any] | None = None) -> None:
+        """Mark the job done. Inside the handler's own transaction, the work happens exactly once."""
+        with transaction():
+            self.change(status="succeeded", due_at=None, result=result)
+            after_commit(lambda: setattr(self, "settled", True))
+
+    def change(self, **values: object) -> None:
+        mine = (Job.id == self.id, Job.attempt == self.attempt, Job.status == "running")
+        statement = update(Job).where(*mine).values(**values)
+        if not rows_changed(statement.execution_options(synchronize_session=False)):
+            raise LeaseLost(self.id)
+
+
+Handler = Callable[[RunningJob], object]
+
+
+@dataclass(frozen=True)
+class JobKind:
+    name: str
+    handler: Handler
+    attempts: int
+
+    def enqueue(self, payload: dict[str, Any], *, at: datetime | None = None) -> str:
+        """Add a job to the current transaction. The payload holds ids, not data."""
+        job_id, now = new_id("job"), clock.now()
+        after_commit(wake_workers)
+        row = {"id": job_id, "kind": self.name, "payload": payload, "status": "pending"}
+        db.session.connection().execute(
+            _INSERT, row | {"due_at": at or now, "attempt": 0, "created_at": now}
+        )
+        return job_id
+
+
+@dataclass(frozen=True)
+class Routine:
+    chore: Callable[[], object]
+    seconds: float
+
+
+_INSERT = insert(Base.metadata.tables["jobs"])

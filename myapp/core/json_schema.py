@@ -1,0 +1,49 @@
+"""JSON Schema for tool inputs, flat enough for every model provider."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+Schema = dict[str, Any]
+
+_DROPPED = {"title", "$defs", "discriminator", "propertyNames"}
+
+
+def flat_schema(model: type[BaseModel]) -> Schema:
+    """The model's schema with no `$ref`, union or `const`, and with `items` on every array.
+
+    A union is advertised as its first branch, and "any value" as a string. Input models still
+    accept the rest. A recursive model has no such schema, and raises `RecursionError`.
+    """
+    schema = model.model_json_schema()
+    flat = _flatten(schema, schema.get("$defs", {}))
+    flat.pop("description", None)
+    return {"properties": {}, **flat}
+
+
+def _flatten(schema: Schema, definitions: dict[str, Schema]) -> Schema:
+    schema = dict(schema)
+    if reference := schema.pop("$ref", None):
+        target = dict(definitions[reference.rpartition("/")[2]])
+        target.pop("description", None)
+        return _flatten(target | schema, definitions)
+    for keyword in ("anyOf", "oneOf", "allOf"):
+        if branches := schema.pop(keyword, None):
+            first = next(branch for branch in branches if branch.get("type") != "null")
+            return _flatten(first | schema, definitions)
+
+    flat = {key: value for key, value in schema.items() if key not in _DROPPED}
+    flat.setdefault("type", "string")
+    if flat.get("default") in (None, "", [], {}):
+        flat.pop("default", None)
+    if "const" in flat:
+        flat["enum"] = [flat.pop("const")]
+    if flat["type"] == "array":
+        flat["items"] = _flatten(flat.get("items") or {}, definitions)
+    if "properties" in flat:
+        flat["properties"] = {
+            name: _flatten(part, definitions) for name, part in flat["properties"].items()
+        }
+    if isinstance(extra := flat.get("additionalProperties"), dict):
+        flat["additionalProperties"] = _flatten(extra, definitions)
+    return flat

@@ -1,0 +1,61 @@
+"""Brings the database up to this version's schema."""
+
+import re
+from typing import Literal
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from myapp.core.db import Json, RowNumber, UtcDateTime, db
+from myapp.core.errors import Conflict
+from myapp.core.folders import MIGRATIONS
+from myapp.core.transactions import lock, transaction
+
+# Made at run time, so no model declares them: record tables and search indexes.
+_UNDECLARED = re.compile(r"records_\d+|.*_search")
+
+
+def upgrade() -> None:
+    """Migrate in one transaction. Processes that start together take turns."""
+    config = _config()
+    scripts = ScriptDirectory.from_config(config)
+    current = MigrationContext.configure(db.session.connection()).get_current_revision()
+    if current == scripts.get_current_head():
+        return
+    if current and current not in {script.revision for script in scripts.walk_revisions()}:
+        raise Conflict("This database was last used by a newer Monark. Upgrade Monark to open it.")
+    with transaction():
+        lock("migrations")
+        config.attributes["connection"] = db.session.connection()
+        command.upgrade(config, "head")
+
+
+def write_revision(message: str) -> None:
+    """Draft a migration from the difference between the models and the database."""
+    config = _config()
+    config.attributes["connection"] = db.session.connection()
+    number = len(list(ScriptDirectory.from_config(config).walk_revisions())) + 1
+    command.revision(config, message, autogenerate=True, rev_id=f"{number:04}")
+
+
+def is_declared(name: str | None, kind: str, _parents: object) -> bool:
+    return not (kind in ("table", "index") and _UNDECLARED.match(name or ""))
+
+
+def render_type(kind: str, item: object, _context: object) -> str | Literal[False]:
+    """Name our own column types in a drafted migration."""
+    if kind == "type":
+        for name, ours in (("Json", Json), ("RowNumber", RowNumber)):
+            if type(item) is type(ours):
+                return name
+        if isinstance(item, UtcDateTime):
+            return "UtcDateTime()"
+    return False
+
+
+def _config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    return config

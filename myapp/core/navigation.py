@@ -1,0 +1,26 @@
+"""The app's sections. The sidebar, Ctrl+K and the assistant all read this one list."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from myapp.core.actor import Actor
+from myapp.core.guards import Access
+from myapp.core.subjects import Link
+
+Section = Literal["main", "account", "admin"]
+
+
+@dataclass(frozen=True)
+class Destination:
+    label: str
+    path: str
+    # A Bootstrap Icons name.
+    icon: str
+    # What it holds, in one sentence.
+    description: str
+    access: Access
+    section: Section = "main"
+    order: int = 50
+    # Entries listed under it in the sidebar. It runs for every page, so cache what it reads.
+    children: Callable[[Actor], Sequence[Link]] | None = None

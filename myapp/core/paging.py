@@ -1,0 +1,76 @@
+"""Keyset paging: a cursor holds the sort values of the last row shown."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy import Select, func, literal, select, tuple_
+from sqlalchemy.orm import InstrumentedAttribute
+
+from myapp.core import codec
+from myapp.core.db import UtcDateTime, db
+from myapp.core.errors import DomainError, Invalid
+from myapp.core.schemas import PageArguments
+
+T = TypeVar("T")
+
+
+def bad_cursor() -> Invalid:
+    return Invalid.at("cursor", "Pass nextCursor unchanged, with the same sort as before.")
+
+
+def encode_cursor(values: Sequence[object]) -> str:
+    return base64.urlsafe_b64encode(codec.dump_bytes(values)).rstrip(b"=").decode()
+
+
+def decode_cursor(cursor: str, length: int) -> list[Any]:
+    try:
+        values = codec.parse(base64.urlsafe_b64decode(cursor + "=="))
+    except (ValueError, DomainError):
+        raise bad_cursor() from None
+    if not isinstance(values, list) or len(values) != length:
+        raise bad_cursor()
+    return values
+
+
+@dataclass(frozen=True)
+class Slice(Generic[T]):
+    rows: Sequence[T]
+    next_cursor: str | None
+
+
+def paginate(
+    query: Select[T],
+    page: PageArguments,
+    *keys: InstrumentedAttribute[Any],
+    descending: bool = True,
+) -> Slice[T]:
+    """One page of ORM objects. `keys` are never null, and together unique: end with the id."""
+    if page.cursor:
+        values = decode_cursor(page.cursor, len(keys))
+        last = tuple_(*(_bound(key, value) for key, value in zip(keys, values, strict=True)))
+        query = query.where(tuple_(*keys) < last if descending else tuple_(*keys) > last)
+    order = [key.desc() if descending else key.asc() for key in keys]
+    rows = db.session.scalars(query.order_by(*order).limit(page.limit + 1)).all()
+    if len(rows) <= page.limit:
+        return Slice(rows, None)
+    final = rows[page.limit - 1]
+    return Slice(rows[: page.limit], encode_cursor([getattr(final, key.key) for key in keys]))
+
+
+def count(query: Select[Any]) -> int:
+    counting = select(func.count()).select_from(query.order_by(None).subquery())
+    return db.session.execute(counting).scalar_one()
+
+
+def _bound(key: InstrumentedAttribute[Any], value: Any) -> Any:
+    try:
+        if isinstance(key.type, UtcDateTime):
+            value = datetime.fromisoformat(value)
+        elif type(value) is not key.type.python_type or (type(value) is int and abs(value) >> 63):
+            raise bad_cursor()
+    except (TypeError, ValueError):
+        raise bad_cursor() from None
+    return literal(value, key.type)

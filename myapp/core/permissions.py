@@ -1,0 +1,54 @@
+"""The one vocabulary of roles and scopes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+MEMBER = ("member",)
+MEMBER_AND_VIEWER = ("member", "viewer")
+
+
+@dataclass(frozen=True)
+class Permission:
+    key: str
+    # Plain words that finish "This app may…", such as "Read wiki pages".
+    label: str
+    writes: bool = False
+    # Never implied for an agent: its credential must name it.
+    opt_in: bool = False
+    # Administration, which has no tools, so it is not offered as a scope.
+    browser_only: bool = False
+    # The built-in roles that hold it until an admin edits them.
+    roles: tuple[str, ...] = ()
+    # A broader permission that includes this one.
+    within: str | None = None
+    # The heading that it is listed under; by default the title of its area.
+    group: str = ""
+
+
+Catalog = Mapping[str, Permission]
+
+
+def expand(keys: Iterable[str], catalog: Catalog) -> frozenset[str]:
+    """The known permissions among `keys`, with the narrower ones that they include."""
+    named = set(keys)
+    return frozenset(key for key, known in catalog.items() if key in named or known.within in named)
+
+
+def effective(
+    held: frozenset[str],
+    catalog: Catalog,
+    *,
+    agent: bool,
+    scopes: Iterable[str] | None = None,
+    opt_ins: Iterable[str] = (),
+) -> frozenset[str]:
+    """What a caller may do: their roles' permissions, less what their credential does not allow."""
+    named = expand([*(scopes or ()), *opt_ins], catalog)
+    allowed = held if scopes is None else held & named
+    if not agent:
+        return allowed
+    return frozenset(
+        key
+        for key in allowed
+        if not catalog[key].browser_only and (key in named or not catalog[key].opt_in)
+    )

@@ -1,0 +1,181 @@
+"""The base classes of every operation's input and output."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar, Union, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
+
+from myapp.core import codec
+from myapp.core.errors import Invalid, choices
+
+T = TypeVar("T")
+
+MAX_PROBLEMS = 20
+
+
+class Input(BaseModel):
+    """Arguments: camelCase outside, snake_case inside, and read as models really send them."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @classmethod
+    def parse(cls, raw: object) -> Self:
+        """Validate, or raise `Invalid` naming each argument at fault."""
+        if isinstance(raw, cls):
+            return raw
+        if not isinstance(raw, Mapping):
+            raise Invalid("The arguments must be a JSON object.")
+        codec.check_storable(raw)
+        try:
+            return cls.model_validate(raw)
+        except ValidationError as error:
+            found = error.errors(include_url=False)[:MAX_PROBLEMS]
+            raise Invalid.of(dict(_problem(cls, detail) for detail in found)) from None
+
+    def sent(self, name: str) -> bool:
+        """Whether the caller gave this argument, which tells "clear it" from "leave it"."""
+        return name in self.model_fields_set
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_meant(cls, raw: Any) -> Any:
+        if not isinstance(raw, Mapping):
+            return raw
+        shapes = _shapes(cls)
+        meant = {}
+        for name, value in raw.items():
+            if (shape := shapes.get(name)) is None:
+                meant[name] = value
+            elif not shape.means_default(value):
+                meant[name] = shape.read(value)
+        return meant
+
+
+class NoArguments(Input):
+    pass
+
+
+Limit = Annotated[int, Field(ge=1, le=100)]
+
+
+class PageArguments(Input):
+    limit: Limit = 25
+    cursor: str | None = Field(default=None, description="nextCursor of the previous page.")
+
+
+class Output(BaseModel):
+    """A result, and so the list of what may leave. Use `optional()` for keys left out when None."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
+
+
+def optional(description: str | None = None) -> Any:
+    """For `Annotated[T | None, optional()] = None`: the key is absent, rather than null."""
+    return Field(description=description, exclude_if=_is_none)
+
+
+def _is_none(value: object) -> bool:
+    return value is None
+
+
+Notice = Annotated[str | None, optional("What was withheld or cut, and how to get it.")]
+
+
+class Items(Output, Generic[T]):
+    items: list[T]
+    notice: Notice = None
+
+
+class Page(Output, Generic[T]):
+    items: list[T]
+    next_cursor: str | None = None
+    total: Annotated[int | None, optional()] = None
+    notice: Notice = None
+
+
+class Ok(Output):
+    ok: bool = True
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """As much of an argument's type as it takes to read a loosely sent value."""
+
+    kind: Any
+    item: Any
+    nullable: bool
+    required: bool
+
+    def means_default(self, value: object) -> bool:
+        """Models send null, or an empty string, for an argument that they mean to leave out."""
+        if self.required or self.kind is Any:
+            return False
+        return (value is None and not self.nullable) or (value == "" and self.kind is not str)
+
+    def read(self, value: Any) -> Any:
+        origin = get_origin(self.kind)
+        if isinstance(value, str):
+            if origin is Literal:
+                options = {str(option).casefold(): option for option in get_args(self.kind)}
+                return options.get(value.strip().casefold(), value)
+            is_structure = origin in (list, dict) or _is_model(self.kind)
+            if is_structure and value.lstrip().startswith(("{", "[")):
+                with suppress(Invalid):
+                    value = codec.parse(value)
+            elif origin is list and self.item is str:
+                return [part.strip() for part in value.split(",")]
+        if origin is list and isinstance(value, str | dict):
+            return [value]
+        return value
+
+
+def _is_model(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, BaseModel)
+
+
+def _bare(annotation: Any) -> Any:
+    """The type without `Annotated` and `| None`."""
+    if get_origin(annotation) is Annotated:
+        return _bare(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        others = [option for option in get_args(annotation) if option is not NoneType]
+        return _bare(others[0]) if len(others) == 1 else Any
+    return annotation
+
+
+@cache
+def _shapes(model: type[BaseModel]) -> dict[str, _Shape]:
+    shapes = {}
+    for name, field in model.model_fields.items():
+        kind = _bare(field.annotation)
+        item = _bare(get_args(kind)[0]) if get_origin(kind) is list else None
+        shape = _Shape(kind, item, NoneType in get_args(field.annotation), field.is_required())
+        shapes[name] = shapes[field.alias or name] = shape
+    return shapes
+
+
+def _problem(model: type[BaseModel], detail: ErrorDetails) -> tuple[str, str]:
+    path = ".".join(str(part) for part in detail["loc"]) or "arguments"
+    if detail["type"] == "missing":
+        return path, "This is required."
+    if detail["type"] == "extra_forbidden":
+        for part in detail["loc"][:-1]:
+            if shape := _shapes(model).get(str(part)):
+                model = next((kind for kind in (shape.item, shape.kind) if _is_model(kind)), model)
+        valid = (field.alias or name for name, field in model.model_fields.items())
+        return path, f"There is no such argument. Valid arguments: {choices(valid)}."
+    return path, detail["msg"].removeprefix("Value error, ").rstrip(".") + "."

@@ -1,0 +1,197 @@
+"""Full-text search with the same results on both databases.
+
+Text is split into terms here, in Python, and stored in plain columns of the searched table. The
+database only indexes those columns: FTS5 on SQLite, GIN on PostgreSQL.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Table,
+    TableClause,
+    and_,
+    bindparam,
+    cast,
+    column,
+    false,
+    func,
+    insert,
+    literal_column,
+    or_,
+    select,
+    table,
+)
+from sqlalchemy.dialects.postgresql import TSQUERY
+
+from myapp.core.db import db, on_sqlite
+
+MAX_TERM_LENGTH = 48
+MAX_QUERY_TERMS = 12
+
+# Scripts written without spaces are indexed as overlapping pairs of characters.
+_UNSPACED = (
+    "\u0e01-\u0eff\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+)
+# Python's \w leaves out the vowel signs of Indic scripts, which belong inside words.
+_WORD = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+)")
+_ASCII_WORD = re.compile(f"([a-z0-9]{{1,{MAX_TERM_LENGTH}}})[a-z0-9]*")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_UNDECOMPOSED = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
+)
+
+# A word in this share of the newest rows is cheaper to check than to look up.
+_SAMPLE_ROWS = 64
+_COMMON_FROM = 6
+
+
+def fold(text: str) -> str:
+    """The text without case, accents or width."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(_UNDECOMPOSED)
+
+
+def _terms(text: str, *, indexing: bool) -> list[str]:
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    terms = []
+    for run, word in _WORD.findall(fold(text)):
+        if word:
+            terms.append(word[:MAX_TERM_LENGTH])
+            continue
+        terms.extend(run[start : start + 2] for start in range(len(run) - 1))
+        if indexing or len(run) == 1:
+            terms.append(run[-1])
+    return terms
+
+
+def index_terms(*texts: str | None) -> str:
+    """What to store in a terms column: each distinct term, after a space."""
+    terms = dict.fromkeys(_terms(" ".join(filter(None, texts)), indexing=True))
+    return " " + " ".join(terms) if terms else ""
+
+
+def query_terms(query: str) -> list[str]:
+    """The word starts that a row must all have. They hold no wildcard and no quote."""
+    return list(dict.fromkeys(_terms(query, indexing=False)))[:MAX_QUERY_TERMS]
+
+
+@dataclass(frozen=True)
+class SearchIndex:
+    """An index over the terms columns of a table whose first primary key column is an integer."""
+
+    table: Table
+    columns: tuple[str, ...]
+
+    def create(self, connection: Connection) -> None:
+        name = self.table.name
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql(
+                f"CREATE VIRTUAL TABLE {name}_search USING fts5({', '.join(self.columns)}, "
+                "content='', columnsize=0, detail=column, tokenize='ascii', prefix='2 3')"
+            )
+            return
+        for terms in self.columns:
+            # New rows wait in an unsorted list that every search must read, so keep it short.
+            connection.exec_driver_sql(
+                f"CREATE INDEX {name}_{terms}_search ON {name} USING gin "
+                f"(array_to_tsvector(string_to_array(ltrim({terms}), ' '))) "
+                "WITH (gin_pending_list_limit = 256)"
+            )
+
+    def drop(self, connection: Connection) -> None:
+        """Call it beside dropping the table, which takes PostgreSQL's indexes along."""
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql(f"DROP TABLE {self.table.name}_search")
+
+    def add(self, first: int, last: int) -> None:
+        """Index the rows in a range of keys, after inserting them or changing their terms."""
+        self._write(None, first, last)
+
+    def remove(self, first: int, last: int) -> None:
+        """Unindex the rows in a range of keys, before deleting them or changing their terms."""
+        self._write("delete", first, last)
+
+    def _write(self, command: str | None, first: int, last: int) -> None:
+        connection = db.session.connection()
+        if connection.dialect.name == "sqlite":  # PostgreSQL keeps its index by itself.
+            connection.execute(
+                self._copy_to_index, {"command": command, "first": first, "last": last}
+            )
+
+    @cached_property
+    def _copy_to_index(self) -> Executable:
+        source = select(
+            bindparam("command"), self._key, *(self.table.c[name] for name in self.columns)
+        )
+        in_range = self._key.between(bindparam("first"), bindparam("last"))
+        return insert(self._fts).from_select(list(self._fts.c), source.where(in_range))
+
+    def matching(self, query: str, columns: Sequence[str] | None = None) -> ColumnElement[bool]:
+        """Rows where every word of the query starts a word in one of `columns`."""
+        terms, columns = query_terms(query), tuple(columns or self.columns)
+        if not terms:
+            return false()
+        common = self._common(terms, columns)
+        conditions = [self.has_term(term, columns) for term in common]
+        if rare := [term for term in terms if term not in common]:
+            conditions.append(self._looked_up(rare, columns))
+        return and_(*conditions)
+
+    def has_term(self, term: str, columns: Sequence[str]) -> ColumnElement[bool]:
+        """The same test for one term, on a row already at hand. It uses no index."""
+        return or_(*(self.table.c[name].like(f"% {term}%") for name in columns))
+
+    def _common(self, terms: list[str], columns: tuple[str, ...]) -> list[str]:
+        """Both indexes read every entry of a prefix, so a common word would cost as a full scan."""
+        sample = _sample_statement(self.table, self._key, columns)
+        newest = [" ".join(row) for row in db.session.connection().execute(sample)]
+        if len(newest) < _SAMPLE_ROWS:
+            return []
+        return [term for term in terms if sum(f" {term}" in row for row in newest) >= _COMMON_FROM]
+
+    def _looked_up(self, terms: list[str], columns: tuple[str, ...]) -> ColumnElement[bool]:
+        if on_sqlite():
+            words = " ".join(f'"{term}"*' for term in terms)
+            expression = f"{{{' '.join(columns)}}}: ({words})"
+            hits = select(self._fts.c.rowid).where(
+                self._fts.c[self._fts.name].op("MATCH")(expression)
+            )
+            return self._key.in_(hits)
+        space: ColumnElement[str] = literal_column("' '")
+        vectors = [
+            func.array_to_tsvector(func.string_to_array(func.ltrim(self.table.c[name]), space))
+            for name in columns
+        ]
+        return and_(
+            *(
+                or_(*(vector.bool_op("@@")(cast(f"'{term}':*", TSQUERY)) for vector in vectors))
+                for term in terms
+            )
+        )
+
+    @cached_property
+    def _key(self) -> ColumnElement[int]:
+        return next(iter(self.table.primary_key))
+
+    @cached_property
+    def _fts(self) -> TableClause:
+        name = f"{self.table.name}_search"
+        return table(name, column(name), column("rowid"), *map(column, self.columns))
+
+
+@lru_cache(maxsize=256)
+def _sample_statement(
+    searched: Table, key: ColumnElement[int], columns: tuple[str, ...]
+) -> Executable:
+    starts = (func.substr(searched.c[name], 1, 2000) for name in columns)
+    return select(*starts).order_by(key.desc()).limit(_SAMPLE_ROWS)

@@ -1,0 +1,151 @@
+"""A tool: one operation, declared once and reached through every door by `invoke`."""
+
+import inspect
+import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Generic, TypeVar, get_type_hints
+
+from blinker import Signal
+
+from myapp.core import activity
+from myapp.core.actor import Actor
+from myapp.core.errors import DomainError, Forbidden
+from myapp.core.guards import Access, access_of
+from myapp.core.ids import new_id
+from myapp.core.json_schema import Schema, flat_schema
+from myapp.core.schemas import Input, Output
+from myapp.core.subjects import Link
+from myapp.core.transactions import transaction
+
+log = logging.getLogger("monark.tools")
+
+In = TypeVar("In", bound=Input)
+Out = TypeVar("Out", bound=Output)
+
+# Sent after every call as `(actor, name=…, result=…, duration=…)`. The result is the output
+# model, or the exception; the duration is in seconds.
+tool_called = Signal()
+
+
+@dataclass(frozen=True)
+class Consequences:
+    """What a Confirm card must say beyond the before and after in a write's activity entries."""
+
+    # Needed where the write leaves no entry that names its subject.
+    subject: Link | None = None
+    effects: Sequence[str] = ()
+    irreversible: bool = False
+    # Markup from one of the area's own templates, such as a drawn graph.
+    html: str = ""
+    # Anything that, once changed, makes the card out of date.
+    state: str = ""
+
+
+@dataclass(eq=False)
+class Tool(Generic[In, Out]):
+    name: str
+    # An imperative phrase, such as "Move a page".
+    label: str
+    function: Callable[[Actor, In], Out]
+    # The area whose exposure decides whether `/mcp` serves it.
+    area: str
+    writes: bool = False
+    destructive: bool = False
+    idempotent: bool = False
+    # Whether it makes a new thing, which REST answers with 201.
+    creates: bool = False
+    # Its route under `/api/v1`, such as "GET /models/{key}".
+    rest: str | None = None
+    # How to get the rest of a result that had to be cut.
+    when_cut: str = "Open its url to see all of it."
+    consequences: Callable[[Actor, In], Consequences] | None = field(default=None, init=False)
+
+    def __call__(self, actor: Actor, arguments: In | Mapping[str, Any]) -> Out:
+        return invoke(actor, self, arguments)
+
+    def preview(
+        self, describe: Callable[[Actor, In], Consequences]
+    ) -> Callable[[Actor, In], Consequences]:
+        """Decorate a function that reads, before the write, what else the write would do."""
+        self.consequences = describe
+        return describe
+
+    @cached_property
+    def access(self) -> Access:
+        if (access := access_of(self.function)) is None:
+            raise TypeError("it declares no access")
+        return access
+
+    @cached_property
+    def description(self) -> str:
+        return " ".join((inspect.getdoc(self.function) or self.label).split())
+
+    @cached_property
+    def input(self) -> type[In]:
+        parameter = list(inspect.signature(self.function).parameters)[1]
+        model: type[In] = get_type_hints(self.function)[parameter]
+        if not issubclass(model, Input):
+            raise TypeError("its second argument is not an Input model")
+        return model
+
+    @cached_property
+    def output(self) -> type[Out]:
+        model: type[Out] = get_type_hints(self.function)["return"]
+        if not issubclass(model, Output):
+            raise TypeError("it does not return an Output model")
+        return model
+
+    @cached_property
+    def input_schema(self) -> Schema:
+        return flat_schema(self.input)
+
+
+AnyTool = Tool[Any, Any]
+
+
+def invoke(actor: Actor, tool: Tool[In, Out], arguments: object) -> Out:
+    """Authorise, validate, run (a write in one transaction), log and signal. Every door ends here."""
+    started = time.perf_counter()
+    try:
+        result = run(actor, tool, arguments)
+    except Exception as error:
+        if isinstance(error, Forbidden):
+            activity.note_denial(actor, tool.name, error)
+        outcome = error.code if isinstance(error, DomainError) else "error"
+        _report(actor, tool.name, outcome, error, time.perf_counter() - started)
+        raise
+    _report(actor, tool.name, "ok", result, time.perf_counter() - started)
+    return result
+
+
+def run(actor: Actor, tool: Tool[In, Out], arguments: object) -> Out:
+    """`invoke` without its reporting, for a rehearsal, which is not a call."""
+    # Before validation, so that a caller who may not use the tool learns nothing of its input.
+    tool.access.check(actor)
+    parsed = tool.input.parse(arguments)
+    if not tool.writes:
+        return tool.function(actor, parsed)
+    if actor.change_id is None:
+        actor = replace(actor, change_id=new_id("chg"))
+    with transaction():
+        return tool.function(actor, parsed)
+
+
+def _report(actor: Actor, name: str, outcome: str, result: object, duration: float) -> None:
+    log.info(
+        "tool=%s user=%s channel=%s credential=%s outcome=%s ms=%.1f",
+        name,
+        actor.user_id,
+        actor.channel,
+        actor.credential,
+        outcome,
+        duration * 1000,
+    )
+    for receiver in tool_called.receivers_for(actor):
+        try:
+            receiver(actor, name=name, result=result, duration=duration)
+        except Exception:  # A listener must not turn a committed write into a failure.
+            log.exception("A tool_called listener raised")

@@ -1,0 +1,116 @@
+"""What every template can use: the actor, the sidebar, and times in the viewer's zone."""
+
+import hashlib
+from datetime import date, datetime
+from functools import cache
+from typing import Any
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
+
+from flask import Flask, has_request_context, request
+from flask_bootstrap import Bootstrap5
+from jinja2 import StrictUndefined
+from markupsafe import Markup
+
+from myapp.core import clock
+from myapp.core.diffs import line_diff
+from myapp.core.folders import STATIC
+from myapp.core.markdown import render_markdown
+from myapp.core.money import format_money
+from myapp.core.navigation import Destination
+from myapp.core.preferences import ORGANIZATION_NAME
+from myapp.core.registry import registry
+from myapp.core.urls import app_path
+from myapp.core.web.session import current_actor
+
+
+@cache
+def static_url_path() -> str:
+    """A path that changes with the files, so that browsers can keep them, imports included."""
+    contents = hashlib.sha256()
+    for path in sorted(STATIC.rglob("*.*")):
+        contents.update(path.read_bytes())
+    return f"/static/{contents.hexdigest()[:10]}"
+
+
+def init_layout(app: Flask) -> None:
+    app.config["BOOTSTRAP_SERVE_LOCAL"] = True
+    Bootstrap5(app)
+    app.jinja_env.undefined = StrictUndefined
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.globals.update(
+        app_path=app_path,
+        organization_name=ORGANIZATION_NAME.get,
+        destinations=lambda actor: registry().destinations_for(actor),
+        current_destination=_current_destination,
+        slot=_slot,
+        with_query=_with_query,
+        line_diff=line_diff,
+    )
+    app.jinja_env.filters.update(
+        day=format_day,
+        moment=_moment,
+        ago=_ago,
+        money=format_money,
+        number="{:,}".format,
+        initials=_initials,
+        markdown=render_markdown,
+    )
+    app.context_processor(_viewer)
+
+
+def format_day(day: date) -> str:
+    return f"{day.day} {day:%b} {day.year}"
+
+
+def format_moment(moment: datetime, timezone: str) -> str:
+    local = moment.astimezone(ZoneInfo(timezone))
+    return f"{format_day(local)}, {local:%H:%M}"
+
+
+def _viewer() -> dict[str, Any]:
+    return {"actor": current_actor()} if has_request_context() else {}
+
+
+def _slot(name: Any) -> list[str]:
+    return [area.slots[name] for area in registry().areas.values() if name in area.slots]
+
+
+def _with_query(**changes: object) -> str:
+    """This page's address with some query arguments replaced, or removed where they are None."""
+    kept = [pair for pair in request.args.items(multi=True) if pair[0] not in changes]
+    query = urlencode(
+        kept + [(name, str(value)) for name, value in changes.items() if value is not None]
+    )
+    return request.script_root + request.path + (f"?{query}" if query else "")
+
+
+def _current_destination(destinations: list[Destination]) -> Destination | None:
+    here = request.path + "/"
+    above = [place for place in destinations if here.startswith(place.path + "/")]
+    return max(above, key=lambda place: len(place.path), default=None)
+
+
+def _moment(moment: datetime) -> Markup:
+    shown = format_moment(moment, current_actor().timezone)
+    return Markup('<time datetime="{}">{}</time>').format(moment.isoformat(), shown)
+
+
+def _ago(moment: datetime) -> Markup:
+    exact = format_moment(moment, current_actor().timezone)
+    minutes = int((clock.now() - moment).total_seconds() // 60)
+    if not 0 <= minutes < 7 * 24 * 60:
+        shown = exact.partition(",")[0]
+    elif minutes >= 24 * 60:
+        shown = f"{minutes // (24 * 60)} d ago"
+    elif minutes >= 60:
+        shown = f"{minutes // 60} h ago"
+    else:
+        shown = f"{minutes} min ago" if minutes else "just now"
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(
+        moment.isoformat(), exact, shown
+    )
+
+
+def _initials(name: str) -> str:
+    return "".join(word[0] for word in name.split()[:2]).upper()

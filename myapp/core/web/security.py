@@ -1,0 +1,104 @@
+"""Headers, cookies and limits that hold for every request."""
+
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from ipaddress import ip_address
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from flask import Flask, Response, current_app, request
+
+from myapp.core import codec
+from myapp.core.settings import Settings, settings
+from myapp.core.web.session import csrf
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_POLICY = (
+    "default-src 'self'; img-src 'self' data: blob:; style-src-attr 'unsafe-inline'; "
+    "object-src 'none'; base-uri 'none'; frame-ancestors 'none'"
+)
+# For a page whose form ends at another site: browsers apply `form-action` to redirects too.
+POLICY_ALLOWING_OUTSIDE_REDIRECT = _POLICY
+PAGE_POLICY = f"{_POLICY}; form-action 'self'"
+
+
+def init_security(app: Flask, settings: Settings) -> None:
+    public = urlsplit(settings.base_url)
+    app.config.update(
+        SECRET_KEY=settings.secret_key,
+        SESSION_COOKIE_NAME="monark_session",
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_COOKIE_SECURE=public.scheme == "https",
+        SESSION_COOKIE_PATH=public.path or "/",
+        SESSION_REFRESH_EACH_REQUEST=False,
+        PERMANENT_SESSION_LIFETIME=timedelta(days=30),
+        WTF_CSRF_TIME_LIMIT=None,
+        MAX_CONTENT_LENGTH=codec.MAX_JSON_BYTES,
+        MAX_FORM_MEMORY_SIZE=codec.MAX_JSON_BYTES,
+    )
+    # Before CSRF protection, which reads the form.
+    app.before_request(_check_request)
+    csrf.init_app(app)
+    app.after_request(_add_headers)
+    if settings.base_url:
+        app.wsgi_app = _at_public_address(app.wsgi_app, settings.base_url)  # type: ignore[method-assign, assignment]
+
+
+def accepts_uploads(megabytes: int) -> Callable[[F], F]:
+    """Raise one view's request size limit. Put it right under the route."""
+
+    def declare(view: F) -> F:
+        # A little more, for the rest of the form around a file of exactly this size.
+        view.__dict__["max_content_length"] = megabytes * 2**20 + 2**19
+        return view
+
+    return declare
+
+
+def _check_request() -> None:
+    current = request._get_current_object()  # type: ignore[attr-defined]
+    if "\0" in current.path or b"%00" in current.query_string:
+        codec.check_storable("\0", "address")
+    if current.method != "GET" and current.mimetype != "application/json":
+        view = current_app.view_functions.get(current.endpoint)
+        if limit := getattr(view, "max_content_length", None):
+            current.max_content_length = limit
+        if not getattr(view, "checks_own_credentials", False):
+            codec.check_storable(current.form.to_dict(flat=False))
+
+
+def _add_headers(response: Response) -> Response:
+    headers = response.headers
+    headers.add("X-Content-Type-Options", "nosniff")
+    if (request.endpoint or "").endswith("static") and response.status_code < 400:
+        headers["Cache-Control"] = "public, max-age=604800"
+        return response
+    headers.setdefault("Cache-Control", "no-store")
+    if headers.get("Content-Type") != "application/json":
+        headers.setdefault("Content-Security-Policy", PAGE_POLICY)
+        headers.setdefault("Referrer-Policy", "same-origin")
+    return response
+
+
+def _at_public_address(app: WSGIApplication, base_url: str) -> WSGIApplication:
+    """Make every request look as it did to the browser, whether or not a proxy strips the prefix."""
+    scheme, host, prefix, _, _ = urlsplit(base_url)
+
+    def rewritten(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        path = environ.get("PATH_INFO", "")
+        if path == prefix or path.startswith(prefix + "/"):
+            environ["PATH_INFO"] = path.removeprefix(prefix)
+        environ.update({"wsgi.url_scheme": scheme, "HTTP_HOST": host, "SCRIPT_NAME": prefix})
+        return app(environ, start_response)
+
+    return rewritten
+
+
+def client_address() -> str:
+    """Who to throttle. A proxy on a private address is trusted for the last hop it reports."""
+    peer = request.remote_addr or ""
+    forwarded = request.headers.get("X-Forwarded-For", "").rpartition(",")[2].strip()
+    behind_proxy = bool(settings().base_url and peer) and ip_address(peer).is_private
+    return forwarded if behind_proxy and forwarded else peer

@@ -1,0 +1,50 @@
+// Behaviour that any page gets from an attribute.
+import { RequestError } from "./lib/http.js";
+import { ask, dismissLater, on, toast } from "./lib/ui.js";
+
+document.querySelectorAll(".toast-note").forEach(dismissLater);
+
+// A refusal that no script handled is still shown.
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason instanceof RequestError) toast(event.reason.message, "danger");
+  if (event.reason instanceof RequestError || event.reason?.name === "AbortError") event.preventDefault();
+});
+
+on("click", "[data-toggle-theme]", () => {
+  const root = document.documentElement;
+  root.dataset.bsTheme = root.dataset.bsTheme === "dark" ? "light" : "dark";
+  localStorage.setItem("theme", root.dataset.bsTheme);
+});
+
+on("click", "[data-copy]", async (_event, button) => {
+  if (navigator.clipboard) {
+    await navigator.clipboard.writeText(button.dataset.copy);
+    toast("Copied");
+  } else {
+    // Browsers offer the clipboard only over HTTPS and on localhost.
+    getSelection().selectAllChildren(button.previousElementSibling ?? button);
+    toast("Press Ctrl+C to copy");
+  }
+});
+
+on("click", "[data-open-dialog]", (_event, button) => document.getElementById(button.dataset.openDialog).showModal());
+on("click", "[data-close-dialog]", (_event, button) => button.closest("dialog").close());
+on("change", "[data-submit-on-change]", (event) => event.target.form.requestSubmit());
+
+const confirmed = new WeakSet();
+on("submit", "form[data-confirm]", async (event, form) => {
+  if (confirmed.delete(form)) return;
+  event.preventDefault();
+  if (await ask(form.dataset.confirm, event.submitter?.textContent.trim() || "Yes")) {
+    confirmed.add(form);
+    form.requestSubmit(event.submitter);
+  }
+});
+
+// A double click submits once. On the window, this runs after every script that takes a form over.
+const submittedAt = new WeakMap();
+addEventListener("submit", (event) => {
+  if (event.defaultPrevented || event.target.getAttribute("method") !== "post") return;
+  if (event.timeStamp - (submittedAt.get(event.target) ?? -Infinity) < 2000) event.preventDefault();
+  else submittedAt.set(event.target, event.timeStamp);
+});
