@@ -1,0 +1,64 @@
+"""Turns an `Authorization: Bearer mrk_…` header into an actor."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import select, update
+
+from myapp.accounts.actors import actor_for
+from myapp.accounts.models import ApiToken
+from myapp.core import clock
+from myapp.core.actor import Actor, Channel
+from myapp.core.cache import cached
+from myapp.core.db import db
+from myapp.core.errors import Unauthenticated, Unavailable
+from myapp.core.ids import digest
+from myapp.core.transactions import transaction
+
+TOKEN_PREFIX = "mrk_"  # noqa: S105
+# Last use is kept to the minute, so that reads stay reads.
+LAST_USE_PRECISION = timedelta(minutes=1)
+
+
+@dataclass
+class _KnownToken:
+    id: str
+    user_id: str
+    name: str
+    scopes: tuple[str, ...] | None
+    expires_at: datetime | None
+    last_used_at: datetime | None
+
+
+def bearer_secret(authorization: str) -> str:
+    scheme, _, secret = authorization.strip().partition(" ")
+    if scheme.lower() != "bearer" or not secret.strip():
+        raise Unauthenticated("Send a token in the header Authorization: Bearer mrk_…")
+    return secret.strip()
+
+
+def actor_for_token(secret: str, channel: Channel) -> Actor:
+    token, now = _known_token(digest(secret)), clock.now()
+    if token.expires_at and token.expires_at <= now:
+        raise Unauthenticated("This token has expired.")
+    actor = actor_for(
+        token.user_id, channel, scopes=token.scopes, credential=token.id, client=token.name
+    )
+    if token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION:
+        token.last_used_at = now
+        with suppress(Unavailable), transaction(wait=False):
+            db.session.execute(update(ApiToken).filter_by(id=token.id).values(last_used_at=now))
+    return actor
+
+
+@cached
+def _known_token(token_digest: str) -> _KnownToken:
+    query = select(ApiToken).filter_by(digest=token_digest)
+    token = db.session.scalar(query.execution_options(populate_existing=True))
+    if token is None:
+        raise Unauthenticated("This token is not valid. It may have been revoked.")
+    scopes = None if token.scopes is None else tuple(token.scopes)
+    return _KnownToken(
+        token.id, token.user_id, token.name, scopes, token.expires_at, token.last_used_at
+    )

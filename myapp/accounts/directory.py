@@ -1,0 +1,70 @@
+"""Who is in the workspace and what roles exist, as cached plain values for every area."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from myapp.accounts.models import ADMIN, Role, User
+from myapp.core.cache import cached
+from myapp.core.db import db
+from myapp.core.errors import NotFound, quoted
+from myapp.core.permissions import expand
+from myapp.core.registry import permission_catalog
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    name: str
+    # Personal data: an agent gets someone else's only with the area's `*:pii`.
+    email: str
+    active: bool
+
+
+@dataclass(frozen=True)
+class RoleInfo:
+    id: str
+    key: str
+    name: str
+    permissions: frozenset[str]
+
+
+@cached
+def people() -> Mapping[str, Person]:
+    """Everyone by id, in order of name."""
+    rows = db.session.execute(select(User.id, User.name, User.email, User.active))
+    ordered = sorted(rows, key=lambda row: row.name.casefold())
+    return {row.id: Person(row.id, row.name, row.email, row.active) for row in ordered}
+
+
+def name_of(user_id: str | None) -> str:
+    person = people().get(user_id or "")
+    return person.name if person else "System"
+
+
+def person_by_email(email: str) -> Person:
+    user_id = db.session.scalar(select(User.id).where(User.email == email.strip().lower()))
+    if user_id is None:
+        raise NotFound(f"There is no user with the email {quoted(email)}.")
+    return people()[user_id]
+
+
+@cached
+def roles() -> Mapping[str, RoleInfo]:
+    """Every role by id, with all that it holds."""
+    rows = db.session.execute(
+        select(Role.id, Role.key, Role.name, Role.permissions).order_by(Role.key)
+    )
+    return {
+        row.id: RoleInfo(row.id, row.key, row.name, _held(row.key, row.permissions)) for row in rows
+    }
+
+
+def _held(role_key: str, chosen: list[str] | None) -> frozenset[str]:
+    catalog = permission_catalog()
+    if role_key == ADMIN:
+        return frozenset(catalog)
+    if chosen is None:
+        chosen = [key for key, permission in catalog.items() if role_key in permission.roles]
+    return expand(chosen, catalog)
