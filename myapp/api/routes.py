@@ -1,0 +1,30 @@
+"""The REST routes that tools declare."""
+
+import re
+from dataclasses import dataclass
+
+from myapp.core.guards import access_of
+from myapp.core.registry import Registry
+from myapp.core.tools import AnyTool
+
+
+@dataclass(frozen=True)
+class Route:
+    tool: AnyTool
+    method: str
+    path: str
+    status: int
+
+    @property
+    def path_arguments(self) -> list[str]:
+        return re.findall(r"\{(\w+)\}", self.path)
+
+
+def routes_of(registry: Registry) -> list[Route]:
+    routes = []
+    for area in registry.areas.values():
+        for tool in area.tools:
+            if tool.rest and access_of(tool.function):
+                method, path = tool.rest.split()
+                routes.append(Route(tool, method, path, 201 if tool.creates else 200))
+    return routes

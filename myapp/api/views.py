@@ -1,0 +1,60 @@
+import re
+from collections.abc import Callable
+from typing import Any
+
+from flask import Response, request
+from flask.blueprints import BlueprintSetupState
+
+from myapp.accounts.bearer import actor_for_token, bearer_secret
+from myapp.api.area import api
+from myapp.api.openapi import openapi_document
+from myapp.api.routes import Route, routes_of
+from myapp.core.errors import Invalid, Unauthenticated
+from myapp.core.guards import checks_own_credentials
+from myapp.core.ratelimit import throttle_credential
+from myapp.core.tools import invoke
+from myapp.core.web.errors import refusal_response
+from myapp.core.web.responses import json_body, json_response
+
+
+@api.get("/openapi.json")
+@checks_own_credentials
+def openapi() -> Response:
+    return json_response(openapi_document())
+
+
+@api.record_once
+def _add_tool_routes(state: BlueprintSetupState) -> None:
+    for route in routes_of(state.app.extensions["monark.registry"]):
+        rule = re.sub(r"\{(\w+)\}", r"<\1>", route.path)
+        state.add_url_rule(rule, route.tool.name, _view_for(route), methods=[route.method])
+
+
+def _view_for(route: Route) -> Callable[..., Response]:
+    @checks_own_credentials
+    def call_tool(**path_arguments: str) -> Response:
+        secret = bearer_secret(request.environ.get("HTTP_AUTHORIZATION", ""))
+        actor = actor_for_token(secret, "api")
+        throttle_credential(actor)
+        result = invoke(actor, route.tool, _arguments(route, path_arguments))
+        return json_response(result.model_dump(), route.status)
+
+    return call_tool
+
+
+def _arguments(route: Route, path_arguments: dict[str, str]) -> dict[str, Any]:
+    given: list[tuple[str, Any]] = list(request.args.items(multi=True))
+    if route.method != "GET":
+        given.extend(json_body().items())
+    arguments: dict[str, Any] = dict(path_arguments)
+    for name, value in given:
+        if arguments.setdefault(name, value) != value:
+            raise Invalid.at(name, "This is given twice, with different values.")
+    return arguments
+
+
+@api.errorhandler(Unauthenticated)
+def _challenge(error: Unauthenticated) -> Any:
+    response = refusal_response(error)
+    response.headers["WWW-Authenticate"] = "Bearer"
+    return response

@@ -1,0 +1,1 @@
+"""Data models and their records. Each model is a real table."""

@@ -1,0 +1,206 @@
+"""Which rows and fields of a model an actor reaches. Every query of records starts here."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property, partial
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    Row,
+    and_,
+    bindparam,
+    false,
+    func,
+    or_,
+    select,
+    true,
+)
+
+from myapp.core import clock
+from myapp.core.actor import Actor
+from myapp.core.cache import cached
+from myapp.core.db import db
+from myapp.core.errors import Forbidden, Invalid, NotFound, quoted
+from myapp.data import catalog
+from myapp.data.catalog import Model, Rule
+from myapp.data.filters import filter_sql
+from myapp.data.permissions import ACTIONS, PII, Action, record_permission
+from myapp.data.record_ids import split_record_id
+from myapp.data.schemas import Condition
+from myapp.data.tables import PERSONAL_TERMS, TERMS
+from myapp.data.types.base import Context, Field, Targets
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """One actor's view of one model. It is cached, and so is the SQL that it builds."""
+
+    actor: Actor
+    model: Model
+
+    def may(self, action: Action) -> bool:
+        return any(map(self.actor.can, self._permissions(action)))
+
+    def require(self, action: Action) -> None:
+        if not self.may(action):
+            raise Forbidden(f"This needs the permission {' or '.join(self._permissions(action))}.")
+
+    @cached_property
+    def context(self) -> Context:
+        return Context(self.actor, partial(_visible_targets, self.actor))
+
+    @cached_property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(field for field in self.model.fields if self.sees(field))
+
+    def sees(self, field: Field) -> bool:
+        return not field.personal or self.actor.can(PII)
+
+    def field(self, name: str, argument: str) -> Field:
+        """A field to read, filter, sort or group by."""
+        field = self.model.field(name, argument, built_in=True)
+        if not self.sees(field):
+            raise Forbidden(f"{field.key} is a personal field, which needs the scope {PII}.")
+        return field
+
+    @cached_property
+    def searched_columns(self) -> tuple[str, ...]:
+        personal = any(field.personal for field in self.fields)
+        return (TERMS, PERSONAL_TERMS) if personal else (TERMS,)
+
+    def rows(self, action: Action) -> ColumnElement[bool]:
+        """The rows that the actor may act on, in the trash or not."""
+        return self._rows[action]
+
+    @cached_property
+    def visible(self) -> ColumnElement[bool]:
+        return and_(self.model.table.c.deleted_at.is_(None), self.rows("read"))
+
+    def has_rule(self, action: Action) -> bool:
+        return self._rules(action) is not None
+
+    @cached_property
+    def role_limit(self) -> ColumnElement[bool] | None:
+        """The test on records that are limited to some roles, where one is needed."""
+        if self.actor.is_admin or not self.model.has_limited_records:
+            return None
+        roles = self.model.table.c.roles
+        return or_(roles.is_(None), *(roles.contains(role.id) for role in self.actor.roles))
+
+    @cached_property
+    def _rows(self) -> dict[Action, ColumnElement[bool]]:
+        return {action: self._rows_sql(action) for action in ACTIONS}
+
+    def _rows_sql(self, action: Action) -> ColumnElement[bool]:
+        if not self.may(action):
+            return false()
+        parts = [] if self.role_limit is None else [self.role_limit]
+        if (rules := self._rules(action)) is not None:
+            parts.append(or_(false(), *map(self._rule_sql, rules)))
+        return and_(true(), *parts)
+
+    def _rules(self, action: Action) -> list[Rule] | None:
+        """Roles add up, so one that allows the action with no rule lifts the others' rules."""
+        if self.actor.is_admin or not self.model.rules:
+            return None
+        needed = self._permissions(action)
+        granting = [role for role in self.actor.roles if not role.permissions.isdisjoint(needed)]
+        if any(role.id not in self.model.rules for role in granting):
+            return None
+        return [self.model.rules[role.id] for role in granting]
+
+    def _rule_sql(self, rule: Rule) -> ColumnElement[bool]:
+        try:
+            return rule_sql(self.actor, self.model, rule)
+        except Invalid as error:
+            log.error("A row rule of %s matches nothing: %s", self.model.key, error.message)
+            return false()
+
+    def _permissions(self, action: Action) -> tuple[str, str]:
+        return record_permission(action), record_permission(action, self.model.key)
+
+    @cached_property
+    def _one_row(self) -> Executable:
+        table = self.model.table
+        allowed = [
+            func.coalesce(self.rows(action), false()).label(f"may_{action}")
+            for action in self._rows
+        ]
+        stored = [column for column in table.c if column.name not in (TERMS, PERSONAL_TERMS)]
+        return select(*stored, *allowed).where(table.c.id == bindparam("row"))
+
+    @cached_property
+    def _one_row_locked(self) -> Executable:
+        return self._one_row.with_for_update()  # type: ignore[attr-defined, no-any-return]
+
+    def fetch(self, row: int, *, lock: bool = False) -> Row[Any] | None:
+        """Every stored column, with `may_read`, `may_write` and `may_delete`. Nothing is hidden."""
+        statement = self._one_row_locked if lock else self._one_row
+        return db.session.connection().execute(statement, {"row": row}).first()
+
+
+def reach_of(actor: Actor, model: Model) -> Reach:
+    if actor.change_id or actor.caused_by:  # They differ for each call, and do not bear on access.
+        actor = replace(actor, change_id=None, caused_by=())
+    return _reach(actor, model, clock.today(actor.timezone) if model.rules else None)
+
+
+@cached
+def _reach(actor: Actor, model: Model, _today_in_rules: date | None) -> Reach:
+    return Reach(actor, model)
+
+
+def access_model(actor: Actor, key: str, action: Action) -> Reach:
+    model = catalog.model_by_key(key)
+    reach = reach_of(actor, model if action == "read" else catalog.locked(model))
+    reach.require(action)
+    return reach
+
+
+def access_record(
+    actor: Actor, record: str, action: Action, *, in_trash: bool | None = False
+) -> tuple[Reach, Row[Any]]:
+    """Fetch and authorise in one step; for a write the row is locked. `in_trash=None` is either."""
+    parts = split_record_id(record)
+    if parts and (model := catalog.model_by_id(parts[0])):
+        reach = reach_of(actor, model if action == "read" else catalog.locked(model))
+        row = reach.fetch(parts[1], lock=action != "read")
+        if row and in_trash in (None, row.deleted_at is not None):
+            allowed = getattr(row, f"may_{action}")
+            # A credential that only writes has no "read" to hide rows by.
+            if allowed and (row.may_read or not reach.may("read")):
+                return reach, row
+            if row.may_read:
+                reach.require(action)
+                raise Forbidden(f"Your row rule does not let you {action} this record.")
+    raise NotFound(f"There is no record {quoted(record)}{' in the trash' if in_trash else ''}.")
+
+
+def readable_models(actor: Actor) -> Sequence[Model]:
+    return [model for model in catalog.models().values() if Reach(actor, model).may("read")]
+
+
+def rule_sql(actor: Actor, model: Model, rule: Rule) -> ColumnElement[bool]:
+    """A rule is the admin's, so it may use fields and related records that the actor cannot see."""
+    conditions = [Condition.parse(stored) for stored in rule.conditions]
+    pairs = [(model.by_column[condition.field], condition) for condition in conditions]
+    return filter_sql(model, pairs, rule.match, Context(actor, _all_targets))
+
+
+def _visible_targets(actor: Actor, model_id: int) -> Targets | None:
+    model = catalog.model_by_id(model_id)
+    if model is None or not (reach := reach_of(actor, model)).may("read"):
+        return None
+    return Targets(model.id, model.table, reach.visible, model.title_field, model.title_of)
+
+
+def _all_targets(model_id: int) -> Targets | None:
+    if (model := catalog.every_model().get(model_id)) is None:
+        return None
+    return Targets(model.id, model.table, true(), model.title_field, model.title_of)

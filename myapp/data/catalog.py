@@ -1,0 +1,179 @@
+"""The models as cached, immutable values. Nothing here checks access."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import Row, Table, select
+
+from myapp.core.cache import cached
+from myapp.core.db import db
+from myapp.core.errors import Invalid, NotFound, choices, quoted
+from myapp.core.search import SearchIndex
+from myapp.core.transactions import lock
+from myapp.data.models import FieldRow, ModelRow, RuleRow
+from myapp.data.names import field_key, model_key, slugify
+from myapp.data.record_ids import record_id
+from myapp.data.tables import record_table
+from myapp.data.types import FIELD_TYPES
+from myapp.data.types.base import Field, Stored
+
+# What every record has, for filters, sorting and groups.
+CREATED_AT = Field("createdAt", "Created", FIELD_TYPES["datetime"], built_in_column="created_at")
+UPDATED_AT = Field(
+    "updatedAt", "Last changed", FIELD_TYPES["datetime"], built_in_column="updated_at"
+)
+CREATED_BY = Field("createdBy", "Created by", FIELD_TYPES["user"], built_in_column="created_by")
+BUILT_IN_FIELDS = (CREATED_AT, UPDATED_AT, CREATED_BY)
+
+
+@dataclass(frozen=True)
+class Rule:
+    conditions: tuple[Mapping[str, Any], ...]
+    match: str
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    id: int
+    key: str
+    name: str
+    description: str
+    # Archived ones too, in display order.
+    every_field: tuple[Field, ...]
+    title_field: Field | None
+    # By role id.
+    rules: Mapping[str, Rule]
+    has_limited_records: bool
+    deleted: bool
+
+    @cached_property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(field for field in self.every_field if not field.archived)
+
+    @cached_property
+    def by_column(self) -> Mapping[str, Field]:
+        return {field.column: field for field in (*self.every_field, *BUILT_IN_FIELDS)}
+
+    @cached_property
+    def search(self) -> SearchIndex:
+        in_order = sorted(self.every_field, key=lambda field: field.id)
+        return record_table(self.id, tuple((field.column, field.type) for field in in_order))
+
+    @cached_property
+    def table(self) -> Table:
+        return self.search.table
+
+    @cached_property
+    def path(self) -> str:
+        return f"/data/{self.key}"
+
+    def record_path(self, row: int) -> str:
+        return f"{self.path}/{record_id(self.id, row)}"
+
+    def field(self, name: str, argument: str, *, built_in: bool = False) -> Field:
+        """By key, or else by any spelling of its key or label."""
+        names = self._names_with_built_in if built_in else self._names
+        if found := names.get(name) or names.get(field_key(name)):
+            return found
+        valid = [field.key for field in self.fields + (BUILT_IN_FIELDS if built_in else ())]
+        raise Invalid.at(
+            argument, f"{self.name} has no field {quoted(name)}. Valid: {choices(valid)}."
+        )
+
+    def title_of(self, stored: Stored, row: int) -> str:
+        field = self.title_field
+        if field is None or stored is None:
+            return f"Untitled {row & 0xFFFFFF:06x}"
+        return str(stored if field.type.shown_as_stored else field.type.show(field, stored, {}))
+
+    @staticmethod
+    def default_slug(title: str, row: int) -> str:
+        """Always with a suffix: adding one only on a clash would reveal hidden records."""
+        return f"{slugify(title) or 'record'}-{row & 0xFFFFFF:06x}"
+
+    @cached_property
+    def _names(self) -> Mapping[str, Field]:
+        labels = [field_key(field.label) for field in self.fields]
+        by_label = {
+            label: field
+            for label, field in zip(labels, self.fields, strict=True)
+            if label and labels.count(label) == 1
+        }
+        return by_label | {field.key: field for field in self.fields}
+
+    @cached_property
+    def _names_with_built_in(self) -> Mapping[str, Field]:
+        loose = {field.column: field for field in BUILT_IN_FIELDS}
+        title = {"title": self.title_field} if self.title_field else {}
+        return {**loose, **title, **self._names, **{field.key: field for field in BUILT_IN_FIELDS}}
+
+
+@cached
+def every_model() -> Mapping[int, Model]:
+    """By id and in order of name, those in the trash too."""
+    run = db.session.connection().execute
+    fields: dict[int, list[Field]] = defaultdict(list)
+    for row in run(select(FieldRow).order_by(FieldRow.position, FieldRow.id)):
+        fields[row.model_id].append(field_from(row))
+    rules: dict[int, dict[str, Rule]] = defaultdict(dict)
+    for rule in run(select(RuleRow)):
+        rules[rule.model_id][rule.role_id] = Rule(tuple(rule.conditions), rule.match)
+    return {
+        row.id: Model(
+            row.id,
+            row.key,
+            row.name,
+            row.description,
+            tuple(fields[row.id]),
+            next((field for field in fields[row.id] if field.id == row.title_field_id), None),
+            rules[row.id],
+            row.has_limited_records,
+            deleted=row.deleted_at is not None,
+        )
+        for row in sorted(run(select(ModelRow)), key=lambda row: (row.name.casefold(), row.key))
+    }
+
+
+def field_from(row: FieldRow | Row[Any]) -> Field:
+    return Field(
+        row.key,
+        row.label,
+        FIELD_TYPES[row.type],
+        row.options,
+        required=row.required,
+        unique=row.unique,
+        personal=row.personal,
+        default=row.default,
+        help=row.help,
+        archived=row.archived,
+        id=row.id,
+    )
+
+
+@cached
+def models() -> Mapping[str, Model]:
+    """By key, those outside the trash."""
+    return {model.key: model for model in every_model().values() if not model.deleted}
+
+
+def model_by_key(key: str) -> Model:
+    known = models()
+    if found := known.get(key) or known.get(model_key(key)):
+        return found
+    raise NotFound(f"There is no model {quoted(key)}. Valid: {choices(known)}.")
+
+
+def model_by_id(model_id: int) -> Model | None:
+    model = every_model().get(model_id)
+    return None if model is None or model.deleted else model
+
+
+def locked(model: Model, *, for_schema_change: bool = False) -> Model:
+    """The model as it is now, which it stays until the transaction ends."""
+    lock(f"model:{model.id}", shared=not for_schema_change)
+    if current := every_model().get(model.id):
+        return current
+    raise NotFound(f"There is no model {quoted(model.key)}.")

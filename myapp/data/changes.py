@@ -1,0 +1,177 @@
+"""One record's create, update, delete and restore: the rules, the write and its activity entry."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import Row, select, update
+from sqlalchemy.exc import IntegrityError
+
+from myapp.core import activity, clock
+from myapp.core.activity import Activity, Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.errors import Conflict, Forbidden, Invalid, quoted
+from myapp.data import store
+from myapp.data.access import Reach
+from myapp.data.names import slugify
+from myapp.data.permissions import PII
+from myapp.data.record_ids import record_id
+from myapp.data.store import Columns
+from myapp.data.types.base import Field, parse_value
+from myapp.data.types.dates import to_micros
+
+RECORD = "record"
+
+
+def new_values(reach: Reach, data: Mapping[str, Any], slug: str | None) -> Columns:
+    """What a new record would store, with defaults filled in."""
+    sent = _by_field(reach, data)
+    for field in sent:
+        # Anyone may fill in a personal field, unless a clash would confirm someone else's value.
+        if field.unique and not reach.sees(field):
+            raise _needs_pii(field)
+    defaults = {field: field.default for field in reach.model.fields}
+    values = _parsed(reach, defaults | sent, {})
+    if slug:
+        values["slug"] = _slug(slug)
+    return {column: stored for column, stored in values.items() if stored is not None}
+
+
+def changed_values(
+    reach: Reach, row: Row[Any], data: Mapping[str, Any], slug: str | None
+) -> Columns:
+    """Only those columns whose value would differ."""
+    old, sent, model = row._mapping, _by_field(reach, data), reach.model
+    for field in sent:
+        if not reach.sees(field):
+            raise _needs_pii(field)
+    values = _parsed(reach, sent, old)
+    title = model.title_of(old[model.title_field.column] if model.title_field else None, row.id)
+    if slug is not None and slug != model.default_slug(title, row.id):
+        values["slug"] = _slug(slug) if slug.strip() else None
+    return {column: stored for column, stored in values.items() if stored != old[column]}
+
+
+def create(actor: Actor, reach: Reach, values: Columns) -> Columns:
+    with _keeping_unique(reach, values):
+        (row,) = store.insert_rows(reach.model, [values], reach.context)
+    check_within_rule(reach, row["id"])
+    _log(actor, reach, "record.created", row, None, values)
+    return row
+
+
+def change(actor: Actor, reach: Reach, row: Row[Any], changes: Columns) -> Mapping[Any, Any]:
+    """A save that changes nothing is not a change."""
+    old = row._mapping
+    if not changes:
+        return old
+    with _keeping_unique(reach, changes):
+        new = store.update_row(reach.model, old, changes, reach.context)
+    check_within_rule(reach, row.id)
+    _log(actor, reach, "record.updated", new, {column: old[column] for column in changes}, changes)
+    return new
+
+
+def move_to_trash(actor: Actor, reach: Reach, row: Row[Any]) -> None:
+    deleted = {"deleted_at": to_micros(clock.now())}
+    new = store.update_row(reach.model, row._mapping, deleted, reach.context)
+    _log(actor, reach, "record.deleted", new, values_of(reach, row), None)
+
+
+def restore(actor: Actor, reach: Reach, row: Row[Any]) -> Columns:
+    values = values_of(reach, row)
+    with _keeping_unique(reach, values):
+        new = store.update_row(reach.model, row._mapping, {"deleted_at": None}, reach.context)
+    _log(actor, reach, "record.restored", new, {}, values)
+    return new
+
+
+def erase(actor: Actor, reach: Reach, row: Row[Any]) -> None:
+    """Remove the row and its values in history. Who did what, and when, is kept."""
+    store.erase_row(reach.model, row._mapping)
+    history = update(Activity).filter_by(subject_id=record_id(reach.model.id, row.id))
+    db.session.connection().execute(history.values(before=None, after=None))
+    _log(actor, reach, "record.erased", row._mapping, {}, None)
+
+
+def values_of(reach: Reach, row: Row[Any]) -> Columns:
+    columns = ("slug", *(field.column for field in reach.model.fields))
+    return {column: stored for column in columns if (stored := row._mapping[column]) is not None}
+
+
+def check_within_rule(reach: Reach, number: int) -> None:
+    """A row rule bounds what a write leaves behind, too."""
+    if reach.has_rule("write") and not ((row := reach.fetch(number)) and row.may_write):
+        raise Forbidden(
+            "These values would put the record outside what your row rule lets you write."
+        )
+
+
+def _by_field(reach: Reach, data: Mapping[str, Any]) -> dict[Field, Any]:
+    sent: dict[Field, Any] = {}
+    for name, value in data.items():
+        field = reach.model.field(name, f"data.{name}")
+        if field in sent:
+            raise Invalid.at(f"data.{name}", f"The field {field.key} is given twice.")
+        sent[field] = value
+    return sent
+
+
+def _parsed(reach: Reach, sent: Mapping[Field, Any], old: Mapping[Any, Any]) -> Columns:
+    values, problems = {}, {}
+    for field, value in sent.items():
+        try:
+            stored = parse_value(field, value, reach.context)
+        except ValueError as error:
+            problems[f"data.{field.key}"] = str(error)
+            continue
+        values[field.column] = field.type.merged(
+            field, old.get(field.column), stored, reach.context
+        )
+        if field.required and values[field.column] is None:
+            problems[f"data.{field.key}"] = "This is required."
+    if problems:
+        raise Invalid.of(problems)
+    return values
+
+
+def _slug(text: str) -> str:
+    if slug := slugify(text):
+        return slug
+    raise Invalid.at("slug", f"{quoted(text)} has no letters or digits.")
+
+
+def _needs_pii(field: Field) -> Forbidden:
+    return Forbidden(f"{field.key} is a personal field. Setting it here needs the scope {PII}.")
+
+
+@contextmanager
+def _keeping_unique(reach: Reach, values: Columns) -> Iterator[None]:
+    """Name the field that clashes. The index has the last word, where two writes race."""
+    table = reach.model.table
+    unique = {field.column: f"data.{field.key}" for field in reach.model.fields if field.unique}
+    for column, argument in (unique | {"slug": "slug"}).items():
+        if values.get(column) is not None:
+            same = select(table.c.id).where(
+                table.c[column] == values[column], table.c.deleted_at.is_(None)
+            )
+            if db.session.scalar(same.limit(1)) is not None:
+                problem = "This must be unique, and that value is taken."
+                raise Conflict(f"{argument}: {problem}", fields={argument: problem})
+    try:
+        yield
+    except IntegrityError:
+        raise Conflict("A value that must be unique has just been taken.") from None
+
+
+def _log(
+    actor: Actor,
+    reach: Reach,
+    action: str,
+    row: Mapping[Any, Any],
+    before: Columns | None,
+    after: Columns | None,
+) -> None:
+    subject = record_id(reach.model.id, row["id"])
+    activity.record(actor, Entry(action, RECORD, subject, before, after, row["version"]))

@@ -1,0 +1,27 @@
+"""Keys and slugs made from what people call things."""
+
+import re
+
+from myapp.core.search import fold
+
+MAX_KEY_LENGTH = 60
+_NOT_WORD = re.compile(r"[\W_]+")
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])")
+
+
+def slugify(text: str) -> str:
+    return _NOT_WORD.sub("-", fold(text))[:MAX_KEY_LENGTH].strip("-")
+
+
+def model_key(name: str) -> str:
+    """Dash-case, in ASCII, since it is part of addresses and scopes. It may come out empty."""
+    return slugify(re.sub(r"[^a-z0-9]", " ", fold(name)))
+
+
+def field_key(label: str) -> str:
+    """snake_case: `Cost Total $` becomes `cost_total`. It may come out empty."""
+    return slugify(_HUMP.sub(" ", label)).replace("-", "_")
+
+
+def label_of(key: str) -> str:
+    return re.sub(r"[-_]+", " ", key).strip().capitalize()

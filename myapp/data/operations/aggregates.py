@@ -1,0 +1,210 @@
+"""Counts and sums by group, in SQL, and exact for decimals."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    FromClause,
+    Select,
+    cast,
+    func,
+    literal_column,
+    null,
+    select,
+    true,
+)
+
+from myapp.core import activity, money
+from myapp.core.actor import Actor
+from myapp.core.db import db, on_sqlite
+from myapp.core.errors import Invalid, TooLarge, choices, quoted
+from myapp.core.guards import requires
+from myapp.core.urls import absolute_url
+from myapp.data.access import Reach, access_model
+from myapp.data.area import data
+from myapp.data.models import RecordLink
+from myapp.data.permissions import READ, READ_SCHEMA
+from myapp.data.presenting import currencies_of, shown_value
+from myapp.data.queries import RecordQuery
+from myapp.data.record_ids import record_id
+from myapp.data.schemas import AggregateRecords, Aggregates, Metric
+from myapp.data.types.base import Field
+
+MAX_GROUPS = 10_000
+# Exact numbers are summed in two halves, since a whole sum can overflow 64 bits.
+_HALF = 10**9
+
+
+@dataclass(frozen=True)
+class _Column:
+    """One column of the result: the SQL that it takes, and how to read what comes back."""
+
+    name: str
+    field: Field | None
+    sql: Sequence[ColumnElement[Any]]
+    read: Callable[..., Any]
+
+
+@data.tool(
+    "monark_aggregate_records",
+    label="Add up records",
+    rest="GET /models/{key}/aggregate",
+    when_cut="Narrow the filter, or sort so that the rows you need come first.",
+)
+@requires(READ_SCHEMA, READ)
+def aggregate_records(actor: Actor, args: AggregateRecords) -> Aggregates:
+    """Count, sum or average a model's records, in all or by group, exactly. Money is in major units."""
+    reach = access_model(actor, args.key, "read")
+    source: FromClause = reach.model.table
+    groups = []
+    for name in dict.fromkeys(args.group_by):
+        group, source = _group(reach, name, source)
+        groups.append(group)
+    metrics = [_metric(reach, metric) for metric in args.metrics or [Metric(op="count")]]
+    if clash := {group.name for group in groups} & {metric.name for metric in metrics}:
+        raise Invalid.at("groupBy", f"{clash.pop()} would name both a group and a metric.")
+
+    columns = [*groups, *metrics]
+    query = select(*(part.label(None) for column in columns for part in column.sql)).select_from(
+        source
+    )
+    query = query.where(reach.visible, *RecordQuery(reach, args).conditions)
+    rows = _rows(query, columns, len(groups))
+    for group in groups:
+        _add_labels(reach, group, rows)
+    used = [column.field for column in columns if column.field]
+    if any(field.personal for field in used):
+        activity.note_personal_read(actor, "model", str(reach.model.id), len(rows))
+    return Aggregates(
+        rows=_sorted(rows, args.sort, [column.name for column in columns]),
+        currencies=currencies_of(used),
+        url=absolute_url(reach.model.path),
+    )
+
+
+def _rows(query: Select[Any], columns: Sequence[_Column], group_count: int) -> list[dict[str, Any]]:
+    # By position: PostgreSQL does not see two uses of one parameter as the same expression.
+    positions: list[ColumnElement[Any]] = [literal_column(str(n + 1)) for n in range(group_count)]
+    query = query.group_by(*positions).order_by(*(position.nulls_last() for position in positions))
+    found = db.session.connection().execute(query.limit(MAX_GROUPS + 1)).all()
+    if len(found) > MAX_GROUPS:
+        raise TooLarge(f"That makes more than {MAX_GROUPS:,} groups. Filter, or group by less.")
+    rows = []
+    for row in found:
+        values = iter(row)
+        rows.append(
+            {column.name: column.read(*(next(values) for _ in column.sql)) for column in columns}
+        )
+    return rows
+
+
+def _group(reach: Reach, name: str, source: FromClause) -> tuple[_Column, FromClause]:
+    key, _, period = name.partition(":")
+    field = reach.field(key, "groupBy")
+    kind, column, period = field.type, reach.model.table.c[field.column], period.strip().lower()
+    if not kind.groupable:
+        raise Invalid.at(
+            "groupBy", f"Records cannot be grouped by a {kind.name} field such as {field.key}."
+        )
+    if period and period not in kind.periods:
+        raise Invalid.at(
+            "groupBy",
+            f"{field.key} has no period {quoted(period)}. Valid: {choices(kind.periods)}.",
+        )
+    if period:
+        return _Column(
+            field.key, field, [kind.period(column, period, reach.actor.timezone)], _same
+        ), source
+    if "target" in field.options:
+        return _group_by_target(reach, field, source)
+    if kind.is_list:  # A record counts once under each of its values.
+        each = (
+            func.json_each(column)
+            if on_sqlite()
+            else func.json_array_elements_text(cast(column, JSON))
+        )
+        items = each.table_valued("value")
+        return _Column(field.key, field, [items.c.value], _same), source.outerjoin(items, true())
+    return _Column(
+        field.key, field, [column], lambda stored: shown_value(field, stored, {})
+    ), source
+
+
+def _group_by_target(reach: Reach, field: Field, source: FromClause) -> tuple[_Column, FromClause]:
+    """A record whose targets are all hidden falls in the empty group."""
+    targets = reach.context.targets(field.options["target"])
+    if targets is None:
+        return _Column(field.key, field, [cast(null(), RecordLink.target.type)], _same), source
+    links = RecordLink.__table__.alias()
+    visible = select(targets.table.c.id).where(targets.visible).correlate(None)
+    linked = (links.c.field_id == field.id) & (links.c.source == reach.model.table.c.id)
+    column = _Column(
+        field.key, field, [links.c.target], lambda row: row and record_id(targets.model_id, row)
+    )
+    # "+ 0" keeps SQLite from probing the links once for every visible target.
+    return column, source.outerjoin(links, linked & (links.c.target + 0).in_(visible))
+
+
+def _metric(reach: Reach, metric: Metric) -> _Column:
+    if metric.field in (None, "", "*") or (metric.op, metric.field) == ("count", "id"):
+        if metric.op != "count":
+            raise Invalid.at("metrics", f"{metric.op} needs a field.")
+        return _Column("count", None, [func.count()], int)
+    field = reach.field(str(metric.field), "metrics")
+    kind, column, name = field.type, reach.model.table.c[field.column], f"{metric.op}_{field.key}"
+    if metric.op == "count":
+        present = kind.condition(field, column, "present", [], reach.context)
+        return _Column(name, field, [func.count().filter(present)], int)
+    if metric.op not in kind.metrics:
+        fitting = choices(other.key for other in reach.fields if metric.op in other.type.metrics)
+        raise Invalid.at(
+            "metrics", f"{field.key} is {kind.name}, which has no {metric.op}. Valid: {fitting}."
+        )
+    if metric.op in ("min", "max"):
+        extreme = getattr(func, metric.op)(column)
+        return _Column(name, field, [extreme], lambda stored: shown_value(field, stored, {}))
+    if (digits := kind.digits(field)) is None:
+        total = func.coalesce(func.sum(column), 0.0) if metric.op == "sum" else func.avg(column)
+        return _Column(name, field, [total], _same)
+
+    def exact(high: int | None, low: int | None, count: int) -> Any:
+        units = int(high or 0) * _HALF + int(low or 0)
+        if metric.op == "sum":
+            return money.from_units(units, digits)
+        return float(Decimal(units).scaleb(-digits) / count) if count else None
+
+    return _Column(
+        name,
+        field,
+        [func.sum(column // _HALF), func.sum(column % _HALF), func.count(column)],
+        exact,
+    )
+
+
+def _add_labels(reach: Reach, group: _Column, rows: list[dict[str, Any]]) -> None:
+    if group.field and group.field.type.is_reference:
+        ids = {row[group.name] for row in rows} - {None}
+        labels = group.field.type.labels(group.field, ids, reach.context)
+        for row in rows:
+            row[f"{group.name}_label"] = labels.get(row[group.name])
+
+
+def _sorted(rows: list[dict[str, Any]], sort: str | None, names: list[str]) -> list[dict[str, Any]]:
+    if not sort:
+        return rows
+    name = sort.strip().lstrip("+-")
+    if name not in names:
+        raise Invalid.at(
+            "sort", f"The result has no column {quoted(name)}. Valid: {choices(names)}."
+        )
+    filled = [row for row in rows if row[name] is not None]
+    filled.sort(key=lambda row: row[name], reverse=sort.strip().startswith("-"))
+    return filled + [row for row in rows if row[name] is None]
+
+
+def _same(value: Any) -> Any:
+    return value

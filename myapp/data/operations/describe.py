@@ -1,0 +1,97 @@
+"""Tools that tell a caller who they are and what models there are."""
+
+from myapp.core.actor import Actor
+from myapp.core.guards import requires, signed_in
+from myapp.core.paging import decode_cursor, encode_cursor
+from myapp.core.preferences import ORGANIZATION_ID
+from myapp.core.schemas import Items, NoArguments, Page
+from myapp.core.search import fold
+from myapp.core.urls import absolute_url
+from myapp.data import catalog
+from myapp.data.area import data
+from myapp.data.catalog import Model
+from myapp.data.permissions import READ_SCHEMA
+from myapp.data.schemas import ByKey, FieldInfo, Identity, ListModels, ModelInfo, ModelSummary
+from myapp.data.types.base import Field
+
+
+@data.tool("monark_whoami", label="Check who is signed in", rest="GET /me")
+@signed_in
+def whoami(actor: Actor, args: NoArguments) -> Identity:
+    """The user that you act as, their organization and their time zone."""
+    return Identity(
+        user_id=actor.me,
+        organization_id=ORGANIZATION_ID.get(),
+        name=actor.name,
+        timezone=actor.timezone,
+    )
+
+
+@data.tool("monark_list_models", label="List the models", rest="GET /models")
+@requires(READ_SCHEMA)
+def list_models(actor: Actor, args: ListModels) -> Page[ModelSummary]:
+    """List the data models (tables). Start here to find a model's key."""
+    words = fold(args.search or "").split()
+    found = [
+        model
+        for _, model in sorted(catalog.models().items())
+        if all(word in fold(f"{model.key} {model.name} {model.description}") for word in words)
+    ]
+    after = str(decode_cursor(args.cursor, 1)[0]) if args.cursor else ""
+    rest = [model for model in found if model.key > after]
+    shown = rest[: args.limit]
+    return Page[ModelSummary](
+        items=[_summary(model) for model in shown],
+        next_cursor=encode_cursor([shown[-1].key]) if len(rest) > len(shown) else None,
+        total=len(found),
+    )
+
+
+@data.tool("monark_get_model", label="Look at a model", rest="GET /models/{key}")
+@requires(READ_SCHEMA)
+def get_model(actor: Actor, args: ByKey) -> ModelInfo:
+    """Get a model with its fields. Read it before filtering or writing records."""
+    return model_info(catalog.model_by_key(args.key))
+
+
+@data.tool(
+    "monark_list_model_fields", label="List a model's fields", rest="GET /models/{key}/fields"
+)
+@requires(READ_SCHEMA)
+def list_model_fields(actor: Actor, args: ByKey) -> Items[FieldInfo]:
+    """List a model's fields, with their types and choices."""
+    return Items[FieldInfo](
+        items=[field_info(field) for field in catalog.model_by_key(args.key).fields]
+    )
+
+
+def model_info(model: Model) -> ModelInfo:
+    return ModelInfo(
+        **dict(_summary(model)),
+        title_field=model.title_field.key if model.title_field else None,
+        fields=[field_info(field) for field in model.fields],
+    )
+
+
+def field_info(field: Field) -> FieldInfo:
+    options = dict(field.options)
+    if "target" in options:
+        target = catalog.every_model().get(options["target"])
+        options["target"] = target and target.key
+    return FieldInfo(
+        key=field.key,
+        label=field.label,
+        type=field.type.name,
+        required=field.required,
+        personal=field.personal,
+        unique=field.unique,
+        default=field.default,
+        help=field.help or None,
+        **options,
+    )
+
+
+def _summary(model: Model) -> ModelSummary:
+    return ModelSummary(
+        key=model.key, name=model.name, description=model.description, url=absolute_url(model.path)
+    )

@@ -1,0 +1,138 @@
+"""Checks a field's definition and adds it to a model's table."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import select
+
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.errors import Invalid, TooLarge, choices, quoted
+from myapp.data import catalog, tables
+from myapp.data.access import reach_of
+from myapp.data.catalog import Model
+from myapp.data.models import FieldRow
+from myapp.data.names import field_key, label_of
+from myapp.data.schemas import MAX_FIELDS, FieldSpec, TypeSpec
+from myapp.data.types import FIELD_TYPES
+from myapp.data.types.base import Field, is_empty, parse_value
+
+# PostgreSQL allows 1,600 columns, and archived fields keep theirs.
+MAX_COLUMNS = 1500
+_OPTION_NAMES = ("choices", "currency", "decimals", "target", "multiple")
+
+
+def add_fields(actor: Actor, model: Model, specs: Mapping[str, FieldSpec]) -> list[Field]:
+    """Add fields to a locked model. `specs` is keyed by the argument to blame for each."""
+    if len(model.fields) + len(specs) > MAX_FIELDS:
+        raise TooLarge(f"A model may have at most {MAX_FIELDS} fields.")
+    taken = {field.key for field in model.every_field}
+    fields = []
+    for argument, spec in specs.items():
+        try:
+            fields.append(_checked(actor, model, spec, taken))
+        except Invalid as error:
+            raise Invalid.of(
+                {f"{argument}.{name}": problem for name, problem in error.fields.items()}
+            ) from None
+        taken.add(fields[-1].key)
+    return store_fields(model, fields)
+
+
+def store_fields(model: Model, fields: list[Field], position: int | None = None) -> list[Field]:
+    if len(model.every_field) + len(fields) > MAX_COLUMNS:
+        raise TooLarge(f"A model may have at most {MAX_COLUMNS:,} fields, counting archived ones.")
+    positions = db.session.scalars(select(FieldRow.position).filter_by(model_id=model.id))
+    first = max(positions, default=0) + 1 if position is None else position
+    rows = [
+        FieldRow(
+            model_id=model.id,
+            key=field.key,
+            label=field.label,
+            type=field.type.name,
+            options=dict(field.options),
+            required=field.required,
+            unique=field.unique,
+            personal=field.personal,
+            default=field.default,
+            help=field.help,
+            position=first + offset,
+        )
+        for offset, field in enumerate(fields)
+    ]
+    db.session.add_all(rows)
+    db.session.flush()
+    stored = [catalog.field_from(row) for row in rows]
+    for field in stored:
+        tables.add_column(model.table, field)
+    for field in stored:
+        if field.unique:
+            tables.set_unique(catalog.every_model()[model.id].table, field, True)
+    return stored
+
+
+def _checked(actor: Actor, model: Model, spec: FieldSpec, taken: set[str]) -> Field:
+    kind = FIELD_TYPES[spec.type]
+    key = free_key(spec.key or spec.label or "", taken)
+    field = Field(
+        key,
+        spec.label or label_of(key),
+        kind,
+        type_options(spec),
+        required=spec.required,
+        unique=spec.unique,
+        personal=kind.personal_by_default if spec.personal is None else spec.personal,
+        help=spec.help,
+    )
+    check_can_be_unique(field)
+    return replace(field, default=checked_default(actor, model, field, spec.default))
+
+
+def free_key(name: str, taken: set[str]) -> str:
+    key = field_key(name)
+    if not key:
+        raise Invalid.at("key", "A field needs a key or a label with letters or digits in it.")
+    if key in taken:
+        raise Invalid.at("key", f"The model has a field {quoted(key)} already, perhaps archived.")
+    return key
+
+
+def type_options(spec: TypeSpec) -> dict[str, Any]:
+    kind = FIELD_TYPES[spec.type]
+    given = {
+        name: value
+        for name in _OPTION_NAMES
+        if not is_empty(value := getattr(spec, name)) and value is not False
+    }
+    for name in given.keys() - set(kind.option_names):
+        raise Invalid.at(name, f"A {kind.name} field has no {name}.")
+    if spec.target:
+        if (target := catalog.models().get(spec.target)) is None:
+            raise Invalid.at(
+                "target",
+                f"There is no model {quoted(spec.target)}. Valid: {choices(catalog.models())}.",
+            )
+        given["target"] = target.id
+    try:
+        return kind.configure(given)
+    except ValueError as error:
+        raise Invalid.at(kind.option_names[0], str(error)) from None
+
+
+def check_can_be_unique(field: Field) -> None:
+    if field.unique and not field.type.can_be_unique:
+        raise Invalid.at("unique", f"A {field.type.name} field cannot be unique.")
+
+
+def checked_default(actor: Actor, model: Model, field: Field, default: Any) -> Any:
+    """Kept as sent, so that `@me` and `@today` are worked out for each new record."""
+    if is_empty(default):
+        return None
+    if not field.type.can_have_default:
+        raise Invalid.at("default", f"A {field.type.name} field cannot have a default.")
+    try:
+        parse_value(field, default, reach_of(actor, model).context)
+    except ValueError as error:
+        raise Invalid.at("default", str(error)) from None
+    return default

@@ -1,0 +1,170 @@
+"""Adding, changing, ordering, archiving and restoring fields."""
+
+from dataclasses import replace
+
+from sqlalchemy import func, select
+
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.errors import Invalid, NotFound, TooLarge, quoted
+from myapp.core.guards import requires
+from myapp.core.transactions import transaction
+from myapp.data import catalog, store, tables
+from myapp.data.area import data
+from myapp.data.catalog import Model
+from myapp.data.models import FieldRow
+from myapp.data.operations.describe import field_info
+from myapp.data.operations.field_specs import (
+    add_fields,
+    check_can_be_unique,
+    checked_default,
+    free_key,
+    type_options,
+)
+from myapp.data.operations.models import log_model, model_for_change
+from myapp.data.permissions import MANAGE_SCHEMA, PII
+from myapp.data.schemas import MAX_FIELDS, AddField, FieldInfo, FieldSettings, TypeSpec
+from myapp.data.types.base import Context, Field
+
+
+class ChangeField(FieldSettings):
+    """Only what is sent changes. For another type, or other options, see `conversion`."""
+
+    choices: list[str] | None = None
+
+
+@data.tool(
+    "monark_add_field",
+    label="Add a field",
+    writes=True,
+    creates=True,
+    rest="POST /models/{key}/fields",
+)
+@requires(MANAGE_SCHEMA)
+def add_field(actor: Actor, args: AddField) -> FieldInfo:
+    """Add a field to a model. Existing records have it empty."""
+    model, _ = model_for_change(args.key)
+    (field,) = add_fields(actor, model, {"field": args.field})
+    info = field_info(field)
+    log_model(actor, "field.added", model, None, info.model_dump())
+    return info
+
+
+@requires(MANAGE_SCHEMA)
+@transaction()
+def change_field(actor: Actor, key: str, name: str, args: ChangeField) -> Field:
+    model, old, row = field_for_change(key, name)
+    plain = ("label", "required", "unique", "personal", "help")
+    new = replace(
+        old, **{n: getattr(args, n) for n in plain if args.sent(n) and getattr(args, n) is not None}
+    )
+    if args.key and args.key != old.key:
+        new = replace(
+            new, key=free_key(args.key, {f.key for f in model.every_field if f is not old})
+        )
+    if args.choices is not None:
+        new = replace(new, options=type_options(TypeSpec(type=old.type.name, choices=args.choices)))
+        _check_choices_unused(actor, model, old, new)
+    default = args.default if args.sent("default") else old.default
+    new = replace(new, default=checked_default(actor, model, new, default))
+    if new.personal and old is model.title_field:
+        raise Invalid.at(
+            "personal", "The title is shown to every reader. Choose another title first."
+        )
+    if old.personal and not new.personal:
+        actor.require(PII)
+    if new.unique != old.unique:
+        set_unique(model, new)
+
+    for setting in (*plain, "key", "default"):
+        setattr(row, setting, getattr(new, setting))
+    row.options = dict(new.options)
+    if new.personal != old.personal and new.type.searchable:
+        store.rebuild_search(catalog.every_model()[model.id])
+    if (before := field_info(old).model_dump()) != (after := field_info(new).model_dump()):
+        log_model(actor, "field.updated", model, before, after | {"field": new.label})
+    return new
+
+
+@requires(MANAGE_SCHEMA)
+@transaction()
+def reorder_fields(actor: Actor, key: str, names: list[str]) -> None:
+    """Put the named fields first, in this order."""
+    model, _ = model_for_change(key)
+    ordered = list(dict.fromkeys([*(model.field(name, "fields") for name in names), *model.fields]))
+    if ordered == list(model.fields):
+        return
+    for position, field in enumerate(ordered):
+        db.session.get_one(FieldRow, field.id).position = position
+    before, after = (
+        {"order": [field.label for field in fields]} for fields in (model.fields, ordered)
+    )
+    log_model(actor, "fields.reordered", model, before, after)
+
+
+@requires(MANAGE_SCHEMA)
+@transaction()
+def archive_field(actor: Actor, key: str, name: str) -> None:
+    """Hide a field everywhere. Its values stay, for when it is restored."""
+    model, field, row = field_for_change(key, name)
+    if field is model.title_field:
+        raise Invalid(f"{field.label} is the title. Choose another title first.")
+    check_not_in_rule(model, field)
+    row.archived = True
+    tables.set_unique(model.table, field, False)
+    if field.type.searchable:
+        store.rebuild_search(catalog.every_model()[model.id])
+    log_model(actor, "field.archived", model, {"field": field.label}, None)
+
+
+@requires(MANAGE_SCHEMA)
+@transaction()
+def restore_field(actor: Actor, key: str, name: str) -> None:
+    model, field, row = field_for_change(key, name, archived=True)
+    if len(model.fields) >= MAX_FIELDS:
+        raise TooLarge(f"A model may have at most {MAX_FIELDS} fields.")
+    row.archived = False
+    set_unique(model, field)
+    if field.type.searchable:
+        store.rebuild_search(catalog.every_model()[model.id])
+    log_model(actor, "field.restored", model, {}, {"field": field.label})
+
+
+def field_for_change(
+    key: str, name: str, *, archived: bool = False
+) -> tuple[Model, Field, FieldRow]:
+    model, _ = model_for_change(key)
+    for field in model.every_field:
+        if field.key == name and field.archived == archived:
+            return model, field, db.session.get_one(FieldRow, field.id)
+    raise NotFound(f"{model.name} has no {'archived ' * archived}field {quoted(name)}.")
+
+
+def check_not_in_rule(model: Model, field: Field) -> None:
+    if any(
+        part["field"] == field.column for rule in model.rules.values() for part in rule.conditions
+    ):
+        raise Invalid(f"A row rule uses {field.label}. Change that rule first.")
+
+
+def set_unique(model: Model, field: Field) -> None:
+    check_can_be_unique(field)
+    if field.unique:
+        table, column = model.table, model.table.c[field.column]
+        filled = select(column).where(column.is_not(None), table.c.deleted_at.is_(None))
+        if db.session.execute(filled.group_by(column).having(func.count() > 1).limit(1)).first():
+            raise Invalid.at(
+                "unique", f"Some records have the same {field.label}. Make them differ first."
+            )
+    tables.set_unique(model.table, field, field.unique)
+
+
+def _check_choices_unused(actor: Actor, model: Model, old: Field, new: Field) -> None:
+    table = model.table
+    for choice in old.options["choices"]:
+        if choice not in new.options["choices"]:
+            has_it = old.type.condition(old, table.c[old.column], "in", [choice], Context(actor))
+            if db.session.scalar(select(table.c.id).where(has_it).limit(1)):
+                raise Invalid.at(
+                    "choices", f"Records, perhaps in the trash, still have {quoted(choice)}."
+                )

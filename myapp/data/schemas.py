@@ -1,0 +1,263 @@
+"""Arguments and results of the data tools."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, Field, StringConstraints, field_validator
+
+from myapp.core.errors import choices, quoted
+from myapp.core.schemas import Input, Notice, Output, PageArguments, optional
+from myapp.data.types import FIELD_TYPES
+from myapp.data.types.numbers import MAX_DECIMALS
+
+MAX_FIELDS = 300
+MAX_BATCH = 200
+
+Operator = Literal[
+    "eq", "ne", "lt", "lte", "gt", "gte", "contains", "starts", "in", "empty", "present"
+]
+Match = Literal["all", "any"]
+ModelKey = Annotated[str, Field(description="The model's key.")]
+Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Prose = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
+Search = Annotated[str, Field(max_length=500)]
+Values = Annotated[
+    dict[str, Any], Field(description="Values by field key. Money is in major units.")
+]
+
+
+class Condition(Input):
+    field: str
+    op: Operator = "eq"
+    value: Any = Field(default=None, description="@me and @today work too.")
+    values: list[Any] = Field(default=[], description="For in.")
+
+
+class Selection(Input):
+    """Which records of a model."""
+
+    key: ModelKey
+    search: Search | None = Field(default=None, description="Starts of words in the text fields.")
+    filter: list[Condition] = Field(default=[], max_length=50)
+    match: Match = "all"
+
+
+class ListRecords(PageArguments, Selection):
+    sort: str | None = Field(
+        default=None, description="Such as -amount,title. Default: latest change first."
+    )
+    fields: list[str] = Field(default=[], description="Return only these.")
+    count: bool = Field(default=True, description="false leaves out total.")
+
+    @field_validator("sort", mode="before")
+    @classmethod
+    def _joined(cls, sort: object) -> object:
+        return ",".join(map(str, sort)) if isinstance(sort, list) else sort
+
+
+class Metric(Input):
+    op: Literal["count", "sum", "avg", "min", "max"]
+    field: str | None = None
+
+
+class AggregateRecords(Selection):
+    metrics: list[Metric] = Field(default=[], max_length=20, description="Default: count.")
+    group_by: list[str] = Field(
+        default=[],
+        max_length=4,
+        description="Fields. A date as due:month (day, week, quarter, year).",
+    )
+    sort: str | None = Field(default=None, description="A result column, such as -sum_amount.")
+
+
+class RecordId(Input):
+    id: str
+
+
+class GetRecord(RecordId):
+    field: str | None = Field(default=None, description="Read only this long text, in parts.")
+    offset: int = Field(default=0, ge=0)
+
+
+class NewRecord(Input):
+    data: Values
+    slug: str | None = None
+
+
+class CreateRecord(NewRecord):
+    key: ModelKey
+
+
+class UpdateRecord(RecordId):
+    data: Values = {}
+    slug: str | None = None
+    version: int | None = Field(default=None, description="Refuse if the record has changed since.")
+
+
+class DeleteRecord(RecordId):
+    hard: bool = Field(default=False, description="Erase it and its history's values for good.")
+
+
+class WriteRecords(Input):
+    key: ModelKey
+    create: list[NewRecord] = []
+    update: list[UpdateRecord] = []
+    delete: list[str] = Field(default=[], description="Record ids.")
+
+    @field_validator("create", mode="before")
+    @classmethod
+    def _bare_values(cls, records: object) -> object:
+        """Callers often give each record's values without `data` around them."""
+        if not isinstance(records, list):
+            return records
+        return [
+            {"data": item} if isinstance(item, dict) and "data" not in item else item
+            for item in records
+        ]
+
+    @field_validator("delete", mode="before")
+    @classmethod
+    def _wrapped_ids(cls, ids: object) -> object:
+        if not isinstance(ids, list):
+            return ids
+        return [
+            item["id"] if isinstance(item, dict) and set(item) == {"id"} else item for item in ids
+        ]
+
+
+class ByKey(Input):
+    key: ModelKey
+
+
+class ListModels(PageArguments):
+    search: Search | None = None
+
+
+class TypeSpec(Input):
+    type: str = Field(default="text", json_schema_extra={"enum": list(FIELD_TYPES)})
+    choices: list[str] | None = Field(
+        default=None,
+        validation_alias=AliasChoices("choices", "options"),
+        description="For selects.",
+    )
+    currency: str | None = Field(default=None, description="For decimal: makes it money.")
+    decimals: int | None = Field(default=None, ge=0, le=MAX_DECIMALS)
+    target: str | None = Field(default=None, description="For relation: a model's key.")
+    multiple: bool | None = Field(default=None, description="For relation.")
+
+    @field_validator("type")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        known = name.strip().lower().replace("-", "_").replace(" ", "_")
+        if known not in FIELD_TYPES:
+            raise ValueError(f"There is no type {quoted(name)}. Valid: {choices(FIELD_TYPES)}.")
+        return known
+
+
+class FieldSettings(Input):
+    key: str | None = Field(default=None, description="snake_case. Default: made from the label.")
+    label: Label | None = None
+    required: bool = False
+    unique: bool = False
+    personal: bool | None = Field(default=None, description="Default: true for email and phone.")
+    default: Any = None
+    help: Prose = ""
+
+
+class FieldSpec(TypeSpec, FieldSettings):
+    pass
+
+
+class CreateModel(Input):
+    key: str | None = Field(default=None, description="dash-case. Default: made from the name.")
+    name: Label | None = None
+    description: Prose = ""
+    fields: list[FieldSpec] = []
+    title_field: str | None = Field(default=None, description="Default: the first text field.")
+
+
+class AddField(ByKey):
+    field: FieldSpec
+
+
+class Identity(Output):
+    user_id: str
+    organization_id: str
+    name: str
+    timezone: str
+
+
+class FieldInfo(Output):
+    key: str
+    label: str
+    type: str
+    required: bool
+    personal: bool
+    unique: bool
+    default: Annotated[Any, optional()] = None
+    help: Annotated[str | None, optional()] = None
+    choices: Annotated[list[str] | None, optional()] = None
+    currency: Annotated[str | None, optional("Values are in major units of it.")] = None
+    decimals: Annotated[int | None, optional()] = None
+    target: Annotated[str | None, optional()] = None
+    multiple: Annotated[bool | None, optional()] = None
+
+
+class ModelSummary(Output):
+    key: str
+    name: str
+    description: str
+    url: str
+
+
+class ModelInfo(ModelSummary):
+    title_field: str | None
+    fields: list[FieldInfo]
+
+
+Currencies = Annotated[
+    dict[str, str] | None, optional("By money field. Amounts are in major units.")
+]
+
+
+class Record(Output):
+    id: str
+    model: str
+    slug: str
+    title: str
+    data: dict[str, Any]
+    version: int
+    created_at: datetime
+    updated_at: datetime
+    url: str
+    labels: Annotated[
+        dict[str, str] | None, optional("Names of the people, records and files in data, by id.")
+    ] = None
+    currencies: Currencies = None
+    notice: Notice = None
+
+
+class RecordPart(Record):
+    next_offset: Annotated[int | None, optional("Where the next part of a long text starts.")] = (
+        None
+    )
+
+
+class Aggregates(Output):
+    rows: list[dict[str, Any]]
+    currencies: Currencies = None
+    url: str
+
+
+class Written(Output):
+    """What a batch did. Records are named, not repeated, so that the result stays small."""
+
+    class Item(Output):
+        id: str
+        title: str
+        version: int
+
+    created: list[Item]
+    updated: list[Item]
+    deleted: list[str]
+    url: str

@@ -1,0 +1,154 @@
+"""Writes rows, and keeps their search terms, links and counts in step. It checks nothing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Executable, Row, Table, bindparam, delete, insert, select, update
+
+from myapp.core import clock
+from myapp.core.db import db
+from myapp.core.files import StoredFile, delete_files
+from myapp.core.search import index_terms
+from myapp.data.catalog import Model
+from myapp.data.models import RecordCount, RecordLink
+from myapp.data.record_ids import new_rows, record_id
+from myapp.data.tables import PERSONAL_TERMS, TERMS
+from myapp.data.types.base import Context
+from myapp.data.types.dates import to_micros
+from myapp.data.types.file import file_owner
+
+# Stored values by column name.
+Columns = dict[str, Any]
+
+_CHUNK = 2000
+_ADD_TO_COUNT = (
+    update(RecordCount)
+    .where(RecordCount.model_id == bindparam("model"))
+    .values(live=RecordCount.live + bindparam("change"))
+)
+
+
+def insert_rows(model: Model, records: Sequence[Columns], context: Context) -> list[Columns]:
+    """Insert records, given as their non-empty columns, and return the whole rows."""
+    now, numbers = to_micros(clock.now()), new_rows(len(records))
+    blank = _blank_row(model.table) | {"version": 1, "created_at": now, "updated_at": now}
+    blank["created_by"] = context.actor.user_id
+    rows = [
+        {**blank, **values, **search_terms(model, values), "id": number}
+        for number, values in zip(numbers, records, strict=True)
+    ]
+    db.session.connection().execute(_insert(model.table), rows)
+    model.search.add(numbers[0], numbers[-1])
+    for field in model.fields:
+        if field.type.is_reference:
+            values = {row["id"]: row[field.column] for row in rows if row[field.column] is not None}
+            if values:
+                field.type.written(field, model.id, values, context)
+    _count(model, len(rows))
+    return rows
+
+
+def update_row(model: Model, old: Mapping[Any, Any], changes: Columns, context: Context) -> Columns:
+    """Change some columns of a locked row, as a new version, and return the whole row."""
+    number = old["id"]
+    # Never back in time, even if the clock goes, so that the latest change stays first.
+    moment = max(to_micros(clock.now()), old["updated_at"] + 1)
+    changes = changes | {"version": old["version"] + 1, "updated_at": moment}
+    new = {**old, **changes}
+    reindex = any(name in changes for names in _searched_columns(model) for name in names)
+    if reindex:
+        model.search.remove(number, number)
+        changes |= search_terms(model, new)
+    db.session.connection().execute(_update(model.table), changes | {"row": number})
+    if reindex:
+        model.search.add(number, number)
+    for field in model.fields:
+        if field.type.is_reference and field.column in changes:
+            field.type.written(field, model.id, {number: changes[field.column]}, context)
+    if "deleted_at" in changes:
+        _count(model, -1 if changes["deleted_at"] else 1)
+    return new
+
+
+def erase_row(model: Model, row: Mapping[Any, Any]) -> None:
+    number, connection = row["id"], db.session.connection()
+    model.search.remove(number, number)
+    connection.execute(delete(model.table).where(model.table.c.id == number))
+    own_fields = RecordLink.field_id.in_([field.id for field in model.every_field])
+    connection.execute(delete(RecordLink).where(own_fields, RecordLink.source == number))
+    owners = [file_owner(record_id(model.id, number), field) for field in model.every_field]
+    delete_files(StoredFile.owner_id.in_(owners))
+    if row["deleted_at"] is None:
+        _count(model, -1)
+
+
+def search_terms(model: Model, values: Mapping[str, Any]) -> dict[str, str]:
+    """Personal text is kept apart, so that a search without access to it cannot match it."""
+    open_columns, personal_columns = _searched_columns(model)
+    return {
+        TERMS: index_terms(*map(values.get, open_columns)),
+        PERSONAL_TERMS: index_terms(*map(values.get, personal_columns)) if personal_columns else "",
+    }
+
+
+def rebuild_search(model: Model) -> None:
+    """After a change to which fields are searched, or to which are personal."""
+    open_columns, personal_columns = _searched_columns(model)
+    for rows in scan(model, [*open_columns, *personal_columns]):
+        first, last = rows[0].id, rows[-1].id
+        model.search.remove(first, last)
+        rewrite(model, {row.id: search_terms(model, row._asdict()) for row in rows})
+        model.search.add(first, last)
+
+
+def scan(model: Model, columns: Sequence[str]) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
+    """Every row's id and the given columns, trash included, a chunk at a time."""
+    table, last = model.table, -1
+    query = (
+        select(table.c.id, *(table.c[name] for name in columns)).order_by(table.c.id).limit(_CHUNK)
+    )
+    while rows := db.session.connection().execute(query.where(table.c.id > last)).all():
+        yield rows
+        last = rows[-1].id
+
+
+def rewrite(model: Model, values: Mapping[int, Mapping[str, Any]]) -> None:
+    """Set the same columns in many rows, without making new versions."""
+    if values:
+        changes = [{**columns, "row": number} for number, columns in values.items()]
+        db.session.connection().execute(_update(model.table), changes)
+
+
+def _count(model: Model, change: int) -> None:
+    db.session.connection().execute(_ADD_TO_COUNT, {"model": model.id, "change": change})
+
+
+@lru_cache(maxsize=256)
+def _searched_columns(model: Model) -> tuple[list[str], list[str]]:
+    # The title is searched whatever its type, where it is stored as text.
+    searched = [
+        field
+        for field in model.fields
+        if field.type.searchable
+        or (field is model.title_field and field.type.column_type.python_type is str)
+    ]
+    return (
+        ["slug", *(field.column for field in searched if not field.personal)],
+        [field.column for field in searched if field.personal],
+    )
+
+
+@lru_cache(maxsize=256)
+def _blank_row(table: Table) -> Columns:
+    return dict.fromkeys(table.c.keys())
+
+
+@lru_cache(maxsize=256)
+def _insert(table: Table) -> Executable:
+    return insert(table)
+
+
+@lru_cache(maxsize=256)
+def _update(table: Table) -> Executable:
+    return update(table).where(table.c.id == bindparam("row"))

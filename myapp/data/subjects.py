@@ -1,0 +1,159 @@
+"""Records and models in the activity log: what each viewer may see of them, and their events."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import null, select
+
+from myapp.accounts import directory
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.errors import NotFound
+from myapp.core.subjects import Change, Event, FieldChange, Link, SubjectType, plain_changes
+from myapp.data import catalog
+from myapp.data.access import Reach, access_record, reach_of
+from myapp.data.area import data
+from myapp.data.changes import RECORD
+from myapp.data.operations.history import undo
+from myapp.data.operations.models import MODEL
+from myapp.data.permissions import MANAGE_SCHEMA, READ_SCHEMA
+from myapp.data.presenting import display_text, labels_for, presenter_for, shown_value
+from myapp.data.record_ids import record_id, split_record_id
+from myapp.data.schemas import Record
+from myapp.data.types.base import Labels
+
+
+def record_links(actor: Actor, ids: Sequence[str], *, with_trash: bool = False) -> dict[str, Link]:
+    links = {}
+    for reach, numbers in _by_model(actor, ids):
+        model, table = reach.model, reach.model.table
+        title = table.c[model.title_field.column] if model.title_field else null()
+        allowed = reach.rows("read") if with_trash else reach.visible
+        for number, stored in db.session.execute(
+            select(table.c.id, title).where(table.c.id.in_(numbers), allowed)
+        ):
+            links[record_id(model.id, number)] = Link(
+                model.title_of(stored, number), model.record_path(number)
+            )
+    return links
+
+
+def _by_model(actor: Actor, ids: Sequence[str]) -> Iterator[tuple[Reach, set[int]]]:
+    numbers: dict[int, set[int]] = defaultdict(set)
+    for model_id, number in filter(None, map(split_record_id, ids)):
+        numbers[model_id].add(number)
+    for model_id in numbers:
+        if model := catalog.model_by_id(model_id):
+            yield reach_of(actor, model), numbers[model_id]
+
+
+def _describe_records(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
+    links = record_links(actor, [entry.subject_id for entry in entries], with_trash=True)
+    described: list[Change | None] = [None] * len(entries)
+    for reach, _ in _by_model(actor, list(links)):
+        prefix = f"rec_{reach.model.id}_"
+        mine = {
+            n: e
+            for n, e in enumerate(entries)
+            if e.subject_id in links and e.subject_id.startswith(prefix)
+        }
+        labels = _labels(reach, list(mine.values()))
+        for position, entry in mine.items():
+            fields = list(_field_changes(reach, entry, labels))
+            described[position] = Change(entry.action, links[entry.subject_id], fields)
+    return described
+
+
+def _labels(reach: Reach, entries: Sequence[Entry]) -> Labels:
+    sides = [side for entry in entries for side in (entry.before, entry.after) if side]
+    labels: dict[str, str] = {}
+    for field in reach.model.every_field:
+        labels.update(labels_for(reach, field, (side.get(field.column) for side in sides)))
+    return labels
+
+
+def _field_changes(reach: Reach, entry: Entry, labels: Labels) -> Iterator[FieldChange]:
+    before, after = entry.before or {}, entry.after or {}
+    for field in reach.model.every_field:
+        if reach.sees(field) and (field.column in before or field.column in after):
+            old, new = (
+                shown_value(field, side.get(field.column), labels) for side in (before, after)
+            )
+            if old != new:
+                texts = [
+                    display_text(field, value, labels, reach.actor.timezone) for value in (old, new)
+                ]
+                yield FieldChange(field.label, texts[0], texts[1], field.type.multiline)
+    if before.get("slug") != after.get("slug"):
+        yield FieldChange("Slug", before.get("slug"), after.get("slug"))
+    if before.get("roles") != after.get("roles"):
+        yield FieldChange(
+            "Limited to", _role_names(before.get("roles")), _role_names(after.get("roles"))
+        )
+
+
+def _role_names(ids: str | None) -> str | None:
+    return (
+        ", ".join(role.name for role in directory.roles().values() if role.id in (ids or ""))
+        or None
+    )
+
+
+def _describe_models(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
+    def describe(entry: Entry) -> Change | None:
+        if not (actor.can(READ_SCHEMA) or actor.can(MANAGE_SCHEMA)):
+            return None
+        model = catalog.every_model().get(int(entry.subject_id))
+        link = (
+            Link(model.name, None if model.deleted else model.path)
+            if model
+            else Link("An erased model")
+        )
+        # A rule's values may be anybody's, so only admins see them here.
+        hidden = entry.action == "row_rule.changed" and not actor.is_admin
+        return Change(entry.action, link, [] if hidden else plain_changes(entry))
+
+    return [describe(entry) for entry in entries]
+
+
+def _record_payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
+    try:
+        reach, row = access_record(actor, entry.subject_id, "read", in_trash=None)
+    except NotFound:
+        return None
+    presenter = presenter_for(reach)
+    record = Record.model_validate(presenter.record(row._mapping)).model_dump()
+    before, changed = None, []
+    if entry.action == "record.updated":
+        earlier = {**row._mapping, **(entry.before or {}), "version": row.version - 1}
+        before = Record.model_validate(presenter.record(earlier)).model_dump()
+        changed = [key for key, value in record["data"].items() if value != before["data"][key]]
+        if not changed and record["slug"] == before["slug"]:
+            return None  # Nothing that this actor can see has changed.
+    elif entry.action == "record.created":
+        changed = [key for key, value in record["data"].items() if value is not None]
+    presenter.note_read(actor, 1)
+    return {"record": record, "before": before, "changed": changed}
+
+
+_PAYLOAD = {
+    "record": "The record: id, model, slug, title, url, version, and its values under data.",
+    "before": "For an update, the record as it was. Otherwise null.",
+    "changed": "The keys of the fields that changed.",
+}
+
+data.subject_types += [
+    SubjectType(RECORD, _describe_records, record_links, undo),
+    SubjectType(MODEL, _describe_models),
+]
+data.events += [
+    Event(f"record.{verb}", f"A record is {label}", _PAYLOAD, _record_payload)
+    for verb, label in (
+        ("created",) * 2,
+        ("updated", "changed"),
+        ("deleted",) * 2,
+        ("restored",) * 2,
+    )
+]

@@ -1,0 +1,190 @@
+"""A field, and the one object that knows everything about its type."""
+
+import operator
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from dataclasses import field as dataclass_field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import wtforms
+from sqlalchemy import Column, ColumnElement, Table, Text
+from sqlalchemy.types import TypeEngine
+
+from myapp.core.actor import Actor
+from myapp.core.json_schema import Schema
+
+# How a value is kept in its column. None is "empty", and never reaches a type's methods.
+Stored = Any
+Labels = Mapping[str, str]
+
+EQUALITY = ("eq", "ne", "in", "empty", "present")
+ORDERING = (*EQUALITY, "lt", "lte", "gt", "gte")
+_COMPARISONS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+
+# Byte order on both databases, so that both sort alike.
+BYTEWISE_TEXT = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    key: str
+    label: str
+    type: "FieldType"
+    options: Mapping[str, Any] = dataclass_field(default_factory=dict)
+    required: bool = False
+    unique: bool = False
+    personal: bool = False
+    default: Any = None
+    help: str = ""
+    archived: bool = False
+    # Zero for a field that is not part of a model, such as `createdAt` or a form's question.
+    id: int = 0
+    built_in_column: str = ""
+
+    @cached_property
+    def column(self) -> str:
+        """Named by id, so that a rename changes no table."""
+        return self.built_in_column or f"f{self.id}"
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The records of a related model that an actor may see."""
+
+    model_id: int
+    table: Table
+    visible: ColumnElement[bool]
+    title: Field | None
+    title_of: Callable[[Stored, int], str]
+
+
+@dataclass(frozen=True)
+class Context:
+    """Whose values these are: it decides `@me`, `@today`, time zones and what a relation reaches."""
+
+    actor: Actor
+    targets: Callable[[int], Targets | None] = lambda _model_id: None
+
+
+class FieldType:
+    """Values come in three forms: as sent (JSON, or typed text), as stored, and as shown (JSON)."""
+
+    name: ClassVar[str]
+    label: ClassVar[str]
+    # A Bootstrap Icons name.
+    icon: ClassVar[str]
+    column_type: ClassVar[TypeEngine[Any]] = BYTEWISE_TEXT
+    operators: ClassVar[tuple[str, ...]] = ORDERING
+    # Which of choices, currency, decimals, target and multiple it takes.
+    option_names: ClassVar[tuple[str, ...]] = ()
+    # The metrics it has beside count.
+    metrics: ClassVar[tuple[str, ...]] = ()
+    # The periods it can be grouped by, as in `due:month`.
+    periods: ClassVar[tuple[str, ...]] = ()
+    sortable: ClassVar[bool] = True
+    groupable: ClassVar[bool] = True
+    searchable: ClassVar[bool] = False
+    indexable: ClassVar[bool] = True
+    # Long enough that two of them might not fit one PostgreSQL index entry.
+    wide: ClassVar[bool] = False
+    can_be_title: ClassVar[bool] = True
+    can_be_unique: ClassVar[bool] = True
+    can_have_default: ClassVar[bool] = True
+    # Whether its values mean anything to another type.
+    convertible: ClassVar[bool] = True
+    personal_by_default: ClassVar[bool] = False
+    # Stored as a JSON array.
+    is_list: ClassVar[bool] = False
+    # Holds ids of other things, which have labels.
+    is_reference: ClassVar[bool] = False
+    # Whether the stored value is already the shown one, which spares a call for each cell.
+    shown_as_stored: ClassVar[bool] = True
+    # Shown on several lines, and compared as a line diff.
+    multiline: ClassVar[bool] = False
+
+    def configure(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Check the options named in `option_names`, and fill in their defaults."""
+        return {}
+
+    def parse(self, field: Field, value: Any, context: Context) -> Stored:
+        """Sent to stored. A `ValueError` says, for the caller, why the value cannot be kept."""
+        raise NotImplementedError
+
+    def show(self, field: Field, stored: Stored, labels: Labels) -> Any:
+        """Stored to shown."""
+        return stored
+
+    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+        """Shown to what a person reads."""
+        return str(shown)
+
+    def json_schema(self, field: Field) -> Schema:
+        return {"type": "string"}
+
+    def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
+        """An unbound form field, whose data `parse` accepts."""
+        return wtforms.StringField(**settings)
+
+    def widget_data(self, field: Field, shown: Any, timezone: str) -> Any:
+        """Shown to what the widget starts with."""
+        return str(shown)
+
+    def operand(self, field: Field, value: Any, context: Context) -> Any:
+        """A filter's value, made ready for `condition`."""
+        return self.parse(field, value, context)
+
+    def condition(
+        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+    ) -> ColumnElement[bool]:
+        """SQL for one operator. `eq` arrives as `in`; `ne` and `empty` are derived by the caller."""
+        if op == "present":
+            return column.is_not(None)
+        if op == "in":
+            return column == operands[0] if len(operands) == 1 else column.in_(operands)
+        condition: ColumnElement[bool] = _COMPARISONS[op](column, operands[0])
+        return condition
+
+    def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
+        return column
+
+    def period(self, column: Column[Any], period: str, timezone: str) -> ColumnElement[Any]:
+        raise NotImplementedError
+
+    def digits(self, field: Field) -> int | None:
+        """For exact numbers, the power of ten that the stored integer is scaled by."""
+        return None
+
+    def ids(self, stored: Stored) -> Sequence[str]:
+        """The ids in a reference's value."""
+        return (stored,)
+
+    def labels(self, field: Field, ids: Collection[str], context: Context) -> Labels:
+        """Labels of those ids that the actor may see, in one query."""
+        return {}
+
+    def merged(self, field: Field, old: Stored, new: Stored, context: Context) -> Stored:
+        """What to store when `new` replaces `old`. Either may be None."""
+        return new
+
+    def written(
+        self, field: Field, model_id: int, values: Mapping[int, Stored], context: Context
+    ) -> None:
+        """Keep up what depends on a reference's values, given by row. Any may be None."""
+
+
+def is_empty(value: object) -> bool:
+    return value is None or value == [] or (isinstance(value, str) and not value.strip())
+
+
+def parse_value(field: Field, value: object, context: Context) -> Stored:
+    return None if is_empty(value) else field.type.parse(field, value, context)
+
+
+def single(value: object, expected: str) -> str:
+    """A JSON scalar as text."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list | dict):
+        raise ValueError(f"This must be {expected}, not a list or an object.")
+    return str(value)

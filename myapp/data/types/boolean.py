@@ -1,0 +1,48 @@
+from collections.abc import Sequence
+from typing import Any
+
+import wtforms
+from sqlalchemy import Boolean, Column, ColumnElement, or_
+
+from myapp.core.errors import quoted
+from myapp.core.json_schema import Schema
+from myapp.core.search import fold
+from myapp.data.types.base import EQUALITY, Context, Field, FieldType, Labels, single
+
+# As spreadsheets in the larger languages write them.
+TRUE_WORDS = frozenset({"true", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"})
+FALSE_WORDS = frozenset({"false", "no", "falsch", "faux", "falso", "onwaar"})
+
+
+class BooleanType(FieldType):
+    name, label, icon = "boolean", "Checkbox", "check-square"
+    column_type = Boolean()
+    operators = EQUALITY
+    can_be_title = can_be_unique = False
+
+    def parse(self, field: Field, value: Any, context: Context) -> bool:
+        word = fold(single(value, "true or false").strip())
+        if word in TRUE_WORDS or word in ("1", "y", "t", "on", "x"):
+            return True
+        if word in FALSE_WORDS or word in ("0", "n", "f", "off"):
+            return False
+        raise ValueError(f"{quoted(value)} is neither true nor false.")
+
+    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+        return "Yes" if shown else "No"
+
+    def json_schema(self, field: Field) -> Schema:
+        return {"type": "boolean"}
+
+    def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
+        return wtforms.BooleanField(**settings)
+
+    def widget_data(self, field: Field, shown: Any, timezone: str) -> Any:
+        return shown
+
+    def condition(
+        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+    ) -> ColumnElement[bool]:
+        condition = super().condition(field, column, op, operands, context)
+        # A box that was never touched is not ticked either.
+        return or_(condition, column.is_(None)) if False in operands else condition

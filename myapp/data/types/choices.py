@@ -1,0 +1,123 @@
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import wtforms
+from sqlalchemy import Column, ColumnElement, func, or_
+from wtforms import widgets
+
+from myapp.core import codec
+from myapp.core.db import on_sqlite
+from myapp.core.errors import choices, quoted
+from myapp.core.json_schema import Schema
+from myapp.data.types.base import EQUALITY, Context, Field, FieldType, Labels, is_empty, single
+from myapp.data.types.text import text_match
+
+MAX_CHOICES = 500
+MAX_CHOICE_LENGTH = 100
+
+
+def as_list(value: Any) -> list[Any]:
+    """A list as people and models send one: itself, its JSON, or text with separators."""
+    if isinstance(value, str) and value.lstrip().startswith('["'):
+        value = codec.loads(value)
+    elif isinstance(value, str):
+        value = value.split(";") if ";" in value else re.split(r"[,\n]", value)
+    return [item for item in (value if isinstance(value, list) else [value]) if not is_empty(item)]
+
+
+class SelectType(FieldType):
+    name, label, icon = "select", "Select", "ui-radios"
+    operators: ClassVar[tuple[str, ...]] = (*EQUALITY, "contains", "starts")
+    option_names = ("choices",)
+    searchable = True
+
+    def configure(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        listed = [choice.strip() for choice in options.get("choices") or () if choice.strip()]
+        if not 0 < len(listed) <= MAX_CHOICES:
+            raise ValueError(f"A {self.name} field needs from 1 to {MAX_CHOICES} choices.")
+        if max(map(len, listed)) > MAX_CHOICE_LENGTH:
+            raise ValueError(f"A choice may have at most {MAX_CHOICE_LENGTH} characters.")
+        if len({choice.casefold() for choice in listed}) < len(listed):
+            raise ValueError("A choice is listed twice.")
+        return {"choices": listed}
+
+    def parse(self, field: Field, value: Any, context: Context) -> str | None:
+        return self.choice(field, value)
+
+    def choice(self, field: Field, value: object) -> str:
+        text, listed = single(value, "one choice").strip(), field.options["choices"]
+        if text in listed:
+            return text
+        for choice in listed:
+            if choice.casefold() == text.casefold():
+                return str(choice)
+        raise ValueError(f"{quoted(value)} is not a choice. Valid: {choices(listed)}.")
+
+    def operand(self, field: Field, value: Any, context: Context) -> str:
+        return single(value, "one choice")
+
+    def condition(
+        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+    ) -> ColumnElement[bool]:
+        if op in ("contains", "starts"):
+            return text_match(column, op, operands[0])
+        return super().condition(
+            field, column, op, [self.choice(field, text) for text in operands], context
+        )
+
+    def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
+        return func.lower(column)
+
+    def json_schema(self, field: Field) -> Schema:
+        return {"type": "string", "enum": list(field.options["choices"])}
+
+    def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
+        listed = ["", *field.options["choices"]]
+        return wtforms.SelectField(
+            **settings, choices=[(text, text) for text in listed], validate_choice=False
+        )
+
+
+class MultiSelectType(SelectType):
+    name, label, icon = "multi_select", "Multi-select", "ui-checks"
+    operators = (*EQUALITY, "contains")
+    sortable = indexable = can_be_title = can_be_unique = shown_as_stored = False
+    is_list = True
+
+    def parse(self, field: Field, value: Any, context: Context) -> str | None:
+        listed = field.options["choices"]
+        sent = [value] if value in listed else as_list(value)  # A choice may hold a comma.
+        picked = {self.choice(field, item) for item in sent}
+        return codec.dumps([choice for choice in listed if choice in picked]) if picked else None
+
+    def show(self, field: Field, stored: str, labels: Labels) -> Any:
+        return codec.loads(stored)
+
+    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+        return ", ".join(shown)
+
+    def condition(
+        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+    ) -> ColumnElement[bool]:
+        """`eq`, `in` and `contains` all ask whether it has one of the choices."""
+        if op == "present":
+            return column.is_not(None)
+        find = func.instr if on_sqlite() else func.strpos
+        items = [codec.dumps(self.choice(field, text)) for text in operands]
+        return or_(*(find(column, lead + item) > 0 for item in items for lead in "[,"))
+
+    def json_schema(self, field: Field) -> Schema:
+        return {"type": "array", "items": super().json_schema(field)}
+
+    def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
+        return wtforms.SelectMultipleField(
+            **settings,
+            choices=[(text, text) for text in field.options["choices"]],
+            validate_choice=False,
+            widget=widgets.ListWidget(prefix_label=False),
+            option_widget=widgets.CheckboxInput(),
+        )
+
+    def widget_data(self, field: Field, shown: Any, timezone: str) -> Any:
+        return shown

@@ -1,0 +1,153 @@
+import sqlite3
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import wtforms
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ColumnElement,
+    Date,
+    Engine,
+    Integer,
+    Text,
+    and_,
+    cast,
+    event,
+    func,
+    or_,
+)
+from wtforms import widgets
+
+from myapp.core import clock
+from myapp.core.db import on_sqlite
+from myapp.core.errors import quoted
+from myapp.core.json_schema import Schema
+from myapp.core.web.layout import format_day, format_moment
+from myapp.data.notation import parse_moment
+from myapp.data.types.base import Context, Field, FieldType, Labels, single
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def to_micros(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def from_micros(micros: int) -> datetime:
+    return _EPOCH + timedelta(0, 0, micros)
+
+
+def _read(value: object, context: Context) -> tuple[date, time | None]:
+    text = single(value, "a date")
+    if text.strip().lower() == "@today":
+        return clock.today(context.actor.timezone), None
+    return parse_moment(text)
+
+
+class DateType(FieldType):
+    """A calendar day, the same in every time zone. Kept as ISO text."""
+
+    name, label, icon = "date", "Date", "calendar3"
+    metrics = ("min", "max")
+    periods = ("day", "week", "month", "quarter", "year")
+
+    def parse(self, field: Field, value: Any, context: Context) -> Any:
+        day, time_of_day = _read(value, context)
+        if time_of_day and time_of_day.replace(tzinfo=None) != time.min:
+            raise ValueError(
+                f"{quoted(value)} has a time of day, but this field keeps only a date."
+            )
+        return day.isoformat()
+
+    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+        return format_day(date.fromisoformat(shown))
+
+    def json_schema(self, field: Field) -> Schema:
+        return {"type": "string", "format": "date"}
+
+    def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
+        return wtforms.StringField(**settings, widget=widgets.DateInput())
+
+    def day(self, column: Column[Any], timezone: str) -> ColumnElement[Any]:
+        """SQL for the value's day as ISO text."""
+        return column
+
+    def period(self, column: Column[Any], period: str, timezone: str) -> ColumnElement[Any]:
+        """2027-03-21, 2027-03, 2027-Q1 or 2027. A week is named by its Monday."""
+        day = self.day(column, timezone)
+        if period == "week":
+            if on_sqlite():
+                return func.date(day, "weekday 0", "-6 days")
+            return func.to_char(func.date_trunc("week", cast(day, Date)), "YYYY-MM-DD")
+        if period == "quarter":
+            quarter = (cast(func.substr(day, 6, 2), Integer) + 2) // 3
+            return func.substr(day, 1, 4, type_=Text) + "-Q" + cast(quarter, Text)
+        return func.substr(day, 1, {"day": 10, "month": 7, "year": 4}[period])
+
+
+class DateTimeType(DateType):
+    """An instant, kept as microseconds since 1970. With no offset it is in the actor's zone."""
+
+    name, label, icon = "datetime", "Date and time", "clock"
+    column_type = BigInteger()
+    shown_as_stored = False
+
+    def parse(self, field: Field, value: Any, context: Context) -> int:
+        return self.operand(field, value, context).start
+
+    def operand(self, field: Field, value: Any, context: Context) -> range:
+        """The instants that a value stands for: one, or all of a day."""
+        day, time_of_day = _read(value, context)
+        if not 1 < day.year < 9999:  # Beyond these, some zones have no such day.
+            raise ValueError(f"{quoted(value)} is out of range.")
+        zone = (time_of_day and time_of_day.tzinfo) or ZoneInfo(context.actor.timezone)
+        start = datetime.combine(day, time_of_day or time.min, zone)
+        end = to_micros(start) + 1 if time_of_day else to_micros(start + timedelta(days=1))
+        return range(to_micros(start), end)
+
+    def condition(
+        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+    ) -> ColumnElement[bool]:
+        if op == "in":
+            return or_(*(and_(column >= span.start, column < span.stop) for span in operands))
+        bounds = [span.start if op in ("lt", "gte") else span.stop - 1 for span in operands]
+        return super().condition(field, column, op, bounds, context)
+
+    def show(self, field: Field, stored: int, labels: Labels) -> str:
+        return from_micros(stored).isoformat().replace("+00:00", "Z")
+
+    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+        return format_moment(datetime.fromisoformat(shown), timezone)
+
+    def json_schema(self, field: Field) -> Schema:
+        return {"type": "string", "format": "date-time"}
+
+    def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
+        return wtforms.StringField(**settings, widget=widgets.DateTimeLocalInput())
+
+    def widget_data(self, field: Field, shown: Any, timezone: str) -> str:
+        return f"{datetime.fromisoformat(shown).astimezone(ZoneInfo(timezone)):%Y-%m-%dT%H:%M}"
+
+    def day(self, column: Column[Any], timezone: str) -> ColumnElement[Any]:
+        if on_sqlite():
+            return func.local_day(column, timezone)
+        moment = func.to_timestamp(func.floor(column / 1_000_000))
+        return func.to_char(func.timezone(timezone, moment), "YYYY-MM-DD")
+
+
+def _local_day(micros: int | None, timezone: str) -> str | None:
+    return (
+        None
+        if micros is None
+        else from_micros(micros).astimezone(ZoneInfo(timezone)).date().isoformat()
+    )
+
+
+@event.listens_for(Engine, "connect")
+def _teach_time_zones(connection: object, _record: object) -> None:
+    if isinstance(connection, sqlite3.Connection):
+        connection.create_function("local_day", 2, _local_day, deterministic=True)

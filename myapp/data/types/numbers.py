@@ -1,0 +1,119 @@
+import math
+from collections.abc import Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from typing import Any
+
+import wtforms
+from sqlalchemy import BigInteger, Column, ColumnElement, Double, false
+
+from myapp.core import money
+from myapp.core.errors import quoted
+from myapp.core.json_schema import Schema
+from myapp.data.notation import parse_number
+from myapp.data.types.base import Context, Field, FieldType, Labels, single
+
+DEFAULT_DECIMALS = 6
+MAX_DECIMALS = 15
+_PAST_ANY_VALUE = 10**money.MAX_DIGITS
+
+
+def _number(value: object) -> Decimal:
+    return parse_number(single(value, "a number"), None if isinstance(value, str) else ".")
+
+
+class _Numeric(FieldType):
+    metrics = ("sum", "avg", "min", "max")
+
+    def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
+        # Not type="number", which silently drops what it cannot read.
+        return wtforms.StringField(**settings, render_kw={"inputmode": "decimal"})
+
+    def widget_data(self, field: Field, shown: Any, timezone: str) -> str:
+        return f"{Decimal(str(shown)).normalize():f}"
+
+    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+        return f"{Decimal(str(shown)).normalize():,f}"
+
+    def json_schema(self, field: Field) -> Schema:
+        return {"type": "number"}
+
+
+class IntegerType(_Numeric):
+    name, label, icon = "integer", "Whole number", "123"
+    column_type = BigInteger()
+
+    def digits(self, field: Field) -> int:
+        return 0
+
+    def parse(self, field: Field, value: Any, context: Context) -> int:
+        return money.to_units(_number(value), self.digits(field))
+
+    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+        return str(shown)  # No separators: it may be a year or a code.
+
+    def json_schema(self, field: Field) -> Schema:
+        return {"type": "integer"}
+
+    def operand(self, field: Field, value: Any, context: Context) -> Decimal:
+        """In stored units. It may fall between two, as in "more than 2.5"."""
+        units = _number(value).scaleb(self.digits(field))
+        return max(min(units, Decimal(_PAST_ANY_VALUE)), Decimal(-_PAST_ANY_VALUE))
+
+    def condition(
+        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+    ) -> ColumnElement[bool]:
+        if op == "in":
+            whole = [int(units) for units in operands if units == int(units)]
+            return super().condition(field, column, op, whole, context) if whole else false()
+        rounding = ROUND_CEILING if op in ("lt", "gte") else ROUND_FLOOR
+        bounds = [int(units.to_integral_value(rounding)) for units in operands]
+        return super().condition(field, column, op, bounds, context)
+
+
+class DecimalType(IntegerType):
+    """Exact: kept as a whole number of its smallest unit."""
+
+    name, label, icon = "decimal", "Decimal or money", "cash"
+    option_names = ("currency", "decimals")
+    shown_as_stored = False
+
+    def configure(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        decimals = options.get("decimals")
+        if not options.get("currency"):
+            return {"decimals": DEFAULT_DECIMALS if decimals is None else decimals}
+        currency = money.currency_code(options["currency"])
+        if decimals not in (None, money.currency_digits(currency)):
+            raise ValueError(f"{currency} has {money.currency_digits(currency)} decimal places.")
+        return {"currency": currency, "decimals": money.currency_digits(currency)}
+
+    def digits(self, field: Field) -> int:
+        return int(field.options["decimals"])
+
+    def show(self, field: Field, stored: int, labels: Labels) -> Any:
+        return money.from_units(stored, field.options["decimals"])
+
+    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+        if currency := field.options.get("currency"):
+            return money.format_money(
+                round(Decimal(str(shown)).scaleb(self.digits(field))), currency
+            )
+        return _Numeric.text(self, field, shown, labels, timezone)
+
+    def json_schema(self, field: Field) -> Schema:
+        currency = field.options.get("currency")
+        return {"type": "number"} | (
+            {"description": f"In major units of {currency}."} if currency else {}
+        )
+
+
+class NumberType(_Numeric):
+    name, label, icon = "number", "Measurement", "rulers"
+    column_type = Double()
+
+    def parse(self, field: Field, value: Any, context: Context) -> float:
+        exact = _number(value)
+        number = float(exact)
+        rounds_a_whole_number = exact.as_tuple().exponent == 0 and Decimal(repr(number)) != exact
+        if not math.isfinite(number) or rounds_a_whole_number or (exact and not number):
+            raise ValueError(f"{quoted(value)} cannot be kept in a floating-point field.")
+        return number

@@ -1,0 +1,160 @@
+"""Links to records of a model. Targets that an actor may not see count for nothing, and are kept."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import wtforms
+from sqlalchemy import Column, ColumnElement, delete, false, insert, null, select
+
+from myapp.core import codec
+from myapp.core.db import db
+from myapp.core.errors import quoted
+from myapp.core.json_schema import Schema
+from myapp.data.models import RecordLink
+from myapp.data.record_ids import record_id, split_record_id
+from myapp.data.types.base import (
+    EQUALITY,
+    Context,
+    Field,
+    FieldType,
+    Labels,
+    Stored,
+    Targets,
+    parse_value,
+    single,
+)
+from myapp.data.types.choices import as_list
+
+MAX_LINKS = 1000
+_LOOKUP_CHUNK = 5000
+
+
+def _rows(ids: Collection[str], model_id: int) -> list[int]:
+    return [parts[1] for parts in map(split_record_id, ids) if parts and parts[0] == model_id]
+
+
+class RelationType(FieldType):
+    name, label, icon = "relation", "Relation", "arrow-up-right"
+    operators = (*EQUALITY, "contains")
+    option_names = ("target", "multiple")
+    sortable = indexable = can_be_title = can_be_unique = can_have_default = shown_as_stored = False
+    is_list = is_reference = True
+
+    def configure(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        if not options.get("target"):
+            raise ValueError("A relation needs a target: the key of the model that it points at.")
+        return {"target": options["target"], "multiple": bool(options.get("multiple"))}
+
+    def parse(self, field: Field, value: Any, context: Context) -> str | None:
+        """Ids, or titles that match exactly one record."""
+        multiple = field.options["multiple"]
+        if isinstance(value, str) and not value.lstrip().startswith(('["', "rec_")):
+            value = value.split(";") if multiple else [value]  # A title may hold a comma.
+        sent = [_reference(item) for item in as_list(value)]
+        if len(sent) > (MAX_LINKS if multiple else 1):
+            raise ValueError(f"This links to at most {MAX_LINKS if multiple else 1:,} record(s).")
+        known = self.labels(field, sent, context)
+        ids = [text if text in known else self._by_title(field, text, context) for text in sent]
+        return codec.dumps(list(dict.fromkeys(ids))) if ids else None
+
+    def _by_title(self, field: Field, text: str, context: Context) -> str:
+        targets, rows = context.targets(field.options["target"]), []
+        if targets and targets.title and not split_record_id(text):
+            rows = self._titled(targets, targets.title, text, context)
+        if len(rows) > 1:
+            raise ValueError(f"Several records are called {quoted(text)}. Give the id of one.")
+        if not rows:
+            raise ValueError(f"No record {quoted(text)} was found in the related model.")
+        return record_id(field.options["target"], rows[0])
+
+    def _titled(self, targets: Targets, title: Field, text: str, context: Context) -> list[int]:
+        column, stored = targets.table.c[title.column], parse_value(title, text, context)
+        visible = select(targets.table.c.id).where(targets.visible).limit(2)
+        return list(db.session.scalars(visible.where(column == stored))) or list(
+            db.session.scalars(
+                visible.where(title.type.sort_key(column) == title.type.sort_key(stored))
+            )
+        )
+
+    def ids(self, stored: str) -> Sequence[str]:
+        ids: list[str] = codec.loads(stored)
+        return ids
+
+    def labels(self, field: Field, ids: Collection[str], context: Context) -> Labels:
+        targets = context.targets(field.options["target"])
+        if targets is None:
+            return {}
+        table, rows, labels = targets.table, _rows(ids, targets.model_id), {}
+        title = table.c[targets.title.column] if targets.title else null()
+        for start in range(0, len(rows), _LOOKUP_CHUNK):
+            among = table.c.id.in_(rows[start : start + _LOOKUP_CHUNK])
+            for row, stored in db.session.execute(
+                select(table.c.id, title).where(among, targets.visible)
+            ):
+                labels[record_id(targets.model_id, row)] = targets.title_of(stored, row)
+        return labels
+
+    def show(self, field: Field, stored: str, labels: Labels) -> Any:
+        visible = [target for target in self.ids(stored) if target in labels]
+        return (visible or None) if field.options["multiple"] else next(iter(visible), None)
+
+    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+        return "; ".join(labels[target] for target in as_list(shown))
+
+    def merged(self, field: Field, old: Stored, new: Stored, context: Context) -> Stored:
+        if old is None or (new is not None and not field.options["multiple"]):
+            return new
+        had, sent = self.ids(old), self.ids(new) if new else []
+        visible = self.labels(field, had, context)
+        if sent == [target for target in had if target in visible]:
+            return old
+        kept = [*sent, *(target for target in had if target not in visible and target not in sent)]
+        return codec.dumps(kept) if kept else None
+
+    def written(
+        self, field: Field, model_id: int, values: Mapping[int, Stored], context: Context
+    ) -> None:
+        connection = db.session.connection()
+        connection.execute(
+            delete(RecordLink).where(RecordLink.field_id == field.id, RecordLink.source.in_(values))
+        )
+        links = [
+            {"field_id": field.id, "source": source, "target": target}
+            for source, stored in values.items()
+            if stored
+            for target in _rows(self.ids(stored), field.options["target"])
+        ]
+        if links:
+            connection.execute(insert(RecordLink), links)
+
+    def operand(self, field: Field, value: Any, context: Context) -> str:
+        text = _reference(value)
+        return text if split_record_id(text) else self._by_title(field, text, context)
+
+    def condition(
+        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+    ) -> ColumnElement[bool]:
+        """`eq`, `in` and `contains` all ask whether it links to one of the records."""
+        targets = context.targets(field.options["target"])
+        if targets is None:
+            return false()
+        visible = select(targets.table.c.id).where(targets.visible).correlate(None)
+        if op != "present":
+            visible = visible.where(targets.table.c.id.in_(_rows(operands, targets.model_id)))
+        sources = select(RecordLink.source).filter_by(field_id=field.id)
+        return column.table.c.id.in_(sources.where(RecordLink.target.in_(visible)))
+
+    def json_schema(self, field: Field) -> Schema:
+        one = {"type": "string", "description": "A record's id."}
+        return {"type": "array", "items": one} if field.options["multiple"] else one
+
+    def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
+        return wtforms.SelectMultipleField(**settings, choices=[], validate_choice=False)
+
+    def widget_data(self, field: Field, shown: Any, timezone: str) -> Any:
+        return as_list(shown)
+
+
+def _reference(item: Any) -> str:
+    """Models often send the whole record where its id is wanted."""
+    return single(item.get("id", item) if isinstance(item, dict) else item, "a record's id").strip()

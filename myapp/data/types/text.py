@@ -1,0 +1,135 @@
+import re
+from collections.abc import Sequence
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+import wtforms
+from sqlalchemy import Column, ColumnElement, func
+
+from myapp.core.budget import CUT_MARK
+from myapp.core.db import on_sqlite
+from myapp.core.emails import normalize_email
+from myapp.core.errors import quoted
+from myapp.core.json_schema import Schema
+from myapp.data.types.base import ORDERING, Context, Field, FieldType, single
+
+# In bytes, because that is how PostgreSQL limits an index entry.
+MAX_TEXT_BYTES = 2000
+MAX_LONG_TEXT_BYTES = 2**20
+
+_PHONE = re.compile(r"\+?[\d\s().\-/–]{3,40}(\s*(x|ext\.?|#)\s*\d{1,8})?", re.IGNORECASE)
+_BARE_HOST = re.compile(r"[\w-]+(\.[\w-]+)*\.[^\W\d]{2,}(:\d+)?([/?#].*)?")
+
+
+def text_match(column: ColumnElement[Any], op: str, needle: str) -> ColumnElement[bool]:
+    """`contains` or `starts`, in any letter case."""
+    if needle.isascii():
+        lowered = func.lower(column)
+    elif on_sqlite():
+        lowered = func.unicode_lower(column)
+    else:
+        lowered = func.lower(column.collate("default"))
+    test = lowered.contains if op == "contains" else lowered.startswith
+    return test(needle.lower(), autoescape=True)
+
+
+class TextType(FieldType):
+    name, label, icon = "text", "Text", "fonts"
+    operators = (*ORDERING, "contains", "starts")
+    metrics: ClassVar[tuple[str, ...]] = ("min", "max")
+    searchable = True
+    wide = True
+    max_bytes: ClassVar[int] = MAX_TEXT_BYTES
+    input: ClassVar[type[wtforms.Field]] = wtforms.StringField
+
+    def parse(self, field: Field, value: Any, context: Context) -> str:
+        text = self.cleaned(single(value, "text"))
+        if len(text) * 4 > self.max_bytes and len(text.encode()) > self.max_bytes:
+            raise ValueError(f"A {self.name} field holds at most {self.max_bytes:,} bytes.")
+        if text.endswith(CUT_MARK):
+            raise ValueError("This text was cut when it was read. Read all of it before saving it.")
+        return text
+
+    def cleaned(self, text: str) -> str:
+        return text
+
+    def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
+        return self.input(**settings)
+
+    def operand(self, field: Field, value: Any, context: Context) -> str:
+        text = single(value, "text")
+        if len(text) > MAX_TEXT_BYTES:
+            raise ValueError(f"A filter's text may have at most {MAX_TEXT_BYTES:,} characters.")
+        return text
+
+    def condition(
+        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+    ) -> ColumnElement[bool]:
+        if op in ("contains", "starts"):
+            return text_match(column, op, operands[0])
+        return super().condition(field, column, op, operands, context)
+
+    def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
+        return func.lower(column)
+
+
+class LongTextType(TextType):
+    name, label, icon = "long_text", "Long text", "text-paragraph"
+    metrics = ()
+    indexable = can_be_title = can_be_unique = groupable = False
+    multiline = True
+    max_bytes = MAX_LONG_TEXT_BYTES
+    input = wtforms.TextAreaField
+
+    def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
+        return func.lower(func.substr(column, 1, 200))  # It has to fit a cursor.
+
+
+class EmailType(TextType):
+    name, label, icon = "email", "Email", "envelope"
+    personal_by_default = True
+    input = wtforms.EmailField
+
+    def cleaned(self, text: str) -> str:
+        return normalize_email(text)
+
+    def condition(
+        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+    ) -> ColumnElement[bool]:
+        if op == "in":
+            return func.lower(column).in_([func.lower(text.strip()) for text in operands])
+        return super().condition(field, column, op, operands, context)
+
+    def json_schema(self, field: Field) -> Schema:
+        return {"type": "string", "format": "email"}
+
+
+class PhoneType(TextType):
+    name, label, icon = "phone", "Phone", "telephone"
+    personal_by_default = True
+    input = wtforms.TelField
+
+    def cleaned(self, text: str) -> str:
+        if not _PHONE.fullmatch(text.strip()) or sum(map(str.isdigit, text)) < 3:
+            raise ValueError(f"{quoted(text)} is not a phone number.")
+        return text.strip()
+
+
+class UrlType(TextType):
+    name, label, icon = "url", "Link", "link-45deg"
+
+    def cleaned(self, text: str) -> str:
+        url = text.strip()
+        if _BARE_HOST.fullmatch(url):
+            url = f"https://{url}"
+        parts = urlsplit(url)
+        if (
+            parts.scheme not in ("http", "https")
+            or not parts.hostname
+            or re.search(r"\s", parts.netloc)
+        ):
+            raise ValueError(f"{quoted(text)} is not a web address like https://example.com.")
+        return url
+
+    def json_schema(self, field: Field) -> Schema:
+        return {"type": "string", "format": "uri"}

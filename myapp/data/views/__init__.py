@@ -1,0 +1,7 @@
+"""The data area's pages. Importing a module attaches its routes."""
+
+import pkgutil
+from importlib import import_module
+
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
