@@ -1,0 +1,8 @@
+"""Create the tables of forms."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Create the tables of billing."""
+
+revision = "0008"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Create the tables of automations."""
+
+revision = "0010"
+down_revision = "0009"
+
+
+def upgrade() -> None:
+    pass

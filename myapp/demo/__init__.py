@@ -1,0 +1,22 @@
+"""The sample company that `monark serve --demo` shows. Each module seeds one area."""
+
+from importlib import import_module
+from importlib.util import find_spec
+
+from myapp.accounts import directory
+from myapp.core.transactions import transaction
+from myapp.demo.company import found_company
+
+# In the order that they build on each other. Each has `seed(team)`.
+AREAS = ("data", "wiki", "billing", "events", "forms", "automations", "assistant")
+
+
+@transaction()
+def seed_demo() -> None:
+    """Fill an empty workspace. A demo that has been used is left as it is."""
+    if directory.people():
+        return
+    team = found_company()
+    for area in AREAS:
+        if find_spec(f"myapp.demo.{area}"):
+            import_module(f"myapp.demo.{area}").seed(team)

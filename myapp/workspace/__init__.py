@@ -1,0 +1,1 @@
+"""Home, search across the workspace, and navigation."""

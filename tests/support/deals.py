@@ -1,0 +1,31 @@
+"""A small model that many tests share."""
+
+DEAL_FIELDS = [
+    {"key": "name", "required": True},
+    {"key": "notes", "type": "long_text"},
+    {"key": "amount", "type": "decimal", "currency": "USD"},
+    {"key": "stage", "type": "select", "choices": ["lead", "won", "lost"]},
+    {"key": "due", "type": "date"},
+    {"key": "owner", "type": "user"},
+    {"key": "email", "type": "email"},
+]
+
+
+def make_model(ws, key="deals", fields=DEAL_FIELDS):
+    return ws.call(ws.admin, "monark_create_model", {"key": key, "fields": fields})
+
+
+def add_record(ws, key="deals", /, **data):
+    arguments = {"key": key, "data": data}
+    return ws.call(ws.admin, "monark_create_record", arguments, opt_ins=["data-models:pii"])
+
+
+def read_record(ws, record):
+    """The record as it is now, personal fields included."""
+    return ws.call(ws.admin, "monark_get_record", {"id": record["id"]}, opt_ins=["data-models:pii"])
+
+
+def titles(ws, user, key="deals", /, **arguments):
+    page = ws.call(user, "monark_list_records", {"key": key, "limit": 100, **arguments})
+    assert page["total"] == len(page["items"])
+    return [record["title"] for record in page["items"]]
