@@ -1,0 +1,61 @@
+"""The table that the data benchmarks use. One row in 100 mentions "zephyr"."""
+
+from datetime import date, timedelta
+
+from myapp.accounts.actors import host_actor
+from myapp.core.transactions import transaction
+from myapp.data import catalog, store
+from myapp.data.indexing import refresh_statistics
+from myapp.data.operations.models import create_model
+from myapp.data.record_ids import record_id
+from myapp.data.types.base import Context
+
+COMPANIES = ["Acme", "Globex", "Initech", "Umbrella", "Hooli", "Stark", "Wayne"]
+STAGES = ["lead", "qualified", "proposal", "won", "lost"]
+FIELDS = [
+    {"key": "title"},
+    {"key": "notes", "type": "long_text"},
+    {"key": "amount", "type": "decimal", "currency": "USD"},
+    {"key": "stage", "type": "select", "choices": STAGES},
+    {"key": "due", "type": "date"},
+    {"key": "owner_email", "type": "email", "personal": False},
+]
+NEW_DEAL = {
+    "title": "Benchmark deal",
+    "notes": "Created by the load test.",
+    "amount": 1234.56,
+    "stage": "lead",
+    "due": "2027-06-01",
+    "owner_email": "owner1@example.com",
+}
+
+
+def _stored(number: int) -> tuple[object, ...]:
+    notes = (
+        f"Call {number}: went through prices, the rollout plan and the security review with their "
+        "buyers. We owe them a revised proposal, then a follow-up meeting with procurement."
+    )
+    return (
+        f"{COMPANIES[number % 7]} deal {number}",
+        notes + " Project zephyr." * (number % 100 == 0),
+        number * 7919 % 10_000_000,
+        STAGES[number % 5],
+        str(date(2027, 1, 1) + timedelta(days=number % 365)),
+        f"owner{number % 50}@example.com",
+    )
+
+
+def seed_deals(count: int, key: str = "deals") -> list[str]:
+    """Make the model inside an app context, and return the ids of its records."""
+    create_model(host_actor(), {"key": key, "fields": FIELDS})
+    model, context, ids = catalog.model_by_key(key), Context(host_actor()), list[str]()
+    columns = [field.column for field in model.fields]
+    with transaction():
+        for first in range(1, count + 1, 2000):
+            numbers = range(first, min(first + 2000, count + 1))
+            chunk = [dict(zip(columns, _stored(number), strict=True)) for number in numbers]
+            ids += [
+                record_id(model.id, row["id"]) for row in store.insert_rows(model, chunk, context)
+            ]
+        refresh_statistics(model)
+    return ids
