@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from myapp.core.db import Json, UtcDateTime
+from myapp.core.db import Json, RowNumber, UtcDateTime
 from myapp.core.ids import new_id
 
 revision = "0002"
@@ -11,6 +11,27 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    op.create_table(
+        "ended_sessions",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("expires_at", UtcDateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_ended_sessions")),
+    )
+    op.create_table(
+        "password_attempts",
+        sa.Column("id", RowNumber, nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("network", sa.Text(), nullable=False),
+        sa.Column("at", UtcDateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_password_attempts")),
+    )
+    op.create_index(
+        op.f("ix_password_attempts_account"), "password_attempts", ["account"], unique=False
+    )
+    op.create_index(op.f("ix_password_attempts_at"), "password_attempts", ["at"], unique=False)
+    op.create_index(
+        op.f("ix_password_attempts_network"), "password_attempts", ["network"], unique=False
+    )
     op.create_table(
         "roles",
         sa.Column("id", sa.Text(), nullable=False),
@@ -50,6 +71,19 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest", name=op.f("uq_api_tokens_digest")),
     )
     op.create_index(op.f("ix_api_tokens_user_id"), "api_tokens", ["user_id"], unique=False)
+    op.create_table(
+        "one_time_links",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=True),
+        sa.Column("issued_by", sa.Text(), nullable=True),
+        sa.Column("mail_error", sa.Text(), nullable=True),
+        sa.Column("expires_at", UtcDateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("fk_one_time_links_user_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_one_time_links")),
+    )
     op.create_table(
         "user_roles",
         sa.Column("user_id", sa.Text(), nullable=False),

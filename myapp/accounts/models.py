@@ -59,3 +59,39 @@ class ApiToken(Configuration, Base):
     expires_at: Mapped[datetime | None]
     last_used_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=lambda: clock.now())
+
+
+class OneTimeLink(Base):
+    __tablename__ = "one_time_links"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    # A `links.Purpose`.
+    purpose: Mapped[str]
+    # Null for the link that creates the first admin.
+    user_id: Mapped[str | None] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
+    # Null where the host, or the user, asked for it.
+    issued_by: Mapped[str | None]
+    # Why it could not be mailed, for the admin who is waiting for it to arrive.
+    mail_error: Mapped[str | None]
+    expires_at: Mapped[datetime]
+
+
+class EndedSession(Configuration, Base):
+    """A session that was signed out of, kept until its cookie would have run out anyway."""
+
+    __tablename__ = "ended_sessions"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    expires_at: Mapped[datetime]
+
+
+class PasswordAttempt(Base):
+    """A try at a password that is wrong, or is still being checked."""
+
+    __tablename__ = "password_attempts"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    # A digest of the email as typed, which now and then is a password in the wrong box.
+    account: Mapped[str] = mapped_column(index=True)
+    network: Mapped[str] = mapped_column(index=True)
+    at: Mapped[datetime] = mapped_column(index=True)

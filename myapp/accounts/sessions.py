@@ -1,16 +1,19 @@
-"""Browser sessions, on Flask-Login."""
+"""Browser sessions, on Flask-Login. The cookie is signed, and the server can end any of them."""
 
 import hmac
+import secrets
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
-from flask import session
+from flask import current_app, session
 from flask.blueprints import BlueprintSetupState
-from flask_login import LoginManager, UserMixin, login_user
-from sqlalchemy import select
+from flask_login import LoginManager, UserMixin, current_user, login_user
+from sqlalchemy import exists, select
 
 from myapp.accounts.actors import actor_for
 from myapp.accounts.area import account
-from myapp.accounts.models import User
+from myapp.accounts.models import EndedSession, User
+from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.cache import cached
 from myapp.core.db import db
@@ -20,9 +23,12 @@ from myapp.core.db import db
 class SessionUser(UserMixin):  # type: ignore[misc]
     user_id: str
     session_key: str
+    session_id: str
+    # Seconds since 1970. Flask's own limit starts again whenever the cookie changes.
+    expires: int
 
     def get_id(self) -> str:
-        return f"{self.user_id}:{self.session_key}"
+        return f"{self.user_id}:{self.session_key}:{self.session_id}:{self.expires}"
 
     @property
     def actor(self) -> Actor:
@@ -32,7 +38,13 @@ class SessionUser(UserMixin):  # type: ignore[misc]
 def start_session(user: User) -> None:
     session.clear()
     session.permanent = True
-    login_user(SessionUser(user.id, user.session_key))
+    expires = int((clock.now() + current_app.permanent_session_lifetime).timestamp())
+    login_user(SessionUser(user.id, user.session_key, secrets.token_hex(12), expires))
+
+
+def current_session() -> tuple[str, datetime]:
+    """The id of the signed-in browser's session, and when it runs out."""
+    return current_user.session_id, datetime.fromtimestamp(current_user.expires, UTC)
 
 
 @account.record_once
@@ -42,12 +54,18 @@ def _install(state: BlueprintSetupState) -> None:
     manager.user_loader(_load)
 
 
-def _load(session_id: str) -> SessionUser | None:
-    user_id, _, key = session_id.partition(":")
-    current = _session_key(user_id)
-    return SessionUser(user_id, key) if current and hmac.compare_digest(current, key) else None
+def _load(stored: str) -> SessionUser | None:
+    match stored.split(":"):
+        case [user_id, key, session_id, expires] if int(expires) > clock.now().timestamp():
+            current = _session_key(user_id, session_id)
+            if current and hmac.compare_digest(current, key):
+                return SessionUser(user_id, key, session_id, int(expires))
+    return None
 
 
 @cached
-def _session_key(user_id: str) -> str | None:
-    return db.session.scalar(select(User.session_key).where(User.id == user_id, User.active))
+def _session_key(user_id: str, session_id: str) -> str | None:
+    ended = exists().where(EndedSession.id == session_id)
+    return db.session.scalar(
+        select(User.session_key).where(User.id == user_id, User.active, ~ended)
+    )

@@ -8,7 +8,9 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
 
 import click
 from flask import Flask
@@ -16,6 +18,10 @@ from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
+from myapp.accounts.actors import host_actor
+from myapp.accounts.operations.invitations import issue_sign_in_link
+from myapp.accounts.operations.organization import issue_setup_link
+from myapp.accounts.operations.users import active_admins
 from myapp.cli.context import load_settings, open_workspace
 from myapp.core.transactions import transaction
 from myapp.core.urls import SERVED_AT, trusted_base_url
@@ -37,15 +43,15 @@ def serve(host: str, port: int, workers: int | None, demo: bool, no_worker: bool
     _check_free(host, port)
     if demo:
         _use_demo_folder()
+    reachable_host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # noqa: S104
     with open_workspace():
-        reachable_host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # noqa: S104
         with transaction():
             SERVED_AT.set(
                 f"http://{f'[{reachable_host}]' if ':' in host else reachable_host}:{port}"
             )
         if demo:
             seed_demo()
-        greeting = f"Monark is at {trusted_base_url()}"
+        greeting = _greeting(demo)
     server = Granian(
         "myapp.factory:create_served_app",
         address=host,
@@ -59,7 +65,10 @@ def serve(host: str, port: int, workers: int | None, demo: bool, no_worker: bool
         respawn_failed_workers=True,
         workers_kill_timeout=5,
     )
-    server.on_startup(lambda: click.echo(greeting))
+    greeter = threading.Thread(
+        target=_greet_once_answering, args=(reachable_host, port, greeting), daemon=True
+    )
+    server.on_startup(greeter.start)
     with nullcontext() if no_worker else _supervised_worker():
         server.serve()
 
@@ -78,6 +87,33 @@ def worker(parent: int | None) -> None:
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
     options = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=WARNING"]
     create_worker(app).worker_main(["--quiet", "worker", *options])
+
+
+def _greeting(demo: bool) -> str:
+    """The address, with the way in where there is no password to sign in with."""
+    address = trusted_base_url()
+    if path := issue_setup_link():
+        way_in = "Create the first admin"
+    elif demo:
+        admin = active_admins()[0]
+        path, way_in = issue_sign_in_link(host_actor(), admin.id), f"Sign in as {admin.name}"
+    else:
+        return f"Monark is at {address}"
+    return f"{way_in} with this one-time link:\n\n    {address}{path}\n\nMonark is at {address}"
+
+
+def _greet_once_answering(host: str, port: int, greeting: str) -> None:
+    """Granian's start-up hook runs before any of its processes has loaded the app."""
+    while True:
+        with (
+            suppress(OSError, HTTPException),
+            closing(HTTPConnection(host, port, timeout=5)) as probe,
+        ):
+            probe.request("GET", "/healthz")
+            if probe.getresponse().status == HTTPStatus.OK:
+                break
+        time.sleep(0.05)
+    click.echo(greeting)
 
 
 def _check_free(host: str, port: int) -> None:

@@ -1,7 +1,7 @@
 from sqlalchemy import select
 
 from myapp.accounts import directory
-from myapp.accounts.access import check_grantable, check_known
+from myapp.accounts.access import check_grantable, check_known, lock_accounts
 from myapp.accounts.models import ADMIN, Role
 from myapp.accounts.permissions import MANAGE_ROLES
 from myapp.accounts.schemas import SetRole
@@ -11,7 +11,7 @@ from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import Invalid
 from myapp.core.guards import requires
-from myapp.core.transactions import lock, transaction
+from myapp.core.transactions import transaction
 
 
 @requires(MANAGE_ROLES)
@@ -20,7 +20,7 @@ def set_role(actor: Actor, args: SetRole) -> Role:
     """Create a role, or replace an existing one's permissions."""
     if args.key == ADMIN:
         raise Invalid.at("key", "The admin role always holds everything.")
-    lock("roles")
+    lock_accounts()
     check_known(args.permissions, "permissions")
     role = db.session.scalar(select(Role).filter_by(key=args.key))
     held = directory.roles()[role.id].permissions if role else frozenset()

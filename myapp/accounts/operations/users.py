@@ -1,27 +1,34 @@
-from sqlalchemy import select
+"""Adding, changing and deactivating other people."""
 
-from myapp.accounts import directory
-from myapp.accounts.access import check_grantable
-from myapp.accounts.models import ADMIN, Role, User
+from typing import Any
+
+from sqlalchemy import delete, select
+
+from myapp.accounts import directory, links
+from myapp.accounts.access import access_user, check_within_reach, holds_role, lock_accounts
+from myapp.accounts.models import ADMIN, ApiToken, Role, User
 from myapp.accounts.passwords import hash_password
 from myapp.accounts.permissions import MANAGE_USERS
-from myapp.accounts.schemas import NewUser
+from myapp.accounts.schemas import ChangeUser, NewUser
+from myapp.accounts.signals import access_ended
 from myapp.core import activity
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
 from myapp.core.db import db
-from myapp.core.errors import Forbidden, Invalid, choices, quoted
+from myapp.core.errors import Conflict, Invalid, choices, quoted
 from myapp.core.guards import requires
-from myapp.core.transactions import lock, transaction
+from myapp.core.ids import new_secret
+from myapp.core.transactions import transaction
+
+USER = "user"
 
 
 @requires(MANAGE_USERS)
 def add_user(actor: Actor, args: NewUser) -> User:
     password_hash = args.password and hash_password(args.password)  # Slow, so before the lock.
     with transaction():
-        lock("users")
-        if db.session.scalar(select(User.id).filter_by(email=args.email)):
-            raise Invalid.at("email", "A user with this email exists already.")
+        lock_accounts()
+        _check_email_free(args.email)
         user = User(
             email=args.email,
             name=args.name or args.email.partition("@")[0],
@@ -30,9 +37,82 @@ def add_user(actor: Actor, args: NewUser) -> User:
         )
         db.session.add(user)
         db.session.flush()
-        after = {"name": user.name, "roles": [role.key for role in user.roles]}
-        activity.record(actor, Entry("user.created", "user", user.id, after=after))
+        activity.record(actor, Entry("user.created", USER, user.id, after=logged_values(user)))
     return user
+
+
+@requires(MANAGE_USERS)
+@transaction()
+def change_user(actor: Actor, user_id: str, args: ChangeUser) -> None:
+    user = access_user(actor, user_id)
+    before, roles = logged_values(user), _grantable_roles(actor, args.roles)
+    if ADMIN not in args.roles:
+        _check_not_last_admin(user)
+    if args.email != user.email:
+        _check_email_free(args.email)
+        links.cancel_all(user.id)  # They went to the old address.
+    user.name, user.email, user.roles = args.name, args.email, roles
+    record_update(actor, user, before)
+
+
+@requires(MANAGE_USERS)
+@transaction()
+def deactivate_user(actor: Actor, user_id: str) -> None:
+    """End every way in. The credentials are destroyed, so reactivation revives none of them."""
+    user = access_user(actor, user_id)
+    if not user.active:
+        return
+    _check_not_last_admin(user)
+    user.active = False
+    end_sessions(user)
+    db.session.execute(delete(ApiToken).filter_by(user_id=user.id))
+    access_ended.send(user.id)
+    activity.record(actor, Entry("user.deactivated", USER, user.id))
+
+
+@requires(MANAGE_USERS)
+@transaction()
+def reactivate_user(actor: Actor, user_id: str) -> None:
+    user = access_user(actor, user_id)
+    if not user.active:
+        user.active = True
+        activity.record(actor, Entry("user.reactivated", USER, user.id))
+
+
+def end_sessions(user: User) -> None:
+    """Sign the user out everywhere, and cancel the links that would sign them in again."""
+    user.session_key = new_secret()
+    links.cancel_all(user.id)
+
+
+def active_admins() -> list[User]:
+    """The oldest account first."""
+    admins = select(User).join(User.roles).where(Role.key == ADMIN, User.active)
+    return list(db.session.scalars(admins.order_by(User.created_at)))
+
+
+def logged_values(user: User) -> dict[str, Any]:
+    return {
+        "name": user.name,
+        "email": user.email,
+        "roles": [role.key for role in user.roles],
+        "time_zone": user.timezone,
+    }
+
+
+def record_update(actor: Actor, user: User, before: dict[str, Any]) -> None:
+    if (after := logged_values(user)) != before:
+        activity.record(actor, Entry("user.updated", USER, user.id, before, after))
+
+
+def _check_email_free(email: str) -> None:
+    if db.session.scalar(select(User.id).filter_by(email=email)):
+        raise Invalid.at("email", "A user with this email exists already.")
+
+
+def _check_not_last_admin(user: User) -> None:
+    if active_admins() == [user]:
+        raise Conflict(f"{user.name} is the last admin. Make someone else an admin first.")
 
 
 def _grantable_roles(actor: Actor, keys: list[str]) -> list[Role]:
@@ -40,7 +120,6 @@ def _grantable_roles(actor: Actor, keys: list[str]) -> list[Role]:
     for key in keys:
         if key not in known:
             raise Invalid.at("roles", f"There is no role {quoted(key)}. Valid: {choices(known)}.")
-        if key == ADMIN and not actor.is_admin:
-            raise Forbidden("Only an admin can make another admin.")
-        check_grantable(actor, known[key].permissions)
+        if not holds_role(actor, known[key]):
+            check_within_reach(actor, known[key])
     return list(db.session.scalars(select(Role).where(Role.key.in_(keys)).order_by(Role.key)))

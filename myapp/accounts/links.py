@@ -1,0 +1,81 @@
+"""One-time links. Only a digest is stored, and each works once."""
+
+from datetime import timedelta
+from typing import Literal
+
+from sqlalchemy import delete
+
+from myapp.accounts import directory
+from myapp.accounts.access import lock_accounts, may_manage
+from myapp.accounts.actors import actor_for
+from myapp.accounts.models import OneTimeLink
+from myapp.accounts.permissions import MANAGE_USERS
+from myapp.core import clock
+from myapp.core.db import db
+from myapp.core.errors import NotFound
+from myapp.core.ids import digest, new_secret
+
+Purpose = Literal["setup", "sign-in", "invitation", "reset"]
+
+LIFETIMES: dict[Purpose, timedelta] = {
+    "setup": timedelta(hours=24),
+    "sign-in": timedelta(hours=1),
+    "invitation": timedelta(days=7),
+    "reset": timedelta(hours=24),
+}
+_PATHS: dict[Purpose, str] = {
+    "setup": "/setup",
+    "sign-in": "/login",
+    "invitation": "/password",
+    "reset": "/password",
+}
+
+
+def issue(purpose: Purpose, user_id: str | None = None, *, issued_by: str | None = None) -> str:
+    """Add a link to the current transaction, and return its path."""
+    secret = new_secret()
+    db.session.add(
+        OneTimeLink(
+            digest=digest(secret),
+            purpose=purpose,
+            user_id=user_id,
+            issued_by=issued_by,
+            expires_at=clock.now() + LIFETIMES[purpose],
+        )
+    )
+    return f"{_PATHS[purpose]}/{secret}"
+
+
+def find(secret: str, *purposes: Purpose) -> OneTimeLink:
+    """The link, if it would work now. Looking does not use it up."""
+    link = db.session.get(OneTimeLink, digest(secret), populate_existing=True)
+    if link is None or link.purpose not in purposes or not _still_holds(link):
+        raise NotFound("This link has expired or has been used.")
+    return link
+
+
+def redeem(secret: str, *purposes: Purpose) -> OneTimeLink:
+    lock_accounts()
+    link = find(secret, *purposes)
+    db.session.delete(link)
+    db.session.flush()
+    return link
+
+
+def cancel_all(user_id: str | None) -> None:
+    db.session.execute(delete(OneTimeLink).filter_by(user_id=user_id))
+
+
+def _still_holds(link: OneTimeLink) -> bool:
+    people = directory.people()
+    if link.expires_at <= clock.now():
+        return False
+    if link.user_id is None:
+        return not people
+    if link.issued_by is None:
+        return True
+    # Whoever made it may have kept a copy, so it is good only while they could make it again.
+    if not people[link.issued_by].active:
+        return False
+    issuer = actor_for(link.issued_by, "web")
+    return issuer.can(MANAGE_USERS) and may_manage(issuer, link.user_id)

@@ -1,0 +1,66 @@
+from sqlalchemy import delete, update
+
+from myapp.accounts import directory, links
+from myapp.accounts.area import account
+from myapp.accounts.models import EndedSession, OneTimeLink
+from myapp.core import clock
+from myapp.core.crypto import decrypt
+from myapp.core.db import db
+from myapp.core.errors import NotFound, Unavailable
+from myapp.core.jobs.queue import RunningJob
+from myapp.core.mail import MailError, send_mail
+from myapp.core.preferences import ORGANIZATION_NAME
+from myapp.core.transactions import transaction
+from myapp.core.urls import trusted_base_url
+from myapp.core.web.layout import format_moment
+
+_INVITATION = """{inviter} has invited you to {organization}. Choose a password to join:
+
+{url}
+
+The link works once, until {until} UTC.
+"""
+_RESET = """Choose a new password for {organization}:
+
+{url}
+
+The link works once, until {until} UTC.
+If you did not ask for it, ignore this message: your password stays as it is.
+"""
+
+
+@account.job("account.mail_link", attempts=6)
+def mail_link(job: RunningJob) -> None:
+    path = decrypt(job.payload["path"])
+    try:
+        link = links.find(path.rpartition("/")[2], "invitation", "reset")
+    except NotFound:
+        return  # It was used or replaced while this job waited.
+    organization, invited = ORGANIZATION_NAME.get(), link.purpose == "invitation"
+    text = (_INVITATION if invited else _RESET).format(
+        inviter=directory.name_of(link.issued_by),
+        organization=organization,
+        url=trusted_base_url() + path,
+        until=format_moment(link.expires_at, "UTC"),
+    )
+    subject = f"Join {organization}" if invited else f"Reset your password for {organization}"
+    try:
+        send_mail([directory.people()[link.user_id or ""].email], subject, text, message_id=job.id)
+    except MailError as error:
+        job.is_last_attempt = job.is_last_attempt or not error.retryable
+        if job.is_last_attempt:
+            _record_failure(link.digest, error)
+        raise Unavailable(error.message) from None
+
+
+@transaction()
+def _record_failure(link_digest: str, error: MailError) -> None:
+    this = update(OneTimeLink).filter_by(digest=link_digest)
+    db.session.execute(this.values(mail_error=error.message))
+
+
+@account.every(seconds=3600)
+@transaction()
+def prune_expired() -> None:
+    db.session.execute(delete(OneTimeLink).where(OneTimeLink.expires_at <= clock.now()))
+    db.session.execute(delete(EndedSession).where(EndedSession.expires_at <= clock.now()))
