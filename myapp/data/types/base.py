@@ -20,6 +20,18 @@ Labels = Mapping[str, str]
 
 EQUALITY = ("eq", "ne", "in", "empty", "present")
 ORDERING = (*EQUALITY, "lt", "lte", "gt", "gte")
+OPERATOR_LABELS = {
+    "eq": "is",
+    "ne": "is not",
+    "in": "is any of",
+    "lt": "is less than",
+    "lte": "is at most",
+    "gt": "is more than",
+    "gte": "is at least",
+    "empty": "is empty",
+    "present": "is not empty",
+}
+LIST_OPERATOR_LABELS = OPERATOR_LABELS | {"eq": "has", "ne": "does not have", "in": "has any of"}
 _COMPARISONS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 
 # Byte order on both databases, so that both sort alike.
@@ -102,6 +114,15 @@ class FieldType:
     shown_as_stored: ClassVar[bool] = True
     # Shown on several lines, and compared as a line diff.
     multiline: ClassVar[bool] = False
+    # The macros that draw a value (templates/data/cells.html) and its widget (inputs.html).
+    cell: ClassVar[str] = "plain"
+    control: ClassVar[str] = "plain"
+    # The operators that the filter builder offers, in its words.
+    operator_labels: ClassVar[Mapping[str, str]] = OPERATOR_LABELS
+    # What to type as a field's default.
+    default_hint: ClassVar[str] = ""
+    # Whether one value can be given to many records at once.
+    bulk_editable: ClassVar[bool] = True
 
     def configure(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Check the options named in `option_names`, and fill in their defaults."""
@@ -129,6 +150,10 @@ class FieldType:
     def widget_data(self, field: Field, shown: Any, timezone: str) -> Any:
         """Shown to what the widget starts with."""
         return str(shown)
+
+    def operand_choices(self, field: Field) -> Labels:
+        """The values that a filter can pick from, with their labels, where they are few."""
+        return {}
 
     def operand(self, field: Field, value: Any, context: Context) -> Any:
         """A filter's value, made ready for `condition`."""

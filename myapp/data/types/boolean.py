@@ -19,6 +19,9 @@ class BooleanType(FieldType):
     column_type = Boolean()
     operators = EQUALITY
     can_be_title = can_be_unique = False
+    cell = "tick"
+    operator_labels = {"eq": "is"}
+    default_hint = "Yes or no."
 
     def parse(self, field: Field, value: Any, context: Context) -> bool:
         word = fold(single(value, "true or false").strip())
@@ -39,6 +42,9 @@ class BooleanType(FieldType):
 
     def widget_data(self, field: Field, shown: Any, timezone: str) -> Any:
         return shown
+
+    def operand_choices(self, field: Field) -> Labels:
+        return {"true": "Yes", "false": "No"}
 
     def condition(
         self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context

@@ -10,7 +10,16 @@ from myapp.core import codec
 from myapp.core.db import on_sqlite
 from myapp.core.errors import choices, quoted
 from myapp.core.json_schema import Schema
-from myapp.data.types.base import EQUALITY, Context, Field, FieldType, Labels, is_empty, single
+from myapp.data.types.base import (
+    EQUALITY,
+    LIST_OPERATOR_LABELS,
+    Context,
+    Field,
+    FieldType,
+    Labels,
+    is_empty,
+    single,
+)
 from myapp.data.types.text import text_match
 
 MAX_CHOICES = 500
@@ -31,6 +40,8 @@ class SelectType(FieldType):
     operators: ClassVar[tuple[str, ...]] = (*EQUALITY, "contains", "starts")
     option_names = ("choices",)
     searchable = True
+    cell = "choices"
+    default_hint = "One of the choices."
 
     def configure(self, options: Mapping[str, Any]) -> dict[str, Any]:
         listed = [choice.strip() for choice in options.get("choices") or () if choice.strip()]
@@ -53,6 +64,9 @@ class SelectType(FieldType):
             if choice.casefold() == text.casefold():
                 return str(choice)
         raise ValueError(f"{quoted(value)} is not a choice. Valid: {choices(listed)}.")
+
+    def operand_choices(self, field: Field) -> Labels:
+        return {choice: choice for choice in field.options["choices"]}
 
     def operand(self, field: Field, value: Any, context: Context) -> str:
         return single(value, "one choice")
@@ -84,6 +98,8 @@ class MultiSelectType(SelectType):
     operators = (*EQUALITY, "contains")
     sortable = indexable = can_be_title = can_be_unique = shown_as_stored = False
     is_list = True
+    operator_labels = LIST_OPERATOR_LABELS
+    default_hint = "Choices, with semicolons between them."
 
     def parse(self, field: Field, value: Any, context: Context) -> str | None:
         listed = field.options["choices"]

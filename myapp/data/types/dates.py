@@ -27,7 +27,7 @@ from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
 from myapp.core.web.layout import format_day, format_moment
 from myapp.data.notation import parse_moment
-from myapp.data.types.base import Context, Field, FieldType, Labels, single
+from myapp.data.types.base import OPERATOR_LABELS, Context, Field, FieldType, Labels, single
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -54,6 +54,13 @@ class DateType(FieldType):
     name, label, icon = "date", "Date", "calendar3"
     metrics = ("min", "max")
     periods = ("day", "week", "month", "quarter", "year")
+    operator_labels = OPERATOR_LABELS | {
+        "lt": "is before",
+        "lte": "is on or before",
+        "gt": "is after",
+        "gte": "is on or after",
+    }
+    default_hint = "A date such as 2027-03-21, or @today."
 
     def parse(self, field: Field, value: Any, context: Context) -> Any:
         day, time_of_day = _read(value, context)
@@ -130,7 +137,8 @@ class DateTimeType(DateType):
         return wtforms.StringField(**settings, widget=widgets.DateTimeLocalInput())
 
     def widget_data(self, field: Field, shown: Any, timezone: str) -> str:
-        return f"{datetime.fromisoformat(shown).astimezone(ZoneInfo(timezone)):%Y-%m-%dT%H:%M}"
+        local = datetime.fromisoformat(shown).astimezone(ZoneInfo(timezone))
+        return local.replace(tzinfo=None).isoformat(timespec="minutes")
 
     def day(self, column: Column[Any], timezone: str) -> ColumnElement[Any]:
         if on_sqlite():

@@ -21,8 +21,9 @@ class FileType(FieldType):
     name, label, icon = "file", "File", "paperclip"
     operators = ("empty", "present")
     sortable = groupable = indexable = can_be_title = can_be_unique = can_have_default = False
-    convertible = False
+    convertible = bulk_editable = False
     is_reference = True
+    cell, control = "file", "upload"
 
     def parse(self, field: Field, value: Any, context: Context) -> str:
         return single(value, "a file's id").strip()

@@ -23,6 +23,7 @@ def _number(value: object) -> Decimal:
 
 class _Numeric(FieldType):
     metrics = ("sum", "avg", "min", "max")
+    cell = "number"
 
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
         # Not type="number", which silently drops what it cannot read.

@@ -14,6 +14,7 @@ from myapp.data.models import RecordLink
 from myapp.data.record_ids import record_id, split_record_id
 from myapp.data.types.base import (
     EQUALITY,
+    LIST_OPERATOR_LABELS,
     Context,
     Field,
     FieldType,
@@ -39,6 +40,8 @@ class RelationType(FieldType):
     option_names = ("target", "multiple")
     sortable = indexable = can_be_title = can_be_unique = can_have_default = shown_as_stored = False
     is_list = is_reference = True
+    cell, control = "records", "picker"
+    operator_labels = LIST_OPERATOR_LABELS
 
     def configure(self, options: Mapping[str, Any]) -> dict[str, Any]:
         if not options.get("target"):

@@ -11,7 +11,15 @@ from myapp.core.db import on_sqlite
 from myapp.core.emails import normalize_email
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
-from myapp.data.types.base import ORDERING, Context, Field, FieldType, single
+from myapp.data.types.base import (
+    EQUALITY,
+    OPERATOR_LABELS,
+    ORDERING,
+    Context,
+    Field,
+    FieldType,
+    single,
+)
 
 # In bytes, because that is how PostgreSQL limits an index entry.
 MAX_TEXT_BYTES = 2000
@@ -39,6 +47,9 @@ class TextType(FieldType):
     metrics: ClassVar[tuple[str, ...]] = ("min", "max")
     searchable = True
     wide = True
+    operator_labels = {"contains": "contains", "starts": "starts with"} | {
+        op: OPERATOR_LABELS[op] for op in EQUALITY
+    }
     max_bytes: ClassVar[int] = MAX_TEXT_BYTES
     input: ClassVar[type[wtforms.Field]] = wtforms.StringField
 
@@ -89,6 +100,7 @@ class EmailType(TextType):
     name, label, icon = "email", "Email", "envelope"
     personal_by_default = True
     input = wtforms.EmailField
+    cell = "email"
 
     def cleaned(self, text: str) -> str:
         return normalize_email(text)
@@ -108,6 +120,7 @@ class PhoneType(TextType):
     name, label, icon = "phone", "Phone", "telephone"
     personal_by_default = True
     input = wtforms.TelField
+    cell = "phone"
 
     def cleaned(self, text: str) -> str:
         if not _PHONE.fullmatch(text.strip()) or sum(map(str.isdigit, text)) < 3:
@@ -117,6 +130,7 @@ class PhoneType(TextType):
 
 class UrlType(TextType):
     name, label, icon = "url", "Link", "link-45deg"
+    cell = "link"
 
     def cleaned(self, text: str) -> str:
         url = text.strip()

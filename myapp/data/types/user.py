@@ -16,6 +16,8 @@ class UserType(FieldType):
     operators = EQUALITY
     can_be_title = False
     is_reference = True
+    cell = "person"
+    default_hint = "A person’s full name, or @me for whoever adds the record."
 
     def parse(self, field: Field, value: Any, context: Context) -> str:
         """An id, `@me` or a name. An email too, from those who could not learn anything by it."""
@@ -47,6 +49,9 @@ class UserType(FieldType):
 
     def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
         return labels[shown]
+
+    def operand_choices(self, field: Field) -> Labels:
+        return {"@me": "Me"} | {person.id: person.name for person in directory.people().values()}
 
     def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
         name = func.lower(cast(User.name, BYTEWISE_TEXT))
