@@ -1,0 +1,67 @@
+"""Which model the workspace uses, and where it is reached: an admin's choice, else the environment's."""
+
+import os
+from dataclasses import dataclass, field
+
+from myapp.core import crypto
+from myapp.core.errors import quoted
+from myapp.core.llm.messages import ModelError
+from myapp.core.preferences import Preference
+from myapp.core.settings import settings
+
+PROVIDERS = {"anthropic": "Anthropic", "openai": "OpenAI or compatible"}
+NO_MODEL = (
+    "No model is connected. An admin can connect one under Admin, Model, or set MONARK_MODEL."
+)
+
+# Such as `anthropic:NAME`.
+CHOSEN_MODEL = Preference("model.name", "")
+# By provider: its `base_url`, and its `key`, encrypted.
+CONNECTIONS = Preference[dict[str, dict[str, str]]]("model.connections", {})
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    name: str
+    base_url: str | None
+    key: str = field(repr=False)
+
+    @property
+    def model(self) -> str:
+        return f"{self.provider}:{self.name}"
+
+
+def workspace_model() -> str:
+    return CHOSEN_MODEL.get() or settings().model
+
+
+def is_connected() -> bool:
+    return bool(workspace_model())
+
+
+def split_model(model: str) -> tuple[str, str]:
+    provider, _, name = model.strip().partition(":")
+    if provider.lower() not in PROVIDERS or not name.strip():
+        raise ModelError(f"{quoted(model)} is not a model. Write anthropic:NAME or openai:NAME.")
+    return provider.lower(), name.strip()
+
+
+def endpoint(model: str = "") -> Endpoint:
+    """Where to reach `model`, or else the workspace's."""
+    if not (model := model or workspace_model()):
+        raise ModelError(NO_MODEL)
+    provider, name = split_model(model)
+    saved = CONNECTIONS.get().get(provider, {})
+    key = crypto.decrypt(saved["key"]) if saved.get("key") else ""
+    base_url = saved.get("base_url")
+    variable = f"{provider.upper()}_API_KEY"
+    if not base_url:  # The host's key never goes to an address that was typed on a page.
+        base_url = os.environ.get(f"{provider.upper()}_BASE_URL") or None
+        key = key or os.environ.get(variable, "")
+    if not key and not base_url:
+        raise ModelError(
+            f"{model} has no API key. Enter one under Admin, Model, or set {variable}."
+        )
+    # A local server needs no key, but the SDKs insist on one.
+    return Endpoint(provider, name, base_url, key or "none")

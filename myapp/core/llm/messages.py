@@ -1,0 +1,112 @@
+"""What goes to a model and what comes back, in terms that no provider owns."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from myapp.core import codec
+from myapp.core.errors import DomainError, Invalid, Unavailable
+from myapp.core.json_schema import Schema
+
+NOT_IN_TOOL_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
+MAX_TOOL_NAME = 64
+
+
+class ModelError(Unavailable):
+    """The model gave no usable answer. `retryable` says whether asking again may help."""
+
+    def __init__(self, message: str, *, retryable: bool = False) -> None:
+        super().__init__(message)
+        self.retryable = retryable
+
+
+class PromptTooLong(ModelError):
+    pass
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    schema: Schema
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    # As the model wrote it, so perhaps not JSON at all.
+    arguments: str
+    result: str = ""
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Message:
+    """A call carries its own result, so no way of trimming a history can part the two."""
+
+    role: Literal["user", "assistant"]
+    text: str
+    calls: Sequence[ToolCall] = ()
+    # What the provider attached (thinking, signatures), with the `model` that it came from.
+    opaque: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+
+
+@dataclass(frozen=True)
+class Usage:
+    # The whole prompt, of which `cached` is the part read from the provider's cache.
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    calls: Sequence[ToolCall] = ()
+    opaque: dict[str, Any] | None = None
+    usage: Usage = Usage()
+    # It ran into the limit on its length.
+    cut: bool = False
+
+
+def parse_arguments(text: str) -> dict[str, Any]:
+    """A call's arguments. Nothing at all means none, and some models encode the object twice."""
+    value = codec.parse(text) if text.strip() else None
+    if isinstance(value, str):
+        value = codec.parse(value)
+    if not isinstance(value, dict | None):
+        raise Invalid("The arguments must be a JSON object.")
+    return value or {}
+
+
+def arguments_or_none(text: str) -> dict[str, Any]:
+    """For replaying a call: providers refuse a history whose arguments are not an object."""
+    try:
+        return parse_arguments(text)
+    except DomainError:
+        return {}
+
+
+def replayable(messages: Sequence[Message], model: str) -> Iterator[Message]:
+    """The history as `model` accepts it: with no empty message, and nothing private to another."""
+    for position, message in enumerate(messages):
+        own = (message.opaque or {}).get("model") == model
+        calls = [
+            replace(
+                call,
+                id=call.id if own else f"call_{position}_{number}",
+                name=NOT_IN_TOOL_NAMES.sub("_", call.name)[:MAX_TOOL_NAME] or "unnamed",
+            )
+            for number, call in enumerate(message.calls)
+        ]
+        if calls or message.text.strip():
+            yield Message(message.role, message.text, calls, message.opaque if own else None)
