@@ -56,6 +56,8 @@ def create_app(
     init_layout(app)
     init_error_pages(app)
     app.add_url_rule("/healthz", view_func=healthz)
+    for plugin in plugins:
+        plugin.is_plugin = True
     Registry([*built_in_areas(), *plugins]).install(app)
     if migrated:
         with app.app_context():

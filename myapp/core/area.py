@@ -42,6 +42,8 @@ class Area(Blueprint):
         super().__init__(name, import_name, **blueprint_options)
         self.title = title
         self.mcp = mcp
+        # Set when the app is assembled, on every area that is not built in.
+        self.is_plugin = False
         self.permissions = list(permissions)
         self.destinations = list(destinations)
         self.tools: list[AnyTool] = []
