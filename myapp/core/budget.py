@@ -48,7 +48,8 @@ def fit(result: dict[str, Any], how_to_get_rest: str) -> dict[str, Any]:
 
 
 def _size(value: object) -> int:
-    return len(codec.dump_bytes(value))
+    """As it travels: JSON inside a JSON string, where every quotation mark is escaped."""
+    return len(codec.dump_bytes(codec.dumps(value)))
 
 
 def _how_many_fit(page: dict[str, Any], room: int) -> int:
