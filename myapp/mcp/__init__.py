@@ -1,0 +1,1 @@
+"""The MCP endpoint: tools, resources and prompts for agents outside the app."""

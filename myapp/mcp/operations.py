@@ -1,0 +1,22 @@
+from collections.abc import Mapping
+
+from myapp.core import activity
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.guards import requires
+from myapp.core.registry import exposed_areas, set_exposed
+from myapp.core.transactions import lock, transaction
+from myapp.mcp.permissions import MANAGE_MCP
+
+
+@requires(MANAGE_MCP)
+@transaction()
+def change_exposure(actor: Actor, chosen: Mapping[str, bool]) -> None:
+    """Expose or hide each named area, and leave the others as they are."""
+    lock("mcp.exposure")
+    before = exposed_areas()
+    for name, exposed in chosen.items():
+        set_exposed(name, exposed)
+    if (after := exposed_areas()) != before:
+        old, new = ({"exposed_areas": sorted(names)} for names in (before, after))
+        activity.record(actor, Entry("exposure.changed", "exposure", "mcp", old, new))

@@ -1,0 +1,3 @@
+from myapp.mcp.views import endpoint
+
+__all__ = ["endpoint"]
