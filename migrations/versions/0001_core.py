@@ -61,6 +61,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("payload", Json, nullable=False),
+        sa.Column("brief", sa.Boolean(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("due_at", UtcDateTime(), nullable=True),
         sa.Column("attempt", RowNumber, nullable=False),
@@ -70,9 +71,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
     )
     op.create_index(
-        op.f("ix_jobs_due_at"),
+        op.f("ix_jobs_brief_due_at"),
         "jobs",
-        ["due_at"],
+        ["brief", "due_at"],
         unique=False,
         sqlite_where=sa.text("due_at IS NOT NULL"),
         postgresql_where=sa.text("due_at IS NOT NULL"),

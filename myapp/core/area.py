@@ -87,11 +87,13 @@ class Area(Blueprint):
 
         return declare
 
-    def job(self, name: str, *, attempts: int = 1) -> Callable[[Handler], JobKind]:
+    def job(
+        self, name: str, *, attempts: int = 1, brief: bool = False
+    ) -> Callable[[Handler], JobKind]:
         """Declare background work. A handler that raises is tried `attempts` times, with backoff."""
 
         def declare(handler: Handler) -> JobKind:
-            kind = JobKind(name, handler, attempts)
+            kind = JobKind(name, handler, attempts, brief)
             self.jobs.append(kind)
             return kind
 

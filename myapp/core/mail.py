@@ -3,7 +3,7 @@
 import smtplib
 import ssl
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from email.errors import HeaderParseError
 from email.headerregistry import Address
 from email.message import EmailMessage
@@ -30,13 +30,18 @@ def mail_is_set_up() -> bool:
     return bool(settings().mail_url)
 
 
-def send_mail(to: Sequence[str], subject: str, text: str, *, message_id: str | None = None) -> None:
-    """Send now, outside any transaction. Give retries one `message_id`, so inboxes merge them."""
+def send_mail(
+    to: Sequence[str], subject: str, text: str, *, message_id: str | None = None
+) -> list[str]:
+    """Send now, outside any transaction. Give retries one `message_id`, so inboxes merge them.
+
+    Where the server takes only some of the recipients, the others are returned.
+    """
     if not mail_is_set_up():
         raise MailError("No mail server is set up. The host sets one with MONARK_MAIL_URL.")
-    url = urlsplit(settings().mail_url)
+    url = _server_url()
     domain = urlsplit(trusted_base_url()).hostname
-    sender = parse_qs(url.query).get("from", [f"monark@{domain}"])[0]
+    sender = parse_qs(url.query.replace("+", "%2B")).get("from", [f"monark@{domain}"])[0]
     message = EmailMessage()
     try:
         message["From"] = Address(" ".join(ORGANIZATION_NAME.get().split()), addr_spec=sender)
@@ -46,19 +51,29 @@ def send_mail(to: Sequence[str], subject: str, text: str, *, message_id: str | N
     message["Subject"] = " ".join(subject.split())
     message["Date"] = formatdate()
     message["Message-ID"] = f"<{message_id}@{domain}>" if message_id else make_msgid(domain=domain)
-    message.set_content(text)
+    message.set_content(text, cte="quoted-printable")
     release_connection()
     try:
         with _connect(url) as server:
-            server.send_message(message)
+            return list(server.send_message(message))
     except smtplib.SMTPRecipientsRefused as error:
         passing = all(code < 500 for code, _ in error.recipients.values())
         raise MailError("The mail server refused the recipients.", retryable=passing) from None
     except smtplib.SMTPResponseException as error:
         cause = f"The mail server answered with the error {error.smtp_code}."
         raise MailError(cause, retryable=error.smtp_code < 500) from None
+    except (smtplib.SMTPNotSupportedError, ssl.SSLCertVerificationError) as error:
+        raise MailError(f"The mail server could not be used: {error}") from None
     except OSError as error:
         raise MailError(f"The mail server could not be used: {error}", retryable=True) from None
+
+
+def _server_url() -> SplitResult:
+    with suppress(ValueError):
+        url = urlsplit(settings().mail_url)
+        if url.scheme in ("smtp", "smtps") and url.port != 0:
+            return url
+    raise MailError("MONARK_MAIL_URL must look like smtp://user:password@host:587 or smtps://….")
 
 
 @contextmanager

@@ -148,9 +148,11 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
         if url.scheme not in ("http", "https") or not url.host:
             raise OutboundError("The address must start with http:// or https://.")
         port = url.port or (443 if url.scheme == "https" else 80)
+        if not 0 < port < 2**16:
+            raise OutboundError("The port must be between 1 and 65535.")
         try:
             found = await anyio.getaddrinfo(url.raw_host, port, type=socket.SOCK_STREAM)
-        except (OSError, OverflowError):
+        except OSError:
             raise OutboundError(f"The host {url.host} was not found.", retryable=True) from None
         addresses = [str(entry[4][0]) for entry in found]
         permitted = [ip for ip in addresses if may_connect(url.host, port, ip, self._allowed)]

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 WAKE_TASK = "monark.run_due_jobs"
 WAKER = "monark.waker"
+WORKER_THREADS = 12
 
 _MIN_SECONDS_BETWEEN_MESSAGES = 0.02
 _MAX_UNREAD_MESSAGES = 16
@@ -33,7 +34,7 @@ def make_celery(settings: Settings) -> "Celery":
         task_publish_retry=False,
         accept_content=["json"],
         worker_pool="threads",
-        worker_concurrency=8,
+        worker_concurrency=WORKER_THREADS,
         worker_prefetch_multiplier=0,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,

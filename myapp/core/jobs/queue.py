@@ -20,12 +20,13 @@ _UNFINISHED = text("due_at IS NOT NULL")
 class Job(Base):
     __tablename__ = "jobs"
     __table_args__ = (
-        Index(None, "due_at", sqlite_where=_UNFINISHED, postgresql_where=_UNFINISHED),
+        Index(None, "brief", "due_at", sqlite_where=_UNFINISHED, postgresql_where=_UNFINISHED),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[str]
     payload: Mapped[dict[str, Any]]
+    brief: Mapped[bool]
     # pending, running, succeeded or failed.
     status: Mapped[str]
     # When a worker may take it. While it runs this is the end of its lease; finished, it is null.
@@ -67,19 +68,32 @@ class RunningJob:
 Handler = Callable[[RunningJob], object]
 
 
-@dataclass(frozen=True)
+FailureHandler = Callable[[RunningJob, str], object]
+
+
+@dataclass
 class JobKind:
     name: str
     handler: Handler
     attempts: int
+    # A brief job needs only the database, for some milliseconds. Its handler runs inside the
+    # transaction that takes and deletes it, so it has no lease, and never calls `finish`.
+    brief: bool = False
+    after_failure: FailureHandler | None = None
+
+    def when_failed(self, handler: FailureHandler) -> FailureHandler:
+        """Decorate a function that hears why, in the transaction that gives a job up for good."""
+        self.after_failure = handler
+        return handler
 
     def enqueue(self, payload: dict[str, Any], *, at: datetime | None = None) -> str:
         """Add a job to the current transaction. The payload holds ids, not data."""
         job_id, now = new_id("job"), clock.now()
         after_commit(wake_workers)
-        row = {"id": job_id, "kind": self.name, "payload": payload, "status": "pending"}
+        row = {"id": job_id, "kind": self.name, "payload": payload, "brief": self.brief}
         db.session.connection().execute(
-            _INSERT, row | {"due_at": at or now, "attempt": 0, "created_at": now}
+            _INSERT,
+            row | {"status": "pending", "due_at": at or now, "attempt": 0, "created_at": now},
         )
         return job_id
 

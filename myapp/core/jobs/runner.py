@@ -1,14 +1,18 @@
-"""Claims due jobs under a lease and runs them."""
+"""Runs due jobs: brief ones inside a transaction, the others under a lease."""
 
 import logging
-from contextlib import suppress
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from sqlalchemy import delete, select, tuple_, update
+from sqlalchemy import bindparam, delete, select, tuple_, update
 
 from myapp.core import clock
-from myapp.core.db import db
-from myapp.core.errors import DomainError
+from myapp.core.db import db, on_sqlite
+from myapp.core.errors import DomainError, Unavailable
+from myapp.core.jobs.broker import WORKER_THREADS, wake_workers
 from myapp.core.jobs.queue import Job, LeaseLost, RunningJob
 from myapp.core.registry import registry
 from myapp.core.transactions import transaction
@@ -19,71 +23,157 @@ LEASE = timedelta(seconds=15)
 KEEP_FINISHED = timedelta(days=7)
 # A job that keeps killing its worker must not be picked up for ever.
 SPARE_ATTEMPTS = 20
+# About how long brief jobs may keep other writers waiting.
+BATCH_SECONDS = 0.025
+BATCH_SIZE = 64
+
+_CANNOT_RUN = "No worker was able to run this job."
 
 # What this process is running, by id, for the thread that renews leases.
 _running: dict[str, RunningJob] = {}
+# Slow jobs never take every thread, so a brief one can always start.
+_brief_lane = threading.Semaphore(1)
+_leased_lanes = threading.Semaphore(WORKER_THREADS - 2)
+
+_DUE = (
+    select(Job.id, Job.kind, Job.payload, Job.attempt)
+    .where(Job.brief == bindparam("is_brief"), Job.due_at <= bindparam("now"))
+    .order_by(Job.due_at)
+)
+_ANY_DUE = _DUE.with_only_columns(Job.id).limit(1)
+_TAKE = _DUE.limit(bindparam("size")).with_for_update(skip_locked=True)
+_DELETE = delete(Job).where(Job.id == bindparam("job"))
 
 
 def has_due_jobs() -> bool:
-    return db.session.scalar(select(Job.id).where(Job.due_at <= clock.now()).limit(1)) is not None
+    return _has_due(brief=True) or _has_due(brief=False)
 
 
-def run_due_jobs() -> int:
-    """Run jobs until none is due, and count them."""
+def run_due_jobs(stopping: threading.Event | None = None) -> int:
+    """Run jobs until none is due that another thread will not see to, and count them."""
     count = 0
-    while has_due_jobs() and (job := _claim()):
-        _running[job.id] = job
+    while not (stopping and stopping.is_set()):
         try:
-            with suppress(LeaseLost):
-                _run(job)
+            with _lane(_brief_lane) as free:
+                done = _run_brief_jobs() if free and _has_due(brief=True) else 0
+            if not done:
+                with _lane(_leased_lanes) as may_lease:
+                    done = _run_leased_job() if may_lease and _has_due(brief=False) else 0
         finally:
-            _running.pop(job.id, None)
             db.session.remove()
-        count += 1
+        if not done:
+            break
+        count += done
     return count
 
 
-def _claim() -> RunningJob | None:
-    now = clock.now()
-    first = select(Job.id).where(Job.due_at <= now).order_by(Job.due_at).limit(1)
-    claim = (
-        update(Job)
-        .where(Job.id == first.with_for_update(skip_locked=True).scalar_subquery())
-        .values(status="running", due_at=now + LEASE, attempt=Job.attempt + 1)
-        .returning(Job.id, Job.kind, Job.payload, Job.attempt)
-    )
+@contextmanager
+def _lane(lanes: threading.Semaphore) -> Iterator[bool]:
+    free = lanes.acquire(blocking=False)
+    try:
+        yield free
+    finally:
+        if free:
+            lanes.release()
+
+
+def _has_due(*, brief: bool) -> bool:
+    due = {"is_brief": brief, "now": clock.now()}
+    return db.session.connection().execute(_ANY_DUE, due).first() is not None
+
+
+def _take(size: int, *, brief: bool) -> list[RunningJob]:
+    due = {"is_brief": brief, "now": clock.now(), "size": size}
+    rows = db.session.connection().execute(_TAKE, due)
+    return [RunningJob(row.id, row.kind, row.payload, row.attempt + 1) for row in rows]
+
+
+def _hold(job: RunningJob) -> bool:
+    """Take the lease, unless another worker has had the job since it was read."""
+    unchanged = update(Job).where(Job.id == job.id, Job.attempt == job.attempt - 1)
+    lease = unchanged.values(status="running", due_at=clock.now() + LEASE, attempt=job.attempt)
+    return db.session.connection().execute(lease).rowcount == 1
+
+
+def _run_brief_jobs() -> int:
+    """On SQLite they share a commit. PostgreSQL groups commits itself, and could deadlock."""
+    begun: list[RunningJob] = []
+    try:
+        with transaction():
+            deadline = time.monotonic() + BATCH_SECONDS
+            for job in _take(BATCH_SIZE if on_sqlite() else 1, brief=True):
+                begun.append(job)
+                registry().jobs[job.kind].handler(job)
+                if time.monotonic() > deadline:
+                    break
+            if begun:
+                db.session.connection().execute(_DELETE, [{"job": job.id} for job in begun])
+    except Exception as error:
+        if not begun:
+            raise
+        # The whole batch is undone. With the culprit put off, the others run again at once.
+        culprit = begun[-1]
+        with transaction():
+            if _hold(culprit):
+                _fail(culprit, _cause(culprit, error), passing=isinstance(error, Unavailable))
+        return 1
+    return len(begun)
+
+
+def _run_leased_job() -> int:
     with transaction():
-        row = db.session.connection().execute(claim).first()
-    return RunningJob(row.id, row.kind, row.payload, row.attempt) if row else None
+        job = next(filter(_hold, _take(1, brief=False)), None)
+    if job is None:
+        return 0
+    if has_due_jobs():  # This thread may be gone a while.
+        wake_workers()
+    _running[job.id] = job
+    try:
+        with suppress(LeaseLost):
+            _run(job)
+    finally:
+        _running.pop(job.id, None)
+    return 1
 
 
 def _run(job: RunningJob) -> None:
     kind = registry().jobs.get(job.kind)
     if kind is None or job.attempt > kind.attempts + SPARE_ATTEMPTS:
-        _fail(job, "No worker was able to run this job.")
+        _fail(job, _CANNOT_RUN)
         return
     job.is_last_attempt = job.attempt >= kind.attempts
     try:
         kind.handler(job)
     except LeaseLost:
         raise
-    except DomainError as error:
-        _fail(job, error.message)
-    except Exception:
-        log.exception("The job %s (%s) raised", job.id, job.kind)
-        _fail(job, "Something went wrong on the server. Its log has the details.")
+    except Exception as error:
+        db.session.rollback()
+        _fail(job, _cause(job, error))
     else:
         if not job.settled:
             job.finish()
 
 
-def _fail(job: RunningJob, message: str) -> None:
-    db.session.rollback()
-    with transaction():
-        if job.is_last_attempt:
-            job.change(status="failed", due_at=None, error=message)
-        else:
-            job.change(status="pending", due_at=clock.now() + backoff(job.attempt), error=message)
+def _cause(job: RunningJob, error: Exception) -> str:
+    if isinstance(error, DomainError):
+        return error.message
+    log.error("The job %s (%s) raised", job.id, job.kind, exc_info=error)
+    return "Something went wrong on the server. Its log has the details."
+
+
+@transaction()
+def _fail(job: RunningJob, message: str, *, passing: bool = False) -> None:
+    kind = registry().jobs.get(job.kind)
+    if kind and job.attempt < kind.attempts + (SPARE_ATTEMPTS if passing else 0):
+        job.change(status="pending", due_at=clock.now() + backoff(job.attempt), error=message)
+        return
+    job.change(status="failed", due_at=None, error=message)
+    if kind and kind.after_failure:
+        try:
+            with transaction():
+                kind.after_failure(job, message)
+        except Exception:  # Or the job would be due again, and block those behind it.
+            log.exception("The failure of the job %s (%s) could not be handled", job.id, job.kind)
 
 
 def backoff(attempt: int) -> timedelta:

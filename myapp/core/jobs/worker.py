@@ -5,7 +5,7 @@ import threading
 import time
 
 from celery import Celery
-from celery.signals import worker_ready
+from celery.signals import worker_ready, worker_shutting_down
 from flask import Flask
 
 from myapp.core.files import prune_unattached_files
@@ -29,9 +29,11 @@ def create_worker(app: Flask) -> Celery:
             *registry().routines,
         ]
 
+    stopping = threading.Event()
+
     def run_due_jobs() -> None:
         with app.app_context():
-            runner.run_due_jobs()
+            runner.run_due_jobs(stopping)
 
     def start_routines(**_signal: object) -> None:
         for routine in routines:
@@ -39,6 +41,7 @@ def create_worker(app: Flask) -> Celery:
 
     celery.task(name=WAKE_TASK, shared=False)(run_due_jobs)
     worker_ready.connect(start_routines, weak=False)
+    worker_shutting_down.connect(lambda **_signal: stopping.set(), weak=False)
     return celery
 
 
