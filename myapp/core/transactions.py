@@ -1,10 +1,14 @@
 """The one place that begins and commits. Operations only flush."""
 
 import logging
+import sqlite3
 import threading
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
+from typing import cast
 
 from sqlalchemy import event, func, select
 from sqlalchemy.exc import OperationalError
@@ -22,7 +26,7 @@ STAMP = "stamp"
 _BUSY = "The database is busy with another change. Nothing was saved; try again in a moment."
 _LOST_RACE = {"40001", "40P01"}  # PostgreSQL: serialization failure, deadlock.
 
-# SQLite's busy handler polls, so the threads of one process queue here instead.
+# Waiting for SQLite's write lock means polling, so only one thread of each process does.
 _sqlite_writer = threading.Lock()
 
 
@@ -56,7 +60,7 @@ def transaction(*, wait: bool = True) -> Iterator[None]:
                 session.rollback()
                 raise
     except OperationalError as error:
-        if "locked" in str(error.orig) or getattr(error.orig, "sqlstate", "") in _LOST_RACE:
+        if getattr(error.orig, "sqlstate", "") in _LOST_RACE:
             raise Unavailable(_BUSY) from error
         raise
     finally:
@@ -73,23 +77,37 @@ def transaction(*, wait: bool = True) -> Iterator[None]:
 def _begun(session: Session, patience: float) -> Iterator[None]:
     connection = session.connection()
     if connection.dialect.name != "sqlite":
-        connection.exec_driver_sql("BEGIN")
+        connection.connection.cursor().execute("BEGIN")
         yield
         return
+    deadline = time.monotonic() + patience
     if not _sqlite_writer.acquire(timeout=patience):
         raise Unavailable(_BUSY)
     try:
-        if patience == WRITE_WAIT_SECONDS:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        else:
-            connection.exec_driver_sql(f"PRAGMA busy_timeout={patience * 1000:.0f}")
-            try:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            finally:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout={WRITE_WAIT_SECONDS * 1000}")
+        _begin_immediate(
+            cast(sqlite3.Connection, connection.connection.driver_connection), deadline
+        )
         yield
     finally:
         _sqlite_writer.release()
+
+
+def _begin_immediate(connection: sqlite3.Connection, deadline: float) -> None:
+    """SQLite's own wait backs off to 100 ms, which lets a busy process starve the others."""
+    connection.execute("PRAGMA busy_timeout=0")
+    try:
+        for attempt in count(1):
+            try:
+                connection.execute("BEGIN IMMEDIATE")
+                return
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                    raise
+                if time.monotonic() > deadline:
+                    raise Unavailable(_BUSY) from None
+            time.sleep(0.0003 if attempt < 1000 else 0.005)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout={WRITE_WAIT_SECONDS * 1000}")
 
 
 @contextmanager

@@ -25,14 +25,25 @@ class SortKey:
 
 
 def read_page(
-    query: Select[Any], keys: Sequence[SortKey], after: Sequence[Any] | None, size: int
+    query: Select[Any],
+    keys: Sequence[SortKey],
+    after: Sequence[Any] | None,
+    size: int,
+    *,
+    ids: Select[Any] | None = None,
 ) -> list[Row[Any]]:
-    """Up to `size` rows after the given values of `keys`, the last of which is unique."""
+    """Up to `size` rows after the given values of `keys`, the last of which is the id.
+
+    Where no index has the order, give the matching `ids`: sorting them is far cheaper than sorting rows.
+    """
     rows: list[Row[Any]] = []
     for conditions, remaining in _ranges(keys, after):
         first, *rest = remaining
         order = [first.ordering(nulls_possible=False), *(key.ordering() for key in rest)]
-        statement = query.where(*conditions).order_by(*order).limit(size - len(rows))
+        picking = query if ids is None else ids
+        statement = picking.where(*conditions).order_by(*order).limit(size - len(rows))
+        if ids is not None:
+            statement = query.where(keys[-1].expression.in_(statement)).order_by(*order)
         rows.extend(db.session.connection().execute(statement).all())
         if len(rows) == size:
             break

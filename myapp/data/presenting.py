@@ -17,7 +17,6 @@ from myapp.data.types.base import Field, Labels, Stored
 from myapp.data.types.dates import from_micros
 
 _SYSTEM_COLUMNS = ("id", "slug", "version", "created_at", "updated_at")
-_FIRST_VALUE = len(_SYSTEM_COLUMNS) + 1  # After the title.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +41,20 @@ class Presenter:
         model, keys, currencies = self.reach.model, self._keys, self.currencies
         address = absolute_url(model.path)
         records = []
-        for row in rows:
-            number, slug, version, created_at, updated_at, stored_title = row[:_FIRST_VALUE]
-            public_id, title = record_id(model.id, number), model.title_of(stored_title, number)
+        for number, slug, version, created_at, updated_at, title, *values in rows:
+            public_id, created = record_id(model.id, number), from_micros(created_at)
+            if type(title) is not str:
+                title = model.title_of(title, number)
             records.append(
                 {
                     "id": public_id,
                     "model": model.key,
                     "slug": slug or model.default_slug(title, number),
                     "title": title,
-                    "data": dict(zip(keys, row[_FIRST_VALUE:], strict=False)),
+                    "data": dict(zip(keys, values, strict=False)),
                     "version": version,
-                    "createdAt": from_micros(created_at),
-                    "updatedAt": from_micros(updated_at),
+                    "createdAt": created,
+                    "updatedAt": created if updated_at == created_at else from_micros(updated_at),
                     "url": f"{address}/{public_id}",
                     "currencies": currencies,
                 }

@@ -60,8 +60,12 @@ class RecordQuery:
         """Rows of the presenter's query, and the cursor of the next page."""
         keys = _sort_keys(self.reach, self.order)
         if self.conditions or cursor or self.order is not LATEST_FIRST:
-            query = _with_keys(presenter, keys).where(*self.conditions)
-            rows = read_page(query, keys, self._after(cursor, keys), size + 1)
+            query, after = _with_keys(presenter, keys), self._after(cursor, keys)
+            if self.selection.search:
+                ids = _visible_ids(self.reach).where(*self.conditions)
+                rows = read_page(query, keys, after, size + 1, ids=ids)
+            else:
+                rows = read_page(query.where(*self.conditions), keys, after, size + 1)
             suggest_index(
                 self.reach, self.filters if self.selection.match == "all" else [], self.order
             )
@@ -161,6 +165,11 @@ def _with_keys(presenter: Presenter, keys: tuple[SortKey, ...]) -> Any:
 @lru_cache(maxsize=512)
 def _first_page(presenter: Presenter, keys: tuple[SortKey, ...], size: int) -> Any:
     return _with_keys(presenter, keys).order_by(*(key.ordering() for key in keys)).limit(size)
+
+
+@lru_cache(maxsize=512)
+def _visible_ids(reach: Reach) -> Any:
+    return select(reach.model.table.c.id).where(reach.visible).correlate(None)
 
 
 @lru_cache(maxsize=512)
