@@ -46,6 +46,7 @@ class Area(Blueprint):
         self.is_plugin = False
         self.permissions = list(permissions)
         self.destinations = list(destinations)
+        self.dropped_routes: list[str] = []
         self.tools: list[AnyTool] = []
         self.subject_types: list[SubjectType] = []
         self.events: list[Event] = []
@@ -72,6 +73,7 @@ class Area(Blueprint):
             view_func = _given_actor(view_func)
         elif not getattr(view_func, "checks_own_credentials", False):
             log.error("The route %s of %s is dropped: it declares no access", rule, self.name)
+            self.dropped_routes.append(rule)
             return
         super().add_url_rule(rule, endpoint, view_func, provide_automatic_options, **options)
 

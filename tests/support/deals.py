@@ -1,5 +1,9 @@
 """A small model that many tests share."""
 
+from myapp.accounts import directory
+from myapp.data.operations.rules import set_row_rule
+from myapp.data.schemas import Selection
+
 DEAL_FIELDS = [
     {"key": "name", "required": True},
     {"key": "notes", "type": "long_text"},
@@ -29,3 +33,15 @@ def titles(ws, user, key="deals", /, **arguments):
     page = ws.call(user, "monark_list_records", {"key": key, "limit": 100, **arguments})
     assert page["total"] == len(page["items"])
     return [record["title"] for record in page["items"]]
+
+
+def role_id(ws, key):
+    with ws.context():
+        return next(role.id for role in directory.roles().values() if role.key == key)
+
+
+def set_rule(ws, role, conditions, key="deals", match="all"):
+    """Limit a role, named by its key, to the rows that a filter picks."""
+    chosen = role_id(ws, role)
+    with ws.acting_as(ws.admin) as actor:
+        set_row_rule(actor, chosen, Selection(key=key, filter=conditions, match=match))

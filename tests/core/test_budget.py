@@ -1,0 +1,65 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from myapp.core import codec
+from myapp.core.budget import fit, invoke_within_budget
+from myapp.core.registry import registry
+from tests.support.deals import add_record, make_model
+
+
+def call(ws, tool, arguments):
+    with ws.acting_as(ws.member) as actor:
+        result = invoke_within_budget(actor, registry().tool(tool), arguments)
+    assert len(codec.dump_bytes(result)) < 60_000
+    return result
+
+
+def test_a_large_page_resumes_at_the_first_record_left_out(ws):
+    make_model(ws)
+    for number in range(9):
+        add_record(ws, name=str(number), notes="é" * 10_000)
+    seen, cursor = [], None
+    while not seen or cursor:
+        page = call(
+            ws,
+            "monark_list_records",
+            {"key": "deals", "limit": 100, "sort": "name", "cursor": cursor},
+        )
+        seen += [(record["title"], len(record["data"]["notes"])) for record in page["items"]]
+        cursor = page["nextCursor"]
+        assert not cursor or "nextCursor" in page["notice"]
+    assert seen == [(str(number), 10_000) for number in range(9)]
+
+
+def test_a_long_text_is_cut_and_can_be_read_in_parts(ws):
+    make_model(ws)
+    notes = 'A "line" of 文字\n' * 12_000
+    record = add_record(ws, name="Long", notes=notes)
+    cut = call(ws, "monark_get_record", {"id": record["id"]})
+    assert cut["truncated"] and "monark_get_record with id and field" in cut["notice"]
+    parts, offset = [], 0
+    while offset is not None:
+        part = call(
+            ws, "monark_get_record", {"id": record["id"], "field": "notes", "offset": offset}
+        )
+        parts.append(part["data"]["notes"])
+        offset = part.get("nextOffset")
+    assert "".join(parts) == notes
+
+
+LARGE = st.recursive(
+    st.builds(str.__mul__, st.text(max_size=3), st.sampled_from([1, 300, 40_000])),
+    lambda inner: (
+        st.builds(lambda item, count: [item] * count, inner, st.sampled_from([1, 12]))
+        | st.dictionaries(st.text(max_size=3), inner, max_size=3)
+    ),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=40)
+@given(LARGE)
+def test_any_result_fits_and_says_so_when_it_was_cut(value):
+    fitted = fit({"value": value}, "Ask for less.")
+    assert len(codec.dump_bytes(fitted)) < 60_000
+    assert fitted == {"value": value} or fitted["notice"].endswith("Ask for less.")

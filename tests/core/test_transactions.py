@@ -1,0 +1,73 @@
+import threading
+from contextlib import suppress
+
+import pytest
+
+from myapp.core.db import db
+from myapp.core.errors import Unavailable
+from myapp.core.preferences import ORGANIZATION_NAME, Preference
+from myapp.core.transactions import after_commit, rehearsal, release_connection, transaction
+
+COLOUR = Preference("test.colour", "none")
+
+
+def test_a_savepoint_goes_with_the_transaction_around_it(ws):
+    with ws.context():
+        with suppress(ZeroDivisionError), transaction():
+            with transaction():
+                COLOUR.set("red")
+            assert COLOUR.get() == "red"
+            raise ZeroDivisionError
+        assert COLOUR.get() == "none"
+
+
+def test_only_what_was_committed_is_followed_up(ws):
+    done = []
+    with ws.context():
+        with transaction():
+            ORGANIZATION_NAME.set("Kept")
+            after_commit(lambda: done.append("kept"))
+            with rehearsal():
+                COLOUR.set("red")
+                after_commit(lambda: done.append("rehearsed"))
+            assert done == []
+        assert (done, ORGANIZATION_NAME.get(), COLOUR.get()) == (["kept"], "Kept", "none")
+
+
+def test_a_change_outside_a_transaction_is_an_error(ws):
+    with ws.context():
+        COLOUR.set("red")
+        with pytest.raises(RuntimeError, match="only inside"):
+            db.session.flush()
+
+
+def test_the_cache_sees_a_change_made_elsewhere(ws):
+    with ws.context():
+        assert COLOUR.get() == "none"
+        with ws.context(), transaction():
+            COLOUR.set("red")
+        release_connection()
+        assert COLOUR.get() == "red"
+
+
+@pytest.mark.one_database
+def test_a_long_write_holds_up_no_read(ws):
+    api, writing, finished = ws.with_token(ws.member), threading.Event(), threading.Event()
+
+    def write():
+        with ws.context(), transaction():
+            writing.set()
+            finished.wait(20)
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    writing.wait()
+    try:
+        assert api.get("/api/v1/me").status_code == 200
+        if ws.engine.dialect.name == "sqlite":
+            with ws.context(), pytest.raises(Unavailable), transaction(wait=False):
+                COLOUR.set("red")
+        assert writer.is_alive()
+    finally:
+        finished.set()
+        writer.join()
