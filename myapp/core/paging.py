@@ -1,7 +1,7 @@
 """Keyset paging: a cursor holds the sort values of the last row shown."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
@@ -58,6 +58,17 @@ def paginate(
         return Slice(rows, None)
     final = rows[page.limit - 1]
     return Slice(rows[: page.limit], encode_cursor([getattr(final, key.key) for key in keys]))
+
+
+def every_row(query: Select[T], *keys: InstrumentedAttribute[Any]) -> Iterator[T]:
+    """All of a query in the order of `keys`, a batch at a time, as for an export."""
+    batch = PageArguments.model_construct(limit=1000)
+    while True:
+        page = paginate(query, batch, *keys, descending=False)
+        yield from page.rows
+        if page.next_cursor is None:
+            return
+        batch.cursor = page.next_cursor
 
 
 def count(query: Select[Any]) -> int:

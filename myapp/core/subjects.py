@@ -62,6 +62,23 @@ class Event:
     payload: Callable[[Actor, Entry], dict[str, Any] | None]
 
 
+def plain_subject(
+    name: str, links: Callable[[Actor, Sequence[str]], Mapping[str, Link]]
+) -> SubjectType:
+    """A subject whose entries show, as they are, to whoever is given a link to it."""
+
+    def describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
+        found = links(actor, [entry.subject_id for entry in entries])
+        return [
+            Change(entry.action, found[entry.subject_id], plain_changes(entry))
+            if entry.subject_id in found
+            else None
+            for entry in entries
+        ]
+
+    return SubjectType(name, describe, links)
+
+
 def plain_changes(entry: Entry) -> list[FieldChange]:
     """The differences in an entry whose keys are labels and whose values are plain."""
     before, after = entry.before or {}, entry.after or {}
