@@ -1,8 +1,8 @@
 """Line differences between two texts, for people to read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from difflib import Match, SequenceMatcher
 from itertools import takewhile
 from typing import Literal
 
@@ -17,20 +17,29 @@ class DiffLine:
     text: str
 
 
+class LineMatcher(SequenceMatcher[str]):
+    """Matches the lines that two texts start and end with first, and bounds the work on the rest."""
+
+    a: Sequence[str]
+    b: Sequence[str]
+
+    def get_matching_blocks(self) -> list[Match]:
+        start = _shared_start(self.a, self.b)
+        end = _shared_start(self.a[start:][::-1], self.b[start:][::-1])
+        old_end, new_end = len(self.a) - end, len(self.b) - end
+        old, new = self.a[start:old_end], self.b[start:new_end]
+        blocks = [Match(0, 0, start)]
+        if len(old) * len(new) <= _MAX_PAIRS:
+            between = SequenceMatcher(None, old, new).get_matching_blocks()
+            blocks += [Match(start + block.a, start + block.b, block.size) for block in between]
+        blocks.append(Match(old_end, new_end, end))
+        return [*(block for block in blocks if block.size), Match(len(self.a), len(self.b), 0)]
+
+
 def line_diff(before: str, after: str) -> Iterator[DiffLine]:
     """Every changed line, with a little of what is around it."""
     old, new = before.splitlines(), after.splitlines()
-    start = max(_shared_start(old, new) - CONTEXT_LINES, 0)
-    old, new = old[start:], new[start:]
-    end = max(_shared_start(old[::-1], new[::-1]) - CONTEXT_LINES, 0)
-    old, new = old[: len(old) - end], new[: len(new) - end]
-    if len(old) * len(new) > _MAX_PAIRS:
-        groups = [[("replace", 0, len(old), 0, len(new))]]
-    else:
-        groups = [
-            list(group)
-            for group in SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES)
-        ]
+    groups = LineMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES)
     for position, group in enumerate(groups):
         if position:
             yield DiffLine("gap", "⋯")
@@ -42,5 +51,5 @@ def line_diff(before: str, after: str) -> Iterator[DiffLine]:
                 yield from (DiffLine("added", line) for line in new[new_from:new_to])
 
 
-def _shared_start(old: list[str], new: list[str]) -> int:
+def _shared_start(old: Sequence[str], new: Sequence[str]) -> int:
     return sum(takewhile(bool, map(str.__eq__, old, new)))
