@@ -6,10 +6,13 @@ database only indexes those columns: FTS5 on SQLite, GIN on PostgreSQL.
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Annotated
 
+from pydantic import AfterValidator, Field
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -50,6 +53,8 @@ _UNDECOMPOSED = str.maketrans(
 # A word in this share of the newest rows is cheaper to check than to look up.
 _SAMPLE_ROWS = 64
 _COMMON_FROM = 6
+# `newest` reads this many rows for each that it wants, before it turns to the index.
+_WINDOW = 4
 
 
 def fold(text: str) -> str:
@@ -83,6 +88,23 @@ def index_terms(*texts: str | None) -> str:
 def query_terms(query: str) -> list[str]:
     """The word starts that a row must all have. They hold no wildcard and no quote."""
     return list(dict.fromkeys(_terms(query, indexing=False)))[:MAX_QUERY_TERMS]
+
+
+def frequent_terms(text: str, count: int) -> list[str]:
+    """The terms that a text repeats most."""
+    counted = Counter(_terms(text, indexing=True)).most_common(count)
+    return [term for term, times in counted if times > 1]
+
+
+def _long_enough(query: str) -> str:
+    if len(query := query.strip()) < 2:
+        raise ValueError("Type at least 2 characters")
+    return query
+
+
+SearchQuery = Annotated[
+    str, Field(max_length=500, description="2 characters or more."), AfterValidator(_long_enough)
+]
 
 
 @dataclass(frozen=True)
@@ -146,6 +168,29 @@ class SearchIndex:
         if rare := [term for term in terms if term not in common]:
             conditions.append(self._looked_up(rare, columns))
         return and_(*conditions)
+
+    def newest(
+        self, query: str, columns: Sequence[str], limit: int, where: ColumnElement[bool]
+    ) -> list[int]:
+        """The highest keys among the matching rows that also meet `where`.
+
+        Common words fill the list from the last few rows. For others the index has little to read.
+        """
+        terms, key = query_terms(query), self._key
+        if not terms:
+            return []
+        keys = select(key).where(where).limit(limit)
+        last_few = (
+            select(key).order_by(key.desc()).limit(limit * _WINDOW).correlate(None).subquery()
+        )
+        recent = key >= select(func.min(last_few.c[0])).scalar_subquery()
+        checked = [self.has_term(term, columns) for term in terms]
+        found = db.session.scalars(keys.where(recent, *checked).order_by(key.desc())).all()
+        if len(found) < limit:
+            # The sum keeps the planner from walking the whole table in key order instead.
+            looked_up = keys.where(self._looked_up(terms, tuple(columns)))
+            found = db.session.scalars(looked_up.order_by((key + 0).desc())).all()
+        return list(found)
 
     def has_term(self, term: str, columns: Sequence[str]) -> ColumnElement[bool]:
         """The same test for one term, on a row already at hand. It uses no index."""
