@@ -1,0 +1,1 @@
+"""Pages in a tree, written in Markdown, with revisions, a trash and search."""

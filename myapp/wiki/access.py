@@ -1,0 +1,60 @@
+"""Fetching pages. Whoever may read the wiki reads all of it, so only the trash hides a page."""
+
+from sqlalchemy import select
+
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.errors import NotFound, quoted
+from myapp.core.transactions import lock
+from myapp.core.urls import absolute_url
+from myapp.wiki.models import Revision, WikiPage
+from myapp.wiki.permissions import READ
+from myapp.wiki.schemas import SavedPage
+
+LIVE = WikiPage.deleted_at.is_(None)
+
+
+def lock_wiki() -> None:
+    """Writers take turns, so that two moves cannot make a cycle, nor two edits one version."""
+    lock("wiki-tree")
+
+
+def find_page(page_id: str, *, in_trash: bool | None = False, argument: str = "") -> WikiPage:
+    """The page as it is now. `in_trash=None` is either."""
+    page = db.session.scalar(
+        select(WikiPage).filter_by(id=page_id.strip()).execution_options(populate_existing=True)
+    )
+    if page and in_trash in (None, page.deleted_at is not None):
+        return page
+    problem = f"There is no page {quoted(page_id)}{' in the trash' if in_trash else ''}."
+    raise NotFound(f"{argument}: {problem}" if argument else problem)
+
+
+def locked_page(page_id: str, *, in_trash: bool | None = False) -> WikiPage:
+    lock_wiki()
+    return find_page(page_id, in_trash=in_trash)
+
+
+def find_parent(parent_id: str | None, argument: str) -> str | None:
+    return parent_id and find_page(parent_id, argument=argument).id
+
+
+def revision_of(page: WikiPage, version: int | None = None) -> Revision:
+    version = page.version if version is None else version
+    if not 1 <= version <= page.version:
+        raise NotFound(f"This page has no version {version}.")
+    return db.session.get_one(Revision, (page.id, version))
+
+
+def saved_page(actor: Actor, page: WikiPage) -> SavedPage:
+    """The result of a write. A credential that only writes learns nothing from it."""
+    reads = actor.can(READ)
+    return SavedPage(
+        id=page.id,
+        title=page.title if reads else "",
+        icon=page.icon if reads else None,
+        parent_id=page.parent_id if reads else None,
+        version=page.version,
+        url=absolute_url(page.path),
+        notice=None if reads else f"The title, icon and parent need the scope {READ}.",
+    )

@@ -1,0 +1,155 @@
+"""A page's Markdown as safe HTML, and what search and backlinks need to know of it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+import nh3
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.token import Token
+from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
+from mdit_py_plugins.tasklists import tasklists_plugin
+
+from myapp.core.errors import TooLarge
+
+PAGE_ID = r"pag_[0-9a-f]{21}"
+FILE_ID = r"fil_[0-9a-f]{21}"
+# Keeps a heading's id apart from the ids of the page around it.
+ANCHOR_PREFIX = "h-"
+
+_PAGE_LINK = re.compile(f"/wiki/({PAGE_ID})")
+_FILE_LINK = re.compile(f"/wiki/files/({FILE_ID})")
+
+# Short table rows and reused link definitions let a small text stand for a huge page.
+_MAX_TOKENS = 1_000_000
+_MAX_ADDRESS_CHARACTERS = 4 * 2**20
+_TOO_COMPLEX = "This page has too many table cells, list items or links. Split it into several."
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    text: str
+    anchor: str
+
+
+@dataclass(frozen=True)
+class Document:
+    # Sanitised, and the same for every reader. `links.html_for` finishes it for one.
+    html: str
+    headings: tuple[Heading, ...]
+    text: str
+    page_ids: frozenset[str]
+    file_ids: frozenset[str]
+
+
+def _limit_tokens(state: StateBlock, _start: int, _end: int, _silent: bool) -> bool:
+    if len(state.tokens) > _MAX_TOKENS:
+        raise TooLarge(_TOO_COMPLEX)
+    return False
+
+
+_parser = (
+    MarkdownIt("commonmark", {"html": False, "breaks": True})
+    .enable(["table", "strikethrough"])
+    .use(tasklists_plugin)
+    .use(gfm_autolink_plugin)
+)
+_parser.block.ruler.before("table", "limit_tokens", _limit_tokens)
+_cleaner = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS | {"input"},
+    attributes={
+        "a": {"href", "title"},
+        "img": {"src", "alt", "title"},
+        "input": {"checked"},
+        "li": {"data-line"},
+        "ol": {"start"},
+        "th": {"style"},
+        "td": {"style"},
+        **{f"h{level}": {"id"} for level in range(1, 7)},
+    },
+    set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
+    filter_style_properties={"text-align"},
+    url_schemes={"http", "https", "mailto", "tel"},
+    link_rel="noopener noreferrer nofollow",
+)
+
+
+@lru_cache(maxsize=32)
+def read_markdown(content: str) -> Document:
+    tokens = _parser.parse(content)
+    _mark_tasks(tokens)
+    inlines = [token for token in tokens if token.children]
+    for inline in inlines:
+        inline.children = list(_without_outside_images(inline.children or []))
+    addresses = _addresses(inlines)
+    headings = tuple(_anchored_headings(tokens))
+    return Document(
+        _cleaner.clean(_parser.renderer.render(tokens, _parser.options, {})),
+        headings,
+        "\n".join(filter(None, map(_plain_text, tokens))),
+        frozenset(_PAGE_LINK.findall(addresses)),
+        frozenset(_FILE_LINK.findall(addresses)),
+    )
+
+
+def _addresses(inlines: Sequence[Token]) -> str:
+    values = [
+        str(value)
+        for inline in inlines
+        for child in inline.children or ()
+        for value in child.attrs.values()
+    ]
+    if sum(map(len, values)) > _MAX_ADDRESS_CHARACTERS:
+        raise TooLarge(_TOO_COMPLEX)
+    return " ".join(values)
+
+
+def _mark_tasks(tokens: Sequence[Token]) -> None:
+    """Note each task's line in the source, so that it can be ticked on the page."""
+    for item, paragraph in pairwise(tokens):
+        if item.attrGet("class") == "task-list-item" and paragraph.map:
+            item.attrSet("data-line", paragraph.map[0])
+
+
+def _without_outside_images(children: Sequence[Token]) -> Iterator[Token]:
+    """An image from elsewhere would tell that site who reads the page, so it becomes a link."""
+    in_link = False
+    for child in children:
+        in_link = child.type == "link_open" or (in_link and child.type != "link_close")
+        source = str(child.attrGet("src"))
+        if child.type != "image" or _FILE_LINK.fullmatch(source):
+            yield child
+            continue
+        label = Token("text", "", 0, content=child.content or "Image")
+        if in_link:
+            yield label
+        else:
+            yield Token("link_open", "a", 1, attrs={"href": source})
+            yield from (label, Token("link_close", "a", -1))
+
+
+def _anchored_headings(tokens: Sequence[Token]) -> Iterator[Heading]:
+    seen: Counter[str] = Counter()
+    for opening, inline in pairwise(tokens):
+        if opening.type == "heading_open" and (text := _plain_text(inline)):
+            # As GitHub spells them, so that links in imported files still arrive.
+            slug = re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-")
+            anchor = ANCHOR_PREFIX + (f"{slug}-{seen[slug]}" if seen[slug] else slug)
+            seen[slug] += 1
+            opening.attrSet("id", anchor)
+            yield Heading(int(opening.tag[1]), text, anchor)
+
+
+def _plain_text(token: Token) -> str:
+    if token.type != "inline":
+        return token.content.strip()
+    return "".join(
+        " " if child.type.endswith("break") else child.content
+        for child in token.children or ()
+        if child.type != "html_inline"
+    ).strip()

@@ -1,0 +1,82 @@
+from datetime import datetime
+
+from sqlalchemy import ForeignKey, Index, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from myapp.core.db import Base
+
+_LIVE = text("deleted_at IS NULL")
+_TRASHED = text("trashed_with IS NOT NULL")
+
+
+def page_path(page_id: str) -> str:
+    return f"/wiki/{page_id}"
+
+
+class WikiPage(Base):
+    """A page's place and name. Its text is in the revision of its version, so rows stay small."""
+
+    __tablename__ = "wiki_pages"
+    __table_args__ = (
+        Index(None, "parent_id", "position"),
+        Index(None, "updated_at", "id", sqlite_where=_LIVE, postgresql_where=_LIVE),
+        Index(None, "trashed_with", sqlite_where=_TRASHED, postgresql_where=_TRASHED),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    parent_id: Mapped[str | None] = mapped_column(ForeignKey("wiki_pages.id"))
+    # Distinct among siblings, those in the trash too, which so keep their places.
+    position: Mapped[int]
+    title: Mapped[str]
+    icon: Mapped[str | None]
+    # Counts changes to the title, icon and text. A move is not one.
+    version: Mapped[int]
+    updated_at: Mapped[datetime]
+    updated_by: Mapped[str | None]
+    deleted_at: Mapped[datetime | None]
+    deleted_by: Mapped[str | None]
+    # The page whose deletion took this one along, or its own id.
+    trashed_with: Mapped[str | None]
+
+    @property
+    def path(self) -> str:
+        return page_path(self.id)
+
+
+class Revision(Base):
+    __tablename__ = "wiki_revisions"
+
+    page_id: Mapped[str] = mapped_column(ForeignKey("wiki_pages.id"), primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    created_at: Mapped[datetime]
+    created_by: Mapped[str | None]
+    # The assistant, app or automation that wrote it for them.
+    client: Mapped[str | None]
+    title: Mapped[str]
+    icon: Mapped[str | None]
+    content: Mapped[str]
+
+
+class Reference(Base):
+    """A page that a page's text links to, or a file that any of its revisions shows."""
+
+    __tablename__ = "wiki_references"
+    __table_args__ = (Index(None, "target_id", "page_id"),)
+
+    page_id: Mapped[str] = mapped_column(ForeignKey("wiki_pages.id"), primary_key=True)
+    target_id: Mapped[str] = mapped_column(primary_key=True)
+
+
+class SearchRow(Base):
+    """What search knows of a page. Each edit makes a new row, so the newest rows come last."""
+
+    __tablename__ = "wiki_terms"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    page_id: Mapped[str] = mapped_column(ForeignKey("wiki_pages.id"), unique=True)
+    title_terms: Mapped[str] = mapped_column(index=True)
+    # From the headings, and the words that the page uses most.
+    topic_terms: Mapped[str]
+    body_terms: Mapped[str]
+    # Without Markdown, for snippets.
+    text: Mapped[str]

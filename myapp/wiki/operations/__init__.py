@@ -1,0 +1,6 @@
+"""The wiki's operations. Tools are listed in the order that these modules are imported."""
+
+# isort: off
+from myapp.wiki.operations import reads, pages, moves, trash, edits
+
+__all__ = ["edits", "moves", "pages", "reads", "trash"]

@@ -1,0 +1,66 @@
+from sqlalchemy import func, select
+
+from myapp.core import activity
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.errors import Invalid
+from myapp.core.guards import requires
+from myapp.core.tools import Consequences
+from myapp.wiki import tree
+from myapp.wiki.access import find_page, find_parent, locked_page, saved_page
+from myapp.wiki.area import wiki
+from myapp.wiki.models import WikiPage
+from myapp.wiki.permissions import UPDATE
+from myapp.wiki.schemas import MovePage, SavedPage
+from myapp.wiki.store import PAGE
+
+
+def place_of(page: WikiPage) -> dict[str, str | None]:
+    return {"parent_id": page.parent_id, "before_id": tree.next_sibling_id(page)}
+
+
+@wiki.tool("wiki_move_page", label="Move a wiki page", writes=True, idempotent=True)
+@requires(UPDATE)
+def move_page(actor: Actor, args: MovePage) -> SavedPage:
+    """Move a page, with all under it, to another parent or another place among its siblings.
+
+    With beforeId alone it goes beside that page. With neither, it goes to the top level.
+    """
+    page = locked_page(args.id)
+    sibling = find_page(args.before_id, argument="beforeId") if args.before_id else None
+    parent_id = find_parent(args.new_parent_id, "newParentId")
+    if sibling:
+        if parent_id not in (None, sibling.parent_id):
+            raise Invalid.at("beforeId", "That page is not directly under the new parent.")
+        parent_id = sibling.parent_id
+    before = place_of(page)
+    after = {"parent_id": parent_id, "before_id": sibling.id if sibling else None}
+    if after != before and sibling is not page:
+        if parent_id != page.parent_id:
+            _check_new_parent(page, parent_id)
+        page.position = tree.position_before(sibling) if sibling else tree.last_position(parent_id)
+        page.parent_id = parent_id
+        db.session.flush()
+        activity.record(actor, Entry("page.moved", PAGE, page.id, before, after, page.version))
+    return saved_page(actor, page)
+
+
+def _check_new_parent(page: WikiPage, parent_id: str | None) -> None:
+    above = [row.id for row in tree.lineage(parent_id)]
+    if page.id in above:
+        raise Invalid.at(
+            "newParentId",
+            "A page cannot go under itself or one of its descendants: that would make a cycle.",
+        )
+    tree.check_depth(len(above) + tree.height(page.id))
+
+
+@move_page.preview
+def _preview_move(actor: Actor, args: MovePage) -> Consequences:
+    pages = select(func.count()).select_from(tree.subtree(find_page(args.id).id))
+    below = db.session.execute(pages).scalar_one() - 1
+    effect = (
+        "The page under it moves too." if below == 1 else f"The {below:,} pages under it move too."
+    )
+    return Consequences(effects=[effect] if below else [])

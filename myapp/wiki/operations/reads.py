@@ -1,0 +1,111 @@
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from myapp.core.actor import Actor
+from myapp.core.budget import text_part
+from myapp.core.db import db
+from myapp.core.errors import Invalid
+from myapp.core.guards import requires
+from myapp.core.schemas import Items, Page
+from myapp.core.urls import absolute_url
+from myapp.wiki import tree
+from myapp.wiki.access import LIVE, find_page, find_parent, revision_of, saved_page
+from myapp.wiki.area import wiki
+from myapp.wiki.models import Reference, WikiPage, page_path
+from myapp.wiki.permissions import READ
+from myapp.wiki.schemas import (
+    Crumb,
+    GetPage,
+    ListPages,
+    PageHit,
+    PagePart,
+    PageSummary,
+    SearchPages,
+)
+from myapp.wiki.search import find_pages
+
+MAX_BACKLINKS = 50
+# Shared by the text and the breadcrumb, within the size limit of a result.
+_ROOM = 54_000
+_CRUMB_ROOM = 30_000
+
+
+@wiki.tool("wiki_list_pages", label="List wiki pages")
+@requires(READ)
+def list_pages(actor: Actor, args: ListPages) -> Page[PageSummary]:
+    """List the wiki's pages in tree order: each page, then the pages under it."""
+    root_id = find_parent(args.parent_id, "parentId")
+    rows = tree.in_tree_order(root_id)[1 if root_id else 0 :]
+    ids = [row.id for row in rows]
+    if args.cursor and args.cursor not in ids:
+        raise Invalid.at("cursor", "It is not in this list any more. Start again without it.")
+    start = ids.index(args.cursor) if args.cursor else 0
+    end = start + (args.limit or len(rows))
+    address = absolute_url(page_path(""))
+    items = [
+        PageSummary(
+            id=row.id, title=row.title, icon=row.icon, parent_id=row.parent_id, url=address + row.id
+        )
+        for row in rows[start:end]
+    ]
+    return Page[PageSummary](
+        items=items, next_cursor=ids[end] if end < len(ids) else None, total=len(ids)
+    )
+
+
+@wiki.tool("wiki_get_page", label="Read a wiki page")
+@requires(READ)
+def get_page(actor: Actor, args: GetPage) -> PagePart:
+    """Read a page, as Markdown. A long page comes in parts: pass nextOffset as offset."""
+    page = find_page(args.id)
+    content = revision_of(page).content
+    if args.offset > len(content):
+        raise Invalid.at("offset", f"The page has only {len(content)} characters.")
+    above = tree.lineage(page.parent_id)
+    breadcrumb, size = _nearest([Crumb(id=row.id, title=row.title) for row in above])
+    part, next_offset = text_part(content, args.offset, _ROOM - size)
+    notices = []
+    if next_offset is not None:
+        notices.append(
+            f"The content is cut at character {next_offset} of {len(content)}. "
+            f"Call again with offset {next_offset} for the next part."
+        )
+    if len(breadcrumb) < len(above):
+        notices.append("The breadcrumb is cut at the top. Read its first page for those above.")
+    return PagePart(
+        **dict(saved_page(actor, page), notice=" ".join(notices) or None),
+        content=part,
+        breadcrumb=breadcrumb,
+        updated_at=page.updated_at,
+        next_offset=next_offset,
+    )
+
+
+def _nearest(crumbs: list[Crumb]) -> tuple[list[Crumb], int]:
+    """The last of the crumbs that fit, and their size in bytes."""
+    sizes = [len(crumb.model_dump_json().encode()) + 1 for crumb in crumbs]
+    first, size = 0, sum(sizes)
+    while size > _CRUMB_ROOM:
+        first, size = first + 1, size - sizes[first]
+    return crumbs[first:], size
+
+
+@wiki.tool("wiki_search", label="Search the wiki")
+@requires(READ)
+def search_pages(actor: Actor, args: SearchPages) -> Items[PageHit]:
+    """Search the titles and text of wiki pages. The best matches come first, with snippets."""
+    return Items[PageHit](items=find_pages(args.query, args.limit))
+
+
+@requires(READ)
+def recent_pages(actor: Actor, limit: int) -> Sequence[WikiPage]:
+    latest = select(WikiPage).where(LIVE).order_by(WikiPage.updated_at.desc(), WikiPage.id.desc())
+    return db.session.scalars(latest.limit(limit)).all()
+
+
+@requires(READ)
+def backlinks(actor: Actor, page: WikiPage) -> Sequence[WikiPage]:
+    """The newest of the pages that link here."""
+    linking = select(WikiPage).join(Reference).where(Reference.target_id == page.id, LIVE)
+    return db.session.scalars(linking.order_by(Reference.page_id.desc()).limit(MAX_BACKLINKS)).all()

@@ -1,0 +1,148 @@
+"""Deleting pages, bringing them back, and erasing them."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import delete, func, select, update
+
+from myapp.core import activity, clock
+from myapp.core.activity import Activity, Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db, rows_changed
+from myapp.core.errors import Conflict, Forbidden, quoted
+from myapp.core.files import StoredFile, delete_files
+from myapp.core.guards import requires
+from myapp.core.ids import digest
+from myapp.core.paging import Slice, paginate
+from myapp.core.schemas import PageArguments
+from myapp.core.tools import Consequences
+from myapp.core.transactions import transaction
+from myapp.core.urls import absolute_url
+from myapp.wiki import search, tree
+from myapp.wiki.access import find_page, locked_page
+from myapp.wiki.area import wiki
+from myapp.wiki.models import Reference, Revision, WikiPage
+from myapp.wiki.operations.files import WIKI_FILES
+from myapp.wiki.permissions import DELETE, READ
+from myapp.wiki.schemas import DeletedPages, PageId
+from myapp.wiki.store import PAGE
+
+_NAMED_ON_CARD = 5
+
+
+@wiki.tool(
+    "wiki_delete_page",
+    label="Delete a wiki page",
+    writes=True,
+    destructive=True,
+    when_cut="All of the pages were deleted; the trash at its url lists them.",
+)
+@requires(DELETE)
+def delete_page(actor: Actor, args: PageId) -> DeletedPages:
+    """Move a page and all under it to the trash, from where a person can restore them."""
+    page = locked_page(args.id)
+    ids = [row.id for row in tree.in_tree_order(page.id)]
+    db.session.execute(
+        update(WikiPage)
+        .where(WikiPage.id.in_(select(tree.subtree(page.id).c.id)))
+        .values(deleted_at=clock.now(), deleted_by=actor.user_id, trashed_with=page.id)
+    )
+    before = {"parent_id": page.parent_id, "pages": len(ids)}
+    activity.record(actor, Entry("page.deleted", PAGE, page.id, before, None, page.version))
+    return DeletedPages(page_ids=ids, url=absolute_url("/wiki/trash"))
+
+
+@delete_page.preview
+def _preview_delete(actor: Actor, args: PageId) -> Consequences:
+    below = tree.in_tree_order(find_page(args.id).id)[1:]
+    effects = [_going_along(actor, below)] if below else []
+    return Consequences(
+        effects=[*effects, "It can be restored from the wiki's trash."],
+        state=digest(repr([(row.id, row.version) for row in below])),
+    )
+
+
+def _going_along(actor: Actor, below: Sequence[tree.Node]) -> str:
+    count = "1 page under it goes" if len(below) == 1 else f"{len(below):,} pages under it go"
+    names = ", ".join(quoted(row.title) for row in below[:_NAMED_ON_CARD])
+    more = f" and {len(below) - _NAMED_ON_CARD:,} more" if below[_NAMED_ON_CARD:] else ""
+    return f"{count} to the trash too{f': {names}{more}' if actor.can(READ) else ''}."
+
+
+@requires(READ, DELETE)
+def list_trash(actor: Actor, paging: PageArguments) -> tuple[Slice[WikiPage], dict[str, int]]:
+    """The pages that somebody deleted, latest first, and how many each deletion holds."""
+    deleted = select(WikiPage).where(
+        WikiPage.trashed_with.is_not(None), WikiPage.trashed_with == WikiPage.id
+    )
+    found = paginate(deleted, paging, WikiPage.deleted_at, WikiPage.id)
+    sizes = db.session.execute(
+        select(WikiPage.trashed_with, func.count())
+        .where(WikiPage.trashed_with.in_([page.id for page in found.rows]))
+        .group_by(WikiPage.trashed_with)
+    )
+    return found, {str(page_id): size for page_id, size in sizes}
+
+
+@requires(DELETE)
+@transaction()
+def restore_page(actor: Actor, page_id: str) -> WikiPage:
+    """Bring back what one deletion took. Pages that were deleted separately stay in the trash.
+
+    If its parent is in the trash, the page goes under the nearest page above that is not.
+    """
+    page = _deleted_page(page_id)
+    parent_id = page.parent_id
+    while parent_id and (parent := find_page(parent_id, in_trash=None)).deleted_at:
+        parent_id = parent.parent_id
+    if parent_id != page.parent_id:
+        page.position, page.parent_id = tree.last_position(parent_id), parent_id
+    count = rows_changed(
+        update(WikiPage)
+        .filter_by(trashed_with=page.id)
+        .values(deleted_at=None, deleted_by=None, trashed_with=None)
+    )
+    after = {"parent_id": parent_id, "pages": count}
+    activity.record(actor, Entry("page.restored", PAGE, page.id, {}, after, page.version))
+    return page
+
+
+@requires(DELETE, session_only=True)
+@transaction()
+def erase_page(actor: Actor, page_id: str) -> None:
+    """Remove what one deletion took for good, with its history and the files that only it used."""
+    if not actor.is_admin:
+        raise Forbidden("Only an admin can erase pages.")
+    page = _deleted_page(page_id)
+    ids = select(WikiPage.id).filter_by(trashed_with=page.id).correlate(None)
+    _rehome_separately_deleted(page)
+    used_here = select(Reference.target_id).where(Reference.page_id.in_(ids))
+    used_elsewhere = select(Reference.target_id).where(Reference.page_id.not_in(ids))
+    delete_files(WIKI_FILES & StoredFile.id.in_(used_here) & StoredFile.id.not_in(used_elsewhere))
+    for erased_id in db.session.scalars(ids).all():
+        search.remove_from_index(erased_id)
+    db.session.execute(delete(Reference).where(Reference.page_id.in_(ids)))
+    db.session.execute(delete(Revision).where(Revision.page_id.in_(ids)))
+    db.session.execute(
+        update(Activity).where(Activity.subject_id.in_(ids)).values(before=None, after=None)
+    )
+    count = rows_changed(delete(WikiPage).filter_by(trashed_with=page.id))
+    activity.record(actor, Entry("page.erased", PAGE, page.id, {"pages": count}))
+
+
+def _deleted_page(page_id: str) -> WikiPage:
+    page = locked_page(page_id, in_trash=True)
+    if page.trashed_with != page.id:
+        root = find_page(page.trashed_with or "", in_trash=True)
+        raise Conflict(f"This page was deleted along with {quoted(root.title)}. Choose that one.")
+    return page
+
+
+def _rehome_separately_deleted(page: WikiPage) -> None:
+    going = select(WikiPage.id).filter_by(trashed_with=page.id).correlate(None)
+    staying = select(WikiPage).where(
+        WikiPage.parent_id.in_(going), WikiPage.trashed_with != page.id
+    )
+    first = tree.last_position(page.parent_id)
+    for position, child in enumerate(db.session.scalars(staying).all(), first):
+        child.parent_id, child.position = page.parent_id, position
+    db.session.flush()

@@ -1,0 +1,135 @@
+"""Writes a page with all that follows from it: its revision, references, terms and activity.
+
+Callers have checked access and hold the wiki's lock.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import delete, insert, select
+
+from myapp.core import activity, clock
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.ids import new_id
+from myapp.wiki import search, tree
+from myapp.wiki.access import find_page, find_parent, lock_wiki, revision_of
+from myapp.wiki.markdown import Document, read_markdown
+from myapp.wiki.models import Reference, Revision, WikiPage
+from myapp.wiki.permissions import AUTHOR
+from myapp.wiki.schemas import Draft
+
+PAGE = "page"
+
+
+def new_page_id() -> str:
+    return new_id("pag")
+
+
+@dataclass
+class NewPage:
+    """A page with the slow work done, which needs no lock."""
+
+    id: str
+    parent_id: str | None
+    draft: Draft
+    search_row: dict[str, str] = field(init=False)
+    targets: frozenset[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        document = read_markdown(self.draft.content)
+        self.search_row = search.search_row(self.id, self.draft.title, document)
+        self.targets = document.page_ids | document.file_ids
+
+
+def add_page(actor: Actor, parent_id: str | None, draft: Draft) -> WikiPage:
+    lock_wiki()
+    page = NewPage(new_page_id(), find_parent(parent_id, "parentId"), draft)
+    tree.check_depth(len(tree.lineage(page.parent_id)) + 1)
+    add_pages(actor, [page])
+    return find_page(page.id)
+
+
+def add_pages(actor: Actor, pages: Sequence[NewPage], *, announce: bool = True) -> None:
+    """Add pages in tree order, the first of them after its parent's other children."""
+    if any(page.draft.content for page in pages):
+        actor.require(AUTHOR)
+    first = tree.last_position(pages[0].parent_id)
+    stamp = {"version": 1, "updated_at": clock.now(), "updated_by": actor.user_id}
+    run = db.session.connection().execute
+    run(
+        insert(WikiPage),
+        [
+            {"id": page.id, "parent_id": page.parent_id, "position": position}
+            | _name(page.draft)
+            | stamp
+            for position, page in enumerate(pages, first)
+        ],
+    )
+    run(insert(Revision), [_revision(actor, page.id, 1, page.draft) for page in pages])
+    _add_references([(page.id, target) for page in pages for target in page.targets])
+    search.add_to_index([page.search_row for page in pages])
+    entries = (
+        Entry("page.created", PAGE, page.id, None, _name(page.draft) | _place(page), version=1)
+        for page in pages
+    )
+    activity.record(actor, *entries, announce=announce)
+
+
+def draft_of(revision: Revision) -> Draft:
+    return Draft.model_construct(title=revision.title, icon=revision.icon, content=revision.content)
+
+
+def revise(actor: Actor, page: WikiPage, **changes: str | None) -> None:
+    """Make a new version with another title, icon or content. If none differs, nothing happens."""
+    old = draft_of(revision_of(page))
+    new = old.model_copy(update=changes)
+    edited = new.content != old.content
+    if not edited and _name(new) == _name(old):
+        return
+    if edited:
+        actor.require(AUTHOR)
+    document = read_markdown(new.content)
+    page.title, page.icon, page.version = new.title, new.icon, page.version + 1
+    page.updated_at, page.updated_by = clock.now(), actor.user_id
+    db.session.add(Revision(**_revision(actor, page.id, page.version, new)))
+    _replace_references(page.id, document)
+    search.remove_from_index(page.id)
+    search.add_to_index([search.search_row(page.id, new.title, document)])
+    # The text is not in the entry: `version` names the revision, and the one before it.
+    after = _name(new) | {"edited": edited}
+    activity.record(actor, Entry("page.updated", PAGE, page.id, _name(old), after, page.version))
+
+
+def _name(draft: Draft) -> dict[str, Any]:
+    return {"title": draft.title, "icon": draft.icon}
+
+
+def _place(page: NewPage) -> dict[str, Any]:
+    return {"parent_id": page.parent_id, "edited": bool(page.draft.content)}
+
+
+def _revision(actor: Actor, page_id: str, version: int, draft: Draft) -> dict[str, Any]:
+    return _name(draft) | {
+        "page_id": page_id,
+        "version": version,
+        "content": draft.content,
+        "created_at": clock.now(),
+        "created_by": actor.user_id,
+        "client": (actor.client or actor.channel) if actor.is_agent else None,
+    }
+
+
+def _replace_references(page_id: str, document: Document) -> None:
+    """References to files stay, since earlier revisions still show them."""
+    mine = Reference.page_id == page_id
+    db.session.execute(delete(Reference).where(mine, Reference.target_id.startswith("pag")))
+    kept = set(db.session.scalars(select(Reference.target_id).where(mine)))
+    _add_references([(page_id, target) for target in document.page_ids | document.file_ids - kept])
+
+
+def _add_references(pairs: Sequence[tuple[str, str]]) -> None:
+    if rows := [{"page_id": page, "target_id": target} for page, target in pairs if page != target]:
+        db.session.connection().execute(insert(Reference), rows)

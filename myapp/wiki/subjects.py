@@ -1,0 +1,123 @@
+"""Pages in the activity log: what a viewer sees of each change, and the events they raise."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import select, tuple_
+
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.subjects import Change, Event, FieldChange, Link, SubjectType
+from myapp.wiki.access import LIVE, find_page, saved_page
+from myapp.wiki.area import wiki
+from myapp.wiki.models import Revision, WikiPage, page_path
+from myapp.wiki.operations.undo import undo
+from myapp.wiki.permissions import READ
+from myapp.wiki.store import PAGE
+
+_ERASED = Link("An erased page")
+_IDS_PER_QUERY = 10_000
+
+_Texts = Mapping[tuple[str, int], str]
+
+
+def page_links(actor: Actor, ids: Sequence[str], *, with_trash: bool = False) -> dict[str, Link]:
+    wanted = list({page_id for page_id in ids if page_id.startswith("pag_")})
+    pages = select(WikiPage.id, WikiPage.title)
+    pages = pages if with_trash else pages.where(LIVE)
+    return {
+        row.id: Link(row.title, page_path(row.id))
+        for start in range(0, len(wanted) if actor.can(READ) else 0, _IDS_PER_QUERY)
+        for row in db.session.execute(
+            pages.where(WikiPage.id.in_(wanted[start : start + _IDS_PER_QUERY]))
+        )
+    }
+
+
+def _describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
+    if not actor.can(READ):
+        return [None] * len(entries)
+    sides = [side for entry in entries for side in (entry.before, entry.after) if side]
+    related = [side.get(key) or "" for side in sides for key in ("parent_id", "before_id")]
+    links = page_links(actor, [entry.subject_id for entry in entries] + related, with_trash=True)
+    texts = _texts(entries)
+    return [
+        Change(
+            entry.action, links.get(entry.subject_id, _ERASED), list(_changes(entry, links, texts))
+        )
+        for entry in entries
+    ]
+
+
+def _edited_version(entry: Entry) -> int | None:
+    return entry.version if (entry.after or {}).get("edited") else None
+
+
+def _texts(entries: Sequence[Entry]) -> _Texts:
+    keys = {
+        (entry.subject_id, number)
+        for entry in entries
+        if (version := _edited_version(entry))
+        for number in (version - 1, version)
+    }
+    if not keys:
+        return {}
+    rows = db.session.execute(
+        select(Revision.page_id, Revision.version, Revision.content).where(
+            # SQLite uses the index only for the first of these.
+            Revision.page_id.in_({page_id for page_id, _ in keys}),
+            tuple_(Revision.page_id, Revision.version).in_(keys),
+        )
+    )
+    return {(row.page_id, row.version): row.content for row in rows}
+
+
+def _changes(entry: Entry, links: Mapping[str, Link], texts: _Texts) -> Iterator[FieldChange]:
+    before, after = entry.before or {}, entry.after or {}
+    for key in ("title", "icon"):
+        if before.get(key) != after.get(key):
+            yield FieldChange(key.capitalize(), before.get(key), after.get(key))
+    if (was := _place(before, links)) != (now := _place(after, links)):
+        yield FieldChange("Place", was, now)
+    if version := _edited_version(entry):
+        old, new = (texts.get((entry.subject_id, number)) for number in (version - 1, version))
+        yield FieldChange("Text", old, new, is_text=True)
+
+
+def _place(side: Mapping[str, Any], links: Mapping[str, Link]) -> str | None:
+    if "parent_id" not in side:
+        return None
+    parent_id, sibling_id = side["parent_id"], side.get("before_id")
+    place = f"Under {links.get(parent_id, _ERASED).title}" if parent_id else "Top level"
+    return f"{place}, before {links.get(sibling_id, _ERASED).title}" if sibling_id else place
+
+
+def _payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
+    if not actor.can(READ):
+        return None
+    page = find_page(entry.subject_id, in_trash=None)
+    changed = []
+    if entry.action == "page.updated":
+        before, after = entry.before or {}, entry.after or {}
+        changed = [key for key in ("title", "icon") if before[key] != after[key]]
+        changed += ["content"] if after["edited"] else []
+    return {"page": saved_page(actor, page).model_dump(), "changed": changed}
+
+
+_PAYLOAD = {
+    "page": "The page: id, title, icon, parentId, version and url.",
+    "changed": "For an update, which of title, icon and content changed.",
+}
+
+wiki.subject_types.append(SubjectType(PAGE, _describe, page_links, undo))
+wiki.events += [
+    Event(f"page.{verb}", f"A wiki page is {label}", _PAYLOAD, _payload)
+    for verb, label in {
+        "created": "created",
+        "updated": "edited or renamed",
+        "moved": "moved",
+        "deleted": "deleted",
+        "restored": "restored",
+    }.items()
+]

@@ -1,0 +1,98 @@
+"""The shape of the tree. Nothing here recurses in Python, so depth costs no stack."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import CTE, Integer, Row, func, literal_column, select, update
+from sqlalchemy.orm import aliased
+
+from myapp.core.db import db
+from myapp.core.errors import TooLarge
+from myapp.wiki.access import LIVE
+from myapp.wiki.models import WikiPage
+
+MAX_DEPTH = 500
+
+# A page's id, parent_id, position, title and icon.
+Node = Row[*tuple[Any, ...]]
+
+_FIRST = literal_column("1", Integer)
+_NAMING = (WikiPage.id, WikiPage.parent_id, WikiPage.position, WikiPage.title, WikiPage.icon)
+
+
+def lineage(page_id: str | None) -> Sequence[Node]:
+    """The page and those above it, from the top down."""
+    if page_id is None:
+        return []
+    start = select(*_NAMING, _FIRST.label("step")).where(WikiPage.id == page_id)
+    line = start.cte(recursive=True)
+    line = line.union_all(select(*_NAMING, line.c.step + 1).where(WikiPage.id == line.c.parent_id))
+    return db.session.execute(select(line).order_by(line.c.step.desc())).all()
+
+
+def subtree(page_id: str, *, with_trash: bool = False) -> CTE:
+    """The ids of the page and all under it, each with its `level`, which starts at 1."""
+    start = select(WikiPage.id, _FIRST.label("level")).where(WikiPage.id == page_id)
+    found = start.cte(recursive=True, nesting=True)
+    below = select(WikiPage.id, found.c.level + 1).where(WikiPage.parent_id == found.c.id)
+    return found.union_all(below if with_trash else below.where(LIVE))
+
+
+def height(page_id: str) -> int:
+    """Pages in the trash count, since they may come back."""
+    levels = subtree(page_id, with_trash=True).c.level
+    return int(db.session.execute(select(func.max(levels))).scalar_one())
+
+
+def check_depth(levels: int) -> None:
+    if levels > MAX_DEPTH:
+        raise TooLarge(f"Pages may be nested at most {MAX_DEPTH} levels deep.")
+
+
+def in_tree_order(root_id: str | None = None) -> list[Node]:
+    """Every page, or the given one and all under it: each page, then its children in order."""
+    query = select(*_NAMING, WikiPage.version).where(LIVE).order_by(WikiPage.position)
+    if root_id:
+        query = query.where(WikiPage.id.in_(select(subtree(root_id).c.id)))
+    children: dict[str | None, list[Node]] = defaultdict(list)
+    for row in db.session.connection().execute(query):
+        children[None if row.id == root_id else row.parent_id].append(row)
+    return list(_depth_first(children))
+
+
+def _depth_first(children: dict[str | None, list[Node]]) -> Iterator[Node]:
+    waiting = children[None][::-1]
+    while waiting:
+        yield (row := waiting.pop())
+        waiting.extend(reversed(children.get(row.id, ())))
+
+
+def children_of(parent_id: str | None, *, after: int = -1, limit: int) -> Sequence[Node]:
+    child = aliased(WikiPage)
+    has_children = select(child.id).filter_by(parent_id=WikiPage.id, deleted_at=None).exists()
+    query = (
+        select(*_NAMING, has_children.label("has_children"))
+        .where(WikiPage.parent_id == parent_id, WikiPage.position > after, LIVE)
+        .order_by(WikiPage.position)
+    )
+    return db.session.execute(query.limit(limit)).all()
+
+
+def next_sibling_id(page: WikiPage) -> str | None:
+    following = children_of(page.parent_id, after=page.position, limit=1)
+    return following[0].id if following else None
+
+
+def last_position(parent_id: str | None) -> int:
+    """The free position after every child."""
+    highest = select(func.max(WikiPage.position)).where(WikiPage.parent_id == parent_id)
+    return (db.session.scalar(highest) or 0) + 1
+
+
+def position_before(sibling: WikiPage) -> int:
+    """Free the sibling's position, by moving it and those after it along."""
+    position = sibling.position
+    later = (WikiPage.parent_id == sibling.parent_id, WikiPage.position >= position)
+    db.session.execute(update(WikiPage).where(*later).values(position=WikiPage.position + 1))
+    return position

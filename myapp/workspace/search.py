@@ -1,0 +1,118 @@
+"""One search over sections, wiki pages and records, among what the caller may see."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any, get_args
+
+from myapp.core.actor import Actor
+from myapp.core.ranking import closeness, excerpt, has_every_term
+from myapp.core.registry import reachable, registry
+from myapp.core.search import index_terms, query_terms
+from myapp.data.access import Reach, reach_of, readable_models
+from myapp.data.presenting import presenter_for
+from myapp.data.queries import RecordQuery
+from myapp.data.record_ids import record_id
+from myapp.data.schemas import Condition, Selection
+from myapp.wiki.models import page_path
+from myapp.wiki.permissions import READ as READ_WIKI
+from myapp.wiki.search import find_pages
+from myapp.workspace.schemas import Kind
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+MAX_RESULTS = 25
+
+
+@dataclass(frozen=True)
+class Found:
+    kind: Kind
+    title: str
+    path: str
+    snippet: str
+    # Where it is, such as "Wiki" or a model's name.
+    context: str
+    # A Bootstrap Icons name, which a page's own emoji takes the place of.
+    icon: str
+    emoji: str | None = None
+    id: str | None = None
+    model_key: str | None = None
+
+
+def find(actor: Actor, query: str, kinds: Collection[str] = KINDS) -> list[Found]:
+    """The closest titles first. Among equals the sources take turns, so none crowds out another."""
+    sources: list[list[Found]] = []
+    if "section" in kinds:
+        sources.append(list(_sections(actor, query)))
+    if "page" in kinds and actor.can(READ_WIKI) and reachable(actor, "wiki"):
+        sources.append(list(_pages(query)))
+    if "record" in kinds and reachable(actor, "data"):
+        sources += [_records(reach_of(actor, model), query) for model in readable_models(actor)]
+    terms = query_terms(query)
+    in_turns = [found for turn in zip_longest(*sources) for found in turn if found]
+    in_turns.sort(key=lambda found: -closeness(index_terms(found.title), terms))
+    return in_turns[:MAX_RESULTS]
+
+
+def all_sections(actor: Actor) -> Iterator[Found]:
+    hidden = [
+        place
+        for area in registry().areas.values()
+        if not reachable(actor, area.name)
+        for place in area.destinations
+    ]
+    for place in registry().destinations_for(actor):
+        if place in hidden:
+            continue
+        context = "" if place.section == "main" else place.section.capitalize()
+        yield Found("section", place.label, place.path, place.description, context, place.icon)
+        for child in place.children(actor) if place.children else ():
+            if child.path:
+                yield Found("section", child.title, child.path, "", place.label, place.icon)
+
+
+def _sections(actor: Actor, query: str) -> Iterator[Found]:
+    terms = query_terms(query)
+    for section in all_sections(actor):
+        if has_every_term(index_terms(section.title, section.snippet), terms):
+            yield section
+
+
+def _pages(query: str) -> Iterator[Found]:
+    for hit in find_pages(query, MAX_RESULTS):
+        path = page_path(hit.id)
+        yield Found("page", hit.title, path, hit.snippet, "Wiki", "file-text", hit.icon, hit.id)
+
+
+def _records(reach: Reach, query: str) -> list[Found]:
+    """Snippets never quote a personal field, whoever asks."""
+    model, terms = reach.model, query_terms(query)
+    quotable = tuple(
+        field
+        for field in reach.fields
+        if field.type.name in ("text", "long_text")
+        and not field.personal
+        and field is not model.title_field
+    )
+    presenter = presenter_for(reach, quotable)
+
+    def latest(*conditions: Condition) -> tuple[list[Any], str | None]:
+        selection = Selection(key=model.key, search=query, filter=list(conditions))
+        return RecordQuery(reach, selection).page(presenter, None, MAX_RESULTS)
+
+    rows, more = latest()
+    # Newer records that only mention the words must not hide the one that is named so.
+    if more and model.title_field and "starts" in model.title_field.type.operators:
+        rows = latest(Condition(field=model.title_field.key, op="starts", value=query))[0] + rows
+    return [
+        Found(
+            "record",
+            model.title_of(row.title, number),
+            model.record_path(number),
+            excerpt("\n".join(row._mapping[field.column] or "" for field in quotable), terms),
+            model.name,
+            "table",
+            id=record_id(model.id, number),
+            model_key=model.key,
+        )
+        for number, row in {row.id: row for row in rows}.items()
+    ]
