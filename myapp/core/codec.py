@@ -77,6 +77,11 @@ def parse(text: str | bytes) -> Any:
     return value
 
 
+def storable(text: str) -> str:
+    """Text from a model or another server, which cannot be refused, made fit for a database."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
 def check_storable(value: object, name: str = "input", depth: int = 1) -> None:
     """Refuse nesting past the limit, and characters that a database cannot keep."""
     if isinstance(value, str):

@@ -16,21 +16,22 @@ def flat_schema(model: type[BaseModel]) -> Schema:
     accept the rest. A recursive model has no such schema, and raises `RecursionError`.
     """
     schema = model.model_json_schema()
-    flat = _flatten(schema, schema.get("$defs", {}))
+    flat = flatten(schema, schema.get("$defs", {}))
     flat.pop("description", None)
     return {"properties": {}, **flat}
 
 
-def _flatten(schema: Schema, definitions: dict[str, Schema]) -> Schema:
+def flatten(schema: Schema, definitions: dict[str, Schema]) -> Schema:
+    """A copy of any well-formed schema, made flat as `flat_schema` describes."""
     schema = dict(schema)
     if reference := schema.pop("$ref", None):
         target = dict(definitions[reference.rpartition("/")[2]])
         target.pop("description", None)
-        return _flatten(target | schema, definitions)
+        return flatten(target | schema, definitions)
     for keyword in ("anyOf", "oneOf", "allOf"):
         if branches := schema.pop(keyword, None):
             first = next(branch for branch in branches if branch.get("type") != "null")
-            return _flatten(first | schema, definitions)
+            return flatten(first | schema, definitions)
 
     flat = {key: value for key, value in schema.items() if key not in _DROPPED}
     flat.setdefault("type", "string")
@@ -39,11 +40,11 @@ def _flatten(schema: Schema, definitions: dict[str, Schema]) -> Schema:
     if "const" in flat:
         flat["enum"] = [flat.pop("const")]
     if flat["type"] == "array":
-        flat["items"] = _flatten(flat.get("items") or {}, definitions)
+        flat["items"] = flatten(flat.get("items") or {}, definitions)
     if "properties" in flat:
         flat["properties"] = {
-            name: _flatten(part, definitions) for name, part in flat["properties"].items()
+            name: flatten(part, definitions) for name, part in flat["properties"].items()
         }
     if isinstance(extra := flat.get("additionalProperties"), dict):
-        flat["additionalProperties"] = _flatten(extra, definitions)
+        flat["additionalProperties"] = flatten(extra, definitions)
     return flat

@@ -23,17 +23,24 @@ class Preview:
     effects: Sequence[str]
     # Differs as soon as anything that the write touches has changed.
     fingerprint: str
+    # As recorded, with nothing left out: never for showing.
+    entries: Sequence[Entry] = ()
 
 
-def preview(actor: Actor, tool: AnyTool, arguments: object) -> Preview:
-    """Rehearse a write. It raises just what the real call would, and changes nothing."""
+def preview(
+    actor: Actor, tool: AnyTool, arguments: object, *, viewer: Actor | None = None
+) -> Preview:
+    """Rehearse a write. It raises just what the real call would, and changes nothing.
+
+    The changes are described for `viewer`, who may see more than their agent does.
+    """
     try:
         tool.access.check(actor)
         parsed = tool.input.parse(arguments)
         with rehearsal(), activity.capturing() as entries:
             consequences = tool.consequences(actor, parsed) if tool.consequences else Consequences()
             run(actor, tool, parsed)
-            changes = [change for change in describe(actor, entries) if change]
+            changes = [change for change in describe(viewer or actor, entries) if change]
             foreseen = [line for tell in registry().forecasts for line in tell(actor, entries)]
     except Forbidden as error:
         activity.note_denial(actor, tool.name, error)
@@ -46,7 +53,7 @@ def preview(actor: Actor, tool: AnyTool, arguments: object) -> Preview:
         if entry.before is not None
     ]
     fingerprint = digest(codec.dumps([touched, effects, consequences.state]))
-    return Preview(changes, consequences, effects, fingerprint)
+    return Preview(changes, consequences, effects, fingerprint, entries)
 
 
 def describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:

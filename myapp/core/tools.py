@@ -115,9 +115,9 @@ def invoke(actor: Actor, tool: Tool[In, Out], arguments: object) -> Out:
         if isinstance(error, Forbidden):
             activity.note_denial(actor, tool.name, error)
         outcome = error.code if isinstance(error, DomainError) else "error"
-        _report(actor, tool.name, outcome, error, time.perf_counter() - started)
+        report(actor, tool.name, outcome, error, time.perf_counter() - started)
         raise
-    _report(actor, tool.name, "ok", result, time.perf_counter() - started)
+    report(actor, tool.name, "ok", result, time.perf_counter() - started)
     return result
 
 
@@ -134,7 +134,8 @@ def run(actor: Actor, tool: Tool[In, Out], arguments: object) -> Out:
         return tool.function(actor, parsed)
 
 
-def _report(actor: Actor, name: str, outcome: str, result: object, duration: float) -> None:
+def report(actor: Actor, name: str, outcome: str, result: object, duration: float) -> None:
+    """Log and signal a call. `invoke` does so; only a call to another server's tool needs this."""
     log.info(
         "tool=%s user=%s channel=%s credential=%s outcome=%s ms=%.1f",
         name,
