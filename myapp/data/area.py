@@ -8,7 +8,7 @@ from myapp.core.permissions import Permission
 from myapp.core.subjects import Link
 from myapp.data import catalog
 from myapp.data.access import readable_models
-from myapp.data.permissions import PERMISSIONS, READ_SCHEMA, model_permissions
+from myapp.data.permissions import PERMISSIONS, READ, READ_SCHEMA, model_permissions
 
 
 def _model_links(actor: Actor) -> list[Link]:
@@ -36,6 +36,22 @@ data = Area(
             requires(READ_SCHEMA),
             order=10,
             children=_model_links,
+        ),
+        Destination(
+            "Kanban",
+            "/kanban",
+            "kanban",
+            "Records as cards, in columns by a select field.",
+            requires(READ_SCHEMA, READ),
+            order=12,
+        ),
+        Destination(
+            "Calendar",
+            "/calendar",
+            "calendar3",
+            "Records by date, as a month, a week or an agenda.",
+            requires(READ_SCHEMA, READ),
+            order=14,
         ),
     ],
 )

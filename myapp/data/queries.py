@@ -34,6 +34,8 @@ class RecordQuery:
     reach: Reach
     selection: Selection
     order: Order = LATEST_FIRST
+    # Conditions that must all hold, whatever the selection's `match` is.
+    within: Sequence[Condition] = ()
 
     @cached_property
     def filters(self) -> list[tuple[Field, Condition]]:
@@ -50,6 +52,8 @@ class RecordQuery:
             conditions.append(
                 filter_sql(reach.model, self.filters, self.selection.match, reach.context)
             )
+        if self.within:
+            conditions.append(filter_sql(reach.model, self._bounds, "all", reach.context))
         if words := (self.selection.search or "").strip():
             conditions.append(_search_sql(reach, words))
         return conditions
@@ -66,9 +70,7 @@ class RecordQuery:
                 rows = read_page(query, keys, after, size + 1, ids=ids)
             else:
                 rows = read_page(query.where(*self.conditions), keys, after, size + 1)
-            suggest_index(
-                self.reach, self.filters if self.selection.match == "all" else [], self.order
-            )
+            self.ask_for_indexes()
         else:
             rows = list(
                 db.session.connection().execute(_first_page(presenter, keys, size + 1)).all()
@@ -93,6 +95,14 @@ class RecordQuery:
         else:
             counting = _kept_count(reach)
         return int(db.session.connection().execute(counting).scalar_one())
+
+    def ask_for_indexes(self) -> None:
+        filters = self.filters if self.selection.match == "all" else []
+        suggest_index(self.reach, [*filters, *self._bounds], self.order)
+
+    @cached_property
+    def _bounds(self) -> list[tuple[Field, Condition]]:
+        return [(self.reach.field(bound.field, "by"), bound) for bound in self.within]
 
     @cached_property
     def _order_name(self) -> int:

@@ -165,10 +165,8 @@ def _converter(reach: Reach, old: Field, new: Field) -> Callable[[Stored], Any]:
             value = display_text(old, value, labels, reach.actor.timezone)
         elif isinstance(value, list) and not new.type.is_list:
             value = ", ".join(value)
-        elif old.type.periods and new.type.periods and not old.type.shown_as_stored:
-            value = old.type.widget_data(
-                old, value, reach.actor.timezone
-            )  # The local day and time.
+        elif old.type.periods and new.type.periods:
+            value = old.type.local(value, reach.actor.timezone).isoformat()
         try:
             return parse_value(new, value, reach.context)
         except ValueError as error:

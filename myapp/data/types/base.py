@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from dataclasses import field as dataclass_field
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -174,6 +175,10 @@ class FieldType:
         return column
 
     def period(self, column: Column[Any], period: str, timezone: str) -> ColumnElement[Any]:
+        raise NotImplementedError
+
+    def local(self, shown: Any, timezone: str) -> date | datetime:
+        """For types with `periods`: the day, or the time on the viewer's clock."""
         raise NotImplementedError
 
     def digits(self, field: Field) -> int | None:

@@ -79,6 +79,9 @@ class DateType(FieldType):
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
         return wtforms.StringField(**settings, widget=widgets.DateInput())
 
+    def local(self, shown: Any, timezone: str) -> date | datetime:
+        return date.fromisoformat(shown)
+
     def day(self, column: Column[Any], timezone: str) -> ColumnElement[Any]:
         """SQL for the value's day as ISO text."""
         return column
@@ -137,8 +140,11 @@ class DateTimeType(DateType):
         return wtforms.StringField(**settings, widget=widgets.DateTimeLocalInput())
 
     def widget_data(self, field: Field, shown: Any, timezone: str) -> str:
-        local = datetime.fromisoformat(shown).astimezone(ZoneInfo(timezone))
+        local = self.local(shown, timezone)
         return local.replace(tzinfo=None).isoformat(timespec="minutes")
+
+    def local(self, shown: Any, timezone: str) -> datetime:
+        return datetime.fromisoformat(shown).astimezone(ZoneInfo(timezone))
 
     def day(self, column: Column[Any], timezone: str) -> ColumnElement[Any]:
         if on_sqlite():

@@ -1,0 +1,115 @@
+// Moving cards between the columns of a board or the days of a calendar: by drag, keys or a dialog.
+import { getHtml, postJson } from "../lib/http.js";
+import { on, toast } from "../lib/ui.js";
+
+const layout = () => document.getElementById("layout");
+const places = () => [...layout().querySelectorAll("[data-place]")];
+const placeOf = (card) => card.closest("[data-place]");
+const findCard = (id) => layout().querySelector(`[data-record="${id}"]`);
+
+const lazyCards = new IntersectionObserver(async (entries) => {
+  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+    lazyCards.unobserve(target);
+    const more = document.createRange().createContextualFragment(await getHtml(target.dataset.more));
+    more.querySelectorAll("[data-record]").forEach((card) => findCard(card.dataset.record) && card.remove());
+    target.replaceWith(more);
+    watchLazyCards();
+  }
+});
+const watchLazyCards = () => layout().querySelectorAll("[data-more]").forEach((end) => lazyCards.observe(end));
+watchLazyCards();
+
+/** Draw the page again from the server, which knows the counts and who may still see what. */
+async function refresh() {
+  const page = new DOMParser().parseFromString(await getHtml(layout().dataset.address ?? location.href), "text/html");
+  if (waiting) return; // A later move will refresh.
+  const focused = document.activeElement.closest("[data-record]")?.dataset.record;
+  const scrolling = () => [...document.querySelectorAll("[data-scrolls]")];
+  const positions = new Map(scrolling().map((box) => [box.dataset.scrolls, [box.scrollLeft, box.scrollTop]]));
+  layout().replaceWith(page.getElementById("layout"));
+  scrolling().forEach((box) => box.scrollTo(...(positions.get(box.dataset.scrolls) ?? [0, 0])));
+  if (focused) findCard(focused)?.querySelector("a").focus();
+  watchLazyCards();
+}
+
+let queue = Promise.resolve();
+let waiting = 0;
+
+/** The card moves at once. Saves go one after another, so quick key presses never conflict. */
+function move(card, to) {
+  if (to === undefined || to === placeOf(card).dataset.place) return;
+  const place = places().find((candidate) => candidate.dataset.place === to);
+  place?.querySelector("ul").prepend(card);
+  card.querySelector("a").focus();
+  waiting += 1;
+  queue = queue.then(async () => {
+    try {
+      const { version } = await postJson(location.href, { id: card.dataset.record, version: card.dataset.version, to });
+      card.dataset.version = version;
+      toast(`Moved to ${place?.dataset.name ?? to}`);
+    } catch (error) {
+      toast(error.message, "danger");
+    }
+    waiting -= 1;
+    await refresh().catch((error) => toast(error.message, "danger"));
+  });
+}
+
+function neighbour(card, key) {
+  const here = placeOf(card);
+  if (!("days" in layout().dataset)) {
+    return places()[places().indexOf(here) + { ArrowLeft: -1, ArrowRight: 1 }[key]]?.dataset.place;
+  }
+  const day = new Date(here.dataset.place);
+  day.setUTCDate(day.getUTCDate() + { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -7, ArrowDown: 7 }[key]);
+  return day.toISOString().slice(0, 10);
+}
+
+function focusNeighbour(card, key) {
+  const filled = places().filter((place) => place.querySelector("[data-record]"));
+  const sideways = (step) => filled[filled.indexOf(placeOf(card)) + step]?.querySelector("[data-record]");
+  const next = { ArrowUp: card.previousElementSibling, ArrowDown: card.nextElementSibling, ArrowLeft: sideways(-1), ArrowRight: sideways(1) }[key];
+  next?.querySelector("a")?.focus();
+}
+
+function chooseWhere(card) {
+  const dialog = document.getElementById("move-dialog");
+  const input = dialog.querySelector('[name="to"]');
+  input.value = placeOf(card).dataset.place;
+  dialog.returnValue = "";
+  dialog.addEventListener("close", () => dialog.returnValue && move(findCard(card.dataset.record) ?? card, input.value), { once: true });
+  dialog.showModal();
+}
+
+on("keydown", "[data-record]", (event, card) => {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key.startsWith("Arrow")) {
+    event.preventDefault();
+    if (!event.shiftKey) focusNeighbour(card, event.key);
+    else if (card.draggable) move(card, neighbour(card, event.key));
+  } else if (event.key.toLowerCase() === "m" && card.draggable) {
+    event.preventDefault();
+    chooseWhere(card);
+  }
+});
+on("click", "[data-move]", (_event, button) => chooseWhere(button.closest("[data-record]")));
+
+let dragged = null;
+const highlight = (target) => places().forEach((place) => place.classList.toggle("drop-target", place === target));
+on("dragstart", '[data-record][draggable="true"]', (event, card) => {
+  dragged = card;
+  event.dataTransfer.setData("text/plain", card.querySelector("a").href);
+});
+on("dragover", "[data-place]", (event, place) => {
+  if (!dragged) return;
+  event.preventDefault();
+  highlight(place);
+});
+on("drop", "[data-place]", (event, place) => {
+  event.preventDefault();
+  if (dragged) move(findCard(dragged.dataset.record) ?? dragged, place.dataset.place);
+});
+document.addEventListener("dragend", () => {
+  dragged = null;
+  highlight(null);
+});
