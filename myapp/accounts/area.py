@@ -1,6 +1,6 @@
-from myapp.accounts.permissions import PERMISSIONS
+from myapp.accounts.permissions import MANAGE_OWN_TOKENS, PERMISSIONS
 from myapp.core.area import Area
-from myapp.core.guards import signed_in
+from myapp.core.guards import requires, signed_in
 from myapp.core.navigation import Destination
 
 account = Area(
@@ -18,6 +18,15 @@ account = Area(
             signed_in,
             section="account",
             order=10,
+        ),
+        Destination(
+            "API tokens",
+            "/account/tokens",
+            "key",
+            "Tokens with which scripts and agents act as you.",
+            requires(MANAGE_OWN_TOKENS),
+            section="account",
+            order=20,
         ),
     ],
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from myapp.accounts.models import ADMIN, Role, User
+from myapp.accounts.models import ADMIN, Role, User, user_roles
 from myapp.core.cache import cached
 from myapp.core.db import db
 from myapp.core.errors import NotFound, quoted
@@ -68,3 +68,26 @@ def _held(role_key: str, chosen: list[str] | None) -> frozenset[str]:
     if chosen is None:
         chosen = [key for key, permission in catalog.items() if role_key in permission.roles]
     return expand(chosen, catalog)
+
+
+def role_by_key(key: str) -> RoleInfo:
+    for role in roles().values():
+        if role.key == key:
+            return role
+    raise NotFound(f"There is no role {quoted(key)}.")
+
+
+@cached
+def holders() -> Mapping[str, frozenset[str]]:
+    """For each role's id, the ids of the active users who have it."""
+    pairs = db.session.execute(select(user_roles).join(User).where(User.active)).all()
+    return {
+        role_id: frozenset(pair.user_id for pair in pairs if pair.role_id == role_id)
+        for role_id in roles()
+    }
+
+
+def broadest(permissions: frozenset[str]) -> list[str]:
+    """Without those that another of them includes."""
+    catalog = permission_catalog()
+    return sorted(key for key in permissions if catalog[key].within not in permissions)

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Literal
 
-from sqlalchemy import delete
+from sqlalchemy import delete, select
 
 from myapp.accounts import directory
 from myapp.accounts.access import lock_accounts, may_manage
@@ -60,6 +60,15 @@ def redeem(secret: str, *purposes: Purpose) -> OneTimeLink:
     db.session.delete(link)
     db.session.flush()
     return link
+
+
+def latest_for_password(user_id: str) -> OneTimeLink | None:
+    """The user's newest invitation or reset link, if it would work now."""
+    theirs = select(OneTimeLink).where(
+        OneTimeLink.user_id == user_id, OneTimeLink.purpose != "sign-in"
+    )
+    link = db.session.scalar(theirs.order_by(OneTimeLink.expires_at.desc()).limit(1))
+    return link if link and _still_holds(link) else None
 
 
 def cancel_all(user_id: str | None) -> None:

@@ -43,6 +43,7 @@ class User(Configuration, Base):
     # Part of every session cookie, so that replacing it ends the user's sessions.
     session_key: Mapped[str] = mapped_column(default=lambda: new_secret())
     created_at: Mapped[datetime] = mapped_column(default=lambda: clock.now())
+    signed_in_at: Mapped[datetime | None]
 
     roles: Mapped[list[Role]] = relationship(secondary=user_roles, order_by=Role.key)
 
@@ -59,6 +60,10 @@ class ApiToken(Configuration, Base):
     expires_at: Mapped[datetime | None]
     last_used_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=lambda: clock.now())
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= clock.now()
 
 
 class OneTimeLink(Base):

@@ -1,3 +1,4 @@
+import re
 from datetime import datetime
 from functools import cache
 from typing import Annotated
@@ -7,7 +8,7 @@ from pydantic import AfterValidator, StringConstraints
 
 from myapp.core.emails import normalize_email
 from myapp.core.errors import quoted
-from myapp.core.schemas import Input
+from myapp.core.schemas import Input, PageArguments
 
 MIN_PASSWORD_LENGTH = 8
 MAX_PASSWORD_LENGTH = 1024
@@ -30,6 +31,12 @@ def _usable_password(password: str) -> str:
     return password
 
 
+def _usable_role_key(key: str) -> str:
+    if not re.fullmatch("[a-z][a-z0-9_-]{0,39}", key):
+        raise ValueError("Use up to 40 of a to z, digits and dashes, starting with a letter.")
+    return key
+
+
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
 Email = Annotated[str, AfterValidator(normalize_email), AfterValidator(str.lower)]
 Password = Annotated[str, AfterValidator(_usable_password)]
@@ -47,6 +54,12 @@ class ChangeUser(Input):
     email: Email
     name: Name
     roles: list[str]
+
+
+class FindUsers(PageArguments):
+    limit: int = 100
+    search: str = ""
+    role: str = ""
 
 
 class Profile(Input):
@@ -80,7 +93,7 @@ class ChangePassword(Input):
 
 
 class SetRole(Input):
-    key: Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
+    key: Annotated[str, AfterValidator(_usable_role_key)]
     name: Name | None = None
     permissions: list[str] = []
 

@@ -37,6 +37,11 @@ class SessionUser(UserMixin):  # type: ignore[misc]
 
 def start_session(user: User) -> None:
     session.clear()
+    renew_session(user)
+
+
+def renew_session(user: User) -> None:
+    """Keep this browser signed in, and its open pages working, after the user's sessions ended."""
     session.permanent = True
     expires = int((clock.now() + current_app.permanent_session_lifetime).timestamp())
     login_user(SessionUser(user.id, user.session_key, secrets.token_hex(12), expires))

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from myapp.accounts import links, throttle
 from myapp.accounts.access import lock_accounts, user_by_id
@@ -11,7 +11,7 @@ from myapp.accounts.models import EndedSession, User
 from myapp.accounts.operations.users import USER, end_sessions, logged_values, record_update
 from myapp.accounts.passwords import hash_password, password_matches
 from myapp.accounts.schemas import ChangePassword, NewPassword
-from myapp.core import activity
+from myapp.core import activity, clock
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
 from myapp.core.db import db
@@ -104,6 +104,9 @@ def sign_out_elsewhere(actor: Actor) -> User:
 
 
 def record_sign_in(user: User, method: str, address: str) -> None:
+    # Not through the object, which would clear the configuration cache.
+    noting = update(User).filter_by(id=user.id).values(signed_in_at=clock.now())
+    db.session.connection().execute(noting)
     entry = Entry("sign_in.succeeded", SIGN_IN, user.id, after={"with": method, "address": address})
     activity.record(actor_for(user.id, "web"), entry)
 

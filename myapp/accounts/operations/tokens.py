@@ -1,15 +1,30 @@
-from myapp.accounts.access import check_grantable, check_known
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import select
+
+from myapp.accounts import directory
+from myapp.accounts.access import (
+    access_user,
+    check_grantable,
+    check_known,
+    lock_accounts,
+    user_by_id,
+)
 from myapp.accounts.bearer import TOKEN_PREFIX
 from myapp.accounts.models import ApiToken
-from myapp.accounts.permissions import MANAGE_OWN_TOKENS
+from myapp.accounts.permissions import MANAGE_OWN_TOKENS, MANAGE_USERS
 from myapp.accounts.schemas import NewToken
 from myapp.core import activity
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
 from myapp.core.db import db
-from myapp.core.guards import requires
+from myapp.core.errors import Conflict, NotFound
+from myapp.core.guards import in_session, requires
 from myapp.core.ids import digest, new_secret
 from myapp.core.transactions import transaction
+
+TOKEN = "token"  # noqa: S105
 
 
 @requires(MANAGE_OWN_TOKENS)
@@ -23,6 +38,9 @@ def create_token(actor: Actor, args: NewToken) -> str:
 def issue_token(actor: Actor, owner_id: str, args: NewToken) -> str:
     """Return the token itself, which is stored only as a digest. It never outranks its owner."""
     check_known(args.scopes, "scopes")
+    lock_accounts()
+    if not user_by_id(owner_id).active:
+        raise Conflict(f"{directory.name_of(owner_id)} is deactivated, so they can have no token.")
     secret = new_secret(TOKEN_PREFIX)
     token = ApiToken(
         user_id=owner_id,
@@ -33,6 +51,35 @@ def issue_token(actor: Actor, owner_id: str, args: NewToken) -> str:
     )
     db.session.add(token)
     db.session.flush()
-    after = {"name": token.name, "scopes": token.scopes}
-    activity.record(actor, Entry("token.created", "token", token.id, after=after))
+    activity.record(actor, Entry("token.created", TOKEN, token.id, after=_logged_values(token)))
     return secret
+
+
+@in_session
+def list_tokens(actor: Actor, owner_id: str) -> Sequence[ApiToken]:
+    if owner_id != actor.user_id:
+        actor.require(MANAGE_USERS)
+    theirs = select(ApiToken).filter_by(user_id=owner_id).order_by(ApiToken.created_at.desc())
+    return db.session.scalars(theirs).all()
+
+
+@in_session
+@transaction()
+def revoke_token(actor: Actor, token_id: str) -> None:
+    """One's own, or that of a user whom one manages."""
+    lock_accounts()
+    token = db.session.get(ApiToken, token_id)
+    if token is None or not (token.user_id == actor.user_id or actor.can(MANAGE_USERS)):
+        raise NotFound("There is no such token.")
+    access_user(actor, token.user_id)
+    db.session.delete(token)
+    activity.record(actor, Entry("token.revoked", TOKEN, token.id, before=_logged_values(token)))
+
+
+def _logged_values(token: ApiToken) -> dict[str, Any]:
+    return {
+        "name": token.name,
+        "owner": token.user_id,
+        "scopes": token.scopes,
+        "expires": token.expires_at and token.expires_at.date().isoformat(),
+    }

@@ -3,13 +3,14 @@
 from typing import Any
 
 from sqlalchemy import delete, select
+from sqlalchemy.orm import selectinload
 
 from myapp.accounts import directory, links
 from myapp.accounts.access import access_user, check_within_reach, holds_role, lock_accounts
 from myapp.accounts.models import ADMIN, ApiToken, Role, User
 from myapp.accounts.passwords import hash_password
 from myapp.accounts.permissions import MANAGE_USERS
-from myapp.accounts.schemas import ChangeUser, NewUser
+from myapp.accounts.schemas import ChangeUser, FindUsers, NewUser
 from myapp.accounts.signals import access_ended
 from myapp.core import activity
 from myapp.core.activity import Entry
@@ -18,9 +19,24 @@ from myapp.core.db import db
 from myapp.core.errors import Conflict, Invalid, choices, quoted
 from myapp.core.guards import requires
 from myapp.core.ids import new_secret
+from myapp.core.paging import Slice, paginate
+from myapp.core.search import fold
 from myapp.core.transactions import transaction
 
 USER = "user"
+
+
+@requires(MANAGE_USERS)
+def list_users(actor: Actor, args: FindUsers) -> Slice[User]:
+    """In order of email. The search looks in names and emails."""
+    query = select(User).options(selectinload(User.roles))
+    if words := fold(args.search.strip()):
+        everyone = directory.people().values()
+        found = [one.id for one in everyone if words in fold(f"{one.name} {one.email}")]
+        query = query.where(User.id.in_(found))
+    if args.role:
+        query = query.where(User.roles.any(key=args.role))
+    return paginate(query, args, User.email, descending=False)
 
 
 @requires(MANAGE_USERS)
@@ -102,7 +118,9 @@ def logged_values(user: User) -> dict[str, Any]:
 
 def record_update(actor: Actor, user: User, before: dict[str, Any]) -> None:
     if (after := logged_values(user)) != before:
-        activity.record(actor, Entry("user.updated", USER, user.id, before, after))
+        same_access = all(before[name] == after[name] for name in ("roles", "email"))
+        action = "user.updated" if same_access else "user.access_changed"
+        activity.record(actor, Entry(action, USER, user.id, before, after))
 
 
 def _check_email_free(email: str) -> None:

@@ -1,3 +1,3 @@
-from myapp.accounts.views import sign_in
+from myapp.accounts.views import profile, sign_in, tokens
 
-__all__ = ["sign_in"]
+__all__ = ["profile", "sign_in", "tokens"]

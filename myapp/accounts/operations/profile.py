@@ -1,0 +1,15 @@
+from myapp.accounts.access import user_by_id
+from myapp.accounts.operations.users import logged_values, record_update
+from myapp.accounts.schemas import Profile
+from myapp.core.actor import Actor
+from myapp.core.guards import in_session
+from myapp.core.transactions import transaction
+
+
+@in_session
+@transaction()
+def change_profile(actor: Actor, args: Profile) -> None:
+    user = user_by_id(actor.me)
+    before = logged_values(user)
+    user.name, user.timezone = args.name, args.timezone
+    record_update(actor, user, before)

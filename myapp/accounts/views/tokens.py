@@ -1,0 +1,64 @@
+from datetime import timedelta
+
+from flask import flash, render_template, url_for
+from flask.typing import ResponseReturnValue
+
+from myapp.accounts import directory
+from myapp.accounts.area import account
+from myapp.accounts.forms import TokenForm
+from myapp.accounts.matrix import permission_groups
+from myapp.accounts.operations import tokens as operations
+from myapp.accounts.permissions import MANAGE_OWN_TOKENS
+from myapp.accounts.schemas import NewToken
+from myapp.core import clock
+from myapp.core.actor import Actor
+from myapp.core.guards import requires, signed_in
+from myapp.core.registry import permission_catalog
+from myapp.core.urls import absolute_url
+from myapp.core.web.responses import redirect_to_next
+
+
+@account.get("/account/tokens")
+@requires(MANAGE_OWN_TOKENS)
+def tokens(actor: Actor) -> ResponseReturnValue:
+    return _list(actor)
+
+
+@account.route("/account/tokens/new", methods=["GET", "POST"])
+@requires(MANAGE_OWN_TOKENS)
+def new_token(actor: Actor) -> ResponseReturnValue:
+    offered = [
+        permission
+        for permission in permission_catalog().values()
+        if actor.can(permission.key) and not permission.browser_only
+    ]
+    reads = frozenset(one.key for one in offered if not (one.writes or one.opt_in))
+    form = TokenForm(scopes=directory.broadest(reads))
+    if form.validate_on_submit():
+        with form.showing_refusals():
+            days = form.days.data
+            given = {
+                "name": form.name.data,
+                "scopes": form.scopes.data if form.access.data == "scopes" else [],
+                "expires_at": clock.now() + timedelta(days=days) if days else None,
+            }
+            # No redirect, which would have to carry the token in a cookie or an address.
+            return _list(actor, operations.create_token(actor, NewToken.parse(given)))
+    return form.render("accounts/new_token.html", groups=permission_groups(offered))
+
+
+@account.post("/account/tokens/<token_id>/revoke")
+@signed_in
+def revoke_token(actor: Actor, token_id: str) -> ResponseReturnValue:
+    operations.revoke_token(actor, token_id)
+    flash("The token no longer works.")
+    return redirect_to_next(url_for(".tokens"))
+
+
+def _list(actor: Actor, secret: str | None = None) -> str:
+    return render_template(
+        "accounts/tokens.html",
+        tokens=operations.list_tokens(actor, actor.me),
+        secret=secret,
+        example_url=absolute_url("/api/v1/me"),
+    )

@@ -1,0 +1,208 @@
+"""Reading the activity log. Values come only from `describe`, which knows what a viewer may see."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import Field
+from sqlalchemy import ColumnElement, Select, false, func, select
+
+from myapp.accounts import directory
+from myapp.admin.area import READ_ACTIVITY
+from myapp.core.activity import DENIED, PERSONAL_DATA_READ, Activity
+from myapp.core.actor import Actor, Channel
+from myapp.core.db import db
+from myapp.core.errors import NotFound
+from myapp.core.guards import requires
+from myapp.core.paging import Slice, paginate
+from myapp.core.previews import describe
+from myapp.core.schemas import PageArguments
+from myapp.core.spreadsheets import Cell
+from myapp.core.subjects import Change, FieldChange
+from myapp.core.transactions import release_connection
+from myapp.core.urls import absolute_url
+
+Kind = Literal["changes", "permissions", "sign-ins", "denials", "personal-data"]
+Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))]
+
+EXPORT_HEADER = ("Time", "User", "Channel", "Client", "Action", "Subject", "Link", "Changes")
+MAX_LISTED_CLIENTS = 500
+
+_EXPORT_BATCH = 500
+_ACTIONS: dict[Kind, tuple[str, ...]] = {
+    "permissions": (
+        *(f"user.{verb}" for verb in ("created", "access_changed", "deactivated", "reactivated")),
+        *(f"role.{verb}" for verb in ("created", "updated", "deleted")),
+        *(f"token.{verb}" for verb in ("created", "revoked")),
+        "row_rule.changed",
+    ),
+    "sign-ins": (
+        *(f"sign_in.{verb}" for verb in ("succeeded", "failed", "ended")),
+        "user.link_created",
+        "user.password_changed",
+    ),
+    "denials": (DENIED,),
+    "personal-data": (PERSONAL_DATA_READ,),
+}
+_PHRASES = {
+    DENIED: "Denied",
+    PERSONAL_DATA_READ: "Read personal data",
+    "sign_in.succeeded": "Signed in",
+    "sign_in.failed": "Sign-in failed",
+    "sign_in.ended": "Signed out",
+    "user.link_created": "One-time link created",
+    "user.password_changed": "Password changed",
+}
+
+
+class ActivityFilter(PageArguments):
+    limit: int = 50
+    kind: Kind | None = None
+    user: str | None = None
+    client: str | None = None
+    channel: Channel | None = None
+    # Whole days in the viewer's time zone, both included.
+    since: Day | None = None
+    until: Day | None = None
+
+
+@dataclass(frozen=True)
+class Happening:
+    """An entry as one viewer may see it."""
+
+    id: int
+    at: datetime
+    who: str
+    channel: str
+    client: str | None
+    action: str
+    # None where the viewer cannot see its subject.
+    change: Change | None
+
+    @property
+    def phrase(self) -> str:
+        words = self.action.replace(".", " ").replace("_", " ")
+        return _PHRASES.get(self.action, words.capitalize())
+
+    @property
+    def brief_fields(self) -> list[FieldChange]:
+        """As much as fits a row of a list."""
+        return [
+            FieldChange(field.label, _clipped(field.before), _clipped(field.after))
+            for field in (self.change.fields[:3] if self.change else ())
+        ]
+
+    @property
+    def is_refusal(self) -> bool:
+        return self.action in (DENIED, "sign_in.failed")
+
+
+@requires(READ_ACTIVITY)
+def list_activity(actor: Actor, args: ActivityFilter) -> Slice[Happening]:
+    """The latest first."""
+    page = paginate(_matching(actor, args), args, Activity.id)
+    return Slice(_described(actor, page.rows), page.next_cursor)
+
+
+@requires(READ_ACTIVITY)
+def get_happening(actor: Actor, entry_id: int) -> Happening:
+    row = db.session.get(Activity, entry_id)
+    if row is None:
+        raise NotFound("There is no such entry.")
+    return _described(actor, [row])[0]
+
+
+@requires(READ_ACTIVITY)
+def export_rows(actor: Actor, args: ActivityFilter) -> Iterator[Sequence[Cell]]:
+    """All that matches, under `EXPORT_HEADER`, read a batch at a time."""
+    query, zone = _matching(actor, args), ZoneInfo(actor.timezone)
+    batch = args.model_copy(update={"limit": _EXPORT_BATCH, "cursor": None})
+    while True:
+        page = paginate(query, batch, Activity.id)
+        happenings = _described(actor, page.rows)
+        release_connection()
+        yield from (_exported(happening, zone) for happening in happenings)
+        if page.next_cursor is None:
+            return
+        batch.cursor = page.next_cursor
+
+
+@requires(READ_ACTIVITY)
+def known_clients(actor: Actor) -> list[str]:
+    """It hops through the index from one name to the next, where DISTINCT would read all of it."""
+    first = select(func.min(Activity.client).label("name")).where(Activity.client.is_not(None))
+    names = first.cte(recursive=True)
+    following = select(func.min(Activity.client)).where(Activity.client > names.c.name)
+    found = names.c.name.is_not(None)
+    names = names.union_all(select(following.correlate(names).scalar_subquery()).where(found))
+    listed = select(names.c.name).where(names.c.name.is_not(None)).limit(MAX_LISTED_CLIENTS)
+    return sorted(db.session.scalars(listed), key=str.casefold)
+
+
+def _matching(actor: Actor, args: ActivityFilter) -> Select[Activity]:
+    equal = {"user_id": args.user, "client": args.client, "channel": args.channel}
+    query = select(Activity).filter_by(**{name: value for name, value in equal.items() if value})
+    if args.kind == "changes":
+        others = (*_ACTIONS["sign-ins"], DENIED, PERSONAL_DATA_READ)
+        query = query.where(Activity.action.not_in(others))
+    elif args.kind:
+        query = query.where(Activity.action.in_(_ACTIONS[args.kind]))
+    return query.where(*_within_days(args, ZoneInfo(actor.timezone)))
+
+
+def _within_days(args: ActivityFilter, zone: ZoneInfo) -> list[ColumnElement[bool]]:
+    period = []
+    if args.since:
+        period.append(Activity.at >= datetime.combine(args.since, time(), zone))
+    if args.until:
+        period.append(Activity.at < datetime.combine(args.until + timedelta(days=1), time(), zone))
+    if not period:
+        return []
+    # Pages run by id, so the period is turned into a range of ids. Adding 0 keeps the planner on
+    # the index of times.
+    ids = Activity.id + 0
+    first, last = db.session.execute(select(func.min(ids), func.max(ids)).where(*period)).one()
+    if first is None:
+        return [false()]
+    # As one expression, which no index serves: the ids have narrowed the search already.
+    return [Activity.id.between(first, last), *(test.is_(True) for test in period)]
+
+
+def _described(actor: Actor, rows: Sequence[Activity]) -> list[Happening]:
+    changes = describe(actor, [row.entry for row in rows])
+    return [
+        Happening(row.id, row.at, _who(row), row.channel, row.client, row.action, change)
+        for row, change in zip(rows, changes, strict=True)
+    ]
+
+
+def _clipped(text: str | None) -> str | None:
+    return f"{text[:100]}…" if text and len(text) > 100 else text
+
+
+def _who(row: Activity) -> str:
+    if row.user_id is None and row.channel == "web":
+        return "A visitor"
+    return directory.name_of(row.user_id)
+
+
+def _exported(happening: Happening, zone: ZoneInfo) -> Sequence[Cell]:
+    change = happening.change
+    return (
+        happening.at.astimezone(zone).isoformat(timespec="seconds"),
+        happening.who,
+        happening.channel,
+        happening.client,
+        happening.action,
+        change.subject.title if change else None,
+        absolute_url(change.subject.path) if change and change.subject.path else None,
+        "\n".join(map(_change_text, change.fields)) if change else None,
+    )
+
+
+def _change_text(field: FieldChange) -> str:
+    if field.before is None:
+        return f"{field.label}: {field.after or ''}"
+    return f"{field.label}: {field.before} → {field.after or '(empty)'}"

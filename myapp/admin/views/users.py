@@ -1,0 +1,115 @@
+from flask import flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from myapp.accounts import directory, links
+from myapp.accounts.access import may_give, may_manage, user_by_id
+from myapp.accounts.directory import RoleInfo
+from myapp.accounts.models import User
+from myapp.accounts.operations import invitations
+from myapp.accounts.operations import users as operations
+from myapp.accounts.operations.tokens import list_tokens
+from myapp.accounts.permissions import MANAGE_USERS
+from myapp.accounts.schemas import ChangeUser, FindUsers, NewUser
+from myapp.admin.area import admin
+from myapp.admin.forms import UserForm
+from myapp.core.actor import Actor
+from myapp.core.guards import requires
+from myapp.core.mail import mail_is_set_up
+from myapp.core.urls import absolute_url
+from myapp.core.web.forms import flashing_refusals
+
+
+@admin.get("/users")
+@requires(MANAGE_USERS)
+def users(actor: Actor) -> ResponseReturnValue:
+    args = FindUsers.parse({name: request.args.get(name) for name in ("search", "role", "cursor")})
+    return render_template(
+        "admin/users.html",
+        page=operations.list_users(actor, args),
+        args=args,
+        roles={role.key: role.name for role in directory.roles().values()},
+    )
+
+
+@admin.route("/users/new", methods=["GET", "POST"])
+@requires(MANAGE_USERS)
+def invite(actor: Actor) -> ResponseReturnValue:
+    form = UserForm(roles=["member"])
+    if form.validate_on_submit():
+        with form.showing_refusals():
+            given = {"name": (form.name.data or "").strip() or None}
+            invited, path = invitations.invite_user(actor, NewUser.parse(form.data | given))
+            if path:
+                return _link_page(invited, path)
+            return _back(invited.id, f"An invitation is on its way to {invited.email}.")
+    return form.render("admin/invite.html", roles=_roles(actor), can_mail=mail_is_set_up())
+
+
+@admin.route("/users/<user_id>", methods=["GET", "POST"])
+@requires(MANAGE_USERS)
+def user(actor: Actor, user_id: str) -> ResponseReturnValue:
+    shown = user_by_id(user_id)
+    form = UserForm(name=shown.name, email=shown.email, roles=[role.key for role in shown.roles])
+    if form.validate_on_submit():
+        with form.showing_refusals():
+            args = ChangeUser.parse(form.data)
+            operations.change_user(actor, user_id, args)
+            return _back(user_id, "Saved")
+    return form.render(
+        "admin/user.html",
+        user=shown,
+        roles=_roles(actor),
+        manageable=may_manage(actor, user_id),
+        tokens=list_tokens(actor, user_id),
+        open_link=links.latest_for_password(user_id),
+        can_mail=mail_is_set_up(),
+    )
+
+
+@admin.post("/users/<user_id>/link")
+@requires(MANAGE_USERS)
+def password_link(actor: Actor, user_id: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        path = invitations.issue_password_link(actor, user_id)
+        return _link_page(user_by_id(user_id), path)
+    return _back(user_id)
+
+
+@admin.post("/users/<user_id>/mail-link")
+@requires(MANAGE_USERS)
+def mail_link(actor: Actor, user_id: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        invitations.mail_password_link(actor, user_id)
+        flash("The link is on its way.")
+    return _back(user_id)
+
+
+@admin.post("/users/<user_id>/deactivate")
+@requires(MANAGE_USERS)
+def deactivate(actor: Actor, user_id: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        operations.deactivate_user(actor, user_id)
+        flash("Deactivated. Their sessions and tokens have ended.")
+    return _back(user_id)
+
+
+@admin.post("/users/<user_id>/reactivate")
+@requires(MANAGE_USERS)
+def reactivate(actor: Actor, user_id: str) -> ResponseReturnValue:
+    operations.reactivate_user(actor, user_id)
+    return _back(user_id, "Reactivated. They can sign in again.")
+
+
+def _roles(actor: Actor) -> list[tuple[RoleInfo, bool]]:
+    return [(role, may_give(actor, role)) for role in directory.roles().values()]
+
+
+def _link_page(user: User, path: str) -> str:
+    link = links.latest_for_password(user.id)
+    return render_template("admin/link.html", user=user, url=absolute_url(path), link=link)
+
+
+def _back(user_id: str, message: str | None = None) -> ResponseReturnValue:
+    if message:
+        flash(message)
+    return redirect(url_for(".user", user_id=user_id))
