@@ -17,26 +17,34 @@ from myapp.core.transactions import lock, transaction
 _UNDECLARED = re.compile(r"records_\d+|.*_search")
 
 
-def upgrade() -> None:
+def known_revisions() -> list[str]:
+    """The newest first."""
+    return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+
+
+def current_revision() -> str | None:
+    return MigrationContext.configure(db.session.connection()).get_current_revision()
+
+
+def upgrade(target: str | None = None) -> None:
     """Migrate in one transaction. Processes that start together take turns."""
-    config = _config()
-    scripts = ScriptDirectory.from_config(config)
-    current = MigrationContext.configure(db.session.connection()).get_current_revision()
-    if current == scripts.get_current_head():
+    config, known, current = _config(), known_revisions(), current_revision()
+    target = target or known[0]
+    if current == target:
         return
-    if current and current not in {script.revision for script in scripts.walk_revisions()}:
+    if current and current not in known:
         raise Conflict("This database was last used by a newer Monark. Upgrade Monark to open it.")
     with transaction():
         lock("migrations")
         config.attributes["connection"] = db.session.connection()
-        command.upgrade(config, "head")
+        command.upgrade(config, target)
 
 
 def write_revision(message: str) -> None:
     """Draft a migration from the difference between the models and the database."""
     config = _config()
     config.attributes["connection"] = db.session.connection()
-    number = len(list(ScriptDirectory.from_config(config).walk_revisions())) + 1
+    number = len(known_revisions()) + 1
     command.revision(config, message, autogenerate=True, rev_id=f"{number:04}")
 
 
