@@ -1,0 +1,118 @@
+"""The archive's format: a ZIP of a manifest, JSON lines for each table, uploads and the key."""
+
+import base64
+import os
+import re
+import stat
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date, datetime
+from pathlib import Path
+from typing import IO, Any, Literal
+from zipfile import ZipFile
+
+from pydantic import BaseModel, ValidationError
+from sqlalchemy import Date, DateTime, LargeBinary, Table
+
+from myapp.core.errors import Invalid, quoted
+
+MANIFEST = "manifest.json"
+SECRET_KEY = "secret_key"  # noqa: S105
+TABLES = "tables/"
+FILES = "files/"
+
+_ENTRY_NAME = re.compile(rf"{re.escape(MANIFEST)}|{SECRET_KEY}|{TABLES}\w+\.jsonl|{FILES}\w+")
+_MAX_SMALL_ENTRY_BYTES = 2**25
+
+Converters = list[tuple[int, Callable[[Any], Any]]]
+
+
+class TableInfo(BaseModel):
+    columns: list[str]
+    rows: int
+    # The last id given out, which may be above every id that is left.
+    counter: int | None = None
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    monark_version: str
+    revision: str
+    created_at: datetime
+    # Something encrypted, to tell whether a key is the one that stored secrets need.
+    key_probe: str
+    tables: dict[str, TableInfo] = {}
+    files: int = 0
+
+
+def table_entry(name: str) -> str:
+    return f"{TABLES}{name}.jsonl"
+
+
+def read_manifest(archive: ZipFile) -> Manifest:
+    """Refuse an archive that holds anything but what a backup writes."""
+    names = archive.namelist()
+    if MANIFEST not in names:
+        raise Invalid("This is not a Monark backup.")
+    for entry in archive.infolist():
+        plain_file = stat.S_IFMT(entry.external_attr >> 16) in (0, stat.S_IFREG)
+        small = entry.filename in (MANIFEST, SECRET_KEY)
+        oversized = small and entry.file_size > _MAX_SMALL_ENTRY_BYTES
+        if oversized or not (plain_file and _ENTRY_NAME.fullmatch(entry.filename)):
+            raise Invalid(
+                f"This archive is not safe to restore: it holds {quoted(entry.filename)}."
+            )
+    try:
+        manifest = Manifest.model_validate_json(archive.read(MANIFEST))
+    except ValidationError:
+        raise Invalid("This backup is damaged, or was made by a newer Monark.") from None
+    tables = sorted(name for name in names if name.startswith(TABLES))
+    files = sum(name.startswith(FILES) for name in names)
+    if tables != sorted(map(table_entry, manifest.tables)) or files != manifest.files:
+        raise Invalid("This backup is damaged: it does not hold what its manifest lists.")
+    return manifest
+
+
+def encoders(table: Table) -> Converters:
+    """By position, for the columns whose values JSON cannot hold as they are."""
+    return [
+        (position, lambda value: base64.b64encode(value).decode())
+        for position, column in enumerate(table.c)
+        if isinstance(column.type, LargeBinary)
+    ]
+
+
+def decoders(table: Table, columns: list[str]) -> Converters:
+    by_type: dict[type, Callable[[Any], Any]] = {
+        DateTime: datetime.fromisoformat,
+        Date: date.fromisoformat,
+        LargeBinary: base64.b64decode,
+    }
+    return [
+        (position, decode)
+        for position, name in enumerate(columns)
+        for kind, decode in by_type.items()
+        if isinstance(table.c[name].type, kind)
+    ]
+
+
+def converted(values: list[Any], converters: Converters) -> list[Any]:
+    for position, convert in converters:
+        if values[position] is not None:
+            values[position] = convert(values[position])
+    return values
+
+
+@contextmanager
+def private_draft(target: Path) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read, and that appears at `target` whole or not at all."""
+    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(target)
+    finally:
+        Path(draft).unlink(missing_ok=True)

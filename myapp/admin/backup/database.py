@@ -1,0 +1,92 @@
+"""The database as it is, found by reflection: it may be at any revision, of either kind."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import JSON, MetaData, Table, event, func, inspect, select, text
+
+from myapp.core import migrate
+from myapp.core.db import Base, Json, db, on_sqlite
+from myapp.core.errors import NotFound
+
+REVISIONS_TABLE = "alembic_version"
+
+_RECORDS = re.compile(r"records_\d+")
+# An FTS5 table, and those in which SQLite keeps its contents.
+_SEARCH = re.compile(r".*_search(_data|_idx|_config|_docsize|_content)?")
+
+
+@contextmanager
+def snapshot() -> Iterator[str]:
+    """Read one unchanging state, while others go on writing. Yields its revision."""
+    connection = db.session.connection()
+    if on_sqlite():
+        connection.exec_driver_sql("PRAGMA mmap_size=0")  # Each page is read only once.
+        connection.exec_driver_sql("BEGIN")
+    else:
+        connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+    try:
+        if (revision := migrate.current_revision()) is None:
+            raise NotFound("This database holds no workspace.")
+        yield revision
+    finally:
+        db.session.rollback()
+
+
+def table_names() -> list[str]:
+    """Those that hold data. Search indexes can be rebuilt from them."""
+    names = inspect(db.session.connection()).get_table_names()
+    return [name for name in names if name != REVISIONS_TABLE and not _SEARCH.fullmatch(name)]
+
+
+def search_tables() -> list[str]:
+    if not on_sqlite():
+        return []
+    names = inspect(db.session.connection()).get_table_names()
+    return [name for name in names if name.endswith("_search")]
+
+
+def is_ours(name: str) -> bool:
+    return name in Base.metadata.tables or bool(_RECORDS.fullmatch(name))
+
+
+def reflect(names: list[str]) -> dict[str, Table]:
+    metadata = MetaData()
+    event.listen(metadata, "column_reflect", _store_none_as_null)
+    metadata.reflect(db.session.connection(), only=names)
+    return {name: metadata.tables[name] for name in names}
+
+
+def _store_none_as_null(_inspector: object, _table: Table, column: dict[str, Any]) -> None:
+    if isinstance(column["type"], JSON):
+        column["type"] = Json
+
+
+def counter_of(table: Table) -> int | None:
+    if on_sqlite():
+        counter = text("SELECT seq FROM sqlite_sequence WHERE name = :name")
+        return db.session.execute(counter, {"name": table.name}).scalar()
+    sequence = _sequence_of(table)
+    return db.session.scalar(select(func.pg_sequence_last_value(sequence))) if sequence else None
+
+
+def set_counter(table: Table, counter: int | None) -> None:
+    """New rows go on from where the backed-up workspace was, so that no id is used twice."""
+    if (key := table.autoincrement_column) is None:
+        return
+    last = max(counter or 0, db.session.scalar(select(func.max(key))) or 0)
+    if on_sqlite() and counter:
+        values = {"name": table.name, "last": last}
+        db.session.execute(text("DELETE FROM sqlite_sequence WHERE name = :name"), values)
+        db.session.execute(text("INSERT INTO sqlite_sequence VALUES (:name, :last)"), values)
+    elif not on_sqlite() and last and (sequence := _sequence_of(table)):
+        db.session.execute(select(func.setval(sequence, last)))
+
+
+def _sequence_of(table: Table) -> str | None:
+    if (key := table.autoincrement_column) is None:
+        return None
+    name: str | None = db.session.scalar(select(func.pg_get_serial_sequence(table.name, key.name)))
+    return name
