@@ -4,6 +4,7 @@ from typing import Any
 
 from myapp.core import codec
 from myapp.core.actor import Actor
+from myapp.core.schemas import Output
 from myapp.core.tools import AnyTool, invoke, run
 
 MAX_RESULT_BYTES = 58_000  # Leaves room for a protocol envelope within 60 kB.
@@ -15,7 +16,11 @@ _ROOM_FOR_NOTICE = 600
 
 def invoke_within_budget(actor: Actor, tool: AnyTool, arguments: object) -> dict[str, Any]:
     """`invoke` for the assistant and MCP clients."""
-    result: dict[str, Any] = invoke(actor, tool, arguments).model_dump()
+    return within_budget(actor, tool, arguments, invoke(actor, tool, arguments))
+
+
+def within_budget(actor: Actor, tool: AnyTool, arguments: object, output: Output) -> dict[str, Any]:
+    result = output.model_dump()
     if _size(result) <= MAX_RESULT_BYTES:
         return result
     room = MAX_RESULT_BYTES - _ROOM_FOR_NOTICE

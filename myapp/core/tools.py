@@ -1,28 +1,25 @@
 """A tool: one operation, declared once and reached through every door by `invoke`."""
 
-import inspect
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_type_hints
 
 from blinker import Signal
 
 from myapp.core import activity
 from myapp.core.actor import Actor
+from myapp.core.definitions import Definition, In
 from myapp.core.errors import DomainError, Forbidden
-from myapp.core.guards import Access, access_of
 from myapp.core.ids import new_id
-from myapp.core.json_schema import Schema, flat_schema
-from myapp.core.schemas import Input, Output
+from myapp.core.schemas import Output
 from myapp.core.subjects import Link
 from myapp.core.transactions import transaction
 
 log = logging.getLogger("monark.tools")
 
-In = TypeVar("In", bound=Input)
 Out = TypeVar("Out", bound=Output)
 
 # Sent after every call as `(actor, name=…, result=…, duration=…)`. The result is the output
@@ -45,13 +42,7 @@ class Consequences:
 
 
 @dataclass(eq=False)
-class Tool(Generic[In, Out]):
-    name: str
-    # An imperative phrase, such as "Move a page".
-    label: str
-    function: Callable[[Actor, In], Out]
-    # The area whose exposure decides whether `/mcp` serves it.
-    area: str
+class Tool(Definition[In, Out]):
     writes: bool = False
     destructive: bool = False
     idempotent: bool = False
@@ -73,23 +64,9 @@ class Tool(Generic[In, Out]):
         self.consequences = describe
         return describe
 
-    @cached_property
-    def access(self) -> Access:
-        if (access := access_of(self.function)) is None:
-            raise TypeError("it declares no access")
-        return access
-
-    @cached_property
-    def description(self) -> str:
-        return " ".join((inspect.getdoc(self.function) or self.label).split())
-
-    @cached_property
-    def input(self) -> type[In]:
-        parameter = list(inspect.signature(self.function).parameters)[1]
-        model: type[In] = get_type_hints(self.function)[parameter]
-        if not issubclass(model, Input):
-            raise TypeError("its second argument is not an Input model")
-        return model
+    def check_sound(self) -> None:
+        super().check_sound()
+        _ = self.output
 
     @cached_property
     def output(self) -> type[Out]:
@@ -97,10 +74,6 @@ class Tool(Generic[In, Out]):
         if not issubclass(model, Output):
             raise TypeError("it does not return an Output model")
         return model
-
-    @cached_property
-    def input_schema(self) -> Schema:
-        return flat_schema(self.input)
 
 
 AnyTool = Tool[Any, Any]
