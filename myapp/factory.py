@@ -14,6 +14,7 @@ from myapp.core.db import db, init_database
 from myapp.core.folders import STATIC, TEMPLATES
 from myapp.core.guards import checks_own_credentials
 from myapp.core.jobs.broker import WAKER, Waker
+from myapp.core.plugins import with_plugins
 from myapp.core.registry import Registry
 from myapp.core.settings import Settings
 from myapp.core.web.errors import init_error_pages
@@ -37,7 +38,7 @@ AREA_PACKAGES = (
     "admin",
 )
 # Importing these is what attaches an area's tools, pages and jobs to it.
-DECLARING_MODULES = ("models", "operations", "subjects", "tasks", "views")
+DECLARING_MODULES = ("models", "operations", "resources", "subjects", "tasks", "views")
 
 
 def create_app(
@@ -56,9 +57,7 @@ def create_app(
     init_layout(app)
     init_error_pages(app)
     app.add_url_rule("/healthz", view_func=healthz)
-    for plugin in plugins:
-        plugin.is_plugin = True
-    Registry([*built_in_areas(), *plugins]).install(app)
+    Registry(with_plugins(built_in_areas(), plugins)).install(app)
     if migrated:
         with app.app_context():
             migrate.upgrade()

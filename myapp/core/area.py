@@ -10,18 +10,21 @@ from flask.typing import RouteCallable
 
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.definitions import AnyDefinition, In
 from myapp.core.guards import Gate, access_of
 from myapp.core.jobs.queue import Handler, JobKind, Routine
 from myapp.core.navigation import Destination
 from myapp.core.permissions import Permission
+from myapp.core.resources import AnyPrompt, AnyResource, Prompt, Resource
 from myapp.core.subjects import Event, SubjectType
-from myapp.core.tools import AnyTool, In, Out, Tool
+from myapp.core.tools import AnyTool, Out, Tool
 from myapp.core.web.session import current_actor
 
 log = logging.getLogger(__name__)
 
 Exposure = Literal["default", "optional", "never"]
 Forecast = Callable[[Actor, Sequence[Entry]], Iterable[str]]
+ListingFilter = Callable[[Actor, AnyDefinition], bool]
 Chore = TypeVar("Chore", bound=Callable[[], object])
 
 
@@ -48,6 +51,9 @@ class Area(Blueprint):
         self.destinations = list(destinations)
         self.dropped_routes: list[str] = []
         self.tools: list[AnyTool] = []
+        self.resources: list[AnyResource] = []
+        self.prompts: list[AnyPrompt] = []
+        self.listing_filters: list[ListingFilter] = []
         self.subject_types: list[SubjectType] = []
         self.events: list[Event] = []
         self.jobs: list[JobKind] = []
@@ -88,6 +94,33 @@ class Area(Blueprint):
             return tool
 
         return declare
+
+    def resource(
+        self, uri: str, *, label: str, **options: Any
+    ) -> Callable[[Callable[[Actor, In], Any]], Resource[In]]:
+        """Declare something that MCP clients can read by URI; see `Resource` for the options."""
+
+        def declare(function: Callable[[Actor, In], Any]) -> Resource[In]:
+            self.resources.append(Resource(uri, label, function, self.name, **options))
+            return self.resources[-1]
+
+        return declare
+
+    def prompt(
+        self, name: str, *, label: str, **options: Any
+    ) -> Callable[[Callable[[Actor, In], Any]], Prompt[In]]:
+        """Declare a ready-made request that MCP clients offer to their user; see `Prompt`."""
+
+        def declare(function: Callable[[Actor, In], Any]) -> Prompt[In]:
+            self.prompts.append(Prompt(name, label, function, self.name, **options))
+            return self.prompts[-1]
+
+        return declare
+
+    def filter_listings(self, keep: ListingFilter) -> ListingFilter:
+        """Decide which tools, resources and prompts, of any area, an agent is offered."""
+        self.listing_filters.append(keep)
+        return keep
 
     def job(
         self, name: str, *, attempts: int = 1, brief: bool = False

@@ -8,12 +8,14 @@ import mcp_types as types
 from mcp.server.caching import CacheHint
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
 from mcp_types.methods import CacheableMethod
 from pydantic import BaseModel
 
 from myapp import __version__
 from myapp.core.actor import Actor
-from myapp.mcp import tools
+from myapp.core.errors import DomainError
+from myapp.mcp import resources, tools
 from myapp.mcp.instructions import instructions
 
 Handler = Callable[[Actor, Any], dict[str, Any]]
@@ -21,6 +23,12 @@ Handler = Callable[[Actor, Any], dict[str, Any]]
 _HANDLERS: dict[str, tuple[type[BaseModel], Handler]] = {
     "tools/list": (types.PaginatedRequestParams, tools.list_tools),
     "tools/call": (types.CallToolRequestParams, tools.call_tool),
+    "resources/list": (types.PaginatedRequestParams, resources.list_resources),
+    "resources/templates/list": (types.PaginatedRequestParams, resources.list_templates),
+    "resources/read": (types.ReadResourceRequestParams, resources.read_resource),
+    "prompts/list": (types.PaginatedRequestParams, resources.list_prompts),
+    "prompts/get": (types.GetPromptRequestParams, resources.get_prompt),
+    "completion/complete": (types.CompleteRequestParams, resources.complete),
 }
 
 
@@ -46,6 +54,10 @@ def _server(instructions: str) -> Server[Actor]:
 
 def _as_coroutine(handler: Handler) -> Callable[..., Any]:
     async def handle(context: ServerRequestContext[Actor], params: BaseModel) -> dict[str, Any]:
-        return {"resultType": "complete", **handler(context.lifespan_context, params)}
+        try:
+            return {"resultType": "complete", **handler(context.lifespan_context, params)}
+        except DomainError as error:
+            code = types.INTERNAL_ERROR if error.status >= 500 else types.INVALID_PARAMS
+            raise MCPError(code, error.message) from None
 
     return handle

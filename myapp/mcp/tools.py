@@ -6,16 +6,17 @@ from typing import Any
 import mcp_types as types
 import orjson
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
-from mcp.shared.exceptions import MCPError
 
 from myapp.core import codec
 from myapp.core.actor import Actor
-from myapp.core.budget import MAX_RESULT_BYTES, fit, invoke_within_budget
-from myapp.core.errors import DomainError, choices, quoted
-from myapp.core.registry import reachable, registry
-from myapp.core.tools import AnyTool
+from myapp.core.budget import MAX_RESULT_BYTES, fit, within_budget
+from myapp.core.errors import DomainError, NotFound, choices, quoted
+from myapp.core.registry import registry
+from myapp.core.resources import WithAttachments
+from myapp.core.tools import AnyTool, invoke
+from myapp.mcp.content import size, text_block, with_attachments
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("monark.mcp")
 
 _FAILED = {"error": {"code": "error", "message": "The tool failed. The server's log says why."}}
 
@@ -25,7 +26,10 @@ def list_tools(actor: Actor, params: types.PaginatedRequestParams) -> dict[str, 
 
 
 def _listed(tool: AnyTool) -> dict[str, Any]:
-    hints = {"readOnlyHint": not tool.writes, "openWorldHint": False}
+    hints = {"readOnlyHint": not tool.writes}
+    owner = registry().areas.get(tool.area)
+    if owner and not owner.is_plugin:  # What a plugin's tool reaches, we cannot vouch for.
+        hints["openWorldHint"] = False
     if tool.writes:
         hints |= {"destructiveHint": tool.destructive, "idempotentHint": tool.idempotent}
     return {
@@ -39,23 +43,27 @@ def _listed(tool: AnyTool) -> dict[str, Any]:
 
 
 def call_tool(actor: Actor, params: types.CallToolRequestParams) -> dict[str, Any]:
-    tool = registry().tools.get(params.name)
+    tool, arguments = registry().tools.get(params.name), params.arguments or {}
     # One that the caller only lacks access to goes on, so that the refusal is explained and logged.
-    if tool is None or not reachable(actor, tool.area):
+    if tool is None or not registry().serves(actor, tool):
+        log.info("tool=%s user=%s outcome=not_served", tool.name if tool else "?", actor.user_id)
         valid = choices(offered.name for offered in registry().tools_for(actor))
-        problem = f"There is no tool named {quoted(params.name)}. Tools: {valid}."
-        raise MCPError(types.INVALID_PARAMS, problem)
+        raise NotFound(f"There is no tool named {quoted(params.name)}. Tools: {valid}.")
     try:
-        return _result(invoke_within_budget(actor, tool, params.arguments or {}))
+        output = invoke(actor, tool, arguments)
+        text = codec.dumps(within_budget(actor, tool, arguments, output))
     except DomainError as error:
-        return _result(fit(error.as_json(), "Correct these, and call again."), is_error=True)
+        return _failure(fit(error.as_json(), "Correct these, and call again."))
     except Exception:
         log.exception("The tool %s failed", tool.name)
-        return _result(_FAILED, is_error=True)
+        return _failure(_FAILED)
+    if isinstance(output, WithAttachments):
+        return {"content": with_attachments([text, *output.attachments]), "isError": False}
+    return {"content": [text_block(text)], "isError": False}
 
 
-def _result(value: dict[str, Any], *, is_error: bool = False) -> dict[str, Any]:
-    return {"content": [{"type": "text", "text": codec.dumps(value)}], "isError": is_error}
+def _failure(error: dict[str, Any]) -> dict[str, Any]:
+    return {"content": [text_block(codec.dumps(error))], "isError": True}
 
 
 async def add_structured_content(
@@ -65,6 +73,6 @@ async def add_structured_content(
     result = await call_next(ctx)
     if ctx.method == "tools/call" and isinstance(result, dict) and not result["isError"]:
         both = result | {"structuredContent": orjson.Fragment(result["content"][0]["text"])}
-        if len(codec.dump_bytes(both)) <= MAX_RESULT_BYTES:
+        if size(both) <= MAX_RESULT_BYTES:
             return both
     return result

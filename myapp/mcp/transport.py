@@ -5,6 +5,7 @@ The SDK's own HTTP handler is ASGI, so this hands each message to its kernel dir
 
 from collections.abc import Awaitable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NoReturn
 
 import anyio
@@ -22,6 +23,8 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
+from myapp.core.registry import registry
+from myapp.core.tools import AnyTool
 from myapp.core.web.responses import json_response
 from myapp.mcp.server import server
 
@@ -41,7 +44,7 @@ def answer(actor: Actor) -> Response:
     request_id = _id_of(body)
     try:
         _check_shape(body)
-        connection = _connection(body)
+        connection = _connection(actor, body)
     except MCPError as error:
         return _failure(request_id, error.error, 400)
     if request_id is None:  # No notification changes anything on a server that keeps no state.
@@ -74,7 +77,7 @@ def _check_shape(body: object) -> None:
         raise MCPError(types.INVALID_REQUEST, _ONE_MESSAGE) from None
 
 
-def _connection(body: dict[str, Any]) -> Connection:
+def _connection(actor: Actor, body: dict[str, Any]) -> Connection:
     """The era comes from the header and the body together, so neither can dodge the 2026 checks."""
     version = request.headers.get(inbound.MCP_PROTOCOL_VERSION_HEADER, _UNSTATED_VERSION)
     meta = (body.get("params") or {}).get("_meta")
@@ -89,7 +92,23 @@ def _connection(body: dict[str, Any]) -> Connection:
     route = inbound.classify_inbound_request(body, headers=request.headers)  # type: ignore[arg-type]
     if isinstance(route, inbound.InboundLadderRejection):
         _reject(route)
+    if body["method"] == "tools/call":
+        _check_mirrored_arguments(actor, body["params"])
     return Connection.from_envelope(route.protocol_version, None, None)
+
+
+def _check_mirrored_arguments(actor: Actor, params: dict[str, Any]) -> None:
+    """A gateway may have routed on an `Mcp-Param-*` header, so it must agree with the body."""
+    tool = registry().tools.get(str(params.get("name")))
+    if tool and _mirrors_arguments(tool) and registry().offers(actor, tool):
+        arguments, headers = params.get("arguments") or {}, dict(request.headers)
+        if mismatch := inbound.validate_mcp_param_headers(tool.input_schema, arguments, headers):
+            _reject(mismatch)
+
+
+@cache
+def _mirrors_arguments(tool: AnyTool) -> bool:
+    return bool(inbound.x_mcp_header_map(tool.input_schema))
 
 
 def _reject(rejection: inbound.InboundLadderRejection) -> NoReturn:
