@@ -33,6 +33,8 @@ def suggest_index(
     reach: Reach, filters: Sequence[tuple[Field, Condition]], order: Sequence[tuple[Field, bool]]
 ) -> None:
     """Ask for the indexes that would have served a query, unless they exist."""
+    if not order:
+        return
     model = reach.model
     wanted = [
         shape

@@ -27,6 +27,8 @@ _DEFAULT_SLUG = re.compile(r"(\S+)-([0-9a-f]{6})")
 
 Order = tuple[tuple[Field, bool], ...]
 LATEST_FIRST: Order = ((UPDATED_AT, True),)
+# By row number alone, which no change to a record moves.
+AS_ADDED: Order = ()
 
 
 @dataclass(frozen=True)
@@ -164,7 +166,7 @@ def _sort_keys(reach: Reach, order: Order) -> tuple[SortKey, ...]:
         )
         for field, descending in order
     ]
-    return (*keys, SortKey(columns.id, keys[-1].descending, nullable=False))
+    return (*keys, SortKey(columns.id, bool(keys) and keys[-1].descending, nullable=False))
 
 
 @lru_cache(maxsize=512)
