@@ -48,10 +48,12 @@ def csv_chunks(header: Sequence[str], rows: Rows, *, bom: bool = True) -> Iterat
     """UTF-8. Without the byte order mark, Excel reads it in the computer's own code page."""
     buffer = io.StringIO()
     buffer.write("\ufeff" * bom)
-    # With one column there is no comma to show that a semicolon is no separator.
-    writer = csv.writer(buffer, quoting=csv.QUOTE_ALL if len(header) == 1 else csv.QUOTE_MINIMAL)
+    plain, quoting = csv.writer(buffer), csv.writer(buffer, quoting=csv.QUOTE_ALL)
     for row in chain([header], rows):
-        writer.writerow([guarded(cell) if isinstance(cell, str) else _text(cell) for cell in row])
+        cells = [guarded(cell) if isinstance(cell, str) else _text(cell) for cell in row]
+        # Quotes tell a reader that spaces at the edges are meant, and that a lone column is whole.
+        needs_quotes = len(cells) == 1 or list(map(str.strip, cells)) != cells
+        (quoting if needs_quotes else plain).writerow(cells)
         if buffer.tell() >= _CHUNK_BYTES:
             yield buffer.getvalue().encode()
             buffer.seek(0)

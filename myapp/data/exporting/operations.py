@@ -1,0 +1,85 @@
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, get_args
+
+from sqlalchemy import Row
+
+from myapp.core import codec
+from myapp.core.actor import Actor
+from myapp.core.errors import TooLarge
+from myapp.core.guards import requires
+from myapp.core.spreadsheets import MAX_XLSX_ROWS, csv_chunks, xlsx_chunks
+from myapp.data.access import access_model
+from myapp.data.exporting.cells import column_writer
+from myapp.data.permissions import READ, READ_SCHEMA
+from myapp.data.presenting import Presenter, presenter_for
+from myapp.data.queries import AS_ADDED, RecordQuery, parse_sort
+from myapp.data.record_ids import record_id
+from myapp.data.schemas import ListRecords
+
+Format = Literal["csv", "xlsx", "json"]
+FORMATS: tuple[Format, ...] = get_args(Format)
+
+_CHUNK_ROWS = 5000
+# A long text may be a megabyte.
+_CHUNK_ROWS_WITH_LONG_TEXT = 500
+
+
+class ExportRecords(ListRecords):
+    """The table's own arguments. Paging plays no part."""
+
+    format: Format = "csv"
+    # A first column with each record's id, which an import can use as its key.
+    ids: bool = False
+    bom: bool = True
+
+
+@requires(READ_SCHEMA, READ)
+def export_records(actor: Actor, args: ExportRecords) -> Iterator[bytes]:
+    reach = access_model(actor, args.key, "read")
+    model = reach.model
+    named = (model.field(name, "fields", built_in=True) for name in args.fields)
+    fields = tuple(filter(reach.sees, dict.fromkeys(named))) if args.fields else reach.fields
+    presenter = presenter_for(reach, fields)
+    # In the usual order, a record that is changed meanwhile would move out of the export's way.
+    query = RecordQuery(reach, args, parse_sort(reach, args.sort) if args.sort else AS_ADDED)
+    if args.format == "xlsx" and query.total() > MAX_XLSX_ROWS:
+        raise TooLarge(f"An XLSX sheet holds at most {MAX_XLSX_ROWS:,} rows. Use CSV.")
+    header = [field.key for field in fields]
+    if args.ids:
+        header.insert(0, "recordId" if "id" in header else "id")
+    batches = _batches(actor, query, presenter, args)
+    if args.format == "json":
+        return _json_chunks(header, batches)
+    rows = (row for batch in batches for row in batch)
+    if args.format == "xlsx":
+        return xlsx_chunks(header, rows)
+    return csv_chunks(header, rows, bom=args.bom)
+
+
+def _batches(
+    actor: Actor, query: RecordQuery, presenter: Presenter, args: ExportRecords
+) -> Iterator[list[Sequence[Any]]]:
+    reach, fields = presenter.reach, presenter.fields
+    writers = [column_writer(reach, field, for_json=args.format == "json") for field in fields]
+    first = len(presenter.query.selected_columns) - len(fields)
+    long = any(field.type.multiline for field in fields)
+    rows: Sequence[Row[Any]]
+    for rows in query.chunks(presenter, _CHUNK_ROWS_WITH_LONG_TEXT if long else _CHUNK_ROWS):
+        if not rows:
+            return
+        stored = list(zip(*rows, strict=True))
+        columns = [write(values) for write, values in zip(writers, stored[first:], strict=False)]
+        if args.ids:
+            columns.insert(0, [record_id(reach.model.id, row) for row in stored[0]])
+        presenter.note_read(actor, len(rows))
+        yield list(zip(*columns, strict=True))
+
+
+def _json_chunks(header: Sequence[str], batches: Iterator[list[Sequence[Any]]]) -> Iterator[bytes]:
+    lead = b"[\n"
+    for batch in batches:
+        if batch:
+            lines = (codec.dump_bytes(dict(zip(header, row, strict=True))) for row in batch)
+            yield lead + b",\n".join(lines)
+            lead = b",\n"
+    yield b"[]\n" if lead == b"[\n" else b"\n]\n"

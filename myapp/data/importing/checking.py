@@ -1,0 +1,159 @@
+"""The second pass: every cell is converted and checked, before any transaction begins."""
+
+import sqlite3
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+import orjson
+
+from myapp.core import codec
+from myapp.core.errors import Invalid
+from myapp.core.settings import settings
+from myapp.data.importing.converting import Converter
+from myapp.data.importing.formats.cells import Cell
+from myapp.data.importing.formats.table import Batch, Table
+from myapp.data.importing.planning import RECORD_ID, Plan, Target
+from myapp.data.importing.schemas import Problem, Progress, Report, Survey
+
+# For a key that a JSON object leaves out. No stored value is a list.
+ABSENT: list[None] = []
+
+
+class Spool:
+    """Checked rows on disk, each as its number and then a stored value for each target."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._scratch = connection
+        self.rows = 0
+        connection.executescript(
+            "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-16000;"
+            "CREATE TABLE batches (rows BLOB);"
+            "CREATE TABLE seen (target, value, row, PRIMARY KEY (target, value)) WITHOUT ROWID"
+        )
+
+    def add(self, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            self.rows += len(rows)
+            self._scratch.execute("INSERT INTO batches VALUES (?)", [orjson.dumps(rows)])
+
+    def batches(self) -> Iterator[list[list[Any]]]:
+        for (rows,) in self._scratch.execute("SELECT rows FROM batches ORDER BY rowid"):
+            yield orjson.loads(rows)
+
+    def repeats(self, target: int, values: Sequence[tuple[Any, int]]) -> Iterator[tuple[int, int]]:
+        """Takes values with their rows, and gives each row whose value an earlier row has."""
+        insert = f"INSERT OR IGNORE INTO seen VALUES ({target:d}, ?, ?)"  # noqa: S608
+        if self._scratch.executemany(insert, values).rowcount < len(values):
+            first_row = "SELECT row FROM seen WHERE target = ? AND value = ?"
+            for value, row in values:
+                if (
+                    first := self._scratch.execute(first_row, (target, value)).fetchone()[0]
+                ) != row:
+                    yield row, first
+
+
+@contextmanager
+def spool() -> Iterator[Spool]:
+    # In the data folder, because the system's own temporary folder is often memory.
+    with (
+        tempfile.NamedTemporaryFile(dir=settings().data_dir, prefix="import-") as file,
+        closing(sqlite3.connect(file.name)) as connection,
+    ):
+        yield Spool(connection)
+
+
+def check_rows(
+    table: Table,
+    survey: Survey,
+    plan: Plan,
+    converters: Sequence[Converter],
+    checked: Spool,
+    report: Report,
+    progress: Progress,
+) -> None:
+    positions = [table.names.index(target.column.name) for target in plan.targets]
+    for batch in table.batches(without_row=survey.totals_row):
+        problems, columns = list(batch.problems), []
+        for target, convert, position in zip(plan.targets, converters, positions, strict=True):
+            needed = _why_needed(plan, target)
+            columns.append(_converted(target, convert, batch, position, needed, problems))
+        for position, (target, values) in enumerate(zip(plan.targets, columns, strict=True)):
+            if target.field.unique or target is plan.key:
+                bad = {problem.row for problem in problems}
+                problems += _repeated(checked, position, target, values, batch.numbers, bad)
+        bad = {problem.row for problem in problems}
+        report.reject(problems)
+        rows = zip(batch.numbers, *columns, strict=True)
+        checked.add([row for row in rows if row[0] not in bad] if bad else list(rows))
+        progress("Checking", table.source.fraction_read())
+
+
+def _why_needed(plan: Plan, target: Target) -> str | None:
+    if target is plan.key and target.field is not RECORD_ID:
+        return "This is the key, so it may not be empty."
+    return "This is required." if target.field.required and target.field.default is None else None
+
+
+def _converted(
+    target: Target,
+    convert: Converter,
+    batch: Batch,
+    position: int,
+    needed: str | None,
+    problems: list[Problem],
+) -> list[Any]:
+    """Each distinct cell is converted once."""
+    cells = batch.columns[position]
+    stored: dict[Cell, Any] = dict.fromkeys(cells)
+    refused = _unstorable(list(stored))
+    for cell in stored:
+        if cell is None:
+            stored[cell] = ABSENT
+        elif cell not in refused and (type(cell) is not str or cell.strip()):
+            try:
+                stored[cell] = convert(cell)
+            except (ValueError, ArithmeticError, RecursionError) as error:
+                refused[cell] = (
+                    str(error) if isinstance(error, ValueError) else "This cannot be read."
+                )
+        elif needed:
+            refused.setdefault(cell, needed)
+    if refused:
+        problems += [
+            Problem(row=number, column=target.column.name, message=refused[cell])
+            for number, cell in zip(batch.numbers, cells, strict=True)
+            if cell in refused
+        ]
+    return list(map(stored.__getitem__, cells))
+
+
+def _unstorable(cells: Sequence[Cell]) -> dict[Cell, str]:
+    """Halving finds the few bad cells without a call for each good one."""
+    try:
+        codec.check_storable("".join([cell for cell in cells if type(cell) is str]), "cell")
+    except Invalid as error:
+        if len(cells) == 1:
+            return {cells[0]: error.fields["cell"]}
+        return _unstorable(cells[: len(cells) // 2]) | _unstorable(cells[len(cells) // 2 :])
+    return {}
+
+
+def _repeated(
+    checked: Spool,
+    position: int,
+    target: Target,
+    values: Sequence[Any],
+    numbers: Sequence[int],
+    bad: set[int],
+) -> list[Problem]:
+    filled = [
+        (value, number)
+        for value, number in zip(values, numbers, strict=True)
+        if value is not None and value is not ABSENT and number not in bad
+    ]
+    return [
+        Problem(row=row, column=target.column.name, message=f"Row {first} has the same value.")
+        for row, first in checked.repeats(position, filled)
+    ]

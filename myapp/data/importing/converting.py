@@ -1,0 +1,110 @@
+"""Cells as the values that a field's type takes, in the notation of their column."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from functools import lru_cache
+
+from myapp.core.actor import Actor
+from myapp.core.errors import Invalid, quoted
+from myapp.data import catalog
+from myapp.data.access import reach_of
+from myapp.data.importing.formats.cells import Cell, cell_text
+from myapp.data.importing.planning import RECORD_ID, Plan, Target
+from myapp.data.importing.schemas import Finding, Survey
+from myapp.data.notation import CURRENCY_SIGNS, DateOrder, DecimalMark, parse_moment, parse_number
+from myapp.data.record_ids import split_record_id
+from myapp.data.types.base import Context, Field, Stored
+
+# A filled cell to its stored value, or `ValueError`.
+Converter = Callable[[Cell], Stored]
+
+
+def converter(actor: Actor, survey: Survey, plan: Plan, target: Target) -> Converter:
+    field, column = target.field, target.column
+    if field is RECORD_ID and plan.reach:
+        return _id_converter(plan.reach.model.id)
+    related = catalog.model_by_id(field.options.get("target", 0))
+    context = reach_of(actor, related).context if related else Context(actor)
+    parse = field.type.parse
+    if "sum" in field.type.metrics:
+        mark = plan.choices.decimal_mark or _decimal_mark(survey, column)
+        return lambda cell: parse(field, _number(field, cell, mark), context)
+    if field.type.periods and (order := _date_order(column, plan.choices.date_order)):
+        return lambda cell: parse(field, _iso(cell_text(cell), order), context)
+
+    def convert(cell: Cell) -> Stored:
+        if type(cell) is str:
+            return parse(field, cell, context)
+        is_list = isinstance(cell, tuple) and field.type.is_list
+        return parse(field, list(cell) if is_list else cell_text(cell), context)  # type: ignore[arg-type]
+
+    # Each reference costs a look-up.
+    return lru_cache(maxsize=50_000)(convert) if field.type.is_reference else convert
+
+
+def _id_converter(model_id: int) -> Converter:
+    def convert(cell: Cell) -> int:
+        parts = split_record_id(cell_text(cell))
+        if parts is None or parts[0] != model_id:
+            raise ValueError(f"There is no record {quoted(cell_text(cell))}.")
+        return parts[1]
+
+    return convert
+
+
+def _number(field: Field, cell: Cell, mark: DecimalMark | None) -> Cell:
+    if type(cell) is not str:
+        return cell if isinstance(cell, Decimal) else cell_text(cell)
+    if not cell.isascii() and (currency := field.options.get("currency")):
+        for sign, meant in CURRENCY_SIGNS.items():
+            if sign in cell and meant not in (None, currency):
+                raise ValueError(f"{quoted(cell)} is in {meant}, and this field is in {currency}.")
+    if mark != "," and "," not in cell:  # The type reads it just the same.
+        return cell
+    return parse_number(cell, mark)
+
+
+def _iso(text: str, order: DateOrder) -> str:
+    try:
+        day, time_of_day = parse_moment(text, order)
+    except ValueError:
+        first = "day" if order == "dmy" else "month"
+        raise ValueError(f"{quoted(text)} is not a date with the {first} first.") from None
+    return f"{day}T{time_of_day}" if time_of_day else str(day)
+
+
+def _date_order(column: Finding, given: DateOrder | None) -> DateOrder | None:
+    """None where each value can be read by itself."""
+    if not column.orders and not column.unclear_date:
+        return None
+    if given or len(column.orders) == 1:
+        return given or column.orders[0]
+    if example := column.unclear_date:
+        cause = "has both orders" if column.orders else "never shows which"
+        raise Invalid.at(
+            "date_order",
+            f"{quoted(example.text)} in row {example.row} could have the day or the month first, "
+            f"and the column {quoted(column.name)} {cause}. Choose dmy or mdy.",
+        )
+    return None
+
+
+def _decimal_mark(survey: Survey, column: Finding) -> DecimalMark | None:
+    """From the column's own values, or else from the file's other numbers."""
+    if len(column.marks) == 1:
+        return column.marks[0]
+    if (example := column.unclear_number) is None:
+        return None
+    numeric = [other for other in survey.columns if other.decimals is not None or other is column]
+    marks = {mark for other in numeric for mark in other.marks}
+    if len(marks) == 1:
+        return marks.pop()
+    # Spreadsheets separate with semicolons just where the comma is the decimal mark.
+    if not marks and "." in example.text and survey.reading.separator != ";":
+        return "."
+    low, high = sorted((parse_number(example.text, "."), parse_number(example.text, ",")), key=abs)
+    raise Invalid.at(
+        "decimal_mark",
+        f"{quoted(example.text)} in row {example.row}, column {quoted(column.name)}, could be "
+        f"{low} or {high}. Say whether the decimal mark is a point or a comma.",
+    )

@@ -1,0 +1,46 @@
+"""What every format gives: numbered rows of cells."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import ClassVar
+
+from myapp.core import codec
+from myapp.data.importing.schemas import Reading
+
+# Text, a number that the format marks as one, a JSON list of texts, or a key that JSON left out.
+Cell = str | Decimal | tuple[str, ...] | None
+# Numbered as a spreadsheet would show it.
+Row = tuple[int, list[Cell]]
+
+
+class Source:
+    format: ClassVar[str]
+    # Whether the format tells numbers from text, so that digits in a text cell are meant as text.
+    marks_numbers: ClassVar[bool] = True
+
+    # With what was detected filled in.
+    reading: Reading
+    sheets: Sequence[str] = ()
+    # Where the column names are not one of the rows.
+    names: Sequence[str] | None = None
+
+    def rows(self) -> Iterator[Row]:
+        """From the start, without the empty ones. Only the latest iterator may be used."""
+        raise NotImplementedError
+
+    def fraction_read(self) -> float:
+        raise NotImplementedError
+
+    def bytes_read(self) -> int:
+        """Lets long rows make short batches."""
+        return 0
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, Decimal):
+        return f"{cell:f}" if abs(cell.adjusted()) < 40 else str(cell)
+    return codec.dumps(cell) if isinstance(cell, tuple) else cell or ""
+
+
+def is_blank(cell: Cell) -> bool:
+    return not cell.strip() if isinstance(cell, str) else cell is None

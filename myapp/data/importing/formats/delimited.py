@@ -1,0 +1,101 @@
+"""CSV and TSV, with whichever separator the computer that saved them uses."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, TextIO
+
+from myapp.core.errors import Invalid, TooLarge
+from myapp.core.spreadsheets import unguarded
+from myapp.data.importing.formats.cells import Row, Source
+from myapp.data.importing.formats.header import SAMPLE_ROWS, header_position
+from myapp.data.importing.formats.text import TextFile
+from myapp.data.importing.schemas import Reading
+
+# Where two fit equally well the earlier wins: commas are also common inside values.
+SEPARATORS = {"\t": "Tab", ";": "Semicolon", "|": "Bar", ",": "Comma"}
+MAX_LINE_CHARACTERS = 2**24
+
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*?[\r\n]', re.IGNORECASE)
+
+csv.field_size_limit(MAX_LINE_CHARACTERS)
+
+
+class Delimited(Source):
+    format = "CSV"
+    marks_numbers = False
+
+    def __init__(self, text: TextFile, reading: Reading) -> None:
+        self._text = text
+        start = text.start()
+        self._declared = _SEPARATOR_LINE.match(start)
+        self._separator = reading.separator or (
+            self._declared[1] if self._declared else _likeliest_separator(start)
+        )
+        if self._separator in '"\r\n':
+            raise Invalid.at("separator", "A quotation mark or a line end cannot be the separator.")
+        detected = {"encoding": text.encoding, "separator": self._separator}
+        self.reading = reading.model_copy(update=detected)
+
+    def rows(self) -> Iterator[Row]:
+        with self._text.opened() as text:
+            if self._declared:
+                text.readline()
+            yield from _rows(text, self._separator)
+
+    def bytes_read(self) -> int:
+        return self._text.file.tell()
+
+    def fraction_read(self) -> float:
+        return self.bytes_read() / self._text.size
+
+
+def _rows(text: TextIO, separator: str) -> Iterator[Row]:
+    row_lines: list[str] = []
+
+    def lines() -> Iterator[str]:
+        while line := text.readline(MAX_LINE_CHARACTERS):
+            if len(line) == MAX_LINE_CHARACTERS:
+                raise TooLarge(f"A line may have at most {MAX_LINE_CHARACTERS:,} characters.")
+            row_lines.append(line)
+            yield line
+
+    number = 0
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        for number, raw in enumerate(reader, 1):
+            cells: list[Any] = list(map(str.strip, raw))
+            if any(cells):
+                written = "".join(row_lines)
+                if cells != raw:
+                    cells = [_trimmed_unless_quoted(cell, written) for cell in raw]
+                yield number, list(map(unguarded, cells)) if "'" in written else cells
+            row_lines.clear()
+    except csv.Error:
+        raise Invalid(
+            f"Row {number + 1} has a quotation mark that is not closed, or text right after one. "
+            'Inside quotes, a quotation mark is written twice: "".'
+        ) from None
+
+
+def _trimmed_unless_quoted(cell: str, written: str) -> str:
+    return cell if '"{}"'.format(cell.replace('"', '""')) in written else cell.strip()
+
+
+def _likeliest_separator(start: str) -> str:
+    """The one that gives the most rows as many cells as their header."""
+
+    def fit(separator: str) -> tuple[bool, int, bool]:
+        rows: list[Row] = []
+        with suppress(Invalid):  # The wrong separator, or the sample ends inside quotes.
+            rows.extend(islice(_rows(io.StringIO(start, newline=""), separator), SAMPLE_ROWS))
+        if not rows:
+            return False, 0, False
+        width = len(rows[header_position(rows)][1])
+        fitting = sum(len(cells) == width for _, cells in rows)
+        return width > 1, fitting, width == 1 and separator == ","
+
+    return max(SEPARATORS, key=fit)

@@ -1,0 +1,98 @@
+"""JSON: a list of objects, alone or inside an object, or one object on each line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from types import SimpleNamespace
+from typing import Any
+
+import ijson
+
+from myapp.core import codec
+from myapp.core.errors import Invalid, TooLarge
+from myapp.data.importing.formats.cells import Cell, Row, Source
+from myapp.data.importing.formats.text import TextFile
+from myapp.data.importing.schemas import Reading
+from myapp.data.schemas import MAX_FIELDS
+
+# What marks an object as one of our own records, whose values are under `data`.
+_RECORD_KEYS = {"id", "model", "data", "version"}
+
+
+class JsonRecords(Source):
+    format = "JSON"
+
+    def __init__(self, text: TextFile, reading: Reading) -> None:
+        self._text = text
+        self.reading = reading.model_copy(update={"encoding": text.encoding})
+        self._path = self._path_of_records()
+        keys: dict[str, Any] = {}
+        for _, record in self._records():
+            keys.update(record)
+            if len(keys) > MAX_FIELDS * 10:
+                raise TooLarge(f"An import may have at most {MAX_FIELDS} columns.")
+        self.names = list(keys)
+
+    def rows(self) -> Iterator[Row]:
+        names = self.names or ()
+        for number, record in self._records():
+            if record:
+                yield number, [_cell(record[name]) if name in record else None for name in names]
+
+    def bytes_read(self) -> int:
+        return self._text.file.tell()
+
+    def fraction_read(self) -> float:
+        return self.bytes_read() / self._text.size
+
+    def _records(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        with self._stream() as stream:
+            for number, item in enumerate(ijson.items(stream, self._path, multiple_values=True), 1):
+                if not isinstance(item, dict):
+                    raise Invalid(f'Item {number} is not an object like {{"name": "A"}}.')
+                is_ours = item.keys() >= _RECORD_KEYS and isinstance(item["data"], dict)
+                yield number, item["data"] if is_ours else item
+
+    def _path_of_records(self) -> str:
+        """An object is a record itself if others follow it, or if it holds no list of objects."""
+        lists: dict[str, None] = {}
+        with self._stream() as stream:
+            for path, event, _ in ijson.parse(stream, multiple_values=True):
+                if not path and event == "start_array":
+                    return "item"
+                if not path and event == "start_map" and "" in lists:
+                    return ""
+                if event == "start_map" and path.endswith(".item") and path.count(".") == 1:
+                    lists[path] = None
+                elif not path:
+                    lists[""] = None
+        paths = [path for path in lists if path]
+        if len(paths) > 1:
+            raise Invalid(
+                "The file holds several lists of objects. Save each in a file of its own."
+            )
+        return paths[0] if paths else ""
+
+    @contextmanager
+    def _stream(self) -> Iterator[object]:
+        with self._text.opened() as text:
+            try:
+                yield SimpleNamespace(read=lambda size: text.read(size).encode())
+            except (ijson.JSONError, ArithmeticError, SystemError) as error:
+                cause = " ".join(str(error).replace("(right here) ------^", "").split())[:200]
+                raise Invalid(f"The file is not valid JSON: {cause}") from None
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, str | Decimal):
+        return value
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int):
+        return Decimal(value)
+    if not value:
+        return ""
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return tuple(value)
+    codec.check_storable(value)
+    return codec.dumps(value)

@@ -1,0 +1,56 @@
+"""Bytes as text."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import BinaryIO
+
+import chardet
+
+from myapp.core.errors import Invalid, quoted
+
+_SAMPLE_BYTES = 2**17
+
+
+class TextFile:
+    def __init__(self, file: BinaryIO, encoding: str | None) -> None:
+        self.file = file
+        self.size = os.fstat(file.fileno()).st_size
+        self.encoding = encoding or _detect(file)
+
+    @contextmanager
+    def opened(self) -> Iterator[io.TextIOWrapper]:
+        """The text from its start, past any byte order mark."""
+        self.file.seek(0)
+        try:
+            text = io.TextIOWrapper(self.file, self.encoding, newline="")
+        except LookupError:
+            problem = f"{quoted(self.encoding)} is not an encoding. Try utf-8 or windows-1252."
+            raise Invalid.at("encoding", problem) from None
+        try:
+            if text.read(1) != "\ufeff":
+                text.seek(0)
+            yield text
+        except UnicodeError:
+            problem = f"Some of the file is not {self.encoding} text. Name its encoding."
+            raise Invalid.at("encoding", problem) from None
+        finally:
+            if not self.file.closed:
+                text.detach()
+
+    def start(self) -> str:
+        with self.opened() as text:
+            return text.read(_SAMPLE_BYTES)
+
+
+def _detect(file: BinaryIO) -> str:
+    file.seek(0)
+    # ASCII reads the same in nearly every encoding, so the sample is where it first ends.
+    blocks = iter(partial(file.read, _SAMPLE_BYTES), b"")
+    sample = next((block for block in blocks if b"\0" in block or not block.isascii()), b"")
+    encoding = chardet.detect(sample + file.read(1024), prefer_superset=True)["encoding"]
+    if encoding is None:
+        raise Invalid("This is not a CSV, TSV, XLSX or JSON file.")
+    return encoding.lower()

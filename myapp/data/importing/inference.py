@@ -1,0 +1,251 @@
+"""The type of a column, from all of its values. In doubt it is text, which damages nothing."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from decimal import Decimal
+
+from myapp.core import money
+from myapp.core.actor import Actor
+from myapp.core.errors import quoted
+from myapp.core.search import fold
+from myapp.data.importing.formats.cells import Cell, cell_text, is_blank
+from myapp.data.importing.schemas import Example, Finding
+from myapp.data.importing.tallies import SAFE_DIGITS, DateTally, NumberTally, is_date, is_number
+from myapp.data.names import field_key
+from myapp.data.notation import CURRENCY_SIGNS
+from myapp.data.types import FIELD_TYPES
+from myapp.data.types.base import Context, Field
+from myapp.data.types.boolean import FALSE_WORDS, TRUE_WORDS
+from myapp.data.types.choices import MAX_CHOICE_LENGTH, MAX_CHOICES, as_list
+from myapp.data.types.numbers import DEFAULT_DECIMALS, MAX_DECIMALS
+from myapp.data.types.text import MAX_TEXT_BYTES
+
+SAMPLES = 5
+# A select refuses new values, so it is inferred only where the set looks closed.
+MAX_INFERRED_CHOICES = 12
+MIN_ROWS_FOR_SELECT = 20
+MIN_REPEATS = 5
+
+_EMAIL = re.compile(r"[\w+-]@[\w-]+\.\w")
+_PHONE = re.compile(r"(\D{0,3}\d){6,20}\D*")
+_SURELY_PHONE = re.compile(r"\+[1-9]([ ().-]{0,2}\d){7,14}|(\(\d{3}\) ?|\d{3}-)\d{3}-\d{4}")
+_WEB_ADDRESS = re.compile(r"https?://\S+")
+
+
+def _named(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(^|_)({words})\d*(_|$)")
+
+
+_EMAIL_NAME = _named("e_?mail(address)?|mail|courriel|correo")
+_PHONE_NAME = _named(r"\w*phone\w*|tel|tele?fon\w*|mobile?|cell|fax|handy|whatsapp")
+_POSTCODE_NAME = _named("zip|zipcode|postcode|postal|plz")
+_CODE_NAME = re.compile(r"(^|_)(id|code|sku|ref|version|section|isbn|ip)$")
+_OPEN_SET_NAME = _named("name|title|city|town|state|country|company|address|notes?|comments?")
+
+
+class Profile:
+    """Takes a column a batch at a time. Its counts are of each batch's distinct values."""
+
+    def __init__(self, name: str, *, marks_numbers: bool) -> None:
+        self.name, self._key = name, field_key(name)
+        self._marks_numbers = marks_numbers
+        self.count = 0
+        self._samples: list[str] = []
+        # None once there are too many to be choices.
+        self._values: Counter[Cell] | None = Counter()
+        self._items: dict[str, None] | None = {}
+        self._numbers, self._dates = NumberTally(), DateTally()
+        self._emails = self._phones = self._number_cells = self._lists = 0
+        self._is_long = self._has_several_items = False
+        # The types that every value so far would be kept by.
+        self._fitting = {"email", "phone", "url"}
+        self._examples: dict[str, Example] = {}
+
+    def add(self, numbers: Sequence[int], cells: Sequence[Cell]) -> None:
+        counts = Counter(cells)
+        texts = [cell for cell in counts if type(cell) is str and cell.strip()]
+        marked = [cell for cell in counts if type(cell) is Decimal]
+        lists = [cell for cell in counts if type(cell) is tuple]
+        self.count += len(texts) + len(marked) + len(lists)
+        self._number_cells += len(marked)
+        self._lists += len(lists)
+        self._samples += [cell_text(cell)[:200] for cell in cells[: SAMPLES - len(self._samples)]]
+        self._numbers.add_texts(texts)
+        self._numbers.add_numbers(marked)
+        self._dates.add_texts(texts)
+        self._add_choices(counts)
+        self._add_contacts(texts + list(map(cell_text, marked + lists)))
+        for purpose, text in self._new_examples(texts).items():
+            self._examples[purpose] = Example(row=numbers[cells.index(text)], text=text[:200])
+
+    def _new_examples(self, texts: Sequence[str]) -> dict[str, str]:
+        candidates = {
+            "unclear number": filter(None, [self._numbers.unclear]),
+            "unclear date": filter(None, [self._dates.unclear]),
+            "numbers": (t for t in texts if self._numbers.count < self.count and not is_number(t)),
+            "dates": (t for t in texts if self._dates.count < self.count and not is_date(t)),
+        }
+        return {
+            purpose: text
+            for purpose, found in candidates.items()
+            if purpose not in self._examples and (text := next(found, None))
+        }
+
+    def _add_choices(self, counts: Counter[Cell]) -> None:
+        if self._values is not None:
+            self._values.update({cell: n for cell, n in counts.items() if not is_blank(cell)})
+            self._values = self._values if len(self._values) <= MAX_CHOICES else None
+        for cell in counts:
+            if self._items is None:
+                break
+            items = _items(cell)
+            self._items.update(dict.fromkeys(items))
+            if (
+                len(self._items) > MAX_CHOICES
+                or max(map(len, items), default=0) > MAX_CHOICE_LENGTH
+            ):
+                self._items = None
+
+    def _add_contacts(self, texts: Sequence[str]) -> None:
+        joined = "".join(texts)
+        self._has_several_items = self._has_several_items or ";" in joined
+        self._is_long = self._is_long or "\n" in joined or "\r" in joined or _too_long(texts)
+        if "@" in joined:
+            self._emails += len(list(filter(_EMAIL.search, texts)))
+        phone = _PHONE if _PHONE_NAME.search(self._key) else _SURELY_PHONE
+        self._phones += len(list(filter(phone.fullmatch, texts)))
+        if self._phones * 2 < self.count:
+            self._fitting.discard("phone")
+        if not all(map(_WEB_ADDRESS.fullmatch, texts)):
+            self._fitting.discard("url")
+        self._fitting = {name for name in self._fitting if _all_parse(name, texts)}
+
+    def finding(self) -> Finding:
+        found = Finding(
+            name=self.name,
+            samples=self._samples,
+            values=_as_choices([cell_text(cell).strip() for cell in self._values or ()]),
+            items=_as_choices(self._items or ()),
+            has_several_items=self._has_several_items or bool(self._lists),
+            marks=sorted(self._numbers.marks),
+            unclear_number=self._examples.get("unclear number"),
+            orders=sorted(self._dates.orders),
+            unclear_date=self._examples.get("unclear date"),
+            personal=self._holds_emails() or self._holds_phones(),
+        )
+        found.type = self._type(found)
+        return found
+
+    def _holds_emails(self) -> bool:
+        if _EMAIL_NAME.search(self._key) and (self._emails or not self.count):
+            return True
+        return self._emails * 2 >= max(self.count, 1)
+
+    def _holds_phones(self) -> bool:
+        if _PHONE_NAME.search(self._key):
+            return self._phones * 4 >= self.count > self._dates.count or not self.count
+        return self._phones * 5 >= max(self.count, 1) * 4
+
+    def _type(self, found: Finding) -> str:
+        text = "long_text" if self._is_long else "text"
+        if found.personal:
+            contact = "email" if self._holds_emails() else "phone"
+            return contact if contact in self._fitting else text
+        if not self.count:
+            return text
+        if self._lists == self.count and found.items:
+            return "multi_select"
+        if self._numbers.count == self.count:
+            return self._number_type(found) or text
+        if self._dates.count == self.count:
+            return "datetime" if self._dates.has_times else "date"
+        if self._is_boolean(found.values):
+            return "boolean"
+        if "url" in self._fitting:
+            return "url"
+        for kind, count in (("numbers", self._numbers.count), ("dates", self._dates.count)):
+            if count * 2 >= self.count and (odd := self._examples.get(kind)):
+                found.note = f"It has {kind}, but row {odd.row} has {quoted(odd.text)}."
+                return text
+        return "select" if not self._is_long and self._is_closed_set(found.values) else text
+
+    def _number_type(self, found: Finding) -> str | None:
+        numbers = self._numbers
+        size = (
+            numbers.sizes[found.marks[0]]
+            if found.marks
+            else numbers.sizes["."] | numbers.sizes[","]
+        )
+        written_as_text = self._marks_numbers and not self._number_cells
+        is_code = numbers.has_code or _POSTCODE_NAME.search(self._key)
+        if is_code or (_CODE_NAME.search(self._key) and size.has_mark):
+            return None
+        if written_as_text:
+            found.note = "Its numbers are stored as text in the file."
+            return None
+        if len(numbers.marks) > 1 or len(numbers.signs) > 1:
+            found.note = "Its numbers mix decimal marks or currencies."
+            return None
+        if not size.has_mark and not numbers.signs:
+            limit = money.MAX_DIGITS if self._number_cells else SAFE_DIGITS
+            return "integer" if size.whole <= limit else None
+        room = money.MAX_DIGITS - size.whole
+        if size.places > min(room, MAX_DECIMALS):
+            return "number" if numbers.fits_floats else None
+        found.decimals = max(size.places, min(DEFAULT_DECIMALS, room - 1))
+        for sign in numbers.signs:
+            currency = CURRENCY_SIGNS[sign]
+            if currency and size.places <= money.currency_digits(currency) <= room:
+                found.currency = currency
+            else:
+                found.note = f"The sign {sign} is dropped. Name a currency to make it money."
+        return "decimal"
+
+    def _is_boolean(self, values: Collection[str]) -> bool:
+        words = set(map(fold, values))
+        # On its own, NO may well be Norway.
+        return bool(words) and words <= TRUE_WORDS | FALSE_WORDS and words != {"no"}
+
+    def _is_closed_set(self, values: Collection[str]) -> bool:
+        counts = self._values or Counter()
+        return (
+            2 <= len(values) <= MAX_INFERRED_CHOICES
+            and set(values) == set(counts)
+            and counts.total() >= max(MIN_ROWS_FOR_SELECT, MIN_REPEATS * len(values))
+            and min(counts.values()) > 1
+            and max(map(len, values)) <= 30
+            and not _OPEN_SET_NAME.search(self._key)
+        )
+
+
+def _items(cell: Cell) -> list[str]:
+    try:
+        listed = as_list(list(cell) if isinstance(cell, tuple) else cell_text(cell))
+    except (ValueError, RecursionError):
+        listed = [cell]
+    return [str(item).strip() for item in listed]
+
+
+def _as_choices(texts: Collection[str]) -> list[str]:
+    """In order of appearance, each in the letter case that it first had."""
+    if max(map(len, texts), default=0) > MAX_CHOICE_LENGTH:
+        return []
+    first: dict[str, str] = {}
+    for text in texts:
+        first.setdefault(text.casefold(), text)
+    return list(first.values())
+
+
+def _too_long(texts: Sequence[str]) -> bool:
+    if max(map(len, texts), default=0) * 4 <= MAX_TEXT_BYTES:
+        return False
+    return any(len(text.encode(errors="replace")) > MAX_TEXT_BYTES for text in texts)
+
+
+def _all_parse(type_name: str, texts: Sequence[str]) -> bool:
+    field, context = Field("", "", FIELD_TYPES[type_name]), Context(Actor("cli"))
+    try:
+        return all(field.type.parse(field, text, context) for text in texts)
+    except ValueError:
+        return False

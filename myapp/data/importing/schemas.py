@@ -1,0 +1,120 @@
+"""What an import is asked to do, what it found in the file, and what it did."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from myapp.core.schemas import Input
+from myapp.data.notation import DateOrder, DecimalMark
+
+MAX_MEGABYTES = 500
+MAX_ROWS = 5_000_000
+MAX_LISTED_PROBLEMS = 1000
+
+Stage = Literal["Reading", "Checking", "Writing"]
+# Told how much of a stage is done, from 0 to 1.
+Progress = Callable[[Stage, float], None]
+
+
+class Reading(Input):
+    """How to get cells out of a file. What is left out is detected."""
+
+    encoding: str | None = None
+    separator: str | None = Field(default=None, max_length=1)
+    sheet: str | None = None
+    # Zero for a file with no column names.
+    header_row: int | None = Field(default=None, ge=0, le=10_000)
+    # Texts that stand for no value, such as n/a.
+    empty: list[str] = []
+
+
+class ColumnChoice(Input):
+    # For a new field: `integer`, `decimal:EUR` or `relation:companies`.
+    type: str | None = None
+    personal: bool | None = None
+    # In an existing model: the field that it fills, or that it becomes a new one.
+    field: str | None = None
+    add: bool = False
+    ignore: bool = False
+
+
+class Choices(Input):
+    """Where the cells go. Columns are named as in the file's header."""
+
+    model: str
+    # Given where the model must be a new one.
+    name: str | None = None
+    title: str | None = None
+    key: str | None = None
+    columns: dict[str, ColumnChoice] = {}
+    add_fields: bool = False
+    date_order: DateOrder | None = None
+    decimal_mark: DecimalMark | None = None
+    skip_bad_rows: bool = False
+    fire_automations: bool = False
+
+
+class Example(BaseModel):
+    row: int
+    text: str
+
+
+class Finding(BaseModel):
+    """What all the values of one column have in common."""
+
+    name: str
+    samples: list[str] = []
+    type: str = "text"
+    personal: bool = False
+    decimals: int | None = None
+    currency: str | None = None
+    # Its distinct values, and the distinct items in them, where they are few enough for choices.
+    values: list[str] = []
+    items: list[str] = []
+    has_several_items: bool = False
+    # The notations that some value proves, and a value whose meaning depends on the notation.
+    marks: list[DecimalMark] = []
+    unclear_number: Example | None = None
+    orders: list[DateOrder] = []
+    unclear_date: Example | None = None
+    # Why it has this type, where that may surprise.
+    note: str | None = None
+
+
+class Survey(BaseModel):
+    format: str
+    # With what was detected filled in.
+    reading: Reading
+    sheets: list[str]
+    rows: int
+    columns: list[Finding]
+    totals_row: int | None
+    notes: list[str]
+
+
+class Problem(BaseModel):
+    row: int
+    column: str | None
+    message: str
+
+    def __str__(self) -> str:
+        column = f", column {self.column}" if self.column else ""
+        return f"Row {self.row}{column}: {self.message}"
+
+
+class Report(BaseModel):
+    model: str
+    # False after a dry run, and where bad rows stopped the import.
+    saved: bool = False
+    created: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    bad_rows: int = 0
+    problems: list[Problem] = []
+
+    def reject(self, problems: list[Problem]) -> None:
+        self.bad_rows += len({problem.row for problem in problems})
+        if problems:
+            listed = sorted(self.problems + problems, key=lambda problem: problem.row)
+            self.problems = listed[:MAX_LISTED_PROBLEMS]

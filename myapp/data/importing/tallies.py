@@ -1,0 +1,163 @@
+"""Running totals of how well a column's values read as numbers, and as dates."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import time
+from decimal import Decimal
+from functools import lru_cache
+from typing import get_args
+
+from myapp.data.notation import (
+    CURRENCY_SIGNS,
+    DateOrder,
+    DecimalMark,
+    date_orders,
+    parse_moment,
+    parse_number,
+)
+
+# What a spreadsheet, or JavaScript, keeps of a number.
+SAFE_DIGITS = 15
+
+# Digits that differ only in value read alike, so a million numbers have only a few shapes.
+_TO_SHAPE = str.maketrans("23456789", "11111111")
+_NO_LETTERS = re.compile(r"[^A-Za-z:/\n]{1,60}")
+# With neither a decimal mark nor a sign, as in 1E5 or 0E0, it is a code.
+_EXPONENT = re.compile(r"-?\d{1,30}([.,]\d{1,30}[eE][+-]?|[eE][+-])\d{1,3}")
+_CODE = re.compile(r"\D*0\d.*|\+[\d ]*|.*\.|-0|\d{1,3}(\.\d{1,3}){3}|\D+")
+_DATE = re.compile(
+    r"\s*(\d{4}[-/.年] ?\d{1,2}[-/.月] ?\d|\d{1,2}[-/.] ?\d{1,2}[-/.] ?\d{4}"
+    r"|\d{1,2}/\d{1,2}/\d\d|\d\d[-.]\d\d[-.]\d\d"
+    r"|(\w+,? )?\d{1,2}\w{0,2}[-./ ]+(de )?[^\W\d]{3,12}[-./, ]+(de )?\d\d"
+    r"|(\w+,? )?[^\W\d]{3,9}\.? \d{1,2}\w{0,2},? \d{4})"
+)
+
+
+@dataclass(frozen=True)
+class Size:
+    """The most digits before and after the decimal mark, and whether a mark is written at all."""
+
+    whole: int = 0
+    places: int = 0
+    has_mark: bool = False
+
+    def __or__(self, other: "Size") -> "Size":
+        return Size(
+            max(self.whole, other.whole),
+            max(self.places, other.places),
+            self.has_mark or other.has_mark,
+        )
+
+
+def _size(number: Decimal) -> Size:
+    _, digits, exponent = number.as_tuple()
+    zeros = len(digits) - len("".join(map(str, digits)).rstrip("0"))
+    places = max(-int(exponent) - zeros, 0) if number else 0
+    return Size(max(number.adjusted() + 1, 0) if number else 0, places, int(exponent) < 0)
+
+
+@lru_cache(maxsize=20_000)
+def _readings(text: str) -> dict[DecimalMark, Decimal]:
+    readings = {}
+    for mark in get_args(DecimalMark):
+        with suppress(ValueError):
+            readings[mark] = parse_number(text, mark)
+    return readings
+
+
+def _shapes(texts: Collection[str]) -> Counter[str]:
+    plain = list(filter(_NO_LETTERS.fullmatch, texts))
+    shapes = Counter("\n".join(plain).translate(_TO_SHAPE).split("\n") if plain else ())
+    if len(plain) < len(texts):
+        shapes.update(filter(_EXPONENT.fullmatch, texts))
+    return shapes
+
+
+def is_number(text: str) -> bool:
+    return any(map(_readings, _shapes([text])))
+
+
+class NumberTally:
+    def __init__(self) -> None:
+        self.count = 0
+        self.sizes: dict[DecimalMark, Size] = {".": Size(), ",": Size()}
+        self.marks: set[DecimalMark] = set()
+        self.signs: set[str] = set()
+        self.has_code = False
+        self.fits_floats = True
+        self.unclear: str | None = None
+        self._seen: set[str] = set()
+
+    def add_texts(self, texts: Collection[str]) -> None:
+        for shape, count in _shapes(texts).items():
+            if readings := _readings(shape):
+                self.count += count
+                if shape not in self._seen:
+                    self._add_shape(shape, readings, texts)
+        if len(self._seen) > 10_000:
+            self._seen.clear()
+        long = (text for text in texts if len(text) > SAFE_DIGITS and is_number(text))
+        self._check_floats(next(iter(_readings(text).values())) for text in long)
+
+    def add_numbers(self, numbers: Collection[Decimal]) -> None:
+        """Cells that the format marks as numbers, whatever the notation of the texts beside them."""
+        self.count += len(numbers)
+        texts = list(map(str, numbers))
+        for shape in {text if "E" in text else text.translate(_TO_SHAPE) for text in texts}:
+            for mark in self.sizes:
+                self.sizes[mark] |= _size(Decimal(shape))
+        self._check_floats(
+            Decimal(text) for text in texts if len(text) > SAFE_DIGITS or "E" in text
+        )
+
+    def _add_shape(
+        self, shape: str, readings: dict[DecimalMark, Decimal], texts: Collection[str]
+    ) -> None:
+        self._seen.add(shape)
+        self.has_code = self.has_code or bool(_CODE.fullmatch(shape.strip()))
+        self.signs.update(sign for sign in CURRENCY_SIGNS if sign in shape)
+        for mark, number in readings.items():
+            self.sizes[mark] |= _size(number)
+            self.fits_floats &= abs(number.adjusted()) < 300
+        if len(readings) == 1:
+            self.marks.update(readings)
+        elif readings["."] != readings[","] and self.unclear is None:
+            self.unclear = next(text for text in texts if text.translate(_TO_SHAPE) == shape)
+
+    def _check_floats(self, numbers: Iterable[Decimal]) -> None:
+        self.fits_floats = self.fits_floats and all(
+            Decimal(repr(float(number))) == number for number in numbers
+        )
+
+
+def _moment(text: str) -> tuple[time | None] | None:
+    if len(text) <= 60 and _DATE.match(text):
+        with suppress(ValueError):
+            return (parse_moment(text, next(iter(date_orders(text)), None))[1],)
+    return None
+
+
+def is_date(text: str) -> bool:
+    return _moment(text) is not None
+
+
+class DateTally:
+    def __init__(self) -> None:
+        self.count = 0
+        self.orders: set[DateOrder] = set()
+        self.has_times = False
+        self.unclear: str | None = None
+
+    def add_texts(self, texts: Collection[str]) -> None:
+        for text in filter(_DATE.match, texts):
+            if (moment := _moment(text)) is None:
+                continue
+            self.count += 1
+            self.has_times = self.has_times or moment[0] not in (None, time.min)
+            if len(orders := date_orders(text)) == 1:
+                self.orders.update(orders)
+            elif orders and self.unclear is None:
+                self.unclear = text
