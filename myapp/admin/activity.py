@@ -30,6 +30,7 @@ Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))]
 EXPORT_HEADER = ("Time", "User", "Channel", "Client", "Action", "Subject", "Link", "Changes")
 MAX_LISTED_CLIENTS = 500
 
+_BRIEF_FIELDS = 3
 _EXPORT_BATCH = 500
 _ACTIONS: dict[Kind, tuple[str, ...]] = {
     "permissions": (
@@ -88,10 +89,13 @@ class Happening:
 
     @property
     def brief_fields(self) -> list[FieldChange]:
-        """As much as fits a row of a list."""
+        """As much as fits a row of a list. A new thing's many values are left to its own page."""
+        fields = self.change.fields if self.change else ()
+        if len(fields) > _BRIEF_FIELDS and self.action.endswith(".created"):
+            return []
         return [
             FieldChange(field.label, _clipped(field.before), _clipped(field.after))
-            for field in (self.change.fields[:3] if self.change else ())
+            for field in fields[:_BRIEF_FIELDS]
         ]
 
     @property

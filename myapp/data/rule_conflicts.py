@@ -22,7 +22,7 @@ class Voiding:
 
     role: RoleInfo
     actions: list[Action]
-    user_ids: frozenset[str]
+    user_names: list[str]
 
 
 def granted_actions(role: RoleInfo, model: Model) -> list[Action]:
@@ -40,7 +40,7 @@ def voidings(role: RoleInfo, model: Model) -> list[Voiding]:
         if shared and other.id not in model.rules:
             lifted = [action for action in granted_actions(other, model) if action in limited]
             if lifted:
-                found.append(Voiding(other, lifted, shared))
+                found.append(Voiding(other, lifted, sorted(map(directory.name_of, shared))))
     return found
 
 

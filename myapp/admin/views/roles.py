@@ -88,7 +88,6 @@ def role(actor: Actor, key: str) -> ResponseReturnValue:
             for model in catalog.models().values()
             if shown.id not in model.rules and granted_actions(shown, model)
         ],
-        name_of=directory.name_of,
     )
 
 
