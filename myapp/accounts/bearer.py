@@ -11,7 +11,7 @@ from myapp.accounts.models import ApiToken
 from myapp.core import clock
 from myapp.core.actor import Actor, Channel
 from myapp.core.cache import cached
-from myapp.core.db import db
+from myapp.core.db import Base, db
 from myapp.core.errors import Unauthenticated, Unavailable
 from myapp.core.ids import digest
 from myapp.core.transactions import transaction
@@ -22,7 +22,7 @@ LAST_USE_PRECISION = timedelta(minutes=1)
 
 
 @dataclass
-class _KnownToken:
+class KnownCredential:
     id: str
     user_id: str
     name: str
@@ -39,7 +39,12 @@ def bearer_secret(authorization: str) -> str:
 
 
 def actor_for_token(secret: str, channel: Channel) -> Actor:
-    token, now = _known_token(digest(secret)), clock.now()
+    return actor_using(_known_token(digest(secret)), ApiToken, channel)
+
+
+def actor_using(token: KnownCredential, model: type[Base], channel: Channel) -> Actor:
+    """The actor behind a token, whose use is noted in its row of `model`."""
+    now = clock.now()
     if token.expires_at and token.expires_at <= now:
         raise Unauthenticated("This token has expired.")
     actor = actor_for(
@@ -48,17 +53,17 @@ def actor_for_token(secret: str, channel: Channel) -> Actor:
     if token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION:
         token.last_used_at = now
         with suppress(Unavailable), transaction(wait=False):
-            db.session.execute(update(ApiToken).filter_by(id=token.id).values(last_used_at=now))
+            db.session.execute(update(model).filter_by(id=token.id).values(last_used_at=now))
     return actor
 
 
 @cached
-def _known_token(token_digest: str) -> _KnownToken:
+def _known_token(token_digest: str) -> KnownCredential:
     query = select(ApiToken).filter_by(digest=token_digest)
     token = db.session.scalar(query.execution_options(populate_existing=True))
     if token is None:
         raise Unauthenticated("This token is not valid. It may have been revoked.")
     scopes = None if token.scopes is None else tuple(token.scopes)
-    return _KnownToken(
+    return KnownCredential(
         token.id, token.user_id, token.name, scopes, token.expires_at, token.last_used_at
     )

@@ -1,6 +1,5 @@
 """Accounts in the activity log. Each kind is shown to those who could open its admin page."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from myapp.accounts import directory
@@ -12,16 +11,8 @@ from myapp.accounts.operations.tokens import TOKEN
 from myapp.accounts.operations.users import USER
 from myapp.accounts.permissions import MANAGE_ORGANIZATION, MANAGE_ROLES, MANAGE_USERS
 from myapp.core.activity import Entry
-from myapp.core.actor import Actor
 from myapp.core.preferences import ORGANIZATION_NAME
-from myapp.core.subjects import Change, FieldChange, Link, SubjectType, plain_changes
-
-
-def _shown_with(name: str, permission: str, describe: Callable[[Entry], Change]) -> SubjectType:
-    def describe_all(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
-        return [describe(entry) if actor.can(permission) else None for entry in entries]
-
-    return SubjectType(name, describe_all)
+from myapp.core.subjects import Change, FieldChange, Link, plain_changes, shown_with
 
 
 def _user(entry: Entry) -> Change:
@@ -59,9 +50,9 @@ def _organization(entry: Entry) -> Change:
 
 
 account.subject_types += [
-    _shown_with(USER, MANAGE_USERS, _user),
-    _shown_with(SIGN_IN, MANAGE_USERS, _user),
-    _shown_with(TOKEN, MANAGE_USERS, _token),
-    _shown_with(ROLE, MANAGE_ROLES, _role),
-    _shown_with(ORGANIZATION, MANAGE_ORGANIZATION, _organization),
+    shown_with(USER, MANAGE_USERS, _user),
+    shown_with(SIGN_IN, MANAGE_USERS, _user),
+    shown_with(TOKEN, MANAGE_USERS, _token),
+    shown_with(ROLE, MANAGE_ROLES, _role),
+    shown_with(ORGANIZATION, MANAGE_ORGANIZATION, _organization),
 ]

@@ -79,6 +79,15 @@ def plain_subject(
     return SubjectType(name, describe, links)
 
 
+def shown_with(name: str, permission: str, describe: Callable[[Entry], Change]) -> SubjectType:
+    """A kind of subject whose entries are all visible to those who hold one permission."""
+
+    def describe_all(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
+        return [describe(entry) if actor.can(permission) else None for entry in entries]
+
+    return SubjectType(name, describe_all)
+
+
 def plain_changes(entry: Entry) -> list[FieldChange]:
     """The differences in an entry whose keys are labels and whose values are plain."""
     before, after = entry.before or {}, entry.after or {}

@@ -1,18 +1,11 @@
-from collections.abc import Sequence
-
 from myapp.core.activity import Entry
-from myapp.core.actor import Actor
-from myapp.core.subjects import Change, Link, SubjectType, plain_changes
+from myapp.core.subjects import Change, Link, plain_changes, shown_with
 from myapp.mcp.area import mcp
 from myapp.mcp.permissions import MANAGE_MCP
 
 
-def _describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
-    page = Link("MCP access", "/admin/mcp")
-    return [
-        Change(entry.action, page, plain_changes(entry)) if actor.can(MANAGE_MCP) else None
-        for entry in entries
-    ]
+def _exposure(entry: Entry) -> Change:
+    return Change(entry.action, Link("MCP access", "/admin/mcp"), plain_changes(entry))
 
 
-mcp.subject_types.append(SubjectType("exposure", _describe))
+mcp.subject_types.append(shown_with("exposure", MANAGE_MCP, _exposure))
