@@ -1,0 +1,1 @@
+"""The ledger of payments, plans with their subscriptions, and Stripe."""

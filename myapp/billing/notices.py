@@ -1,0 +1,57 @@
+"""What payers are told: how to pay staff, and mail about a subscription that needs them."""
+
+import logging
+
+from myapp.accounts.models import User
+from myapp.billing.area import billing
+from myapp.billing.models import Subscription
+from myapp.billing.presenting import OWN_SUBSCRIPTIONS_PATH
+from myapp.core.db import db
+from myapp.core.errors import Unavailable
+from myapp.core.jobs.queue import RunningJob
+from myapp.core.mail import MailError, mail_is_set_up, send_mail
+from myapp.core.money import format_money
+from myapp.core.preferences import Preference
+from myapp.core.urls import trusted_base_url
+
+log = logging.getLogger(__name__)
+
+MAIL_ATTEMPTS = 6
+# Markdown, such as bank details.
+INSTRUCTIONS = Preference("billing.instructions", "")
+
+_NEWS = {"past_due": "is due for payment", "lapsed": "has lapsed, because it was not paid"}
+
+
+def mail_user(job: RunningJob, user: User, subject: str, *paragraphs: str) -> None:
+    """Send a job's one message. The job tries again only where that could help."""
+    if not user.active:
+        return
+    try:
+        send_mail([user.email], subject, "\n\n".join(filter(None, paragraphs)), message_id=job.id)
+    except MailError as error:
+        if error.retryable:
+            raise Unavailable(error.message) from None
+        log.warning("Mail to %s was given up: %s", user.id, error.message)
+
+
+def tell_subscriber(subscription: Subscription, verb: str) -> None:
+    if verb in _NEWS and mail_is_set_up():
+        _mail_subscriber.enqueue({"id": subscription.id, "status": verb})
+
+
+@billing.job("billing.mail", attempts=MAIL_ATTEMPTS)
+def _mail_subscriber(job: RunningJob) -> None:
+    subscription = db.session.get_one(Subscription, job.payload["id"])
+    if subscription.status != job.payload["status"]:
+        return
+    news = f"Your subscription to {subscription.plan.name} {_NEWS[subscription.status]}"
+    price = format_money(subscription.price, subscription.currency)
+    mail_user(
+        job,
+        subscription.user,
+        news,
+        f"{news}. It costs {price} a {subscription.interval}.",
+        INSTRUCTIONS.get() if subscription.awaits_payment else "",
+        trusted_base_url() + OWN_SUBSCRIPTIONS_PATH,
+    )

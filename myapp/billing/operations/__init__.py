@@ -1,0 +1,3 @@
+from myapp.billing.operations import mine
+
+__all__ = ["mine"]
