@@ -1,0 +1,47 @@
+"""Mail to a ticket's holder, where the host has set mail up."""
+
+from myapp.billing.notices import INSTRUCTIONS, MAIL_ATTEMPTS, mail_user
+from myapp.core.db import db
+from myapp.core.jobs.queue import RunningJob
+from myapp.core.mail import mail_is_set_up
+from myapp.core.money import format_money
+from myapp.core.preferences import ORGANIZATION_TIMEZONE
+from myapp.core.urls import trusted_base_url
+from myapp.core.web.layout import format_moment
+from myapp.events.area import events
+from myapp.events.models import Ticket
+
+_SUBJECTS = {
+    "held": "Pay to keep your place at {}",
+    "confirmed": "Your ticket for {}",
+    "cancelled": "Your ticket for {} is cancelled",
+    "expired": "Your place at {} was not paid in time",
+}
+
+
+def tell_holder(ticket: Ticket) -> None:
+    if ticket.status in _SUBJECTS and mail_is_set_up():
+        _mail_holder.enqueue({"id": ticket.id, "status": ticket.status})
+
+
+@events.job("events.mail", attempts=MAIL_ATTEMPTS)
+def _mail_holder(job: RunningJob) -> None:
+    ticket = db.session.get_one(Ticket, job.payload["id"])
+    if ticket.status != job.payload["status"]:  # No longer news.
+        return
+    event, zone = ticket.event, ticket.user.timezone or ORGANIZATION_TIMEZONE.get()
+    subject = _SUBJECTS[ticket.status].format(event.name)
+    facts = [
+        f"{format_moment(event.starts_at, zone)} ({zone})",
+        event.location,
+        f"{ticket.quantity} × {ticket.ticket_type.name}",
+        f"Ticket code: {ticket.shown_code}",
+    ]
+    to_pay = []
+    if ticket.held_until:
+        amount = format_money(ticket.amount, str(ticket.currency))
+        to_pay = [f"Pay {amount} by {format_moment(ticket.held_until, zone)}.", INSTRUCTIONS.get()]
+    link = trusted_base_url() + ticket.path
+    mail_user(
+        job, ticket.user, subject, f"{subject}.", "\n".join(filter(None, facts)), *to_pay, link
+    )
