@@ -139,6 +139,11 @@ def parse_sort(reach: Reach, sort: str | None) -> Order:
     return tuple(order) or LATEST_FIRST
 
 
+def sort_text(order: Sequence[tuple[Field, bool]]) -> str:
+    """The reverse of `parse_sort`."""
+    return ",".join("-" * descending + field.key for field, descending in order)
+
+
 def _search_sql(reach: Reach, words: str) -> ColumnElement[bool]:
     model = reach.model
     found = model.search.matching(words, reach.searched_columns)

@@ -1,7 +1,8 @@
 """A form made from a list of fields, which knows what the person really edited."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -11,6 +12,7 @@ from flask import request
 from wtforms import widgets
 
 from myapp.core import codec
+from myapp.core.errors import Forbidden, NotFound
 from myapp.core.ids import digest
 from myapp.core.web.forms import Form
 from myapp.data.types.base import Context, Field, Labels, is_empty, parse_value
@@ -69,6 +71,16 @@ class ValuesForm(Form):
                     f"saved. You had entered: {', '.join(typed)}"
                 )
         return not self.form_errors
+
+    @contextmanager
+    def showing_refusals(self) -> Iterator[None]:
+        """A row rule can refuse the values, or the record be deleted, once they have been typed."""
+        try:
+            with super().showing_refusals():
+                yield
+        except (Forbidden, NotFound) as error:
+            self.refusal_status = error.status
+            self.form_errors.append(error.message)
 
     def _add(self, field: Field, shown: Any) -> None:
         kind = field.type

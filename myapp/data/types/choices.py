@@ -89,7 +89,7 @@ class SelectType(FieldType):
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
         listed = ["", *field.options["choices"]]
         return wtforms.SelectField(
-            **settings, choices=[(text, text) for text in listed], validate_choice=False
+            **settings, choices=list(map(wtforms.SelectChoice, listed)), validate_choice=False
         )
 
 
@@ -129,7 +129,7 @@ class MultiSelectType(SelectType):
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
         return wtforms.SelectMultipleField(
             **settings,
-            choices=[(text, text) for text in field.options["choices"]],
+            choices=list(map(wtforms.SelectChoice, field.options["choices"])),
             validate_choice=False,
             widget=widgets.ListWidget(prefix_label=False),
             option_widget=widgets.CheckboxInput(),

@@ -90,6 +90,11 @@ class DecimalType(IntegerType):
     def digits(self, field: Field) -> int:
         return int(field.options["decimals"])
 
+    def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
+        if currency := field.options.get("currency"):
+            settings["label"] = f"{settings.get('label', field.label)} ({currency})"
+        return super().widget(field, context, **settings)
+
     def show(self, field: Field, stored: int, labels: Labels) -> Any:
         return money.from_units(stored, field.options["decimals"])
 

@@ -59,7 +59,11 @@ class UserType(FieldType):
 
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
         people = [
-            (person.id, person.name if person.active else f"{person.name} (deactivated)")
+            wtforms.SelectChoice(
+                person.id, person.name if person.active else f"{person.name} (deactivated)"
+            )
             for person in directory.people().values()
         ]
-        return wtforms.SelectField(**settings, choices=[("", ""), *people], validate_choice=False)
+        return wtforms.SelectField(
+            **settings, choices=[wtforms.SelectChoice(""), *people], validate_choice=False
+        )

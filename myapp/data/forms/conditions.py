@@ -1,0 +1,103 @@
+"""The rows of the filter builder, for tables and for row rules."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from myapp.core.errors import Invalid
+from myapp.data.access import Reach
+from myapp.data.catalog import BUILT_IN_FIELDS
+from myapp.data.record_ids import split_record_id
+from myapp.data.schemas import Condition
+from myapp.data.types.base import OPERATOR_LABELS, Field, Labels, is_empty
+from myapp.data.types.choices import as_list
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d|@today")
+
+
+@dataclass(frozen=True)
+class ConditionRow:
+    reach: Reach
+    field: Field
+    op: str
+    values: Sequence[str] = ()
+    problem: str | None = None
+
+    @cached_property
+    def operators(self) -> Labels:
+        """Those on offer, and the one in use, which an address may have named."""
+        kind = self.field.type
+        offered = {op: label for op, label in kind.operator_labels.items() if op in kind.operators}
+        return {**offered, self.op: offered.get(self.op) or OPERATOR_LABELS.get(self.op, self.op)}
+
+    @cached_property
+    def control(self) -> str:
+        """The macro in templates/data/conditions.html that takes the value."""
+        kind, several = self.field.type, self.op == "in"
+        if self.op in ("empty", "present"):
+            return "nothing"
+        if "target" in self.field.options:
+            return "records"
+        if self.op in ("eq", "ne", "in") and kind.operand_choices(self.field):
+            return "some" if several else "one"
+        if several:
+            return "lines"
+        return "day" if kind.periods and all(map(_DAY.fullmatch, self.values)) else "words"
+
+    @cached_property
+    def picked(self) -> Labels:
+        """The values with their labels. A hidden record's title is not among them."""
+        field = self.field
+        known = field.type.operand_choices(field) or field.type.labels(
+            field, self.values, self.reach.context
+        )
+        return {
+            value: known.get(value) or ("(not available)" if split_record_id(value) else value)
+            for value in self.values
+        }
+
+    @cached_property
+    def choices(self) -> Labels:
+        return {**self.field.type.operand_choices(self.field), **self.picked}
+
+    @cached_property
+    def text(self) -> str:
+        values = ", ".join("today" if text == "@today" else text for text in self.picked.values())
+        return f"{self.field.label} {self.operators[self.op]} {values}".strip()
+
+
+def queryable_fields(reach: Reach) -> tuple[Field, ...]:
+    return (*reach.fields, *BUILT_IN_FIELDS)
+
+
+def condition_rows(
+    reach: Reach, conditions: Sequence[Condition], problems: Mapping[str, str] | None = None
+) -> list[ConditionRow]:
+    """`problems` are a refusal's fields. A condition on a field that does not exist has no row."""
+    rows = []
+    for position, condition in enumerate(conditions):
+        with suppress(Invalid):
+            field = reach.field(condition.field, "filter")
+            problem = (problems or {}).get(f"filter.{position} ({field.key})")
+            rows.append(ConditionRow(reach, field, condition.op, _values(condition), problem))
+    return rows
+
+
+def new_row(reach: Reach, name: str | None, op: str | None, values: Sequence[str]) -> ConditionRow:
+    """A row that has just been added, or given another field or operator."""
+    field = reach.field(name or queryable_fields(reach)[0].key, "field")
+    kind = field.type
+    if op not in kind.operators:
+        op = next(offered for offered in kind.operator_labels if offered in kind.operators)
+    return ConditionRow(reach, field, str(op), values if op == "in" else values[:1])
+
+
+def _values(condition: Condition) -> list[str]:
+    if condition.op in ("empty", "present"):
+        return []
+    sent = (
+        as_list(condition.values or condition.value) if condition.op == "in" else [condition.value]
+    )
+    return [str(v).lower() if isinstance(v, bool) else str(v) for v in sent if not is_empty(v)]

@@ -1,0 +1,130 @@
+"""What a table shows. It is kept in the address, in the same words as the REST API takes."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import request
+
+from myapp.core import codec
+from myapp.core.actor import Actor
+from myapp.core.errors import Invalid
+from myapp.core.urls import app_path
+from myapp.data.access import Reach, access_model
+from myapp.data.forms.conditions import ConditionRow, condition_rows, queryable_fields
+from myapp.data.layouts.layout import has_columns, has_days
+from myapp.data.queries import MAX_SORT_FIELDS, Order, parse_sort
+from myapp.data.saved_views import SavedView, list_views, may_share
+from myapp.data.schemas import ListRecords
+from myapp.data.types.base import Field
+
+PAGE_SIZE = 50
+# Until someone chooses. A model may have 300 fields, and nobody reads them all at once.
+DEFAULT_COLUMNS = 20
+_SELECTION = ("search", "filter", "match")
+_STATE = (*_SELECTION, "sort", "fields")
+
+
+def state_query(state: ListRecords) -> dict[str, str]:
+    """The query arguments that lead to a state."""
+    conditions = [
+        {"field": condition.field, "op": condition.op} | condition.model_dump(exclude_defaults=True)
+        for condition in state.filter
+    ]
+    query = {
+        "search": state.search,
+        "filter": codec.dumps(conditions) if conditions else None,
+        "match": state.match if conditions and state.match != "all" else None,
+        "sort": state.sort,
+        "fields": ",".join(state.fields),
+    }
+    return {name: value for name, value in query.items() if value}
+
+
+@dataclass
+class Listing:
+    reach: Reach
+    state: ListRecords
+    # Why the records could not be listed, which the page shows beside the means to put it right.
+    refusal: Invalid | None = None
+
+    max_sort_fields = MAX_SORT_FIELDS
+
+    @classmethod
+    def from_request(cls, actor: Actor, key: str) -> "Listing":
+        reach = access_model(actor, key, "read")
+        sent = {name: request.args[name] for name in _STATE if name in request.args}
+        state = ListRecords.parse({"key": reach.model.key, **sent})
+        chosen = []
+        for name in state.fields:
+            with suppress(Invalid):  # An old link still opens, without its column.
+                chosen.append(reach.model.field(name, "fields", built_in=True))
+        state.fields = [field.key for field in dict.fromkeys(chosen) if reach.sees(field)]
+        return cls(reach, state)
+
+    @cached_property
+    def query(self) -> dict[str, str]:
+        return state_query(self.state)
+
+    def address(self, page: str = "", **changes: str | None) -> str:
+        """Another page of the model, such as `/summary`, with this state and some changes."""
+        query = {name: value for name, value in (self.query | changes).items() if value}
+        return app_path(self.reach.model.path + page) + (f"?{urlencode(query)}" if query else "")
+
+    def layout_address(self, section: str) -> str:
+        """The same records on the board or the calendar."""
+        query = urlencode({n: value for n, value in self.query.items() if n in _SELECTION})
+        return app_path(f"{section}/{self.state.key}") + (f"?{query}" if query else "")
+
+    def arguments(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self.state, name) for name in ("key", *_SELECTION, *names)}
+
+    @cached_property
+    def fields(self) -> tuple[Field, ...]:
+        return queryable_fields(self.reach)
+
+    @cached_property
+    def columns(self) -> list[Field]:
+        """Those after the title, which always comes first."""
+        chosen = [self.reach.field(name, "fields") for name in self.state.fields]
+        fields = chosen or self.reach.fields[:DEFAULT_COLUMNS]
+        return [field for field in fields if field is not self.reach.model.title_field]
+
+    @cached_property
+    def order(self) -> Order:
+        with suppress(Invalid):
+            return parse_sort(self.reach, self.state.sort) if self.state.sort else ()
+        return ()
+
+    @cached_property
+    def conditions(self) -> list[ConditionRow]:
+        problems: Mapping[str, str] = self.refusal.fields if self.refusal else {}
+        return condition_rows(self.reach, self.state.filter, problems)
+
+    @cached_property
+    def views(self) -> list[SavedView]:
+        return list_views(self.reach.actor, self.reach.model.key)
+
+    @cached_property
+    def view(self) -> SavedView | None:
+        return next((view for view in self.views if view.id == request.args.get("view")), None)
+
+    @property
+    def has_unsaved_changes(self) -> bool:
+        saved = state_query(self.view.state) if self.view else {}
+        return saved != {name: value for name, value in self.query.items() if name != "search"}
+
+    @property
+    def has_board(self) -> bool:
+        return any(map(has_columns, self.reach.fields))
+
+    @property
+    def has_calendar(self) -> bool:
+        return any(map(has_days, self.reach.fields))
+
+    @property
+    def may_share(self) -> bool:
+        return may_share(self.reach)

@@ -1,0 +1,63 @@
+"""The forms that create a record and that change one."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from flask import request
+
+from myapp.core.errors import Conflict
+from myapp.data.access import Reach
+from myapp.data.forms.values import ValuesForm, shown_from
+from myapp.data.operations.history import save_edits
+from myapp.data.operations.writes import create_record
+from myapp.data.schemas import Record
+from myapp.data.types.base import Field
+
+
+class RecordForm(ValuesForm):
+    def __init__(self, reach: Reach, fields: Sequence[Field], record: Mapping[str, Any]) -> None:
+        super().__init__(fields, reach.context, record["data"])
+        self._record = record
+        self.version = request.form.get("version", record["version"], type=int)
+
+    def save(self) -> Record | None:
+        """None if nothing was submitted, or if the form now says why it was refused."""
+        if self.validate_on_submit():
+            with self.showing_refusals():
+                try:
+                    return save_edits(
+                        self.context.actor,
+                        self._record["id"],
+                        self.edits,
+                        seen_version=self.version,
+                    )
+                except Conflict:
+                    self.version = self._record["version"]  # They are told, so may save again.
+                    raise
+        return None
+
+
+class NewRecordForm(ValuesForm):
+    """It starts with the defaults, and with query arguments such as `set.stage=Won`."""
+
+    def __init__(self, reach: Reach) -> None:
+        fields = [field for field in reach.model.fields if reach.sees(field) or not field.unique]
+        shown, self._defaulted = {}, set()
+        for field in fields:
+            preset = request.args.get(f"set.{field.key}")
+            if preset is None and field.default is not None:
+                self._defaulted.add(field.key)
+            with suppress(ValueError):  # A value that does not fit leaves its input empty.
+                sent = field.default if preset is None else preset
+                shown[field.key] = shown_from(field, sent, reach.context)
+        super().__init__(fields, reach.context, shown)
+        self._key = reach.model.key
+
+    def save(self) -> Record | None:
+        if self.validate_on_submit():
+            untouched_defaults = self._defaulted - self.edits.keys()
+            values = {k: value for k, value in self.values.items() if k not in untouched_defaults}
+            with self.showing_refusals():
+                return create_record(self.context.actor, {"key": self._key, "data": values})
+        return None

@@ -1,0 +1,149 @@
+"""The forms that make and change models and fields."""
+
+from contextlib import suppress
+from typing import Any
+
+from wtforms import BooleanField, SelectChoice, SelectField, StringField, TextAreaField
+
+from myapp.core.errors import Invalid
+from myapp.core.web.forms import Form
+from myapp.data import catalog
+from myapp.data.catalog import Model
+from myapp.data.forms.values import shown_from
+from myapp.data.operations.describe import field_info
+from myapp.data.operations.field_specs import type_options
+from myapp.data.schemas import TypeSpec
+from myapp.data.types import FIELD_TYPES
+from myapp.data.types.base import Context, Field, FieldType
+
+
+class NewModelForm(Form):
+    name = StringField("Name", description="What the records are, such as Invoices.")
+    key = StringField(
+        "Key",
+        description="Its name in addresses, scopes and the API, which cannot change later. "
+        "Leave it empty to have it made from the name.",
+    )
+    description = TextAreaField("Description", description="Agents read this too.")
+
+
+class ModelForm(Form):
+    name = StringField("Name")
+    description = TextAreaField("Description", description="Agents read this too.")
+    title_field = SelectField(
+        "Title field",
+        description="What a record is called in lists, links and search.",
+        validate_choice=False,
+    )
+
+    def __init__(self, model: Model) -> None:
+        title = model.title_field.key if model.title_field else ""
+        super().__init__(name=model.name, description=model.description, title_field=title)
+        fit = [field for field in model.fields if field.type.can_be_title and not field.personal]
+        self.title_field.choices = [
+            *(SelectChoice(field.key, field.label) for field in fit),
+            SelectChoice("", "None"),
+        ]
+
+
+class TypeForm(Form):
+    """A type and its options. The page shows only the options that the chosen type takes."""
+
+    type = SelectField(
+        "Type",
+        choices=[SelectChoice(name, kind.label) for name, kind in FIELD_TYPES.items()],
+        default="text",
+    )
+    choices = TextAreaField("Choices", description="One on each line.")
+    currency = StringField("Currency", description="A code such as USD makes it money.")
+    decimals = StringField("Decimal places", description="Leave it empty for money.")
+    target = SelectField("Links to", validate_choice=False)
+    multiple = BooleanField("Allow several records")
+
+    def __init__(self, field: Field | None = None, **start: Any) -> None:
+        if field:
+            info = field_info(field)
+            start = dict(info) | {"choices": "\n".join(info.choices or ())} | start
+            start["decimals"] = None if info.currency else info.decimals
+        super().__init__(data=start)
+        self.target.choices = [
+            SelectChoice(model.key, model.name) for model in catalog.models().values()
+        ]
+
+    @property
+    def kind(self) -> FieldType:
+        return FIELD_TYPES.get(self.type.data, FIELD_TYPES["text"])
+
+    @property
+    def listed_choices(self) -> list[str]:
+        return [line for line in (self.choices.data or "").splitlines() if line.strip()]
+
+    @property
+    def type_spec(self) -> TypeSpec:
+        options = {name: self[name].data for name in self.kind.option_names}
+        if "choices" in options:
+            options["choices"] = self.listed_choices
+        return TypeSpec.parse({"type": self.type.data, **options})
+
+
+class FieldForm(TypeForm):
+    label = StringField("Label")
+    key = StringField("Key", description="Its name in the API, automations and imports.")
+    required = BooleanField("Required")
+    unique = BooleanField("Unique", description="No two records may have the same value.")
+    personal = BooleanField(
+        "Personal", description="Only for roles, and agents, that are given personal fields."
+    )
+    default = StringField("Default")
+    help = StringField("Help", description="Shown under the input. Agents read it too.")
+
+    def __init__(self, context: Context, field: Field | None = None) -> None:
+        self._context, self._field = context, field
+        self._default_at_start = _default_text(field, context) if field else ""
+        super().__init__(field, default=self._default_at_start)
+        if field:
+            self.type.data = field.type.name
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments of a new field, or of a change to one."""
+        kind = self.kind
+        settings: dict[str, Any] = {
+            "label": self.label.data,
+            "key": self.key.data,
+            "required": self.required.data,
+            "unique": self.unique.data and kind.can_be_unique,
+            "personal": self.personal.data,
+            "help": self.help.data or "",
+        }
+        if self._field is None:
+            settings |= self.type_spec.model_dump(exclude_none=True)
+        elif "choices" in kind.option_names:
+            settings["choices"] = self.listed_choices
+        if kind.can_have_default and (self.default.data or "") != self._default_at_start:
+            settings["default"] = self._typed_default()
+        return settings
+
+    def _typed_default(self) -> Any:
+        """As the API would send it: a person's id rather than a name, which could change."""
+        typed = (self.default.data or "").strip()
+        with suppress(ValueError, Invalid):  # The operation says what is wrong.
+            if not typed.startswith("@"):
+                field = self._field or Field("", "", self.kind, type_options(self.type_spec))
+                return shown_from(field, typed, self._context)
+        return typed
+
+
+def _default_text(field: Field, context: Context) -> str:
+    with suppress(ValueError):
+        if not str(field.default).startswith("@"):
+            kind, timezone = field.type, context.actor.timezone
+            if (shown := shown_from(field, field.default, context)) is None:
+                return ""
+            typed = kind.widget_data(field, shown, timezone)
+            if isinstance(typed, list):
+                return "; ".join(typed)
+            if isinstance(typed, str) and not kind.is_reference:
+                return typed
+            return kind.text(field, shown, kind.labels(field, [shown], context), timezone)
+    return str(field.default)

@@ -1,0 +1,92 @@
+"""What pages read beyond the tools: quick totals, the trash, and the records that link to one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Select, func, null, select
+
+from myapp.core import paging
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.guards import requires
+from myapp.core.paging import Slice, decode_cursor, encode_cursor
+from myapp.core.schemas import PageArguments
+from myapp.data.access import Reach, access_model, reach_of, readable_models
+from myapp.data.catalog import Model
+from myapp.data.keyset import SortKey, read_page
+from myapp.data.permissions import DELETE, READ, READ_SCHEMA
+from myapp.data.queries import RecordQuery
+from myapp.data.record_ids import record_id
+from myapp.data.schemas import Selection
+from myapp.data.types.base import Field
+from myapp.data.types.dates import from_micros
+
+MAX_COUNTED = 10_000
+
+
+@dataclass(frozen=True)
+class Total:
+    count: int
+    # Otherwise there are more than `count`.
+    exact: bool = True
+
+
+@dataclass(frozen=True)
+class Trashed:
+    id: str
+    title: str
+    deleted_at: datetime
+
+
+@requires(READ_SCHEMA, READ)
+def quick_total(actor: Actor, selection: Selection) -> Total:
+    """Counting matches reads each of them, so it stops where the exact number matters little."""
+    reach = access_model(actor, selection.key, "read")
+    query = RecordQuery(reach, selection)
+    if not query.conditions and not reach.has_rule("read"):
+        return Total(query.total())
+    matches = select(reach.model.table.c.id).where(reach.visible, *query.conditions)
+    counting = select(func.count()).select_from(matches.limit(MAX_COUNTED + 1).subquery())
+    found = db.session.execute(counting).scalar_one()
+    return Total(min(found, MAX_COUNTED), exact=found <= MAX_COUNTED)
+
+
+@requires(READ, DELETE)
+def list_trash(actor: Actor, key: str, page: PageArguments) -> Slice[Trashed]:
+    """The deleted records that the actor could restore, the latest first."""
+    reach = access_model(actor, key, "read")
+    reach.require("delete")
+    model, columns = reach.model, reach.model.table.c
+    title = columns[model.title_field.column] if model.title_field else null()
+    wanted = [columns.deleted_at, columns.id, title.label("title")]
+    query: Select[Any] = select(*wanted).where(
+        columns.deleted_at.is_not(None), reach.rows("read"), reach.rows("delete")
+    )
+    keys = [SortKey(column, True, nullable=False) for column in (columns.deleted_at, columns.id)]
+    after = decode_cursor(page.cursor, len(keys)) if page.cursor else None
+    if after and not all(type(value) is int and not abs(value) >> 63 for value in after):
+        raise paging.bad_cursor()
+    rows = read_page(query, keys, after, page.limit + 1)
+    return Slice(
+        [
+            Trashed(
+                record_id(model.id, row.id),
+                model.title_of(row.title, row.id),
+                from_micros(row.deleted_at),
+            )
+            for row in rows[: page.limit]
+        ],
+        encode_cursor(rows[page.limit - 1][:2]) if len(rows) > page.limit else None,
+    )
+
+
+@requires(READ_SCHEMA, READ)
+def relations_to(actor: Actor, target: Model) -> Iterator[tuple[Reach, Field]]:
+    """The fields, as far as the actor sees them, that point at a model."""
+    for model in readable_models(actor):
+        reach = reach_of(actor, model)
+        yield from (
+            (reach, field) for field in reach.fields if field.options.get("target") == target.id
+        )

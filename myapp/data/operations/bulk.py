@@ -1,0 +1,37 @@
+"""One change to many records, all or nothing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from myapp.core.actor import Actor
+from myapp.core.errors import Invalid, TooLarge
+from myapp.core.guards import requires
+from myapp.core.transactions import transaction
+from myapp.data.operations.writes import write_records
+from myapp.data.permissions import DELETE, WRITE
+from myapp.data.schemas import MAX_BATCH
+
+MAX_SELECTED = 1000
+
+
+@requires(WRITE)
+@transaction()
+def change_records(actor: Actor, key: str, ids: Sequence[str], data: Mapping[str, Any]) -> None:
+    for batch in _batches(ids):
+        write_records(actor, {"key": key, "update": [{"id": one, "data": data} for one in batch]})
+
+
+@requires(DELETE)
+@transaction()
+def delete_records(actor: Actor, key: str, ids: Sequence[str]) -> None:
+    for batch in _batches(ids):
+        write_records(actor, {"key": key, "delete": batch})
+
+
+def _batches(ids: Sequence[str]) -> Iterator[list[str]]:
+    if not ids:
+        raise Invalid("Select some records first.")
+    if len(ids) > MAX_SELECTED:
+        raise TooLarge(f"At most {MAX_SELECTED:,} records can be changed at once.")
+    for start in range(0, len(ids), MAX_BATCH):
+        yield list(ids[start : start + MAX_BATCH])

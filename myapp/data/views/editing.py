@@ -1,0 +1,83 @@
+"""Editing in the table: one cell, or one field of the selected records.
+
+Each answers a script with the form to show, or with `saved` once there is nothing more to ask.
+"""
+
+from flask import flash, get_template_attribute, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from myapp.core.actor import Actor
+from myapp.core.errors import DomainError
+from myapp.core.guards import requires
+from myapp.core.web.responses import json_response, redirect_to_next
+from myapp.data.access import Reach, access_model, access_record
+from myapp.data.area import data
+from myapp.data.forms.record import RecordForm
+from myapp.data.forms.values import ValuesForm
+from myapp.data.operations.bulk import change_records, delete_records
+from myapp.data.permissions import DELETE, READ, WRITE
+from myapp.data.presenting import presenter_for
+from myapp.data.types.base import Field
+
+
+@data.route("/data/<key>/<record_id>/cells/<name>", methods=["GET", "POST"])
+@requires(READ, WRITE)
+def cell_editor(actor: Actor, key: str, record_id: str, name: str) -> ResponseReturnValue:
+    reach, row = access_record(actor, record_id, "write")
+    reach.require("read")
+    field = _own_field(reach, name)
+    form = RecordForm(reach, [field], presenter_for(reach, (field,)).record(row._mapping))
+    if saved := form.save():
+        draw = get_template_attribute("data/grid.html", "cell_content")
+        return json_response({"saved": True, "html": str(draw(reach, saved, field))})
+    return json_response({"html": render_template("data/cell_editor.html", form=form)})
+
+
+@data.route("/data/<key>/selected/change", methods=["GET", "POST"])
+@requires(WRITE)
+def change_selected(actor: Actor, key: str) -> ResponseReturnValue:
+    reach = access_model(actor, key, "write")
+    field = _own_field(reach, request.values.get("field", ""))
+    form = ValuesForm([field], reach.context)
+    if form.validate_on_submit():
+        ids = _selected()
+        try:
+            change_records(actor, key, ids, form.values)
+        except DomainError as error:
+            form[field.key].errors = [_cause(error)]
+        else:
+            flash(f"{field.label} is set in {_count(ids)}.")
+            return json_response({"saved": True})
+    draw = get_template_attribute("data/inputs.html", "inputs")
+    return json_response({"html": str(draw(form))})
+
+
+@data.post("/data/<key>/selected/delete")
+@requires(DELETE)
+def delete_selected(actor: Actor, key: str) -> ResponseReturnValue:
+    ids = _selected()
+    try:
+        delete_records(actor, key, ids)
+        flash(f"Moved {_count(ids)} to the trash.")
+    except DomainError as error:
+        flash(_cause(error), "danger")
+    return redirect_to_next(url_for(".table_page", key=key))
+
+
+def _own_field(reach: Reach, name: str) -> Field:
+    """Not a built-in one, and not a personal one that the actor cannot see."""
+    return reach.field(reach.model.field(name, "field").key, "field")
+
+
+def _selected() -> list[str]:
+    return list(dict.fromkeys(request.form.get("ids", "").split()))
+
+
+def _count(ids: list[str]) -> str:
+    return "1 record" if len(ids) == 1 else f"{len(ids):,} records"
+
+
+def _cause(error: DomainError) -> str:
+    """A batch's refusal without the name of its part, such as `update.3`, which no person sent."""
+    cause = " ".join(error.fields.values()) or error.message.split(": ", 1)[-1]
+    return f"{cause} No record was changed."

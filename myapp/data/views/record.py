@@ -1,0 +1,181 @@
+"""One record: its form, what links to it, its history, and its files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from flask import flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from myapp.accounts import directory
+from myapp.accounts.models import ADMIN
+from myapp.core import previews
+from myapp.core.actor import Actor
+from myapp.core.errors import Invalid
+from myapp.core.files import MAX_ATTACHMENT_MEGABYTES, download
+from myapp.core.guards import requires
+from myapp.core.schemas import Page, PageArguments
+from myapp.core.urls import app_path, is_local_path
+from myapp.core.web.forms import flashing_refusals
+from myapp.core.web.responses import json_response, redirect_to_next
+from myapp.core.web.security import accepts_uploads
+from myapp.data import catalog
+from myapp.data.access import Reach, access_record, reach_of
+from myapp.data.area import data
+from myapp.data.forms.listing import Listing
+from myapp.data.forms.record import NewRecordForm, RecordForm
+from myapp.data.operations.attachments import access_file, upload_file
+from myapp.data.operations.browsing import relations_to
+from myapp.data.operations.history import record_history, revert_record
+from myapp.data.operations.reads import list_records
+from myapp.data.operations.rules import limit_record
+from myapp.data.operations.writes import delete_record, restore_record
+from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
+from myapp.data.presenting import presenter_for
+from myapp.data.schemas import ListRecords, Record
+from myapp.data.types.base import Field
+
+LINKS_PER_PAGE = 10
+HISTORY_PER_PAGE = 20
+
+
+@dataclass(frozen=True)
+class Backlinks:
+    """The records whose `field` points at this one."""
+
+    name: str
+    field: Field
+    listing: Listing
+    page: Page[Record]
+
+
+@data.route("/data/<key>/new", methods=["GET", "POST"])
+@requires(READ_SCHEMA, WRITE)
+def new_record_page(actor: Actor, key: str) -> ResponseReturnValue:
+    reach = reach_of(actor, catalog.model_by_key(key))
+    reach.require("write")
+    form = NewRecordForm(reach)
+    if record := form.save():
+        flash("Created.")
+        if "another" in request.form or not reach.may("read"):
+            return redirect(request.url)
+        return redirect_to_next(url_for(".record_page", key=key, record_id=record.id))
+    return form.render("data/new_record.html", model=reach.model, back=_back(reach))
+
+
+@data.route("/data/<key>/<record_id>", methods=["GET", "POST"])
+@requires(READ)
+def record_page(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
+    reach, row = access_record(actor, record_id, "read", in_trash=None)
+    record, form = presenter_for(reach).record(row._mapping), None
+    if request.method == "POST":
+        reach.require("write")
+    if request.method == "POST" or (row.may_write and row.deleted_at is None):
+        form = RecordForm(reach, reach.fields, record)
+        if saved := form.save():
+            flash("Saved." if saved.version != row.version else "Nothing had changed.")
+            return _to_record(key, record_id)
+    history = record_history(
+        actor, record_id, PageArguments(limit=HISTORY_PER_PAGE, cursor=request.args.get("cursor"))
+    )
+    changes = previews.describe(actor, [activity.entry for activity in history.rows])
+    context: dict[str, Any] = {
+        "reach": reach,
+        "record": record,
+        "row": row,
+        "back": _back(reach),
+        "backlinks": list(_backlinks(reach, record_id)) if row.deleted_at is None else [],
+        # An update with nothing to show changed only fields that the actor cannot see.
+        "history": [
+            (activity, change)
+            for activity, change in zip(history.rows, changes, strict=True)
+            if change and (change.fields or change.action != "record.updated")
+        ],
+        "older": history.next_cursor,
+        "roles": [role for role in directory.roles().values() if role.key != ADMIN],
+        "name_of": directory.name_of,
+    }
+    if form is not None:
+        return form.render("data/record.html", **context)
+    return render_template("data/record.html", form=None, **context)
+
+
+@data.post("/data/<key>/<record_id>/revert")
+@requires(READ, WRITE)
+def revert_to_version(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
+    version = request.form.get("version", 0, type=int)
+    with flashing_refusals():
+        revert_record(actor, record_id, version)
+        flash(f"The values are as they were in version {version}.")
+    return _to_record(key, record_id)
+
+
+@data.post("/data/<key>/<record_id>/roles")
+@requires(WRITE)
+def limit_to_roles(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        limit_record(actor, record_id, request.form.getlist("roles"))
+        flash("Saved who can see this record.")
+    return _to_record(key, record_id)
+
+
+@data.post("/data/<key>/<record_id>/delete")
+@requires(DELETE)
+def trash_record(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
+    delete_record(actor, {"id": record_id})
+    flash("The record is in the trash, from which it can be restored.")
+    return redirect_to_next(url_for(".table_page", key=key))
+
+
+@data.post("/data/<key>/<record_id>/restore")
+@requires(DELETE)
+def restore_from_trash(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        restore_record(actor, {"id": record_id})
+        flash("Restored.")
+    return _to_record(key, record_id)
+
+
+@data.post("/data/<key>/<record_id>/erase")
+@requires(DELETE)
+def erase_from_trash(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
+    # Someone may have restored it since the trash was listed.
+    access_record(actor, record_id, "delete", in_trash=True)
+    delete_record(actor, {"id": record_id, "hard": True})
+    flash("Erased.")
+    return redirect(url_for(".trash_page", key=key))
+
+
+@data.post("/data/-/files")
+@accepts_uploads(MAX_ATTACHMENT_MEGABYTES)
+@requires(WRITE)
+def upload(actor: Actor) -> ResponseReturnValue:
+    if not (sent := request.files.get("file")):
+        raise Invalid.at("file", "Choose a file.")
+    file = upload_file(actor, sent.stream, sent.filename or "")
+    return json_response({"id": file.id, "name": file.name}, 201)
+
+
+@data.get("/data/-/files/<file_id>")
+@requires(READ)
+def download_file(actor: Actor, file_id: str) -> ResponseReturnValue:
+    return download(access_file(actor, file_id))
+
+
+def _backlinks(reach: Reach, record_id: str) -> Iterator[Backlinks]:
+    actor = reach.actor
+    for source, field in relations_to(actor, reach.model) if actor.can(READ_SCHEMA) else ():
+        name = f"links-{field.id}"
+        linking = {"key": source.model.key, "filter": [{"field": field.key, "value": record_id}]}
+        paging = {"limit": LINKS_PER_PAGE, "cursor": request.args.get(name)}
+        page = list_records(actor, linking | paging | {"fields": ["createdAt"]})
+        yield Backlinks(name, field, Listing(source, ListRecords.parse(linking)), page)
+
+
+def _back(reach: Reach) -> str:
+    target = request.args.get("next", "")
+    return target if is_local_path(target) else app_path(reach.model.path)
+
+
+def _to_record(key: str, record_id: str) -> ResponseReturnValue:
+    return redirect_to_next(url_for(".record_page", key=key, record_id=record_id))

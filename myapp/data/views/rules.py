@@ -1,0 +1,104 @@
+"""Who reaches a model: each role's grants, and its row rule."""
+
+from dataclasses import dataclass
+
+from flask import flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from myapp.accounts import directory
+from myapp.accounts.directory import RoleInfo
+from myapp.accounts.models import ADMIN
+from myapp.accounts.permissions import MANAGE_ROLES
+from myapp.core.actor import Actor
+from myapp.core.errors import Forbidden, Invalid, NotFound
+from myapp.core.guards import requires
+from myapp.data import catalog
+from myapp.data.access import Reach, access_model, reach_of
+from myapp.data.area import data
+from myapp.data.forms.conditions import ConditionRow, condition_rows, queryable_fields
+from myapp.data.operations.rules import set_row_rule
+from myapp.data.permissions import ACTIONS, PII, record_permission
+from myapp.data.rule_conflicts import Voiding, voidings
+from myapp.data.schemas import Selection
+
+
+@dataclass(frozen=True)
+class RoleAccess:
+    role: RoleInfo
+    # For reading, writing and deleting: "All models", "This model" or None.
+    grants: list[str | None]
+    sees_personal: bool
+    # None where the rule uses a personal field that the viewer cannot see.
+    conditions: list[ConditionRow] | None
+    match: str
+    voidings: list[Voiding]
+
+
+@data.get("/data/<key>/settings/access")
+@requires(MANAGE_ROLES)
+def model_access_page(actor: Actor, key: str) -> str:
+    reach = reach_of(actor, catalog.model_by_key(key))
+    roles = [_access(reach, role) for role in directory.roles().values()]
+    return render_template("data/access.html", model=reach.model, roles=roles, admin=ADMIN)
+
+
+@data.route("/data/<key>/settings/access/<role_id>", methods=["GET", "POST"])
+@requires(MANAGE_ROLES)
+def row_rule_page(actor: Actor, key: str, role_id: str) -> ResponseReturnValue:
+    reach, role = access_model(actor, key, "read"), directory.roles().get(role_id)
+    if role is None or role.key == ADMIN:
+        raise NotFound("There is no such role that a rule could limit.")
+    rule, refusal = _rule(reach, role), None
+    if rule is None:
+        raise Forbidden(f"This rule uses a personal field, which needs the permission {PII}.")
+    if request.method == "POST":
+        rule = Selection.parse({"key": key} | {n: request.form[n] for n in ("filter", "match")})
+        try:
+            set_row_rule(actor, role_id, rule)
+        except Invalid as error:
+            refusal = error
+        else:
+            flash(
+                f"Saved the rule for {role.name}." if rule.filter else f"{role.name} has no rule."
+            )
+            return redirect(url_for(".model_access_page", key=key))
+    html = render_template(
+        "data/rule.html",
+        model=reach.model,
+        role=role,
+        rows=condition_rows(reach, rule.filter, refusal.fields if refusal else None),
+        match=rule.match,
+        fields=queryable_fields(reach),
+        refusal=refusal,
+        voidings=voidings(role, reach.model),
+    )
+    return html, 400 if refusal else 200
+
+
+def _access(reach: Reach, role: RoleInfo) -> RoleAccess:
+    def grant(broad: str, narrow: str) -> str | None:
+        if broad in role.permissions:
+            return "All models"
+        return "This model" if narrow in role.permissions else None
+
+    rule = _rule(reach, role)
+    return RoleAccess(
+        role,
+        [grant(record_permission(a), record_permission(a, reach.model.key)) for a in ACTIONS],
+        PII in role.permissions,
+        condition_rows(reach, rule.filter) if rule else None,
+        rule.match if rule else "all",
+        voidings(role, reach.model) if role.id in reach.model.rules else [],
+    )
+
+
+def _rule(reach: Reach, role: RoleInfo) -> Selection | None:
+    """With its fields by key, unless one of them is hidden from the actor."""
+    model = reach.model
+    if (rule := model.rules.get(role.id)) is None:
+        return Selection(key=model.key)
+    parts = [(model.by_column[part["field"]], part) for part in rule.conditions]
+    if not all(reach.sees(field) for field, _ in parts):
+        return None
+    conditions = [{**part, "field": field.key} for field, part in parts]
+    return Selection.parse({"key": model.key, "filter": conditions, "match": rule.match})

@@ -1,0 +1,131 @@
+"""A model's settings and its fields."""
+
+from flask import flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+
+from myapp.core.actor import Actor
+from myapp.core.errors import Invalid, NotFound, quoted
+from myapp.core.guards import requires
+from myapp.core.web.forms import flashing_refusals
+from myapp.core.web.responses import json_response
+from myapp.data import catalog
+from myapp.data.access import reach_of
+from myapp.data.area import data
+from myapp.data.catalog import Model
+from myapp.data.forms.schema import FieldForm, ModelForm, TypeForm
+from myapp.data.operations import conversion, fields
+from myapp.data.operations.models import ChangeModel, change_model, delete_model
+from myapp.data.permissions import MANAGE_SCHEMA
+from myapp.data.schemas import FieldSpec
+from myapp.data.types import FIELD_TYPES
+from myapp.data.types.base import Field
+
+
+@data.route("/data/<key>/settings", methods=["GET", "POST"])
+@requires(MANAGE_SCHEMA)
+def model_settings_page(actor: Actor, key: str) -> ResponseReturnValue:
+    model = catalog.model_by_key(key)
+    form = ModelForm(model)
+    if form.validate_on_submit():
+        with form.showing_refusals():
+            change_model(actor, key, ChangeModel.parse(form.data))
+            return _done(key, "Saved.")
+    return form.render("data/settings.html", model=model)
+
+
+@data.post("/data/<key>/settings/delete")
+@requires(MANAGE_SCHEMA)
+def trash_model(actor: Actor, key: str) -> ResponseReturnValue:
+    delete_model(actor, key)
+    flash("The model is in the trash, from which it can be restored.")
+    return redirect(url_for(".models_page"))
+
+
+@data.post("/data/<key>/settings/order")
+@requires(MANAGE_SCHEMA)
+def order_fields(actor: Actor, key: str) -> ResponseReturnValue:
+    fields.reorder_fields(actor, key, request.form.getlist("fields"))
+    return json_response({"ok": True})
+
+
+@data.route("/data/<key>/settings/new-field", methods=["GET", "POST"])
+@requires(MANAGE_SCHEMA)
+def new_field_page(actor: Actor, key: str) -> ResponseReturnValue:
+    model = catalog.model_by_key(key)
+    form = FieldForm(reach_of(actor, model).context)
+    if form.validate_on_submit():
+        with form.showing_refusals():
+            try:
+                added = fields.add_field(
+                    actor, {"key": key, "field": FieldSpec.parse(form.settings)}
+                )
+            except Invalid as error:
+                problems = {
+                    path.removeprefix("field."): text for path, text in error.fields.items()
+                }
+                raise Invalid(error.message, fields=problems) from None
+            flash(f"Added {added.label}.")
+            page = ".new_field_page" if "another" in request.form else ".model_settings_page"
+            return redirect(url_for(page, key=key))
+    return form.render("data/field.html", model=model, field=None, types=FIELD_TYPES)
+
+
+@data.route("/data/<key>/settings/fields/<name>", methods=["GET", "POST"])
+@requires(MANAGE_SCHEMA)
+def field_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
+    model, field = _field(key, name)
+    form = FieldForm(reach_of(actor, model).context, field)
+    if form.validate_on_submit():
+        with form.showing_refusals():
+            fields.change_field(actor, key, name, fields.ChangeField.parse(form.settings))
+            return _done(key, "Saved.")
+    return form.render("data/field.html", model=model, field=field, types=FIELD_TYPES)
+
+
+@data.route("/data/<key>/settings/fields/<name>/type", methods=["GET", "POST"])
+@requires(MANAGE_SCHEMA)
+def field_type_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
+    model, field = _field(key, name)
+    form, preview = TypeForm(field), None
+    if form.validate_on_submit():
+        if (accepted := request.form.get("accepted_losses", type=int)) is not None:
+            with form.showing_refusals():
+                conversion.convert_field(actor, key, name, form.type_spec, accepted_losses=accepted)
+                return _done(key, "Changed. The values as they were are in an archived field.")
+        else:
+            with form.showing_refusals():
+                preview = conversion.preview_conversion(actor, key, name, form.type_spec)
+    return form.render(
+        "data/field_type.html", model=model, field=field, types=FIELD_TYPES, preview=preview
+    )
+
+
+@data.post("/data/<key>/settings/fields/<name>/archive")
+@requires(MANAGE_SCHEMA)
+def archive_model_field(actor: Actor, key: str, name: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        fields.archive_field(actor, key, name)
+        flash("Archived. Its values are kept.")
+    return redirect(url_for(".model_settings_page", key=key))
+
+
+@data.post("/data/<key>/settings/fields/<name>/restore")
+@requires(MANAGE_SCHEMA)
+def restore_model_field(actor: Actor, key: str, name: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        fields.restore_field(actor, key, name)
+        flash("Restored, with its values.")
+    return redirect(url_for(".model_settings_page", key=key))
+
+
+def _field(key: str, name: str) -> tuple[Model, Field]:
+    model = catalog.model_by_key(key)
+    for field in model.fields:
+        if field.key == name:
+            return model, field
+    raise NotFound(f"{model.name} has no field {quoted(name)}.")
+
+
+def _done(key: str, message: str) -> ResponseReturnValue:
+    flash(message)
+    return redirect(url_for(".model_settings_page", key=key))

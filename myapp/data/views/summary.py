@@ -1,0 +1,135 @@
+"""The records of a table added up by one field, as a bar chart."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask import render_template, request
+from flask.typing import ResponseReturnValue
+
+from myapp.core import codec
+from myapp.core.actor import Actor
+from myapp.core.errors import Invalid, TooLarge
+from myapp.core.guards import requires
+from myapp.data.area import data
+from myapp.data.forms.listing import Listing
+from myapp.data.operations.aggregates import aggregate_records
+from myapp.data.permissions import READ, READ_SCHEMA
+from myapp.data.types.base import Field
+
+MAX_BARS = 400
+_METRICS = {"sum": "Sum", "avg": "Average", "min": "Lowest", "max": "Highest"}
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str | None
+    text: str
+    # Where it starts and how long it is, in percent of the chart's width.
+    start: float
+    length: float
+    # The table of its records, where a filter can pick them.
+    address: str | None
+
+
+@dataclass(frozen=True)
+class Chart:
+    bars: list[Bar]
+    groups: int
+    overall: str
+
+
+@data.get("/data/<key>/summary")
+@requires(READ_SCHEMA, READ)
+def summary_page(actor: Actor, key: str) -> ResponseReturnValue:
+    listing, chart = Listing.from_request(actor, key), None
+    groupings, metrics = _groupings(listing), _metrics(listing)
+    # A field with choices makes the most telling chart.
+    first = min(listing.fields, key=lambda f: ("choices" not in f.options, f.key not in groupings))
+    grouping = request.args.get("groupBy") or first.key
+    metric = request.args.get("metric") or "count"
+    try:
+        chart = _chart(listing, grouping, metric)
+    except (Invalid, TooLarge) as refusal:
+        listing.refusal = Invalid(refusal.message, fields=refusal.fields)
+    html = render_template(
+        "data/summary.html",
+        listing=listing,
+        chart=chart,
+        groupings=groupings,
+        grouping=grouping,
+        metrics=metrics,
+        metric=metric,
+    )
+    return html, 400 if listing.refusal else 200
+
+
+def _groupings(listing: Listing) -> dict[str, str]:
+    groupings: dict[str, str] = {}
+    for field in listing.fields:
+        if field.type.periods:
+            groupings |= {f"{field.key}:{p}": f"{field.label}, by {p}" for p in field.type.periods}
+        elif field.type.groupable:
+            groupings[field.key] = field.label
+    return groupings
+
+
+def _metrics(listing: Listing) -> dict[str, str]:
+    return {"count": "Number of records"} | {
+        f"{op}:{field.key}": f"{label} of {field.label}"
+        for field in listing.fields
+        if "sum" in field.type.metrics
+        for op, label in _METRICS.items()
+    }
+
+
+def _chart(listing: Listing, grouping: str, metric: str) -> Chart:
+    reach, actor = listing.reach, listing.reach.actor
+    (name, _, period), (op, _, of) = grouping.partition(":"), metric.partition(":")
+    group, measured = reach.field(name, "groupBy"), reach.field(of, "metric") if of else None
+    if measured and (op not in _METRICS or "sum" not in measured.type.metrics):
+        raise Invalid.at("metric", "A chart shows a count, or a figure from a field of numbers.")
+    column = f"{op}_{measured.key}" if measured else "count"
+    arguments = listing.arguments() | {"metrics": [{"op": op, "field": of}]}
+    # A record counts under each value of a list, so the bars may add up to more than this.
+    overall = aggregate_records(actor, arguments).rows[0][column]
+    in_own_order = group.type.periods or "choices" in group.options
+    sort = None if in_own_order else f"-{column}"
+    rows = aggregate_records(actor, arguments | {"groupBy": [grouping], "sort": sort}).rows
+    places = {choice: place for place, choice in enumerate(group.options.get("choices", ()))}
+    rows.sort(key=lambda row: places.get(row[group.key], len(places)))
+
+    def figure(value: Any) -> str:
+        if value is None or measured is None:
+            return "" if value is None else f"{value:,}"
+        shown = round(value, 4) if op == "avg" else value
+        return measured.type.text(measured, shown, {}, actor.timezone)
+
+    sizes = [float(row[column] or 0) for row in rows[:MAX_BARS]]
+    low = min([0, *sizes])
+    span = (max([0, *sizes]) - low) or 1
+    bars = [
+        Bar(
+            row[group.key] if period else _label(group, row, actor),
+            figure(row[column]),
+            start=(min(size, 0) - low) / span * 100,
+            length=abs(size) / span * 100,
+            address=None if period else _address(listing, group, row[group.key]),
+        )
+        for row, size in zip(rows, sizes, strict=False)
+    ]
+    return Chart(bars, len(rows), figure(overall))
+
+
+def _label(group: Field, row: dict[str, Any], actor: Actor) -> str | None:
+    value, kind = row[group.key], group.type
+    if kind.is_reference:
+        return row[f"{group.key}_label"]  # type: ignore[no-any-return]
+    return value if value is None or kind.is_list else kind.text(group, value, {}, actor.timezone)
+
+
+def _address(listing: Listing, group: Field, value: Any) -> str | None:
+    if listing.state.match == "any" and len(listing.state.filter) > 1:
+        return None
+    test = {"op": "empty"} if value is None else {"op": "eq", "value": value}
+    conditions = [*codec.loads(listing.query.get("filter", "[]")), {"field": group.key, **test}]
+    return listing.address(filter=codec.dumps(conditions), match=None)

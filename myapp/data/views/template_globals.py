@@ -1,0 +1,25 @@
+"""What the data area's templates can use, in macros too."""
+
+from myapp.accounts.permissions import MANAGE_ROLES
+from myapp.core.actor import Actor
+from myapp.core.urls import app_path
+from myapp.data import catalog
+from myapp.data.area import data
+from myapp.data.permissions import MANAGE_SCHEMA
+
+
+@data.app_template_global()
+def settings_pages(actor: Actor) -> list[tuple[str, str, str]]:
+    """The endpoint, label and icon of each page of a model's settings that the actor may open."""
+    pages = {
+        MANAGE_SCHEMA: ("data.model_settings_page", "Fields and settings", "sliders"),
+        MANAGE_ROLES: ("data.model_access_page", "Access", "shield-lock"),
+    }
+    return [page for permission, page in pages.items() if actor.can(permission)]
+
+
+@data.app_template_global()
+def model_address(model_id: int) -> str | None:
+    """None for a model that is in the trash, or erased."""
+    model = catalog.model_by_id(model_id)
+    return app_path(model.path) if model else None

@@ -1,0 +1,124 @@
+// The relation picker and the file input. Both keep what is chosen as chips with hidden inputs.
+import { appPath, getJson } from "../lib/http.js";
+import { debounce, on } from "../lib/ui.js";
+
+const MAX_FILE_MEGABYTES = 50;
+
+function addChip(holder, id, label, href) {
+  if (!("multiple" in holder.dataset)) holder.querySelector(".chip")?.remove();
+  const chip = holder.querySelector("template").content.firstElementChild.cloneNode(true);
+  chip.querySelector("input").value = id;
+  Object.assign(chip.querySelector("a"), { textContent: label }, href && { href });
+  chip.querySelector("button").ariaLabel = `Remove ${label}`;
+  holder.querySelector(":scope > input").before(chip);
+}
+
+on("click", "[data-remove-chip]", (_event, button) => {
+  const chip = button.closest(".chip");
+  chip.parentElement.querySelector(":scope > input").focus();
+  chip.remove();
+});
+
+/** Whether a form is fit to send. A half-typed date would be sent as empty, and a file as nothing. */
+export function isComplete(form) {
+  const unfinished = [...form.elements].find(({ validity }) => validity?.badInput || validity?.customError);
+  unfinished?.reportValidity();
+  return !unfinished;
+}
+
+/** Where typing starts, in an input that has just been put on the page. */
+export const firstControl = (root) => root.querySelector(".field :is(input:not([type=hidden]), select, textarea)");
+
+// The picker.
+
+const BOX = "[data-picker] > input";
+const listOf = (box) => box.parentElement.querySelector(".picker-options");
+let searching;
+
+async function suggest(box) {
+  searching?.abort();
+  searching = new AbortController();
+  const picker = box.parentElement;
+  const address = `${picker.dataset.picker}/suggestions?${new URLSearchParams({ search: box.value })}`;
+  const { items, more } = await getJson(address, searching);
+  if (document.activeElement !== box) return;
+  const taken = [...picker.querySelectorAll(".chip input")].map((input) => input.value);
+  const options = items.filter(({ id }) => !taken.includes(id)).map(({ id, title }) =>
+    Object.assign(document.createElement("div"), { id: `option-${id}`, role: "option", textContent: title }));
+  const note = more ? "Type to find others" : options.length ? "" : "No records match";
+  const list = listOf(box);
+  list.replaceChildren(...options);
+  if (note) list.append(Object.assign(document.createElement("div"), { className: "muted", textContent: note }));
+  setOpen(box, true);
+  if (box.value) highlight(box, options[0]);
+}
+
+function setOpen(box, open) {
+  listOf(box).hidden = !open;
+  box.ariaExpanded = String(open);
+  highlight(box, null);
+}
+
+function highlight(box, option) {
+  for (const other of listOf(box).children) other.ariaSelected = other === option ? "true" : null;
+  box.setAttribute("aria-activedescendant", option?.id ?? "");
+  option?.scrollIntoView({ block: "nearest" });
+}
+
+function pick(box, option) {
+  const [picker, id] = [box.parentElement, option.id.replace("option-", "")];
+  addChip(picker, id, option.textContent, `${picker.dataset.picker}/${id}`);
+  box.value = "";
+  searching?.abort();
+  setOpen(box, false);
+}
+
+const suggestSoon = debounce((box) => box.value && suggest(box), 120);
+on("input", BOX, (_event, box) => {
+  highlight(box, null); // It matched the earlier words.
+  return box.value ? suggestSoon(box) : suggest(box);
+});
+on("click", BOX, (_event, box) => suggest(box));
+on("focusout", BOX, (_event, box) => setOpen(box, false));
+on("mousedown", ".picker-options", (event, list) => {
+  event.preventDefault(); // The text box keeps the focus.
+  if (event.target.role === "option") pick(list.previousElementSibling, event.target);
+});
+
+// On the body, so that it runs before the shortcuts of whatever holds the picker.
+on("keydown", BOX, (event, box) => {
+  const list = listOf(box);
+  const options = [...list.querySelectorAll("[role=option]")];
+  const at = options.findIndex((option) => option.ariaSelected);
+  if (event.key === "ArrowDown" && list.hidden) suggest(box);
+  else if (event.key === "ArrowDown") highlight(box, options[Math.min(at + 1, options.length - 1)]);
+  else if (event.key === "ArrowUp" && !list.hidden) highlight(box, options[Math.max(at - 1, 0)]);
+  else if (event.key === "Enter" && (at >= 0 || box.value)) at >= 0 && pick(box, options[at]);
+  else if (event.key === "Escape" && !list.hidden) setOpen(box, false);
+  else if (event.key === "Backspace" && !box.value && !event.repeat) box.previousElementSibling?.remove();
+  else return;
+  event.preventDefault();
+  event.stopPropagation();
+}, document.body);
+
+// The file input.
+
+on("change", "[data-upload] > input", async (_event, input) => {
+  const [file] = input.files;
+  if (!file) return;
+  const [progress, error] = ["progress", ".field-error"].map((part) => input.parentElement.querySelector(part));
+  const body = new FormData();
+  body.append("file", file);
+  [progress.hidden, error.textContent] = [false, ""];
+  input.setCustomValidity("Wait until the file has been sent.");
+  try {
+    if (file.size > MAX_FILE_MEGABYTES * 2 ** 20) throw new Error(`A file may be at most ${MAX_FILE_MEGABYTES} MB.`);
+    const { id, name } = await getJson(appPath("/data/-/files"), { body });
+    addChip(input.parentElement, id, name);
+  } catch (refusal) {
+    error.textContent = refusal.message;
+  } finally {
+    [progress.hidden, input.value] = [true, ""];
+    input.setCustomValidity("");
+  }
+});

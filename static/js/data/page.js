@@ -1,0 +1,26 @@
+// What every page of the data area has.
+import "./conditions.js";
+import "./field-form.js";
+import "./inputs.js";
+import "./record-form.js";
+import "./sortable.js";
+import { getHtml } from "../lib/http.js";
+import { on } from "../lib/ui.js";
+
+// "Show more" adds the next page's items to the list, where the link alone would replace them.
+on("click", "a[data-more]", async (event, link) => {
+  event.preventDefault();
+  if (link.ariaBusy) return;
+  link.ariaBusy = "true";
+  const list = document.getElementById(link.dataset.more);
+  const html = await getHtml(link.href).finally(() => (link.ariaBusy = null));
+  const next = new DOMParser().parseFromString(html, "text/html");
+  const more = next.getElementById(`${list.id}-more`) ?? "";
+  // A record that was edited meanwhile can come round again.
+  const known = new Set([...list.children].map((item) => item.dataset.id).filter(Boolean));
+  list.append(...[...(next.getElementById(list.id)?.children ?? [])].filter((item) => !known.has(item.dataset.id)));
+  const hadFocus = document.activeElement === link;
+  link.parentElement.replaceWith(more);
+  if (hadFocus && more) more.querySelector("a")?.focus({ preventScroll: true });
+  document.dispatchEvent(new Event("recordschange"));
+});

@@ -1,0 +1,28 @@
+// A record's form: Ctrl+Enter saves, and leaving with unsaved edits asks first.
+import { firstControl, isComplete } from "./inputs.js";
+import { on } from "../lib/ui.js";
+
+const form = document.querySelector("[data-record-form]");
+if (form) {
+  const contents = () => String(new URLSearchParams(new FormData(form)));
+  const refused = form.querySelector(".field:has(.field-error:not(:empty)), .notice-bad");
+  const saved = refused ? null : contents();
+  let leaving = false;
+
+  if (refused) (firstControl(refused) ?? refused).focus();
+  else if (form.dataset.recordForm === "new") firstControl(form)?.focus();
+
+  form.addEventListener("submit", (event) => {
+    leaving = isComplete(form);
+    if (!leaving) event.preventDefault();
+  });
+  form.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    form.requestSubmit();
+  });
+  on("click", "[data-discard]", () => (leaving = true));
+  addEventListener("beforeunload", (event) => {
+    if (!leaving && contents() !== saved) event.preventDefault();
+  });
+}

@@ -1,0 +1,43 @@
+// Lists that are put in order by dragging an item's grip, or with the arrow keys on it.
+import { request } from "../lib/http.js";
+import { on } from "../lib/ui.js";
+
+// The neighbour moves, never the item, which so keeps the focus and the pointer.
+function step(item, down) {
+  const neighbour = down ? item.nextElementSibling : item.previousElementSibling;
+  if (neighbour) down ? item.before(neighbour) : item.after(neighbour);
+}
+
+let saving = Promise.resolve();
+function settle(item) {
+  const form = item.closest("form[data-save-order]");
+  if (!form) return;
+  const body = new FormData(form);
+  const send = () => request(form.action, { body });
+  saving = saving.then(send, send); // In order, so that the last move wins.
+}
+
+on("keydown", "[data-grip]", (event, grip) => {
+  if (event.key !== "ArrowUp" && event.key !== "ArrowDown") return;
+  event.preventDefault();
+  step(grip.parentElement, event.key === "ArrowDown");
+  grip.scrollIntoView({ block: "nearest" });
+  settle(grip);
+});
+
+on("pointerdown", "[data-grip]", (event, grip) => {
+  const item = grip.parentElement;
+  const edges = (element) => element?.getBoundingClientRect() ?? {};
+  grip.setPointerCapture(event.pointerId);
+  item.classList.add("is-moving");
+  grip.onpointermove = ({ clientY }) => {
+    while (clientY > edges(item.nextElementSibling).top) step(item, true);
+    while (clientY < edges(item.previousElementSibling).bottom) step(item, false);
+    grip.scrollIntoView({ block: "nearest" });
+  };
+  grip.onlostpointercapture = () => {
+    grip.onpointermove = null;
+    item.classList.remove("is-moving");
+    settle(item);
+  };
+});
