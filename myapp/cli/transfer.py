@@ -4,7 +4,7 @@ import shutil
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
@@ -21,7 +21,7 @@ from myapp.data.exporting.operations import FORMATS, ExportRecords, export_recor
 from myapp.data.importing.formats import open_table
 from myapp.data.importing.planning import Plan
 from myapp.data.importing.running import prepare, run_import
-from myapp.data.importing.schemas import Choices, Progress, Reading, Report, Stage, Survey
+from myapp.data.importing.schemas import Choices, Progress, Reading, Report, Stage, Survey, counted
 from myapp.data.importing.survey import survey_table
 from myapp.data.notation import DateOrder
 
@@ -144,10 +144,7 @@ def _progress_bar() -> Iterator[Progress]:
 
 
 def _print_plan(survey: Survey, plan: Plan) -> None:
-    reading = survey.reading
-    separator = reading.separator and f"separated by {reading.separator!r}"
-    facts = (survey.format, reading.encoding, separator, _count(survey.rows, "row"))
-    _print(", ".join(filter(None, facts)))
+    _print(survey.summary)
     width = max(len(target.column.name) for target in plan.targets)
     for target in plan.targets:
         field = target.field
@@ -168,33 +165,16 @@ def _print_plan(survey: Survey, plan: Plan) -> None:
 def _print_report(report: Report, wanted: Choices, dry_run: bool) -> None:
     for problem in report.problems:
         _print(str(problem))
-    if unlisted := report.bad_rows - len({problem.row for problem in report.problems}):
-        _print(f"And {_count(unlisted, 'more bad row')}.")
+    if report.unlisted_rows:
+        _print(f"And {counted(report.unlisted_rows, 'more bad row')}.")
     if report.bad_rows and not wanted.skip_bad_rows:
         raise click.ClickException(
             _printable(
-                f"Nothing was imported, because of {_count(report.bad_rows, 'bad row')}, which "
+                f"Nothing was imported, because of {counted(report.bad_rows, 'bad row')}, which "
                 f"--skip-bad-rows would leave out. {report.problems[0]}"
             )
         )
-    counts: Sequence[tuple[int, str]] = (
-        (report.updated, "updated"),
-        (report.unchanged, "unchanged"),
-        (report.bad_rows, "skipped"),
-    )
-    summary = ", ".join(
-        [
-            f"{_count(report.created, 'record')} created",
-            *(f"{n:,} {what}" for n, what in counts if n),
-        ]
-    )
-    _print(
-        f"Dry run, so nothing was saved: {summary}." if dry_run else f"{report.model}: {summary}."
-    )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    _print(f"{'Dry run, so nothing was saved' if dry_run else report.model}: {report.summary}.")
 
 
 def _print(line: str) -> None:

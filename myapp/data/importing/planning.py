@@ -51,14 +51,21 @@ def column_argument(name: str) -> str:
     return f"column {quoted(name)}"
 
 
+def destination(actor: Actor, key: str | None) -> Reach | None:
+    """The model that the actor may import into. With no key, they must be able to make one."""
+    if key is None:
+        actor.require(MANAGE_SCHEMA)
+        actor.require(WRITE.permission)
+        return None
+    reach = reach_of(actor, catalog.model_by_key(key))
+    reach.require("write")
+    return reach
+
+
 def make_plan(actor: Actor, survey: Survey, wanted: Choices) -> Plan:
     key = model_key(wanted.model)
-    model = _existing_model(key, wanted)
-    reach = reach_of(actor, model) if model else None
-    if reach:
-        reach.require("write")
-    else:
-        actor.require(WRITE.permission)
+    reach = destination(actor, key if _exists(key, wanted) else None)
+    model = reach.model if reach else None
     by_column = {
         find_column(survey, name, "column").name: choice for name, choice in wanted.columns.items()
     }
@@ -109,14 +116,14 @@ def matching_field(model: Model, name: str) -> Field | None:
         return next((field for field in model.fields if field.label == name), None)
 
 
-def _existing_model(key: str, wanted: Choices) -> Model | None:
+def _exists(key: str, wanted: Choices) -> bool:
     if not key:
         raise Invalid.at("model", "A model needs a key with Latin letters or digits in it.")
     for model in catalog.every_model().values():
         if model.key == key and (model.deleted or wanted.name):
             where = ", in the trash" * model.deleted
             raise Invalid.at("model", f"A model {quoted(key)} exists already{where}.")
-    return catalog.models().get(key)
+    return key in catalog.models()
 
 
 def _existing_field(

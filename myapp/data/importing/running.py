@@ -29,6 +29,8 @@ from myapp.data.permissions import READ_SCHEMA, WRITE
 from myapp.data.schemas import AddField, CreateModel
 from myapp.data.types.base import Field
 
+may_import = requires(READ_SCHEMA, WRITE)
+
 IMPORT = "import"
 # From this many rows, looking each one up is worth an index.
 _INDEX_FROM_ROWS = 1000
@@ -38,14 +40,14 @@ class _TakenBack(Exception):
     pass
 
 
-@requires(READ_SCHEMA, WRITE)
+@may_import
 def prepare(actor: Actor, survey: Survey, wanted: Choices) -> tuple[Plan, list[Converter]]:
     """It raises whatever can be known to stop the import without reading the file again."""
     plan = make_plan(actor, survey, wanted)
     return plan, [converter(actor, survey, plan, target) for target in plan.targets]
 
 
-@requires(READ_SCHEMA, WRITE)
+@may_import
 def run_import(
     actor: Actor,
     table: Table,

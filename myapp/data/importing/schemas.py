@@ -11,10 +11,16 @@ from myapp.data.notation import DateOrder, DecimalMark
 MAX_MEGABYTES = 500
 MAX_ROWS = 5_000_000
 MAX_LISTED_PROBLEMS = 1000
+# Where two fit a file equally well the earlier wins: commas are also common inside values.
+SEPARATORS = {"\t": "Tab", ";": "Semicolon", "|": "Bar", ",": "Comma"}
 
 Stage = Literal["Reading", "Checking", "Writing"]
 # Told how much of a stage is done, from 0 to 1.
 Progress = Callable[[Stage, float], None]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 class Reading(Input):
@@ -92,6 +98,13 @@ class Survey(BaseModel):
     totals_row: int | None
     notes: list[str]
 
+    @property
+    def summary(self) -> str:
+        separator = self.reading.separator
+        separated = separator and f"{SEPARATORS.get(separator, separator).lower()}-separated"
+        facts = (counted(self.rows, "row"), self.format, separated, self.reading.encoding)
+        return ", ".join(filter(None, facts))
+
 
 class Problem(BaseModel):
     row: int
@@ -112,6 +125,16 @@ class Report(BaseModel):
     unchanged: int = 0
     bad_rows: int = 0
     problems: list[Problem] = []
+
+    @property
+    def unlisted_rows(self) -> int:
+        return self.bad_rows - len({problem.row for problem in self.problems})
+
+    @property
+    def summary(self) -> str:
+        others = {"updated": self.updated, "unchanged": self.unchanged, "skipped": self.bad_rows}
+        counts = (f"{number:,} {what}" for what, number in others.items() if number)
+        return ", ".join([f"{counted(self.created, 'record')} created", *counts])
 
     def reject(self, problems: list[Problem]) -> None:
         self.bad_rows += len({problem.row for problem in problems})

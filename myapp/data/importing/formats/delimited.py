@@ -13,10 +13,8 @@ from myapp.core.spreadsheets import unguarded
 from myapp.data.importing.formats.cells import Row, Source
 from myapp.data.importing.formats.header import SAMPLE_ROWS, header_position
 from myapp.data.importing.formats.text import TextFile
-from myapp.data.importing.schemas import Reading
+from myapp.data.importing.schemas import SEPARATORS, Reading
 
-# Where two fit equally well the earlier wins: commas are also common inside values.
-SEPARATORS = {"\t": "Tab", ";": "Semicolon", "|": "Bar", ",": "Comma"}
 MAX_LINE_CHARACTERS = 2**24
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*?[\r\n]', re.IGNORECASE)

@@ -1,0 +1,35 @@
+// The bars shown while a file is uploaded, read and imported.
+import { getJson } from "../lib/http.js";
+import { on } from "../lib/ui.js";
+
+const STAGES = {
+  Waiting: "Waiting for a worker",
+  Reading: "Reading the columns",
+  Checking: "Checking the rows",
+  Writing: "Writing the records",
+};
+
+async function follow(box, pause = 100) {
+  try {
+    const { working, stage, percent } = await getJson(box.dataset.progress);
+    if (!working) return location.replace(location.href);
+    box.querySelector("#import-stage").textContent = STAGES[stage];
+    if (percent !== null) box.querySelector("progress").value = percent;
+  } catch (error) {
+    // The page says why it was refused. Anything else may pass, such as a restart.
+    if (error.status >= 400 && error.status < 500) return location.replace(location.href);
+  }
+  setTimeout(() => follow(box, Math.min(pause * 1.5, 1000)), pause);
+}
+
+document.querySelectorAll("[data-progress]").forEach((box) => follow(box));
+
+on("change", "[data-megabytes]", (_event, input) => {
+  const { megabytes } = input.dataset;
+  const tooLarge = input.files[0]?.size > megabytes * 2 ** 20;
+  input.setCustomValidity(tooLarge ? `An import may be at most ${megabytes} MB.` : "");
+});
+
+on("submit", "[data-upload]", (_event, form) => {
+  form.querySelector("progress").hidden = false;
+});

@@ -1,0 +1,101 @@
+"""Files to import, and the command and the pages that import them."""
+
+import io
+import re
+
+import xlsxwriter
+
+from myapp.core import codec
+
+PII = ["data-models:pii"]
+
+
+def run_import(ws, content, *options, model="things", name="things.csv"):
+    path = ws.settings.data_dir / "incoming" / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return ws.command("import", path, "--model", model, *options)
+
+
+def imported(ws, content, *options, model="things", **file):
+    """Import, which must succeed, and return all the model's records."""
+    result = run_import(ws, content, *options, model=model, **file)
+    assert result.exit_code == 0, result.output
+    return stored(ws, model)
+
+
+def refusal(ws, content, *options, **file):
+    """Import, which must fail in one line, and return that line."""
+    result = run_import(ws, content, *options, **file)
+    assert result.exit_code == 1, result.output
+    (line,) = result.stderr.splitlines()
+    return line
+
+
+def exported(ws, model="things", *options):
+    result = ws.command("export", model, *options)
+    assert result.exit_code == 0, result.stderr
+    return result.stdout_bytes
+
+
+def stored(ws, model="things"):
+    return codec.loads(exported(ws, model, "--format", "json"))
+
+
+def fields_of(ws, model="things"):
+    items = ws.call(ws.admin, "monark_list_model_fields", {"key": model})["items"]
+    return {field["key"]: field for field in items}
+
+
+def model_keys(ws):
+    return [model["key"] for model in ws.call(ws.admin, "monark_list_models")["items"]]
+
+
+def workbook(**sheets):
+    """Each sheet is its rows, or a dict of values by cell name."""
+    file = io.BytesIO()
+    options = {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm"}
+    with xlsxwriter.Workbook(file, options) as book:
+        for name, content in sheets.items():
+            sheet = book.add_worksheet(name)
+            if isinstance(content, dict):
+                for cell, value in content.items():
+                    sheet.write(cell, *(value if isinstance(value, tuple) else [value]))
+            else:
+                for number, row in enumerate(content):
+                    sheet.write_row(number, 0, row)
+    return file.getvalue()
+
+
+def upload(ws, browser, content, model=None, name="things.csv"):
+    """Send a file from the browser and let it be read. Returns the address of its page."""
+    file = (io.BytesIO(content.encode() if isinstance(content, str) else content), name)
+    response = browser.post(f"/data/{model or '-'}/import", data={"file": file})
+    assert response.status_code == 302, response.text
+    ws.run_jobs()
+    return response.location
+
+
+def submit(browser, address, **changes):
+    """Send the preview's form as a browser would, with some values changed."""
+    page = browser.get(address).text.rpartition('<form method="post" >')[2]
+    values = {}
+    for tag in re.findall(r"<input [^>]*>", page):
+        attributes = dict(re.findall(r'(\w+)="([^"]*)"', tag))
+        if attributes["type"] != "checkbox" or " checked" in tag:
+            values[attributes["name"]] = attributes.get("value", "")
+    for name, options in re.findall(r'(?s)<select [^>]*name="(\w+)"[^>]*>(.*?)</select>', page):
+        values[name] = re.search(r'selected value="([^"]*)"', options)[1]
+    sent = {name: value for name, value in (values | changes).items() if value is not None}
+    return browser.post(address, data=sent)
+
+
+def import_in_browser(ws, user, content, model=None, **changes):
+    """The whole way. Returns the last page."""
+    browser = ws.web(user)
+    address = upload(ws, browser, content, model)
+    response = submit(browser, address, **changes)
+    if response.status_code == 302:
+        ws.run_jobs()
+        return browser.get(address)
+    return response
