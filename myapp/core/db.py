@@ -19,6 +19,7 @@ from sqlalchemy import (
     TypeDecorator,
     event,
 )
+from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import DeclarativeBase
 
 from myapp.core import codec
@@ -29,6 +30,12 @@ WRITE_WAIT_SECONDS = 30
 # SQLite numbers rows by itself only in a column declared exactly INTEGER.
 RowNumber = BigInteger().with_variant(Integer(), "sqlite")
 Json = JSON(none_as_null=True)
+
+
+@compiles(JSON, "sqlite")
+def _json_as_text(*_arguments: object, **_options: object) -> str:
+    """In a column declared JSON, SQLite would turn a bare number into a number of its own."""
+    return "TEXT"
 
 
 class UtcDateTime(TypeDecorator[datetime]):
