@@ -137,26 +137,38 @@ class SearchIndex:
 
     def add(self, first: int, last: int) -> None:
         """Index the rows in a range of keys, after inserting them or changing their terms."""
-        self._write(None, first, last)
+        self._write(self._copy_range, command=None, first=first, last=last)
 
     def remove(self, first: int, last: int) -> None:
         """Unindex the rows in a range of keys, before deleting them or changing their terms."""
-        self._write("delete", first, last)
+        self._write(self._copy_range, command="delete", first=first, last=last)
 
-    def _write(self, command: str | None, first: int, last: int) -> None:
+    def add_each(self, keys: Sequence[int]) -> None:
+        if keys:
+            self._write(self._copy_each, command=None, keys=keys)
+
+    def remove_each(self, keys: Sequence[int]) -> None:
+        if keys:
+            self._write(self._copy_each, command="delete", keys=keys)
+
+    def _write(self, statement: Executable, **parameters: object) -> None:
         connection = db.session.connection()
         if connection.dialect.name == "sqlite":  # PostgreSQL keeps its index by itself.
-            connection.execute(
-                self._copy_to_index, {"command": command, "first": first, "last": last}
-            )
+            connection.execute(statement, parameters)
 
     @cached_property
-    def _copy_to_index(self) -> Executable:
+    def _copy_range(self) -> Executable:
+        return self._copy_to_index(self._key.between(bindparam("first"), bindparam("last")))
+
+    @cached_property
+    def _copy_each(self) -> Executable:
+        return self._copy_to_index(self._key.in_(bindparam("keys", expanding=True)))
+
+    def _copy_to_index(self, which: ColumnElement[bool]) -> Executable:
         source = select(
             bindparam("command"), self._key, *(self.table.c[name] for name in self.columns)
         )
-        in_range = self._key.between(bindparam("first"), bindparam("last"))
-        return insert(self._fts).from_select(list(self._fts.c), source.where(in_range))
+        return insert(self._fts).from_select(list(self._fts.c), source.where(which))
 
     def matching(self, query: str, columns: Sequence[str] | None = None) -> ColumnElement[bool]:
         """Rows where every word of the query starts a word in one of `columns`."""

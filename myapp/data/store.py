@@ -1,13 +1,16 @@
 """Writes rows, and keeps their search terms, links and counts in step. It checks nothing."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import Executable, Row, Table, bindparam, delete, insert, select, update
+from sqlalchemy.exc import DBAPIError
 
 from myapp.core import clock
-from myapp.core.db import db
+from myapp.core.db import db, on_sqlite
 from myapp.core.files import StoredFile, delete_files
 from myapp.core.search import index_terms
 from myapp.data.catalog import Model
@@ -22,6 +25,7 @@ from myapp.data.types.file import file_owner
 Columns = dict[str, Any]
 
 _CHUNK = 2000
+_BULK_FROM = 100
 _ADD_TO_COUNT = (
     update(RecordCount)
     .where(RecordCount.model_id == bindparam("model"))
@@ -38,7 +42,10 @@ def insert_rows(model: Model, records: Sequence[Columns], context: Context) -> l
         {**blank, **values, **search_terms(model, values), "id": number}
         for number, values in zip(numbers, records, strict=True)
     ]
-    db.session.connection().execute(_insert(model.table), rows)
+    if len(rows) < _BULK_FROM:
+        db.session.connection().execute(_insert(model.table), rows)
+    else:
+        _bulk_insert(model.table, rows)
     model.search.add(numbers[0], numbers[-1])
     for field in model.fields:
         if field.type.is_reference:
@@ -51,24 +58,36 @@ def insert_rows(model: Model, records: Sequence[Columns], context: Context) -> l
 
 def update_row(model: Model, old: Mapping[Any, Any], changes: Columns, context: Context) -> Columns:
     """Change some columns of a locked row, as a new version, and return the whole row."""
-    number = old["id"]
-    # Never back in time, even if the clock goes, so that the latest change stays first.
-    moment = max(to_micros(clock.now()), old["updated_at"] + 1)
-    changes = changes | {"version": old["version"] + 1, "updated_at": moment}
-    new = {**old, **changes}
-    reindex = any(name in changes for names in _searched_columns(model) for name in names)
-    if reindex:
-        model.search.remove(number, number)
-        changes |= search_terms(model, new)
-    db.session.connection().execute(_update(model.table), changes | {"row": number})
-    if reindex:
-        model.search.add(number, number)
+    return update_rows(model, [(old, changes)], context)[0]
+
+
+def update_rows(
+    model: Model, edits: Sequence[tuple[Mapping[Any, Any], Columns]], context: Context
+) -> list[Columns]:
+    """The same for many rows, with one statement for each set of changed columns."""
+    now, searched = to_micros(clock.now()), set().union(*_searched_columns(model))
+    rows, reindexed, alike = [], [], defaultdict(list)
+    for old, changes in edits:
+        # Never back in time, even if the clock goes, so that the latest change stays first.
+        moment = max(now, old["updated_at"] + 1)
+        changes = changes | {"version": old["version"] + 1, "updated_at": moment}
+        rows.append({**old, **changes})
+        if not searched.isdisjoint(changes):
+            reindexed.append(old["id"])
+            changes |= search_terms(model, rows[-1])
+        alike[tuple(changes)].append(changes | {"row": old["id"]})
+    model.search.remove_each(reindexed)
+    for parameters in alike.values():
+        db.session.connection().execute(_update(model.table), parameters)
+    model.search.add_each(reindexed)
     for field in model.fields:
-        if field.type.is_reference and field.column in changes:
-            field.type.written(field, model.id, {number: changes[field.column]}, context)
-    if "deleted_at" in changes:
-        _count(model, -1 if changes["deleted_at"] else 1)
-    return new
+        if field.type.is_reference:
+            values = {old["id"]: new[field.column] for old, new in edits if field.column in new}
+            if values:
+                field.type.written(field, model.id, values, context)
+    if moved := [-1 if new["deleted_at"] else 1 for _, new in edits if "deleted_at" in new]:
+        _count(model, sum(moved))
+    return rows
 
 
 def erase_row(model: Model, row: Mapping[Any, Any]) -> None:
@@ -118,6 +137,23 @@ def rewrite(model: Model, values: Mapping[int, Mapping[str, Any]]) -> None:
     if values:
         changes = [{**columns, "row": number} for number, columns in values.items()]
         db.session.connection().execute(_update(model.table), changes)
+
+
+def _bulk_insert(table: Table, rows: Sequence[Columns]) -> None:
+    """Straight to the driver, since no column of a record needs converting."""
+    connection, names = db.session.connection(), table.c.keys()
+    target, values = f"{table.name} ({', '.join(names)})", list(map(itemgetter(*names), rows))
+    if on_sqlite():
+        marks = ", ".join("?" * len(names))
+        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks})", values)  # noqa: S608
+        return
+    driver: Any = connection.connection.driver_connection
+    try:
+        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            for row in values:
+                copy.write_row(row)
+    except driver.Error as error:
+        raise DBAPIError.instance("COPY", None, error, driver.Error) from error
 
 
 def _count(model: Model, change: int) -> None:

@@ -97,8 +97,11 @@ class Loader:
         keys = _filled(writes, key)
         query = select(*stored, may_write).where(table.c[key.column].in_(keys), reach.visible)
         found = defaultdict(list)
-        for row in db.session.connection().execute(query.with_for_update(of=table)).mappings():
-            found[row[key.column]].append(dict(row))
+        result = db.session.connection().execute(query.with_for_update(of=table))
+        names = list(result.keys())
+        for row in result.all():
+            record = dict(zip(names, row, strict=True))
+            found[record[key.column]].append(record)
         matched = []
         for write in writes:
             value = (
@@ -185,9 +188,9 @@ class Loader:
             rows = store.insert_rows(model, [write.values for write in new], context)
             for write, row in zip(new, rows, strict=True):
                 write.row = row["id"]
-        for write in writes:
-            if write.old is not None:
-                row = store.update_row(model, write.old, write.values, context)
+        if changed := [write for write in writes if write.old is not None]:
+            edits = [(write.old or {}, write.values) for write in changed]
+            for write, row in zip(changed, store.update_rows(model, edits, context), strict=True):
                 write.row, write.version = row["id"], row["version"]
 
     def _log(self, writes: Sequence[_Write]) -> None:
