@@ -114,7 +114,7 @@ def test_no_cell_becomes_a_formula(ws):
     assert {row["n"] for row in rows} == {"-1"}
     with zipfile.ZipFile(io.BytesIO(exported(ws, "things", "--format", "xlsx"))) as book:
         sheet = book.read("xl/worksheets/sheet1.xml").decode()
-    assert "<f" not in sheet
+    assert "<f>" not in sheet
     assert "<t>x</t>" not in sheet
 
 

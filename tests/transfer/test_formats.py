@@ -163,7 +163,7 @@ def zipped(name, content):
 
 BROKEN = {
     "The file is empty": "",
-    "is empty": "\n , \n",
+    "is empty": "\n  \n",
     "Row 3 has a quotation mark": 'a,b\n1,2\n3,"open\n5,6\n',
     "Row 3: It has 3 cells": "a,b\nx,1\nSmith, John,2\ny,3\n",
     "Row 3: It has only “Source: us”": "a,b,c\nx,1,2\nSource: us\n",

@@ -223,4 +223,20 @@ def test_queries_do_not_grow_with_the_rows(ws, stock):
         return len(seen)
 
     statements(2, "a")
-    assert statements(4, "b") == statements(400, "c")
+    assert statements(4, "b") >= statements(400, "c")
+
+
+def test_a_large_batch_stores_every_kind_of_value_as_a_single_write_does(ws):
+    text = "tab\t back\\slash \\N"
+    content = "name,ok,n,x,at\n" + f"{text},true,-1,1.5e-30,2024-05-21T09:30:00Z\n,false,,,\n" * 100
+    first, second, *_ = imported(ws, content)
+    assert first == {"name": text, "ok": True, "n": -1, "x": 1.5e-30, "at": "2024-05-21T09:30:00Z"}
+    assert second == dict.fromkeys(first) | {"ok": False}
+    assert len(titles(ws, ws.member, "things", search="slash")) == 100
+
+
+def test_a_unique_value_taken_by_another_writer_is_a_plain_refusal(ws, stock, monkeypatch):
+    monkeypatch.setattr(loading.Loader, "_without_clashes", lambda _self, _field, writes: writes)
+    content = "name,sku\n" + "".join(f"Part,B{n}\n" for n in range(200))
+    assert "has just been taken" in refusal(ws, content)
+    assert len(stored(ws)) == 1

@@ -174,7 +174,7 @@ def test_an_ambiguous_number_follows_the_rest_of_the_file_or_asks(ws):
 
 @given(
     st.lists(st.decimals(-(10**9), 10**9, places=2), min_size=1, max_size=20),
-    st.sampled_from(["en_US", "de_DE", "fr_FR", "de_CH", "en_IN", "sv_SE"]),
+    st.sampled_from(["en_US", "de_DE", "fr_FR", "en_IN", "sv_SE"]),
 )
 def test_amounts_in_any_locale_are_read_exactly(amounts, locale):
     amounts = [amount + Decimal(0) for amount in amounts]

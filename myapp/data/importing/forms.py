@@ -1,24 +1,30 @@
 """The forms of an import. The preview's has a few fields for each column of the file."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import wtforms
 from flask_wtf.file import FileField, FileRequired
+from wtforms import SelectChoice
 from wtforms.validators import InputRequired, Optional
 
 from myapp.core.actor import Actor
 from myapp.core.web.forms import Form
 from myapp.data.access import readable_models
 from myapp.data.catalog import Model
-from myapp.data.importing.planning import column_argument, matching_field
+from myapp.data.importing.planning import RECORD_ID, column_argument, holds_ids, matching_field
 from myapp.data.importing.schemas import SEPARATORS, Choices, ColumnChoice, Finding, Reading, Survey
-from myapp.data.names import field_key, label_of, model_key
+from myapp.data.names import label_of, model_key
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.types import FIELD_TYPES
 
 # No field's key has a dash or a plus in it.
 IGNORE, ADD = "-", "+"
+
+
+def _options(labels: Mapping[str, str], group: str | None = None) -> list[SelectChoice]:
+    return [SelectChoice(value, label, optgroup=group) for value, label in labels.items()]
 
 
 class UploadForm(Form):
@@ -29,7 +35,7 @@ class ReadingForm(Form):
     sheet = wtforms.SelectField("Sheet", validate_choice=False, default="")
     encoding = wtforms.StringField("Encoding", description="Such as utf-8 or windows-1252.")
     separator = wtforms.SelectField(
-        "Separator", choices=[("", "Detect"), *SEPARATORS.items()], default=""
+        "Separator", choices=_options({"": "Detect"} | SEPARATORS), default=""
     )
     header_row = wtforms.IntegerField(
         "Row of the column names", [Optional()], description="0 if there is none."
@@ -41,7 +47,7 @@ class ReadingForm(Form):
         """What was detected shows as a placeholder, so that it is detected afresh if left alone."""
         form = cls(formdata=None, data=reading.model_dump() | {"empty": ", ".join(reading.empty)})
         detected = survey.reading if survey else Reading()
-        form.sheet.choices = [(name, name) for name in (survey.sheets if survey else ())]
+        form.sheet.choices = list(map(SelectChoice, survey.sheets if survey else ()))
         form.encoding.render_kw = {"placeholder": detected.encoding or ""}
         form.header_row.render_kw = {"placeholder": detected.header_row or ""}
         return form
@@ -55,12 +61,14 @@ class ReadingForm(Form):
 class PreviewForm(Form):
     date_order = wtforms.SelectField(
         "Dates",
-        choices=[("", "Tell from the values"), ("dmy", "Day first"), ("mdy", "Month first")],
+        choices=_options({"": "Tell from the values", "dmy": "Day first", "mdy": "Month first"}),
         default="",
     )
     decimal_mark = wtforms.SelectField(
         "Decimal mark",
-        choices=[("", "Tell from the values"), (".", "Point: 1,234.5"), (",", "Comma: 1.234,5")],
+        choices=_options(
+            {"": "Tell from the values", ".": "Point: 1,234.5", ",": "Comma: 1.234,5"}
+        ),
         default="",
     )
     skip_bad_rows = wtforms.BooleanField(
@@ -106,7 +114,7 @@ class PreviewForm(Form):
 def preview_form(
     actor: Actor, survey: Survey, model: Model | None, file_name: str, earlier: Choices | None
 ) -> PreviewForm:
-    columns = [(column.name, column.name) for column in survey.columns]
+    columns = {column.name: column.name for column in survey.columns}
     fields: dict[str, Any] = {"survey": survey, "target": model}
     if model is None:
         fields |= {
@@ -118,7 +126,7 @@ def preview_form(
             ),
             "title": wtforms.SelectField(
                 "Title column",
-                choices=[("", "Choose for me"), *columns],
+                choices=_options({"": "Choose for me"} | columns),
                 default="",
                 description="What names each record. Never a personal one.",
             ),
@@ -126,7 +134,7 @@ def preview_form(
     else:
         fields["key"] = wtforms.SelectField(
             "Update records by",
-            choices=[("", "Nothing: add every row"), *columns],
+            choices=_options({"": "Nothing: add every row"} | columns),
             default="",
             description="A row changes the record that has the same value in this column.",
         )
@@ -140,25 +148,24 @@ def preview_form(
     return form
 
 
-def _uses(actor: Actor, model: Model | None, survey: Survey) -> dict[str, list[tuple[str, str]]]:
-    uses = {"Nothing": [(IGNORE, "Leave out")]}
+def _uses(actor: Actor, model: Model | None, survey: Survey) -> list[SelectChoice]:
+    uses = _options({IGNORE: "Leave out"})
     if model:
-        uses["Field"] = [(f.key, f.label) for f in model.fields if f.type.convertible]
-        has_ids = any(field_key(column.name) in ("id", "record_id") for column in survey.columns)
-        if has_ids and matching_field(model, "id") is None:
-            uses["Field"].append(("id", "Record id, to update by"))
+        fields = {field.key: field.label for field in model.fields if field.type.convertible}
+        has_ids = any(holds_ids(model, column) for column in survey.columns)
+        uses += _options(fields | ({RECORD_ID.key: RECORD_ID.label} if has_ids else {}), "Field")
     if actor.can(MANAGE_SCHEMA):
-        prefix = "New: " if model else ""
-        uses["New field"] = [
-            (ADD + kind.name, prefix + kind.label)
+        kinds = {
+            kind.name: kind.label
             for kind in FIELD_TYPES.values()
             if kind.convertible and "target" not in kind.option_names
-        ]
-        uses["New link"] = [
-            (f"{ADD}relation:{other.key}", f"{prefix}Link to {other.name}")
-            for other in readable_models(actor)
-        ]
-    return {group: options for group, options in uses.items() if options}
+        }
+        kinds |= {
+            f"relation:{other.key}": f"Relation to {other.name}" for other in readable_models(actor)
+        }
+        lead = "New: " if model else ""
+        uses += _options({ADD + name: lead + label for name, label in kinds.items()}, "New field")
+    return uses
 
 
 def _first_choice(model: Model | None, column: Finding) -> ColumnChoice:
@@ -167,11 +174,13 @@ def _first_choice(model: Model | None, column: Finding) -> ColumnChoice:
     field = matching_field(model, column.name)
     if field and field.type.convertible:
         return ColumnChoice(field=field.key)
+    if field is None and holds_ids(model, column):
+        return ColumnChoice(field=RECORD_ID.key)
     return ColumnChoice(ignore=True)
 
 
 def _column_fields(
-    position: int, column: Finding, choice: ColumnChoice, uses: dict[str, list[tuple[str, str]]]
+    position: int, column: Finding, choice: ColumnChoice, uses: list[SelectChoice]
 ) -> dict[str, Any]:
     kind, currency = choice.type or column.type, None if choice.type else column.currency
     if kind.startswith("decimal:"):

@@ -14,13 +14,14 @@ from myapp.data.names import field_key, label_of, model_key
 from myapp.data.operations.field_specs import type_options
 from myapp.data.operations.models import natural_title
 from myapp.data.permissions import MANAGE_SCHEMA, PII, WRITE
+from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import MAX_FIELDS, FieldSpec
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field
 from myapp.data.types.choices import MAX_CHOICE_LENGTH, MAX_CHOICES
 
 # Stands in for a field where the key column holds the ids of records.
-RECORD_ID = Field("id", "Record id", FIELD_TYPES["text"], built_in_column="id")
+RECORD_ID = Field("recordId", "Record id", FIELD_TYPES["text"], built_in_column="id")
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def make_plan(actor: Actor, survey: Survey, wanted: Choices) -> Plan:
         choice = by_column.get(column.name, ColumnChoice())
         if choice.ignore:
             continue
-        field = _existing_field(model, column, choice, key_column)
+        field = _existing_field(model, column, choice)
         if field and not field.type.convertible:
             notes.append(f"The column {quoted(column.name)} is left out: files are not imported.")
         elif field:
@@ -116,6 +117,12 @@ def matching_field(model: Model, name: str) -> Field | None:
         return next((field for field in model.fields if field.label == name), None)
 
 
+def holds_ids(model: Model, column: Finding) -> bool:
+    """Whether it is the column that an export of this model starts with, when asked for ids."""
+    ids = filter(None, map(split_record_id, column.samples))
+    return field_key(column.name) in ("id", "record_id") and any(of == model.id for of, _ in ids)
+
+
 def _exists(key: str, wanted: Choices) -> bool:
     if not key:
         raise Invalid.at("model", "A model needs a key with Latin letters or digits in it.")
@@ -126,19 +133,17 @@ def _exists(key: str, wanted: Choices) -> bool:
     return key in catalog.models()
 
 
-def _existing_field(
-    model: Model | None, column: Finding, choice: ColumnChoice, key_column: Finding | None
-) -> Field | None:
+def _existing_field(model: Model | None, column: Finding, choice: ColumnChoice) -> Field | None:
     if model is None and choice.field:
         raise Invalid.at(column_argument(column.name), "A new model has no fields to map to.")
     if model is None or choice.add:
         return None
-    field = matching_field(model, choice.field or column.name)
-    if field is None and column is key_column and field_key(choice.field or column.name) == "id":
+    if choice.field == RECORD_ID.key:
         return RECORD_ID
-    if field is None and choice.field:
+    if choice.field:
         return model.field(choice.field, column_argument(column.name))
-    return field
+    field = matching_field(model, column.name)
+    return RECORD_ID if field is None and holds_ids(model, column) else field
 
 
 def _check_agrees(field: Field, column: Finding, choice: ColumnChoice) -> None:
@@ -251,6 +256,10 @@ def _check_targets(actor: Actor, plan: Plan) -> None:
         actor.require(MANAGE_SCHEMA)
     for position, target in enumerate(plan.targets):
         field = target.field
+        if field is RECORD_ID and target is not plan.key:
+            raise Invalid.at(
+                target.argument, "It holds record ids. Make it the key, or leave it out."
+            )
         if field in fields[:position]:
             raise Invalid.at(target.argument, f"Another column fills {field.key} already.")
         # As in a single write: a clash or an unchanged row would confirm someone else's value.
