@@ -1,0 +1,64 @@
+"""`make docs`: prints docs/tools.md from the tools' own declarations."""
+
+from collections.abc import Iterator
+
+from myapp.core import codec
+from myapp.core.json_schema import Schema
+from myapp.core.tools import AnyTool
+from myapp.factory import built_in_areas
+
+_INTRODUCTION = """\
+# Tool reference
+
+`make docs` writes this page from the registry. The assistant has every tool; `/mcp` serves those of
+the exposed areas; `monark call EMAIL TOOL JSON` runs any of them. ✎ marks a write, which the
+assistant runs only after Confirm. A permission on records is also met by its form for one model.
+"""
+_EXPOSURE = {
+    "default": "Served over MCP unless an admin hides it.",
+    "optional": "Served over MCP once an admin exposes it.",
+    "never": "Never served over MCP.",
+}
+
+
+def tool_reference() -> str:
+    areas = built_in_areas()
+    tools = [tool for area in areas for tool in area.tools]
+    lines = [_INTRODUCTION]
+    for area in areas:
+        if listed := [tool for tool in tools if tool.area == area.name]:
+            lines += [f"## {area.title}", "", f"Area `{area.name}`. {_EXPOSURE[area.mcp]}", ""]
+            lines += [line for tool in listed for line in _section(tool)]
+    return "\n".join(lines).rstrip()
+
+
+def _section(tool: AnyTool) -> Iterator[str]:
+    needs = [f"`{need}`".replace(" or ", "` or `") for need in tool.access.needs]
+    if tool.access.gate:
+        needs.append(f"the gate `{tool.access.gate}`")
+    returns = (f"`{field.alias or name}`" for name, field in tool.output.model_fields.items())
+    yield from (f"### `{tool.name}`{' ✎' * tool.writes}", "", tool.description, "")
+    yield f"- Needs: {', '.join(needs) or 'a signed-in caller'}"
+    if tool.rest:
+        yield f"- REST: `{tool.rest}`"
+    yield from (f"- Returns: {', '.join(returns)}", "")
+    if arguments := list(_arguments(tool.input_schema)):
+        yield from ("| Argument | Type | Notes |", "|---|---|---|", *arguments, "")
+
+
+def _arguments(schema: Schema, prefix: str = "") -> Iterator[str]:
+    for name, part in schema.get("properties", {}).items():
+        inner = part.get("items", part)
+        notes = ["Required." * (name in schema.get("required", ())), part.get("description", "")]
+        if "enum" in inner:
+            notes.append(f"One of {', '.join(f'`{choice}`' for choice in inner['enum'])}.")
+        if "default" in part:
+            notes.append(f"Default: `{codec.dumps(part['default'])}`.")
+        kind = part["type"] if inner is part else f"array of {inner['type']}"
+        text = " ".join(filter(None, notes)).replace("|", "\\|")
+        yield f"| `{prefix}{name}` | {kind} | {text} |"
+        yield from _arguments(inner, f"{prefix}{name}{'' if inner is part else '[]'}.")
+
+
+if __name__ == "__main__":
+    print(tool_reference())
