@@ -27,6 +27,8 @@ def upgrade() -> None:
         sa.Column("version", RowNumber, nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_activity")),
     )
+    op.create_index(op.f("ix_activity_action_id"), "activity", ["action", "id"], unique=False)
+    op.create_index(op.f("ix_activity_at_id"), "activity", ["at", "id"], unique=False)
     op.create_index(
         op.f("ix_activity_change_id"),
         "activity",
@@ -35,6 +37,8 @@ def upgrade() -> None:
         sqlite_where=sa.text("change_id IS NOT NULL"),
         postgresql_where=sa.text("change_id IS NOT NULL"),
     )
+    op.create_index(op.f("ix_activity_channel_id"), "activity", ["channel", "id"], unique=False)
+    op.create_index(op.f("ix_activity_client_id"), "activity", ["client", "id"], unique=False)
     op.create_index(
         op.f("ix_activity_subject_id_id"), "activity", ["subject_id", "id"], unique=False
     )

@@ -49,7 +49,8 @@ class Activity(Base):
     __tablename__ = "activity"
     __table_args__ = (
         Index(None, "subject_id", "id"),
-        Index(None, "user_id", "id"),
+        # For the filters of the activity page.
+        *(Index(None, name, "id") for name in ("user_id", "client", "channel", "action", "at")),
         Index(None, "change_id", sqlite_where=_HAS_CHANGE, postgresql_where=_HAS_CHANGE),
     )
 
