@@ -13,8 +13,8 @@ from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.web.forms import Form
 
 
-def zone_choices() -> list[tuple[str, str]]:
-    return [(name, name.replace("_", " ")) for name in time_zones()]
+def zone_choices() -> dict[str, str]:
+    return {name: name.replace("_", " ") for name in time_zones()}
 
 
 def _email(*, autofocus: bool = True) -> EmailField:
@@ -65,10 +65,9 @@ class ProfileForm(Form):
     name = _own_name()
     timezone = SelectField(
         "Time zone",
-        choices=lambda: [
-            ("", f"The organization's ({ORGANIZATION_TIMEZONE.get()})"),
-            *zone_choices(),
-        ],
+        choices=lambda: (
+            {"": f"The organization's ({ORGANIZATION_TIMEZONE.get()})"} | zone_choices()
+        ),
         default="",
         description="Times are shown in it, and it decides which day is today.",
     )
@@ -88,22 +87,22 @@ class TokenForm(Form):
     )
     days = SelectField(
         "Expires",
-        choices=[
-            (7, "In 7 days"),
-            (30, "In 30 days"),
-            (90, "In 90 days"),
-            (365, "In a year"),
-            (0, "Never"),
-        ],
+        choices={
+            "7": "In 7 days",
+            "30": "In 30 days",
+            "90": "In 90 days",
+            "365": "In a year",
+            "0": "Never",
+        },
         coerce=int,
         default=90,
     )
     access = RadioField(
         "It may do",
-        choices=[
-            ("scopes", "Only what is ticked below"),
-            ("roles", "Whatever my roles allow, except what is marked opt-in"),
-        ],
+        choices={
+            "scopes": "Only what is ticked below",
+            "roles": "Whatever my roles allow, except what is marked opt-in",
+        },
         default="scopes",
     )
     scopes = SelectMultipleField(validate_choice=False)

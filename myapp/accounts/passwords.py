@@ -1,23 +1,29 @@
+import threading
 from functools import cache
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
 _hasher = PasswordHasher()
+# Each hash takes 64 MB, so a burst of sign-ins queues instead of using up the memory.
+_hashing = threading.BoundedSemaphore(2)
 
 
 def hash_password(password: str) -> str:
-    return _hasher.hash(password)
+    with _hashing:
+        return _hasher.hash(password)
 
 
 def password_matches(stored_hash: str | None, password: str) -> bool:
     """It takes as long for an unknown user, so that timing does not tell who has an account."""
+    checked = stored_hash or _decoy_hash()
     try:
-        return _hasher.verify(stored_hash or _decoy_hash(), password) and stored_hash is not None
+        with _hashing:
+            return _hasher.verify(checked, password) and stored_hash is not None
     except VerificationError:
         return False
 
 
 @cache
 def _decoy_hash() -> str:
-    return _hasher.hash("no account has this password")
+    return hash_password("no account has this password")

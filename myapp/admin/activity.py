@@ -13,10 +13,10 @@ from myapp.accounts import directory
 from myapp.admin.area import READ_ACTIVITY
 from myapp.core.activity import DENIED, PERSONAL_DATA_READ, Activity
 from myapp.core.actor import Actor, Channel
-from myapp.core.db import db
+from myapp.core.db import db, on_sqlite
 from myapp.core.errors import NotFound
 from myapp.core.guards import requires
-from myapp.core.paging import Slice, paginate
+from myapp.core.paging import Slice, count, paginate
 from myapp.core.previews import describe
 from myapp.core.schemas import PageArguments
 from myapp.core.spreadsheets import Cell
@@ -31,6 +31,7 @@ EXPORT_HEADER = ("Time", "User", "Channel", "Client", "Action", "Subject", "Link
 MAX_LISTED_CLIENTS = 500
 
 _BRIEF_FIELDS = 3
+_BUSY_FROM = 20_000
 _EXPORT_BATCH = 500
 _ACTIONS: dict[Kind, tuple[str, ...]] = {
     "permissions": (
@@ -146,14 +147,33 @@ def known_clients(actor: Actor) -> list[str]:
 
 
 def _matching(actor: Actor, args: ActivityFilter) -> Select[Activity]:
-    equal = {"user_id": args.user, "client": args.client, "channel": args.channel}
-    query = select(Activity).filter_by(**{name: value for name, value in equal.items() if value})
+    chosen = (
+        (Activity.user_id, args.user),
+        (Activity.client, args.client),
+        (Activity.channel, args.channel),
+    )
+    tests = [column == value for column, value in chosen if value]
+    if args.kind in _ACTIONS:
+        tests.append(Activity.action.in_(_ACTIONS[args.kind]))
+    query = select(Activity).where(*_led_by_rarest(tests))
     if args.kind == "changes":
         others = (*_ACTIONS["sign-ins"], DENIED, PERSONAL_DATA_READ)
         query = query.where(Activity.action.not_in(others))
-    elif args.kind:
-        query = query.where(Activity.action.in_(_ACTIONS[args.kind]))
     return query.where(*_within_days(args, ZoneInfo(actor.timezone)))
+
+
+def _led_by_rarest(tests: list[ColumnElement[bool]]) -> list[ColumnElement[bool]]:
+    """SQLite cannot tell a busy value from a rare one, and so which index to walk."""
+    if len(tests) < 2 or not on_sqlite():
+        return tests
+    rarest, *others = sorted(
+        tests, key=lambda test: count(select(Activity.id).where(test).limit(_BUSY_FROM))
+    )
+    return [rarest, *map(_without_index, others)]
+
+
+def _without_index(test: ColumnElement[bool]) -> ColumnElement[bool]:
+    return test.is_(True)
 
 
 def _within_days(args: ActivityFilter, zone: ZoneInfo) -> list[ColumnElement[bool]]:
@@ -170,8 +190,7 @@ def _within_days(args: ActivityFilter, zone: ZoneInfo) -> list[ColumnElement[boo
     first, last = db.session.execute(select(func.min(ids), func.max(ids)).where(*period)).one()
     if first is None:
         return [false()]
-    # As one expression, which no index serves: the ids have narrowed the search already.
-    return [Activity.id.between(first, last), *(test.is_(True) for test in period)]
+    return [Activity.id.between(first, last), *map(_without_index, period)]
 
 
 def _described(actor: Actor, rows: Sequence[Activity]) -> list[Happening]:

@@ -98,7 +98,10 @@ def _greeting(demo: bool) -> str:
         admin = active_admins()[0]
         path, way_in = issue_sign_in_link(host_actor(), admin.id), f"Sign in as {admin.name}"
     else:
-        return f"Monark is at {address}"
+        hint = (
+            "" if active_admins() else "There is no admin: `monark user add EMAIL --role admin`.\n"
+        )
+        return f"{hint}Monark is at {address}"
     return f"{way_in} with this one-time link:\n\n    {address}{path}\n\nMonark is at {address}"
 
 

@@ -203,6 +203,7 @@ def test_a_bad_archive_is_refused_and_leaves_the_workspace_empty(
         ("newer Monark", manifest_with(revision="9999")),
         ("manifest lists", manifest_with(files=2)),
         ("of its 5 rows", lambda old: old | {"tables/users.jsonl": ""}),
+        ("damaged", lambda old: old | {"tables/user_roles.jsonl": '["usr_1", "rol_1"]\n' * 4}),
         ("damaged", lambda old: old | {"tables/roles.jsonl": "[1]\n"}),
     ]
     for cause, change in changes:

@@ -79,7 +79,7 @@ def change_password(actor: Actor, args: ChangePassword, address: str) -> User:
     password_hash = hash_password(args.password)
     with transaction():
         lock_accounts()
-        if user.password_hash != checked_hash:
+        if user.password_hash != checked_hash or not user.active:
             raise wrong
         throttle.forgive(user.email, address)
         _replace_password(actor, user, password_hash)

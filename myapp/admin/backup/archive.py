@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from datetime import date, datetime
 from pathlib import Path
 from typing import IO, Any, Literal
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import Date, DateTime, LargeBinary, Table
@@ -24,6 +24,7 @@ FILES = "files/"
 
 _ENTRY_NAME = re.compile(rf"{re.escape(MANIFEST)}|{SECRET_KEY}|{TABLES}\w+\.jsonl|{FILES}\w+")
 _MAX_SMALL_ENTRY_BYTES = 2**25
+_ENCRYPTED = 0x1
 
 Converters = list[tuple[int, Callable[[Any], Any]]]
 
@@ -56,10 +57,7 @@ def read_manifest(archive: ZipFile) -> Manifest:
     if MANIFEST not in names:
         raise Invalid("This is not a Monark backup.")
     for entry in archive.infolist():
-        plain_file = stat.S_IFMT(entry.external_attr >> 16) in (0, stat.S_IFREG)
-        small = entry.filename in (MANIFEST, SECRET_KEY)
-        oversized = small and entry.file_size > _MAX_SMALL_ENTRY_BYTES
-        if oversized or not (plain_file and _ENTRY_NAME.fullmatch(entry.filename)):
+        if not _is_as_written(entry):
             raise Invalid(
                 f"This archive is not safe to restore: it holds {quoted(entry.filename)}."
             )
@@ -72,6 +70,17 @@ def read_manifest(archive: ZipFile) -> Manifest:
     if tables != sorted(map(table_entry, manifest.tables)) or files != manifest.files:
         raise Invalid("This backup is damaged: it does not hold what its manifest lists.")
     return manifest
+
+
+def _is_as_written(entry: ZipInfo) -> bool:
+    plain_file = stat.S_IFMT(entry.external_attr >> 16) in (0, stat.S_IFREG)
+    readable = (
+        entry.compress_type in (ZIP_STORED, ZIP_DEFLATED) and not entry.flag_bits & _ENCRYPTED
+    )
+    oversized = (
+        entry.filename in (MANIFEST, SECRET_KEY) and entry.file_size > _MAX_SMALL_ENTRY_BYTES
+    )
+    return plain_file and readable and not oversized and bool(_ENTRY_NAME.fullmatch(entry.filename))
 
 
 def encoders(table: Table) -> Converters:

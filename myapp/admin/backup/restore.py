@@ -9,7 +9,7 @@ from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 from sqlalchemy import Table, column, delete, exists, func, insert, inspect, select, table
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy.exc import OperationalError, StatementError
 from sqlalchemy.schema import AddConstraint, DropConstraint
 
 from myapp.admin.backup import archive, database
@@ -29,7 +29,7 @@ from myapp.data import tables as record_tables
 _BATCH_BYTES = 2**20
 _MAX_ROW_BYTES = 2**28
 # What reading a ZIP, its JSON or its values raises when they are not what was written.
-_DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, TypeError, LookupError, IntegrityError)
+_DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, TypeError, LookupError, StatementError)
 
 
 def restore_backup(source: Path) -> Manifest:
@@ -48,8 +48,10 @@ def restore_backup(source: Path) -> Manifest:
                     _load_database(zipped, manifest)
                     _load_files(zipped, undo)
                 undo.pop_all()
+    except OperationalError:  # Such as a full disk, which is no fault of the archive.
+        raise
     except _DAMAGE as error:
-        cause = error.orig if isinstance(error, IntegrityError) else error
+        cause = error.orig if isinstance(error, StatementError) else error
         raise Invalid(f"{source} is damaged or is not a Monark backup: {cause}") from None
     return manifest
 

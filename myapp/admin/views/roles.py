@@ -51,7 +51,7 @@ def roles(actor: Actor) -> ResponseReturnValue:
 def new_role(actor: Actor) -> ResponseReturnValue:
     form = NewRoleForm()
     sources = {role.key: role for role in directory.roles().values() if may_give(actor, role)}
-    form.copy_of.choices = [("", "No role"), *((key, role.name) for key, role in sources.items())]
+    form.copy_of.choices = {"": "No role"} | {key: role.name for key, role in sources.items()}
     if form.validate_on_submit():
         with form.showing_refusals():
             source = sources.get(form.copy_of.data)
