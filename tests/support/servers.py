@@ -19,13 +19,15 @@ class _Quiet(WSGIRequestHandler):
 
 
 @contextmanager
-def serving(wsgi_app):
+def serving(wsgi_app, ssl_context=None):
     """Serve any WSGI app on loopback, and yield its address. Stand-ins use it too."""
-    server = make_server("127.0.0.1", 0, wsgi_app, threaded=True, request_handler=_Quiet)
+    server = make_server(
+        "127.0.0.1", 0, wsgi_app, threaded=True, request_handler=_Quiet, ssl_context=ssl_context
+    )
     thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
     thread.start()
     try:
-        yield f"http://127.0.0.1:{server.port}"
+        yield f"{'https' if ssl_context else 'http'}://127.0.0.1:{server.port}"
     finally:
         server.shutdown()
         thread.join()
