@@ -38,6 +38,10 @@ _ACTIONS: dict[Kind, tuple[str, ...]] = {
         *(f"user.{verb}" for verb in ("created", "access_changed", "deactivated", "reactivated")),
         *(f"role.{verb}" for verb in ("created", "updated", "deleted")),
         *(f"token.{verb}" for verb in ("created", "revoked")),
+        *(f"app.{verb}" for verb in ("connected", "disconnected")),
+        *(f"application.{verb}" for verb in ("created", "updated", "deleted")),
+        *(f"application.{verb}" for verb in ("secret_replaced", "policy_changed")),
+        "exposure.changed",
         "row_rule.changed",
     ),
     "sign-ins": (
