@@ -12,8 +12,8 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Forbidden, Unauthenticated
 from myapp.core.settings import settings
 from myapp.core.web.session import current_actor
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+from myapp.oauth.addresses import LOOPBACK_HOSTS
+from myapp.oauth.tokens import PREFIXES, actor_for_access_token
 
 
 def caller() -> Actor:
@@ -22,7 +22,10 @@ def caller() -> Actor:
         raise Forbidden("Pages of other sites may not call this endpoint.")
     # A token that is sent decides alone, so a bad one is never rescued by a cookie.
     if (authorization := request.environ.get("HTTP_AUTHORIZATION")) is not None:
-        return actor_for_token(bearer_secret(authorization), "mcp")
+        secret = bearer_secret(authorization)
+        if secret.startswith(PREFIXES["access"]):
+            return actor_for_access_token(secret)
+        return actor_for_token(secret, "mcp")
     user_id = current_actor().user_id
     if user_id is None or not (origin or _has_csrf_token()):
         raise Unauthenticated("Connect with OAuth, or send an API token as a Bearer token.")
@@ -36,7 +39,7 @@ def _is_ours(origin: str) -> bool:
     # A browser sends our cookie only to a name that its user really signed in at.
     return (
         bool(settings().base_url)
-        or urlsplit(origin).hostname in _LOOPBACK
+        or urlsplit(origin).hostname in LOOPBACK_HOSTS
         or current_actor().is_signed_in
     )
 

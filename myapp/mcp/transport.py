@@ -40,6 +40,10 @@ def answer(actor: Actor) -> Response:
         limit = f"A message may be at most {codec.MAX_JSON_BYTES // 2**20} MB."
         return _failure(None, types.ErrorData(code=types.INVALID_REQUEST, message=limit), 413)
     except Invalid as error:
+        if error.fields:  # Sound JSON with a value that we refuse, which its sender can correct.
+            problem = types.ErrorData(code=types.INVALID_PARAMS, message=error.message)
+            request_id = _id_of(codec.loads(request.get_data()))
+            return _failure(request_id if str(request_id).isprintable() else None, problem, 400)
         return _failure(None, types.ErrorData(code=types.PARSE_ERROR, message=error.message), 400)
     request_id = _id_of(body)
     try:

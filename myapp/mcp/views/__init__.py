@@ -1,3 +1,3 @@
-from myapp.mcp.views import endpoint
+from myapp.mcp.views import connect, endpoint, exposure
 
-__all__ = ["endpoint"]
+__all__ = ["connect", "endpoint", "exposure"]

@@ -10,6 +10,7 @@ from myapp.core.web.responses import json_response
 from myapp.core.web.session import csrf
 from myapp.mcp.area import mcp
 from myapp.mcp.callers import caller
+from myapp.oauth.views.discovery import challenge
 
 _INVALID_REQUEST = -32600
 
@@ -44,7 +45,9 @@ def endpoint() -> Response:
 def _turned_away(error: DomainError) -> Response:
     response = _refusal(error.status, error.message)
     if isinstance(error, Unauthenticated):
-        response.headers["WWW-Authenticate"] = "Bearer"
+        response.headers["WWW-Authenticate"] = challenge(
+            token_sent="Authorization" in request.headers
+        )
     if isinstance(error, RateLimited):
         response.headers["Retry-After"] = str(error.retry_after)
     return response

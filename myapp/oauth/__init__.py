@@ -1,0 +1,1 @@
+"""The OAuth server with which MCP clients connect as a user."""

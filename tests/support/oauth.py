@@ -1,0 +1,130 @@
+"""An OAuth client on Flask's test client, and a site that serves client documents over TLS."""
+
+import base64
+import hashlib
+import ipaddress
+import re
+import secrets
+import ssl
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.support.mcp import Mcp
+from tests.support.servers import serving
+
+CALLBACK = "http://localhost/callback"
+RESOURCE = "http://localhost/mcp"
+READS = ["data-models.read-schema", "data-models.record-read"]
+
+
+def register(ws, **metadata):
+    stated = {
+        "client_name": "Desk",
+        "redirect_uris": [CALLBACK],
+        "token_endpoint_auth_method": "none",
+    }
+    return ws.app.test_client().post("/oauth/register", json=stated | metadata)
+
+
+def query_of(location):
+    return dict(parse_qsl(urlsplit(location).query))
+
+
+def boxes(page):
+    """Each scope on a consent page, and whether it is ticked."""
+    found = re.findall(r'name="scopes" value="([^"]+)"( checked)?', page.text)
+    return {scope: bool(ticked) for scope, ticked in found}
+
+
+def _given(values):
+    return {name: value for name, value in values.items() if value is not None}
+
+
+class App:
+    """Any parameter can be replaced by a keyword, or left out with None."""
+
+    def __init__(self, ws, client_id=None, redirect_uri=CALLBACK, resource=RESOURCE):
+        self.ws, self.redirect_uri, self.resource = ws, redirect_uri, resource
+        self.client_id = client_id or register(ws, redirect_uris=[redirect_uri]).json["client_id"]
+        self.verifier = secrets.token_urlsafe(40)
+
+    def address(self, **changes):
+        challenge = base64.urlsafe_b64encode(hashlib.sha256(self.verifier.encode()).digest())
+        query = {
+            "response_type": "code",
+            "client_id": self.client_id,
+            "redirect_uri": self.redirect_uri,
+            "code_challenge": challenge.decode().rstrip("="),
+            "code_challenge_method": "S256",
+            "resource": self.resource,
+            "state": "a b&c",
+        }
+        return "/oauth/authorize?" + urlencode(_given(query | changes), doseq=True)
+
+    def ask(self, user, **changes):
+        return self.ws.web(user).get(self.address(**changes))
+
+    def decide(self, user, scopes=READS, decision="allow", **changes):
+        form = {"scopes": scopes, "decision": decision}
+        from_our_page = {"Referer": self.ws.settings.base_url}
+        return self.ws.web(user).post(self.address(**changes), data=form, headers=from_our_page)
+
+    def code(self, user, scopes=READS, **changes):
+        return query_of(self.decide(user, scopes, **changes).location)["code"]
+
+    def post(self, path, auth=None, **form):
+        form = _given({"client_id": self.client_id} | form)
+        return self.ws.app.test_client().post(path, data=form, auth=auth)
+
+    def exchange(self, code, **changes):
+        form = {
+            "grant_type": "authorization_code",
+            "code": code,
+            "code_verifier": self.verifier,
+            "redirect_uri": self.redirect_uri,
+            "resource": self.resource,
+        }
+        return self.post("/oauth/token", **form | changes)
+
+    def connect(self, user, scopes=READS):
+        return self.exchange(self.code(user, scopes)).json
+
+    def refresh(self, tokens, **changes):
+        form = {"grant_type": "refresh_token", "refresh_token": tokens["refresh_token"]}
+        return self.post("/oauth/token", **form | changes)
+
+    def mcp(self, tokens):
+        client = self.ws.app.test_client()
+        client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {tokens['access_token']}"
+        return Mcp(client, path=self.ws.settings.mcp_route)
+
+    def works(self, tokens):
+        return {200: True, 401: False}[self.mcp(tokens).post("tools/list").status_code]
+
+
+@contextmanager
+def serving_tls(wsgi_app, folder):
+    """Yields an https address on loopback, and a client context that trusts its certificate."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=127.0.0.1")
+    loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    day = timedelta(days=1)
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+        .add_extension(loopback, critical=False)
+        .sign(key, hashes.SHA256())
+        .public_bytes(serialization.Encoding.PEM)
+    )
+    private = key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    (folder / "site.pem").write_bytes(certificate + private)
+    ours = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    ours.load_cert_chain(folder / "site.pem")
+    with serving(wsgi_app, ssl_context=ours) as url:
+        yield url, ssl.create_default_context(cadata=certificate.decode())
