@@ -255,8 +255,13 @@ def test_a_record_is_limited_to_some_roles(ws, web):
     path, member = path_of(record), role_id(ws, "member")
     assert viewer.post(f"{path}/roles", data={"roles": member}).status_code == 403
     own_left_out = {"roles": role_id(ws, "viewer")}
-    assert "your own roles" in web.post(f"{path}/roles", data=own_left_out, follow_redirects=True).text
-    assert "Admins, Member" in web.post(f"{path}/roles", data={"roles": member}, follow_redirects=True).text
+    assert (
+        "your own roles" in web.post(f"{path}/roles", data=own_left_out, follow_redirects=True).text
+    )
+    assert (
+        "Admins, Member"
+        in web.post(f"{path}/roles", data={"roles": member}, follow_redirects=True).text
+    )
     assert viewer.get(path).status_code == 404
     for listing in ("", "/suggestions", "/summary?groupBy=name"):
         assert "Quiet" in web.get(f"/data/deals{listing}").text

@@ -102,7 +102,10 @@ def test_a_bad_field_says_what_is_wrong_beside_the_input(web, sent, beside, caus
 def test_fields_are_renamed_ordered_archived_and_restored(ws, web):
     record = add_record(ws, name="A", stage="won")
     changed = {"label": "Phase", "key": "phase", "choices": "lead\nwon\nheld", "required": "y"}
-    assert "still have" in web.post(f"{SETTINGS}/fields/stage", data=changed | {"choices": "lead"}).text
+    assert (
+        "still have"
+        in web.post(f"{SETTINGS}/fields/stage", data=changed | {"choices": "lead"}).text
+    )
     web.post(f"{SETTINGS}/fields/stage", data=changed)
     assert fields(ws)["phase"]["required"] and "held" in fields(ws)["phase"]["choices"]
     web.post(f"{SETTINGS}/order", data={"fields": ["phase", "due"]})
@@ -130,7 +133,9 @@ def test_a_type_changes_only_after_its_preview(ws, web):
 
 def test_a_model_is_deleted_restored_and_erased(ws, web):
     record = add_record(ws, name="A")
-    make_model(ws, "notes", [{"key": "name"}, {"key": "deal", "type": "relation", "target": "deals"}])
+    make_model(
+        ws, "notes", [{"key": "name"}, {"key": "deal", "type": "relation", "target": "deals"}]
+    )
     note = add_record(ws, "notes", name="N", deal=record["id"])
     web.post("/data/deals/views", data={"name": "A view"})
     web.post(f"{SETTINGS}/delete")

@@ -33,7 +33,9 @@ def web(ws):
 def deals(ws, web):
     me, email = ws.member.id, "ada@example.org"
     return [
-        add_record(ws, name="Alpha", stage="won", amount=0.1, owner=me, email=email, due="2027-01-05"),
+        add_record(
+            ws, name="Alpha", stage="won", amount=0.1, owner=me, email=email, due="2027-01-05"
+        ),
         add_record(ws, name="Beta", stage="won", amount=0.2, tags=["big", "new"], due="2027-02-05"),
         add_record(ws, name="Gamma", stage="lead", amount=-7, owner=me, tags=["big"]),
     ]
@@ -58,7 +60,9 @@ def test_the_address_holds_the_state_in_the_words_of_the_api(ws, web, deals):
     assert row_titles(web.get(TABLE)) == ["Gamma", "Beta", "Alpha"]
     assert row_titles(web.get(address(TABLE, search="alp"))) == ["Alpha"]
     either = [*WON, {"field": "amount", "op": "lt", "value": 0}]
-    page = web.get(address(TABLE, filter=either, match="any", sort="amount", fields="due,createdBy"))
+    page = web.get(
+        address(TABLE, filter=either, match="any", sort="amount", fields="due,createdBy")
+    )
     assert row_titles(page) == ["Gamma", "Alpha", "Beta"]
     assert headings(page) == ["name", "due"] and "3 records" in page.text
 
@@ -66,7 +70,7 @@ def test_the_address_holds_the_state_in_the_words_of_the_api(ws, web, deals):
     assert parse_qs(query).keys() == {"filter", "match", "sort", "fields"}
     listed = ws.with_token(ws.member).get(f"/api/v1/models/deals/records?{query}").json
     assert [record["title"] for record in listed["items"]] == row_titles(page)
-    for link in ("Export as CSV", "Board", "Calendar</a>.*|/calendar/deals"):
+    for link in ("Export as CSV", "/kanban/deals", "/calendar/deals"):
         assert web.get(link_in(page, link)).status_code == 200
 
 
@@ -86,7 +90,7 @@ def test_pages_follow_each_other_and_a_long_count_stops(ws, web, monkeypatch):
     [
         ({"filter": [{"field": "stag", "value": "won"}]}, "Valid: name"),
         ({"filter": [{"field": "amount", "op": "gt", "value": "lots"}]}, "is not a number"),
-        ({"filter": [{"field": "tags", "op": "in", "value": '["big'}]}, "filter|Expecting|string"),
+        ({"filter": [{"field": "tags", "op": "in", "value": '["big'}]}, "cannot be shown"),
         ({"filter": "[{"}, "filter"),
         ({"sort": "tags"}, "has no order"),
         ({"cursor": "nonsense"}, "nextCursor"),
@@ -112,7 +116,9 @@ def test_the_builder_has_a_row_for_every_type_and_operator(web):
 def test_values_stay_text(ws, web):
     markup = '"><img src=x>'
     firm = add_record(ws, "firms", name=markup)
-    record = add_record(ws, name=markup, notes=markup, firms=[firm["id"]], site=f"a.example/{markup}")
+    record = add_record(
+        ws, name=markup, notes=markup, firms=[firm["id"]], site=f"a.example/{markup}"
+    )
     filtered = address(TABLE, search=markup, filter=[{"field": "name", "value": markup}])
     for path in (TABLE, filtered, path_of(record), f"{TABLE}/summary?groupBy=name"):
         page = web.get(path).text
@@ -230,7 +236,9 @@ def test_the_summary_adds_up_exactly_and_leads_to_its_records(web, deals):
 
 def test_every_summary_on_offer_works(ws, web, deals):
     firm = add_record(ws, "firms", name="Acme")
-    add_record(ws, name="Z", firms=[firm["id"]], signed=True, met="2027-01-01T10:00", seats=3, weight=0.5)
+    add_record(
+        ws, name="Z", firms=[firm["id"]], signed=True, met="2027-01-01T10:00", seats=3, weight=0.5
+    )
     page = web.get(f"{TABLE}/summary").text
     for name in ("metric", "groupBy"):
         offered = re.search(rf'name="{name}".*?</select>', page, re.DOTALL)[0]
@@ -267,7 +275,9 @@ def test_a_view_is_personal_until_it_is_shared(ws, web, deals):
 
 def test_a_shared_view_gives_nothing_personal_away(ws, web, deals):
     by_email = save_view(web, "About Ada", shared=True, filter=BY_EMAIL)
-    with_email = save_view(web, "Contacts", shared=True, search="ada", sort="email", fields="email,due")
+    with_email = save_view(
+        web, "Contacts", shared=True, search="ada", sort="email", fields="email,due"
+    )
     viewer = ws.web(ws.viewer)
     assert "About Ada" in ws.web(ws.teammate).get(TABLE).text
     assert "About Ada" not in viewer.get(TABLE).text and viewer.get(by_email).status_code == 404

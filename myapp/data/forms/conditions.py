@@ -75,10 +75,10 @@ def queryable_fields(reach: Reach) -> tuple[Field, ...]:
 def condition_rows(
     reach: Reach, conditions: Sequence[Condition], problems: Mapping[str, str] | None = None
 ) -> list[ConditionRow]:
-    """`problems` are a refusal's fields. A condition on a field that does not exist has no row."""
+    """`problems` are a refusal's fields. A condition that cannot be read at all has no row."""
     rows = []
     for position, condition in enumerate(conditions):
-        with suppress(Invalid):
+        with suppress(Invalid, ValueError):
             field = reach.field(condition.field, "filter")
             problem = (problems or {}).get(f"filter.{position} ({field.key})")
             rows.append(ConditionRow(reach, field, condition.op, _values(condition), problem))
