@@ -16,6 +16,8 @@ from myapp.core.schemas import PageArguments
 
 T = TypeVar("T")
 
+BATCH_ROWS = 1000
+
 
 def bad_cursor() -> Invalid:
     return Invalid.at("cursor", "Pass nextCursor unchanged, with the same sort as before.")
@@ -61,8 +63,11 @@ def paginate(
 
 
 def every_row(query: Select[T], *keys: InstrumentedAttribute[Any]) -> Iterator[T]:
-    """All of a query in the order of `keys`, a batch at a time, as for an export."""
-    batch = PageArguments.model_construct(limit=1000)
+    """All of a query in the order of `keys`, a batch at a time, as for an export.
+
+    A streamed response outlives the session that it began in, so load relationships eagerly.
+    """
+    batch = PageArguments.model_construct(limit=BATCH_ROWS)
     while True:
         page = paginate(query, batch, *keys, descending=False)
         yield from page.rows
