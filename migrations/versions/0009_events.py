@@ -77,13 +77,16 @@ def upgrade() -> None:
         sa.UniqueConstraint("user_id", "key", name=op.f("uq_tickets_user_id_key")),
     )
     op.create_index(
-        op.f("ix_tickets_event_id_is_seated_id"),
+        op.f("ix_tickets_event_id_is_seated_created_at_id"),
         "tickets",
-        ["event_id", "is_seated", "id"],
+        ["event_id", "is_seated", "created_at", "id"],
         unique=False,
     )
     op.create_index(
-        op.f("ix_tickets_event_id_status_id"), "tickets", ["event_id", "status", "id"], unique=False
+        op.f("ix_tickets_event_id_status_created_at_id"),
+        "tickets",
+        ["event_id", "status", "created_at", "id"],
+        unique=False,
     )
     op.create_index(
         op.f("ix_tickets_held_until"),

@@ -120,8 +120,10 @@ class Ticket(Base):
     __tablename__ = "tickets"
     __table_args__ = (
         UniqueConstraint("user_id", "key"),
-        Index(None, "event_id", "is_seated", "id"),
-        Index(None, "event_id", "status", "id"),
+        # Lists go by `created_at`. By id alone, PostgreSQL would walk the primary key, past every
+        # ticket of later events.
+        Index(None, "event_id", "is_seated", "created_at", "id"),
+        Index(None, "event_id", "status", "created_at", "id"),
         Index(None, "user_id", "event_id"),
         Index(None, "held_until", sqlite_where=_IS_HELD, postgresql_where=_IS_HELD),
     )

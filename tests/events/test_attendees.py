@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from myapp.accounts.actors import actor_for
 from myapp.accounts.models import User
-from myapp.core import codec
+from myapp.core import codec, paging, spreadsheets
 from myapp.core.db import db
 from myapp.core.errors import Invalid
 from myapp.core.previews import describe
@@ -126,10 +126,12 @@ def test_pages_cover_everyone_once_in_a_fixed_number_of_queries(ws, event):
     rest = attendees(ws, event, cursor=first["nextCursor"])
     assert [item["id"] for item in first["items"] + rest["items"]] == ids[::-1]
     assert (first["total"], attendees(ws, event, status="cancelled")["total"]) == (8, 1)
-    with ws.queries() as statements:
-        attendees(ws, event)
-    assert len(statements) == 6
-    assert not any("count(" in statement for statement in statements)
+    attendees(ws, event, "events:pii")
+    for opt_ins, reads in (((), 5), (("events:pii",), 6)):
+        with ws.queries() as statements:
+            attendees(ws, event, *opt_ins)
+        assert sum(statement.startswith("SELECT") for statement in statements) == reads
+        assert not any("count(" in statement for statement in statements)
 
 
 def test_the_export_keeps_a_name_from_running_as_a_formula(ws, event, ticket_id):
@@ -138,3 +140,14 @@ def test_the_export_keeps_a_name_from_running_as_a_formula(ws, event, ticket_id)
     exported = ws.web(ws.admin).get(f"/events/manage/{event['id']}/attendees.csv")
     [row] = csv.DictReader(io.StringIO(exported.data.decode("utf-8-sig")))
     assert (row["Name"], row["Amount"], row["Status"]) == ("'=1+1", "52.2", "confirmed")
+
+
+def test_exports_that_stream_in_many_batches_are_whole(ws, event, monkeypatch):
+    for user in (ws.member, ws.teammate, ws.admin):
+        pay_in_cash(ws, register(ws, user, event))
+        register(ws, user, event, 1)
+    monkeypatch.setattr(spreadsheets, "_CHUNK_BYTES", 1)
+    monkeypatch.setattr(paging, "BATCH_ROWS", 2)
+    for path, each in ((f"/events/manage/{event['id']}/attendees.csv", 2), ("/admin/billing/payments.csv", 1)):
+        rows = csv.DictReader(io.StringIO(ws.web(ws.admin).get(path).data.decode("utf-8-sig")))
+        assert [row["Name"] for row in rows] == ["Member"] * each + ["Teammate"] * each + ["Admin"] * each

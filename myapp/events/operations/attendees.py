@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, select, union_all
 from sqlalchemy.orm import selectinload
 
 from myapp.accounts import directory
@@ -57,10 +57,8 @@ def list_attendees(actor: Actor, args: ListAttendees) -> Attendees:
         total = counts[args.status]
     else:
         query, total = _seated(event), sum(counts[status] for status in SEATED)
-    page = paginate(_loading(query, named), args, Ticket.id)
-    if named:
-        activity.note_personal_read(actor, EVENT, event.id, len(page.rows))
-    return Attendees(
+    page = paginate(_loading(query, named), args, Ticket.created_at, Ticket.id)
+    result = Attendees(
         items=[presenting.attendee(ticket, named=named) for ticket in page.rows],
         next_cursor=page.next_cursor,
         total=total,
@@ -68,6 +66,9 @@ def list_attendees(actor: Actor, args: ListAttendees) -> Attendees:
         notice=None if named else WITHHELD,
         url=absolute_url(event.staff_path),
     )
+    if named:
+        activity.note_personal_read(actor, EVENT, event.id, len(result.items))
+    return result
 
 
 @staff_only
@@ -76,7 +77,9 @@ def attendee_table(actor: Actor, event_id: str) -> tuple[list[str], Iterator[lis
     release_expired_holds()
     event, named = access_event(actor, event_id), actor.can(PII)
     columns = _PERSONAL_COLUMNS | _COLUMNS if named else _COLUMNS
-    tickets = every_row(_loading(_seated(event), named), Ticket.id)
+    # Rows outlive the request's session, so nothing may be left to load later.
+    query = _seated(event).options(selectinload(Ticket.ticket_type))
+    tickets = every_row(_loading(query, named), Ticket.created_at, Ticket.id)
     attendees = (presenting.attendee(ticket, named=named) for ticket in tickets)
     rows = ([getattr(attendee, name) for name in columns] for attendee in attendees)
     return list(columns.values()), rows
@@ -87,19 +90,19 @@ def _seated(event: Event) -> Select[Ticket]:
 
 
 def _loading(query: Select[Ticket], named: bool) -> Select[Ticket]:
-    query = query.options(selectinload(Ticket.ticket_type))
     return query.options(selectinload(Ticket.user)) if named else query
 
 
 def _matching(actor: Actor, event: Event, search: str) -> Select[Ticket]:
     """Cancelled and expired tickets too: at the door, that is the answer."""
     code = re.sub(r"[\s-]", "", search).upper()
-    condition = Ticket.code == code
-    if actor.can(PII):
-        condition |= Ticket.user_id.in_(_people_matching(search))
-    elif not _CODE.fullmatch(code):
+    if not (actor.can(PII) or _CODE.fullmatch(code)):
         raise Invalid.at("search", f"This is not a ticket code, and searching by name needs {PII}.")
-    return select(Ticket).filter_by(event_id=event.id).where(condition)
+    # As two look-ups, since with an OR SQLite reads all of the event's tickets.
+    here = select(Ticket.id).filter_by(event_id=event.id)
+    holders = _people_matching(search) if actor.can(PII) else []
+    by_holder = [here.where(Ticket.user_id.in_(holders))] if holders else []
+    return select(Ticket).where(Ticket.id.in_(union_all(here.filter_by(code=code), *by_holder)))
 
 
 def _people_matching(search: str) -> list[str]:

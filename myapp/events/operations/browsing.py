@@ -36,7 +36,7 @@ def page_of_own_tickets(actor: Actor, args: PageArguments) -> tuple[Slice[Ticket
     release_expired_holds()
     query = select(Ticket).filter_by(user_id=actor.me)
     loading = query.options(joinedload(Ticket.event), joinedload(Ticket.ticket_type))
-    return paginate(loading, args, Ticket.id), count(query)
+    return paginate(loading, args, Ticket.created_at, Ticket.id), count(query)
 
 
 @requires(READ)
