@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from myapp.core.search import fold, index_terms
+from markupsafe import Markup
+
+from myapp.core.search import fold, index_terms, query_terms
 
 EXCERPT_LENGTH = 160
 _LEAD = 40
@@ -51,14 +53,15 @@ def _lead_in(passage: str, terms: Sequence[str]) -> int:
     return passage.find(" ", first - _LEAD, first) + 1 or first - _LEAD
 
 
-def marked(text: str, terms: Sequence[str]) -> Iterator[tuple[str, bool]]:
-    """A short text in pieces, each with whether it is a match."""
-    done = 0
-    for start, end in _matches(text, terms):
+def highlighted(text: str, query: str) -> Markup:
+    """A short text as HTML, with the words that the query matches marked."""
+    html, done = Markup(), 0
+    for start, end in _matches(text, query_terms(query)):
         if end > done:
-            yield from ((text[done:start], False), (text[max(start, done) : end], True))
+            match = text[max(start, done) : end]
+            html += Markup("{}<mark>{}</mark>").format(text[done:start], match)
             done = end
-    yield text[done:], False
+    return html + text[done:]
 
 
 def _matches(text: str, terms: Sequence[str]) -> Iterator[tuple[int, int]]:

@@ -19,6 +19,7 @@ from myapp.core.markdown import render_markdown
 from myapp.core.money import format_money
 from myapp.core.navigation import Destination
 from myapp.core.preferences import ORGANIZATION_NAME
+from myapp.core.ranking import highlighted
 from myapp.core.registry import registry
 from myapp.core.urls import app_path
 from myapp.core.web.session import current_actor
@@ -55,6 +56,7 @@ def init_layout(app: Flask) -> None:
         number="{:,}".format,
         initials=_initials,
         markdown=render_markdown,
+        highlighted=highlighted,
     )
     app.context_processor(_viewer)
 
