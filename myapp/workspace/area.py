@@ -10,3 +10,5 @@ workspace = Area(
         Destination("Home", "/", "house", "What is recent, and what is yours.", signed_in, order=0)
     ],
 )
+workspace.slots["sidebar"] = "workspace/finder_button.html"
+workspace.slots["overlay"] = "workspace/finder.html"

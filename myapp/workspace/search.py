@@ -15,6 +15,7 @@ from myapp.data.queries import RecordQuery
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import Condition, Selection
 from myapp.wiki.models import page_path
+from myapp.wiki.operations.reads import recent_pages
 from myapp.wiki.permissions import READ as READ_WIKI
 from myapp.wiki.search import find_pages
 from myapp.workspace.schemas import Kind
@@ -40,6 +41,8 @@ class Found:
 
 def find(actor: Actor, query: str, kinds: Collection[str] = KINDS) -> list[Found]:
     """The closest titles first. Among equals the sources take turns, so none crowds out another."""
+    if not (terms := query_terms(query)):
+        return []
     sources: list[list[Found]] = []
     if "section" in kinds:
         sources.append(list(_sections(actor, query)))
@@ -47,7 +50,6 @@ def find(actor: Actor, query: str, kinds: Collection[str] = KINDS) -> list[Found
         sources.append(list(_pages(query)))
     if "record" in kinds and reachable(actor, "data"):
         sources += [_records(reach_of(actor, model), query) for model in readable_models(actor)]
-    terms = query_terms(query)
     in_turns = [found for turn in zip_longest(*sources) for found in turn if found]
     in_turns.sort(key=lambda found: -closeness(index_terms(found.title), terms))
     return in_turns[:MAX_RESULTS]
@@ -75,6 +77,14 @@ def _sections(actor: Actor, query: str) -> Iterator[Found]:
     for section in all_sections(actor):
         if has_every_term(index_terms(section.title, section.snippet), terms):
             yield section
+
+
+def latest_pages(actor: Actor) -> list[Found]:
+    """What a picker offers before anything is typed."""
+    return [
+        Found("page", page.title, page.path, "", "Wiki", "file-text", page.icon, page.id)
+        for page in (recent_pages(actor, MAX_RESULTS) if actor.can(READ_WIKI) else ())
+    ]
 
 
 def _pages(query: str) -> Iterator[Found]:

@@ -1,11 +1,37 @@
-from flask import render_template
+from flask import render_template, request
+from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
+from myapp.core.errors import Invalid
 from myapp.core.guards import signed_in
+from myapp.workspace import home as listed
 from myapp.workspace.area import workspace
+from myapp.workspace.schemas import Search
+from myapp.workspace.search import KINDS, Found, all_sections, find, latest_pages
 
 
 @workspace.get("/")
 @signed_in
-def home(actor: Actor) -> str:
-    return render_template("workspace/home.html")
+def home(actor: Actor) -> ResponseReturnValue:
+    return render_template(
+        "workspace/home.html", recent=listed.recent(actor), assigned=listed.assigned(actor)
+    )
+
+
+@workspace.get("/search")
+@signed_in
+def search(actor: Actor) -> ResponseReturnValue:
+    """The options of the Ctrl+K dialog. Pickers use it too, for only some kinds of thing."""
+    query, kinds = request.args.get("q", "").strip(), request.args.getlist("kind") or KINDS
+    results: list[Found] = []
+    problem = None
+    if query:
+        try:
+            results = find(actor, Search.parse({"query": query}).query, kinds)
+        except Invalid as error:
+            problem = error.fields["query"]
+    elif "section" in kinds:
+        results = list(all_sections(actor))
+    else:
+        results = latest_pages(actor)
+    return render_template("workspace/results.html", query=query, results=results, problem=problem)
