@@ -47,13 +47,14 @@ def remove_from_index(page_id: str) -> None:
 
 def find_pages(query: str, limit: int) -> list[PageHit]:
     """Best first: matches in the title, then in what a page is about, then anywhere in it."""
+    if not (terms := query_terms(query)):
+        return []
     found: dict[int, Row[Any]] = {}
     for keys in _candidates(query, max(limit, _CANDIDATES)):
         if new := set(keys) - set(found):
             found |= {row.id: row for row in _describe(new)}
         if len(found) >= limit:
             break
-    terms = query_terms(query)
     best = sorted(found.values(), key=lambda row: _rank(row, terms), reverse=True)[:limit]
     texts = _texts([row.id for row in best])
     return [

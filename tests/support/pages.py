@@ -1,5 +1,9 @@
 """Wiki pages for tests to start from."""
 
+from myapp.core.transactions import transaction
+from myapp.wiki import store
+from myapp.wiki.schemas import Draft
+
 AUTHOR = ["wiki:author"]
 
 
@@ -26,3 +30,22 @@ def outline(ws):
     for page in ws.call(ws.member, "wiki_list_pages")["items"]:
         paths[page["id"]] = f"{paths[page['parentId']]}/{page['title']}"
     return [path[1:] for path in paths.values() if path]
+
+
+def add_many(ws, count, *, nested=False, title="Page", content=""):
+    """Numbered pages, side by side or each under the last. Returns their ids."""
+    ids = [store.new_page_id() for _ in range(count)]
+    parents = [None, *ids] if nested else [None] * count
+    pages = [
+        store.NewPage(ids[n], parents[n], Draft(title=f"{title} {n}", content=content))
+        for n in range(count)
+    ]
+    with ws.acting_as(ws.member) as actor, transaction():
+        store.add_pages(actor, pages)
+    return ids
+
+
+def save_page(ws, user, page_id, version, content, title="Guide"):
+    """Send the editor's form, as it was opened at `version`."""
+    form = {"title": title, "content": content.replace("\n", "\r\n"), "version": version}
+    return ws.web(user).post(f"/wiki/{page_id}/edit", data=form)

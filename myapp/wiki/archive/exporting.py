@@ -1,0 +1,85 @@
+"""Writes pages as files. A page with children has a folder of the same name beside its file."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import IO
+from urllib.parse import quote
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
+
+from sqlalchemy import select
+
+from myapp.core.db import db
+from myapp.core.files import StoredFile
+from myapp.wiki import tree
+from myapp.wiki.archive.notation import FILES_FOLDER, PageFile, rewrite_links
+from myapp.wiki.models import Revision, page_path
+from myapp.wiki.operations.files import WIKI_FILES, file_path
+
+_MAX_NAME_BYTES = 100
+_NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
+# Windows keeps the first of these for devices, and the others mean something in a zip.
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d|_files|__macosx)(\..*)?", re.IGNORECASE)
+
+
+def file_name(title: str) -> str:
+    """A name that every file system takes."""
+    name = _NOT_IN_NAMES.sub("-", title).encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
+    name = name.strip(". ") or "Untitled"
+    return f"_{name}_" if _RESERVED.fullmatch(name) else name
+
+
+def write_archive(pages: Sequence[tree.Node], target: IO[bytes]) -> None:
+    """`pages` are in tree order. Links between them, and to their files, become relative."""
+    names = _names(pages)
+    paths = {page_path(page_id): f"{name}.md" for page_id, name in names.items()}
+    places: Counter[str | None] = Counter()
+    with ZipFile(target, "w", ZIP_DEFLATED) as archive:
+
+        def relative(folder: str, address: str) -> str | None:
+            if address not in paths and (file := _stored_file(address)):
+                paths[address] = f"{FILES_FOLDER}/{file.id}/{_safe_file_name(file.name)}"
+                archive.write(file.path, paths[address], ZIP_STORED)
+            if address not in paths:
+                return None
+            return quote(posixpath.relpath(f"/{paths[address]}", f"/{folder}"))
+
+        for page in pages:
+            path = paths[page_path(page.id)]
+            text = select(Revision.content).filter_by(page_id=page.id, version=page.version)
+            content = rewrite_links(
+                db.session.scalar(text) or "", partial(relative, posixpath.dirname(path))
+            )
+            places[page.parent_id] += 1
+            file = PageFile(page.title, page.icon, places[page.parent_id], content)
+            archive.writestr(path, file.text())
+
+
+def _names(pages: Sequence[tree.Node]) -> dict[str, str]:
+    """Each page's path without its suffix, distinct even where letter case does not count."""
+    names: dict[str, str] = {}
+    taken: set[str] = set()
+    tries: Counter[str] = Counter()
+    for page in pages:
+        name = wanted = posixpath.join(names.get(page.parent_id, ""), file_name(page.title))
+        while not taken.isdisjoint(both := (name.casefold(), f"{name}.md".casefold())):
+            tries[wanted.casefold()] += 1
+            name = f"{wanted} ({tries[wanted.casefold()] + 1})"
+        names[page.id] = name
+        taken.update(both)
+    return names
+
+
+def _safe_file_name(name: str) -> str:
+    stem, suffix = posixpath.splitext(name)
+    return file_name(stem) + _NOT_IN_NAMES.sub("-", suffix[:20])
+
+
+def _stored_file(address: str) -> StoredFile | None:
+    if not address.startswith(file_path("")):
+        return None
+    wanted = StoredFile.id == address.removeprefix(file_path(""))
+    file = db.session.scalar(select(StoredFile).where(wanted, WIKI_FILES))
+    return file if file and file.path.exists() else None

@@ -1,0 +1,113 @@
+"""Reading, finding, moving and deleting pages."""
+
+from flask import Response, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from myapp.accounts import directory
+from myapp.core.actor import Actor
+from myapp.core.errors import Invalid, quoted
+from myapp.core.guards import requires
+from myapp.core.schemas import PageArguments
+from myapp.core.web.forms import flashing_refusals
+from myapp.core.web.responses import json_body, json_response
+from myapp.wiki.access import find_page, revision_of
+from myapp.wiki.area import wiki
+from myapp.wiki.links import html_for
+from myapp.wiki.markdown import read_markdown
+from myapp.wiki.operations import moves, reads, trash
+from myapp.wiki.permissions import DELETE, READ, UPDATE
+from myapp.wiki.views.pane import branch, pane_for
+
+_RECENT = 15
+_MAX_POSITION = 2**62
+
+
+@wiki.context_processor
+def _helpers() -> dict[str, object]:
+    return {"pane_for": pane_for, "name_of": directory.name_of}
+
+
+@wiki.get("")
+@requires(READ)
+def index(actor: Actor) -> ResponseReturnValue:
+    return render_template("wiki/index.html", recent=reads.recent_pages(actor, _RECENT))
+
+
+@wiki.get("/search")
+@requires(READ)
+def search(actor: Actor) -> ResponseReturnValue:
+    query, hits, problem = request.args.get("q", ""), [], None
+    try:
+        hits = reads.search_pages(actor, {"query": query}).items
+    except Invalid as error:
+        problem = error.fields["query"]
+    page = render_template("wiki/search.html", query=query, hits=hits, problem=problem)
+    return page, 400 if problem else 200
+
+
+@wiki.get("/<page_id>")
+@requires(READ)
+def show(actor: Actor, page_id: str) -> ResponseReturnValue:
+    page = find_page(page_id, in_trash=None if actor.can(DELETE) else False)
+    revision = revision_of(page)
+    document = read_markdown(revision.content)
+    return render_template(
+        "wiki/page.html",
+        page=page,
+        revision=revision,
+        html=html_for(actor, document),
+        headings=[heading for heading in document.headings if heading.level <= 3],
+        backlinks=reads.backlinks(actor, page),
+    )
+
+
+@wiki.get("/branch")
+@requires(READ)
+def show_branch(actor: Actor) -> ResponseReturnValue:
+    """More of the tree, as list items."""
+    after = max(-1, min(request.args.get("after", -1, type=int), _MAX_POSITION))
+    return render_template(
+        "wiki/branch.html", branch=branch(request.args.get("parent") or None, after)
+    )
+
+
+@wiki.post("/<page_id>/move")
+@requires(UPDATE)
+def move(actor: Actor, page_id: str) -> Response:
+    return json_response(moves.move_page(actor, json_body() | {"id": page_id}).model_dump())
+
+
+@wiki.post("/<page_id>/delete")
+@requires(DELETE)
+def delete(actor: Actor, page_id: str) -> ResponseReturnValue:
+    parent_id = find_page(page_id).parent_id
+    count = len(trash.delete_page(actor, {"id": page_id}).page_ids)
+    flash("The page is in the trash." if count == 1 else f"{count:,} pages are in the trash.")
+    return redirect(url_for(".show", page_id=parent_id) if parent_id else url_for(".index"))
+
+
+@wiki.get("/trash")
+@requires(READ, DELETE)
+def show_trash(actor: Actor) -> ResponseReturnValue:
+    deleted, sizes = trash.list_trash(actor, PageArguments(cursor=request.args.get("cursor")))
+    return render_template("wiki/trash.html", deleted=deleted, sizes=sizes)
+
+
+@wiki.post("/<page_id>/restore")
+@requires(DELETE)
+def restore(actor: Actor, page_id: str) -> ResponseReturnValue:
+    former_parent_id = find_page(page_id, in_trash=None).parent_id
+    with flashing_refusals():
+        page = trash.restore_page(actor, page_id)
+        moved = " Its parent is in the trash, so it went higher up."
+        flash(f"{quoted(page.title)} is back.{moved if page.parent_id != former_parent_id else ''}")
+    return redirect(url_for(".show", page_id=page_id))
+
+
+@wiki.post("/<page_id>/erase")
+@requires(DELETE)
+def erase(actor: Actor, page_id: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        trash.erase_page(actor, page_id)
+        flash("Erased for good.")
+    return redirect(url_for(".show_trash"))
