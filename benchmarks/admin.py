@@ -16,12 +16,12 @@ from functools import partial
 from pathlib import Path
 
 from flask.testing import FlaskClient
-from sqlalchemy import insert, select
+from sqlalchemy import insert, select, text
 
 from benchmarks.harness import Bench, median_ms, print_table, workspace
 from myapp.core import clock
 from myapp.core.activity import DENIED, Activity
-from myapp.core.db import db
+from myapp.core.db import db, on_sqlite
 from myapp.core.paging import encode_cursor
 from myapp.core.transactions import transaction
 
@@ -51,6 +51,8 @@ def fill(bench: Bench, entries: int) -> None:
                 for number in range(first, min(first + BATCH, entries))
             ]
             run(insert(Activity), rows)
+        if not on_sqlite():
+            db.session.execute(text("ANALYZE"))  # As autovacuum would have, over the year.
 
 
 def time_pages(bench: Bench, entries: int) -> None:

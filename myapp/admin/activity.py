@@ -41,6 +41,8 @@ _ACTIONS: dict[Kind, tuple[str, ...]] = {
         *(f"app.{verb}" for verb in ("connected", "disconnected")),
         *(f"application.{verb}" for verb in ("created", "updated", "deleted")),
         *(f"application.{verb}" for verb in ("secret_replaced", "policy_changed")),
+        *(f"assistant.{verb}" for verb in ("created", "updated", "deleted")),
+        *(f"tool_server.{verb}" for verb in ("added", "updated", "removed")),
         "exposure.changed",
         "row_rule.changed",
     ),

@@ -5,10 +5,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import JSON, MetaData, Table, event, func, inspect, select, text
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    MetaData,
+    Table,
+    Text,
+    cast,
+    event,
+    func,
+    inspect,
+    select,
+    text,
+)
+from sqlalchemy.types import UserDefinedType
 
 from myapp.core import migrate
-from myapp.core.db import Base, Json, db, on_sqlite
+from myapp.core.db import Base, db, on_sqlite
 from myapp.core.errors import NotFound
 
 REVISIONS_TABLE = "alembic_version"
@@ -16,6 +29,15 @@ REVISIONS_TABLE = "alembic_version"
 _RECORDS = re.compile(r"records_\d+")
 # An FTS5 table, and those in which SQLite keeps its contents.
 _SEARCH = re.compile(r".*_search(_data|_idx|_config|_docsize|_content)?")
+
+
+class _JsonText(UserDefinedType[str]):
+    """PostgreSQL's JSON, read and written as the plain text that SQLite keeps."""
+
+    cache_ok = True
+
+    def column_expression(self, colexpr: ColumnElement[str]) -> ColumnElement[str]:
+        return cast(colexpr, Text)
 
 
 @contextmanager
@@ -54,14 +76,14 @@ def is_ours(name: str) -> bool:
 
 def reflect(names: list[str]) -> dict[str, Table]:
     metadata = MetaData()
-    event.listen(metadata, "column_reflect", _store_none_as_null)
+    event.listen(metadata, "column_reflect", _treat_json_as_text)
     metadata.reflect(db.session.connection(), only=names)
     return {name: metadata.tables[name] for name in names}
 
 
-def _store_none_as_null(_inspector: object, _table: Table, column: dict[str, Any]) -> None:
+def _treat_json_as_text(_inspector: object, _table: Table, column: dict[str, Any]) -> None:
     if isinstance(column["type"], JSON):
-        column["type"] = Json
+        column["type"] = _JsonText()
 
 
 def counter_of(table: Table) -> int | None:
