@@ -1,7 +1,7 @@
 """Numbers and dates as people write them. What cannot be read raises `ValueError`."""
 
 import re
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
 from typing import Literal
@@ -37,6 +37,10 @@ _YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,2})日?(?![
 _DAY_MONTH_YEAR = re.compile(
     r"(\d{1,2})(?:\.? (?:de )?|[-./])([^\W\d]{3,12})\.?(?: (?:de )?|[-/])(\d{4}|\d{2})(?![\d:])"
 )
+_COMPACT_DATE = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)", re.ASCII)
+# From 1927 to 2091. Outside that, a number is more likely a year or a mistake.
+_DAY_NUMBER = re.compile(r"[1-6]\d{4}([.,]\d{1,20})?", re.ASCII)
+_DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
 _ENGLISH_MONTH = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.IGNORECASE)
 _LANGUAGES = ("da", "de", "es", "fr", "it", "nb", "nl", "pl", "pt", "ru", "sv", "tr", "en")
 
@@ -88,6 +92,16 @@ def parse_moment(text: str, order: DateOrder | None = None) -> tuple[date, time 
         raise
     except (ValueError, OverflowError):
         raise ValueError(f"{quoted(text)} is not a date. Write it like 2027-03-21.") from None
+
+
+def serial_date(text: str) -> str | None:
+    """ISO text for 20270321, or for 46467.5 as spreadsheets count days. Otherwise None."""
+    if match := _COMPACT_DATE.fullmatch(text):
+        return "-".join(match.groups())
+    if _DAY_NUMBER.fullmatch(text):
+        seconds = round(Decimal(text.replace(",", ".")) * 86_400)
+        return (_DAY_ZERO + timedelta(seconds=seconds)).isoformat()
+    return None
 
 
 def date_orders(text: str) -> tuple[DateOrder, ...]:

@@ -40,6 +40,10 @@ SPELLINGS = {
     "spaces": 'Name , CITY, amount\n Zoë Müller , Köln, 1.5\n"Smith, Renée", "São Paulo", 20 \n',
     "repeated header": CLEAN.replace("1.5\n", "1.5\nname,city,amount\n"),
     "totals": GERMAN + "Summe;;21,5\n",
+    "units": GERMAN.replace("amount\n", "amount\n;;(EUR)\n"),
+    "xlsx with typed amounts": workbook(
+        Cover=[["Exported"], ["Today"]], Data=[line.split(";") for line in GERMAN.splitlines()]
+    ),
     "json": '[{"name": "Zoë Müller", "city": "Köln", "amount": 1.5},'
     '{"amount": 20, "name": "Smith, Renée", "city": "São Paulo"}]',
     "json lines": '{"name": "Zoë Müller", "city": "Köln", "amount": 1.5}\n'
@@ -107,6 +111,10 @@ def test_a_company_called_total_is_a_record(ws):
         "name": "Total",
         "wells": 5,
     }
+
+
+def test_every_row_can_be_kept(ws):
+    assert len(imported(ws, "name,n\n,kg\nA,3\nB,4\nTotal,7\n", "--every-row")) == 4
 
 
 def test_markers_are_empty_only_when_asked(ws):

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.one_database
 
 
 def finding(cells, name="value", batch=1000):
-    profile = Profile(name, marks_numbers=False)
+    profile = Profile(name, "any")
     for start in range(0, len(cells), batch):
         part = cells[start : start + batch]
         profile.add(range(start + 2, start + 2 + len(part)), part)
@@ -172,6 +172,21 @@ def test_an_ambiguous_number_follows_the_rest_of_the_file_or_asks(ws):
     assert imported(ws, "a;b\n1,234;x\n", "--decimal-mark", "comma")[0]["a"] == 1.234
 
 
+def test_thousands_follow_the_mark_of_the_file_and_stay_whole(ws):
+    assert imported(ws, "a;b\n1.200;2,5\n3;1\n")[0] == {"a": 1200, "b": 2.5}
+    assert fields_of(ws)["a"]["type"] == "integer"
+
+
+def test_numbers_are_dates_only_in_a_date_field(ws):
+    content = "due,at\n45306,45306.75\n20240203,\n"
+    assert "day numbers" in run_import(ws, content, model="plain").stdout
+    assert imported(ws, content, "--type", "due=date", "--type", "at=datetime") == [
+        {"due": "2024-01-15", "at": "2024-01-15T18:00:00Z"},
+        {"due": "2024-02-03", "at": None},
+    ]
+    assert "is not a date" in refusal(ws, "due\n2024\n")
+
+
 @given(
     st.lists(st.decimals(-(10**9), 10**9, places=2), min_size=1, max_size=20),
     st.sampled_from(["en_US", "de_DE", "fr_FR", "en_IN", "sv_SE"]),
@@ -185,8 +200,10 @@ def test_amounts_in_any_locale_are_read_exactly(amounts, locale):
     assert [parse_number(cell, found.marks[0]) for cell in cells] == amounts
 
 
-@given(st.lists(st.text("0123456789+-eE", min_size=1, max_size=22), min_size=1, max_size=5))
-def test_an_integer_column_prints_back_as_it_was_written(cells):
-    if finding(cells).type == "integer":
-        for cell in cells:
-            assert str(parse_number(cell)) == cell or cell.endswith("-") or "e" in cell.lower()
+@given(
+    st.lists(st.from_regex(r"[+-]?[0-9]{1,22}([eE][0-9])?", fullmatch=True), min_size=1, max_size=3)
+)
+def test_a_column_of_digits_is_a_number_only_if_it_prints_back_as_written(cells):
+    prints_back = all(f"{parse_number(cell):f}" == cell != "-0" for cell in cells)
+    is_short = all(len(cell.lstrip("-")) <= 15 for cell in cells)
+    assert (finding(cells).type == "integer") == (prints_back and is_short)

@@ -74,7 +74,7 @@ def check_rows(
     progress: Progress,
 ) -> None:
     positions = [table.names.index(target.column.name) for target in plan.targets]
-    for batch in table.batches(without_row=survey.totals_row):
+    for batch in table.batches(without=survey.left_out):
         problems, columns = list(batch.problems), []
         for target, convert, position in zip(plan.targets, converters, positions, strict=True):
             needed = _why_needed(plan, target)

@@ -11,7 +11,14 @@ from myapp.data.access import reach_of
 from myapp.data.importing.formats.cells import Cell, cell_text
 from myapp.data.importing.planning import RECORD_ID, Plan, Target
 from myapp.data.importing.schemas import Finding, Survey
-from myapp.data.notation import CURRENCY_SIGNS, DateOrder, DecimalMark, parse_moment, parse_number
+from myapp.data.notation import (
+    CURRENCY_SIGNS,
+    DateOrder,
+    DecimalMark,
+    parse_moment,
+    parse_number,
+    serial_date,
+)
 from myapp.data.record_ids import split_record_id
 from myapp.data.types.base import Context, Field, Stored
 
@@ -29,8 +36,9 @@ def converter(actor: Actor, survey: Survey, plan: Plan, target: Target) -> Conve
     if "sum" in field.type.metrics:
         mark = plan.choices.decimal_mark or _decimal_mark(survey, column)
         return lambda cell: parse(field, _number(field, cell, mark), context)
-    if field.type.periods and (order := _date_order(column, plan.choices.date_order)):
-        return lambda cell: parse(field, _iso(cell_text(cell), order), context)
+    if field.type.periods:
+        order = _date_order(column, plan.choices.date_order)
+        return lambda cell: parse(field, _moment(cell_text(cell), order), context)
 
     def convert(cell: Cell) -> Stored:
         if type(cell) is str:
@@ -64,7 +72,9 @@ def _number(field: Field, cell: Cell, mark: DecimalMark | None) -> Cell:
     return parse_number(cell, mark)
 
 
-def _iso(text: str, order: DateOrder) -> str:
+def _moment(text: str, order: DateOrder | None) -> str:
+    if (serial := serial_date(text)) or order is None:
+        return serial or text
     try:
         day, time_of_day = parse_moment(text, order)
     except ValueError:
@@ -90,17 +100,12 @@ def _date_order(column: Finding, given: DateOrder | None) -> DateOrder | None:
 
 
 def _decimal_mark(survey: Survey, column: Finding) -> DecimalMark | None:
-    """From the column's own values, or else from the file's other numbers."""
     if len(column.marks) == 1:
         return column.marks[0]
     if (example := column.unclear_number) is None:
         return None
-    numeric = [other for other in survey.columns if other.decimals is not None or other is column]
-    marks = {mark for other in numeric for mark in other.marks}
-    if len(marks) == 1:
-        return marks.pop()
     # Spreadsheets separate with semicolons just where the comma is the decimal mark.
-    if not marks and "." in example.text and survey.reading.separator != ";":
+    if not column.marks and "." in example.text and survey.reading.separator != ";":
         return "."
     low, high = sorted((parse_number(example.text, "."), parse_number(example.text, ",")), key=abs)
     raise Invalid.at(

@@ -41,6 +41,7 @@ class ReadingForm(Form):
         "Row of the column names", [Optional()], description="0 if there is none."
     )
     empty = wtforms.StringField("Read as empty", description="Such as n/a, NULL.")
+    every_row = wtforms.BooleanField("Keep rows that look like units or totals")
 
     @classmethod
     def showing(cls, reading: Reading, survey: Survey | None) -> "ReadingForm":
@@ -55,7 +56,8 @@ class ReadingForm(Form):
     def reading(self) -> Reading:
         texts = {name: self[name].data or None for name in ("sheet", "encoding", "separator")}
         empty = [text.strip() for text in (self.empty.data or "").split(",") if text.strip()]
-        return Reading.parse(texts | {"header_row": self.header_row.data, "empty": empty})
+        rows = {"header_row": self.header_row.data, "every_row": self.every_row.data}
+        return Reading.parse(texts | rows | {"empty": empty})
 
 
 class PreviewForm(Form):

@@ -9,11 +9,11 @@ from myapp.core import money
 from myapp.core.actor import Actor
 from myapp.core.errors import quoted
 from myapp.core.search import fold
-from myapp.data.importing.formats.cells import Cell, cell_text, is_blank
+from myapp.data.importing.formats.cells import Cell, NumbersInText, cell_text, is_blank
 from myapp.data.importing.schemas import Example, Finding
 from myapp.data.importing.tallies import SAFE_DIGITS, DateTally, NumberTally, is_date, is_number
 from myapp.data.names import field_key
-from myapp.data.notation import CURRENCY_SIGNS
+from myapp.data.notation import CURRENCY_SIGNS, DecimalMark, serial_date
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Context, Field
 from myapp.data.types.boolean import FALSE_WORDS, TRUE_WORDS
@@ -41,15 +41,16 @@ _EMAIL_NAME = _named("e_?mail(address)?|mail|courriel|correo")
 _PHONE_NAME = _named(r"\w*phone\w*|tel|tele?fon\w*|mobile?|cell|fax|handy|whatsapp")
 _POSTCODE_NAME = _named("zip|zipcode|postcode|postal|plz")
 _CODE_NAME = re.compile(r"(^|_)(id|code|sku|ref|version|section|isbn|ip)$")
+_DATE_NAME = _named("date|day|datum|fecha|due|at|on|joined|created|updated|born")
 _OPEN_SET_NAME = _named("name|title|city|town|state|country|company|address|notes?|comments?")
 
 
 class Profile:
     """Takes a column a batch at a time. Its counts are of each batch's distinct values."""
 
-    def __init__(self, name: str, *, marks_numbers: bool) -> None:
+    def __init__(self, name: str, numbers_in_text: NumbersInText) -> None:
         self.name, self._key = name, field_key(name)
-        self._marks_numbers = marks_numbers
+        self._numbers_in_text = numbers_in_text
         self.count = 0
         self._samples: list[str] = []
         # None once there are too many to be choices.
@@ -121,14 +122,18 @@ class Profile:
             self._fitting.discard("url")
         self._fitting = {name for name in self._fitting if _all_parse(name, texts)}
 
-    def finding(self) -> Finding:
+    def proven_marks(self) -> set[DecimalMark]:
+        is_numeric = self._numbers.count == self.count and not self._is_code()
+        return self._numbers.marks if is_numeric else set()
+
+    def finding(self, file_marks: Collection[DecimalMark] = ()) -> Finding:
         found = Finding(
             name=self.name,
             samples=self._samples,
             values=_as_choices([cell_text(cell).strip() for cell in self._values or ()]),
             items=_as_choices(self._items or ()),
             has_several_items=self._has_several_items or bool(self._lists),
-            marks=sorted(self._numbers.marks),
+            marks=sorted(self._numbers.marks or file_marks),
             unclear_number=self._examples.get("unclear number"),
             orders=sorted(self._dates.orders),
             unclear_date=self._examples.get("unclear date"),
@@ -170,23 +175,25 @@ class Profile:
                 return text
         return "select" if not self._is_long and self._is_closed_set(found.values) else text
 
+    def _is_code(self) -> bool:
+        is_dotted = _CODE_NAME.search(self._key) and self._numbers.size(()).has_mark
+        return bool(self._numbers.has_code or is_dotted or _POSTCODE_NAME.search(self._key))
+
     def _number_type(self, found: Finding) -> str | None:
         numbers = self._numbers
-        size = (
-            numbers.sizes[found.marks[0]]
-            if found.marks
-            else numbers.sizes["."] | numbers.sizes[","]
-        )
-        written_as_text = self._marks_numbers and not self._number_cells
-        is_code = numbers.has_code or _POSTCODE_NAME.search(self._key)
-        if is_code or (_CODE_NAME.search(self._key) and size.has_mark):
+        size = numbers.size(found.marks)
+        if self._is_code():
             return None
-        if written_as_text:
-            found.note = "Its numbers are stored as text in the file."
-            return None
+        if not self._number_cells and self._numbers_in_text != "any":
+            is_amount = size.has_mark or numbers.signs or numbers.marks or numbers.unclear
+            if self._numbers_in_text == "none" or not is_amount:
+                found.note = "Its numbers are stored as text in the file."
+                return None
         if len(numbers.marks) > 1 or len(numbers.signs) > 1:
             found.note = "Its numbers mix decimal marks or currencies."
             return None
+        if _DATE_NAME.search(self._key) and all(map(serial_date, filter(None, self._samples))):
+            found.note = "If these are a spreadsheet's day numbers, give it the type date."
         if not size.has_mark and not numbers.signs:
             limit = money.MAX_DIGITS if self._number_cells else SAFE_DIGITS
             return "integer" if size.whole <= limit else None

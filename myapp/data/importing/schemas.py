@@ -33,6 +33,8 @@ class Reading(Input):
     header_row: int | None = Field(default=None, ge=0, le=10_000)
     # Texts that stand for no value, such as n/a.
     empty: list[str] = []
+    # Rows that look like units or totals too.
+    every_row: bool = False
 
 
 class ColumnChoice(Input):
@@ -80,6 +82,7 @@ class Finding(BaseModel):
     items: list[str] = []
     has_several_items: bool = False
     # The notations that some value proves, and a value whose meaning depends on the notation.
+    # A column that proves no decimal mark has those of the file's other numbers.
     marks: list[DecimalMark] = []
     unclear_number: Example | None = None
     orders: list[DateOrder] = []
@@ -95,7 +98,8 @@ class Survey(BaseModel):
     sheets: list[str]
     rows: int
     columns: list[Finding]
-    totals_row: int | None
+    # Rows of units and of totals.
+    left_out: list[int]
     notes: list[str]
 
     @property

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import time
@@ -83,13 +83,17 @@ def is_number(text: str) -> bool:
 class NumberTally:
     def __init__(self) -> None:
         self.count = 0
-        self.sizes: dict[DecimalMark, Size] = {".": Size(), ",": Size()}
+        self._sizes: dict[DecimalMark, Size] = {".": Size(), ",": Size()}
         self.marks: set[DecimalMark] = set()
         self.signs: set[str] = set()
         self.has_code = False
         self.fits_floats = True
         self.unclear: str | None = None
         self._seen: set[str] = set()
+
+    def size(self, marks: Sequence[DecimalMark]) -> Size:
+        """Where the decimal mark is not known, enough for either."""
+        return self._sizes[marks[0]] if len(marks) == 1 else self._sizes["."] | self._sizes[","]
 
     def add_texts(self, texts: Collection[str]) -> None:
         for shape, count in _shapes(texts).items():
@@ -107,8 +111,8 @@ class NumberTally:
         self.count += len(numbers)
         texts = list(map(str, numbers))
         for shape in {text if "E" in text else text.translate(_TO_SHAPE) for text in texts}:
-            for mark in self.sizes:
-                self.sizes[mark] |= _size(Decimal(shape))
+            for mark in self._sizes:
+                self._sizes[mark] |= _size(Decimal(shape))
         self._check_floats(
             Decimal(text) for text in texts if len(text) > SAFE_DIGITS or "E" in text
         )
@@ -120,7 +124,7 @@ class NumberTally:
         self.has_code = self.has_code or bool(_CODE.fullmatch(shape.strip()))
         self.signs.update(sign for sign in CURRENCY_SIGNS if sign in shape)
         for mark, number in readings.items():
-            self.sizes[mark] |= _size(number)
+            self._sizes[mark] |= _size(number)
             self.fits_floats &= abs(number.adjusted()) < 300
         if len(readings) == 1:
             self.marks.update(readings)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from myapp.core import codec
 from myapp.data.importing.schemas import Reading
@@ -11,12 +11,14 @@ from myapp.data.importing.schemas import Reading
 Cell = str | Decimal | tuple[str, ...] | None
 # Numbered as a spreadsheet would show it.
 Row = tuple[int, list[Cell]]
+# Which columns of text cells may hold numbers. Where a format has numbers of its own, text is
+# likely meant as text, though people type amounts in a notation that their Excel does not read.
+NumbersInText = Literal["any", "amounts", "none"]
 
 
 class Source:
     format: ClassVar[str]
-    # Whether the format tells numbers from text, so that digits in a text cell are meant as text.
-    marks_numbers: ClassVar[bool] = True
+    numbers_in_text: ClassVar[NumbersInText]
 
     # With what was detected filled in.
     reading: Reading

@@ -24,7 +24,7 @@ csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 class Delimited(Source):
     format = "CSV"
-    marks_numbers = False
+    numbers_in_text = "any"
 
     def __init__(self, text: TextFile, reading: Reading) -> None:
         self._text = text

@@ -21,6 +21,7 @@ _RECORD_KEYS = {"id", "model", "data", "version"}
 
 class JsonRecords(Source):
     format = "JSON"
+    numbers_in_text = "none"
 
     def __init__(self, text: TextFile, reading: Reading) -> None:
         self._text = text

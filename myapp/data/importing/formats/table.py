@@ -1,6 +1,6 @@
 """A source's rows under their header, in batches of columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile, islice
 
@@ -71,13 +71,13 @@ class Table:
                 "names, set the header row to 0."
             )
 
-    def batches(self, *, without_row: int | None = None) -> Iterator[Batch]:
+    def batches(self, *, without: Collection[int] = ()) -> Iterator[Batch]:
         size = min(_BATCH_ROWS, _BATCH_CELLS // max(len(self.names), 1))
         rows, count = dropwhile(lambda row: row[0] <= self._header_row, self.source.rows()), 0
         while taken := self._take(rows, size):
             if (count := count + len(taken)) > MAX_ROWS:
                 raise TooLarge(f"An import may have at most {MAX_ROWS:,} rows.")
-            yield self._batch([row for row in taken if row[0] != without_row])
+            yield self._batch([row for row in taken if row[0] not in without])
 
     def _take(self, rows: Iterator[Row], size: int) -> list[Row]:
         taken = list(islice(rows, 1))

@@ -35,6 +35,7 @@ _UNREADABLE = (
 
 class Workbook(Source):
     format = "XLSX"
+    numbers_in_text = "amounts"
 
     def __init__(self, file: BinaryIO, reading: Reading) -> None:
         try:
@@ -56,10 +57,16 @@ class Workbook(Source):
             raise Invalid.at(
                 "sheet", f"There is no sheet {quoted(wanted)}. Valid: {choices(self.sheets)}."
             )
+        narrow = None
         for name in names:
-            if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            if min(sheet.height, sheet.width) > 1:
                 return sheet
-        raise Invalid("The sheet is empty.")
+            if sheet.height and narrow is None:  # Perhaps only a cover sheet.
+                narrow = sheet
+        if narrow is None:
+            raise Invalid("The sheet is empty.")
+        return narrow
 
     def rows(self) -> Iterator[Row]:
         rows: Iterator[Sequence[object]] = self._sheet.iter_rows(preserve_errors=True)
