@@ -83,7 +83,8 @@ def _check_shape(body: object) -> None:
 
 def _connection(actor: Actor, body: dict[str, Any]) -> Connection:
     """The era comes from the header and the body together, so neither can dodge the 2026 checks."""
-    version = request.headers.get(inbound.MCP_PROTOCOL_VERSION_HEADER, _UNSTATED_VERSION)
+    headers = _mcp_headers()
+    version = headers.get(inbound.MCP_PROTOCOL_VERSION_HEADER, _UNSTATED_VERSION)
     meta = (body.get("params") or {}).get("_meta")
     has_envelope = isinstance(meta, dict) and types.PROTOCOL_VERSION_META_KEY in meta
     if not has_envelope:
@@ -93,19 +94,30 @@ def _connection(actor: Actor, body: dict[str, Any]) -> Connection:
             _reject(unsupported)
     if "id" not in body:
         return Connection.from_envelope(version, None, None)
-    route = inbound.classify_inbound_request(body, headers=request.headers)  # type: ignore[arg-type]
+    route = inbound.classify_inbound_request(body, headers=headers)
     if isinstance(route, inbound.InboundLadderRejection):
         _reject(route)
     if body["method"] == "tools/call":
-        _check_mirrored_arguments(actor, body["params"])
+        _check_mirrored_arguments(actor, body["params"], headers)
     return Connection.from_envelope(route.protocol_version, None, None)
 
 
-def _check_mirrored_arguments(actor: Actor, params: dict[str, Any]) -> None:
+def _mcp_headers() -> dict[str, str]:
+    """By lower-case name. Not every WSGI server trims the space around a value."""
+    return {
+        key[5:].lower().replace("_", "-"): value.strip(" \t")
+        for key, value in request.environ.items()
+        if key.startswith("HTTP_MCP_")
+    }
+
+
+def _check_mirrored_arguments(
+    actor: Actor, params: dict[str, Any], headers: dict[str, str]
+) -> None:
     """A gateway may have routed on an `Mcp-Param-*` header, so it must agree with the body."""
     tool = registry().tools.get(str(params.get("name")))
     if tool and _mirrors_arguments(tool) and registry().offers(actor, tool):
-        arguments, headers = params.get("arguments") or {}, dict(request.headers)
+        arguments = params.get("arguments") or {}
         if mismatch := inbound.validate_mcp_param_headers(tool.input_schema, arguments, headers):
             _reject(mismatch)
 

@@ -146,3 +146,33 @@ def test_completion_offers_only_what_the_caller_may_read(ws, deal):
     assert completed("data-models.read-schema", "data-models.deals-record-read") == ["deals"]
     with pytest.raises(Refused):
         completed("profile:read")
+
+
+def test_wiki_pages_are_resources_only_while_the_wiki_is_exposed(ws):
+    page = ws.call(ws.member, "wiki_create_page", {"title": "Handbook"})
+    text = "Paid leave: “25 days”.\n" * 12_000
+    edit = {"id": page["id"], "version": page["version"], "append": text}
+    ws.call(ws.member, "wiki_edit_content", edit, opt_ins=["wiki:author"])
+    viewer, params = Mcp(ws.with_token(ws.viewer)), {"uri": f"monark://wiki/{page['id']}"}
+    assert viewer.request("resources/list")["resources"] == []
+    assert "error" in viewer.post("resources/read", params).json
+
+    expose(ws, "wiki")
+    [listed] = viewer.request("resources/list")["resources"]
+    assert (listed["uri"], listed["name"]) == (params["uri"], "Handbook")
+    assert viewer.request(
+        "prompts/get", {"name": "ask_the_wiki", "arguments": {"question": "Leave?"}}
+    )
+    response = viewer.post("resources/read", params)
+    assert len(response.data) < 60_000
+    shown = response.json["result"]["contents"][0]["text"]
+    offset = int(re.search(r"Cut at character (\d+)", shown)[1])
+    rest = viewer.call("wiki_get_page", {"id": page["id"], "offset": offset})["content"]
+    assert text.startswith(shown[:offset] + rest)
+    assert (
+        "error" in Mcp(ws.with_token(ws.viewer, "profile:read")).post("resources/read", params).json
+    )
+
+    ws.call(ws.member, "wiki_delete_page", {"id": page["id"]})
+    assert viewer.request("resources/list")["resources"] == []
+    assert "error" in viewer.post("resources/read", params).json

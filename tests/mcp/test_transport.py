@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.conformance_plugin import fixtures
 from tests.support.mcp import ERAS, HANDSHAKE, MODERN, Mcp, message
 
 pytestmark = pytest.mark.one_database
@@ -194,3 +195,15 @@ def test_any_params_get_an_answer_that_is_not_an_internal_error(
     response = member.post("/mcp", json=body, headers=headers)
     assert response.status_code in (200, 400, 404)
     assert response.json.get("error", {}).get("code") != -32603
+
+
+def test_an_argument_that_a_header_mirrors_must_agree_with_it(new_workspace):
+    ws = new_workspace(plugins=[fixtures])
+    client = Mcp(ws.with_token(ws.member))
+    params = {"name": "test_custom_headers", "arguments": {"region": "west"}}
+    assert client.post("tools/call", params, **{"Mcp-Param-Region": " west "}).status_code == 200
+    assert failure(client.post("tools/call", params, **{"Mcp-Param-Region": "east"})) == (
+        400,
+        -32020,
+    )
+    assert failure(client.post("tools/call", params)) == (400, -32020)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import ipaddress
+import queue
 import re
 import secrets
 import ssl
@@ -13,9 +14,11 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from werkzeug import Request, Response
 
 from tests.support.mcp import Mcp
 from tests.support.servers import serving
+from tests.support.workspace import PASSWORD
 
 CALLBACK = "http://localhost/callback"
 RESOURCE = "http://localhost/mcp"
@@ -128,3 +131,37 @@ def serving_tls(wsgi_app, folder):
     ours.load_cert_chain(folder / "site.pem")
     with serving(wsgi_app, ssl_context=ours) as url:
         yield url, ssl.create_default_context(cadata=certificate.decode())
+
+
+@contextmanager
+def listening_for_redirects():
+    """What a desktop client runs. Yields its port, and a queue of the queries that arrive."""
+    arrived = queue.Queue()
+
+    @Request.application
+    def callback(request):
+        if request.path == "/callback":
+            arrived.put(request.args.to_dict())
+        return Response("You can close this window.")
+
+    with serving(callback) as url:
+        yield urlsplit(url).port, arrived
+
+
+def consent_in_browser(page, address, user):
+    """Sign in, tick one write beside the reads, and allow."""
+    page.goto(address)
+    page.get_by_label("Email").fill(user.email)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    page.get_by_label("Create and change records").check()
+    page.get_by_role("button", name="Allow").click()
+    page.get_by_text("You can close this window.").wait_for()
+
+
+def revoke_in_browser(page, base_url):
+    page.goto(f"{base_url}/account/apps")
+    page.get_by_text("Last used").wait_for()
+    page.get_by_role("button", name="Revoke").click()
+    page.get_by_role("dialog").get_by_role("button", name="Revoke").click()
+    page.get_by_text("No apps are connected").wait_for()

@@ -1,0 +1,13 @@
+"""Node packages installed outside the project, for the checks that docs/mcp.md describes."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+def node_packages():
+    """The folder that holds node_modules."""
+    if "NODE_PACKAGES" not in os.environ:
+        pytest.fail("Set NODE_PACKAGES as docs/mcp.md says.")
+    return Path(os.environ["NODE_PACKAGES"])
