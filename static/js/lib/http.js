@@ -12,8 +12,8 @@ export class RequestError extends Error {
 export const appPath = (path) => document.documentElement.dataset.root + path;
 
 /** A plain object is sent as JSON, and FormData as a form. */
-export async function request(url, { body, method = body ? "POST" : "GET", signal } = {}) {
-  const headers = { "X-CSRFToken": document.querySelector('meta[name="csrf-token"]').content };
+export async function request(url, { body, method = body ? "POST" : "GET", signal, headers } = {}) {
+  headers = { ...headers, "X-CSRFToken": document.querySelector('meta[name="csrf-token"]').content };
   if (body && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
