@@ -1,0 +1,48 @@
+"""Fetch and authorise in one step. A conversation is its owner's alone, whoever else asks."""
+
+from sqlalchemy import select
+
+from myapp.assistant import catalog
+from myapp.assistant.catalog import Profile
+from myapp.assistant.models import Call, Conversation
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.errors import Forbidden, NotFound, choices, quoted
+from myapp.core.transactions import in_transaction, lock
+
+
+def usable_assistants(actor: Actor) -> list[Profile]:
+    return [profile for profile in catalog.assistants().values() if profile.is_open_to(actor)]
+
+
+def access_assistant(actor: Actor, key: str | None) -> Profile:
+    """With no key, the first that the actor may use."""
+    usable = usable_assistants(actor)
+    if not usable:
+        raise Forbidden("No assistant is open to your roles. Ask an admin.")
+    for profile in usable:
+        if not key or profile.key == key:
+            return profile
+    valid = choices(profile.key for profile in usable)
+    raise NotFound(f"There is no assistant {quoted(key)}. Valid: {valid}.")
+
+
+def current_conversation(conversation_id: str) -> Conversation | None:
+    """As it is now. Inside a transaction, nobody else changes it until that ends."""
+    if in_transaction():
+        lock(conversation_id)
+    return db.session.get(Conversation, conversation_id, populate_existing=True)
+
+
+def access_conversation(actor: Actor, conversation_id: str) -> Conversation:
+    conversation = current_conversation(conversation_id)
+    if conversation is None or conversation.user_id != actor.me:
+        raise NotFound("There is no such conversation.")
+    return conversation
+
+
+def access_call(actor: Actor, call_id: str) -> Call:
+    mine = select(Call).join(Conversation).where(Conversation.user_id == actor.me)
+    if (call := db.session.scalar(mine.where(Call.id == call_id))) is None:
+        raise NotFound("There is no such call.")
+    return call

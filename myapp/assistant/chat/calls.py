@@ -1,0 +1,121 @@
+"""One call's way from the model's words to its result."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import select
+
+from myapp.assistant.chat import sources
+from myapp.assistant.chat.proposals import Proposal, propose
+from myapp.assistant.chat.sources import Source
+from myapp.assistant.chat.toolbox import CustomTool, Toolbox, phrase
+from myapp.assistant.models import Call, Conversation
+from myapp.core import budget, codec
+from myapp.core.db import db
+from myapp.core.errors import DomainError, Forbidden, Unavailable
+from myapp.core.ids import new_id
+from myapp.core.llm.messages import ToolCall, parse_arguments
+from myapp.core.registry import permission_catalog, registry
+from myapp.core.tools import AnyTool, Tool
+
+log = logging.getLogger(__name__)
+
+DECLINED = "The user declined to run this action."
+ABANDONED = "This action was not run: the user went on without confirming it."
+INTERRUPTED = "This call was interrupted, so it may or may not have taken effect."
+
+
+def new_call(box: Toolbox, asked: ToolCall, number: int) -> Call:
+    """Not yet stored: a step is saved whole, so a crash leaves no half of one."""
+    try:
+        tool = box.find(asked.name)
+    except Forbidden:
+        tool = registry().tools[asked.name]
+    return Call(
+        id=new_id("cal"),
+        number=number,
+        provider_id=codec.storable(asked.id),
+        name=codec.storable(asked.name),
+        label=tool.label if tool else phrase(asked.name),
+        server=tool.server.name if isinstance(tool, CustomTool) else None,
+        arguments=codec.storable(asked.arguments),
+        status="running",
+        result="",
+        subjects=[],
+        opt_ins=[],
+    )
+
+
+def begin(
+    box: Toolbox, call: Call, earlier: Sequence[Call]
+) -> tuple[Proposal | None, list[Source]]:
+    """Run a read, propose a write, or leave a safe custom tool `running` for the turn to call."""
+    tool = box.find(call.name)
+    if isinstance(tool, Tool) and not tool.writes:
+        return None, run_own(box, call, tool)
+    proposal = propose(box, call, earlier)
+    if isinstance(tool, CustomTool) and tool.is_safe:
+        return None, []
+    hold(call, proposal)
+    return proposal, []
+
+
+def hold(call: Call, proposal: Proposal, notice: str | None = None) -> None:
+    call.status, call.fingerprint, call.notice = "proposed", proposal.fingerprint, notice
+
+
+def run_own(box: Toolbox, call: Call, tool: AnyTool) -> list[Source]:
+    agent = replace(box.agent, change_id=call.id) if tool.writes else box.agent
+    result = budget.invoke_within_budget(agent, tool, parse_arguments(call.arguments))
+    cited = sources.cited(result.pop("_meta", None))
+    subjects = list(sources.links_to(box.person, sources.returned_ids(result)))
+    succeed(call, result)
+    call.subjects = subjects
+    call.opt_ins = [key for key in agent.permissions if permission_catalog()[key].opt_in]
+    return [*map(sources.internal, subjects), *cited]
+
+
+def succeed(call: Call, result: dict[str, Any]) -> None:
+    call.status, call.result, call.notice = "succeeded", codec.dumps(result), None
+
+
+def fail(call: Call, error: DomainError) -> None:
+    # The message names each field already.
+    told = {"error": {"code": error.code, "message": codec.storable(error.message[:8000])}}
+    call.status, call.result, call.notice = "failed", codec.dumps(told), None
+
+
+@contextmanager
+def failing(call: Call) -> Iterator[None]:
+    """Whatever goes wrong in the block becomes the call's result, and the turn goes on."""
+    try:
+        yield
+    except DomainError as error:
+        fail(call, error)
+    except Exception:
+        log.exception("The tool %s raised", call.name)
+        fail(call, Unavailable("The tool failed on the server, whose log has the details."))
+
+
+def open_calls(conversation: Conversation) -> list[Call]:
+    """Those without a result. Only the last message can have any."""
+    found = db.session.scalars(
+        select(Call)
+        .where(Call.conversation_id == conversation.id, Call.position == conversation.length - 1)
+        .where(Call.status.in_(("proposed", "running")))
+        .order_by(Call.number)
+        .execution_options(populate_existing=True)
+    )
+    return list(found)
+
+
+def abandon(calls: Sequence[Call]) -> None:
+    """Give each open call a true result, so that it never runs and the history stays whole."""
+    for call in calls:
+        if call.status == "proposed":
+            call.status, call.result, call.notice = "rejected", ABANDONED, None
+        elif call.status == "running":
+            fail(call, Unavailable(INTERRUPTED))

@@ -1,0 +1,78 @@
+"""The part of a conversation that the model reads. It is bounded, so a step's cost is too."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from myapp.assistant.models import Call, ChatMessage, Conversation
+from myapp.core.db import db
+from myapp.core.llm.messages import Message, ToolCall
+
+MAX_MESSAGES = 100
+MAX_CHARACTERS = 300_000
+LEFT_OUT = "This result is left out, as there is no room for it. If you need it, ask for less."
+
+
+def load_window(conversation: Conversation) -> list[Message]:
+    """Every message from `window_start` on, one for each position."""
+    run = db.session.connection().execute
+    calls: dict[int, list[ToolCall]] = defaultdict(list)
+    for position, *values, status in run(
+        select(Call.position, Call.provider_id, Call.name, Call.arguments, Call.result, Call.status)
+        .where(Call.conversation_id == conversation.id, Call.position >= conversation.window_start)
+        .order_by(Call.position, Call.number)
+    ):
+        provider_id, name, arguments, result = values
+        calls[position].append(ToolCall(provider_id, name, arguments, result, status == "failed"))
+    row = ChatMessage
+    return [
+        Message(role, f"{text}\n\n{context}" if context else text, calls[position], opaque)
+        for position, role, text, context, opaque in run(
+            select(row.position, row.role, row.text, row.context, row.opaque)
+            .where(row.conversation_id == conversation.id)
+            .where(row.position >= conversation.window_start)
+            .order_by(row.position)
+        )
+    ]
+
+
+def size(messages: Sequence[Message]) -> int:
+    return sum(
+        len(message.text) + sum(len(call.arguments) + len(call.result) for call in message.calls)
+        for message in messages
+    )
+
+
+def trimmed(messages: Sequence[Message], characters: int) -> list[Message]:
+    """The end of the history, starting at a user's message and holding at least the latest.
+
+    Once over a limit it drops to half of it, so that what a provider has cached stays the start
+    of the prompt for many more steps.
+    """
+    if len(messages) <= MAX_MESSAGES and size(messages) <= characters:
+        return list(messages)
+    start, used = None, 0
+    for position in reversed(range(len(messages))):
+        used += size([messages[position]])
+        is_over = used > characters // 2 or len(messages) - position > MAX_MESSAGES // 2
+        if is_over and start is not None:
+            break
+        if messages[position].role == "user":
+            start = position
+    return _without_oldest_results(messages[start:], characters)
+
+
+def _without_oldest_results(messages: Sequence[Message], characters: int) -> list[Message]:
+    excess, kept = size(messages) - characters, []
+    for message in messages:
+        calls = []
+        for call in message.calls:
+            # A short one may be all that says whether a write happened.
+            if excess > 0 and len(call.result) > 1000:
+                excess -= len(call.result) - len(LEFT_OUT)
+                call = replace(call, result=LEFT_OUT)
+            calls.append(call)
+        kept.append(replace(message, calls=calls))
+    return kept

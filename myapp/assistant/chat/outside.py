@@ -1,0 +1,87 @@
+"""Calling a custom tool. It cannot share a transaction, so the call is claimed first, and never repeated."""
+
+import time
+from collections.abc import Callable, Generator
+
+from myapp.assistant.chat import calls, sources, state
+from myapp.assistant.chat.events import CallChanged, Event
+from myapp.assistant.chat.proposals import Proposal, propose
+from myapp.assistant.chat.ticket import Ticket
+from myapp.assistant.chat.toolbox import CustomTool, Toolbox
+from myapp.assistant.custom.client import Reply, prepare_visit
+from myapp.assistant.custom.listing import note_tools
+from myapp.assistant.models import Call
+from myapp.core import budget, codec
+from myapp.core.db import db
+from myapp.core.errors import DomainError, NotFound, Unavailable
+from myapp.core.llm.messages import parse_arguments
+from myapp.core.tools import report
+from myapp.core.transactions import transaction
+
+REDEFINED = "The server has changed this tool's definition, so it was not run. Check it again."
+_GONE = "The tool server no longer offers this tool."
+
+
+def call(
+    ticket: Ticket, toolbox: Callable[[], Toolbox], call_id: str
+) -> Generator[Event, None, bool]:
+    """Returns whether the model is next."""
+    ticket.conversation()
+    claimed = db.session.get_one(Call, call_id)
+    outcome: Reply | DomainError
+    try:
+        outcome = yield from _visit(ticket, toolbox(), claimed)
+    except DomainError as error:
+        outcome = error
+    proposal = None
+    with transaction():
+        conversation = ticket.conversation()
+        message = state.last_message(conversation)
+        with calls.failing(claimed):
+            if isinstance(outcome, DomainError):
+                raise outcome
+            if outcome.result is None:
+                proposal = _ask_again(toolbox(), claimed)
+            elif outcome.failed:
+                told = outcome.result.get("text") or codec.dumps(outcome.result)
+                raise Unavailable(f"The tool answered with an error: {told}")
+            else:
+                calls.succeed(claimed, budget.fit(outcome.result, "Ask the tool for less."))
+                state.cite(message, sources.cited(outcome.meta))
+        asks_model = state.advance(conversation, message, calls.open_calls(conversation))
+    yield CallChanged(claimed, proposal)
+    return asks_model
+
+
+def _visit(ticket: Ticket, box: Toolbox, claimed: Call) -> Generator[Event, None, Reply]:
+    tool = box.find(claimed.name)
+    if not isinstance(tool, CustomTool):
+        raise NotFound(_GONE)
+    # An earlier call of this step may have brought news of a changed definition.
+    if not tool.is_safe and propose(box, claimed).fingerprint != claimed.fingerprint:
+        return Reply(list(tool.server.tools))
+    arguments = tool.definition.checked(parse_arguments(claimed.arguments))
+    visit = prepare_visit(tool.server.url, tool.server.headers(), (tool.definition, arguments))
+    started = time.perf_counter()
+    try:
+        for item in ticket.wait(once() for once in [visit]):
+            if item is None:
+                yield None
+            else:
+                reply = item
+    except DomainError as error:
+        report(box.agent, tool.name, error.code, error, time.perf_counter() - started)
+        raise
+    if reply.result is not None:
+        outcome = "error" if reply.failed else "ok"
+        report(box.agent, tool.name, outcome, reply.result, time.perf_counter() - started)
+    note_tools(tool.server, reply.tools)
+    return reply
+
+
+def _ask_again(box: Toolbox, claimed: Call) -> Proposal:
+    proposal = propose(box, claimed)
+    if proposal.tool is None:
+        raise NotFound(_GONE)
+    calls.hold(claimed, proposal, REDEFINED)
+    return proposal

@@ -1,0 +1,73 @@
+"""A conversation's moves from state to state. Each needs the transaction that locked it."""
+
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+
+from myapp.assistant.chat import calls, sources
+from myapp.assistant.chat.sources import Source
+from myapp.assistant.models import Call, ChatMessage, Conversation, State
+from myapp.core import clock
+from myapp.core.db import db
+from myapp.core.ids import new_id
+
+MAX_STEPS = 16
+HEARTBEAT_SECONDS = 5
+_GIVEN_UP_AFTER = timedelta(seconds=4 * HEARTBEAT_SECONDS)
+
+
+def last_message(conversation: Conversation) -> ChatMessage:
+    key = (conversation.id, conversation.length - 1)
+    return db.session.get_one(ChatMessage, key, populate_existing=True)
+
+
+def append(conversation: Conversation, message: ChatMessage, made: Sequence[Call] = ()) -> None:
+    rows: list[ChatMessage | Call] = [message, *made]
+    for row in rows:
+        row.conversation_id, row.position = conversation.id, conversation.length
+        db.session.add(row)
+    conversation.length += 1
+
+
+def cite(message: ChatMessage, found: Iterable[Source]) -> None:
+    message.sources = sources.merged(message.sources, found)
+
+
+def start(conversation: Conversation) -> None:
+    """Take the conversation over from whatever turn had it."""
+    if conversation.ticket:
+        calls.abandon(calls.open_calls(conversation))
+    conversation.ticket, conversation.steps = new_id("trn"), 0
+    conversation.state, conversation.problem = "working", None
+    conversation.alive_at = clock.now()
+
+
+def end(conversation: Conversation, state: State, problem: str | None = None) -> None:
+    conversation.state, conversation.problem, conversation.ticket = state, problem, None
+
+
+def interrupt(conversation: Conversation, state: State, problem: str | None = None) -> None:
+    calls.abandon(calls.open_calls(conversation))
+    end(conversation, state, problem)
+
+
+def advance(conversation: Conversation, message: ChatMessage, made: Sequence[Call]) -> bool:
+    """Set the state from the last message's calls. True for the one caller who must ask the model next."""
+    statuses = {call.status for call in made}
+    conversation.alive_at = clock.now()
+    if "running" in statuses:
+        conversation.state = "working"
+    elif "proposed" in statuses:
+        conversation.state = "awaiting_confirmation"
+    elif message.by_hand:
+        end(conversation, "idle")
+    elif conversation.steps >= MAX_STEPS:
+        end(conversation, "max_steps")
+    else:
+        conversation.state = "working"
+        return True
+    return False
+
+
+def is_orphaned(conversation: Conversation) -> bool:
+    """Whether the process that was working on it has gone."""
+    return conversation.state == "working" and clock.now() - conversation.alive_at > _GIVEN_UP_AFTER

@@ -1,0 +1,127 @@
+"""The tools that one assistant has for one user. It is built anew for each step and each Confirm."""
+
+import re
+from dataclasses import dataclass
+
+from myapp.accounts.actors import actor_for
+from myapp.assistant import catalog
+from myapp.assistant.catalog import Profile, Server
+from myapp.assistant.custom.definitions import Definition, offered_name
+from myapp.assistant.permissions import USE_CHAT
+from myapp.core.actor import Actor
+from myapp.core.area import Area
+from myapp.core.cache import cached
+from myapp.core.errors import Forbidden
+from myapp.core.json_schema import Schema
+from myapp.core.llm.messages import ToolSpec
+from myapp.core.registry import permission_catalog, registry
+from myapp.core.tools import AnyTool
+
+
+@dataclass(frozen=True)
+class CustomTool:
+    name: str
+    server: Server
+    definition: Definition
+
+    @property
+    def label(self) -> str:
+        return self.definition.title or phrase(self.definition.name)
+
+    @property
+    def description(self) -> str:
+        return self.definition.description or self.label
+
+    @property
+    def input_schema(self) -> Schema:
+        return self.definition.flat_schema
+
+    @property
+    def is_safe(self) -> bool:
+        return self.definition.digest in self.server.safe
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    profile: Profile
+    # The user on a page, for whom cards are drawn; and their agent, as whom tools run.
+    person: Actor
+    agent: Actor
+
+    def offered(self) -> list[AnyTool | CustomTool]:
+        own = [tool for tool in registry().tools_for(self.agent) if self._reaches(tool)]
+        return [*own, *_custom_tools(self.profile.id).values()]
+
+    def specs(self) -> list[ToolSpec]:
+        return [ToolSpec(tool.name, tool.description, tool.input_schema) for tool in self.offered()]
+
+    def find(self, name: str) -> AnyTool | CustomTool | None:
+        """None for a name that nobody registered. Permissions are the tool's own to check."""
+        if (tool := registry().tools.get(name)) is None:
+            return _custom_tools(self.profile.id).get(name)
+        if not self._reaches(tool):
+            raise Forbidden(f"{self.profile.name} has not been given the tool {name}.")
+        return tool
+
+    def _reaches(self, tool: AnyTool) -> bool:
+        return self.profile.reaches(_home_of(tool))
+
+
+def toolbox_for(user_id: str, assistant_id: str) -> Toolbox:
+    person = actor_for(user_id, "web")
+    person.require(USE_CHAT)
+    profile = catalog.assistants().get(assistant_id)
+    if profile is None or not profile.is_open_to(person):
+        raise Forbidden("This assistant is no longer open to you. Start a new conversation.")
+    agent = actor_for(user_id, "assistant", scopes=_scopes(assistant_id), client=profile.name)
+    return Toolbox(profile, person, agent)
+
+
+def runs_unasked(tool: AnyTool | CustomTool | None) -> bool:
+    """A name that nobody registered counts as a write."""
+    return tool.is_safe if isinstance(tool, CustomTool) else bool(tool and not tool.writes)
+
+
+def is_from_plugin(tool: AnyTool) -> bool:
+    return _home_of(tool).is_plugin
+
+
+def phrase(name: str) -> str:
+    """`docs.search` and `searchDocs` as words."""
+    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip()
+    return words.capitalize()[:100] or "Unnamed tool"
+
+
+def _home_of(tool: AnyTool) -> Area:
+    return _homes()[tool]
+
+
+@cached
+def _homes() -> dict[AnyTool, Area]:
+    """The area that declares each tool, which a plugin cannot claim to be another."""
+    return {tool: area for area in registry().areas.values() for tool in area.tools}
+
+
+@cached
+def _scopes(assistant_id: str) -> tuple[str, ...]:
+    """Permissions go with their area, so that search shows nothing of one that is switched off."""
+    profile, known = catalog.assistants()[assistant_id], permission_catalog()
+    return tuple(
+        permission.key
+        for area in registry().areas.values()
+        if profile.reaches(area)
+        for permission in area.permissions
+        if not known[permission.key].opt_in or permission.key in profile.opt_ins
+    )
+
+
+@cached
+def _custom_tools(assistant_id: str) -> dict[str, CustomTool]:
+    granted = catalog.assistants()[assistant_id].server_ids
+    tools = (
+        CustomTool(offered_name(server.name, definition.name), server, definition)
+        for server in catalog.servers().values()
+        if server.id in granted
+        for definition in server.tools
+    )
+    return {tool.name: tool for tool in tools if tool.name not in registry().tools}

@@ -1,0 +1,173 @@
+"""One request's share of a turn: ask the model, run or hold its calls, and go round again."""
+
+import logging
+from collections.abc import Generator, Iterator, Sequence
+
+from myapp.assistant.access import current_conversation
+from myapp.assistant.chat import calls, history, outside, sources, state
+from myapp.assistant.chat.events import CallChanged, Event, Token
+from myapp.assistant.chat.prompt import system_prompt
+from myapp.assistant.chat.proposals import Proposal
+from myapp.assistant.chat.sources import Source
+from myapp.assistant.chat.ticket import Stopped, Ticket
+from myapp.assistant.chat.toolbox import Toolbox, runs_unasked, toolbox_for
+from myapp.assistant.models import Call, ChatMessage, Conversation, TokenUse
+from myapp.core import codec, llm
+from myapp.core.db import db
+from myapp.core.errors import DomainError, Invalid, TooLarge
+from myapp.core.llm.choice import Endpoint
+from myapp.core.llm.messages import Answer, ModelError, Prompt, PromptTooLong
+from myapp.core.transactions import transaction
+
+log = logging.getLogger(__name__)
+
+MAX_CALLS_PER_STEP = 64
+_CUT_OFF = "Your answer reached its length limit inside this call. Send less at a time."
+
+
+class Turn:
+    """Made in the transaction that gave it its work, and then read as a stream of events."""
+
+    def __init__(
+        self, conversation: Conversation, *, asks_model: bool, news: Sequence[CallChanged] = ()
+    ) -> None:
+        self.conversation_id, self.start = conversation.id, conversation.turn_start
+        self._ticket = Ticket(conversation)
+        self._user_id, self._assistant_id = conversation.user_id, conversation.assistant_id
+        self._asks_model = asks_model
+        self._news = news
+        # Custom tools that this request has claimed. No other request will call them.
+        self._claimed = [event.call.id for event in news if event.call.status == "running"]
+        self._room = history.MAX_CHARACTERS
+        # Of the step under way.
+        self._length = self._window_start = 0
+        self._sources: list[Source] = []
+        self._said: list[str] = []
+
+    def events(self) -> Generator[Event, None, None]:
+        try:
+            yield from self._news
+            while self._claimed or self._asks_model:
+                if self._claimed:
+                    call_id = self._claimed.pop(0)
+                    self._asks_model = yield from outside.call(self._ticket, self._box, call_id)
+                else:
+                    yield from self._step()
+        except Stopped:
+            self._keep_what_was_said()
+        except GeneratorExit:
+            self._ticket.give_up("stopped")
+            self._keep_what_was_said()
+            raise
+        except DomainError as error:
+            self._ticket.give_up("failed", codec.storable(error.message))
+        except Exception:
+            log.exception("A turn failed")
+            db.session.rollback()
+            self._ticket.give_up("failed", "Something went wrong on the server.")
+
+    def _box(self) -> Toolbox:
+        return toolbox_for(self._user_id, self._assistant_id)
+
+    def _step(self) -> Iterator[Event]:
+        box = self._box()
+        target = llm.endpoint(box.profile.model)
+        answer = yield from self._ask(box, target)
+        # The model took its time, in which roles may have changed.
+        box = self._box()
+        made = [calls.new_call(box, asked, number) for number, asked in enumerate(answer.calls)]
+        proposals: dict[str, Proposal | None] = {}
+        for call in made:
+            with calls.failing(call):
+                _check_whole(answer, call)
+                if runs_unasked(box.find(call.name)):
+                    yield CallChanged(call)
+                ahead = [other for other in made if other.status == "proposed"]
+                proposals[call.id], found = calls.begin(box, call, ahead)
+                self._sources += found
+        with transaction():
+            conversation = self._store(answer, made)
+            _count(conversation, target, answer)
+        self._claimed = [call.id for call in made if call.status == "running"]
+        for call in made:
+            if call.status != "running":
+                yield CallChanged(call, proposals.get(call.id))
+
+    def _ask(self, box: Toolbox, target: Endpoint) -> Generator[Event, None, Answer]:
+        conversation = self._ticket.conversation()
+        self._length, is_first = conversation.length, not conversation.steps
+        is_at_start = self._length == self.start + 1
+        self._sources = [] if is_at_start else list(state.last_message(conversation).sources)
+        window = history.load_window(conversation)
+        system, specs = system_prompt(box.profile), box.specs()
+        messages = history.trimmed(window, self._room)
+        while True:
+            self._window_start = self._length - len(messages)
+            try:
+                for item in self._ticket.wait(llm.stream(target, Prompt(system, messages, specs))):
+                    if isinstance(item, Answer):
+                        answer = item
+                    elif item is None:
+                        yield None
+                    else:
+                        self._said.append(codec.storable(item))
+                        yield Token(self._said[-1])
+                break
+            except PromptTooLong:
+                before = history.size(messages)
+                self._room = before * 2 // 3
+                messages = history.trimmed(window, self._room)
+                if history.size(messages) >= before:
+                    raise
+        if is_first and not answer.calls and not answer.text.strip():
+            raise ModelError("The model's answer was empty.", retryable=True)
+        return answer
+
+    def _store(self, answer: Answer, made: Sequence[Call]) -> Conversation:
+        conversation = self._ticket.conversation()
+        message = ChatMessage(
+            role="assistant",
+            text=codec.storable(answer.text),
+            opaque=answer.opaque,
+            sources=sources.merged(self._sources),
+        )
+        state.append(conversation, message, made)
+        conversation.window_start = self._window_start
+        conversation.steps += 1
+        self._asks_model = bool(made) and state.advance(conversation, message, made)
+        if not made:
+            cut = "The answer reached the model's length limit. Ask it to go on."
+            state.end(conversation, "idle", cut if answer.cut else None)
+        self._said = []
+        return conversation
+
+    def _keep_what_was_said(self) -> None:
+        """After Stop, but not after a newer message."""
+        if text := "".join(self._said).strip():
+            with transaction():
+                conversation = current_conversation(self.conversation_id)
+                if conversation and not conversation.ticket and conversation.length == self._length:
+                    cited = sources.merged(self._sources)
+                    state.append(
+                        conversation, ChatMessage(role="assistant", text=text, sources=cited)
+                    )
+
+
+def _check_whole(answer: Answer, call: Call) -> None:
+    if call.number >= MAX_CALLS_PER_STEP:
+        raise TooLarge(f"One step may make at most {MAX_CALLS_PER_STEP} calls. Use a batch.")
+    if answer.cut and call.number == len(answer.calls) - 1:
+        raise Invalid(_CUT_OFF)
+
+
+def _count(conversation: Conversation, target: Endpoint, answer: Answer) -> None:
+    usage = answer.usage
+    conversation.tokens += usage.input + usage.output
+    db.session.add(
+        TokenUse(
+            user_id=conversation.user_id,
+            conversation_id=conversation.id,
+            model=target.model,
+            **vars(usage),
+        )
+    )

@@ -1,0 +1,134 @@
+"""Another server's tool: its name and schema as a model is shown them, and the check of its arguments."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import count, islice
+from typing import Any
+
+from myapp.core import codec
+from myapp.core.errors import DomainError, Invalid
+from myapp.core.ids import digest
+from myapp.core.json_schema import Schema, flatten
+from myapp.core.llm.messages import MAX_TOOL_NAME, NOT_IN_TOOL_NAMES
+from myapp.core.schemas import MAX_PROBLEMS
+
+# References can loop, or multiply. Past these, a part is shown as a bare object.
+_MAX_DEPTH, _MAX_PARTS = 12, 2000
+_KEPT = ("description", "enum", "const", "required", "default", "minimum", "maximum")
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    title: str
+    description: str
+    schema: Schema
+    annotations: dict[str, Any]
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(codec.dumps(asdict(self)))
+
+    @cached_property
+    def flat_schema(self) -> Schema:
+        flat = flatten(_simplified(self.schema, self.schema, count(), 0), {})
+        return {"properties": {}, **flat, "type": "object"}
+
+    def check_schema(self) -> None:
+        """Raises if the schema is not one."""
+        self._validator.check_schema(self.schema)
+        _ = self.flat_schema
+
+    def checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments as they were meant, if the server's own schema allows them."""
+        from referencing.exceptions import Unresolvable
+
+        try:
+            meant = dict(self._as_meant(arguments))
+            errors = list(islice(self._validator.iter_errors(meant), MAX_PROBLEMS))
+        except (Unresolvable, RecursionError):
+            raise Invalid("The tool's schema refers to something that it does not hold.") from None
+        if errors:
+            paths = (".".join(map(str, error.absolute_path)) or "arguments" for error in errors)
+            raise Invalid.of(
+                {
+                    path: f"{error.message[-300:]}."
+                    for path, error in zip(paths, errors, strict=True)
+                }
+            )
+        return meant
+
+    def _as_meant(self, arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+        """Models send null for what they leave out, and objects and numbers as JSON text."""
+        refused = {error.path[0] for error in self._validator.iter_errors(arguments) if error.path}
+        for name, value in arguments.items():
+            if name in refused and isinstance(value, str):
+                with suppress(DomainError):
+                    parsed = codec.parse(value)
+                    kind = self.flat_schema["properties"].get(name, {}).get("type")
+                    value = value if kind == "string" else parsed
+            if name not in refused or value is not None:
+                yield name, value
+
+    @cached_property
+    def _validator(self) -> Any:
+        # On first use: few workspaces have a tool server, and all would pay for the import.
+        from jsonschema import Draft202012Validator, validators
+        from referencing import Registry
+
+        kind = validators.validator_for(self.schema, default=Draft202012Validator)
+        # An empty registry, or a `$ref` to an address would be fetched.
+        return kind(self.schema, registry=Registry())
+
+
+def offered_name(server: str, tool: str) -> str:
+    """Valid for every provider, the same each time, and different for each pair."""
+    mark = digest(codec.dumps([server, tool]))[:8]
+    readable = NOT_IN_TOOL_NAMES.sub("_", f"{server}_{tool}")
+    if not readable[0].isalpha():  # Gemini wants a letter first.
+        readable = f"tool_{readable}"
+    return f"{readable[: MAX_TOOL_NAME - len(mark) - 1]}_{mark}"
+
+
+def _simplified(part: Any, root: Schema, seen: Iterator[int], depth: int) -> Schema:
+    """Any JSON Schema in the plain dialect that `flatten` reads."""
+    if depth > _MAX_DEPTH or next(seen) > _MAX_PARTS:
+        return {"type": "object"}
+    if not isinstance(part, dict):
+        return {}
+
+    def inner(child: Any) -> Schema:
+        return _simplified(child, root, seen, depth + 1)
+
+    simple: Schema = {}
+    parents = [_target(part["$ref"], root)] if "$ref" in part else []
+    options = map(inner, part.get("anyOf") or part.get("oneOf") or ())
+    first = next((option for option in options if option.get("type") != "null"), {})
+    for parent in (first, *map(inner, [*parents, *part.get("allOf", ())]), _own(part)):
+        properties = simple.get("properties", {}) | parent.get("properties", {})
+        simple |= parent | ({"properties": properties} if properties else {})
+    if part.get("properties"):
+        own = {name: inner(child) for name, child in part["properties"].items()}
+        simple |= {"type": "object", "properties": simple.get("properties", {}) | own}
+    if "items" in part:
+        simple |= {"type": "array", "items": inner(part["items"])}
+    return simple
+
+
+def _own(part: Schema) -> Schema:
+    own = {key: part[key] for key in _KEPT if key in part}
+    kind = part.get("type")
+    if isinstance(kind, list):
+        kind = next((name for name in kind if name != "null"), None)
+    if "enum" in own:
+        own["enum"] = [value for value in own["enum"] if value is not None]
+    return own | ({"type": kind} if kind else {})
+
+
+def _target(reference: str, root: Schema) -> Any:
+    found: Any = root if reference.startswith("#") else None
+    for key in reference.split("/")[1:]:
+        found = found.get(key) if isinstance(found, dict) else None
+    return found

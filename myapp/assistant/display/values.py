@@ -1,0 +1,78 @@
+"""Arguments, results and changes in the shapes that the cards' templates draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from myapp.core.subjects import Change, FieldChange
+from myapp.core.urls import base_url
+
+MAX_COLUMNS = 8
+_BOOKKEEPING = {"id", "url", "model", "slug", "version", "createdAt", "updatedAt", "parentId"}
+_BOOKKEEPING |= {"labels", "currencies", "nextCursor", "nextOffset", "notice", "titleField"}
+
+
+@dataclass(frozen=True)
+class Thing:
+    """One object in the result of a tool of ours."""
+
+    title: str | None
+    url: str | None
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ResultView:
+    whole: Thing
+    rows: list[Thing]
+    columns: list[str]
+    notice: str | None
+
+
+@dataclass(frozen=True)
+class ChangeTable:
+    labels: list[str]
+    rows: list[tuple[Change, dict[str, FieldChange]]]
+
+
+def result_view(result: dict[str, Any]) -> ResultView:
+    """A list in a result becomes a table, and the rest a list of values."""
+    listed = next((key for key in ("items", "rows") if _is_table(result.get(key))), None)
+    rows = [_thing(item) for item in result[listed]] if listed else []
+    columns = list(dict.fromkeys(key for row in rows for key in row.values))[:MAX_COLUMNS]
+    whole = _thing({key: value for key, value in result.items() if key != listed})
+    return ResultView(whole, rows, columns, result.get("notice"))
+
+
+def shown_fields(change: Change) -> Sequence[FieldChange]:
+    """What is deleted goes whole, so its name says all that its values would."""
+    return () if change.action.endswith(".deleted") else change.fields
+
+
+def change_table(changes: Sequence[Change]) -> ChangeTable:
+    rows = [(change, {one.label: one for one in shown_fields(change)}) for change in changes]
+    return ChangeTable(list(dict.fromkeys(label for _, cells in rows for label in cells)), rows)
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(row, dict) for row in value)
+
+
+def _thing(item: dict[str, Any]) -> Thing:
+    title = next((item[key] for key in ("title", "name", "label") if item.get(key)), None)
+    labels = item["labels"] if isinstance(item.get("labels"), dict) else {}
+    values = {key: value for key, value in item.items() if key not in _BOOKKEEPING}
+    if isinstance(values.get("data"), dict):
+        values = values.pop("data") | values
+
+    def named(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(named, value))
+        return labels.get(value, value) if isinstance(value, str) else value
+
+    url = str(item.get("url"))
+    return Thing(
+        title and str(title),
+        url if url.startswith(base_url() + "/") else None,
+        {key: named(value) for key, value in values.items() if value not in (None, title)},
+    )

@@ -1,0 +1,115 @@
+"""The tool picker's form: the schema's inputs, with real ones for models, records and pages."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from werkzeug.datastructures import MultiDict
+
+from myapp.assistant.chat.toolbox import CustomTool, Toolbox, is_from_plugin, runs_unasked
+from myapp.assistant.forms.schema import SchemaReader
+from myapp.core.errors import DomainError
+from myapp.core.registry import registry
+from myapp.core.tools import AnyTool, Tool, run
+from myapp.data import catalog
+from myapp.data.access import reach_of, readable_models
+from myapp.data.catalog import Model
+from myapp.data.forms.values import ValuesForm
+from myapp.data.operations.reads import get_record
+from myapp.data.record_ids import split_record_id
+from myapp.data.subjects import record_links
+
+_TAKE_A_RECORD = {"monark_get_record", "monark_update_record", "monark_delete_record"}
+_TAKE_VALUES = {"monark_create_record", "monark_update_record"}
+# By area: the tool that lists its things, and the arguments that name one.
+_LISTS = {
+    "wiki": ("wiki_list_pages", {"id", "parentId", "newParentId", "beforeId"}),
+    "automations": ("automation_list", {"id"}),
+    "events": ("list-all-events", {"id", "eventId"}),
+    "forms": ("list-all-forms", {"id", "formId"}),
+}
+_TAKE_ANOTHER_ID = {"update-ticket-type", "get-submission"}
+# These only make sense to a program.
+_LEFT_OUT = {"cursor", "count", "offset", "slug", "version"}
+
+
+class ToolForm:
+    def __init__(self, box: Toolbox, tool: AnyTool | CustomTool, sent: MultiDict[str, str]) -> None:
+        self.tool, self._agent, self._sent = tool, box.agent, sent
+        is_built_in = isinstance(tool, Tool) and not is_from_plugin(tool)
+        self._area = tool.area if is_built_in and isinstance(tool, Tool) else ""
+        self.runs_at_once = runs_unasked(tool)
+        self.takes_record = tool.name in _TAKE_A_RECORD
+        self.models = {model.key: model.name for model in readable_models(box.agent)}
+        self.model = self._chosen_model()
+        record_id = sent.get("arg.id", "") if self.takes_record else ""
+        self.picked = {
+            one: link.title for one, link in record_links(box.agent, [record_id]).items()
+        }
+        self.values = self._values_form()
+
+        schema = tool.input_schema
+        required = schema.get("required", ())
+        own_inputs = {"id"} if self.takes_record else set()
+        own_inputs |= {"data"} if tool.name in _TAKE_VALUES else set()
+        own_inputs |= _LEFT_OUT - set(required) if self._area == "data" else {"cursor"}
+        shown = {key: part for key, part in schema["properties"].items() if key not in own_inputs}
+        reader = SchemaReader(sent, self._choices, self._fields())
+        self.root = reader.group(schema | {"properties": shown})
+
+    def arguments(self) -> dict[str, Any]:
+        arguments = dict(self.root.value or {})
+        if self.picked:
+            arguments["id"] = next(iter(self.picked))
+        if self.values is not None:
+            arguments["data"] = self.values.edits
+        return arguments
+
+    def show(self, error: DomainError) -> None:
+        if not error.fields:
+            self.root.errors.append(error.message)
+        for path, problem in error.fields.items():
+            key = path.removeprefix("data.")
+            if self.values is not None and key != path and key in self.values:
+                self.values[key].errors = [problem]
+            elif self.takes_record and path == "id":
+                self.root.errors.append("Choose a record.")
+            else:
+                self.root.place(path, problem)
+
+    def _chosen_model(self) -> Model | None:
+        if self._area != "data":
+            return None
+        parts = split_record_id(self._sent.get("arg.id", ""))
+        model = catalog.model_by_id(parts[0]) if parts else None
+        model = model or catalog.models().get(self._sent.get("arg.key", ""))
+        return model if model and model.key in self.models else None
+
+    def _values_form(self) -> ValuesForm | None:
+        if self.tool.name not in _TAKE_VALUES or not self.model:
+            return None
+        reach = reach_of(self._agent, self.model)
+        if not self.takes_record:
+            return ValuesForm(reach.fields, reach.context)
+        if not self.picked:
+            return None
+        record = run(self._agent, get_record, {"id": next(iter(self.picked))})
+        return ValuesForm(reach.fields, reach.context, record.data)
+
+    def _fields(self) -> dict[str, str]:
+        fields = reach_of(self._agent, self.model).fields if self.model else ()
+        return {field.key: field.label for field in fields}
+
+    def _choices(self, argument: str) -> Mapping[str, str] | None:
+        if self._area == "data":
+            names_model = argument == "key" and self.tool.name != "monark_create_model"
+            if names_model or argument.endswith(".target"):
+                return self.models
+            return self._fields() if argument.endswith(".field") else None
+        listing, arguments = _LISTS.get(self._area, ("", set()))
+        if argument in arguments and self.tool.name not in _TAKE_ANOTHER_ID:
+            with suppress(DomainError):
+                page = run(self._agent, registry().tool(listing), {}).model_dump()
+                if not page.get("nextCursor"):
+                    return {one["id"]: one.get("title") or one["name"] for one in page["items"]}
+        return None

@@ -1,0 +1,1 @@
+"""What people do with conversations, and admins with assistants. None of it is a tool."""

@@ -1,0 +1,139 @@
+"""Confirm and Reject. The check, the write and the call's result commit together or not at all."""
+
+from collections.abc import Sequence
+
+from myapp.assistant.access import access_call, access_conversation
+from myapp.assistant.chat import calls, state
+from myapp.assistant.chat.events import CallChanged
+from myapp.assistant.chat.proposals import Proposal, propose, propose_all
+from myapp.assistant.chat.sources import Source
+from myapp.assistant.chat.toolbox import CustomTool, Toolbox, toolbox_for
+from myapp.assistant.chat.turn import Turn
+from myapp.assistant.models import Call
+from myapp.assistant.permissions import USE_CHAT
+from myapp.assistant.schemas import Choices
+from myapp.core import activity
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.errors import Conflict, DomainError, NotFound, choices, quoted
+from myapp.core.guards import requires
+from myapp.core.transactions import transaction
+
+CHANGED = "This has changed since the card was drawn, so nothing was written. Check it again."
+WAITS = "Confirm the action above first: this one builds on it."
+
+
+class _Overtaken(Exception):
+    """Someone else's change landed between the preview and the write."""
+
+
+@requires(USE_CHAT)
+@transaction()
+def confirm(actor: Actor, args: Choices) -> Turn:
+    """If any chosen card is out of date, nothing is written and that card is drawn again."""
+    decision = _Decision(actor, args)
+    seen = {choice.id: choice.fingerprint for choice in args.calls}
+    outdated = [
+        (call, proposal)
+        for call in decision.chosen
+        if isinstance(proposal := decision.before[call.id], Proposal)
+        and proposal.tool
+        and proposal.fingerprint != (seen[call.id] or call.fingerprint)
+    ]
+    for call, proposal in outdated:
+        calls.hold(call, proposal, CHANGED)
+    if not outdated:
+        for call in decision.chosen:
+            with calls.failing(call):
+                decision.carry_out(call)
+    return decision.turn()
+
+
+@requires(USE_CHAT)
+@transaction()
+def reject(actor: Actor, args: Choices) -> Turn:
+    decision = _Decision(actor, args)
+    for call in decision.chosen:
+        call.status, call.result, call.notice = "rejected", calls.DECLINED, None
+    return decision.turn()
+
+
+class _Decision:
+    """The calls that wait in one conversation, which stays locked until the transaction ends."""
+
+    def __init__(self, actor: Actor, args: Choices) -> None:
+        ids = {choice.id for choice in args.calls}
+        (conversation_id, *_) = {access_call(actor, one).conversation_id for one in ids}
+        self.conversation = access_conversation(actor, conversation_id)
+        self.box = toolbox_for(actor.me, self.conversation.assistant_id)
+        self.open = calls.open_calls(self.conversation)
+        self.waiting = self._still_waiting()
+        self.chosen = [call for call in self.waiting if call.id in ids]
+        if len(self.chosen) != len(ids):
+            raise Conflict("This action is no longer waiting: it was decided or left behind.")
+        self.before = propose_all(self.box, self.waiting)
+        self.sources: list[Source] = []
+        self.has_written = False
+
+    def carry_out(self, call: Call) -> None:
+        proposal = self.before[call.id]
+        if isinstance(proposal, DomainError):
+            raise proposal
+        if self.has_written:  # What was confirmed along with it may have changed what it does.
+            shown, proposal = proposal, propose(self.box, call, self._ahead_of(call))
+            if proposal.looks != shown.looks:
+                return calls.hold(call, proposal, CHANGED)
+        if proposal.waits:
+            return calls.hold(call, proposal, WAITS)
+        try:
+            with transaction():
+                self.sources += _run(self.box, call, proposal)
+        except _Overtaken:
+            return calls.hold(call, propose(self.box, call), CHANGED)
+        self.has_written = True
+        return None
+
+    def turn(self) -> Turn:
+        """Bring the cards that still wait up to date with the user's own decision."""
+        rest = self._still_waiting()
+        after = propose_all(self.box, rest)
+        proposals = {}
+        for call in rest:
+            then, now = self.before[call.id], after[call.id]
+            if isinstance(now, DomainError):
+                calls.fail(call, now)
+                continue
+            proposals[call.id] = now
+            if isinstance(then, Proposal) and then.fingerprint == call.fingerprint:
+                notice = call.notice if now.waits or call.notice != WAITS else None
+                calls.hold(call, now, notice)
+        message = state.last_message(self.conversation)
+        state.cite(message, self.sources)
+        asks_model = state.advance(self.conversation, message, self.open)
+        news = [CallChanged(call, proposals.get(call.id)) for call in self.waiting]
+        return Turn(self.conversation, asks_model=asks_model, news=news)
+
+    def _still_waiting(self) -> list[Call]:
+        return [call for call in self.open if call.status == "proposed"]
+
+    def _ahead_of(self, call: Call) -> list[Call]:
+        return [other for other in self._still_waiting() if other.number < call.number]
+
+
+def _run(box: Toolbox, call: Call, proposal: Proposal) -> list[Source]:
+    tool = proposal.tool
+    if tool is None:
+        valid = choices(offered.name for offered in box.offered())
+        raise NotFound(f"There is no tool named {quoted(call.name)}. Valid: {valid}.")
+    if isinstance(tool, CustomTool):  # The turn calls it, once this claim has committed.
+        call.status, call.fingerprint, call.notice = "running", proposal.fingerprint, None
+        return []
+    with activity.capturing() as entries:
+        found = calls.run_own(box, call, tool)
+    if proposal.is_rehearsed and _versions(entries) != _versions(proposal.preview.entries):
+        raise _Overtaken
+    return found
+
+
+def _versions(entries: Sequence[Entry]) -> list[tuple[str, int | None]]:
+    return [(entry.subject_id, entry.version) for entry in entries if entry.before is not None]

@@ -1,0 +1,88 @@
+"""The workspace's model, and what it has been used for."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import func, select
+
+from myapp.accounts import directory
+from myapp.assistant.models import TokenUse
+from myapp.assistant.operations.addresses import check_secret, origin_of
+from myapp.assistant.permissions import MANAGE_ASSISTANTS
+from myapp.assistant.schemas import ModelSettings
+from myapp.core import activity, clock, crypto, llm
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.errors import Invalid, choices
+from myapp.core.guards import requires
+from myapp.core.llm.choice import CHOSEN_MODEL, CONNECTIONS, PROVIDERS, workspace_model
+from myapp.core.transactions import lock, transaction
+
+MODEL_CHOICE = "model_choice"
+
+
+@dataclass(frozen=True)
+class UserTokens:
+    name: str
+    conversations: int
+    steps: int
+    input: int
+    cached: int
+    output: int
+
+
+@requires(MANAGE_ASSISTANTS)
+@transaction()
+def choose_model(actor: Actor, args: ModelSettings) -> None:
+    """A stored key is kept unless the address changes, so it cannot be sent somewhere new."""
+    if args.provider not in PROVIDERS:
+        raise Invalid.at("provider", f"Valid: {choices(PROVIDERS)}.")
+    host = args.base_url and origin_of(args.base_url, "baseUrl")
+    check_secret(args.key, "key")
+    lock("model")
+    stored = CONNECTIONS.get().get(args.provider, {})
+    base_url = args.base_url.rstrip("/").removesuffix("/chat/completions")
+    kept = stored.get("key", "") if stored.get("base_url") == base_url else ""
+    connection = {"base_url": base_url, "key": crypto.encrypt(args.key) if args.key else kept}
+    model = f"{args.provider}:{args.name.removeprefix(f'{args.provider}:')}"
+    _change(actor, model, CONNECTIONS.get() | {args.provider: connection}, host)
+    try:
+        llm.endpoint()
+    except llm.ModelError:
+        raise Invalid.at("key", "Enter the API key, or the address of a server.") from None
+
+
+@requires(MANAGE_ASSISTANTS)
+@transaction()
+def forget_model(actor: Actor) -> None:
+    """Drop the choice and every stored key. `MONARK_MODEL` applies again, if it is set."""
+    _change(actor, "", {}, "")
+
+
+@requires(MANAGE_ASSISTANTS)
+def try_model(actor: Actor) -> str:
+    return llm.ask("Say hello in one short sentence.")
+
+
+@requires(MANAGE_ASSISTANTS)
+def token_use(actor: Actor, days: int) -> list[UserTokens]:
+    """The heaviest user first. Admins see these sums, and never a conversation."""
+    sums = [func.sum(column) for column in (TokenUse.input, TokenUse.cached, TokenUse.output)]
+    rows = db.session.execute(
+        select(
+            TokenUse.user_id, func.count(TokenUse.conversation_id.distinct()), func.count(), *sums
+        )
+        .where(TokenUse.at >= clock.now() - timedelta(days=days))
+        .group_by(TokenUse.user_id)
+    )
+    users = [UserTokens(directory.name_of(user), *map(int, counts)) for user, *counts in rows]
+    return sorted(users, key=lambda user: -user.input - user.output)
+
+
+def _change(actor: Actor, model: str, connections: dict[str, dict[str, str]], host: str) -> None:
+    before = {"model": workspace_model() or None}
+    CHOSEN_MODEL.set(model)
+    CONNECTIONS.set(connections)
+    after = {"model": workspace_model() or None, "host": host or None}
+    activity.record(actor, Entry("model_choice.updated", MODEL_CHOICE, "workspace", before, after))

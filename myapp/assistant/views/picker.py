@@ -1,0 +1,70 @@
+"""Typing `/`: any tool, a form made from its schema, and the same cards. It needs no model."""
+
+from flask import render_template, request
+from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import MultiDict
+
+from myapp.assistant.area import assistant
+from myapp.assistant.chat.sources import links_to
+from myapp.assistant.chat.toolbox import CustomTool, Toolbox
+from myapp.assistant.forms.tool import ToolForm
+from myapp.assistant.operations.turns import run_by_hand, toolbox_of
+from myapp.assistant.permissions import USE_CHAT
+from myapp.assistant.schemas import Addressed
+from myapp.assistant.views.sse import streamed
+from myapp.core.actor import Actor
+from myapp.core.errors import DomainError, NotFound, quoted
+from myapp.core.guards import requires
+from myapp.core.registry import registry
+from myapp.core.tools import AnyTool
+from myapp.data import catalog
+from myapp.data.record_ids import split_record_id
+
+
+@assistant.get("/chat/tools")
+@requires(USE_CHAT)
+def list_tools(actor: Actor) -> str:
+    tools = [(tool, _home(tool)) for tool in toolbox_of(actor, _addressed()).offered()]
+    return render_template("assistant/tools.html", tools=tools)
+
+
+@assistant.route("/chat/tools/<name>", methods=["GET", "POST"])
+@requires(USE_CHAT)
+def tool_form(actor: Actor, name: str) -> ResponseReturnValue:
+    """Answers with the form, or with the stream once `run` is sent and the input is accepted."""
+    to = _addressed()
+    box = toolbox_of(actor, to)
+    tool = next((tool for tool in box.offered() if tool.name == name), None)
+    if tool is None:
+        raise NotFound(f"There is no tool named {quoted(name)}.")
+    form = ToolForm(box, tool, request.form if request.method == "POST" else _on_screen(box, tool))
+    if "run" in request.form:
+        try:
+            return streamed(actor, lambda: run_by_hand(actor, to, name, form.arguments()))
+        except DomainError as error:
+            form.show(error)
+    return render_template("assistant/tool_form.html", form=form)
+
+
+def _addressed() -> Addressed:
+    return Addressed.parse({key: request.args.get(key) for key in ("conversationId", "assistant")})
+
+
+def _home(tool: AnyTool | CustomTool) -> str:
+    if isinstance(tool, CustomTool):
+        return tool.server.name
+    area = registry().areas.get(tool.area)
+    return area.title if area else tool.area
+
+
+def _on_screen(box: Toolbox, tool: AnyTool | CustomTool) -> MultiDict[str, str]:
+    """The form starts with the model, record or page that the user is looking at."""
+    start = MultiDict[str, str]()
+    subject, path = request.args.get("subject", ""), request.args.get("path", "")
+    area = None if isinstance(tool, CustomTool) else tool.area
+    if area == "data" and tool.name != "monark_create_model":
+        here = (one for one in catalog.models().values() if f"{path}/".startswith(f"{one.path}/"))
+        start["arg.key"] = next((model.key for model in here), "")
+    if area == ("data" if split_record_id(subject) else "wiki") and links_to(box.agent, [subject]):
+        start["arg.id"] = subject
+    return start

@@ -1,0 +1,81 @@
+from flask import flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from myapp.assistant import catalog
+from myapp.assistant.area import assistant
+from myapp.assistant.forms.admin import AddressForm, GrantsForm, NewServerForm
+from myapp.assistant.operations import tool_servers
+from myapp.assistant.operations.assistants import grant_server
+from myapp.assistant.permissions import MANAGE_ASSISTANTS
+from myapp.assistant.schemas import NewServer, ServerAddress
+from myapp.core.actor import Actor
+from myapp.core.guards import requires
+from myapp.core.transactions import transaction
+from myapp.core.web.forms import flashing_refusals
+
+
+@assistant.get("/admin/tool-servers")
+@requires(MANAGE_ASSISTANTS)
+def list_servers(actor: Actor) -> str:
+    return render_template(
+        "assistant/admin/servers.html",
+        servers=catalog.servers().values(),
+        assistants=catalog.assistants().values(),
+    )
+
+
+@assistant.route("/admin/tool-servers/new", methods=["GET", "POST"])
+@requires(MANAGE_ASSISTANTS)
+def new_server(actor: Actor) -> ResponseReturnValue:
+    form = NewServerForm()
+    if form.validate_on_submit():
+        with form.showing_refusals():
+            server = tool_servers.add_server(actor, NewServer.parse(form.data))
+            return _back_to(server.id)
+    return form.render("assistant/admin/new_server.html")
+
+
+@assistant.route("/admin/tool-servers/<server_id>", methods=["GET", "POST"])
+@requires(MANAGE_ASSISTANTS)
+def server(actor: Actor, server_id: str) -> ResponseReturnValue:
+    found = tool_servers.get_server(actor, server_id)
+    form = AddressForm(url=found.url, header_name=found.header_name)
+    if form.validate_on_submit():
+        with form.showing_refusals():
+            tool_servers.move_server(actor, server_id, ServerAddress.parse(form.data))
+            flash("Saved. The server answered.")
+            return _back_to(server_id)
+    granted = [one.key for one in catalog.assistants().values() if server_id in one.server_ids]
+    grants = GrantsForm(formdata=None, grants=granted)
+    return form.render("assistant/admin/server.html", server=found, grants=grants)
+
+
+@assistant.post("/admin/tool-servers/<server_id>/use")
+@requires(MANAGE_ASSISTANTS)
+def set_server_use(actor: Actor, server_id: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        with transaction():
+            tool_servers.mark_safe(actor, server_id, request.form.getlist("safe"))
+            grant_server(actor, server_id, request.form.getlist("grants"))
+        flash("Saved.")
+    return _back_to(server_id)
+
+
+@assistant.post("/admin/tool-servers/<server_id>/test")
+@requires(MANAGE_ASSISTANTS)
+def check_server(actor: Actor, server_id: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        count = len(tool_servers.check_server(actor, server_id).tools)
+        flash(f"The server answered, with {count} tool{'' if count == 1 else 's'}.")
+    return _back_to(server_id)
+
+
+@assistant.post("/admin/tool-servers/<server_id>/remove")
+@requires(MANAGE_ASSISTANTS)
+def remove_server(actor: Actor, server_id: str) -> ResponseReturnValue:
+    tool_servers.remove_server(actor, server_id)
+    return redirect(url_for(".list_servers"))
+
+
+def _back_to(server_id: str) -> ResponseReturnValue:
+    return redirect(url_for(".server", server_id=server_id))

@@ -1,0 +1,35 @@
+// The assistant as a full page.
+import { appPath, getHtml } from "../lib/http.js";
+import { on } from "../lib/ui.js";
+import { Chat } from "./chat.js";
+import { conversationList } from "./history.js";
+
+const host = document.querySelector("[data-chat-host]");
+let chat = new Chat(host.firstElementChild);
+const reloadList = conversationList(document.querySelector("[data-history]"), () => chat.id);
+chat.input?.focus();
+
+host.addEventListener("chat:conversation", async ({ detail: { id, title } }) => {
+  const isNew = !document.getElementById("rename-dialog");
+  history.replaceState(null, "", appPath(`/chat/${id}`));
+  if (!title) return;
+  reloadList();
+  if (!isNew) return;
+  // It now has a name, and can be renamed, exported and deleted.
+  const page = new DOMParser().parseFromString(await getHtml(location.href), "text/html");
+  document.title = page.title;
+  for (const part of [".crumbs", ".topbar-actions"]) document.querySelector(part).replaceWith(page.querySelector(part));
+  document.querySelector("main").append(page.getElementById("rename-dialog"));
+});
+
+host.addEventListener("chat:choose", async ({ detail }) => {
+  const draft = chat.input.value;
+  host.innerHTML = await getHtml(appPath(`/chat/panel?${new URLSearchParams(detail)}`));
+  chat = new Chat(host.firstElementChild);
+  chat.input.value = draft;
+  host.querySelector("[data-choose-assistant]").focus();
+});
+
+on("click", "[data-show-history]", (_event, button) => {
+  button.ariaExpanded = document.querySelector(".chat-page").classList.toggle("shows-history");
+});

@@ -1,0 +1,122 @@
+// Typing "/" lists the tools. The chosen one's form is drawn by the server.
+import { appPath, getHtml } from "../lib/http.js";
+import { on } from "../lib/ui.js";
+import { element } from "./stream.js";
+
+export class ToolPicker {
+  #listed = null;
+  #isBusy = false;
+
+  constructor(chat) {
+    this.chat = chat;
+    this.menu = chat.root.querySelector(".tool-menu");
+    const listen = (type, selector, handler) => on(type, selector, handler, chat.root);
+    chat.input.addEventListener("input", () => this.#filter());
+    chat.input.addEventListener("keydown", (event) => this.#steer(event));
+    chat.input.addEventListener("blur", () => (this.menu.hidden = true));
+    this.menu.addEventListener("mousedown", (event) => event.preventDefault());
+    listen("click", ".tool-menu [data-tool]", (_event, option) => this.#open(option.dataset.tool));
+    listen("click", "[data-pick-tool]", () => {
+      chat.input.value = "/";
+      chat.input.focus();
+      this.#filter();
+    });
+    listen("click", "[data-close-tool]", () => this.#close());
+    listen("submit", ".tool-form", (event, form) => (event.preventDefault(), this.#submit(form, event.submitter)));
+    listen("change", "[data-reshapes]", (event, field) => event.target.type !== "text" && this.#reshape(field));
+  }
+
+  async #filter() {
+    const { input, address } = this.chat;
+    if (input.value.startsWith("/")) {
+      this.#listed ??= getHtml(appPath(`/chat/tools?${new URLSearchParams(address)}`)).then(
+        (html) => (this.menu.innerHTML = html),
+        (error) => ((this.#listed = null), Promise.reject(error)),
+      );
+      await this.#listed;
+    }
+    this.menu.hidden = !/^\/.{0,40}$/.test(input.value);
+    if (this.menu.hidden) return input.removeAttribute("aria-activedescendant");
+    const words = input.value.slice(1).toLowerCase().split(" ");
+    for (const option of this.menu.querySelectorAll("[data-tool]")) {
+      option.hidden = !words.every((word) => option.dataset.words.includes(word));
+    }
+    this.menu.querySelector("[data-no-match]").hidden = this.#options().length > 0;
+    this.#select(this.#options()[0]);
+  }
+
+  #options() {
+    return [...this.menu.querySelectorAll("[data-tool]:not([hidden])")];
+  }
+
+  #select(option) {
+    this.menu.querySelector("[aria-selected]")?.removeAttribute("aria-selected");
+    option?.setAttribute("aria-selected", "true");
+    option?.scrollIntoView({ block: "nearest" });
+    this.chat.input.setAttribute("aria-activedescendant", option?.id ?? "");
+  }
+
+  #steer(event) {
+    const isLoading = this.chat.input.value.startsWith("/") && !this.menu.firstElementChild;
+    if (isLoading && event.key === "Enter") return event.preventDefault();
+    const options = this.#options();
+    if (this.menu.hidden || (!options.length && event.key !== "Escape")) return;
+    const at = options.findIndex((option) => option.ariaSelected);
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step) this.#select(options.at((at + step) % options.length));
+    else if (event.key === "Enter") this.#open(options[at].dataset.tool);
+    else if (event.key === "Escape") this.menu.hidden = true;
+    else return;
+    event.preventDefault();
+  }
+
+  #url(tool, more = {}) {
+    return appPath(`/chat/tools/${tool}?${new URLSearchParams({ ...this.chat.address, ...more })}`);
+  }
+
+  async #open(tool) {
+    this.menu.hidden = true;
+    this.chat.input.value = "";
+    // The record pickers and uploads of a record's fields.
+    const [html] = await Promise.all([getHtml(this.#url(tool, this.chat.context)), import("../data/inputs.js")]);
+    const form = this.#show(html);
+    form.scrollIntoView({ block: "start" });
+    form.querySelector("select, textarea, input:not([type=hidden]), .call-actions button").focus();
+  }
+
+  #show(html) {
+    this.chat.formSlot.replaceChildren(element(html));
+    return this.chat.formSlot.firstElementChild;
+  }
+
+  #close() {
+    this.chat.formSlot.replaceChildren();
+    this.chat.input.focus();
+  }
+
+  /** Another model or record has other fields and values. */
+  #reshape(field) {
+    const form = field.closest("form");
+    form.querySelector("[data-values]")?.remove();
+    if (!("record" in field.dataset)) form.querySelector("[data-record]")?.remove();
+    return this.#submit(form);
+  }
+
+  async #submit(form, button) {
+    if (this.#isBusy) return;
+    this.#isBusy = true;
+    const focused = document.activeElement.id;
+    const response = await this.chat.post(this.#url(form.dataset.tool), new FormData(form, button)).finally(() => (this.#isBusy = false));
+    if (response.headers.has("X-Turn")) {
+      this.#close();
+      return this.chat.begin(response, `/${form.ariaLabel}`);
+    }
+    const fresh = this.#show(await response.text());
+    const addedRow = button?.name === "add" && fresh.querySelector(`[name="add"][value="${CSS.escape(button.value)}"]`).parentElement;
+    const target = addedRow
+      ? [...addedRow.querySelectorAll(":scope > .tool-row")].at(-1).querySelector("select, textarea, input:not([type=hidden]), button")
+      : (fresh.querySelector('[aria-invalid="true"]') ?? document.getElementById(focused));
+    (target ?? fresh.querySelector(".call-actions button")).focus();
+    fresh.querySelector(".notice")?.scrollIntoView({ block: "nearest" });
+  }
+}
