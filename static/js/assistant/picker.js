@@ -1,4 +1,5 @@
 // Typing "/" lists the tools. The chosen one's form is drawn by the server.
+import { firstControl, isComplete } from "../data/inputs.js";
 import { appPath, getHtml } from "../lib/http.js";
 import { on } from "../lib/ui.js";
 import { element } from "./stream.js";
@@ -23,7 +24,10 @@ export class ToolPicker {
     });
     listen("click", "[data-close-tool]", () => this.#close());
     listen("submit", ".tool-form", (event, form) => (event.preventDefault(), this.#submit(form, event.submitter)));
-    listen("change", "[data-reshapes]", (event, field) => event.target.type !== "text" && this.#reshape(field));
+    listen("change", "[data-reshapes]", (_event, select) => {
+      select.form.querySelector("[data-record]")?.remove();
+      this.#reshape(select.form);
+    });
   }
 
   async #filter() {
@@ -77,16 +81,17 @@ export class ToolPicker {
   async #open(tool) {
     this.menu.hidden = true;
     this.chat.input.value = "";
-    // The record pickers and uploads of a record's fields.
-    const [html] = await Promise.all([getHtml(this.#url(tool, this.chat.context)), import("../data/inputs.js")]);
-    const form = this.#show(html);
+    const form = this.#show(await getHtml(this.#url(tool, this.chat.context)));
     form.scrollIntoView({ block: "start" });
-    form.querySelector("select, textarea, input:not([type=hidden]), .call-actions button").focus();
+    (firstControl(form) ?? form.querySelector(".call-actions button")).focus();
   }
 
   #show(html) {
-    this.chat.formSlot.replaceChildren(element(html));
-    return this.chat.formSlot.firstElementChild;
+    const form = element(html);
+    this.chat.formSlot.replaceChildren(form);
+    const record = form.querySelector("[data-record] [data-picker]");
+    if (record) new MutationObserver(() => this.#reshape(form)).observe(record, { childList: true });
+    return form;
   }
 
   #close() {
@@ -95,15 +100,13 @@ export class ToolPicker {
   }
 
   /** Another model or record has other fields and values. */
-  #reshape(field) {
-    const form = field.closest("form");
+  #reshape(form) {
     form.querySelector("[data-values]")?.remove();
-    if (!("record" in field.dataset)) form.querySelector("[data-record]")?.remove();
     return this.#submit(form);
   }
 
   async #submit(form, button) {
-    if (this.#isBusy) return;
+    if (this.#isBusy || !isComplete(form)) return;
     this.#isBusy = true;
     const focused = document.activeElement.id;
     const response = await this.chat.post(this.#url(form.dataset.tool), new FormData(form, button)).finally(() => (this.#isBusy = false));
@@ -114,7 +117,7 @@ export class ToolPicker {
     const fresh = this.#show(await response.text());
     const addedRow = button?.name === "add" && fresh.querySelector(`[name="add"][value="${CSS.escape(button.value)}"]`).parentElement;
     const target = addedRow
-      ? [...addedRow.querySelectorAll(":scope > .tool-row")].at(-1).querySelector("select, textarea, input:not([type=hidden]), button")
+      ? firstControl([...addedRow.querySelectorAll(":scope > .tool-row")].at(-1))
       : (fresh.querySelector('[aria-invalid="true"]') ?? document.getElementById(focused));
     (target ?? fresh.querySelector(".call-actions button")).focus();
     fresh.querySelector(".notice")?.scrollIntoView({ block: "nearest" });

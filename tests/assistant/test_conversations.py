@@ -1,0 +1,73 @@
+import re
+
+import pytest
+
+from tests.support.chat import Chat, words_of
+from tests.support.models import Calls
+
+
+def listed(chat, search=""):
+    page = chat.web.get("/chat/conversations", query_string={"search": search}).text
+    return re.findall(r'<span class="text-truncate">(.*?)</span>', page)
+
+
+@pytest.mark.parametrize("user", ["teammate", "admin"])
+def test_only_the_owner_reaches_a_conversation(ws, model, chat, user):
+    model.will(Calls(("monark_whoami", {})))
+    (call,) = chat.say("A private matter").calls
+    other, base = Chat(ws, getattr(ws, user)), f"/chat/{chat.id}"
+    reads = [f"{base}{rest}" for rest in ("", "/export", "/turns", "/turns/0")]
+    for path in (*reads, f"/chat/panel?conversation={chat.id}", f"/chat/calls/{call['id']}"):
+        assert (chat.web.get(path).status_code, other.web.get(path).status_code) == (200, 404)
+    for action in ("rename", "delete", "stop", "retry"):
+        assert other.web.post(f"{base}/{action}", data={"title": "Mine"}).status_code == 404
+    assert other.send(conversationId=chat.id).status_code == 404
+    assert listed(other, "private") == []
+
+
+def test_rename_search_and_delete(ws, model, chat):
+    model.will("Ünïcode is at 100%.")
+    chat.say("First question")
+    Chat(ws, ws.member).say("Second question")
+    chat.web.post(f"/chat/{chat.id}/rename", data={"title": "Renamed"})
+    assert listed(chat) == ["Second question", "Renamed"]
+    assert [listed(chat, words) for words in ("üNÏ renamed", "%", "_")] == [["Renamed"]] * 2 + [[]]
+    chat.web.post(f"/chat/{chat.id}/delete")
+    assert listed(chat) == ["Second question"]
+
+
+def test_export_has_the_words_the_calls_and_the_sources(model, chat, deal):
+    model.will(Calls(("monark_get_record", {"id": deal["id"]})), "It is a lead.")
+    chat.say("How is Acme?")
+    text = chat.web.get(f"/chat/{chat.id}/export").text
+    for part in ("# How is Acme?", "(succeeded)", "It is a lead.", "- Acme http://localhost/data/"):
+        assert part in text
+    question, step, answer = chat.web.get(f"/chat/{chat.id}/export?format=json").json["messages"]
+    assert question == {"role": "user", "text": "How is Acme?"}
+    assert step["calls"][0]["result"]["title"] == answer["sources"][0]["name"] == "Acme"
+
+
+@pytest.mark.one_database
+def test_a_long_conversation_loads_in_pages_with_a_fixed_number_of_queries(ws, model, chat, deal):
+    model.otherwise = lambda seen: (
+        "Done."
+        if seen.results[len(seen.user_texts) - 1 :]
+        else Calls(("monark_get_record", {"id": deal["id"]}))
+    )
+    for number in range(16):
+        chat.say(f"Question {number}.")
+    with ws.queries() as statements:
+        page = chat.web.get(f"/chat/panel?conversation={chat.id}").text
+    assert len(statements) == 6
+    earlier = chat.web.get(re.findall(r'data-more="([^"]+)"', page)[0]).text
+    asked = re.findall(r"Question (\d+)", words_of(earlier + page))
+    assert asked == [str(number) for number in range(16)]
+
+
+def test_the_closed_panel_costs_a_page_no_query(ws):
+    web = ws.web(ws.member)
+    web.get("/account")
+    with ws.queries() as statements:
+        assert 'id="assistant-panel"' in web.get("/account").text
+    assert not re.search("assistants|conversations", " ".join(statements))
+    assert "assistant-panel" not in ws.web(ws.outsider).get("/account").text

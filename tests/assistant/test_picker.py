@@ -1,0 +1,97 @@
+"""Typing `/`, which needs no model."""
+
+import re
+
+import pytest
+
+from tests.support.chat import Chat, Stream
+from tests.support.deals import add_record, read_record, titles
+from tests.support.models import stand_in_model
+
+
+def run(chat, tool, inputs):
+    return chat.submit_form(tool, {"run": "", **inputs})
+
+
+@pytest.mark.one_database
+def test_every_tool_has_a_form_that_answers_when_sent_empty(ws, deal):
+    chat = Chat(ws, ws.admin)
+    names = re.findall(r'data-tool="([^"]+)"', chat.web.get("/chat/tools").text)
+    assert {"monark_write_records", "wiki_move_page"} <= set(names)
+    for name in names:
+        assert chat.web.get(f"/chat/tools/{name}").status_code == 200, name
+        response = run(chat, name, {})
+        if response.mimetype == "text/html":
+            assert 'role="alert"' in response.text, name
+        else:
+            assert not Stream(response).errors, name
+
+
+def test_a_viewer_is_given_no_write(ws, deal):
+    chat = Chat(ws, ws.viewer)
+    assert "monark_delete_record" not in chat.web.get("/chat/tools").text
+    assert run(chat, "monark_delete_record", {"arg.id": deal["id"]}).status_code == 404
+
+
+def test_a_read_shows_its_result_as_a_table(ws, chat, deal):
+    add_record(ws, name="Small", amount=1)
+    row = "arg.filter.0"
+    condition = {f"{row}.field": "amount", f"{row}.op": "gt", f"{row}.value": "50"}
+    reply = Stream(
+        run(chat, "monark_list_records", {"arg.key": "deals", "arg.filter#": row, **condition})
+    )
+    assert (reply.statuses, reply.status, reply.errors) == (["succeeded"], "done", [])
+    assert "Name Amount Stage Acme 100.0 lead" in reply.shown
+    assert "Small" not in reply.shown
+    assert "buyer@example.com" not in reply.raw
+
+
+def test_a_write_has_the_models_own_inputs_and_the_same_confirm(ws, chat, deal, monkeypatch):
+    form = chat.web.get(
+        "/chat/tools/monark_update_record", query_string={"subject": deal["id"]}
+    ).text
+    assert '<option selected value="lead">' in form
+    assert "data.email" not in form
+    reply = Stream(run(chat, "monark_update_record", {"arg.id": deal["id"], "data.stage": "won"}))
+    assert (reply.status, read_record(ws, deal)["data"]["stage"]) == (
+        "awaiting_confirmation",
+        "lead",
+    )
+    with stand_in_model(ws, monkeypatch, "anthropic") as model:
+        assert "Undo" in chat.confirm(*reply.calls).shown
+        assert (read_record(ws, deal)["data"]["stage"], model.requests) == ("won", [])
+        chat.say("What did I just do?")
+        assert '"stage":"won"' in model.requests[0].results[0]
+
+
+def test_a_refusal_keeps_what_was_typed_and_stands_beside_its_field(ws, chat, deal):
+    typed = {"arg.key": "deals", "data.name": "Kept", "data.amount": "plenty"}
+    form = run(chat, "monark_create_record", typed).text
+    assert 'value="Kept"' in form
+    assert re.search(r'id="field-amount-notes">\s*<div class="field-error"', form)
+
+    rows = {"arg.filter#": ["arg.filter.0", "arg.filter.1"], "arg.filter.1.value": "x"}
+    form = run(chat, "monark_list_records", {"arg.key": "deals", **rows}).text
+    assert re.search(r'id="arg.filter.1.field-notes">\s*<div class="field-error"', form)
+    assert chat.id is None
+
+
+def test_rows_are_added_and_removed_and_a_batch_needs_no_json(ws, chat, deal):
+    def rows_after(inputs):
+        form = chat.submit_form("monark_write_records", {"arg.key": "deals", **inputs}).text
+        return re.findall(r'name="arg.create#" value="([^"]+)"', form)
+
+    assert rows_after({"add": "arg.create"}) == ["arg.create.0"]
+    both = {"arg.create#": ["arg.create.0", "arg.create.1"]}
+    assert rows_after(both | {"remove": "arg.create.0"}) == ["arg.create.1"]
+    pair = {"arg.create.1.data.0.name": "name", "arg.create.1.data.0.value": "Typed"}
+    chat.confirm(
+        *Stream(run(chat, "monark_write_records", {"arg.key": "deals", **both, **pair})).calls
+    )
+    assert titles(ws, ws.admin) == ["Typed", "Acme"]
+
+
+def test_pages_are_chosen_by_title(ws, chat):
+    page = ws.call(ws.admin, "wiki_create_page", {"title": "Handbook"})
+    form = chat.web.get("/chat/tools/wiki_update_page", query_string={"subject": page["id"]}).text
+    assert f'<option selected value="{page["id"]}">Handbook' in form
