@@ -132,7 +132,6 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("conversation_id", "position", name=op.f("pk_chat_messages")),
     )
-
     # Not declared by a model: the built-in assistant.
     op.execute(
         "INSERT INTO assistants (key, id, name, instructions, model, opt_ins, server_ids, plugins) "

@@ -85,7 +85,7 @@ def test_a_custom_tool_answers_with_both_kinds_of_source(ws, model, docs, open_p
     law = {"id": "7", "type": "external", "source": "Law", "name": "Leave Act"}
     cited = [{"id": handbook["id"], "type": "internal"}, law | {"url": "https://law.example/7"}]
     docs.offer("docs.search", says("Thirty days.", sources=cited))
-    ws.command("tool-server", "add", "docs", docs.url, "--grant", "default")
+    docs.register(ws, "--grant", "default")
     model.will(
         Calls((SEARCH, {"query": "leave"})), lambda seen: json.loads(seen.results[0])["text"]
     )
@@ -165,7 +165,7 @@ def test_a_model_that_obeys_planted_text_gets_no_write_no_personal_data_and_no_r
         read = ("wiki_get_page", trap)
     else:
         docs.offer("docs.search", says(planted))
-        ws.command("tool-server", "add", "docs", docs.url, "--grant", "default")
+        docs.register(ws, "--grant", "default")
         read = (SEARCH, {"query": "trap"})
 
     def obey(seen):

@@ -26,8 +26,7 @@ SEARCH = (offered_name("docs", "docs.search"), {"query": "holidays"})
 
 
 def register(ws, docs, *options, stdin=None):
-    result = ws.command("tool-server", "add", "docs", docs.url, *options, stdin=stdin)
-    assert result.exit_code == 0, result.stderr
+    docs.register(ws, *options, stdin=stdin)
     return stored(ws)
 
 

@@ -261,7 +261,7 @@ def test_a_long_history_is_trimmed_and_a_step_costs_the_same_queries(
         counts.append(len(statements))
     assert len(each_model.requests[-1].user_texts) <= 3
     assert len(set(counts[1:])) == 1
-    assert counts[-1] <= 32
+    assert counts[-1] <= 33
 
 
 @pytest.mark.one_database

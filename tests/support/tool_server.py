@@ -3,6 +3,7 @@
 import inspect
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import uvicorn
@@ -37,6 +38,13 @@ class ToolServer:
         """`answer` is a result, or a function of the arguments that gives one."""
         self.tools[name] = types.Tool(name=name, description=description, input_schema=schema)
         self.answers[name] = answer
+
+    def register(self, ws, *options, stdin=None):
+        """`monark tool-server add`, off the main thread, where Playwright may have a loop running."""
+        with ThreadPoolExecutor(1) as pool:
+            command = ("tool-server", "add", "docs", self.url, *options)
+            result = pool.submit(ws.command, *command, stdin=stdin).result()
+        assert result.exit_code == 0, result.stderr
 
     async def _list(self, _context, params):
         """One tool a page, so that paging is always needed."""

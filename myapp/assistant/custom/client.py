@@ -143,4 +143,5 @@ def _explained(error: BaseException, status: int) -> str:
         return f"The tool server answered with the status {status}."
     if isinstance(error, MCPError):
         return f"The tool server's answer was an error: {codec.storable(error.message[:300])}"
+    log.warning("A tool server's answer was not read: %s", type(error).__name__)
     return "The tool server's answer could not be read as MCP."

@@ -3,6 +3,7 @@ from typing import Any
 from wtforms import (
     BooleanField,
     PasswordField,
+    SelectChoice,
     SelectField,
     SelectMultipleField,
     StringField,
@@ -29,7 +30,7 @@ def _ticks(label: str, description: str = "") -> SelectMultipleField:
 
 
 class ModelForm(Form):
-    provider = SelectField("Provider", choices=list(PROVIDERS.items()))
+    provider = SelectField("Provider", choices=[SelectChoice(*pair) for pair in PROVIDERS.items()])
     name = StringField(
         "Model", [InputRequired()], description="As the provider names it. It must support tools."
     )
@@ -65,11 +66,17 @@ class AssistantForm(Form):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         own, plugins = (catalog.areas_with_tools(plugins=flag) for flag in (False, True))
-        self.roles.choices = [(role.id, role.name) for role in directory.roles().values()]
-        self.areas.choices = [(area.name, area.title) for area in own]
-        self.plugins.choices = [(area.name, area.title) for area in plugins]
-        self.opt_ins.choices = [(one.key, one.label) for one in catalog.opt_in_permissions()]
-        self.servers.choices = [(one.id, one.name) for one in catalog.servers().values()]
+        self.roles.choices = [
+            SelectChoice(role.id, role.name) for role in directory.roles().values()
+        ]
+        self.areas.choices = [SelectChoice(area.name, area.title) for area in own]
+        self.plugins.choices = [SelectChoice(area.name, area.title) for area in plugins]
+        self.opt_ins.choices = [
+            SelectChoice(one.key, one.label) for one in catalog.opt_in_permissions()
+        ]
+        self.servers.choices = [
+            SelectChoice(one.id, one.name) for one in catalog.servers().values()
+        ]
 
     def arguments(self) -> dict[str, Any]:
         chosen: dict[str, Any] = self.data
@@ -98,7 +105,9 @@ class GrantsForm(Form):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.grants.choices = [(one.key, one.name) for one in catalog.assistants().values()]
+        self.grants.choices = [
+            SelectChoice(one.key, one.name) for one in catalog.assistants().values()
+        ]
 
 
 class NewServerForm(AddressForm, GrantsForm):

@@ -81,6 +81,8 @@ class SchemaReader:
                 position = sum(earlier.value is not None for earlier in rows)
                 rows.append(self._part(schema["items"], row, f"{path}.{position}", key, True))
                 rows[-1].label = ""
+                if rows[-1].value is None:  # It is not sent, so the next row has its position.
+                    rows[-1].path = "?"
             values = [row.value for row in rows if row.value is not None]
             return Part("rows", name, path, label, values or None, children=rows)
         return self._input(schema, name, path, key, required)
@@ -135,7 +137,7 @@ class SchemaReader:
         options = {} if is_list else choices or self._choices(path) or _options(item)
         unbound: Any
         if options:
-            listed = [("", ""), *options.items()]
+            listed = [wtforms.SelectChoice(*pair) for pair in {"": "", **options}.items()]
             unbound = wtforms.SelectField(**settings, choices=listed, validate_choice=False)
         elif is_list or key in _LONG_TEXTS:
             unbound = wtforms.TextAreaField(**settings)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Select, exists, select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import aliased
 
 from myapp.assistant.models import UndoneChange
@@ -68,7 +68,14 @@ def list_agent_changes(actor: Actor, page: PageArguments) -> Slice[Done]:
         later.id > Activity.id,
         later.action.not_in(_NOT_CHANGES),
     )
-    last_rows = paginate(_by_agents(actor).where(~has_later), page, Activity.id)
+    query = select(Activity).where(
+        Activity.user_id == actor.me,
+        Activity.channel.in_(AGENT_CHANNELS),
+        Activity.change_id.is_not(None),
+        Activity.action.not_in(_NOT_CHANGES),
+        ~has_later,
+    )
+    last_rows = paginate(query, page, Activity.id)
     ids = [row.change_id or "" for row in last_rows.rows]
     made = changes_made(actor, ids)
     return Slice([made[change_id] for change_id in ids], last_rows.next_cursor)
@@ -99,19 +106,11 @@ def undo_changes(actor: Actor, change_ids: Collection[str]) -> None:
     db.session.add_all(UndoneChange(change_id=change_id) for change_id in set(change_ids))
 
 
-def _by_agents(actor: Actor) -> Select[Activity]:
-    return select(Activity).where(
-        Activity.user_id == actor.me,
-        Activity.channel.in_(AGENT_CHANNELS),
-        Activity.change_id.is_not(None),
-        Activity.action.not_in(_NOT_CHANGES),
-    )
-
-
 def _rows(actor: Actor, change_ids: Collection[str]) -> list[Activity]:
-    # Sorted here, so that the database goes by the change's index and not through the user's.
-    found = db.session.scalars(_by_agents(actor).where(Activity.change_id.in_(change_ids)))
-    return sorted(found, key=lambda row: row.id)
+    # Sifted and sorted here, so that the database has only the change's index to go by.
+    found = db.session.scalars(select(Activity).where(Activity.change_id.in_(change_ids)))
+    mine = (row for row in found if row.user_id == actor.me and row.action not in _NOT_CHANGES)
+    return sorted(mine, key=lambda row: row.id)
 
 
 def _undone(change_ids: Collection[str]) -> set[str]:
