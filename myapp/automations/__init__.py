@@ -1,0 +1,1 @@
+"""Automations: graphs of steps, their triggers, and their durable runs."""

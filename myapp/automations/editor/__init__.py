@@ -1,0 +1,1 @@
+"""The visual editor. The server draws it; the page holds the unsaved graph."""

@@ -1,0 +1,1 @@
+"""Starting runs, and taking them step by step."""

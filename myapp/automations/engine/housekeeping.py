@@ -1,0 +1,65 @@
+"""Old runs are pruned, and an erased record's values leave the runs that saw them."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import Text, cast, delete, or_, select, union, update
+
+from myapp.automations import catalog
+from myapp.automations.area import automations
+from myapp.automations.models import Notification, Run, Step
+from myapp.core import activity, clock
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.jobs.queue import RunningJob
+from myapp.core.transactions import transaction
+
+KEEP_RUNS = timedelta(days=30)
+KEEP_NOTIFICATIONS = timedelta(days=90)
+
+_CHUNK = 200
+_LOOK_AGAIN = timedelta(minutes=10)
+
+
+@automations.every(seconds=3600)
+def prune() -> None:
+    old = select(Run.id).where(Run.finished_at < clock.now() - KEEP_RUNS).limit(_CHUNK)
+    while ids := db.session.scalars(old).all():
+        with transaction():
+            db.session.execute(delete(Run).where(Run.id.in_(ids), Run.finished_at.is_not(None)))
+    with transaction():
+        stale = Notification.created_at < clock.now() - KEEP_NOTIFICATIONS
+        db.session.execute(delete(Notification).where(stale))
+
+
+@activity.recorded.connect
+def _notice_erasure(_actor: Actor, entries: Sequence[Entry]) -> None:
+    for entry in entries:
+        if entry.action == "record.erased" and catalog.known():
+            erase_run_data.enqueue({"record": entry.subject_id})
+
+
+@automations.job("automation.erase_run_data", attempts=5)
+def erase_run_data(job: RunningJob) -> None:
+    """Statuses and timings stay. A run that is still going needs its data, so it is seen to later."""
+    record = job.payload["record"]
+    in_steps = or_(*(cast(data, Text).contains(record) for data in (Step.input, Step.output)))
+    mentions = union(
+        select(Run.id).where(cast(Run.payload, Text).contains(record)),
+        select(Step.run_id).where(in_steps),
+    )
+    runs = db.session.execute(select(Run.id, Run.finished_at).where(Run.id.in_(mentions))).all()
+    over = [run.id for run in runs if run.finished_at]
+    for start in range(0, len(over), _CHUNK):
+        with transaction():
+            still_over = (Run.id.in_(over[start : start + _CHUNK]), Run.finished_at.is_not(None))
+            emptied = update(Run).where(*still_over).values(payload=None, progress=None)
+            ids = db.session.scalars(emptied.returning(Run.id)).all()
+            steps = update(Step).where(Step.run_id.in_(ids))
+            db.session.execute(steps.values(input=None, output=None, error=None))
+            db.session.execute(delete(Notification).where(Notification.run_id.in_(ids)))
+    if len(over) < len(runs):
+        with transaction():
+            erase_run_data.enqueue(job.payload, at=clock.now() + _LOOK_AGAIN)
+            job.finish()

@@ -1,0 +1,124 @@
+"""The jobs that carry a run. It has one at a time, and each is queued as the last one commits."""
+
+from myapp.accounts import directory
+from myapp.accounts.actors import actor_for
+from myapp.automations import catalog, inbox
+from myapp.automations.area import automations
+from myapp.automations.engine.execution import Execution, failure
+from myapp.automations.models import run_path
+from myapp.core.errors import Unavailable
+from myapp.core.jobs.queue import RunningJob
+from myapp.core.jobs.runner import BATCH_SECONDS
+from myapp.core.mail import MailError, mail_is_set_up, send_mail
+from myapp.core.transactions import transaction
+from myapp.core.urls import trusted_base_url
+
+ATTEMPTS = 4
+
+
+def _unfinished(job: RunningJob) -> Execution | None:
+    execution = Execution.load(job.payload["run"])
+    return execution if execution and execution.run.finished_at is None else None
+
+
+@automations.job("automation.advance", brief=True, attempts=2)
+def advance(job: RunningJob) -> None:
+    """Database steps commit with their results and with this job's end, so each happens once."""
+    if execution := _unfinished(job):
+        if execution.dry:
+            execution.rehearse()
+            _hand_on(execution)
+        else:
+            _hand_on(execution, execution.advance(BATCH_SECONDS))
+
+
+@automations.job("automation.slow_step", attempts=ATTEMPTS)
+def slow_step(job: RunningJob) -> None:
+    """If its worker dies, another does it again, with the same idempotency key."""
+    position = job.payload["position"]
+    if (before := _unfinished(job)) is None:
+        return
+    outcome = before.attempt(position)
+    again = outcome.retryable and not job.is_last_attempt
+    with transaction():
+        job.change(error=None)  # Only the worker that holds the lease may go on.
+        execution = Execution.load(before.run.id)
+        if execution is None:
+            return
+        execution.journal.change(position, attempts=job.attempt)
+        if execution.run.finished_at:  # Cancelled meanwhile, but what was done is still recorded.
+            execution.settle(position, outcome)
+            execution.journal.write()
+            return
+        if not again:
+            execution.settle(position, outcome)
+            job.finish()
+            _hand_on(execution)
+            return
+        execution.note(position, outcome, status="waiting")
+        execution.status = "waiting"
+        execution.save()
+    raise Unavailable("The step will be tried again.")
+
+
+@advance.when_failed
+@slow_step.when_failed
+def _give_up(job: RunningJob, message: str) -> None:
+    if execution := _unfinished(job):
+        if "position" in job.payload:
+            execution.settle(job.payload["position"], failure(message))
+        else:
+            execution.fail("The worker could not go on with it. The server's log has the details.")
+        _hand_on(execution)
+
+
+def _hand_on(execution: Execution, slow_position: int | None = None) -> None:
+    execution.save()
+    run = {"run": execution.run.id}
+    if slow_position is not None:
+        slow_step.enqueue(run | {"position": slow_position})
+    elif execution.status == "running":
+        advance.enqueue(run)
+    elif execution.status == "waiting":
+        advance.enqueue(run, at=execution.wakes_at)
+    elif execution.status == "failed" and execution.run.mode == "live":
+        tell_owner(execution.run.automation_id, execution.run.id, execution.reason or "")
+
+
+def tell_owner(automation_id: str, run_id: str, reason: str) -> None:
+    """In the inbox and by mail, once until they have read it. Admins stand in for one who left."""
+    automation = catalog.known()[automation_id]
+    owner = directory.people()[automation.owner_id]
+    title = f"“{automation.name}” failed"
+    for user_id in [owner.id] if owner.active else _admins():
+        is_news = inbox.deliver(
+            user_id,
+            sender=automation.name,
+            run_id=run_id,
+            title=title,
+            message=reason,
+            link=run_path(run_id),
+            topic=f"failed:{automation_id}",
+        )
+        if is_news and mail_is_set_up():
+            mail_failure.enqueue({"user": user_id, "automation": automation_id, "run": run_id})
+
+
+def _admins() -> list[str]:
+    active = (person.id for person in directory.people().values() if person.active)
+    return [user_id for user_id in active if actor_for(user_id, "web").is_admin]
+
+
+@automations.job("automation.mail_failure", attempts=ATTEMPTS)
+def mail_failure(job: RunningJob) -> None:
+    if (automation := catalog.known().get(job.payload["automation"])) is None:
+        return
+    text = (
+        f"A run of “{automation.name}” failed:\n\n{trusted_base_url()}{run_path(job.payload['run'])}\n\n"
+        "Further failures are counted in your inbox, and not mailed until you have read it."
+    )
+    address = directory.people()[job.payload["user"]].email
+    try:
+        send_mail([address], f"“{automation.name}” failed", text, message_id=job.id)
+    except MailError as error:
+        raise Unavailable(error.message) from None

@@ -1,0 +1,51 @@
+"""Schedule triggers. Every worker looks each second, and a conditional update picks one."""
+
+import logging
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import select, update
+
+from myapp.automations import catalog
+from myapp.automations.area import automations
+from myapp.automations.engine.starting import start_live
+from myapp.automations.models import Automation
+from myapp.automations.nodes.triggers import ScheduleConfig
+from myapp.core import clock
+from myapp.core.db import db
+from myapp.core.transactions import transaction
+
+log = logging.getLogger(__name__)
+
+
+def next_run_at(trigger: Mapping[str, Any]) -> datetime | None:
+    if trigger["type"] != "trigger.schedule":
+        return None
+    return ScheduleConfig.parse(trigger["config"]).next_after(clock.now())
+
+
+@automations.every(seconds=1)
+def start_due_schedules() -> None:
+    due = select(Automation.id, Automation.next_run_at).where(Automation.next_run_at <= clock.now())
+    for automation_id, moment in db.session.execute(due).all():
+        try:
+            _start(automation_id, moment)
+        except Exception:  # One schedule must not hold up the others.
+            log.exception("The schedule of %s could not be started", automation_id)
+
+
+@transaction()
+def _start(automation_id: str, moment: datetime | None) -> None:
+    """Times that passed while no worker ran give one run between them."""
+    still_due = (Automation.id == automation_id, Automation.next_run_at == moment)
+    connection = db.session.connection()
+    # Not through the ORM: this is no change of configuration, and must not clear the cache.
+    taken = connection.execute(update(Automation).where(*still_due).values(next_run_at=None))
+    if moment is None or not taken.rowcount:
+        return
+    automation = catalog.known()[automation_id]
+    following = update(Automation).filter_by(id=automation_id)
+    connection.execute(following.values(next_run_at=next_run_at(automation.trigger)))
+    local = moment.astimezone(ScheduleConfig.parse(automation.trigger["config"]).zone)
+    start_live(automation, {"scheduledAt": local.isoformat(), "date": local.date().isoformat()})

@@ -1,0 +1,1 @@
+"""A graph as a structure: its order, its faults and its drawing."""

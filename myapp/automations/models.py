@@ -1,0 +1,126 @@
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from myapp.core.cache import Configuration
+from myapp.core.db import Base, Json
+
+RunStatus = Literal["pending", "running", "waiting", "succeeded", "failed", "cancelled"]
+Mode = Literal["live", "test", "dry"]
+
+
+def automation_path(automation_id: str) -> str:
+    return f"/automation/{automation_id}"
+
+
+def run_path(run_id: str) -> str:
+    return f"/automation/runs/{run_id}"
+
+
+class Automation(Configuration, Base):
+    __tablename__ = "automations"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    description: Mapped[str]
+    enabled: Mapped[bool]
+    # Counts every change, so that a stale editor or Confirm card is noticed.
+    version: Mapped[int]
+    graph_id: Mapped[str]
+    # A copy of the graph's trigger node, for lists and for matching events.
+    trigger: Mapped[dict[str, Any]]
+    # Whoever last saved or enabled the graph. Live runs act as them.
+    owner_id: Mapped[str] = mapped_column(ForeignKey("users.id"))
+    opt_ins: Mapped[list[str]]
+    webhook_digest: Mapped[str | None]
+    # Set only while a schedule is switched on.
+    next_run_at: Mapped[datetime | None]
+    updated_at: Mapped[datetime]
+
+
+class SavedGraph(Base):
+    """It never changes, so a run keeps the graph that it started with."""
+
+    __tablename__ = "automation_graphs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    automation_id: Mapped[str] = mapped_column(
+        ForeignKey("automations.id", ondelete="CASCADE"), index=True
+    )
+    graph: Mapped[dict[str, Any]]
+
+
+class Run(Base):
+    __tablename__ = "automation_runs"
+    __table_args__ = (Index(None, "automation_id", "id"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    automation_id: Mapped[str] = mapped_column(ForeignKey("automations.id", ondelete="CASCADE"))
+    graph_id: Mapped[str]
+    mode: Mapped[str]
+    status: Mapped[str]
+    # Everyone who sees the status sees this, so it never holds a step's data.
+    reason: Mapped[str | None]
+    user_id: Mapped[str]
+    opt_ins: Mapped[list[str]]
+    # What it could do as it started: the ceiling of a test, and what seeing its data takes.
+    permissions: Mapped[list[str]]
+    caused_by: Mapped[list[str]]
+    # Null once the run's data has been erased.
+    payload: Mapped[dict[str, Any] | None]
+    # Where it stands, while it can still go on. See `engine.progress`.
+    progress: Mapped[dict[str, Any] | None]
+    created_at: Mapped[datetime]
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+
+class Step(Base):
+    __tablename__ = "automation_steps"
+
+    run_id: Mapped[str] = mapped_column(
+        ForeignKey("automation_runs.id", ondelete="CASCADE"), primary_key=True
+    )
+    position: Mapped[int] = mapped_column(primary_key=True)
+    node_id: Mapped[str]
+    # The item of each loop around it, counted from 0, such as "2" or "2.0".
+    iteration: Mapped[str]
+    # A run's statuses, or `skipped` in a dry run.
+    status: Mapped[str]
+    input: Mapped[Any] = mapped_column(Json, nullable=True)
+    output: Mapped[Any] = mapped_column(Json, nullable=True)
+    error: Mapped[str | None]
+    attempts: Mapped[int]
+    started_at: Mapped[datetime]
+    finished_at: Mapped[datetime | None]
+
+
+class Secret(Base):
+    __tablename__ = "automation_secrets"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    encrypted: Mapped[str]
+    # Origins such as https://api.example.com.
+    origins: Mapped[list[str]]
+    updated_at: Mapped[datetime]
+
+
+class Notification(Base):
+    __tablename__ = "notifications"
+    __table_args__ = (Index(None, "user_id", "read", "id"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
+    # The name of the automation that sent it.
+    sender: Mapped[str]
+    title: Mapped[str]
+    message: Mapped[str]
+    link: Mapped[str | None]
+    run_id: Mapped[str]
+    # While one of a topic is unread, more of that topic only add to its count.
+    topic: Mapped[str | None]
+    count: Mapped[int]
+    read: Mapped[bool]
+    created_at: Mapped[datetime]

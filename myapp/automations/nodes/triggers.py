@@ -1,0 +1,127 @@
+"""What starts a run. A trigger's config takes no references, and its output is the payload."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+from pydantic import Field, field_validator
+
+from myapp.accounts.schemas import TimeZone
+from myapp.automations.nodes.base import Config, Faults, NodeType, as_list, fixed_text
+from myapp.automations.nodes.tools import model_faults
+from myapp.core import clock
+from myapp.core.actor import Actor
+from myapp.core.errors import choices, quoted
+from myapp.core.preferences import ORGANIZATION_TIMEZONE
+from myapp.core.registry import registry
+from myapp.core.schemas import Input, NoArguments
+
+
+def is_record_event(event: object) -> bool:
+    return str(event).startswith("record.")
+
+
+class Trigger(NodeType):
+    group = "Triggers"
+    handles = ("out",)
+    is_trigger = True
+    config: type[Input] = NoArguments
+
+
+class Manual(Trigger):
+    name, label, icon = "trigger.manual", "By hand", "play-circle"
+    description = "Runs only when someone starts it. The payload is whatever they give."
+
+
+class EventConfig(Input):
+    event: str = Field(description="Such as record.created.")
+    model: str | None = Field(default=None, description="For a record event: only this model.")
+    changed: list[str] = Field(default=[], description="Only when one of these fields changed.")
+
+    @field_validator("event")
+    @classmethod
+    def _known(cls, event: str) -> str:
+        if event not in registry().events:
+            raise ValueError(
+                f"There is no event {quoted(event)}. Valid: {choices(registry().events)}."
+            )
+        return event
+
+
+class OnEvent(Trigger):
+    name, label, icon = "trigger.event", "When something happens", "broadcast"
+    description = "Runs after a change in the workspace, such as a new record or a form's answer."
+    config = EventConfig
+    starts_with = {"event": "record.created"}
+
+    def faults(self, actor: Actor, config: Config) -> Faults:
+        event, model = (
+            registry().events.get(fixed_text(config, "event")),
+            fixed_text(config, "model"),
+        )
+        changed = [str(name) for name in as_list(config.get("changed"))]
+        if event and model and not is_record_event(event.name):
+            yield "model", f"Only record events have a model. For {event.name}, add a condition."
+        elif model:
+            yield from model_faults(actor, "model", model, [("changed", name) for name in changed])
+        if event and changed and "changed" not in event.fields:
+            yield "changed", f"The event {event.name} does not say which fields changed."
+
+    def summary(self, config: Config) -> str:
+        event = registry().events.get(fixed_text(config, "event"))
+        changed: Iterable[str] = map(str, as_list(config.get("changed")))
+        where = f" in {config['model']}" if config.get("model") else ""
+        fields = f": {', '.join(changed)}" if config.get("changed") else ""
+        return f"{event.label}{where}{fields}" if event else ""
+
+
+class ScheduleConfig(Input):
+    cron: str = Field(
+        max_length=200,
+        description="Minute, hour, day, month, weekday. 0 9 * * MON-FRI is 9:00 on weekdays.",
+    )
+    timezone: TimeZone | None = Field(default=None, description="Default: the organization's.")
+
+    @field_validator("cron")
+    @classmethod
+    def _recurring(cls, cron: str) -> str:
+        if len(cron.split()) != 5:
+            raise ValueError("Give five parts: minute, hour, day, month and weekday.")
+        try:
+            next(CronSim(cron, clock.now()))
+        except CronSimError as error:
+            raise ValueError(f"{quoted(cron)} is not a schedule: {str(error).lower()}.") from None
+        except StopIteration:
+            raise ValueError(f"{quoted(cron)} never comes due.") from None
+        return cron
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone or ORGANIZATION_TIMEZONE.get())
+
+    def next_after(self, moment: datetime) -> datetime:
+        """A time that a clock change skips comes right after it. One it repeats comes once."""
+        upcoming = CronSim(self.cron, moment.astimezone(self.zone))
+        return next(due for due in upcoming if due.timestamp() > moment.timestamp())
+
+
+class Schedule(Trigger):
+    name, label, icon = "trigger.schedule", "On a schedule", "calendar-week"
+    description = "Runs at set times in a time zone."
+    config = ScheduleConfig
+    outputs = ("scheduledAt", "date")
+    starts_with = {"cron": "0 9 * * MON-FRI"}
+
+    def summary(self, config: Config) -> str:
+        with suppress(CronSimError):
+            zone = f", {config['timezone']}" if config.get("timezone") else ""
+            return CronSim(fixed_text(config, "cron"), clock.now()).explain() + zone
+        return ""
+
+
+class Webhook(Trigger):
+    name, label, icon = "trigger.webhook", "On a webhook", "box-arrow-in-down-right"
+    description = "Runs when another service posts to its address with its secret."
+    outputs = ("body", "query")

@@ -1,0 +1,248 @@
+"""Listing, saving and switching automations."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import select
+
+from myapp.accounts import directory
+from myapp.automations.access import access_automation
+from myapp.automations.area import automations
+from myapp.automations.engine.schedules import next_run_at
+from myapp.automations.graph.plan import Plan, saved_plan
+from myapp.automations.graph.validation import checked
+from myapp.automations.models import Automation, Run, SavedGraph, automation_path
+from myapp.automations.permissions import CREATE, MANAGE, VIEW
+from myapp.automations.schemas import (
+    AutomationDetail,
+    AutomationId,
+    AutomationState,
+    AutomationSummary,
+    CreateAutomation,
+    EnableAutomation,
+    ListAutomations,
+    UpdateAutomation,
+)
+from myapp.core import activity, clock
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.errors import Conflict, Forbidden, Invalid, choices
+from myapp.core.guards import requires
+from myapp.core.ids import digest, new_id, new_secret
+from myapp.core.paging import decode_cursor, encode_cursor
+from myapp.core.permissions import Permission
+from myapp.core.registry import permission_catalog
+from myapp.core.schemas import Page
+from myapp.core.search import fold
+from myapp.core.transactions import transaction
+from myapp.core.urls import absolute_url
+
+AUTOMATION = "automation"
+
+_LOGGED = ("name", "description", "enabled", "graph_id", "owner_id", "opt_ins")
+
+
+@requires(VIEW)
+def find_automations(actor: Actor, search: str | None) -> list[Automation]:
+    words = fold(search or "").split()
+    every = db.session.scalars(select(Automation))
+    found = (one for one in every if all(w in fold(f"{one.name} {one.description}") for w in words))
+    return sorted(found, key=_order)
+
+
+@automations.tool("automation_list", label="List the automations")
+@requires(VIEW)
+def list_automations(actor: Actor, args: ListAutomations) -> Page[AutomationSummary]:
+    """List automations by name, with their triggers and whether they are on."""
+    found = find_automations(actor, args.search)
+    after = [str(part) for part in decode_cursor(args.cursor, 2)] if args.cursor else []
+    rest = [one for one in found if _order(one) > after]
+    shown = rest[: args.limit]
+    return Page[AutomationSummary](
+        items=[_summary(one) for one in shown],
+        next_cursor=encode_cursor(_order(shown[-1])) if len(rest) > len(shown) else None,
+        total=len(found),
+    )
+
+
+@automations.tool("automation_get", label="Look at an automation")
+@requires(VIEW)
+def get_automation(actor: Actor, args: AutomationId) -> AutomationDetail:
+    """Get an automation with its graph and its latest runs."""
+    automation = access_automation(args.id)
+    latest = select(Run.id, Run.status, Run.created_at).filter_by(automation_id=automation.id)
+    return AutomationDetail(
+        **dict(_summary(automation)),
+        graph=saved_plan(automation.graph_id).graph.as_json(),
+        runs_as=directory.name_of(automation.owner_id),
+        opt_ins=automation.opt_ins,
+        next_run_at=automation.next_run_at,
+        recent_runs=[
+            AutomationDetail.RecentRun(run_id=run.id, status=run.status, created_at=run.created_at)
+            for run in db.session.execute(latest.order_by(Run.id.desc()).limit(10))
+        ],
+    )
+
+
+@automations.tool("automation_create", label="Create an automation", writes=True, creates=True)
+@requires(VIEW, CREATE)
+def create_automation(actor: Actor, args: CreateAutomation) -> AutomationState:
+    """Create an automation, switched off. Read automation_list_node_types first.
+
+    A faulty graph is refused with all of its problems. Test it, and then enable it.
+    """
+    plan = checked(actor, args.graph)
+    automation = Automation(
+        id=new_id("auto"),
+        name=args.name,
+        description=args.description,
+        enabled=False,
+        version=1,
+        updated_at=clock.now(),
+    )
+    graph = _set_graph(actor, automation, plan)
+    db.session.add(automation)
+    db.session.flush()
+    db.session.add(graph)
+    entry = Entry("automation.created", AUTOMATION, automation.id, None, _logged(automation), 1)
+    activity.record(actor, entry)
+    return _state(automation)
+
+
+@automations.tool("automation_update", label="Change an automation", writes=True, idempotent=True)
+@requires(CREATE)
+def update_automation(actor: Actor, args: UpdateAutomation) -> AutomationState:
+    """Rename an automation, or replace its whole graph. It then acts as you."""
+    return _state(_update(actor, args))
+
+
+@requires(VIEW, CREATE, session_only=True)
+@transaction()
+def save_in_browser(
+    actor: Actor, args: CreateAutomation | UpdateAutomation, opt_ins: Sequence[str]
+) -> str:
+    """Opt-ins are ticked together with the graph that the person saw. Returns the id."""
+    offered = [permission.key for permission in offered_opt_ins(actor)]
+    if refused := sorted(set(opt_ins) - set(offered)):
+        raise Forbidden(f"Only a person who holds {choices(refused)} can give it to an automation.")
+    if isinstance(args, CreateAutomation):
+        args = UpdateAutomation(id=create_automation(actor, args).id)
+    return _update(actor, args, sorted(set(opt_ins))).id
+
+
+def offered_opt_ins(actor: Actor) -> list[Permission]:
+    held = (known for key, known in permission_catalog().items() if actor.can(key))
+    return [permission for permission in held if permission.opt_in and not actor.is_agent]
+
+
+@automations.tool(
+    "automation_enable", label="Switch an automation on or off", writes=True, idempotent=True
+)
+@requires(MANAGE)
+def enable_automation(actor: Actor, args: EnableAutomation) -> AutomationState:
+    """Switch an automation on or off. Once you have switched it on, it acts as you."""
+    automation = access_automation(args.id, lock=True)
+    before = _logged(automation)
+    if args.enabled:
+        # A model, a field or a secret may have gone since it was saved.
+        checked(actor, saved_plan(automation.graph_id).graph)
+        automation.owner_id = actor.me
+        automation.next_run_at = automation.next_run_at or next_run_at(automation.trigger)
+    else:
+        automation.next_run_at = None
+    automation.enabled = args.enabled
+    _log_change(actor, automation, "enabled" if args.enabled else "disabled", before)
+    return _state(automation)
+
+
+@requires(MANAGE)
+@transaction()
+def delete_automation(actor: Actor, automation_id: str) -> None:
+    """With its runs, unfinished ones too."""
+    automation = access_automation(automation_id, lock=True)
+    db.session.delete(automation)
+    before = {"name": automation.name}
+    activity.record(actor, Entry("automation.deleted", AUTOMATION, automation.id, before))
+
+
+@requires(MANAGE, session_only=True)
+@transaction()
+def new_webhook_secret(actor: Actor, automation_id: str) -> str:
+    """Only its digest is kept, so it is shown once. The one before it stops working."""
+    automation = access_automation(automation_id, lock=True)
+    if automation.trigger["type"] != "trigger.webhook":
+        raise Invalid("Save the automation with a webhook trigger first.")
+    secret = new_secret("whk_")
+    automation.webhook_digest = digest(secret)
+    activity.record(actor, Entry("automation.webhook_secret_replaced", AUTOMATION, automation.id))
+    return secret
+
+
+def _update(actor: Actor, args: UpdateAutomation, opt_ins: list[str] | None = None) -> Automation:
+    if args.graph:
+        actor.require(VIEW)
+    automation = access_automation(args.id, lock=True)
+    if args.version not in (None, automation.version):
+        raise Conflict(
+            f"Someone has changed it meanwhile: it is at version {automation.version}, "
+            f"not {args.version}."
+        )
+    before = _logged(automation)
+    if args.graph:
+        plan = checked(actor, args.graph)
+        if plan.graph.as_json() != saved_plan(automation.graph_id).graph.as_json():
+            db.session.add(_set_graph(actor, automation, plan))
+        automation.owner_id = actor.me
+    if opt_ins is not None:
+        automation.opt_ins, automation.owner_id = opt_ins, actor.me
+    automation.name = args.name or automation.name
+    if args.description is not None:
+        automation.description = args.description
+    _log_change(actor, automation, "updated", before)
+    return automation
+
+
+def _set_graph(actor: Actor, automation: Automation, plan: Plan) -> SavedGraph:
+    graph = SavedGraph(id=new_id("graph"), automation_id=automation.id, graph=plan.graph.as_json())
+    trigger = plan.triggers[0].model_dump(exclude={"label"})
+    if automation.enabled and trigger != automation.trigger:
+        automation.next_run_at = next_run_at(trigger)
+    automation.graph_id, automation.trigger = graph.id, trigger
+    automation.owner_id, automation.opt_ins = actor.me, []
+    return graph
+
+
+def _logged(automation: Automation) -> dict[str, Any]:
+    return {name: getattr(automation, name) for name in _LOGGED}
+
+
+def _log_change(actor: Actor, automation: Automation, verb: str, before: dict[str, Any]) -> None:
+    if (after := _logged(automation)) != before:
+        automation.version += 1
+        automation.updated_at = clock.now()
+        entry = Entry(
+            f"automation.{verb}", AUTOMATION, automation.id, before, after, automation.version
+        )
+        activity.record(actor, entry)
+
+
+def _order(automation: Automation) -> list[str]:
+    return [automation.name.casefold(), automation.id]
+
+
+def _state(automation: Automation) -> AutomationState:
+    return AutomationState(
+        id=automation.id,
+        name=automation.name,
+        enabled=automation.enabled,
+        version=automation.version,
+        url=absolute_url(automation_path(automation.id)),
+    )
+
+
+def _summary(automation: Automation) -> AutomationSummary:
+    trigger = {"type": automation.trigger["type"], **automation.trigger["config"]}
+    return AutomationSummary(
+        **dict(_state(automation)), description=automation.description, trigger=trigger
+    )

@@ -1,0 +1,39 @@
+"""One's own notifications."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import delete, func, select, update
+
+from myapp.automations.models import Notification
+from myapp.core import paging
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.guards import in_session
+from myapp.core.schemas import PageArguments
+from myapp.core.transactions import transaction
+
+
+@in_session
+def my_notifications(actor: Actor, page: PageArguments) -> paging.Slice[Notification]:
+    mine = select(Notification).filter_by(user_id=actor.me)
+    return paging.paginate(mine, page, Notification.created_at, Notification.id)
+
+
+@in_session
+def unread_count(actor: Actor) -> int:
+    unread = select(func.count()).select_from(Notification).filter_by(user_id=actor.me, read=False)
+    return db.session.execute(unread).scalar_one()
+
+
+@in_session
+@transaction()
+def mark_read(actor: Actor, ids: Sequence[str] | None = None) -> None:
+    """Without `ids`, all of them."""
+    unread = update(Notification).filter_by(user_id=actor.me, read=False).values(read=True)
+    db.session.execute(unread if ids is None else unread.where(Notification.id.in_(ids)))
+
+
+@in_session
+@transaction()
+def clear_read(actor: Actor) -> None:
+    db.session.execute(delete(Notification).filter_by(user_id=actor.me, read=True))

@@ -1,0 +1,257 @@
+"""Starting, reading, cancelling and retrying runs."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, func, or_, select, update
+from sqlalchemy.orm import aliased, defer
+
+from myapp.accounts.actors import actor_for
+from myapp.automations import catalog
+from myapp.automations.access import (
+    access_automation,
+    access_run,
+    may_cancel,
+    may_retry,
+    personal_scopes,
+    why_withheld,
+)
+from myapp.automations.area import automations
+from myapp.automations.engine.jobs import advance
+from myapp.automations.engine.starting import start_test
+from myapp.automations.models import Automation, Mode, Run, Step, run_path
+from myapp.automations.nodes.triggers import is_record_event
+from myapp.automations.operations.automations import AUTOMATION
+from myapp.automations.permissions import MANAGE, RUN, VIEW
+from myapp.automations.schemas import (
+    STEPS_PER_RESULT,
+    GetRun,
+    RunInfo,
+    Started,
+    StartTest,
+    StepInfo,
+)
+from myapp.core import activity, clock, paging
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db, rows_changed
+from myapp.core.errors import Conflict, Forbidden, Invalid
+from myapp.core.guards import requires, signed_in
+from myapp.core.registry import registry
+from myapp.core.schemas import PageArguments
+from myapp.core.transactions import release_connection, transaction
+from myapp.core.urls import absolute_url
+from myapp.data.changes import RECORD
+
+_POLL_SECONDS = 0.1
+
+
+@automations.tool("automation_test", label="Test an automation", writes=True)
+@requires(RUN)
+def run_test(actor: Actor, args: StartTest) -> Started:
+    """Start a run as yourself, even while it is off. Its actions are real unless dryRun is set.
+
+    It returns at once: follow the run with automation_get_run.
+    """
+    automation = access_automation(args.id)
+    payload = args.payload
+    if args.record_id:
+        payload = _record_payload(actor, automation, args.record_id) | payload
+    mode: Mode = "dry" if args.dry_run else "test"
+    run_id = start_test(catalog.known()[automation.id], actor, payload, mode)
+    after = {"dry_run": args.dry_run}
+    activity.record(actor, Entry("automation.tested", AUTOMATION, automation.id, after=after))
+    return Started(run_id=run_id, url=absolute_url(run_path(run_id)))
+
+
+def _record_payload(caller: Actor, automation: Automation, record_id: str) -> dict[str, Any]:
+    event = automation.trigger["config"].get("event")
+    if not is_record_event(event):
+        raise Invalid.at("recordId", "This automation is not triggered by a record. Give payload.")
+    agent = actor_for(caller.me, "automation", opt_ins=tuple(automation.opt_ins))
+    reader = replace(caller, permissions=caller.permissions & agent.permissions)
+    payload = (
+        registry()
+        .events["record.created"]
+        .payload(reader, Entry("record.created", RECORD, record_id))
+    )
+    if payload is None:
+        raise Invalid.at("recordId", "There is no such record.")
+    return payload | {"before": payload["record"] if event == "record.updated" else None}
+
+
+@automations.tool(
+    "automation_get_run",
+    label="Check a run",
+    when_cut="Call again with nodeId for one node's steps, or with offset.",
+)
+@requires(VIEW)
+def get_run(actor: Actor, args: GetRun) -> RunInfo:
+    """Get a run's status and steps. While it is pending or running, call again with waitSeconds."""
+    deadline = time.monotonic() + args.wait_seconds
+    while (run := access_run(args.run_id)).finished_at is None and time.monotonic() < deadline:
+        release_connection()
+        time.sleep(_POLL_SECONDS)
+    query = select(Step).filter_by(run_id=run.id).order_by(Step.position)
+    if args.node_id:
+        query = query.filter_by(node_id=args.node_id)
+    steps = db.session.scalars(query.offset(args.offset).limit(STEPS_PER_RESULT + 1)).all()
+    shown, notice = present_steps(actor, run, steps[:STEPS_PER_RESULT])
+    for step in shown:
+        if not args.node_id and step.status == "succeeded":
+            step.input = None
+    return RunInfo(
+        run_id=run.id,
+        automation_id=run.automation_id,
+        status=run.status,
+        error=run.reason,
+        dry_run=run.mode == "dry",
+        steps=shown,
+        next_offset=args.offset + len(shown) if len(steps) > len(shown) else None,
+        url=absolute_url(run_path(run.id)),
+        notice=notice,
+    )
+
+
+def present_steps(
+    actor: Actor, run: Run, steps: Sequence[Step]
+) -> tuple[list[StepInfo], str | None]:
+    """The steps with their data, or without it and with the reason why."""
+    notice = why_withheld(actor, run)
+    if notice is None and personal_scopes(run):
+        activity.note_personal_read(actor, AUTOMATION, run.automation_id)
+    return [
+        StepInfo(
+            node_id=step.node_id,
+            status=shown_status(run, step.status),
+            input=None if notice else step.input,
+            output=None if notice else run.payload if step.position == 0 else step.output,
+            error=None if notice else step.error,
+            iteration=step.iteration or None,
+            attempts=step.attempts,
+            duration_ms=milliseconds(step.started_at, step.finished_at),
+        )
+        for step in steps
+    ], notice
+
+
+def shown_status(run: Run, status: str) -> str:
+    return "cancelled" if run.finished_at and status in ("running", "waiting") else status
+
+
+def milliseconds(start: datetime | None, end: datetime | None) -> float | None:
+    return round((end - start).total_seconds() * 1000, 1) if start and end else None
+
+
+@dataclass(frozen=True)
+class NodeTally:
+    """How a node went in a run: the status of its latest step, and how many it has had."""
+
+    status: str
+    count: int
+
+
+@signed_in
+def run_progress(actor: Actor, run_id: str) -> tuple[Run, Mapping[str, NodeTally]]:
+    """Statuses only, in the order first reached. Whoever started a test may follow it."""
+    run = access_run(run_id)
+    if not (actor.can(RUN) and run.user_id == actor.user_id):
+        actor.require(VIEW)
+    nodes = (
+        select(
+            func.max(Step.position).label("latest"),
+            func.min(Step.position).label("first"),
+            func.count().label("total"),
+        )
+        .filter_by(run_id=run.id)
+        .group_by(Step.node_id)
+        .subquery()
+    )
+    latest = (
+        select(Step.node_id, Step.status, nodes.c.total)
+        .join(nodes, Step.position == nodes.c.latest)
+        .where(Step.run_id == run.id)
+    )
+    return run, {
+        row.node_id: NodeTally(shown_status(run, row.status), row.total)
+        for row in db.session.execute(latest.order_by(nodes.c.first))
+    }
+
+
+@requires(VIEW)
+def run_steps(actor: Actor, run: Run, node_id: str, page: PageArguments) -> paging.Slice[Step]:
+    query = select(Step).filter_by(run_id=run.id, **{"node_id": node_id} if node_id else {})
+    return paging.paginate(query, page, Step.position, descending=False)
+
+
+@requires(VIEW)
+def list_runs(
+    actor: Actor, automation_id: str, status: str, page: PageArguments
+) -> paging.Slice[Run]:
+    query = select(Run).filter_by(
+        automation_id=automation_id, **{"status": status} if status else {}
+    )
+    return paging.paginate(query.options(defer(Run.payload), defer(Run.progress)), page, Run.id)
+
+
+@requires(VIEW)
+def latest_runs(actor: Actor) -> Mapping[str, Row[str, str, str, datetime]]:
+    """By automation, its latest run that was not stopped before it began."""
+    own = aliased(Run)
+    began = or_(own.status != "cancelled", own.started_at.is_not(None))
+    newest = select(own.id).where(own.automation_id == Automation.id, began).order_by(own.id.desc())
+    ids = select(newest.limit(1).scalar_subquery()).select_from(Automation)
+    query = select(Run.id, Run.automation_id, Run.status, Run.created_at).where(Run.id.in_(ids))
+    return {run.automation_id: run for run in db.session.execute(query)}
+
+
+@signed_in
+@transaction()
+def cancel_run(actor: Actor, run_id: str) -> None:
+    run = access_run(run_id, lock=True)
+    if not may_cancel(actor, run):
+        raise Forbidden(f"This needs the permission {MANAGE}, or {RUN} for a run of your own.")
+    if not _cancel(actor, run.automation_id, Run.id == run.id):
+        raise Conflict("This run is over already.")
+
+
+@requires(MANAGE)
+@transaction()
+def cancel_all_runs(actor: Actor, automation_id: str) -> int:
+    automation = access_automation(automation_id)
+    return _cancel(actor, automation.id, Run.automation_id == automation.id)
+
+
+def _cancel(actor: Actor, automation_id: str, which: ColumnElement[bool]) -> int:
+    ending = {
+        "status": "cancelled",
+        "reason": f"{actor.name} cancelled it.",
+        "finished_at": clock.now(),
+    }
+    count = rows_changed(update(Run).where(which, Run.finished_at.is_(None)).values(**ending))
+    if count:
+        entry = Entry("automation.runs_cancelled", AUTOMATION, automation_id, after={"runs": count})
+        activity.record(actor, entry)
+    return count
+
+
+def can_go_on(run: Run) -> bool:
+    return run.status == "failed" and run.mode != "dry" and run.payload is not None
+
+
+@signed_in
+@transaction()
+def retry_run(actor: Actor, run_id: str) -> None:
+    """Go on from the step that failed, in the graph that the run started with."""
+    run = access_run(run_id, lock=True)
+    if not may_retry(actor, run):
+        raise Forbidden(f"This needs the permission {MANAGE}, or {RUN} for a test of your own.")
+    if not can_go_on(run):
+        raise Conflict("Only a failed run that still has its data can be retried.")
+    run.status, run.reason, run.finished_at = "pending", None, None
+    advance.enqueue({"run": run.id})
+    entry = Entry("automation.run_retried", AUTOMATION, run.automation_id, after={"run": run.id})
+    activity.record(actor, entry)

@@ -1,0 +1,137 @@
+"""Reads the `{{ path | filter: argument }}` in config text. There are no tags, loops or calls."""
+
+import inspect
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from myapp.automations.values import FILTERS
+from myapp.core import codec
+from myapp.core.errors import Invalid, choices, quoted
+
+MAX_FILTERS = 10
+
+_QUOTED = r""""(?:[^"\\]|\\.)*+"|'[^']*+'"""
+_REFERENCE = re.compile(rf"""\{{\{{((?:{_QUOTED}|[^{{}}"'])*+)\}}\}}""")
+_SEGMENT = rf"\.([\w-]++)|\[\s*+([0-9]{{1,9}}|{_QUOTED})\s*+\]"
+_OPERAND = re.compile(
+    rf"\s*+(?:(?P<text>{_QUOTED})"
+    r"|(?P<json>(?:-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]{1,30})?|true|false|null)\b)"
+    rf"|(?P<root>\w++)(?P<rest>(?:{_SEGMENT})*+))\s*+"
+)
+_FILTER = re.compile(r"\|\s*+(\w++)\s*+(:)?")
+
+
+@dataclass(frozen=True)
+class Path:
+    keys: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return ".".join(self.keys)
+
+
+@dataclass(frozen=True)
+class Reference:
+    # A `Path`, or a literal value. So is each argument of a filter.
+    head: Any
+    filters: tuple[tuple[str, tuple[Any, ...]], ...]
+
+    @property
+    def paths(self) -> list[Path]:
+        operands = [self.head, *(one for _, arguments in self.filters for one in arguments)]
+        return [operand for operand in operands if isinstance(operand, Path)]
+
+
+def is_template(value: object) -> bool:
+    return isinstance(value, str) and "{{" in value
+
+
+@lru_cache(maxsize=2048)
+def parse(text: str) -> tuple[str | Reference, ...]:
+    """The text's plain parts and references in order, or `Invalid` with what is wrong."""
+    parts: list[str | Reference] = []
+    position = 0
+    while (start := text.find("{{", position)) >= 0:
+        if (match := _REFERENCE.match(text, start)) is None:
+            raise Invalid(f"{quoted(text[start:])} is not closed with }}}}.")
+        parts += [text[position:start], _reference(match[1])]
+        position = match.end()
+    parts = [part for part in (*parts, text[position:]) if part != ""]
+    solid = [part for part in parts if not (isinstance(part, str) and part.isspace())]
+    return tuple(solid if len(solid) == 1 and isinstance(solid[0], Reference) else parts)
+
+
+def references_in(text: str) -> list[Reference]:
+    return [part for part in parse(text) if isinstance(part, Reference)]
+
+
+def lone_path(value: object) -> Path | None:
+    """The path, where the value is nothing but one plain reference."""
+    if isinstance(value, str):
+        with suppress(Invalid):
+            match parse(value):
+                case (Reference(Path() as path, ()),):
+                    return path
+    return None
+
+
+def texts_in(value: object, path: str = "") -> Iterator[tuple[str, str]]:
+    """Every text in a config, with where it is, such as `filter.0.value`."""
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from texts_in(item, f"{path}.{key}" if path else str(key))
+
+
+def _reference(source: str) -> Reference:
+    head, position = _operand(source, 0)
+    filters = []
+    while match := _FILTER.match(source, position):
+        arguments: list[Any] = []
+        position, more = match.end(), bool(match[2])
+        while more:
+            argument, position = _operand(source, position)
+            arguments.append(argument)
+            position += (more := source.startswith(",", position))
+        _check_filter(match[1], arguments)
+        filters.append((match[1], tuple(arguments)))
+    if position < len(source):
+        raise _unreadable(source)
+    if len(filters) > MAX_FILTERS:
+        raise Invalid(f"A reference may have at most {MAX_FILTERS} filters.")
+    return Reference(head, tuple(filters))
+
+
+def _operand(source: str, position: int) -> tuple[Any, int]:
+    if (match := _OPERAND.match(source, position)) is None:
+        raise _unreadable(source)
+    if match["root"]:
+        rest = (key or _unquoted(index) for key, index in re.findall(_SEGMENT, match["rest"]))
+        return Path((match["root"], *rest)), match.end()
+    return _unquoted(match["text"]) if match["text"] else codec.loads(match["json"]), match.end()
+
+
+def _unquoted(text: str) -> str:
+    return str(codec.parse(text)) if text[0] == '"' else text.strip("'")
+
+
+def _check_filter(name: str, arguments: list[Any]) -> None:
+    if name not in FILTERS:
+        raise Invalid(f"There is no filter {quoted(name)}. Valid: {choices(FILTERS)}.")
+    signature = inspect.signature(FILTERS[name])
+    try:
+        signature.bind(None, *arguments)
+    except TypeError:
+        wanted = ", ".join(list(signature.parameters)[1:])
+        raise Invalid(f"Write this filter as {name}{': ' if wanted else ''}{wanted}.") from None
+
+
+def _unreadable(source: str) -> Invalid:
+    return Invalid(
+        f"{quoted('{{' + source + '}}')} is not a reference. "
+        "Write a path and any filters, such as {{ trigger.record.data.amount | times: 2 }}."
+    )

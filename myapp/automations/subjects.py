@@ -1,0 +1,90 @@
+"""Automations and secrets in the activity log."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from myapp.accounts import directory
+from myapp.automations import catalog
+from myapp.automations.access import access_automation
+from myapp.automations.area import automations
+from myapp.automations.graph.outline import outline_of
+from myapp.automations.graph.plan import saved_plan
+from myapp.automations.models import automation_path
+from myapp.automations.operations.automations import (
+    AUTOMATION,
+    delete_automation,
+    enable_automation,
+    update_automation,
+)
+from myapp.automations.operations.secrets import SECRET
+from myapp.automations.permissions import SECRETS, VIEW
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.errors import Conflict
+from myapp.core.subjects import Change, FieldChange, Link, SubjectType, plain_changes
+
+_RENAMED = {"owner_id": "runs_as", "opt_ins": "opt-in_permissions", "enabled": "switched_on"}
+
+
+def _links(actor: Actor, ids: Sequence[str]) -> dict[str, Link]:
+    known = catalog.known() if actor.can(VIEW) else {}
+    return {one: Link(known[one].name, automation_path(one)) for one in ids if one in known}
+
+
+def _readable(side: dict[str, Any] | None) -> dict[str, Any]:
+    return {
+        _RENAMED.get(key, key): directory.name_of(value) if key == "owner_id" else value
+        for key, value in (side or {}).items()
+        if key != "graph_id" and value not in ("", [])
+    }
+
+
+def _describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
+    links = _links(actor, [entry.subject_id for entry in entries])
+
+    def describe(entry: Entry) -> Change:
+        before, after = entry.before or {}, entry.after or {}
+        fields = plain_changes(replace(entry, before=_readable(before), after=_readable(after)))
+        link = links.get(entry.subject_id)
+        old, new = before.get("graph_id"), after.get("graph_id")
+        if link and old and new and old != new:
+            outlines = [outline_of(saved_plan(graph_id)) for graph_id in (old, new)]
+            fields.append(FieldChange("Steps", outlines[0], outlines[1], is_text=True))
+        return Change(
+            entry.action, link or Link((after | before).get("name", "A deleted automation")), fields
+        )
+
+    return [describe(entry) if actor.can(VIEW) else None for entry in entries]
+
+
+def _undo(actor: Actor, entry: Entry) -> None:
+    if entry.version is None:
+        raise Conflict("What a run has done cannot be taken back from here.")
+    automation = access_automation(entry.subject_id, lock=True)
+    if automation.version != entry.version:
+        raise Conflict(f"“{automation.name}” has been changed since.")
+    if entry.before is None:
+        delete_automation(actor, automation.id)
+    elif entry.action == "automation.updated":
+        earlier = {key: entry.before[key] for key in ("name", "description")}
+        if entry.before["graph_id"] != automation.graph_id:
+            earlier["graph"] = saved_plan(entry.before["graph_id"]).graph
+        update_automation(actor, {"id": automation.id, **earlier})
+    else:
+        enable_automation(actor, {"id": automation.id, "enabled": entry.before["enabled"]})
+
+
+def _describe_secrets(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
+    return [
+        Change(entry.action, Link(entry.subject_id, "/automation/secrets"), plain_changes(entry))
+        if actor.can(SECRETS)
+        else None
+        for entry in entries
+    ]
+
+
+automations.subject_types += [
+    SubjectType(AUTOMATION, _describe, _links, _undo),
+    SubjectType(SECRET, _describe_secrets),
+]

@@ -1,0 +1,177 @@
+"""The editor is one form. Every button posts all of it, and gets it back drawn anew."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from flask import flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from myapp.accounts import directory
+from myapp.automations.access import access_automation
+from myapp.automations.area import automations
+from myapp.automations.editor.draft import Draft
+from myapp.automations.editor.hints import Hints
+from myapp.automations.graph.drawing import draw
+from myapp.automations.graph.outline import contacts_of, title_of
+from myapp.automations.graph.plan import Plan, saved_plan
+from myapp.automations.graph.validation import problems_of
+from myapp.automations.models import Automation
+from myapp.automations.nodes import node_types
+from myapp.automations.operations.automations import offered_opt_ins, save_in_browser
+from myapp.automations.permissions import CREATE, VIEW
+from myapp.automations.schemas import CreateAutomation, Graph, UpdateAutomation
+from myapp.core import codec
+from myapp.core.actor import Actor
+from myapp.core.errors import Conflict, Invalid
+from myapp.core.guards import requires
+from myapp.core.web.forms import CORRECTABLE
+
+
+@dataclass
+class Editing:
+    """All that the form holds."""
+
+    automation: Automation | None
+    draft: Draft
+    name: str = ""
+    description: str = ""
+    opt_ins: list[str] = field(default_factory=list)
+    # The version that editing began from.
+    version: int | None = None
+    refusal: str = ""
+    status: int = 200
+
+
+@automations.route("/new", methods=["GET", "POST"])
+@requires(VIEW, CREATE)
+def new(actor: Actor) -> ResponseReturnValue:
+    if request.method == "POST":
+        return _act(actor, None)
+    return _render(actor, Editing(None, Draft.blank(), "New automation"))
+
+
+@automations.route("/<automation_id>", methods=["GET", "POST"])
+@requires(VIEW)
+def edit(actor: Actor, automation_id: str) -> ResponseReturnValue:
+    automation = access_automation(automation_id)
+    if request.method == "POST":
+        return _act(actor, automation)
+    graph = saved_plan(automation.graph_id).graph.model_copy(deep=True)
+    draft = Draft(graph, request.args.get("node", ""))
+    return _render(
+        actor,
+        Editing(
+            automation,
+            draft,
+            automation.name,
+            automation.description,
+            automation.opt_ins,
+            automation.version,
+        ),
+    )
+
+
+def _act(actor: Actor, automation: Automation | None) -> ResponseReturnValue:
+    form = request.form
+    draft = Draft(Graph.parse(codec.parse(form["graph"])), form["selected"])
+    editing = Editing(
+        automation,
+        draft,
+        form["name"],
+        form["description"],
+        form.getlist("opt_ins"),
+        form.get("version", type=int),
+    )
+    action, _, argument = form.get("do", "").partition(":")
+    draft.take_form(actor, form, argument if action == "remove_row" else "")
+    handle, _, target = argument.partition(":")
+    try:
+        match action:
+            case "select":
+                draft.selected = argument
+            case "add":
+                draft.add(handle, target)
+            case "connect":
+                draft.connect(handle, target)
+            case "disconnect":
+                draft.disconnect(handle, target)
+            case "remove":
+                draft.remove()
+            case "save":
+                saved_id = _save(actor, editing)
+                flash("Saved.")
+                return redirect(
+                    url_for(".edit", automation_id=saved_id, node=draft.selected or None)
+                )
+    except CORRECTABLE as error:
+        editing.refusal, editing.status = error.message, error.status
+        if isinstance(error, Conflict) and automation:
+            editing.refusal = (
+                "Someone else has changed this meanwhile. Save again to replace their version."
+            )
+            editing.version = access_automation(automation.id).version
+    return _render(actor, editing)
+
+
+def _save(actor: Actor, editing: Editing) -> str:
+    draft = editing.draft
+    if not editing.name.strip():
+        draft.selected = ""
+        raise Invalid("Give the automation a name.")
+    if problems := problems_of(actor, Plan(draft.graph)):
+        draft.selected = problems[0].node_id
+        raise Invalid("It is not saved yet. Fix what is marked, and save again.")
+    values = {
+        "name": editing.name,
+        "description": editing.description,
+        "graph": draft.graph.as_json(),
+    }
+    if editing.automation is None:
+        return save_in_browser(actor, CreateAutomation.parse(values), editing.opt_ins)
+    where = {"id": editing.automation.id, "version": editing.version}
+    return save_in_browser(actor, UpdateAutomation.parse(values | where), editing.opt_ins)
+
+
+def _render(actor: Actor, editing: Editing) -> tuple[str, int]:
+    automation, plan = editing.automation, Plan(editing.draft.graph)
+    problems = problems_of(actor, plan)
+    page = render_template(
+        "automations/editor.html",
+        editing=editing,
+        automation=automation,
+        graph_json=codec.dumps(plan.graph.as_json()),
+        unsaved=_is_unsaved(editing),
+        drawing=draw(plan),
+        problems=problems,
+        titles={node.id: title_of(node) for node in plan.in_order},
+        contacts=contacts_of(plan),
+        offered=offered_opt_ins(actor),
+        runs_as=directory.name_of(automation.owner_id) if automation else actor.name,
+        panel=_panel(actor, editing.draft, plan),
+    )
+    return page, editing.status
+
+
+def _is_unsaved(editing: Editing) -> bool:
+    if (saved := editing.automation) is None:
+        return len(editing.draft.graph.nodes) > 1
+    return (editing.name, editing.description, editing.draft.graph.as_json()) != (
+        saved.name,
+        saved.description,
+        saved_plan(saved.graph_id).graph.as_json(),
+    ) or set(editing.opt_ins) != set(saved.opt_ins)
+
+
+def _panel(actor: Actor, draft: Draft, plan: Plan) -> dict[str, Any] | None:
+    if (node := draft.node) is None:
+        return None
+    barred = plan.upstream[node.id] | {node.id} | {trigger.id for trigger in plan.triggers}
+    return {
+        "node": node,
+        "kind": node_types().get(node.type),
+        "kinds": list(node_types().values()),
+        "form": draft.config_form(actor, node),
+        "choices": Hints(actor, plan).choices_for(node),
+        "edges": plan.leaving[node.id],
+        "connectable": [other.id for other in plan.in_order if other.id not in barred],
+    }
