@@ -12,7 +12,7 @@ from myapp.accounts.models import OneTimeLink
 from myapp.accounts.permissions import MANAGE_USERS
 from myapp.core import clock
 from myapp.core.db import db
-from myapp.core.errors import NotFound
+from myapp.core.errors import NotFound, Unauthenticated
 from myapp.core.ids import digest, new_secret
 
 Purpose = Literal["setup", "sign-in", "invitation", "reset"]
@@ -71,20 +71,20 @@ def latest_for_password(user_id: str) -> OneTimeLink | None:
     return link if link and _still_holds(link) else None
 
 
-def cancel_all(user_id: str | None) -> None:
+def cancel_all(user_id: str) -> None:
     db.session.execute(delete(OneTimeLink).filter_by(user_id=user_id))
 
 
 def _still_holds(link: OneTimeLink) -> bool:
-    people = directory.people()
     if link.expires_at <= clock.now():
         return False
     if link.user_id is None:
-        return not people
+        return not directory.people()
     if link.issued_by is None:
         return True
     # Whoever made it may have kept a copy, so it is good only while they could make it again.
-    if not people[link.issued_by].active:
+    try:
+        issuer = actor_for(link.issued_by, "web")
+    except Unauthenticated:
         return False
-    issuer = actor_for(link.issued_by, "web")
     return issuer.can(MANAGE_USERS) and may_manage(issuer, link.user_id)

@@ -90,8 +90,9 @@ def test_a_link_dies_with_its_makers_right_to_make_it(ws):
     promoted, other = (reset_link(ws, user, manager) for user in (ws.member, ws.viewer))
     save_user(admin, ws.member, "admin")
     assert [ws.web().get(path).status_code for path in (promoted, other)] == [404, 200]
-    admin.post(f"/admin/users/{manager.id}/deactivate")
-    assert ws.web().post(other, data=NEW_PASSWORD).status_code == 404
+    for action in ("deactivate", "reactivate"):
+        admin.post(f"/admin/users/{manager.id}/{action}")
+        assert ws.web().post(other, data=NEW_PASSWORD).status_code == 404
 
 
 def test_a_new_email_cancels_links_sent_to_the_old_one(ws):

@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 from sqlalchemy import select, text
 
+from myapp.accounts.directory import person_by_email
 from myapp.admin.backup import save
 from myapp.cli import monark
 from myapp.core import migrate
@@ -22,6 +23,7 @@ from myapp.core.transactions import transaction
 from myapp.data import catalog
 from myapp.data.operations.models import delete_model, erase_model
 from myapp.demo import seed_demo
+from myapp.demo.company import ADMIN_EMAIL
 from myapp.factory import create_app
 from tests.support.accounts import is_signed_in, sign_in
 from tests.support.deals import DEAL_FIELDS, add_record, make_model, read_record, titles
@@ -129,12 +131,15 @@ def test_every_area_survives_a_trip_through_the_other_database(
     ws, archive = new_workspace(cast=False), tmp_path / "backup.zip"
     with ws.context():
         seed_demo()
+        admin = person_by_email(ADMIN_EMAIL)
     place = ws.settings
     for onto in ("postgresql", "sqlite"):
         assert run(place, "backup", archive).stderr == ""
         place = new_settings(onto)
         assert run(place, "restore", archive).stderr == ""
-        assert every_row(opened(place)) == every_row(ws)
+        restored = opened(place)
+        assert every_row(restored) == every_row(ws)
+        assert restored.call(admin, "wiki_search", {"query": "roast"})["items"]
 
 
 def test_a_backup_is_one_moment_while_writes_go_on(

@@ -148,6 +148,11 @@ def test_exports_that_stream_in_many_batches_are_whole(ws, event, monkeypatch):
         register(ws, user, event, 1)
     monkeypatch.setattr(spreadsheets, "_CHUNK_BYTES", 1)
     monkeypatch.setattr(paging, "BATCH_ROWS", 2)
-    for path, each in ((f"/events/manage/{event['id']}/attendees.csv", 2), ("/admin/billing/payments.csv", 1)):
+    for path, each in (
+        (f"/events/manage/{event['id']}/attendees.csv", 2),
+        ("/admin/billing/payments.csv", 1),
+    ):
         rows = csv.DictReader(io.StringIO(ws.web(ws.admin).get(path).data.decode("utf-8-sig")))
-        assert [row["Name"] for row in rows] == ["Member"] * each + ["Teammate"] * each + ["Admin"] * each
+        assert [row["Name"] for row in rows] == ["Member"] * each + ["Teammate"] * each + [
+            "Admin"
+        ] * each

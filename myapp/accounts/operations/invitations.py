@@ -41,7 +41,7 @@ def issue_password_link(actor: Actor, user_id: str) -> str:
     """The path at which the user chooses a password. It replaces their earlier links."""
     user = _active_user(actor, user_id)
     links.cancel_all(user.id)
-    return _issue(actor, user, _password_purpose(user))
+    return _issue(actor, user, "reset" if user.password_hash else "invitation")
 
 
 @requires(MANAGE_USERS)
@@ -77,10 +77,6 @@ def _open_resets(user: User) -> int:
         OneTimeLink.expires_at > clock.now(),
     )
     return db.session.execute(theirs).scalar_one()
-
-
-def _password_purpose(user: User) -> Purpose:
-    return "reset" if user.password_hash else "invitation"
 
 
 def _active_user(actor: Actor, user_id: str) -> User:

@@ -7,7 +7,7 @@ from sqlalchemy.orm import selectinload
 
 from myapp.accounts import directory, links
 from myapp.accounts.access import access_user, check_within_reach, holds_role, lock_accounts
-from myapp.accounts.models import ADMIN, ApiToken, Role, User
+from myapp.accounts.models import ADMIN, ApiToken, OneTimeLink, Role, User
 from myapp.accounts.passwords import hash_password
 from myapp.accounts.permissions import MANAGE_USERS
 from myapp.accounts.schemas import ChangeUser, FindUsers, NewUser
@@ -82,6 +82,7 @@ def deactivate_user(actor: Actor, user_id: str) -> None:
     user.active = False
     end_sessions(user)
     db.session.execute(delete(ApiToken).filter_by(user_id=user.id))
+    db.session.execute(delete(OneTimeLink).filter_by(issued_by=user.id))
     access_ended.send(user.id)
     activity.record(actor, Entry("user.deactivated", USER, user.id))
 
