@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sqlalchemy import ColumnElement, or_, true
+
 from myapp.core import activity, codec
-from myapp.core.activity import Entry
+from myapp.core.activity import Activity, Entry
 from myapp.core.actor import Actor
 from myapp.core.errors import Forbidden
 from myapp.core.ids import digest
@@ -68,3 +70,12 @@ def describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
             for position, change in zip(group, described, strict=True):
                 changes[position] = change
     return changes
+
+
+def listable_by(actor: Actor) -> ColumnElement[bool]:
+    """The rows of the log whose user, action and time the actor may know."""
+    kinds = registry().subject_types.values()
+    hidden = [kind.name for kind in kinds if kind.shows_who and not kind.shows_who(actor)]
+    if not hidden:
+        return true()
+    return or_(Activity.subject_type.not_in(hidden), Activity.user_id == actor.me)

@@ -47,6 +47,9 @@ class SubjectType:
     # Reverses an entry through the usual operations. Raises `Conflict`, saying why, where that
     # would overwrite a later change or is not possible.
     undo: Callable[[Actor, Entry], None] | None = None
+    # Set where who acted is itself personal data, such as who registered for an event: whether a
+    # viewer may know that others did.
+    shows_who: Callable[[Actor], bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,10 @@ class Event:
 
 
 def plain_subject(
-    name: str, links: Callable[[Actor, Sequence[str]], Mapping[str, Link]]
+    name: str,
+    links: Callable[[Actor, Sequence[str]], Mapping[str, Link]],
+    *,
+    shows_who: Callable[[Actor], bool] | None = None,
 ) -> SubjectType:
     """A subject whose entries show, as they are, to whoever is given a link to it."""
 
@@ -76,7 +82,7 @@ def plain_subject(
             for entry in entries
         ]
 
-    return SubjectType(name, describe, links)
+    return SubjectType(name, describe, links, shows_who=shows_who)
 
 
 def shown_with(name: str, permission: str, describe: Callable[[Entry], Change]) -> SubjectType:
