@@ -88,6 +88,7 @@ def upgrade() -> None:
         sa.Column("anchor", UtcDateTime(), nullable=True),
         sa.Column("period_end", UtcDateTime(), nullable=True),
         sa.Column("cancel_at_period_end", sa.Boolean(), nullable=False),
+        sa.Column("cancelled_by_staff", sa.Boolean(), nullable=False),
         sa.Column("stripe_id", sa.Text(), nullable=True),
         sa.Column("invoice_url", sa.Text(), nullable=True),
         sa.Column("synced_at", UtcDateTime(), nullable=True),

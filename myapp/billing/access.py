@@ -23,13 +23,21 @@ def sees(actor: Actor, row: Payment | Subscription) -> bool:
     return is_own(actor, row) or actor.can(MANAGE) or actor.can(READ_ALL)
 
 
+def sees_people(actor: Actor) -> bool:
+    return actor.can(MANAGE) or (actor.can(READ_ALL) and actor.can(PII))
+
+
+def sees_every_payer(actor: Actor) -> bool:
+    purposes = PURPOSES.values()
+    return sees_people(actor) and all(purpose.payer_access.allows(actor) for purpose in purposes)
+
+
 def sees_person(actor: Actor, row: Payment | Subscription) -> bool:
     """A payment for a ticket tells who is coming, so its area has a say too."""
     if is_own(actor, row):
         return True
     purpose = PURPOSES.get(row.purpose) if isinstance(row, Payment) else None
-    allowed = actor.can(MANAGE) or (actor.can(READ_ALL) and actor.can(PII))
-    return allowed and (purpose is None or purpose.payer_access.allows(actor))
+    return sees_people(actor) and (purpose is None or purpose.payer_access.allows(actor))
 
 
 def access_payment(actor: Actor, payment_id: str) -> Payment:

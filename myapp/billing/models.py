@@ -138,6 +138,8 @@ class Subscription(Base):
     anchor: Mapped[datetime | None]
     period_end: Mapped[datetime | None]
     cancel_at_period_end: Mapped[bool] = mapped_column(default=False)
+    # Then the subscriber cannot take the cancellation back, which could keep a grant free for good.
+    cancelled_by_staff: Mapped[bool] = mapped_column(default=False)
     # Where this is set, Stripe decides the status and the period.
     stripe_id: Mapped[str | None] = mapped_column(unique=True)
     # Stripe's page for an invoice that is still to pay.

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from myapp.billing.access import sees, sees_person
+from myapp.billing.access import sees, sees_every_payer, sees_people, sees_person
 from myapp.billing.area import billing
 from myapp.billing.ledger import PAYMENT
 from myapp.billing.models import SUBSCRIPTION, Payment, Plan, Subscription
@@ -72,8 +72,8 @@ _SUBSCRIPTION = {
 }
 
 billing.subject_types += [
-    plain_subject(PAYMENT, _payment_links),
-    plain_subject(SUBSCRIPTION, _subscription_links),
+    plain_subject(PAYMENT, _payment_links, shows_who=sees_every_payer),
+    plain_subject(SUBSCRIPTION, _subscription_links, shows_who=sees_people),
     plain_subject(PLAN, _plan_links),
     plain_subject(SETTINGS, _settings_links),
 ]

@@ -8,10 +8,10 @@ from datetime import timedelta
 from sqlalchemy import select
 
 from myapp.billing.area import billing
-from myapp.billing.models import LIVE, Checkout, Subscription
+from myapp.billing.models import LIVE, Checkout, Payment, Refund, Subscription
 from myapp.billing.periods import catch_up
 from myapp.billing.provider.connection import StripeRefused, UnknownToStripe, is_connected
-from myapp.billing.provider.refunds import stripe_actor
+from myapp.billing.provider.refunds import stripe_actor, sync_refunds
 from myapp.billing.provider.sync import sync_checkout, sync_subscription
 from myapp.core import clock
 from myapp.core.db import db
@@ -50,6 +50,12 @@ def _reconcile(job: RunningJob) -> None:
     for subscription in db.session.scalars(unsettled).all():
         with _carrying_on(subscription.id):
             sync_subscription(stripe_actor(), subscription, str(subscription.stripe_id))
+    refunding = select(Payment).where(
+        Payment.id.in_(select(Refund.payment_id).filter_by(status="pending"))
+    )
+    for payment in db.session.scalars(refunding).all():
+        with _carrying_on(payment.id):
+            sync_refunds(payment)
 
 
 @contextmanager

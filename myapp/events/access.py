@@ -1,5 +1,7 @@
 """Fetch and authorise in one step. What a caller may not see is not found."""
 
+from typing import TypeVar
+
 from sqlalchemy import Select, select
 
 from myapp.core.actor import Actor
@@ -8,6 +10,8 @@ from myapp.core.errors import NotFound, quoted
 from myapp.core.guards import requires
 from myapp.events.models import Event, Ticket, TicketType
 from myapp.events.permissions import PII, READ, staff_only
+
+Row = TypeVar("Row")
 
 WITHHELD = f"Names, emails and user ids were withheld. The scope {PII} shows them."
 
@@ -24,28 +28,24 @@ def access_published(actor: Actor, slug: str) -> Event:
     return event
 
 
-@staff_only
 def access_event(actor: Actor, event_id: str) -> Event:
-    event = db.session.get(Event, event_id)
-    if event is None:
-        raise NotFound(f"There is no event with the id {quoted(event_id)}.")
-    return event
+    return _as_staff(actor, Event, "event", event_id)
 
 
-@staff_only
 def access_ticket_type(actor: Actor, ticket_type_id: str) -> TicketType:
-    kind = db.session.get(TicketType, ticket_type_id)
-    if kind is None:
-        raise NotFound(f"There is no ticket type with the id {quoted(ticket_type_id)}.")
-    return kind
+    return _as_staff(actor, TicketType, "ticket type", ticket_type_id)
 
 
-@staff_only
 def access_ticket(actor: Actor, ticket_id: str) -> Ticket:
-    ticket = db.session.get(Ticket, ticket_id)
-    if ticket is None:
-        raise NotFound("There is no such ticket.")
-    return ticket
+    return _as_staff(actor, Ticket, "ticket", ticket_id)
+
+
+def _as_staff(actor: Actor, model: type[Row], noun: str, row_id: str) -> Row:
+    staff_only.check(actor)
+    row = db.session.get(model, row_id)
+    if row is None:
+        raise NotFound(f"There is no {noun} with the id {quoted(row_id)}.")
+    return row
 
 
 def is_own(actor: Actor, ticket: Ticket) -> bool:

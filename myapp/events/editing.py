@@ -81,10 +81,10 @@ def _free_slug(event: Event, text: str) -> str:
     if slug == event.slug:
         return slug
     if not slug or slug in RESERVED_SLUGS:
-        raise Invalid.at("slug", f"{quoted(text)} cannot be an address. Use letters and digits.")
+        raise Invalid.at("slug", f"{quoted(text)} cannot name a link. Choose another.")
     lock("event slugs")
     if db.session.scalar(select(Event.id).filter_by(slug=slug)):
-        raise Invalid.at("slug", f"Another event has the address {quoted(slug)}.")
+        raise Invalid.at("slug", f"Another event has the link name {quoted(slug)}.")
     return slug
 
 

@@ -49,7 +49,7 @@ class NewEventForm(InputForm):
     location = StringField("Place")
     description = TextAreaField("Description", description="Markdown.", render_kw={"rows": 6})
     slug = StringField(
-        "Address", description="The end of its link. Left empty, it follows the name."
+        "Link name", description="As in /events/spring-tasting. Made from the name if empty."
     )
     hold_minutes = _count_field(
         "Minutes to pay", "Left empty: 30 minutes where cards are taken, otherwise 2 days."

@@ -46,7 +46,9 @@ class UpdateTicketType(TicketTerms):
 
 
 class EventDetails(Input):
-    slug: Short | None = Field(default=None, description="Its address, such as spring-tasting.")
+    slug: Short | None = Field(
+        default=None, description="The end of its link, such as spring-tasting."
+    )
     description: Annotated[str, Field(max_length=20_000)] | None = Field(
         default=None, description="Markdown."
     )

@@ -46,6 +46,7 @@ def _overdue() -> Select[Ticket]:
 
 
 def seats_of(user_id: str, kind: TicketType) -> int:
+    # Filtered here, since in SQL the planner might prefer the index of all who are seated.
     mine = select(Ticket.ticket_type_id, Ticket.is_seated, Ticket.quantity).filter_by(
         user_id=user_id
     )

@@ -139,7 +139,7 @@ _PAYLOAD = {
 events.subject_types += [
     SubjectType(EVENT, _describe_definitions, _event_links, _undo),
     SubjectType(TICKET_TYPE, _describe_definitions, _ticket_type_links, _undo),
-    plain_subject(TICKET, _ticket_links),
+    plain_subject(TICKET, _ticket_links, shows_who=staff_with_pii.allows),
 ]
 events.events += [
     subjects.Event(f"ticket.{verb}", label, _PAYLOAD, _ticket_payload)

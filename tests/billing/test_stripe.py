@@ -298,6 +298,20 @@ def test_paying_for_a_subscription_that_was_cancelled_meanwhile_is_undone(ws, ap
     assert statuses(ws, ws.member, "subscriptions") == ["cancelled"]
 
 
+def test_a_card_subscription_that_was_undone_is_not_revived_by_a_late_webhook(
+    ws, api, advance_clock
+):
+    subscription_id = subscribe(ws, ws.member, make_plan(ws))
+    url = checkout(ws, f"/account/subscriptions/{subscription_id}")
+    press(ws, ws.admin, f"/admin/billing/subscriptions/{subscription_id}", method="cash")
+    api.pay(url)
+    api.deliver(ws, api.webhooks[:])
+    advance_clock(days=32)
+    assert statuses(ws, ws.member, "subscriptions") == ["past_due"]
+    api.deliver(ws)
+    assert statuses(ws, ws.member, "subscriptions") == ["past_due"]
+
+
 def test_what_no_webhook_told_us_is_found_by_the_worker(ws, api, advance_clock):
     def housekeeping():
         with ws.context():
@@ -314,3 +328,10 @@ def test_what_no_webhook_told_us_is_found_by_the_worker(ws, api, advance_clock):
     api.renew(remote)
     housekeeping()
     assert statuses(ws, ws.member, "payments") == ["paid"] * 3
+
+    api.refund_status = "pending"
+    refund(ws, mine(ws, ws.member, "payments")[0]["id"], "24", "stripe")
+    ws.run_jobs()
+    api.settle(api.all("refund")[0], "succeeded")
+    housekeeping()
+    assert len(ws.activity("payment.refunded")) == 1

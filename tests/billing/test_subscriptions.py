@@ -91,6 +91,16 @@ def test_a_grant_is_free_for_good_or_until_a_day(ws, advance_clock, is_for_good,
     assert not mine(ws, ws.member, "payments")
 
 
+def test_a_subscriber_cannot_take_back_what_staff_cancelled(ws):
+    path = f"/account/subscriptions/{subscribe(ws, ws.member, make_plan(ws, price='0'))}"
+    press(ws, ws.admin, f"{path}/cancel")
+    for action in ("cancel", "resume"):
+        assert "Staff have cancelled" in press(ws, ws.member, f"{path}/{action}")
+    assert mine(ws, ws.member, "subscriptions")[0]["cancelAtPeriodEnd"]
+    press(ws, ws.admin, f"{path}/resume")
+    assert "Cancel subscription" in ws.web(ws.member).get("/account/subscriptions").text
+
+
 def test_only_members_subscribe_and_only_to_plans_on_offer(ws):
     for user, plan_id, status in (
         (ws.viewer, make_plan(ws), 403),

@@ -7,9 +7,10 @@ from sqlalchemy import select
 from myapp.accounts.actors import actor_for
 from myapp.accounts.models import User
 from myapp.core import codec, paging, spreadsheets
+from myapp.core.activity import Activity
 from myapp.core.db import db
 from myapp.core.errors import Invalid
-from myapp.core.previews import describe
+from myapp.core.previews import describe, listable_by
 from myapp.core.registry import registry
 from myapp.core.transactions import transaction
 from tests.support.selling import FREE, PAID, make_event, mine, pay_in_cash, press, register
@@ -99,6 +100,10 @@ def test_the_log_of_a_ticket_shows_only_to_those_who_may_know_its_holder(ws, tic
     for user, visible in ((ws.admin, 3), (ws.teammate, 3), (doorkeeper, 0), (ws.member, 0)):
         with ws.acting_as(user) as actor:
             assert len(list(filter(None, describe(actor, entries)))) == visible
+            by_holder = select(Activity).where(
+                listable_by(actor), Activity.user_id == ws.teammate.id
+            )
+            assert paging.count(by_holder) == bool(visible)
 
 
 @pytest.mark.parametrize("name", ["ticket.confirmed", "payment.received"])

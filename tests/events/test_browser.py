@@ -1,4 +1,5 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
@@ -46,7 +47,7 @@ def test_an_agent_makes_an_event_a_member_registers_and_names_need_their_scope(w
 def test_staff_make_an_event_and_check_someone_in(ws, open_page):
     page = open_page(ws.admin, "/events")
     page.get_by_role("link", name="New event").click()
-    page.get_by_label("Name").fill("Open day")
+    page.get_by_label("Name", exact=True).fill("Open day")
     page.get_by_label("Starts").fill("2099-03-21T18:00")
     page.get_by_label("Ends").fill("2099-03-21T17:00")
     page.get_by_role("button", name="Create draft").click()
@@ -54,7 +55,7 @@ def test_staff_make_an_event_and_check_someone_in(ws, open_page):
     page.get_by_label("Ends").fill("")
     page.get_by_role("button", name="Create draft").click()
     page.get_by_role("link", name="Add a ticket type").click()
-    page.get_by_label("Name").fill("Visitor")
+    page.get_by_label("Name", exact=True).fill("Visitor")
     page.get_by_label("Seats").fill("10")
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Publish").click()
@@ -73,7 +74,7 @@ def test_staff_make_an_event_and_check_someone_in(ws, open_page):
 def test_a_ticket_and_a_plan_are_paid_by_card_at_the_stand_in(ws, open_page, monkeypatch):
     make_event(ws, PAID | {"capacity": 9, "limitPerPerson": 4})
     make_plan(ws)
-    with stand_in(ws, monkeypatch):
+    with stand_in(ws, monkeypatch) as api:
         page = open_page(ws.admin, "/admin/billing/settings")
         page.get_by_label("Secret key").fill(SECRET_KEY)
         page.get_by_label("Webhook signing secret").fill(WEBHOOK_SECRET)
@@ -96,4 +97,15 @@ def test_a_ticket_and_a_plan_are_paid_by_card_at_the_stand_in(ws, open_page, mon
         page.get_by_role("button", name="Cancel subscription").click()
         page.get_by_role("dialog").get_by_role("button", name="Cancel subscription").click()
         expect(page.get_by_text("Ends on")).to_be_visible()
-    assert statuses(ws, ws.member, "payments") == ["paid", "paid"]
+
+        page = open_page(ws.admin, "/admin/billing")
+        page.get_by_role("link", name="Tasting: 2 × Paid").click()
+        page.get_by_role("button", name="Refund").click()
+        page.get_by_role("dialog").get_by_role("button", name="Refund").click()
+        expect(page.get_by_text("Pending")).to_be_visible()
+        with ThreadPoolExecutor(
+            1
+        ) as pool:  # Playwright keeps an event loop running in this thread.
+            pool.submit(ws.run_jobs).result()
+    assert [refund["amount"] for refund in api.all("refund")] == [10440]
+    assert statuses(ws, ws.member, "payments") == ["paid", "refunded"]

@@ -148,6 +148,9 @@ def _set_renewal(actor: Actor, subscription: Subscription, renews: bool) -> None
         ledger.lock_ledger()
         if subscription.status != "active":
             raise Conflict("This subscription is not running.")
+        if subscription.cancelled_by_staff and not actor.can(MANAGE):
+            raise Conflict("Staff have cancelled this subscription. Ask them to keep it going.")
+        subscription.cancelled_by_staff = not renews and subscription.user_id != actor.user_id
         if (stripe_id := subscription.stripe_id) is None:
             periods.change(actor, subscription, cancel_at_period_end=not renews)
             return

@@ -66,7 +66,10 @@ def sync_subscription(actor: Actor, subscription: Subscription, stripe_id: str) 
         invoices = list(listing.auto_paging_iter())[::-1]
     with transaction():
         ledger.lock_ledger()
-        if subscription.awaits_payment:
+        # One whose money is in the ledger already was turned down before, and stays so.
+        if subscription.awaits_payment and not any(
+            ledger.payment_with_key(invoice.id) for invoice in invoices
+        ):
             subscription.stripe_id = stripe_id
         wanted = subscription.stripe_id == stripe_id
         payments = [

@@ -82,7 +82,7 @@ def update_event(actor: Actor, args: UpdateEvent) -> EventDefinition:
 @update_event.preview
 def _for_ticket_holders(actor: Actor, args: UpdateEvent) -> Consequences:
     event, effects = access_event(actor, args.id), []
-    if args.status == "published" != event.status:
+    if args.status == "published" and event.status != "published":
         effects.append("Every member will see this event.")
     if event.taken and args.status not in (None, "published", event.status):
         effects.append("Members will no longer see this event. Their tickets stay valid.")

@@ -37,9 +37,8 @@ def allowance(event: Event, own_tickets: Sequence[Ticket]) -> dict[str, int]:
 @requires(READ, REGISTER)
 @transaction()
 def register(actor: Actor, slug: str, args: Register) -> Ticket:
-    event = access_published(actor, slug)
-    seats.lock_seats(event.id)
-    kind = chosen_type(event, args)
+    seats.lock_seats(access_published(actor, slug).id)
+    kind = chosen_type(access_published(actor, slug), args)
     if problem := _NOT_ON_SALE.get(kind.availability):
         raise Conflict(problem.format(kind.name))
     return seats.issue(actor, kind, actor.me, args.quantity, args.key)

@@ -1,5 +1,7 @@
 """Published events, and one's own tickets."""
 
+from zoneinfo import ZoneInfo
+
 from flask import Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -8,10 +10,12 @@ from myapp.core.actor import Actor
 from myapp.core.guards import requires
 from myapp.core.schemas import PageArguments
 from myapp.core.web.forms import flashing_refusals
+from myapp.core.web.layout import format_day, format_moment
 from myapp.events.access import access_own_ticket, access_published, published_events
 from myapp.events.area import events, member_or_staff
 from myapp.events.calendar import calendar_file
 from myapp.events.forms import RegisterForm
+from myapp.events.models import Event
 from myapp.events.operations import browsing, registering
 from myapp.events.permissions import READ, REGISTER, staff_only
 from myapp.events.schemas import ListEvents, Register
@@ -21,6 +25,13 @@ from myapp.events.seats import release_expired_holds
 @events.context_processor
 def _guards() -> dict[str, object]:
     return {"staff_only": staff_only, "member": requires(READ), "registrant": requires(REGISTER)}
+
+
+@events.app_template_filter()
+def end_time(shown: Event, timezone: str) -> str:
+    """Without its day, where that is the day it starts."""
+    first_day = format_day(shown.starts_at.astimezone(ZoneInfo(timezone)))
+    return format_moment(shown.over_at, timezone).removeprefix(f"{first_day}, ")
 
 
 @events.get("/events")
