@@ -57,7 +57,7 @@ def create_app(
     init_layout(app)
     init_error_pages(app)
     app.add_url_rule("/healthz", view_func=healthz)
-    Registry(with_plugins(built_in_areas(), plugins)).install(app)
+    Registry(with_plugins(app, built_in_areas(), plugins)).install(app)
     if migrated:
         with app.app_context():
             migrate.upgrade()

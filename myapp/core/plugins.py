@@ -13,12 +13,13 @@ log = logging.getLogger(__name__)
 ENTRY_POINT_GROUP = "monark.areas"
 
 
-def with_plugins(built_in: Sequence[Area], given: Sequence[Area] = ()) -> list[Area]:
+def with_plugins(app: Flask, built_in: Sequence[Area], given: Sequence[Area] = ()) -> list[Area]:
     """Every area. A plugin that is broken, or that takes another's names, is logged and skipped."""
     areas = list(built_in)
     for plugin in (*_installed(), *given):
         try:
-            _check(plugin, areas)
+            _check_names(plugin, areas)
+            _try_routes(plugin, app)
         except Exception:
             log.exception("The plugin %s is skipped", plugin.name)
         else:
@@ -39,13 +40,19 @@ def _installed() -> Iterator[Area]:
             yield plugin
 
 
-def _check(plugin: Area, others: Sequence[Area]) -> None:
+def _check_names(plugin: Area, others: Sequence[Area]) -> None:
     taken = {name for area in others for name in _names(area)}
     # Declaring a permission again could otherwise undo its opt-in, or give it to another role.
     if clashes := taken & _names(plugin):
         raise ValueError(f"another area has the {', '.join(sorted(clashes))}")
-    # A faulty route raises only now, and cannot be taken out of the real app again.
-    Flask(__name__).register_blueprint(plugin)
+
+
+def _try_routes(plugin: Area, app: Flask) -> None:
+    """A faulty route raises only when it is registered, and an app cannot give one back."""
+    trial = Flask(__name__)
+    trial.config.update(app.config)
+    trial.extensions.update(app.extensions)
+    trial.register_blueprint(plugin)
 
 
 def _names(area: Area) -> set[str]:

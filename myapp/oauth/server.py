@@ -27,6 +27,7 @@ from myapp.core.actor import Actor
 from myapp.core.cache import configuration_changed
 from myapp.core.db import db
 from myapp.core.ids import digest
+from myapp.core.ratelimit import throttle
 from myapp.core.transactions import transaction
 from myapp.core.urls import base_url
 from myapp.oauth import tokens
@@ -37,6 +38,8 @@ from myapp.oauth.operations.grants import end_for_client, give_consent
 
 # Two windows of one client may refresh at the same moment. Any later, a second use is theft.
 REUSE_GRACE = timedelta(seconds=5)
+# Each refresh leaves two rows behind.
+REFRESHES_A_MINUTE = 30
 
 
 @dataclass
@@ -152,6 +155,10 @@ class _RefreshGrant(RefreshTokenGrant[Client, Any, Presented]):
         if token and token.spent_at and clock.now() - token.spent_at > REUSE_GRACE:
             end_for_client(token.grant_id, "A refresh token was used twice")
             return None
+        if token:
+            message = f"The limit is {REFRESHES_A_MINUTE} refreshes a minute for each connection."
+            key = f"oauth.refresh:{token.grant_id}"
+            throttle(key, limit=REFRESHES_A_MINUTE, seconds=60, message=message)
         return token
 
     def authenticate_user(self, refresh_token: Presented) -> Presented:

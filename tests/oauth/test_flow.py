@@ -174,6 +174,16 @@ def test_a_refresh_can_narrow_but_never_widen_or_change_hands(ws, app):
     assert "monark_get_record" in app.mcp(app.refresh(narrow).json).tool_names()
 
 
+@pytest.mark.one_database
+def test_a_client_that_refreshes_in_a_loop_is_slowed_down(ws, app, monkeypatch):
+    monkeypatch.setattr("myapp.oauth.server.REFRESHES_A_MINUTE", 1)
+    tokens = app.refresh(app.connect(ws.member)).json
+    refused = app.refresh(tokens)
+    assert error_of(refused) == (429, "temporarily_unavailable")
+    assert int(refused.headers["Retry-After"]) >= 1
+    assert app.works(tokens)
+
+
 def test_a_client_revokes_its_own_tokens_only(ws, app):
     tokens = app.connect(ws.member)
     assert App(ws).post("/oauth/revoke", token=tokens["refresh_token"]).status_code == 400

@@ -1,5 +1,6 @@
 """The endpoints that a client calls itself. They read no cookie, and answer in OAuth's own JSON."""
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from urllib.parse import unquote
@@ -44,7 +45,8 @@ def _for_clients(view: View) -> View:
 
 
 def _error(code: str, description: str, status: int) -> Response:
-    return json_response({"error": code, "error_description": description}, status)
+    plain = re.sub(r'[^ -~]|["\\]', "'", description)  # All that OAuth allows in a description.
+    return json_response({"error": code, "error_description": plain}, status)
 
 
 @oauth.post("/oauth/register")
