@@ -264,6 +264,11 @@ def test_cards_show_batches_diffs_and_knock_on_effects(ws, model, chat, deal):
     assert "data-undo" not in chat.confirm(reply.calls[3]).html
 
 
+def test_the_card_names_its_subject_as_it_is_called_today(model, chat, deal):
+    reply = propose(model, chat, update(deal, name="A harmless draft"))
+    assert "Needs your OK Acme Name Acme A harmless draft" in reply.shown
+
+
 def test_the_card_shows_a_personal_value_that_the_model_is_not_told(model, chat, deal):
     data = {"name": "New", "email": "new@example.com"}
     reply = propose(model, chat, ("monark_create_record", {"key": "deals", "data": data}))

@@ -41,7 +41,7 @@ def test_a_read_shows_its_result_as_a_table(ws, chat, deal):
         run(chat, "monark_list_records", {"arg.key": "deals", "arg.filter#": row, **condition})
     )
     assert (reply.statuses, reply.status, reply.errors) == (["succeeded"], "done", [])
-    assert "Name Amount Stage Acme 100.0 lead" in reply.shown
+    assert "Name Amount Stage Acme 100.0 USD lead" in reply.shown
     assert "Small" not in reply.shown
     assert "buyer@example.com" not in reply.raw
 

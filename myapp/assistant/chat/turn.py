@@ -23,6 +23,10 @@ log = logging.getLogger(__name__)
 
 MAX_CALLS_PER_STEP = 64
 _CUT_OFF = "Your answer reached its length limit inside this call. Send less at a time."
+_TOO_MUCH = (
+    "This is more than the model can read at once. Send less, or ask an admin to give this "
+    "assistant fewer areas, since their tools take room too."
+)
 
 
 class Turn:
@@ -118,7 +122,7 @@ class Turn:
                 self._room = before * 2 // 3
                 messages = history.trimmed(window, self._room)
                 if history.size(messages) >= before:
-                    raise
+                    raise ModelError(_TOO_MUCH) from None
         if is_first and not answer.calls and not answer.text.strip():
             raise ModelError("The model's answer was empty.", retryable=True)
         return answer

@@ -1,7 +1,7 @@
 """A call's card. Nothing on it is stored markup: it is drawn from the input and the activity log."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from myapp.core.actor import Actor
 from myapp.core.errors import DomainError
 from myapp.core.llm.messages import parse_arguments
 from myapp.core.registry import registry
+from myapp.core.subjects import Change
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,21 @@ class Card:
         if self.proposal and self.proposal.fingerprint != self.call.fingerprint:
             return CHANGED
         return self.call.notice
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """What it would change, under today's names rather than any that the model gives them."""
+        preview = self.proposal.preview if self.proposal else None
+        if not preview:
+            return []
+        existing = (entry.subject_id for entry in preview.entries if entry.before is not None)
+        today = {
+            link.path: link for link in links_to(self.viewer, existing, any_kind=True).values()
+        }
+        return [
+            replace(change, subject=today.get(change.subject.path, change.subject))
+            for change in preview.changes
+        ]
 
     @cached_property
     def arguments(self) -> Any:

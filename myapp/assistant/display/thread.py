@@ -40,6 +40,12 @@ class ShownTurn:
         return [card for card in self.cards if card.proposal]
 
     @property
+    def ranked_sources(self) -> list[Source]:
+        """First those that the answer names, then those from outside, which show nowhere else."""
+        said = " ".join(message.text for message, _ in self.replies)
+        return sorted(self.sources, key=lambda one: (one["name"] not in said, one["type"]))
+
+    @property
     def undoable(self) -> list[str]:
         return [card.call.id for card in self.cards if card.done and card.done.can_undo]
 

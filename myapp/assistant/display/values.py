@@ -38,7 +38,8 @@ class ChangeTable:
 def result_view(result: dict[str, Any]) -> ResultView:
     """A list in a result becomes a table, and the rest a list of values."""
     listed = next((key for key in ("items", "rows") if _is_table(result.get(key))), None)
-    rows = [_thing(item) for item in result[listed]] if listed else []
+    currencies = result.get("currencies")
+    rows = [_thing({"currencies": currencies} | item) for item in result[listed]] if listed else []
     columns = list(dict.fromkeys(key for row in rows for key in row.values))[:MAX_COLUMNS]
     whole = _thing({key: value for key, value in result.items() if key != listed})
     return ResultView(whole, rows, columns, result.get("notice"))
@@ -64,6 +65,9 @@ def _thing(item: dict[str, Any]) -> Thing:
     values = {key: value for key, value in item.items() if key not in _BOOKKEEPING}
     if isinstance(values.get("data"), dict):
         values = values.pop("data") | values
+    if isinstance(currencies := item.get("currencies"), dict):
+        for key in currencies.keys() & values.keys():
+            values[key] = values[key] and f"{values[key]:,} {currencies[key]}"
 
     def named(value: Any) -> Any:
         if isinstance(value, list):

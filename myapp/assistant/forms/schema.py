@@ -17,8 +17,18 @@ from myapp.core.json_schema import Schema
 MAX_ROWS = 200
 _LONG_TEXTS = {"append", "find", "replace", "description", "content", "body", "text"}
 
-# Values with their labels, for the argument at a path, where they can be listed.
-Choices = Callable[[str], Mapping[str, str] | None]
+
+@dataclass(frozen=True)
+class Pick:
+    """A list to choose from, in place of an input for a key or an id."""
+
+    label: str
+    # Labels by value.
+    options: Mapping[str, str]
+
+
+# The list for the argument at a path, where it has one.
+Picks = Callable[[str], Pick | None]
 
 
 @dataclass
@@ -49,10 +59,8 @@ class Part:
 class SchemaReader:
     """Builds the parts, and reads their values from what was sent."""
 
-    def __init__(
-        self, sent: MultiDict[str, str], choices: Choices, keys: Mapping[str, str]
-    ) -> None:
-        self._sent, self._choices = sent, choices
+    def __init__(self, sent: MultiDict[str, str], picks: Picks, keys: Mapping[str, str]) -> None:
+        self._sent, self._picks = sent, picks
         # What may be named in an object whose properties are not declared.
         self._keys = keys
         self._form = BaseForm({})
@@ -92,7 +100,7 @@ class SchemaReader:
         whole: dict[str, Any] = {}
         rows = []
         for row in self._row_names(name, required):
-            known = self._keys if key == "data" else {}
+            known = Pick("Field", self._keys) if key == "data" and self._keys else None
             named = self._input({"type": "string"}, f"{row}.name", "?", "name", True, known)
             inner = f"{path}.{named.value}"
             given = self._input({"type": "string"}, f"{row}.value", inner, "value", False)
@@ -125,23 +133,29 @@ class SchemaReader:
         path: str,
         key: str,
         required: bool,
-        choices: Mapping[str, str] | None = None,
+        pick: Pick | None = None,
     ) -> Part:
         is_list = schema["type"] == "array"
         item = schema["items"] if is_list else schema
+        pick = None if is_list else pick or self._picks(path)
+        options = pick.options if pick else {} if is_list else _options(item)
+        help_text = f"{schema.get('description', '')} {'One a line.' * is_list}".strip()
+        default = schema.get("default", "")
+        default = codec.dumps(default) if isinstance(default, bool) else str(default)
         settings: dict[str, Any] = {
-            "label": phrase(key),
-            "description": f"{schema.get('description', '')} {'One a line.' * is_list}".strip(),
+            "label": pick.label if pick else phrase(key),
+            "description": "" if pick else help_text,
             "render_kw": {"aria-required": str(required).lower()},
         }
-        options = {} if is_list else choices or self._choices(path) or _options(item)
         unbound: Any
         if options:
-            listed = [wtforms.SelectChoice(*pair) for pair in {"": "", **options}.items()]
+            blank = {"": f"({options[default]})" if default in options else ""}
+            listed = [wtforms.SelectChoice(*pair) for pair in {**blank, **options}.items()]
             unbound = wtforms.SelectField(**settings, choices=listed, validate_choice=False)
         elif is_list or key in _LONG_TEXTS:
             unbound = wtforms.TextAreaField(**settings)
         else:
+            settings["render_kw"]["placeholder"] = default
             unbound = wtforms.StringField(**settings)
         self._form[name] = unbound
         bound = self._form[name]

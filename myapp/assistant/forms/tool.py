@@ -1,13 +1,13 @@
 """The tool picker's form: the schema's inputs, with real ones for models, records and pages."""
 
-from collections.abc import Mapping
+import re
 from contextlib import suppress
 from typing import Any
 
 from werkzeug.datastructures import MultiDict
 
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox, is_from_plugin, runs_unasked
-from myapp.assistant.forms.schema import SchemaReader
+from myapp.assistant.forms.schema import Pick, SchemaReader
 from myapp.core.errors import DomainError
 from myapp.core.registry import registry
 from myapp.core.tools import AnyTool, Tool, run
@@ -18,15 +18,19 @@ from myapp.data.forms.values import ValuesForm
 from myapp.data.operations.reads import get_record
 from myapp.data.record_ids import split_record_id
 from myapp.data.subjects import record_links
+from myapp.data.types.base import OPERATOR_LABELS
 
 _TAKE_A_RECORD = {"monark_get_record", "monark_update_record", "monark_delete_record"}
 _TAKE_VALUES = {"monark_create_record", "monark_update_record"}
-# By area: the tool that lists its things, and the arguments that name one.
+# By area: the tool that lists its things, and the labels of the arguments that name one.
 _LISTS = {
-    "wiki": ("wiki_list_pages", {"id", "parentId", "newParentId", "beforeId"}),
-    "automations": ("automation_list", {"id"}),
-    "events": ("list-all-events", {"id", "eventId"}),
-    "forms": ("list-all-forms", {"id", "formId"}),
+    "wiki": (
+        "wiki_list_pages",
+        {"id": "Page", "parentId": "Under", "newParentId": "Under", "beforeId": "Before"},
+    ),
+    "automations": ("automation_list", {"id": "Automation"}),
+    "events": ("list-all-events", {"id": "Event", "eventId": "Event"}),
+    "forms": ("list-all-forms", {"id": "Form", "formId": "Form"}),
 }
 _TAKE_ANOTHER_ID = {"update-ticket-type", "get-submission"}
 # These only make sense to a program.
@@ -54,7 +58,7 @@ class ToolForm:
         own_inputs |= {"data"} if tool.name in _TAKE_VALUES else set()
         own_inputs |= _LEFT_OUT - set(required) if self._area == "data" else {"cursor"}
         shown = {key: part for key, part in schema["properties"].items() if key not in own_inputs}
-        reader = SchemaReader(sent, self._choices, self._fields())
+        reader = SchemaReader(sent, self._pick, self._fields())
         self.root = reader.group(schema | {"properties": shown})
 
     def arguments(self) -> dict[str, Any]:
@@ -100,16 +104,21 @@ class ToolForm:
         fields = reach_of(self._agent, self.model).fields if self.model else ()
         return {field.key: field.label for field in fields}
 
-    def _choices(self, argument: str) -> Mapping[str, str] | None:
+    def _pick(self, argument: str) -> Pick | None:
         if self._area == "data":
             names_model = argument == "key" and self.tool.name != "monark_create_model"
             if names_model or argument.endswith(".target"):
-                return self.models
-            return self._fields() if argument.endswith(".field") else None
-        listing, arguments = _LISTS.get(self._area, ("", set()))
+                return Pick("Model" if names_model else "Related model", self.models)
+            if re.fullmatch(r"filter\.\d+\.op", argument):
+                return Pick(
+                    "Test", OPERATOR_LABELS | {"contains": "contains", "starts": "starts with"}
+                )
+            return Pick("Field", self._fields()) if argument.endswith(".field") else None
+        listing, arguments = _LISTS.get(self._area, ("", {}))
         if argument in arguments and self.tool.name not in _TAKE_ANOTHER_ID:
             with suppress(DomainError):
                 page = run(self._agent, registry().tool(listing), {}).model_dump()
                 if not page.get("nextCursor"):
-                    return {one["id"]: one.get("title") or one["name"] for one in page["items"]}
+                    titles = {one["id"]: one.get("title") or one["name"] for one in page["items"]}
+                    return Pick(arguments[argument], titles)
         return None

@@ -119,7 +119,7 @@ export class Chat {
     const changedBefore = turn.querySelectorAll("[data-changed]").length;
     turn.querySelectorAll(":scope > .turn-actions, :scope > .sources").forEach((one) => one.remove());
     const shown = await this.#follow(response, turn);
-    if (shown.querySelectorAll("[data-changed]").length > changedBefore) this.#tell("changed");
+    if (shown.querySelectorAll("[data-changed]").length > changedBefore) this.#keepingEndInView(() => this.#tell("changed"));
     this.#recoverFocus(shown);
   }
 
