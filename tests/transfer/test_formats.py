@@ -4,8 +4,8 @@ from io import BytesIO
 
 import pytest
 
-from myapp.data.importing import formats
-from myapp.data.importing.formats import table
+from myapp.data.importing import formats, schemas
+from myapp.data.importing.formats import delimited, table
 from tests.support.transfers import (
     fields_of,
     imported,
@@ -178,6 +178,7 @@ BROKEN = {
     "Row 42, column a: Text may not hold NUL": "a\n" + "some text\n" * 40 + "x\0y\n",
     "not a CSV": bytes(range(256)) * 8,
     "not valid JSON": '[{"a": 1}, {"a": ',
+    "is not valid JSON": '[{"a": ' + "1" * 5000 + "}]",
     "Item 2 is not an object": '[{"a": 1}, 5]',
     "several lists": '{"a": [{"x": 1}], "b": [{"x": 1}]}',
     "32 levels": '[{"a": ' + "[" * 40 + "1" + "]" * 40 + "}]",
@@ -196,8 +197,11 @@ def test_a_broken_file_is_refused_with_its_cause(ws, cause):
 
 
 def test_the_limits_are_named(ws, monkeypatch):
-    monkeypatch.setattr(table, "MAX_ROWS", 2)
+    for module in (schemas, table, delimited):
+        monkeypatch.setattr(module, "MAX_ROWS", 2)
     assert "at most 2 rows" in refusal(ws, "a\nx\ny\nz\n")
+    assert "at most 2 rows" in refusal(ws, "a\n" + "x\n" * 200 + '"never read')
+    assert len(imported(ws, 'a\n"' + "line\n" * 200 + '"\n' + "\n" * 200)) == 1
     monkeypatch.setattr(formats, "MAX_MEGABYTES", 1)
     assert "at most 1 MB" in refusal(ws, "a\n" + "x" * 2**20)
 

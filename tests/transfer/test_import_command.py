@@ -2,7 +2,8 @@ import pytest
 from sqlalchemy import Engine, event
 
 from myapp.core import activity
-from myapp.data.importing import loading
+from myapp.data import catalog, indexing
+from myapp.data.importing import loading, running
 from myapp.data.importing.formats import table
 from myapp.data.operations.history import revert_record
 from tests.support.deals import add_record, make_model, titles
@@ -240,3 +241,18 @@ def test_a_unique_value_taken_by_another_writer_is_a_plain_refusal(ws, stock, mo
     content = "name,sku\n" + "".join(f"Part,B{n}\n" for n in range(200))
     assert "has just been taken" in refusal(ws, content)
     assert len(stored(ws)) == 1
+
+
+def test_a_default_of_me_is_nobody_at_the_command_line(ws):
+    make_model(ws, "things", [{"key": "name"}, {"key": "owner", "type": "user", "default": "@me"}])
+    assert imported(ws, "name\nA\n") == [{"name": "A", "owner": None}]
+
+
+def test_many_keys_and_titles_are_looked_up_through_indexes(ws, monkeypatch):
+    monkeypatch.setattr(running, "_INDEX_FROM_ROWS", 1)
+    imported(ws, "name\nAcme\n", model="makers")
+    imported(ws, "code,maker\nA,acme\n", "--type", "maker=relation:makers")
+    assert imported(ws, "code,maker\nA,\n", "--key", "code") == [{"code": "A", "maker": None}]
+    with ws.context():
+        models = catalog.models()
+        assert [len(indexing._existing(models[key])) for key in ("makers", "things")] == [2, 1]

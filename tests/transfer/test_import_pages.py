@@ -210,16 +210,18 @@ def test_a_worker_killed_while_writing_leaves_nothing_and_the_next_imports_once(
 
 def test_in_a_browser(ws, open_page):
     page = open_page(ws.admin, "/data/-/import")
-    file = {"name": "rain.csv", "mimeType": "text/csv", "buffer": b"day;mm\n01/02/2025;1,5\n"}
+    file = {"name": "rain.csv", "mimeType": "text/csv", "buffer": b"day;mm;by\n01/02/2025;1,5;\n"}
     page.get_by_label("File", exact=True).set_input_files(file)
     page.get_by_role("button", name="Continue").click()
     expect(page.get_by_text("Reading rain.csv")).to_be_visible()
     ws.run_jobs()
     expect(page.get_by_label("Currency of mm")).to_be_visible()
     expect(page.get_by_label("Currency of day")).to_be_hidden()
+    page.get_by_label("by", exact=True).select_option("Email")
+    expect(page.get_by_label("by is personal")).to_be_checked()
     page.get_by_label("Dates").select_option("Day first")
     page.get_by_role("button", name="Import 1 row").click()
     expect(page.get_by_text("Importing rain.csv")).to_be_visible()
     ws.run_jobs()
     expect(page.get_by_role("link", name="Open Rain")).to_be_visible()
-    assert stored(ws, "rain") == [{"day": "2025-02-01", "mm": 1.5}]
+    assert stored(ws, "rain") == [{"day": "2025-02-01", "mm": 1.5, "by": None}]

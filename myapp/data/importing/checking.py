@@ -1,16 +1,13 @@
 """The second pass: every cell is converted and checked, before any transaction begins."""
 
 import sqlite3
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
 from typing import Any
 
 import orjson
 
 from myapp.core import codec
 from myapp.core.errors import Invalid
-from myapp.core.settings import settings
 from myapp.data.importing.converting import Converter
 from myapp.data.importing.formats.cells import Cell
 from myapp.data.importing.formats.table import Batch, Table
@@ -24,14 +21,18 @@ ABSENT: list[None] = []
 class Spool:
     """Checked rows on disk, each as its number and then a stored value for each target."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._scratch = connection
+    def __init__(self) -> None:
+        # With no name it is a temporary file, which even a killed process leaves nothing of.
+        self._scratch = sqlite3.connect("")
         self.rows = 0
-        connection.executescript(
+        self._scratch.executescript(
             "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-16000;"
             "CREATE TABLE batches (rows BLOB);"
             "CREATE TABLE seen (target, value, row, PRIMARY KEY (target, value)) WITHOUT ROWID"
         )
+
+    def close(self) -> None:
+        self._scratch.close()
 
     def add(self, rows: Sequence[Sequence[Any]]) -> None:
         if rows:
@@ -52,16 +53,6 @@ class Spool:
                     first := self._scratch.execute(first_row, (target, value)).fetchone()[0]
                 ) != row:
                     yield row, first
-
-
-@contextmanager
-def spool() -> Iterator[Spool]:
-    # In the data folder, because the system's own temporary folder is often memory.
-    with (
-        tempfile.NamedTemporaryFile(dir=settings().data_dir, prefix="import-") as file,
-        closing(sqlite3.connect(file.name)) as connection,
-    ):
-        yield Spool(connection)
 
 
 def check_rows(

@@ -167,6 +167,10 @@ def _uses(actor: Actor, model: Model | None, survey: Survey) -> list[SelectChoic
         }
         lead = "New: " if model else ""
         uses += _options({ADD + name: lead + label for name, label in kinds.items()}, "New field")
+    for use in uses:
+        kind = FIELD_TYPES.get(use.value.removeprefix(ADD))
+        if use.value.startswith(ADD) and kind and kind.personal_by_default:
+            use.render_kw = {"data-personal": True}
     return uses
 
 

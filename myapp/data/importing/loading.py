@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,11 +63,11 @@ class Loader:
         self._key = key if key and (key is RECORD_ID or key.key not in new) else None
         self._unique = [field for field in model.fields if field.unique and field.key not in new]
         self._required = [field for field in model.fields if field.required]
-        self._defaults = {
-            field.column: parse_value(field, field.default, reach.context)
-            for field in model.fields
-            if field.default is not None
-        }
+        self._defaults: Columns = {}
+        for field in model.fields:
+            if field.default is not None:
+                with suppress(ValueError):  # At the command line, nobody is @me.
+                    self._defaults[field.column] = parse_value(field, field.default, reach.context)
         self._problems: list[Problem] = []
 
     def load(self, rows: Sequence[Sequence[Any]], *, has_gaps: bool) -> None:

@@ -1,7 +1,7 @@
 """An import from its plan to its end: all of it, or none."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from sqlalchemy.exc import IntegrityError
 
@@ -16,7 +16,7 @@ from myapp.data import catalog, indexing
 from myapp.data.access import Reach, reach_of
 from myapp.data.area import data
 from myapp.data.catalog import Model
-from myapp.data.importing.checking import Spool, check_rows, spool
+from myapp.data.importing.checking import Spool, check_rows
 from myapp.data.importing.converting import Converter, converter
 from myapp.data.importing.formats.table import Table
 from myapp.data.importing.loading import Loader
@@ -27,7 +27,6 @@ from myapp.data.operations.fields import add_field
 from myapp.data.operations.models import create_model
 from myapp.data.permissions import READ_SCHEMA, WRITE
 from myapp.data.schemas import AddField, CreateModel
-from myapp.data.types.base import Field
 
 may_import = requires(READ_SCHEMA, WRITE)
 
@@ -64,7 +63,7 @@ def run_import(
     report = Report(model=plan.model_key)
     if survey.rows >= _INDEX_FROM_ROWS and not dry_run:
         _index_look_ups(plan)
-    with spool() as checked:
+    with closing(Spool()) as checked:
         check_rows(table, survey, plan, converters, checked, report, progress)
         with transaction():
             if wanted.skip_bad_rows or not report.bad_rows:
@@ -91,17 +90,18 @@ def _load(loader: Loader, checked: Spool, survey: Survey, progress: Progress) ->
 
 def _index_look_ups(plan: Plan) -> None:
     """Without an index, each batch of keys and each linked title would read a whole table."""
-    looked_up: list[tuple[Model, Field | None]] = [
-        (related, related.title_field)
-        for target in plan.targets
-        if (related := catalog.model_by_id(target.field.options.get("target", 0)))
-    ]
-    if plan.reach and plan.key and not plan.key.spec and plan.key.field is not RECORD_ID:
-        looked_up.append((plan.reach.model, plan.key.field))
-    for model, field in looked_up:
-        if field and not field.unique:
-            with transaction():
-                indexing.ensure_index(catalog.locked(model), ((field.column,), None))
+    wanted: list[tuple[Model, indexing.Shape]] = []
+    for target in plan.targets:
+        related = catalog.model_by_id(target.field.options.get("target", 0))
+        if related and (title := related.title_field):
+            # A title is tried as it is, and then in any letter case.
+            wanted += [(related, ((title.column,), None)), (related, ((), title.column))]
+    key = plan.key.field if plan.key and not plan.key.spec else None
+    if plan.reach and key and key is not RECORD_ID and not key.unique:
+        wanted.append((plan.reach.model, ((key.column,), None)))
+    for model, shape in wanted:
+        with transaction():
+            indexing.ensure_index(catalog.locked(model), shape)
 
 
 def _ready_model(actor: Actor, plan: Plan) -> Reach:

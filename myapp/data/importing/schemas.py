@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from myapp.core.errors import TooLarge
 from myapp.core.schemas import Input
 from myapp.data.notation import DateOrder, DecimalMark
 
@@ -17,6 +18,10 @@ SEPARATORS = {"\t": "Tab", ";": "Semicolon", "|": "Bar", ",": "Comma"}
 Stage = Literal["Reading", "Checking", "Writing"]
 # Told how much of a stage is done, from 0 to 1.
 Progress = Callable[[Stage, float], None]
+
+
+def too_many_rows() -> TooLarge:
+    return TooLarge(f"An import may have at most {MAX_ROWS:,} rows.")
 
 
 def counted(number: int, noun: str) -> str:

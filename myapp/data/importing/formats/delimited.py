@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any, TextIO
 
@@ -13,7 +14,8 @@ from myapp.core.spreadsheets import unguarded
 from myapp.data.importing.formats.cells import Row, Source
 from myapp.data.importing.formats.header import SAMPLE_ROWS, header_position
 from myapp.data.importing.formats.text import TextFile
-from myapp.data.importing.schemas import SEPARATORS, Reading
+from myapp.data.importing.schemas import MAX_ROWS, SEPARATORS, Reading, too_many_rows
+from myapp.data.schemas import MAX_FIELDS
 
 MAX_LINE_CHARACTERS = 2**24
 
@@ -37,6 +39,18 @@ class Delimited(Source):
             raise Invalid.at("separator", "A quotation mark or a line end cannot be the separator.")
         detected = {"encoding": text.encoding, "separator": self._separator}
         self.reading = reading.model_copy(update=detected)
+        if text.size > MAX_ROWS and self._surely_too_long():
+            raise too_many_rows()
+
+    def _surely_too_long(self) -> bool:
+        """Counting alone is many times quicker than finding out by reading."""
+        limit = MAX_ROWS + SAMPLE_ROWS
+        with self._text.opened() as text, suppress(csv.Error):
+            if sum(block.count("\n") for block in iter(partial(text.read, 2**20), "")) > limit:
+                text.seek(0)
+                lines = iter(partial(text.readline, MAX_LINE_CHARACTERS), "")
+                return sum(map(any, csv.reader(lines, delimiter=self._separator))) > limit
+        return False
 
     def rows(self) -> Iterator[Row]:
         with self._text.opened() as text:
@@ -68,8 +82,10 @@ def _rows(text: TextIO, separator: str) -> Iterator[Row]:
             cells: list[Any] = list(map(str.strip, raw))
             if any(cells):
                 written = "".join(row_lines)
-                if cells != raw:
-                    cells = [_trimmed_unless_quoted(cell, written) for cell in raw]
+                if cells != raw and '"' in written:
+                    cells[:MAX_FIELDS] = [
+                        _trimmed_unless_quoted(c, written) for c in raw[:MAX_FIELDS]
+                    ]
                 yield number, list(map(unguarded, cells)) if "'" in written else cells
             row_lines.clear()
     except csv.Error:

@@ -17,6 +17,7 @@ from myapp.data.schemas import MAX_FIELDS
 
 # What marks an object as one of our own records, whose values are under `data`.
 _RECORD_KEYS = {"id", "model", "data", "version"}
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
 class JsonRecords(Source):
@@ -26,6 +27,7 @@ class JsonRecords(Source):
     def __init__(self, text: TextFile, reading: Reading) -> None:
         self._text = text
         self.reading = reading.model_copy(update={"encoding": text.encoding})
+        self._parser = _parser_for(text)
         self._path = self._path_of_records()
         keys: dict[str, Any] = {}
         for _, record in self._records():
@@ -48,7 +50,9 @@ class JsonRecords(Source):
 
     def _records(self) -> Iterator[tuple[int, dict[str, Any]]]:
         with self._stream() as stream:
-            for number, item in enumerate(ijson.items(stream, self._path, multiple_values=True), 1):
+            for number, item in enumerate(
+                self._parser.items(stream, self._path, multiple_values=True), 1
+            ):
                 if not isinstance(item, dict):
                     raise Invalid(f'Item {number} is not an object like {{"name": "A"}}.')
                 is_ours = item.keys() >= _RECORD_KEYS and isinstance(item["data"], dict)
@@ -56,23 +60,21 @@ class JsonRecords(Source):
 
     def _path_of_records(self) -> str:
         """An object is a record itself if others follow it, or if it holds no list of objects."""
-        lists: dict[str, None] = {}
+        lists, objects = set[str](), 0
         with self._stream() as stream:
-            for path, event, _ in ijson.parse(stream, multiple_values=True):
+            for path, event, _ in self._parser.parse(stream, multiple_values=True):
                 if not path and event == "start_array":
                     return "item"
-                if not path and event == "start_map" and "" in lists:
+                objects += not path and event == "start_map"
+                if objects > 1:
                     return ""
                 if event == "start_map" and path.endswith(".item") and path.count(".") == 1:
-                    lists[path] = None
-                elif not path:
-                    lists[""] = None
-        paths = [path for path in lists if path]
-        if len(paths) > 1:
+                    lists.add(path)
+        if len(lists) > 1:
             raise Invalid(
                 "The file holds several lists of objects. Save each in a file of its own."
             )
-        return paths[0] if paths else ""
+        return lists.pop() if lists else ""
 
     @contextmanager
     def _stream(self) -> Iterator[object]:
@@ -82,6 +84,15 @@ class JsonRecords(Source):
             except (ijson.JSONError, ArithmeticError, SystemError) as error:
                 cause = " ".join(str(error).replace("(right here) ------^", "").split())[:200]
                 raise Invalid(f"The file is not valid JSON: {cause}") from None
+
+
+def _parser_for(file: TextFile) -> Any:
+    """The quick parser crashes the process on an integer past Python's limit of 4,300 digits."""
+    with file.opened() as text:
+        while block := text.read(2**20).encode():
+            if b"0" * 2000 in block.translate(_DIGITS_AS_ZERO):
+                return ijson.get_backend("python")
+    return ijson
 
 
 def _cell(value: Any) -> Cell:

@@ -12,7 +12,7 @@ from myapp.data.importing.formats.header import (
     header_position,
     looks_like_a_value,
 )
-from myapp.data.importing.schemas import MAX_ROWS, Problem
+from myapp.data.importing.schemas import MAX_ROWS, Problem, too_many_rows
 from myapp.data.schemas import MAX_FIELDS
 
 _BATCH_CELLS = 30_000
@@ -46,13 +46,10 @@ class Table:
         given = self.reading.header_row
         rows = dropwhile(lambda row: row[0] < (given or 0), self.source.rows())
         first = list(islice(rows, SAMPLE_ROWS))
-        del rows
-        if not first or (given and first[0][0] != given):
-            raise (
-                Invalid.at("header_row", "That row is empty.")
-                if given
-                else Invalid("The file is empty.")
-            )
+        if given and (not first or first[0][0] != given):
+            raise Invalid.at("header_row", "That row is empty.")
+        if not first:
+            raise Invalid("The file is empty.")
         if given == 0:
             self._header = [""] * max(len(cells) for _, cells in first)
             return
@@ -76,7 +73,7 @@ class Table:
         rows, count = dropwhile(lambda row: row[0] <= self._header_row, self.source.rows()), 0
         while taken := self._take(rows, size):
             if (count := count + len(taken)) > MAX_ROWS:
-                raise TooLarge(f"An import may have at most {MAX_ROWS:,} rows.")
+                raise too_many_rows()
             yield self._batch([row for row in taken if row[0] not in without])
 
     def _take(self, rows: Iterator[Row], size: int) -> list[Row]:

@@ -1,5 +1,6 @@
 """One sheet of an Excel workbook. Formulas give the values that were saved with them."""
 
+import math
 import re
 import zipfile
 import zlib
@@ -27,7 +28,9 @@ SIGNATURES = (_ZIP, b"\xd0\xcf\x11\xe0")  # XLSX, and the older XLS.
 # The reader holds a sheet as a full grid, from its first value to its last.
 MAX_CELLS = 20_000_000
 
-_FILLED_CELL = re.compile(rb'[<:]c\s[^>]*?\br=["\']([A-Za-z]+)(\d+)[^>]*(?<!/)>')
+_FILLED_CELL = re.compile(
+    rb'[<:]c\s[^<>]{0,99}?\br=["\']([A-Za-z]{1,8})(\d{1,12})[^<>]{0,99}(?<!/)>'
+)
 _UNREADABLE = (
     "This is not an XLSX workbook that can be read. It may be damaged, or have a password."
 )
@@ -87,7 +90,9 @@ def _cell(value: object) -> Cell:
         isinstance(value, float) and value % 1 == 0 and abs(value) < 2**53
     ):
         return Decimal(int(value))
-    if isinstance(value, float):  # As Excel shows it: 0.3, not 0.30000000000000004.
+    if isinstance(value, float) and math.isfinite(
+        value
+    ):  # As Excel shows it: 0.3, not 0.30000000000000004.
         return Decimal(f"{value:.{XLSX_DIGITS}g}")
     if isinstance(value, date | time):
         return value.isoformat()
@@ -122,10 +127,10 @@ def _grid_size(archive: zipfile.ZipFile, name: str) -> int:
             if found := _FILLED_CELL.findall(tail + block):
                 letters, numbers = zip(*found, strict=True)
                 width = max(width, *map(_column_number, set(letters)))
-                height = max(height, *(int(number[:12]) for number in set(numbers)))
+                height = max(height, *map(int, set(numbers)))
             tail = block[-256:]
     return width * height
 
 
 def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * int(26**n) for n, letter in enumerate(letters.upper()[:8][::-1]))
+    return sum((letter - 64) * int(26**n) for n, letter in enumerate(letters.upper()[::-1]))

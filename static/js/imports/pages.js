@@ -1,4 +1,4 @@
-// The bars shown while a file is uploaded, read and imported.
+// The import pages: their progress bars, and what follows from a choice.
 import { getJson } from "../lib/http.js";
 import { on } from "../lib/ui.js";
 
@@ -32,4 +32,8 @@ on("change", "[data-megabytes]", (_event, input) => {
 
 on("submit", "[data-upload]", (_event, form) => {
   form.querySelector("progress").hidden = false;
+});
+
+on("change", ".import-use select", (_event, select) => {
+  if ("personal" in select.selectedOptions[0].dataset) select.parentElement.querySelector("[type=checkbox]").checked = true;
 });
