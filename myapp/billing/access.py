@@ -12,15 +12,12 @@ from myapp.billing.purposes import PURPOSES
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import NotFound
+from myapp.core.guards import requires
 
 
 def is_own(actor: Actor, row: Payment | Subscription) -> bool:
     permission = READ_OWN_PAYMENTS if isinstance(row, Payment) else READ_OWN_SUBSCRIPTIONS
     return row.user_id == actor.user_id and actor.can(permission)
-
-
-def sees(actor: Actor, row: Payment | Subscription) -> bool:
-    return is_own(actor, row) or actor.can(MANAGE) or actor.can(READ_ALL)
 
 
 def sees_people(actor: Actor) -> bool:
@@ -33,16 +30,19 @@ def sees_every_payer(actor: Actor) -> bool:
 
 
 def sees_person(actor: Actor, row: Payment | Subscription) -> bool:
+    return is_own(actor, row) or sees_person_as_staff(actor, row)
+
+
+def sees_person_as_staff(actor: Actor, row: Payment | Subscription) -> bool:
     """A payment for a ticket tells who is coming, so its area has a say too."""
-    if is_own(actor, row):
-        return True
     purpose = PURPOSES.get(row.purpose) if isinstance(row, Payment) else None
     return sees_people(actor) and (purpose is None or purpose.payer_access.allows(actor))
 
 
+@requires(MANAGE)
 def access_payment(actor: Actor, payment_id: str) -> Payment:
     payment = db.session.get(Payment, payment_id)
-    if payment is None or not sees(actor, payment):
+    if payment is None:
         raise NotFound("There is no such payment.")
     return payment
 

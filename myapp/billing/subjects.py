@@ -5,13 +5,13 @@ from typing import Any
 
 from sqlalchemy import select
 
-from myapp.billing.access import sees, sees_every_payer, sees_people, sees_person
+from myapp.billing.access import sees_every_payer, sees_people, sees_person, sees_person_as_staff
 from myapp.billing.area import billing
 from myapp.billing.ledger import PAYMENT
 from myapp.billing.models import SUBSCRIPTION, Payment, Plan, Subscription
 from myapp.billing.operations.plans import PLAN
 from myapp.billing.operations.provider import SETTINGS
-from myapp.billing.permissions import MANAGE, PII
+from myapp.billing.permissions import MANAGE, PII, READ_ALL
 from myapp.billing.presenting import path_for, payment_summary, person, subscription_summary
 from myapp.core import activity
 from myapp.core.activity import Entry
@@ -48,6 +48,9 @@ def _settings_links(actor: Actor, ids: Sequence[str]) -> dict[str, Link]:
 
 
 def _payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
+    """The owner's own get no exception, since others can see that the automation ran."""
+    if not actor.can(READ_ALL):
+        return None
     row: Payment | Subscription
     if entry.subject_type == PAYMENT:
         row = db.session.get_one(Payment, entry.subject_id)
@@ -55,17 +58,14 @@ def _payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
     else:
         row = db.session.get_one(Subscription, entry.subject_id)
         payload = {SUBSCRIPTION: subscription_summary(actor, row).model_dump()}
-    if not sees(actor, row):
-        return None
-    if not sees_person(actor, row):
+    if not sees_person_as_staff(actor, row):
         return {**payload, "notice": _WITHHELD}
-    if row.user_id != actor.user_id:
-        activity.note_personal_read(actor, entry.subject_type, row.id)
+    activity.note_personal_read(actor, entry.subject_type, row.id)
     return {**payload, "person": person(row.user).model_dump()}
 
 
 _WITHHELD = f"Whose it is was left out. {PII} shows it; for a ticket, with events:pii too."
-_PERSON = {"person": f"Whose it is: id, name and email. Someone else's needs {PII}."}
+_PERSON = {"person": f"Whose it is: id, name and email. It needs {PII}."}
 _PAYMENT = {PAYMENT: "id, description, amount, refunded, currency, status, method, purpose, url."}
 _SUBSCRIPTION = {
     SUBSCRIPTION: "id, plan, status, price, currency, interval, currentPeriodEnd, url."

@@ -117,12 +117,11 @@ def _undo(actor: Actor, entry: Entry) -> None:
 
 
 def _ticket_payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
-    ticket = db.session.get_one(Ticket, entry.subject_id)
-    own = is_own(actor, ticket)
-    if not (own or staff_only.allows(actor)):
+    """The owner's own ticket gets no exception, since others can see that the automation ran."""
+    if not staff_only.allows(actor):
         return None
-    named = own or actor.can(PII)
-    if named and not own:
+    ticket, named = db.session.get_one(Ticket, entry.subject_id), actor.can(PII)
+    if named:
         activity.note_personal_read(actor, EVENT, ticket.event_id)
     payload = {
         "ticket": presenting.attendee(ticket, named=named).model_dump(),

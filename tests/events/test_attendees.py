@@ -13,6 +13,7 @@ from myapp.core.errors import Invalid
 from myapp.core.previews import describe, listable_by
 from myapp.core.registry import registry
 from myapp.core.transactions import transaction
+from tests.support.graphs import inbox, node, on, save
 from tests.support.selling import FREE, PAID, make_event, mine, pay_in_cash, press, register
 
 
@@ -115,13 +116,23 @@ def test_an_automation_hears_who_it_was_only_if_it_opted_in(ws, ticket_id, name)
             actor = actor_for(user.id, "automation", opt_ins=opt_ins)
             return codec.dumps(registry().events[name].payload(actor, row.entry))
 
-    assert payload(ws.member) == "null"
+    assert payload(ws.member) == payload(ws.teammate) == "null"
     for withheld in (payload(ws.admin), payload(ws.admin, "billing:pii")):
         assert "52.2" in withheld and "notice" in withheld and not names(ws, withheld)
-    assert names(ws, payload(ws.teammate))
     assert not ws.activity("personal_data")
     assert names(ws, payload(ws.admin, "events:pii", "billing:pii"))
     assert len(ws.activity("personal_data")) == 1
+
+
+def test_automations_fire_on_tickets_and_payments(ws, event):
+    for trigger, message in (
+        ("ticket.confirmed", "{{ trigger.ticket.quantity }} for {{ trigger.event.name }}"),
+        ("payment.received", "{{ trigger.payment.amount }} {{ trigger.payment.currency }}"),
+    ):
+        save(ws, on(trigger), node("tell", "notify", message=message), name=trigger, enabled=True)
+    pay_in_cash(ws, register(ws, ws.teammate, event))
+    ws.run_jobs()
+    assert sorted(note.message for note in inbox(ws, ws.admin)) == ["1 for Tasting", "52.2 USD"]
 
 
 def test_pages_cover_everyone_once_in_a_fixed_number_of_queries(ws, event):
