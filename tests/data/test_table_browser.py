@@ -134,7 +134,7 @@ def test_more_rows_are_shown_selected_changed_and_deleted(ws, deals, open_page):
     rows = [{"name": f"Row {n}"} for n in range(50)]
     ws.call(ws.admin, "monark_write_records", {"key": "deals", "create": rows})
     page = open_page(ws.member, "/data/deals")
-    page.get_by_role("link", name="Show more").click()
+    page.locator(".grid-scroll").evaluate("list => list.scrollTo(0, list.scrollHeight)")
     expect(names(page)).to_have_count(53)
     page.get_by_label("Select Gamma").check()
     page.get_by_label("Select Alpha").click(modifiers=["Shift"])

@@ -41,7 +41,7 @@ def deals(ws, web):
     ]
 
 
-def add_many(ws, count, key="deals", **data):
+def add_many(ws, count, key="deals", /, **data):
     rows = [{"name": f"R{n:03}", **data} for n in range(count)]
     written = ws.call(ws.admin, "monark_write_records", {"key": key, "create": rows})
     return [record["id"] for record in written["created"]]
@@ -244,6 +244,13 @@ def test_every_summary_on_offer_works(ws, web, deals):
         offered = re.search(rf'name="{name}".*?</select>', page, re.DOTALL)[0]
         for value in re.findall(r'value="([^"]+)"', offered):
             assert len(bars(web.get(address(f"{TABLE}/summary", **{name: value})))) > 1
+
+
+@pytest.mark.one_database
+def test_a_summary_by_a_field_called_count(ws):
+    make_model(ws, fields=[{"key": "name"}, {"key": "count", "type": "integer"}])
+    add_many(ws, 2, count=7)
+    assert bars(ws.web(ws.member).get(f"{TABLE}/summary?groupBy=count")) == {"7": "2", "overall": "2"}
 
 
 def save_view(web, name, shared=False, **state):

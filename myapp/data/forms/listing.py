@@ -79,8 +79,9 @@ class Listing:
         query = urlencode({n: value for n, value in self.query.items() if n in _SELECTION})
         return app_path(f"{section}/{self.state.key}") + (f"?{query}" if query else "")
 
-    def arguments(self, *names: str) -> dict[str, Any]:
-        return {name: getattr(self.state, name) for name in ("key", *_SELECTION, *names)}
+    @property
+    def selection(self) -> dict[str, Any]:
+        return {name: getattr(self.state, name) for name in ("key", *_SELECTION)}
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:

@@ -12,14 +12,15 @@ from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.guards import requires
 from myapp.core.paging import Slice, decode_cursor, encode_cursor
-from myapp.core.schemas import PageArguments
+from myapp.core.schemas import Page, PageArguments
 from myapp.data.access import Reach, access_model, reach_of, readable_models
 from myapp.data.catalog import Model
 from myapp.data.keyset import SortKey, read_page
+from myapp.data.operations.reads import list_records
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA
 from myapp.data.queries import RecordQuery
 from myapp.data.record_ids import record_id
-from myapp.data.schemas import Selection
+from myapp.data.schemas import ListRecords, Record, Selection
 from myapp.data.types.base import Field
 from myapp.data.types.dates import from_micros
 
@@ -32,6 +33,9 @@ class Total:
     # Otherwise there are more than `count`.
     exact: bool = True
 
+    def __str__(self) -> str:
+        return f"{self.count:,}" if self.exact else f"More than {self.count:,}"
+
 
 @dataclass(frozen=True)
 class Trashed:
@@ -41,7 +45,15 @@ class Trashed:
 
 
 @requires(READ_SCHEMA, READ)
-def quick_total(actor: Actor, selection: Selection) -> Total:
+def browse_records(actor: Actor, args: ListRecords) -> tuple[Page[Record], Total]:
+    """A page of `list_records`, with a total that is quick however many records match."""
+    page = list_records(actor, args.model_copy(update={"count": False}))
+    if not (args.cursor or page.next_cursor):
+        return page, Total(len(page.items))
+    return page, _quick_total(actor, args)
+
+
+def _quick_total(actor: Actor, selection: Selection) -> Total:
     """Counting matches reads each of them, so it stops where the exact number matters little."""
     reach = access_model(actor, selection.key, "read")
     query = RecordQuery(reach, selection)

@@ -25,7 +25,7 @@ from myapp.data.area import data
 from myapp.data.forms.listing import Listing
 from myapp.data.forms.record import NewRecordForm, RecordForm
 from myapp.data.operations.attachments import access_file, upload_file
-from myapp.data.operations.browsing import relations_to
+from myapp.data.operations.browsing import Total, browse_records, relations_to
 from myapp.data.operations.history import record_history, revert_record
 from myapp.data.operations.reads import list_records
 from myapp.data.operations.rules import limit_record
@@ -47,6 +47,7 @@ class Backlinks:
     field: Field
     listing: Listing
     page: Page[Record]
+    total: Total
 
 
 @data.route("/data/<key>/new", methods=["GET", "POST"])
@@ -168,8 +169,8 @@ def _backlinks(reach: Reach, record_id: str) -> Iterator[Backlinks]:
         name = f"links-{field.id}"
         linking = {"key": source.model.key, "filter": [{"field": field.key, "value": record_id}]}
         paging = {"limit": LINKS_PER_PAGE, "cursor": request.args.get(name)}
-        page = list_records(actor, linking | paging | {"fields": ["createdAt"]})
-        yield Backlinks(name, field, Listing(source, ListRecords.parse(linking)), page)
+        found = browse_records(actor, ListRecords.parse(linking | paging | {"fields": ["createdAt"]}))
+        yield Backlinks(name, field, Listing(source, ListRecords.parse(linking)), *found)
 
 
 def _back(reach: Reach) -> str:

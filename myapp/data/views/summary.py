@@ -11,6 +11,7 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, TooLarge
 from myapp.core.guards import requires
 from myapp.data.area import data
+from myapp.data.catalog import CREATED_AT
 from myapp.data.forms.listing import Listing
 from myapp.data.operations.aggregates import aggregate_records
 from myapp.data.permissions import READ, READ_SCHEMA
@@ -88,8 +89,10 @@ def _chart(listing: Listing, grouping: str, metric: str) -> Chart:
     group, measured = reach.field(name, "groupBy"), reach.field(of, "metric") if of else None
     if measured and (op not in _METRICS or "sum" not in measured.type.metrics):
         raise Invalid.at("metric", "A chart shows a count, or a figure from a field of numbers.")
-    column = f"{op}_{measured.key}" if measured else "count"
-    arguments = listing.arguments() | {"metrics": [{"op": op, "field": of}]}
+    if not measured and group.key == "count":  # The result's two columns need different names.
+        of = CREATED_AT.key
+    column = f"{op}_{measured.key if measured else of}" if of else "count"
+    arguments = listing.selection | {"metrics": [{"op": op, "field": of}]}
     # A record counts under each value of a list, so the bars may add up to more than this.
     overall = aggregate_records(actor, arguments).rows[0][column]
     in_own_order = group.type.periods or "choices" in group.options

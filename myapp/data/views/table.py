@@ -12,25 +12,26 @@ from myapp.data.access import access_model
 from myapp.data.area import data
 from myapp.data.forms.conditions import new_row, queryable_fields
 from myapp.data.forms.listing import PAGE_SIZE, Listing
-from myapp.data.operations.browsing import Total, list_trash, quick_total
+from myapp.data.operations.browsing import browse_records, list_trash
 from myapp.data.operations.reads import list_records
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA
 
 MAX_SUGGESTIONS = 20
+# Past this many columns, rows come fewer at a time.
+WIDE = 60
 
 
 @data.get("/data/<key>")
 @requires(READ_SCHEMA, READ)
 def table_page(actor: Actor, key: str) -> ResponseReturnValue:
-    listing, cursor = Listing.from_request(actor, key), request.args.get("cursor")
+    listing = Listing.from_request(actor, key)
     title = listing.reach.model.title_field
     shown = [field.key for field in (title, *listing.columns) if field]
-    paging = {"cursor": cursor, "limit": PAGE_SIZE, "count": False}
+    rows = PAGE_SIZE if len(shown) <= WIDE else PAGE_SIZE // 2
+    wanted = {"fields": shown, "cursor": request.args.get("cursor"), "limit": rows}
     page, total = None, None
     try:
-        page = list_records(actor, listing.arguments("sort") | paging | {"fields": shown})
-        whole = not (cursor or page.next_cursor)
-        total = Total(len(page.items)) if whole else quick_total(actor, listing.state)
+        page, total = browse_records(actor, listing.state.model_copy(update=wanted))
     except Invalid as refusal:
         listing.refusal = refusal
     html = render_template("data/table.html", listing=listing, page=page, total=total)

@@ -4,8 +4,13 @@ import { on } from "../lib/ui.js";
 
 const CELL = "[data-grid] > tbody > tr > *";
 
+// Scrolling to the end brings the next rows.
+const nearEnd = new IntersectionObserver((seen) => seen.forEach((one) => one.isIntersecting && one.target.click()));
+
 function prepare() {
-  const grid = document.querySelector("[data-grid]");
+  const [grid, more] = ["[data-grid]", "#records-more a"].map((part) => document.querySelector(part));
+  nearEnd.disconnect();
+  if (more) nearEnd.observe(more);
   if (!grid) return;
   for (const stop of grid.tBodies[0].querySelectorAll("a, input")) stop.tabIndex = -1;
   if (!grid.querySelector('[tabindex="0"]')) grid.querySelector("tbody th").tabIndex = 0;
@@ -19,6 +24,7 @@ function focusCell(cell) {
   cell.tabIndex = 0;
   cell.focus({ preventScroll: true });
   cell.scrollIntoView({ block: "nearest", inline: "nearest" });
+  if (!cell.parentElement.nextElementSibling) document.querySelector("#records-more a")?.click();
 }
 
 function cellAt(cell, down, right) {

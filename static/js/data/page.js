@@ -14,6 +14,7 @@ on("click", "a[data-more]", async (event, link) => {
   link.ariaBusy = "true";
   const list = document.getElementById(link.dataset.more);
   const html = await getHtml(link.href).finally(() => (link.ariaBusy = null));
+  if (!link.isConnected) return; // A search has replaced the list meanwhile.
   const next = new DOMParser().parseFromString(html, "text/html");
   const more = next.getElementById(`${list.id}-more`) ?? "";
   // A record that was edited meanwhile can come round again.
