@@ -8,7 +8,7 @@ from myapp.core.transactions import transaction
 from myapp.demo.company import found_company
 
 # In the order that they build on each other. Each has `seed(team)`.
-AREAS = ("data", "wiki", "billing", "events", "forms", "automations", "assistant")
+AREAS = ("data", "views", "wiki", "billing", "events", "forms", "automations", "assistant")
 
 
 @transaction()

@@ -153,6 +153,11 @@ def test_more_rows_are_shown_selected_changed_and_deleted(ws, deals, open_page):
     expect(page.locator("#toasts")).to_contain_text("Moved 49 records")
     expect(names(page)).to_have_count(4)
 
+    page.goto("/data/deals/trash")
+    page.get_by_label("Select all").check()
+    page.locator("#selection").get_by_role("button", name="Restore").click()
+    expect(page.locator("#toasts")).to_contain_text("Restored 49 records")
+
 
 def test_the_form_saves_only_what_was_edited(ws, deals, open_page):
     awkward = {"name": "two\nlines", "notes": "\na\r\nb", "met": "2027-03-21T09:30:15.5Z"}

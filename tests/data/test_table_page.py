@@ -250,7 +250,10 @@ def test_every_summary_on_offer_works(ws, web, deals):
 def test_a_summary_by_a_field_called_count(ws):
     make_model(ws, fields=[{"key": "name"}, {"key": "count", "type": "integer"}])
     add_many(ws, 2, count=7)
-    assert bars(ws.web(ws.member).get(f"{TABLE}/summary?groupBy=count")) == {"7": "2", "overall": "2"}
+    assert bars(ws.web(ws.member).get(f"{TABLE}/summary?groupBy=count")) == {
+        "7": "2",
+        "overall": "2",
+    }
 
 
 def save_view(web, name, shared=False, **state):
@@ -307,3 +310,31 @@ def test_a_view_outlives_renamed_and_archived_fields(ws, web, deals):
     with ws.acting_as(ws.admin) as actor:
         restore_field(actor, "deals", "phase")
     assert row_titles(web.get(view, follow_redirects=True)) == ["Beta", "Alpha"]
+
+
+def test_only_records_in_the_trash_are_erased(ws, web, deals):
+    ids = [record["id"] for record in deals]
+    web.post(f"{TABLE}/selected/delete", data={"ids": " ".join(ids[:2])})
+    for action in ("erase", "restore"):
+        path = f"{TABLE}/selected/{action}"
+        assert ws.web(ws.viewer).post(path, data={"ids": ids[0]}).status_code == 403
+        page = web.post(path, data={"ids": " ".join(ids)}, follow_redirects=True).text
+        assert "No record was changed" in page and "Alpha" in page and "Beta" in page
+    web.post(f"{TABLE}/selected/erase", data={"ids": ids[0]})
+    assert [web.get(path_of(record)).status_code for record in deals] == [404, 200, 200]
+
+
+@pytest.mark.one_database
+def test_every_address_works_under_a_path_prefix(new_workspace):
+    ws = new_workspace(base_url="http://localhost/team")
+    make_deals_and_firms(ws)
+    firm = add_record(ws, "firms", name="Acme")
+    record, web = add_record(ws, name="A", stage="won", firms=[firm["id"]]), ws.web(ws.admin)
+    pages = ["?sort=name", "/summary", "/new", "/trash", "/settings", "/settings/access"]
+    for path in ("/data", path_of(record), path_of(firm), *(TABLE + page for page in pages)):
+        page = web.get(f"/team{path}")
+        found = re.findall(
+            r'(?:href|action|data-picker|data-grid|data-builder)="(/[^"]*)"', page.text
+        )
+        assert page.status_code == 200 and found
+        assert [link for link in found if not link.startswith("/team/")] == []

@@ -7,7 +7,8 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, TooLarge
 from myapp.core.guards import requires
 from myapp.core.transactions import transaction
-from myapp.data.operations.writes import write_records
+from myapp.data.access import access_record
+from myapp.data.operations.writes import delete_record, restore_record, write_records
 from myapp.data.permissions import DELETE, WRITE
 from myapp.data.schemas import MAX_BATCH
 
@@ -28,10 +29,32 @@ def delete_records(actor: Actor, key: str, ids: Sequence[str]) -> None:
         write_records(actor, {"key": key, "delete": batch})
 
 
+@requires(DELETE)
+@transaction()
+def restore_records(actor: Actor, ids: Sequence[str]) -> None:
+    _check_size(ids)
+    for record in ids:
+        restore_record(actor, {"id": record})
+
+
+@requires(DELETE)
+@transaction()
+def erase_records(actor: Actor, ids: Sequence[str]) -> None:
+    """Only from the trash: someone may have restored one since it was listed there."""
+    _check_size(ids)
+    for record in ids:
+        access_record(actor, record, "delete", in_trash=True)
+        delete_record(actor, {"id": record, "hard": True})
+
+
 def _batches(ids: Sequence[str]) -> Iterator[list[str]]:
+    _check_size(ids)
+    for start in range(0, len(ids), MAX_BATCH):
+        yield list(ids[start : start + MAX_BATCH])
+
+
+def _check_size(ids: Sequence[str]) -> None:
     if not ids:
         raise Invalid("Select some records first.")
     if len(ids) > MAX_SELECTED:
         raise TooLarge(f"At most {MAX_SELECTED:,} records can be changed at once.")
-    for start in range(0, len(ids), MAX_BATCH):
-        yield list(ids[start : start + MAX_BATCH])

@@ -1,9 +1,12 @@
-"""Editing in the table: one cell, or one field of the selected records.
+"""Editing in the table: one cell, or the selected records.
 
-Each answers a script with the form to show, or with `saved` once there is nothing more to ask.
+An editor answers a script with the form to show, or with `saved` once there is nothing more to ask.
 """
 
-from flask import flash, get_template_attribute, render_template, request, url_for
+from collections.abc import Callable
+from functools import partial
+
+from flask import flash, get_template_attribute, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
@@ -14,7 +17,12 @@ from myapp.data.access import Reach, access_model, access_record
 from myapp.data.area import data
 from myapp.data.forms.record import RecordForm
 from myapp.data.forms.values import ValuesForm
-from myapp.data.operations.bulk import change_records, delete_records
+from myapp.data.operations.bulk import (
+    change_records,
+    delete_records,
+    erase_records,
+    restore_records,
+)
 from myapp.data.permissions import DELETE, READ, WRITE
 from myapp.data.presenting import presenter_for
 from myapp.data.types.base import Field
@@ -55,13 +63,31 @@ def change_selected(actor: Actor, key: str) -> ResponseReturnValue:
 @data.post("/data/<key>/selected/delete")
 @requires(DELETE)
 def delete_selected(actor: Actor, key: str) -> ResponseReturnValue:
+    _act_on_selected(partial(delete_records, actor, key), "Moved {} to the trash.")
+    return redirect_to_next(url_for(".table_page", key=key))
+
+
+@data.post("/data/<key>/selected/restore")
+@requires(DELETE)
+def restore_selected(actor: Actor, key: str) -> ResponseReturnValue:
+    _act_on_selected(partial(restore_records, actor), "Restored {}.")
+    return redirect(url_for(".trash_page", key=key))
+
+
+@data.post("/data/<key>/selected/erase")
+@requires(DELETE)
+def erase_selected(actor: Actor, key: str) -> ResponseReturnValue:
+    _act_on_selected(partial(erase_records, actor), "Erased {}.")
+    return redirect(url_for(".trash_page", key=key))
+
+
+def _act_on_selected(action: Callable[[list[str]], None], outcome: str) -> None:
     ids = _selected()
     try:
-        delete_records(actor, key, ids)
-        flash(f"Moved {_count(ids)} to the trash.")
+        action(ids)
+        flash(outcome.format(_count(ids)))
     except DomainError as error:
         flash(_cause(error), "danger")
-    return redirect_to_next(url_for(".table_page", key=key))
 
 
 def _own_field(reach: Reach, name: str) -> Field:

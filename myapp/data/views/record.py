@@ -26,8 +26,8 @@ from myapp.data.forms.listing import Listing
 from myapp.data.forms.record import NewRecordForm, RecordForm
 from myapp.data.operations.attachments import access_file, upload_file
 from myapp.data.operations.browsing import Total, browse_records, relations_to
+from myapp.data.operations.bulk import erase_records
 from myapp.data.operations.history import record_history, revert_record
-from myapp.data.operations.reads import list_records
 from myapp.data.operations.rules import limit_record
 from myapp.data.operations.writes import delete_record, restore_record
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
@@ -140,9 +140,7 @@ def restore_from_trash(actor: Actor, key: str, record_id: str) -> ResponseReturn
 @data.post("/data/<key>/<record_id>/erase")
 @requires(DELETE)
 def erase_from_trash(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
-    # Someone may have restored it since the trash was listed.
-    access_record(actor, record_id, "delete", in_trash=True)
-    delete_record(actor, {"id": record_id, "hard": True})
+    erase_records(actor, [record_id])
     flash("Erased.")
     return redirect(url_for(".trash_page", key=key))
 
@@ -169,7 +167,9 @@ def _backlinks(reach: Reach, record_id: str) -> Iterator[Backlinks]:
         name = f"links-{field.id}"
         linking = {"key": source.model.key, "filter": [{"field": field.key, "value": record_id}]}
         paging = {"limit": LINKS_PER_PAGE, "cursor": request.args.get(name)}
-        found = browse_records(actor, ListRecords.parse(linking | paging | {"fields": ["createdAt"]}))
+        found = browse_records(
+            actor, ListRecords.parse(linking | paging | {"fields": ["createdAt"]})
+        )
         yield Backlinks(name, field, Listing(source, ListRecords.parse(linking)), *found)
 
 

@@ -6,7 +6,7 @@ import { on } from "../lib/ui.js";
 const bar = document.getElementById("selection");
 const dialog = document.getElementById("change-selected");
 const boxes = () => [...document.querySelectorAll("[data-select]")];
-const selected = () => boxes().filter((box) => box.checked).map((box) => box.closest("tr").dataset.id);
+const selected = () => boxes().filter((box) => box.checked).map((box) => box.closest("[data-id]").dataset.id);
 
 function showSelection() {
   if (!bar) return;
