@@ -1,6 +1,7 @@
 """A form made from a list of fields, which knows what the person really edited."""
 
 import re
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -37,6 +38,8 @@ class ValuesForm(Form):
         self.fields, self.context = fields, context
         self._fingerprints: dict[str, str] = {}
         self._edited: list[str] = []
+        # Two forms with the same fields can be on one page, as in the assistant's panel.
+        self._id = f"values-{secrets.token_hex(3)}"
         for field in fields:
             self._add(field, (shown or {}).get(field.key))
 
@@ -87,7 +90,7 @@ class ValuesForm(Form):
         unbound: Any = kind.widget(field, self.context, label=field.label, description=field.help)
         # Not as an attribute, because a key may be `data` or `errors`.
         item = self._fields[field.key] = unbound.bind(
-            self, field.key, prefix=PREFIX, id=f"field-{field.key}"
+            self, field.key, prefix=PREFIX, id=f"{self._id}-{field.key}"
         )
         start = (
             None if shown is None else kind.widget_data(field, shown, self.context.actor.timezone)

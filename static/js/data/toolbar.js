@@ -21,12 +21,12 @@ const STATE_OF = {
   chart: Object.fromEntries,
 };
 
-on("submit", "[data-state]", (event, form) => {
+on("submit", "form[data-state]", (event, form) => {
   if (event.defaultPrevented) return;
   event.preventDefault();
   location.assign(addressWith(STATE_OF[form.dataset.state](new FormData(form))));
 });
-on("click", "[data-reset]", (_event, { form }) => location.assign(addressWith(STATE_OF[form.dataset.state](new FormData()))));
+on("click", "form[data-state] [data-reset]", (_event, { form }) => location.assign(addressWith(STATE_OF[form.dataset.state](new FormData()))));
 
 let searching;
 /** Show another address's records, and leave the toolbar as it is. */
