@@ -85,6 +85,7 @@ def upgrade() -> None:
         "wiki_terms",
         sa.Column("id", RowNumber, nullable=False),
         sa.Column("page_id", sa.Text(), nullable=False),
+        sa.Column("trashed", sa.Boolean(), nullable=False),
         sa.Column("title_terms", sa.Text(), nullable=False),
         sa.Column("topic_terms", sa.Text(), nullable=False),
         sa.Column("body_terms", sa.Text(), nullable=False),

@@ -25,7 +25,7 @@ _PAGE_LINK = re.compile(f"/wiki/({PAGE_ID})")
 _FILE_LINK = re.compile(f"/wiki/files/({FILE_ID})")
 
 # Short table rows and reused link definitions let a small text stand for a huge page.
-_MAX_TOKENS = 1_000_000
+_MAX_TOKENS = 500_000
 _MAX_ADDRESS_CHARACTERS = 4 * 2**20
 _TOO_COMPLEX = "This page has too many table cells, list items or links. Split it into several."
 
@@ -54,7 +54,7 @@ def _limit_tokens(state: StateBlock, _start: int, _end: int, _silent: bool) -> b
 
 
 _parser = (
-    MarkdownIt("commonmark", {"html": False, "breaks": True})
+    MarkdownIt("commonmark", {"html": False, "breaks": True, "maxNesting": 100})
     .enable(["table", "strikethrough"])
     .use(tasklists_plugin)
     .use(gfm_autolink_plugin)

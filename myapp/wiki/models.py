@@ -74,6 +74,8 @@ class SearchRow(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     page_id: Mapped[str] = mapped_column(ForeignKey("wiki_pages.id"), unique=True)
+    # Repeats the page's state, so that a search reads this table alone.
+    trashed: Mapped[bool] = mapped_column(default=False)
     title_terms: Mapped[str] = mapped_column(index=True)
     # From the headings, and the words that the page uses most.
     topic_terms: Mapped[str]

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sqlalchemy import Row, delete, insert, select
+from sqlalchemy import Row, delete, insert, select, update
 
 from myapp.core.db import Base, db
 from myapp.core.ranking import closeness, excerpt
 from myapp.core.search import SearchIndex, frequent_terms, index_terms, query_terms
 from myapp.core.urls import absolute_url
-from myapp.wiki.access import LIVE
 from myapp.wiki.markdown import Document
 from myapp.wiki.models import SearchRow, WikiPage, page_path
 from myapp.wiki.schemas import PageHit
@@ -45,6 +44,14 @@ def remove_from_index(page_id: str) -> None:
     db.session.execute(delete(SearchRow).filter_by(id=key))
 
 
+def set_trashed(root_id: str, trashed: bool) -> None:
+    """Hide, or show again, the pages that one deletion took."""
+    pages = select(WikiPage.id).filter_by(trashed_with=root_id)
+    db.session.execute(
+        update(SearchRow).where(SearchRow.page_id.in_(pages)).values(trashed=trashed)
+    )
+
+
 def find_pages(query: str, limit: int) -> list[PageHit]:
     """Best first: matches in the title, then in what a page is about, then anywhere in it."""
     if not (terms := query_terms(query)):
@@ -70,7 +77,7 @@ def find_pages(query: str, limit: int) -> list[PageHit]:
 
 
 def _candidates(query: str, count: int) -> Iterator[list[int]]:
-    live = select(WikiPage.id).where(WikiPage.id == SearchRow.page_id, LIVE).exists()
+    live = ~SearchRow.trashed
     # However many newer titles hold its words, a page is found by its whole title.
     named = select(SearchRow.id).where(SearchRow.title_terms == index_terms(query), live)
     exact = db.session.scalars(named.order_by(SearchRow.id.desc()).limit(count)).all()

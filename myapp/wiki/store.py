@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, text
 
 from myapp.core import activity, clock
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
-from myapp.core.db import db
+from myapp.core.db import db, on_sqlite
 from myapp.core.ids import new_id
 from myapp.wiki import search, tree
 from myapp.wiki.access import find_page, find_parent, lock_wiki, revision_of
@@ -22,6 +22,8 @@ from myapp.wiki.permissions import AUTHOR
 from myapp.wiki.schemas import Draft
 
 PAGE = "page"
+# After this many at once, PostgreSQL plans badly until it has counted them.
+_MANY_PAGES = 200
 
 
 def new_page_id() -> str:
@@ -76,6 +78,8 @@ def add_pages(actor: Actor, pages: Sequence[NewPage], *, announce: bool = True) 
         for page in pages
     )
     activity.record(actor, *entries, announce=announce)
+    if len(pages) >= _MANY_PAGES and not on_sqlite():
+        run(text("ANALYZE wiki_pages, wiki_references, wiki_terms"))
 
 
 def draft_of(revision: Revision) -> Draft:

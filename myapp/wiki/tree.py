@@ -45,6 +45,11 @@ def height(page_id: str) -> int:
     return int(db.session.execute(select(func.max(levels))).scalar_one())
 
 
+def size(page_id: str) -> int:
+    """How many pages the subtree has, this one included."""
+    return db.session.execute(select(func.count()).select_from(subtree(page_id))).scalar_one()
+
+
 def check_depth(levels: int) -> None:
     if levels > MAX_DEPTH:
         raise TooLarge(f"Pages may be nested at most {MAX_DEPTH} levels deep.")
@@ -74,7 +79,8 @@ def children_of(parent_id: str | None, *, after: int = -1, limit: int) -> Sequen
     query = (
         select(*_NAMING, has_children.label("has_children"))
         .where(WikiPage.parent_id == parent_id, WikiPage.position > after, LIVE)
-        .order_by(WikiPage.position)
+        # With the parent named too, PostgreSQL reads the top level in the index's order.
+        .order_by(WikiPage.parent_id, WikiPage.position)
     )
     return db.session.execute(query.limit(limit)).all()
 

@@ -1,5 +1,3 @@
-from sqlalchemy import func, select
-
 from myapp.core import activity
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
@@ -58,8 +56,7 @@ def _check_new_parent(page: WikiPage, parent_id: str | None) -> None:
 
 @move_page.preview
 def _preview_move(actor: Actor, args: MovePage) -> Consequences:
-    pages = select(func.count()).select_from(tree.subtree(find_page(args.id).id))
-    below = db.session.execute(pages).scalar_one() - 1
+    below = tree.size(find_page(args.id).id) - 1
     effect = (
         "The page under it moves too." if below == 1 else f"The {below:,} pages under it move too."
     )

@@ -46,6 +46,7 @@ def delete_page(actor: Actor, args: PageId) -> DeletedPages:
         .where(WikiPage.id.in_(select(tree.subtree(page.id).c.id)))
         .values(deleted_at=clock.now(), deleted_by=actor.user_id, trashed_with=page.id)
     )
+    search.set_trashed(page.id, True)
     before = {"parent_id": page.parent_id, "pages": len(ids)}
     activity.record(actor, Entry("page.deleted", PAGE, page.id, before, None, page.version))
     return DeletedPages(page_ids=ids, url=absolute_url("/wiki/trash"))
@@ -96,6 +97,7 @@ def restore_page(actor: Actor, page_id: str) -> WikiPage:
         parent_id = parent.parent_id
     if parent_id != page.parent_id:
         page.position, page.parent_id = tree.last_position(parent_id), parent_id
+    search.set_trashed(page.id, False)
     count = rows_changed(
         update(WikiPage)
         .filter_by(trashed_with=page.id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
@@ -42,8 +42,7 @@ def _undo_arrival(actor: Actor, page: WikiPage, entry: Entry) -> None:
     then, now = (store.draft_of(revision_of(page, version)) for version in (entry.version, None))
     if then != now:
         raise Conflict("The page has been edited since, and undoing would delete that work.")
-    pages = select(func.count()).select_from(tree.subtree(page.id))
-    if db.session.execute(pages).scalar_one() > (entry.after or {}).get("pages", 1):
+    if tree.size(page.id) > (entry.after or {}).get("pages", 1):
         raise Conflict("Pages have been put under it since, and undoing would delete them.")
     delete_page(actor, {"id": page.id})
 
