@@ -13,7 +13,7 @@ from myapp.wiki.markdown import ANCHOR_PREFIX, Document
 # The sanitiser escapes `<` in text and `"` in attributes, so these match only real tags.
 _LINK = re.compile(r'<a href="([^"]*)"((?: \w+="[^"]*")*)>(</a>)?')
 _IMAGE = '<img src="/'
-_SUBJECT = re.compile(r"/([a-z]{3}_[0-9a-f_]+)/?(?:[?#]|$)")
+_SUBJECT = re.compile(r"/((?:pag|rec)_[0-9a-f_]+)/?(?:[?#]|$)")
 # Bounds the queries that one page can cause.
 _MAX_TITLES = 2000
 

@@ -78,7 +78,7 @@ class CreatePage(Input):
 
 
 class UpdatePage(PageId):
-    title: Title | None = None
+    title: Annotated[Title | None, BeforeValidator(lambda title: title or None)] = None
     icon: Icon = Field(default=None, description="One emoji. Empty removes it.")
 
 

@@ -1,4 +1,4 @@
-"""What the home page lists. It takes at most two queries for each model, however large."""
+"""What the home page lists. It takes a few queries for each model, however large."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,13 +8,14 @@ from myapp.core.actor import Actor
 from myapp.data.access import Reach, reach_of, readable_models
 from myapp.data.presenting import display_text, presenter_for, shown_value
 from myapp.data.queries import RecordQuery
-from myapp.data.schemas import Condition, Selection
+from myapp.data.schemas import Condition, Match, Selection
 from myapp.data.types.dates import from_micros
 from myapp.wiki.operations.reads import recent_pages
 from myapp.wiki.permissions import READ as READ_WIKI
 
 MAX_ITEMS = 12
-_MAX_PERSON_FIELDS = 50
+# A query for one field gets an index. Any further person fields share a query.
+_QUERIED_ALONE = 3
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,10 @@ def assigned(actor: Actor) -> list[Item]:
     items: list[Item] = []
     for reach in _reaches(actor):
         people = [field for field in reach.fields if field.type.name == "user"]
-        if mine := [Condition(field=field.key, value="@me") for field in people]:
-            items += _records(reach, *mine[:_MAX_PERSON_FIELDS])
-    return _latest(items)
+        mine = [Condition(field=field.key, value="@me") for field in people]
+        groups = [[condition] for condition in mine[:_QUERIED_ALONE]] + [mine[_QUERIED_ALONE:]]
+        items += [item for group in groups if group for item in _records(reach, *group)]
+    return _latest(list(dict.fromkeys(items)))
 
 
 def _reaches(actor: Actor) -> list[Reach]:
@@ -62,7 +64,8 @@ def _records(reach: Reach, *any_of: Condition) -> Iterator[Item]:
     model, timezone = reach.model, reach.actor.timezone
     first_of_type = {field.type.name: field for field in reversed(reach.fields)}
     fields = tuple(first_of_type[kind] for kind in ("select", "date") if kind in first_of_type)
-    query = RecordQuery(reach, Selection(key=model.key, filter=list(any_of), match="any"))
+    match: Match = "any" if len(any_of) > 1 else "all"
+    query = RecordQuery(reach, Selection.model_construct(key=model.key, filter=list(any_of), match=match))
     for row in query.page(presenter_for(reach, fields), None, MAX_ITEMS)[0]:
         details = (
             display_text(field, shown_value(field, row._mapping[field.column], {}), {}, timezone)

@@ -5,6 +5,7 @@ from myapp.core.registry import registry
 from myapp.core.schemas import Items, NoArguments
 from myapp.core.urls import absolute_url
 from myapp.workspace.area import workspace
+from myapp.workspace.navigation import is_navigable
 from myapp.workspace.schemas import Hit, Navigate, Place, Search, Section
 from myapp.workspace.search import find
 
@@ -38,6 +39,7 @@ def list_destinations(actor: Actor, args: NoArguments) -> Items[Section]:
             label=place.label,
             url=place.path,
             description=place.description,
+            navigable=is_navigable(place.path),
             children=[
                 Place(label=child.title, url=child.path)
                 for child in (place.children(actor) if place.children else ())

@@ -33,6 +33,8 @@ class Place(Output):
 
 class Section(Place):
     description: str
+    # False for the few sections that `navigate` does not take.
+    navigable: bool
     children: list[Place]
 
 

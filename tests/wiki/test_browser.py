@@ -128,3 +128,19 @@ def test_a_large_tree_loads_on_demand(ws, open_page):
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.locator(".wiki-title")).to_have_text("Inner")
+
+
+def test_work_after_a_conflict_survives_a_reload(ws, open_page):
+    guide = add_page(ws, "Guide", "Old")
+    page = open_page(ws.member, f"/wiki/{guide}/edit")
+    text_box(page).fill("Mine")
+    edit_page(ws, guide, find="Old", replace="Theirs")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".wiki-clash pre")).to_have_text(["Theirs", "Mine"])
+    expect(page.locator("#preview")).to_have_text("Mine")
+    text_box(page).fill("Mine and theirs")
+    page.reload()
+
+    expect(text_box(page)).to_have_value("Mine and theirs")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#wiki-page .prose")).to_have_text("Mine and theirs")

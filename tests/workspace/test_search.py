@@ -109,3 +109,12 @@ def test_ctrl_k_finds_and_opens_by_keyboard(ws, filled, open_page):
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.locator(".wiki-title")).to_have_text("Closing a deal")
+
+
+def test_any_person_field_assigns_a_record_once(ws):
+    people = [{"key": f"person_{n}", "type": "user"} for n in range(5)]
+    make_model(ws, fields=[{"key": "name"}, *people])
+    add_record(ws, name="Twice mine", person_0=ws.member.id, person_1=ws.member.id)
+    add_record(ws, name="Last mine", person_4=ws.member.id)
+    assigned = ws.web(ws.member).get("/").text.partition("Recently changed")[0]
+    assert (assigned.count("Twice mine"), assigned.count("Last mine")) == (1, 1)

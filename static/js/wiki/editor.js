@@ -32,6 +32,8 @@ function keep() {
   return true;
 }
 
+// Reloading a refused save would send its text again, in place of what has been typed since.
+if (refused) history.replaceState(null, "", location.href);
 fields.draft.value ||= newDraftKey(form.dataset);
 const draft = !refused && latestDraft(form.dataset);
 if (draft) {
