@@ -65,7 +65,9 @@ def _records(reach: Reach, *any_of: Condition) -> Iterator[Item]:
     first_of_type = {field.type.name: field for field in reversed(reach.fields)}
     fields = tuple(first_of_type[kind] for kind in ("select", "date") if kind in first_of_type)
     match: Match = "any" if len(any_of) > 1 else "all"
-    query = RecordQuery(reach, Selection.model_construct(key=model.key, filter=list(any_of), match=match))
+    query = RecordQuery(
+        reach, Selection.model_construct(key=model.key, filter=list(any_of), match=match)
+    )
     for row in query.page(presenter_for(reach, fields), None, MAX_ITEMS)[0]:
         details = (
             display_text(field, shown_value(field, row._mapping[field.column], {}), {}, timezone)
