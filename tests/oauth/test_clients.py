@@ -225,6 +225,15 @@ def test_a_bad_document_is_refused_with_the_cause(ws, site, change, problem):
 
 
 @one_database
+def test_a_document_may_prefer_a_key_if_it_also_allows_none(ws, site):
+    app = App(ws, site.url)
+    site.document["token_endpoint_auth_method"] = "private_key_jwt"
+    assert app.ask(ws.member).status_code == 400
+    site.document["token_endpoint_auth_methods_supported"] = ["none", "private_key_jwt"]
+    assert app.works(app.connect(ws.member))
+
+
+@one_database
 def test_a_document_must_be_json_at_that_very_https_address(ws, site):
     app = App(ws, site.url)
     assert App(ws, site.url.replace("https:", "http:")).ask(ws.member).status_code == 400

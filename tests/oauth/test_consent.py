@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from myapp.core.registry import exposable_areas
 from myapp.oauth.addresses import LOOPBACK_HOSTS, checked_redirect_uri, redirect_matches
 from tests.support.deals import make_model
-from tests.support.mcp import expose
+from tests.support.mcp import Mcp, expose
 from tests.support.oauth import CALLBACK, READS, App, boxes, query_of, register
 
 pytestmark = pytest.mark.one_database
@@ -30,6 +31,20 @@ def test_reads_start_ticked_and_only_what_is_held_and_exposed_is_offered(ws):
     assert "users.manage" not in boxes(app.ask(ws.admin))
     expose(ws, "account")
     assert set(boxes(app.ask(ws.viewer))) == {*READS, "profile:read", "oauth:read"}
+
+
+def test_the_default_ticks_allow_no_write_in_any_area(ws):
+    with ws.context():
+        areas = [area.name for area in exposable_areas()]
+    expose(ws, *areas)
+    app = App(ws)
+    offered = boxes(app.ask(ws.admin))
+    ticked = [scope for scope in offered if offered[scope]]
+    tools = app.mcp(app.connect(ws.admin, ticked)).request("tools/list")["tools"]
+    assert all(tool["annotations"]["readOnlyHint"] for tool in tools)
+    assert not any(scope.endswith(":pii") for scope in ticked)
+    everything = app.mcp(app.connect(ws.admin, list(offered)))
+    assert set(everything.tool_names()) >= set(Mcp(ws.with_token(ws.admin)).tool_names())
 
 
 def test_what_the_app_asks_for_narrows_the_offer(ws):
