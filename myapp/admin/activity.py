@@ -17,7 +17,7 @@ from myapp.core.db import db, on_sqlite
 from myapp.core.errors import NotFound
 from myapp.core.guards import requires
 from myapp.core.paging import Slice, count, paginate
-from myapp.core.previews import describe
+from myapp.core.previews import describe, listable_by
 from myapp.core.schemas import PageArguments
 from myapp.core.spreadsheets import Cell
 from myapp.core.subjects import Change, FieldChange
@@ -119,7 +119,7 @@ def list_activity(actor: Actor, args: ActivityFilter) -> Slice[Happening]:
 
 @requires(READ_ACTIVITY)
 def get_happening(actor: Actor, entry_id: int) -> Happening:
-    row = db.session.get(Activity, entry_id)
+    row = db.session.scalar(select(Activity).where(Activity.id == entry_id, listable_by(actor)))
     if row is None:
         raise NotFound("There is no such entry.")
     return _described(actor, [row])[0]
@@ -161,7 +161,7 @@ def _matching(actor: Actor, args: ActivityFilter) -> Select[Activity]:
     tests = [column == value for column, value in chosen if value]
     if args.kind in _ACTIONS:
         tests.append(Activity.action.in_(_ACTIONS[args.kind]))
-    query = select(Activity).where(*_led_by_rarest(tests))
+    query = select(Activity).where(listable_by(actor), *_led_by_rarest(tests))
     if args.kind == "changes":
         others = (*_ACTIONS["sign-ins"], DENIED, PERSONAL_DATA_READ)
         query = query.where(Activity.action.not_in(others))

@@ -7,10 +7,9 @@ from sqlalchemy import select
 from myapp.accounts.actors import actor_for
 from myapp.accounts.models import User
 from myapp.core import codec, paging, spreadsheets
-from myapp.core.activity import Activity
 from myapp.core.db import db
 from myapp.core.errors import Invalid
-from myapp.core.previews import describe, listable_by
+from myapp.core.previews import describe
 from myapp.core.registry import registry
 from myapp.core.transactions import transaction
 from tests.support.graphs import inbox, node, on, save
@@ -34,7 +33,13 @@ def ticket_id(ws, event):
 def doorkeeper(ws):
     """Runs events and the ledger, but may not know who is coming."""
     ws.set_role(
-        "door", "events:manage", "tickets:read", "billing.manage", "billing:read", "billing:pii"
+        "door",
+        "events:manage",
+        "tickets:read",
+        "billing.manage",
+        "billing:read",
+        "billing:pii",
+        "activity.read",
     )
     return ws.add_user("doorkeeper", ["door"])
 
@@ -101,10 +106,12 @@ def test_the_log_of_a_ticket_shows_only_to_those_who_may_know_its_holder(ws, tic
     for user, visible in ((ws.admin, 3), (ws.teammate, 3), (doorkeeper, 0), (ws.member, 0)):
         with ws.acting_as(user) as actor:
             assert len(list(filter(None, describe(actor, entries)))) == visible
-            by_holder = select(Activity).where(
-                listable_by(actor), Activity.user_id == ws.teammate.id
-            )
-            assert paging.count(by_holder) == bool(visible)
+    (taken, *_) = (row for row in ws.activity("ticket.") if row.user_id == ws.teammate.id)
+    for user, may_know in ((ws.admin, True), (doorkeeper, False)):
+        browser = ws.web(user)
+        log = browser.get("/admin/activity/export", query_string={"user": ws.teammate.id})
+        assert (log.status_code, "ticket." in log.text) == (200, may_know)
+        assert browser.get(f"/admin/activity/{taken.id}").status_code == (200 if may_know else 404)
 
 
 @pytest.mark.parametrize("name", ["ticket.confirmed", "payment.received"])
