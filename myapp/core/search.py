@@ -9,7 +9,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
+from operator import add
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -19,6 +20,7 @@ from sqlalchemy import (
     Executable,
     Table,
     TableClause,
+    Text,
     and_,
     bindparam,
     cast,
@@ -50,9 +52,9 @@ _UNDECOMPOSED = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
 )
 
-# A word in this share of the newest rows is cheaper to check than to look up.
-_SAMPLE_ROWS = 64
-_COMMON_FROM = 6
+# A word this frequent in both the oldest and the newest rows is cheaper to check than to look up.
+_SAMPLE_ROWS = 32
+_COMMON_FROM = 3
 # `newest` reads this many rows for each that it wants, before it turns to the index.
 _WINDOW = 4
 
@@ -211,10 +213,12 @@ class SearchIndex:
     def _common(self, terms: list[str], columns: tuple[str, ...]) -> list[str]:
         """Both indexes read every entry of a prefix, so a common word would cost as a full scan."""
         sample = _sample_statement(self.table, self._key, columns)
-        newest = [" ".join(row) for row in db.session.connection().execute(sample)]
-        if len(newest) < _SAMPLE_ROWS:
+        size, *ends = db.session.connection().execute(sample).one()
+        if size < _SAMPLE_ROWS:
             return []
-        return [term for term in terms if sum(f" {term}" in row for row in newest) >= _COMMON_FROM]
+        return [
+            term for term in terms if all(end.count(f" {term}") >= _COMMON_FROM for end in ends)
+        ]
 
     def _looked_up(self, terms: list[str], columns: tuple[str, ...]) -> ColumnElement[bool]:
         if on_sqlite():
@@ -250,5 +254,10 @@ class SearchIndex:
 def _sample_statement(
     searched: Table, key: ColumnElement[int], columns: tuple[str, ...]
 ) -> Executable:
-    starts = (func.substr(searched.c[name], 1, 2000) for name in columns)
-    return select(*starts).order_by(key.desc()).limit(_SAMPLE_ROWS)
+    """How many rows the sample has, then the terms of the oldest rows and of the newest."""
+    terms = reduce(add, (func.substr(searched.c[name], 1, 2000, type_=Text) for name in columns))
+    ends = [
+        select(terms).order_by(order).limit(_SAMPLE_ROWS).subquery() for order in (key, key.desc())
+    ]
+    joined = [func.coalesce(func.aggregate_strings(end.c[0], ""), "") for end in ends]
+    return select(func.count(), joined[0], select(joined[1]).scalar_subquery())
