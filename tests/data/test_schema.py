@@ -158,6 +158,7 @@ def test_a_deleted_model_comes_back_whole(ws, deal):
 
 def test_a_new_model_inherits_nothing_from_an_erased_one_with_its_key(ws, deal):
     ws.set_role("viewer", "data-models.read-schema", "data-models.deals-record-read")
+    token = ws.with_token(ws.admin, "data-models.read-schema", "data-models.deals-record-read")
     as_admin(ws, models.delete_model)
     as_admin(ws, models.erase_model)
     make_model(ws)
@@ -165,3 +166,4 @@ def test_a_new_model_inherits_nothing_from_an_erased_one_with_its_key(ws, deal):
     assert [row.after for row in ws.activity("record.")] == [None]
     with pytest.raises(Forbidden):
         titles(ws, ws.viewer)
+    assert token.get("/api/v1/models/deals/records").status_code == 403

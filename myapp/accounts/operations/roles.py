@@ -6,7 +6,7 @@ from sqlalchemy import select
 from myapp.accounts import directory
 from myapp.accounts.access import check_known, check_within_reach, lock_accounts, may_give
 from myapp.accounts.directory import RoleInfo
-from myapp.accounts.models import ADMIN, BUILT_IN_ROLES, Role
+from myapp.accounts.models import ADMIN, BUILT_IN_ROLES, ApiToken, Role
 from myapp.accounts.permissions import MANAGE_ROLES
 from myapp.accounts.schemas import SetRole
 from myapp.core import activity
@@ -69,10 +69,13 @@ def delete_role(actor: Actor, key: str) -> None:
 
 
 def forget_permissions(keys: set[str]) -> None:
-    """Take permissions that have ceased to exist out of every role."""
+    """Take permissions that have ceased to exist out of every role and token."""
     for role in db.session.scalars(select(Role)):
         if role.permissions and not keys.isdisjoint(role.permissions):
             role.permissions = [key for key in role.permissions if key not in keys]
+    for token in db.session.scalars(select(ApiToken)):
+        if token.scopes and not keys.isdisjoint(token.scopes):
+            token.scopes = [key for key in token.scopes if key not in keys]
 
 
 def _changeable(actor: Actor, key: str) -> RoleInfo:
