@@ -36,7 +36,11 @@ from myapp.data.operations.models import create_model
 DEALS = "/api/v1/models/deals/records"
 GRAPH = {
     "nodes": [
-        {"id": "start", "type": "trigger.event", "config": {"event": "record.created", "model": "deals"}},
+        {
+            "id": "start",
+            "type": "trigger.event",
+            "config": {"event": "record.created", "model": "deals"},
+        },
         {
             "id": "large",
             "type": "condition",
@@ -61,7 +65,9 @@ Counts = Callable[[], tuple[int, int]]
 def set_up(bench: Bench, rows: int) -> None:
     with bench.app.app_context():
         seed_deals(rows)
-        create_model(actor_for(bench.admin_id, "web"), {"key": "tasks", "fields": [{"key": "title"}]})
+        create_model(
+            actor_for(bench.admin_id, "web"), {"key": "tasks", "fields": [{"key": "title"}]}
+        )
         admin = actor_for(bench.admin_id, "web")
         automation = create_automation(admin, {"name": "Follow up", "graph": GRAPH})
         enable_automation(admin, {"id": automation.id})
@@ -108,7 +114,9 @@ def measure_monark(bench: Bench, seconds: int, singles: int) -> tuple[list[float
             _settled(counts, *before)
         with bench.app.app_context():
             runs = db.session.execute(select(Run.created_at, Run.started_at).order_by(Run.id))
-            delays = [(started - created).total_seconds() * 1000 for created, started in runs if started]
+            delays = [
+                (started - created).total_seconds() * 1000 for created, started in runs if started
+            ]
         load = Load("POST", [(DEALS, json.dumps({"data": NEW_DEAL}))], "Benchmark")
         rate = runs_per_second(url, bench.member_token, load, counts, seconds)
     with bench.app.app_context():
@@ -137,15 +145,29 @@ def directus_flow(admin: httpx2.Client) -> Iterator[None]:
     }
     condition = {"filter": {"$trigger": {"payload": {"amount": {"_gt": 1000}}}}}
     with ExitStack() as afterwards:
-        send("POST", "/collections", {"collection": "tasks", "meta": {}, "schema": {}, "fields": fields})
+        send(
+            "POST",
+            "/collections",
+            {"collection": "tasks", "meta": {}, "schema": {}, "fields": fields},
+        )
         afterwards.callback(admin.delete, "/collections/tasks")
-        new_flow = {"name": "Follow up", "trigger": "event", "accountability": "all", "options": trigger}
+        new_flow = {
+            "name": "Follow up",
+            "trigger": "event",
+            "accountability": "all",
+            "options": trigger,
+        }
         flow = send("POST", "/flows", new_flow)["id"]
         afterwards.callback(admin.delete, f"/flows/{flow}")
         following = None
-        for name, kind, options, x in (("task", "item-create", task, 37), ("large", "condition", condition, 19)):
+        for name, kind, options, x in (
+            ("task", "item-create", task, 37),
+            ("large", "condition", condition, 19),
+        ):
             place = {"flow": flow, "position_x": x, "position_y": 1, "resolve": following}
-            following = send("POST", "/operations", {"key": name, "type": kind, "options": options} | place)["id"]
+            following = send(
+                "POST", "/operations", {"key": name, "type": kind, "options": options} | place
+            )["id"]
         send("PATCH", f"/flows/{flow}", {"operation": following, "status": "active"})
         time.sleep(1)  # Directus answers before it has reloaded its Flows.
         yield

@@ -72,15 +72,17 @@ class Filler:
         keys = operand.keys
         start = 2 if keys[0] in _TWO_PART_ROOTS else 1
         value = self.lookup(keys[:start])
+        notice = ""  # Such as a record's word on the personal fields that it leaves out.
         for depth, key in enumerate(keys[start:], start):
             if isinstance(value, dict) and key in value:
+                notice = value.get("notice") or notice
                 value = value[key]
             elif isinstance(value, list) and _is_index(key, value):
                 value = value[int(key)]
             else:
                 raise Unresolved(
                     f"{{{{ {operand} }}}} does not resolve: {Path(keys[:depth])} has no "
-                    f"{quoted(key)}. {_what_is_there(value)}"
+                    f"{quoted(key)}. {_what_is_there(value)} {as_text(notice)[:500]}".strip()
                 )
         return self._charged(value)
 
@@ -97,8 +99,7 @@ def _is_index(key: str, items: list[Any]) -> bool:
 
 def _what_is_there(value: object) -> str:
     if isinstance(value, dict):
-        notice = value.get("notice")
-        return f"It has: {choices(value)}.{f' {notice}' if isinstance(notice, str) else ''}"
+        return f"It has: {choices(value)}."
     if isinstance(value, list):
         return f"It is a list of {len(value)}, counted from 0."
     return "It is empty." if value is None else "It is a single value."

@@ -7,9 +7,12 @@ from sqlalchemy import select
 from myapp.core.db import db
 from myapp.core.errors import Invalid
 from myapp.core.jobs import runner
+from myapp.core.jobs.broker import WAKE_TASK, make_celery
+from myapp.core.jobs.folder import MAX_UNREAD
 from myapp.core.jobs.queue import Job, JobKind
 from myapp.core.preferences import Preference
 from myapp.core.registry import registry
+from myapp.core.settings import Settings
 from myapp.core.transactions import rehearsal, transaction
 
 WRITTEN = Preference("test.written", [])
@@ -140,3 +143,15 @@ def test_only_finished_jobs_are_pruned(ws, queue, advance_clock):
     with ws.context():
         runner.prune_finished_jobs()
     assert outcomes(ws) == [("pending", None)]
+
+
+def test_the_embedded_broker_hands_over_whole_messages_and_does_not_fill_up(tmp_path):
+    celery = make_celery(Settings(data_dir=tmp_path))
+    for _ in range(MAX_UNREAD + 5):
+        celery.send_task(WAKE_TASK)
+    (tmp_path / "broker" / "left-by-a-power-cut.monark").touch()
+    with celery.connection_for_read() as connection:
+        messages = list(
+            iter(lambda: connection.default_channel.basic_get("monark", no_ack=True), None)
+        )
+    assert [message.headers["task"] for message in messages] == [WAKE_TASK] * MAX_UNREAD

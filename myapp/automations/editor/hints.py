@@ -86,6 +86,7 @@ class Hints:
                 part["title"] = _TITLES[name]
             if name == "op" and "eq" in part.get("enum", ()):
                 part["labels"] = OPERATOR_WORDS
+                _suit_to_operator(schema)
             elif name == "data" and model:
                 part["properties"] = {field.key: _field_schema(field) for field in model.fields}
                 part["title"], part["description"] = "Values", "Empty rows are left as they are."
@@ -165,6 +166,18 @@ class Hints:
             field = next((one for one in model.fields if one.key == path.keys[-1]), None)
             return catalog.model_by_id(field.options.get("target", 0)) if field else None
         return model
+
+
+def _suit_to_operator(comparison: Schema) -> None:
+    """Show only the inputs that the chosen operator takes, and a filter's on as few lines as can be."""
+    fields, binary = comparison["properties"], set(OPERATOR_WORDS) - {"empty", "present"}
+    if "right" in fields:
+        fields["right"] = {"type": "string", "forOps": binary}
+    else:
+        fields["value"] |= {"forOps": binary - {"in"}, "default": "A value, @me or @today"}
+        fields["values"]["forOps"] = {"in"}
+        fields["field"]["default"] = "Field"
+        comparison["format"] = "inline"
 
 
 def _choices(labels: dict[str, str]) -> Schema:

@@ -41,6 +41,7 @@ class Widget:
     value: Any
     required: bool = False
     children: list["Widget"] = field(default_factory=list)
+    is_shown: bool = True
 
     @property
     def label(self) -> str:
@@ -122,6 +123,10 @@ def widget_for(
         )
         for position, (part, part_schema, item) in enumerate(parts)
     ]
+    for child in widget.children:
+        if (ops := child.schema.get("forOps")) and child.value is ABSENT:
+            op = value.get("op", "eq") if isinstance(value, dict) else "eq"
+            child.is_shown = op in ops
     return widget
 
 

@@ -1,7 +1,7 @@
 """The jobs that carry a run. It has one at a time, and each is queued as the last one commits."""
 
 from myapp.accounts import directory
-from myapp.accounts.actors import actor_for
+from myapp.accounts.operations.users import active_admins
 from myapp.automations import catalog, inbox
 from myapp.automations.area import automations
 from myapp.automations.engine.execution import Execution, failure
@@ -90,7 +90,7 @@ def tell_owner(automation_id: str, run_id: str, reason: str) -> None:
     automation = catalog.known()[automation_id]
     owner = directory.people()[automation.owner_id]
     title = f"“{automation.name}” failed"
-    for user_id in [owner.id] if owner.active else _admins():
+    for user_id in [owner.id] if owner.active else [admin.id for admin in active_admins()]:
         is_news = inbox.deliver(
             user_id,
             sender=automation.name,
@@ -102,11 +102,6 @@ def tell_owner(automation_id: str, run_id: str, reason: str) -> None:
         )
         if is_news and mail_is_set_up():
             mail_failure.enqueue({"user": user_id, "automation": automation_id, "run": run_id})
-
-
-def _admins() -> list[str]:
-    active = (person.id for person in directory.people().values() if person.active)
-    return [user_id for user_id in active if actor_for(user_id, "web").is_admin]
 
 
 @automations.job("automation.mail_failure", attempts=ATTEMPTS)

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from flask import current_app
 
@@ -18,16 +18,13 @@ WAKE_TASK = "monark.run_due_jobs"
 WAKER = "monark.waker"
 WORKER_THREADS = 12
 
-_MIN_SECONDS_BETWEEN_MESSAGES = 0.02
-_MAX_UNREAD_MESSAGES = 16
+_MIN_SECONDS_BETWEEN_MESSAGES = 0.05
 
 
 def make_celery(settings: Settings) -> "Celery":
     from celery import Celery  # Slow to import, and most commands never need it.
 
-    celery = Celery(
-        "monark", broker=settings.redis_url or "filesystem://localhost", set_as_current=False
-    )
+    celery = Celery("monark", broker=settings.redis_url or "localhost", set_as_current=False)
     celery.conf.update(
         task_default_queue="monark",
         task_ignore_result=True,
@@ -42,19 +39,9 @@ def make_celery(settings: Settings) -> "Celery":
         broker_connection_max_retries=None,
     )
     if not settings.redis_url:
-        celery.conf.broker_transport_options = _folder_transport(settings)
+        celery.conf.broker_transport = "myapp.core.jobs.folder:Transport"
+        celery.conf.broker_transport_options = {"folder": str(settings.data_dir / "broker")}
     return celery
-
-
-def _folder_transport(settings: Settings) -> dict[str, Any]:
-    messages = settings.data_dir / "broker" / "messages"
-    messages.mkdir(parents=True, exist_ok=True)
-    return {
-        "data_folder_in": str(messages),
-        "data_folder_out": str(messages),
-        "control_folder": str(messages.parent / "control"),
-        "polling_interval": 0.05,
-    }
 
 
 class Waker:
@@ -81,17 +68,11 @@ class Waker:
         while self._wanted.wait():
             self._wanted.clear()
             try:
-                if not self._is_backed_up():
-                    celery.send_task(WAKE_TASK)
+                celery.send_task(WAKE_TASK)
             except Exception as error:
                 log.warning("Could not wake the workers: %s", error)
                 time.sleep(1)
             time.sleep(_MIN_SECONDS_BETWEEN_MESSAGES)
-
-    def _is_backed_up(self) -> bool:
-        """With no worker running, the folder must not fill up."""
-        unread = (self._settings.data_dir / "broker" / "messages").glob("*.msg")
-        return not self._settings.redis_url and len(list(unread)) >= _MAX_UNREAD_MESSAGES
 
 
 def wake_workers() -> None:

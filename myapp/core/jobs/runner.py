@@ -26,6 +26,8 @@ SPARE_ATTEMPTS = 20
 # About how long brief jobs may keep other writers waiting.
 BATCH_SECONDS = 0.025
 BATCH_SIZE = 64
+# After a full batch, long enough for a waiting writer in another process to get its turn.
+_TURN_SECONDS = 0.001
 
 _CANNOT_RUN = "No worker was able to run this job."
 
@@ -117,6 +119,8 @@ def _run_brief_jobs() -> int:
             if _hold(culprit):
                 _fail(culprit, _cause(culprit, error), passing=isinstance(error, Unavailable))
         return 1
+    if on_sqlite() and time.monotonic() > deadline:
+        time.sleep(_TURN_SECONDS)
     return len(begun)
 
 
