@@ -4,6 +4,7 @@ Kombu's own file transport lets a worker read a message that is still being writ
 then stops. Here a message appears whole, by a rename.
 """
 
+import json
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -11,13 +12,12 @@ from queue import Empty
 from typing import Any
 
 from kombu.transport import virtual
-from kombu.utils import json
 
 # Every message says the same, so with no worker running the folder need not fill up.
 MAX_UNREAD = 16
 
 
-class Channel(virtual.Channel):  # type: ignore[misc]
+class Channel(virtual.Channel):
     @property
     def _folder(self) -> Path:
         return Path(self.connection.client.transport_options["folder"])
@@ -51,7 +51,7 @@ class Channel(virtual.Channel):  # type: ignore[misc]
         return len(unread)
 
 
-class Transport(virtual.Transport):  # type: ignore[misc]
+class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "folder"
     polling_interval = 0.025
