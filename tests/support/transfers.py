@@ -78,7 +78,7 @@ def upload(ws, browser, content, model=None, name="things.csv"):
 
 def submit(browser, address, **changes):
     """Send the preview's form as a browser would, with some values changed."""
-    page = browser.get(address).text.rpartition('<form method="post" >')[2]
+    page = re.search(r'(?s)<form method="post" >.*?</form>', browser.get(address).text)[0]
     values = {}
     for tag in re.findall(r"<input [^>]*>", page):
         attributes = dict(re.findall(r'(\w+)="([^"]*)"', tag))

@@ -256,3 +256,22 @@ def test_many_keys_and_titles_are_looked_up_through_indexes(ws, monkeypatch):
     with ws.context():
         models = catalog.models()
         assert [len(indexing._existing(models[key])) for key in ("makers", "things")] == [2, 1]
+
+
+def test_a_real_automation_runs_only_for_the_import_that_asks(ws, stock):
+    make_model(ws, "copies", [{"key": "name"}])
+    copy = {"key": "copies", "data": {"name": "{{ trigger.record.title }}"}}
+    nodes = [
+        {
+            "id": "t",
+            "type": "trigger.event",
+            "config": {"event": "record.created", "model": "things"},
+        },
+        {"id": "c", "type": "monark_create_record", "config": copy},
+    ]
+    graph = {"nodes": nodes, "edges": [{"source": "t", "target": "c"}]}
+    made = ws.call(ws.admin, "automation_create", {"name": "Copy", "graph": graph})
+    ws.call(ws.admin, "automation_enable", {"id": made["id"], "enabled": True})
+    imported(ws, "name\nQuiet\n")
+    imported(ws, "name\nLoud\n", "--fire-automations")
+    assert stored(ws, "copies") == [{"name": "Loud"}]

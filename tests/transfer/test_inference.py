@@ -100,6 +100,7 @@ def test_the_last_value_of_a_long_column_counts():
 def test_a_name_can_mark_numbers_as_codes():
     assert finding(["98101", "10115"], "Zip").type == "text"
     assert finding(["1.10", "1.2"], "version").type == "text"
+    assert finding(["123 456 789", "12.345.678"], "Tax number").type == "text"
     assert finding(["1", "2"], "id").type == "integer"
 
 

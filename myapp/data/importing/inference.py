@@ -40,7 +40,7 @@ def _named(words: str) -> re.Pattern[str]:
 _EMAIL_NAME = _named("e_?mail(address)?|mail|courriel|correo")
 _PHONE_NAME = _named(r"\w*phone\w*|tel|tele?fon\w*|mobile?|cell|fax|handy|whatsapp")
 _POSTCODE_NAME = _named("zip|zipcode|postcode|postal|plz")
-_CODE_NAME = re.compile(r"(^|_)(id|code|sku|ref|version|section|isbn|ip)$")
+_CODE_NAME = re.compile(r"(^|_)(id|code|sku|ref|version|section|isbn|ip)$|_(no|nr|number)$")
 _DATE_NAME = _named("date|day|datum|fecha|due|at|on|joined|created|updated|born")
 _OPEN_SET_NAME = _named("name|title|city|town|state|country|company|address|notes?|comments?")
 
@@ -176,8 +176,8 @@ class Profile:
         return "select" if not self._is_long and self._is_closed_set(found.values) else text
 
     def _is_code(self) -> bool:
-        is_dotted = _CODE_NAME.search(self._key) and self._numbers.size(()).has_mark
-        return bool(self._numbers.has_code or is_dotted or _POSTCODE_NAME.search(self._key))
+        is_punctuated = _CODE_NAME.search(self._key) and not self._numbers.only_digits
+        return bool(self._numbers.has_code or is_punctuated or _POSTCODE_NAME.search(self._key))
 
     def _number_type(self, found: Finding) -> str | None:
         numbers = self._numbers

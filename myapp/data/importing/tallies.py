@@ -87,6 +87,7 @@ class NumberTally:
         self.marks: set[DecimalMark] = set()
         self.signs: set[str] = set()
         self.has_code = False
+        self.only_digits = True
         self.fits_floats = True
         self.unclear: str | None = None
         self._seen: set[str] = set()
@@ -122,6 +123,7 @@ class NumberTally:
     ) -> None:
         self._seen.add(shape)
         self.has_code = self.has_code or bool(_CODE.fullmatch(shape.strip()))
+        self.only_digits &= shape.strip("- ").isdigit()
         self.signs.update(sign for sign in CURRENCY_SIGNS if sign in shape)
         for mark, number in readings.items():
             self._sizes[mark] |= _size(number)
