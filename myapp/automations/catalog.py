@@ -39,9 +39,10 @@ def known() -> Mapping[str, Known]:
 
 @cached
 def listeners() -> Mapping[str, Sequence[Known]]:
-    """By event, the automations that are on."""
+    """The automations that are on, by event or by the one action that they narrow it to."""
     by_event: dict[str, list[Known]] = defaultdict(list)
     for automation in known().values():
         if automation.enabled and automation.trigger["type"] == "trigger.event":
-            by_event[automation.trigger["config"]["event"]].append(automation)
+            config = automation.trigger["config"]
+            by_event[str(config.get("action") or config["event"]).strip()].append(automation)
     return dict(by_event)

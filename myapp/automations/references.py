@@ -14,6 +14,7 @@ from myapp.core.errors import Invalid, choices, quoted
 
 MAX_FILTERS = 10
 
+_MAX_CACHED_LENGTH = 4000
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'[^']*+'"""
 _REFERENCE = re.compile(rf"""\{{\{{((?:{_QUOTED}|[^{{}}"'])*+)\}}\}}""")
 _SEGMENT = rf"\.([\w-]++)|\[\s*+([0-9]{{1,9}}|{_QUOTED})\s*+\]"
@@ -49,9 +50,13 @@ def is_template(value: object) -> bool:
     return isinstance(value, str) and "{{" in value
 
 
-@lru_cache(maxsize=2048)
 def parse(text: str) -> tuple[str | Reference, ...]:
     """The text's plain parts and references in order, or `Invalid` with what is wrong."""
+    return _parse(text) if len(text) <= _MAX_CACHED_LENGTH else _parse.__wrapped__(text)
+
+
+@lru_cache(maxsize=2048)
+def _parse(text: str) -> tuple[str | Reference, ...]:
     parts: list[str | Reference] = []
     position = 0
     while (start := text.find("{{", position)) >= 0:

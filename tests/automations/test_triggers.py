@@ -11,7 +11,7 @@ from myapp.core import clock
 from myapp.core.db import db
 from myapp.core.errors import Invalid
 from myapp.core.registry import registry
-from tests.support.deals import add_record, titles
+from tests.support.deals import add_record, make_model, titles
 from tests.support.graphs import create, get_run, inbox, node, on, save, start, stored_runs
 
 pytestmark = pytest.mark.usefixtures("models")
@@ -40,6 +40,20 @@ def test_changed_narrows_a_trigger_to_some_fields(ws):
     (run,) = stored_runs(ws)
     assert run.payload["changed"] == ["stage"]
     assert [run.payload[side]["data"]["stage"] for side in ("before", "record")] == ["lead", "won"]
+
+
+def test_any_entry_of_the_activity_log_can_be_a_trigger(ws, builder):
+    save(ws, on("activity.logged", action="model.created"), enabled=True)
+    make_model(ws, "leads")
+    add_record(ws, name="Acme")
+    assert [(run.payload["action"], run.payload["title"]) for run in stored_runs(ws)] == [
+        ("model.created", "Leads")
+    ]
+    save(ws, on("activity.logged"), user=builder, enabled=True)
+    ws.add_user("hidden")
+    add_record(ws, name="Globex", email="buyer@example.com")
+    *_, enabled, created = (run.payload for run in stored_runs(ws))
+    assert (enabled["action"], created["after"]) == ("automation.enabled", {"name": "Globex"})
 
 
 def test_a_change_that_is_rolled_back_starts_nothing(ws):

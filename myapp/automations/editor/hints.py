@@ -14,7 +14,7 @@ from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import fixed_text
 from myapp.automations.nodes.logic import OPERATOR_WORDS
 from myapp.automations.nodes.tools import ToolNode
-from myapp.automations.nodes.triggers import is_record_event
+from myapp.automations.nodes.triggers import ANY_ACTIVITY, is_record_event
 from myapp.automations.references import Path, lone_path
 from myapp.automations.schemas import Node
 from myapp.automations.secrets import origins_by_name
@@ -32,6 +32,15 @@ from myapp.data.types.base import Field
 # A faulty graph can refer in circles.
 _MAX_DEPTH = 40
 _TITLES = {"op": "Test", "left": "Value", "right": "Compared with", "url": "Address", "id": "Id"}
+_SCHEDULES = {
+    "*/15 * * * *": "Every 15 minutes",
+    "0 * * * *": "Every hour",
+    "0 9 * * *": "Every day at 9:00",
+    "0 9 * * MON-FRI": "On weekdays at 9:00",
+    "0 9 * * MON": "On Mondays at 9:00",
+    "0 9 1 * *": "On the first of the month at 9:00",
+}
+_DELAYS = {"300": "5 minutes", "3600": "An hour", "86400": "A day", "604800": "A week"}
 
 
 @dataclass(frozen=True)
@@ -66,10 +75,20 @@ class Hints:
             events = {event.name: event.label for event in registry().events.values()}
             fields["event"] = {"type": "string", **_choices(events)}
             fields["model"] = {"type": "string", "default": "Any", **models}
-            if not is_record_event(node.config.get("event")):
-                del fields["model"], fields["changed"]
+            event = registry().events.get(fixed_text(node.config, "event"))
+            applies = {
+                "model": event and is_record_event(event.name),
+                "action": event and event.name == ANY_ACTIVITY,
+                "changed": event and "changed" in event.fields,
+            }
+            schema["properties"] = {
+                name: fields[name] for name in fields if applies.get(name, True)
+            }
         elif node.type == "trigger.schedule":
+            fields["cron"] |= {"title": "When", "format": "open", **_choices(_SCHEDULES)}
             fields["timezone"] |= {"title": "Time zone", "enum": time_zones()}
+        elif node.type == "delay":
+            fields["seconds"] |= {"format": "open", **_choices(_DELAYS)}
         elif node.type == "notify":
             fields["to"]["items"] |= _people()
         elif node.type == "for_each":

@@ -14,6 +14,7 @@ from myapp.automations.engine.starting import note_failed_start, start_live
 from myapp.automations.graph.outline import contacts_of
 from myapp.automations.graph.plan import saved_plan
 from myapp.automations.nodes.base import as_list
+from myapp.automations.nodes.triggers import ANY_ACTIVITY
 from myapp.automations.permissions import VIEW
 from myapp.core import activity
 from myapp.core.activity import Entry
@@ -73,18 +74,18 @@ automations.forecasts.append(forecast)
 
 
 def _listening(entries: Sequence[Entry]) -> Iterator[tuple[Known, Entry]]:
-    events = registry().events
+    listeners = catalog.listeners()
     for entry in entries:
-        if entry.action in events:
-            for automation in catalog.listeners().get(entry.action, ()):
-                model_id, _ = _watched(automation.id)
-                if model_id is None or model_id == (split_record_id(entry.subject_id) or [0])[0]:
-                    yield automation, entry
+        for automation in (*listeners.get(entry.action, ()), *listeners.get(ANY_ACTIVITY, ())):
+            model_id, _ = _watched(automation.id)
+            if model_id is None or model_id == (split_record_id(entry.subject_id) or [0])[0]:
+                yield automation, entry
 
 
 def _payload(automation: Known, entry: Entry) -> dict[str, Any] | None:
     """As its owner may see it. None if they may not, or if no watched field changed."""
-    payload = registry().events[entry.action].payload(automation.live_actor(), entry)
+    event = registry().events[automation.trigger["config"]["event"]]
+    payload = event.payload(automation.live_actor(), entry)
     _, fields = _watched(automation.id)
     if payload is None or (fields and fields.isdisjoint(payload.get("changed") or ())):
         return None

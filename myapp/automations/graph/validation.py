@@ -21,6 +21,7 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 
 MAX_GRAPH_BYTES = 2**20
+MAX_PROBLEMS = 500
 ROOTS = ("trigger", "steps", "item", "index", "now", "today", "secrets")
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -97,7 +98,7 @@ def problems_of(actor: Actor, plan: Plan) -> list[Problem]:
             hint = f" Did you mean {close[0]}?" if close else ""
             message = f"There is no type {quoted(node.type)}.{hint} Valid: {choices(node_types())}."
             found.append(Problem(node.id, "", message))
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(found))[:MAX_PROBLEMS]
 
 
 def _trigger_problems(plan: Plan) -> Iterator[Problem]:

@@ -119,11 +119,11 @@ def _filled(call: Call, secret: Callable[[str], str]) -> dict[str, Any]:
     url, body = as_text(rest.pop("url")), rest.pop("body", None)
     filled: dict[str, Any] = filler.fill(rest)
     # A reference at the very start supplies the address itself.
-    base = parse(url.strip())[0]
+    starts_it = iter([url.lstrip().startswith("{{")])
 
     def in_url(reference: Reference, value: object) -> str:
         text = as_text(value)
-        if reference is base or (secret is mask and _is_secret(reference)):
+        if next(starts_it, False) or (secret is mask and _is_secret(reference)):
             return text
         if text in (".", ".."):
             raise Invalid.at("url", f"{quoted(text)} would lead to another path.")
@@ -161,6 +161,8 @@ def _send(call: Call, request: Request) -> outbound.Reply:
     if refused := [name for name in given if name.lower() in _OUR_HEADERS]:
         raise Invalid.at("headers", f"A step cannot set {choices(refused)}.")
     body, content = request.body, None
+    if request.method in (None, "GET") and body in ("", {}):
+        body = None
     if isinstance(body, dict) and _FORM in given.get("Content-Type", ""):
         content = urlencode({name: as_text(value) for name, value in body.items()})
     elif body is not None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, StringConstraints, field_validator
@@ -107,7 +108,8 @@ class Notify(NodeType):
     def faults(self, actor: Actor, config: Config) -> Faults:
         known = [as_text(one) for one in as_list(config.get("to")) if not is_template(one)]
         try:
-            list(_people(actor, known))
+            # A run seldom has the scope that finding a person by email takes.
+            list(_people(replace(actor, permissions=frozenset()), known))
         except Invalid as error:
             yield from error.fields.items()
 

@@ -18,6 +18,8 @@ from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.registry import registry
 from myapp.core.schemas import Input, NoArguments
 
+ANY_ACTIVITY = "activity.logged"
+
 
 def is_record_event(event: object) -> bool:
     return str(event).startswith("record.")
@@ -38,6 +40,9 @@ class Manual(Trigger):
 class EventConfig(Input):
     event: str = Field(description="Such as record.created.")
     model: str | None = Field(default=None, description="For a record event: only this model.")
+    action: str | None = Field(
+        default=None, description=f"For {ANY_ACTIVITY}: only this action, such as model.created."
+    )
     changed: list[str] = Field(default=[], description="Only when one of these fields changed.")
 
     @field_validator("event")
@@ -66,6 +71,8 @@ class OnEvent(Trigger):
             yield "model", f"Only record events have a model. For {event.name}, add a condition."
         elif model:
             yield from model_faults(actor, "model", model, [("changed", name) for name in changed])
+        if event and config.get("action") and event.name != ANY_ACTIVITY:
+            yield "action", f"Only the event {ANY_ACTIVITY} takes an action."
         if event and changed and "changed" not in event.fields:
             yield "changed", f"The event {event.name} does not say which fields changed."
 
@@ -73,6 +80,7 @@ class OnEvent(Trigger):
         event = registry().events.get(fixed_text(config, "event"))
         changed: Iterable[str] = map(str, as_list(config.get("changed")))
         where = f" in {config['model']}" if config.get("model") else ""
+        where += f" ({config['action']})" if config.get("action") else ""
         fields = f": {', '.join(changed)}" if config.get("changed") else ""
         return f"{event.label}{where}{fields}" if event else ""
 

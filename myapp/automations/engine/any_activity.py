@@ -1,0 +1,45 @@
+"""An event for the rest of the activity log: whatever has no event, and payload, of its own."""
+
+from typing import Any
+
+from myapp.automations.area import automations
+from myapp.automations.nodes.triggers import ANY_ACTIVITY
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.previews import describe
+from myapp.core.subjects import Event
+from myapp.core.urls import absolute_url
+from myapp.data.names import field_key
+
+
+def _payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
+    (change,) = describe(actor, [entry])
+    if change is None:
+        return None
+    return {
+        "action": entry.action,
+        "id": entry.subject_id,
+        "title": change.subject.title,
+        "url": change.subject.path and absolute_url(change.subject.path),
+        "changed": [field_key(field.label) for field in change.fields],
+        "before": {field_key(field.label): field.before for field in change.fields},
+        "after": {field_key(field.label): field.after for field in change.fields},
+    }
+
+
+automations.events.append(
+    Event(
+        ANY_ACTIVITY,
+        "Anything in the activity log",
+        {
+            "action": "What happened, such as model.created. The trigger's action narrows it to one.",
+            "id": "The id of what it happened to.",
+            "title": "Its name.",
+            "url": "Its page, if it has one.",
+            "changed": "The names of the values that changed.",
+            "before": "Those values as they were, as text.",
+            "after": "Those values as they are, as text.",
+        },
+        _payload,
+    )
+)
