@@ -79,6 +79,8 @@ def _add_headers(response: Response) -> Response:
     if headers.get("Content-Type") != "application/json":
         headers.setdefault("Content-Security-Policy", PAGE_POLICY)
         headers.setdefault("Referrer-Policy", "same-origin")
+        # A link that a model wrote could carry data away in its host name, with no click.
+        headers.setdefault("X-DNS-Prefetch-Control", "off")
     return response
 
 
