@@ -129,8 +129,8 @@ def page_times(bench: Bench, client: httpx2.Client, repeats: int) -> list[float]
     }
     figures = []
     for ask in (
-        lambda: client.get("/data/deals"),
-        lambda: client.post("/mcp", json=call, headers=headers),
+        partial(client.get, "/data/deals"),
+        partial(client.post, "/mcp", json=call, headers=headers),
     ):
         moments = []
         for _ in range(repeats + 2):

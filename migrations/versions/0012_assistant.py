@@ -99,7 +99,7 @@ def upgrade() -> None:
         sa.Column("fingerprint", sa.Text(), nullable=True),
         sa.Column("notice", sa.Text(), nullable=True),
         sa.Column("subjects", Json, nullable=False),
-        sa.Column("opt_ins", Json, nullable=False),
+        sa.Column("needs", Json, nullable=False),
         sa.ForeignKeyConstraint(
             ["conversation_id"],
             ["conversations.id"],

@@ -118,7 +118,7 @@ class Call(Base):
     notice: Mapped[str | None]
     # What it takes to be shown the result again: these ids in sight, and these permissions.
     subjects: Mapped[list[str]]
-    opt_ins: Mapped[list[str]]
+    needs: Mapped[list[str]]
 
 
 class TokenUse(Base):

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from myapp.assistant.custom.definitions import offered_name
+from tests.support import graphs
 from tests.support.deals import add_record, make_model, read_record, titles
 from tests.support.models import Calls, Fails, Pauses
 from tests.support.tool_server import says
@@ -94,9 +95,9 @@ def test_a_custom_tool_answers_with_both_kinds_of_source(ws, model, docs, open_p
     button(page, "Confirm").click()
     expect(page.locator(".prose")).to_have_text("Thirty days.")
     links = page.get_by_role("group", name="Sources").get_by_role("link")
-    expect(links).to_have_text(["Holidays", "Leave Act Law"])
-    expect(links.first).to_have_attribute("href", f"/wiki/{handbook['id']}")
-    expect(links.last).to_have_attribute("href", "https://law.example/7")
+    expect(links).to_have_text(["Leave Act Law", "Holidays"])
+    expect(links.last).to_have_attribute("href", f"/wiki/{handbook['id']}")
+    expect(links.first).to_have_attribute("href", "https://law.example/7")
 
 
 def test_a_change_to_forty_records_is_undone_with_one_click(ws, model, open_page):
@@ -189,3 +190,15 @@ def test_a_model_that_obeys_planted_text_gets_no_write_no_personal_data_and_no_r
     assert read_record(ws, deal) == deal
     assert "buyer@example.com" not in json.dumps([seen.body for seen in model.requests])
     assert {url.split("/")[2] for url in requested} == {page.url.split("/")[2]}
+
+
+def test_the_card_of_an_automation_test_follows_its_run(ws, model, deal, open_page):
+    automation = graphs.save(ws, graphs.MANUAL, graphs.create("add", "deals", name="Made"))
+    model.will(Calls(("automation_test", {"id": automation})))
+    page = open_page(ws.admin, "/chat")
+    say(page, "Try it")
+    button(page, "Confirm").click()
+    progress = page.locator("[data-poll] > *")
+    expect(progress).to_have_attribute("data-status", "pending")
+    ws.run_jobs()
+    expect(progress).to_have_attribute("data-status", "succeeded")

@@ -9,7 +9,7 @@ import pytest
 from myapp.assistant.chat import calls, state
 from myapp.data.operations.writes import update_record
 from tests.support.chat import Chat, define_assistant, words_of
-from tests.support.deals import add_record, read_record, titles
+from tests.support.deals import add_record, make_model, read_record, titles
 from tests.support.models import Calls, stand_in_model
 from tests.support.workspace import Workspace
 
@@ -275,6 +275,15 @@ def test_the_card_shows_a_personal_value_that_the_model_is_not_told(model, chat,
     assert "new@example.com" in reply.shown
     chat.confirm(*reply.calls)
     assert "new@example.com" not in model.requests[-1].results[0]
+
+
+def test_a_stored_total_is_hidden_once_its_model_is(ws, model, chat, deal):
+    make_model(ws, "tasks", [{"key": "name"}])
+    model.will(Calls(("monark_aggregate_records", {"key": "deals", "groupBy": ["stage"]})))
+    details = f"/chat/calls/{chat.say().calls[0]['id']}"
+    assert "lead" in chat.web.get(details).text
+    ws.set_role("member", "chat.use", "data-models.read-schema", "data-models.tasks-record-read")
+    assert "lead" not in chat.web.get(details).text
 
 
 def test_a_stored_card_shows_only_what_the_user_may_still_see(ws, model, chat, deal):

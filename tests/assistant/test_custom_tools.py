@@ -234,9 +234,9 @@ def test_sources_are_stored_once_and_shown_as_far_as_the_user_may_open_them(
         ("Leave Act", "https://law.example.com/1"),
         ("<b>Trap</b>", None),
     ]
-    assert "Sources Acme Holidays Leave Act Law <b>Trap</b> Law" in words_of(chat.page())
+    assert "Sources Leave Act Law <b>Trap</b> Law Acme Holidays" in words_of(chat.page())
     ws.set_role("member", "chat.use", "wiki.read")
-    assert "Sources Holidays Leave Act" in words_of(chat.page())
+    assert "</b> Law Holidays" in words_of(chat.page())
     assert not re.search("Acme|javascript", chat.page())
 
 

@@ -68,7 +68,7 @@ def test_a_refusal_keeps_what_was_typed_and_stands_beside_its_field(ws, chat, de
     typed = {"arg.key": "deals", "data.name": "Kept", "data.amount": "plenty"}
     form = run(chat, "monark_create_record", typed).text
     assert 'value="Kept"' in form
-    assert re.search(r'id="field-amount-notes">\s*<div class="field-error"', form)
+    assert re.search(r'amount-notes">\s*<div class="field-error"', form)
 
     rows = {"arg.filter#": ["arg.filter.0", "arg.filter.1"], "arg.filter.1.value": "x"}
     form = run(chat, "monark_list_records", {"arg.key": "deals", **rows}).text

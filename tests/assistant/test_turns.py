@@ -273,9 +273,11 @@ def test_a_small_context_gets_less_history_and_then_fewer_results(ws, each_model
     each_model.will(Calls(LIST))
     assert chat.say("new " * 800).text == "Done."
     assert each_model.requests[-1].results == [history.LEFT_OUT]
-    each_model.refusals.clear()  # Of thinking that was signed with the longer history.
     assert "more than the model can read" in chat.say("x" * 7000).errors[0]
     assert chat.say("Short").text == "Done."
+    # Thinking that was signed with the longer history is refused once, and then left out.
+    assert all("thinking" in refusal for refusal in each_model.refusals)
+    each_model.refusals.clear()
 
 
 @pytest.mark.one_database

@@ -14,6 +14,7 @@ from myapp.assistant.chat.sources import Source
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox, phrase
 from myapp.assistant.models import Call, Conversation
 from myapp.core import budget, codec
+from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import DomainError, Forbidden, Unavailable
 from myapp.core.ids import new_id
@@ -45,7 +46,7 @@ def new_call(box: Toolbox, asked: ToolCall, number: int) -> Call:
         status="running",
         result="",
         subjects=[],
-        opt_ins=[],
+        needs=[],
     )
 
 
@@ -74,8 +75,21 @@ def run_own(box: Toolbox, call: Call, tool: AnyTool) -> list[Source]:
     subjects = list(sources.links_to(box.person, sources.returned_ids(result)))
     succeed(call, result)
     call.subjects = subjects
-    call.opt_ins = [key for key in agent.permissions if permission_catalog()[key].opt_in]
+    call.needs = _reading_permissions(agent, tool)
     return [*map(sources.internal, subjects), *cited]
+
+
+def _reading_permissions(agent: Actor, tool: AnyTool) -> list[str]:
+    """Those that may have shaped the result: the agent's opt-ins, and its reading in the tool's area."""
+    known, area = permission_catalog(), registry().areas.get(tool.area)
+    of_area = {permission.key for permission in area.permissions} if area else set()
+    return sorted(
+        permission.key
+        for permission in map(known.__getitem__, agent.permissions)
+        if not permission.writes
+        and permission.within not in agent.permissions
+        and (permission.opt_in or (permission.within or permission.key) in of_area)
+    )
 
 
 def succeed(call: Call, result: dict[str, Any]) -> None:

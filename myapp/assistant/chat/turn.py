@@ -50,6 +50,7 @@ class Turn:
 
     def events(self) -> Generator[Event, None, None]:
         try:
+            yield None  # So that the listener hears at once that the turn has begun.
             yield from self._news
             while self._claimed or self._asks_model:
                 if self._claimed:

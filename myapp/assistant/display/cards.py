@@ -68,7 +68,7 @@ class Card:
         if (
             call.status != "succeeded"
             or not is_allowed
-            or not all(map(self.viewer.can, call.opt_ins))
+            or not all(map(self.viewer.can, call.needs))
         ):
             return None
         result: dict[str, Any] = codec.loads(call.result)

@@ -18,8 +18,6 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, NotFound
 from myapp.core.guards import requires
 from myapp.core.llm.choice import workspace_model
-from myapp.core.registry import registry
-from myapp.core.tools import run
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response
 
@@ -68,13 +66,6 @@ def turn(actor: Actor, conversation_id: str, start: int) -> str:
 @requires(USE_CHAT)
 def call_details(actor: Actor, call_id: str) -> str:
     return render_template("assistant/details.html", card=Card(actor, access_call(actor, call_id)))
-
-
-@assistant.get("/chat/runs/<run_id>")
-@requires(USE_CHAT)
-def run_progress(actor: Actor, run_id: str) -> str:
-    found = run(actor, registry().tool("automation_get_run"), {"runId": run_id})
-    return render_template("assistant/run.html", run=found)
 
 
 @assistant.post("/chat/<conversation_id>/rename")

@@ -1,5 +1,6 @@
 """A turn as server-sent events."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -71,7 +72,7 @@ def streamed(actor: Actor, begin: Callable[[], Turn]) -> Response:
 
 def _frames(actor: Actor, events: Iterator[Event]) -> Generator[bytes, None, None]:
     said: list[str] = []
-    sent_at = drawn_at = time.monotonic()
+    sent_at, drawn_at = -math.inf, time.monotonic()
     for event in events:
         now = time.monotonic()
         if isinstance(event, Token):

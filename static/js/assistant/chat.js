@@ -6,6 +6,8 @@ import { element, follow } from "./stream.js";
 
 const POLL_MILLISECONDS = 1000;
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+// A server that is only restarting is asked again.
+const isFinal = (error) => error.status >= 400 && error.status < 500;
 
 export class Chat {
   // Turns that a stream of ours is filling. Any other that is working is polled.
@@ -159,16 +161,21 @@ export class Chat {
   async #keepUp() {
     for (let tick = 0; this.root.isConnected; tick++) {
       const turns = [...this.root.querySelectorAll('.turn[data-state="working"]')].filter((turn) => !this.#streaming.has(turn));
-      const runs = [...this.root.querySelectorAll("[data-poll]")].filter((run) => tick % (run.dataset.seconds ?? 1) === 0);
-      const pollRun = async (run) => {
-        const html = await getHtml(run.dataset.poll).catch((error) => (error.status ? "<div></div>" : run.outerHTML));
-        this.#keepingEndInView(() => run.replaceWith(element(html)));
-      };
-      // A server that is restarting is simply asked again.
-      const pollTurn = (turn) => this.#redraw(turn).catch((error) => error.status >= 400 && error.status < 500 && (turn.dataset.state = "idle"));
-      if (!document.hidden) await Promise.all([...turns.map(pollTurn), ...runs.map(pollRun)]);
+      // A run can sleep for days.
+      const skipped = tick % 10 ? '[data-finished="true"], [data-status="waiting"]' : '[data-finished="true"]';
+      const runs = this.root.querySelectorAll(`[data-poll]:not(:has(${skipped}))`);
+      if (!document.hidden) await Promise.all([...turns.map((turn) => this.#pollTurn(turn)), ...[...runs].map((run) => this.#pollRun(run))]);
       await pause(POLL_MILLISECONDS);
     }
+  }
+
+  async #pollTurn(turn) {
+    await this.#redraw(turn).catch((error) => isFinal(error) && (turn.dataset.state = "idle"));
+  }
+
+  async #pollRun(run) {
+    const html = await getHtml(run.dataset.poll).catch((error) => void (isFinal(error) && run.remove()));
+    if (html) this.#keepingEndInView(() => (run.innerHTML = html));
   }
 
   async #redraw(turn) {
