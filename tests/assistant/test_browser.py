@@ -202,3 +202,4 @@ def test_the_card_of_an_automation_test_follows_its_run(ws, model, deal, open_pa
     expect(progress).to_have_attribute("data-status", "pending")
     ws.run_jobs()
     expect(progress).to_have_attribute("data-status", "succeeded")
+    expect(button(page, "Undo")).to_have_count(0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 from myapp.core.subjects import Change, FieldChange
@@ -50,7 +51,10 @@ def shown_fields(change: Change) -> Sequence[FieldChange]:
     return () if change.action.endswith(".deleted") else change.fields
 
 
-def change_table(changes: Sequence[Change]) -> ChangeTable:
+def change_table(changes: Sequence[Change]) -> ChangeTable | None:
+    """Only several things of one kind have columns in common."""
+    if len(changes) < 2 or len({change.action.partition(".")[0] for change in changes}) > 1:
+        return None
     rows = [(change, {one.label: one for one in shown_fields(change)}) for change in changes]
     return ChangeTable(list(dict.fromkeys(label for _, cells in rows for label in cells)), rows)
 
@@ -67,7 +71,8 @@ def _thing(item: dict[str, Any]) -> Thing:
         values = values.pop("data") | values
     if isinstance(currencies := item.get("currencies"), dict):
         for key in currencies.keys() & values.keys():
-            values[key] = values[key] and f"{values[key]:,} {currencies[key]}"
+            if isinstance(values[key], Number):
+                values[key] = f"{values[key]:,} {currencies[key]}"
 
     def named(value: Any) -> Any:
         if isinstance(value, list):

@@ -40,8 +40,7 @@ _LEFT_OUT = {"cursor", "count", "offset", "slug", "version"}
 class ToolForm:
     def __init__(self, box: Toolbox, tool: AnyTool | CustomTool, sent: MultiDict[str, str]) -> None:
         self.tool, self._agent, self._sent = tool, box.agent, sent
-        is_built_in = isinstance(tool, Tool) and not is_from_plugin(tool)
-        self._area = tool.area if is_built_in and isinstance(tool, Tool) else ""
+        self._area = tool.area if isinstance(tool, Tool) and not is_from_plugin(tool) else ""
         self.runs_at_once = runs_unasked(tool)
         self.takes_record = tool.name in _TAKE_A_RECORD
         self.models = {model.key: model.name for model in readable_models(box.agent)}

@@ -23,6 +23,7 @@ from myapp.core.transactions import lock, transaction
 
 AGENT_CHANNELS = ("assistant", "mcp", "api", "cli")
 _NOT_CHANGES = (DENIED, PERSONAL_DATA_READ)
+_FINAL = ("record.erased", "automation.tested")
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,6 @@ def _undone(change_ids: Collection[str]) -> set[str]:
 
 def _is_reversible(row: Activity) -> bool:
     kind = registry().subject_types.get(row.subject_type)
-    # Erasing leaves an entry with no values, and takes them from the entries before it.
-    is_erased = row.action.endswith(".erased") or (row.before is None and row.after is None)
-    return bool(kind and kind.undo) and not is_erased
+    # Erasing a subject takes the values from its earlier entries.
+    has_values = row.before is not None or row.after is not None
+    return bool(kind and kind.undo) and has_values and row.action not in _FINAL

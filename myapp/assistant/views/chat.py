@@ -14,6 +14,7 @@ from myapp.assistant.display.cards import Card
 from myapp.assistant.operations import conversations
 from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import ListConversations, Rename
+from myapp.core import llm
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, NotFound
 from myapp.core.guards import requires
@@ -108,12 +109,14 @@ def _chat(actor: Actor, conversation_id: str | None) -> dict[str, Any]:
         turns = []
         asked_for = (one for one in usable if one.key == request.args.get("assistant"))
         profile = next(asked_for, usable[0] if usable else None)
+    if model := profile and (profile.model or workspace_model()):
+        llm.warm_up(model)
     return {
         "conversation": conversation or None,
         "turns": turns,
         "assistants": usable,
         "profile": profile if profile in usable else None,
-        "has_model": bool(profile and (profile.model or workspace_model())),
+        "has_model": bool(model),
     }
 
 

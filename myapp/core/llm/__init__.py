@@ -1,28 +1,41 @@
 """Language models: one small interface over the Anthropic and OpenAI-compatible APIs."""
 
 from collections.abc import Generator
+from functools import cache
 from importlib import import_module
+from threading import Thread
+from types import ModuleType
 
-from myapp.core.llm.choice import Endpoint, endpoint, is_connected
+from myapp.core.llm.choice import PROVIDERS, Endpoint, endpoint, is_connected
 from myapp.core.llm.messages import Answer, Message, ModelError, Prompt
 from myapp.core.transactions import release_connection
 
-__all__ = ["ModelError", "ask", "endpoint", "is_connected", "stream"]
+__all__ = ["ModelError", "ask", "endpoint", "is_connected", "stream", "warm_up"]
 
 
 def stream(target: Endpoint, prompt: Prompt) -> Generator[str | Answer, None, None]:
     """Pieces of text as they arrive, then the whole answer. It needs no app, so any thread may read it."""
-    # On first use, since each SDK takes a second to import.
-    provider = import_module(f"myapp.core.llm.{target.provider}_api")
-    yield from provider.stream(target, prompt)
+    yield from _api(target.provider).stream(target, prompt)
 
 
-def ask(prompt: str, *, system: str = "", target: Endpoint | None = None) -> str:
+@cache
+def warm_up(model: str) -> None:
+    """Load the model's SDK in the background, while someone is typing the first message."""
+    if (provider := model.partition(":")[0]) in PROVIDERS:
+        Thread(target=_api, args=(provider,), name="model-warm-up").start()
+
+
+def ask(prompt: str, *, system: str = "") -> str:
     """One plain-text answer from the workspace's model. Any failure is a `ModelError`."""
-    target = target or endpoint()
+    target = endpoint()
     release_connection()
     *_, answer = stream(target, Prompt(system, [Message("user", prompt)]))
     assert isinstance(answer, Answer)  # noqa: S101
     if answer.cut:
         raise ModelError("The model's answer was cut off at its length limit.")
     return answer.text
+
+
+def _api(provider: str) -> ModuleType:
+    """Imported on first use, since each SDK takes a second."""
+    return import_module(f"myapp.core.llm.{provider}_api")
