@@ -61,6 +61,7 @@ def why_withheld(actor: Actor, run: Run) -> str | None:
     if not (actor.is_admin or actor.user_id == run.user_id):
         return f"{left_out}: only {directory.name_of(run.user_id)} and admins may see them."
     known = permission_catalog()
+    # Being allowed to write wiki text shows a run nothing more.
     needed = (key for key in run.permissions if key in known and not key.endswith(":author"))
     if missing := [key for key in needed if not actor.can(key)]:
         return f"{left_out}: the run had {', '.join(missing)}, which you would need too."

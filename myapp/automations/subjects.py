@@ -13,6 +13,7 @@ from myapp.automations.graph.plan import saved_plan
 from myapp.automations.models import automation_path
 from myapp.automations.operations.automations import (
     AUTOMATION,
+    AUTOMATION_USE,
     delete_automation,
     enable_automation,
     update_automation,
@@ -59,8 +60,6 @@ def _describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
 
 
 def _undo(actor: Actor, entry: Entry) -> None:
-    if entry.version is None:
-        raise Conflict("What a run has done cannot be taken back from here.")
     automation = access_automation(entry.subject_id, lock=True)
     if automation.version != entry.version:
         raise Conflict(f"“{automation.name}” has been changed since.")
@@ -86,5 +85,6 @@ def _describe_secrets(actor: Actor, entries: Sequence[Entry]) -> list[Change | N
 
 automations.subject_types += [
     SubjectType(AUTOMATION, _describe, _links, _undo),
+    SubjectType(AUTOMATION_USE, _describe),
     SubjectType(SECRET, _describe_secrets),
 ]

@@ -15,6 +15,7 @@ from myapp.automations import catalog
 from myapp.automations.engine.journal import Journal
 from myapp.automations.engine.progress import Frame, Progress
 from myapp.automations.filling import Filler, Unresolved
+from myapp.automations.graph.outline import title_of
 from myapp.automations.graph.plan import saved_plan
 from myapp.automations.models import Run, RunStatus
 from myapp.automations.nodes import node_types
@@ -154,7 +155,7 @@ class Execution:
         self.note(position, outcome, status=outcome.status, finished_at=clock.now())
         if outcome.status == "failed":
             if not self.plan.targets(node.id, "error"):
-                self.fail(f"The step {node.id} failed.")
+                self.fail(f"The step “{title_of(node)}” ({node.id}) failed.")
                 return
             progress.follow(self.plan, node.id, "error")
         elif outcome.status == "skipped":

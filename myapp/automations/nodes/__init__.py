@@ -31,4 +31,5 @@ def node_types() -> Mapping[str, NodeType]:
 @lru_cache(maxsize=8)
 def _node_types(declared: Registry) -> Mapping[str, NodeType]:
     tools = [ToolNode(tool) for tool in declared.tools.values() if tool.area in GROUPS]
+    tools.sort(key=lambda kind: (kind.group, not kind.tool.writes))
     return {kind.name: kind for kind in (*_BUILT_IN, *tools)}

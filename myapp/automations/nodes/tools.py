@@ -40,7 +40,11 @@ class ToolNode(NodeType):
         self.name, self.label, self.description = tool.name, tool.label, tool.description
         self.group, self.icon = GROUPS[tool.area]
         self.config = tool.input
-        self.outputs = [field.alias or name for name, field in tool.output.model_fields.items()]
+        self.outputs = [
+            field.alias or name
+            for name, field in tool.output.model_fields.items()
+            if name != "notice"
+        ]
         # A search or a sum over a large model must not keep writers waiting.
         self.slow = not tool.writes
         self.names_model = tool.area == "data" and tool.name != "monark_create_model"

@@ -39,6 +39,8 @@ from myapp.core.transactions import transaction
 from myapp.core.urls import absolute_url
 
 AUTOMATION = "automation"
+# The same subject, for entries that cannot be undone.
+AUTOMATION_USE = "automation_use"
 
 _LOGGED = ("name", "description", "enabled", "graph_id", "owner_id", "opt_ins")
 
@@ -163,7 +165,7 @@ def delete_automation(actor: Actor, automation_id: str) -> None:
     automation = access_automation(automation_id, lock=True)
     db.session.delete(automation)
     before = {"name": automation.name}
-    activity.record(actor, Entry("automation.deleted", AUTOMATION, automation.id, before))
+    activity.record(actor, Entry("automation.deleted", AUTOMATION_USE, automation.id, before))
 
 
 @requires(MANAGE, session_only=True)
@@ -175,7 +177,9 @@ def new_webhook_secret(actor: Actor, automation_id: str) -> str:
         raise Invalid("Save the automation with a webhook trigger first.")
     secret = new_secret("whk_")
     automation.webhook_digest = digest(secret)
-    activity.record(actor, Entry("automation.webhook_secret_replaced", AUTOMATION, automation.id))
+    activity.record(
+        actor, Entry("automation.webhook_secret_replaced", AUTOMATION_USE, automation.id)
+    )
     return secret
 
 

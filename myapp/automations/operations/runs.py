@@ -24,7 +24,7 @@ from myapp.automations.engine.jobs import advance
 from myapp.automations.engine.starting import start_test
 from myapp.automations.models import Automation, Mode, Run, Step, run_path
 from myapp.automations.nodes.triggers import is_record_event
-from myapp.automations.operations.automations import AUTOMATION
+from myapp.automations.operations.automations import AUTOMATION, AUTOMATION_USE
 from myapp.automations.permissions import MANAGE, RUN, VIEW
 from myapp.automations.schemas import (
     STEPS_PER_RESULT,
@@ -63,7 +63,7 @@ def run_test(actor: Actor, args: StartTest) -> Started:
     mode: Mode = "dry" if args.dry_run else "test"
     run_id = start_test(catalog.known()[automation.id], actor, payload, mode)
     after = {"dry_run": args.dry_run}
-    activity.record(actor, Entry("automation.tested", AUTOMATION, automation.id, after=after))
+    activity.record(actor, Entry("automation.tested", AUTOMATION_USE, automation.id, after=after))
     return Started(run_id=run_id, url=absolute_url(run_path(run_id)))
 
 
@@ -233,7 +233,9 @@ def _cancel(actor: Actor, automation_id: str, which: ColumnElement[bool]) -> int
     }
     count = rows_changed(update(Run).where(which, Run.finished_at.is_(None)).values(**ending))
     if count:
-        entry = Entry("automation.runs_cancelled", AUTOMATION, automation_id, after={"runs": count})
+        entry = Entry(
+            "automation.runs_cancelled", AUTOMATION_USE, automation_id, after={"runs": count}
+        )
         activity.record(actor, entry)
     return count
 
@@ -253,5 +255,7 @@ def retry_run(actor: Actor, run_id: str) -> None:
         raise Conflict("Only a failed run that still has its data can be retried.")
     run.status, run.reason, run.finished_at = "pending", None, None
     advance.enqueue({"run": run.id})
-    entry = Entry("automation.run_retried", AUTOMATION, run.automation_id, after={"run": run.id})
+    entry = Entry(
+        "automation.run_retried", AUTOMATION_USE, run.automation_id, after={"run": run.id}
+    )
     activity.record(actor, entry)
