@@ -8,7 +8,7 @@ from wtforms import widgets
 
 from myapp.core import codec
 from myapp.core.db import on_sqlite
-from myapp.core.errors import choices, quoted
+from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.json_schema import Schema
 from myapp.data.types.base import (
     EQUALITY,
@@ -28,9 +28,13 @@ MAX_CHOICE_LENGTH = 100
 
 def as_list(value: Any) -> list[Any]:
     """A list as people and models send one: itself, its JSON, or text with separators."""
-    if isinstance(value, str) and value.lstrip().startswith('["'):
-        value = codec.loads(value)
-    elif isinstance(value, str):
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        try:
+            value = codec.parse(value)
+        except (Invalid, TooLarge) as error:
+            if value.lstrip().startswith('["'):  # Otherwise it is text such as "[draft], final".
+                raise ValueError(error.message) from None
+    if isinstance(value, str):
         value = value.split(";") if ";" in value else re.split(r"[,\n]", value)
     return [item for item in (value if isinstance(value, list) else [value]) if not is_empty(item)]
 

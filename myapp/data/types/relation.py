@@ -51,7 +51,7 @@ class RelationType(FieldType):
     def parse(self, field: Field, value: Any, context: Context) -> str | None:
         """Ids, or titles that match exactly one record."""
         multiple = field.options["multiple"]
-        if isinstance(value, str) and not value.lstrip().startswith(('["', "rec_")):
+        if isinstance(value, str) and not value.lstrip().startswith(('["', "[]", "rec_")):
             value = value.split(";") if multiple else [value]  # A title may hold a comma.
         sent = [_reference(item) for item in as_list(value)]
         if len(sent) > (MAX_LINKS if multiple else 1):

@@ -1,0 +1,40 @@
+"""Values at the edges, where the two databases would differ if left to themselves."""
+
+import pytest
+
+from myapp.core.errors import Invalid
+from tests.support.deals import add_record, make_model, titles
+
+TAGS = [f"tag {number}" for number in range(200)]
+
+
+@pytest.fixture(autouse=True)
+def _deals(ws):
+    fields = [
+        {"key": "name"},
+        {"key": "notes", "type": "long_text"},
+        {"key": "weight", "type": "number"},
+        {"key": "due", "type": "date"},
+        {"key": "met", "type": "datetime"},
+        {"key": "email", "type": "email", "personal": False},
+        {"key": "tags", "type": "multi_select", "choices": [*TAGS, "[draft]"]},
+        {"key": "parents", "type": "relation", "target": "deals", "multiple": True},
+    ]
+    make_model(ws, fields=fields)
+
+
+def matching(ws, field, op, value):
+    return titles(ws, ws.admin, filter=[{"field": field, "op": op, "value": value}])
+
+
+def test_a_list_sent_as_text_is_checked_like_any_json(ws):
+    empty = add_record(ws, name="A", weight=3, tags="[]", parents="[]")["data"]
+    assert (empty["tags"], empty["parents"]) == (None, None)
+    assert add_record(ws, tags="[draft], tag 1")["data"]["tags"] == ["tag 1", "[draft]"]
+    assert matching(ws, "weight", "in", "[3, 4]") == ["A"]
+    deep = '["a",' + "[" * 5000
+    for text, cause in (('["\\u0000"]', "NUL"), ('["\\ud800"]', "Unicode"), (deep, "32 levels")):
+        with pytest.raises(Invalid, match=cause):
+            matching(ws, "name", "in", text)
+        with pytest.raises(Invalid, match=cause):
+            add_record(ws, parents=text)
