@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, false, func, or_, true
+from sqlalchemy import Boolean, ColumnElement, Grouping, and_, false, func, or_, true, type_coerce
 
 from myapp.core.errors import Invalid, choices
 from myapp.data.catalog import Model
@@ -25,7 +25,12 @@ def filter_sql(
             raise Invalid.at(f"filter.{position} ({field.key})", str(error)) from None
     if not parts:
         return true()
-    return and_(*parts) if match == "all" else or_(*parts)
+    return and_(*parts) if match == "all" else or_(*map(_bracketed, parts))
+
+
+def _bracketed(test: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Left alone, nested ORs are joined into one chain, which SQLite allows 1,000 links."""
+    return Grouping(type_coerce(test, Boolean()))
 
 
 def _condition_sql(

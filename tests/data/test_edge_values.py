@@ -38,3 +38,11 @@ def test_a_list_sent_as_text_is_checked_like_any_json(ws):
             matching(ws, "name", "in", text)
         with pytest.raises(Invalid, match=cause):
             add_record(ws, parents=text)
+
+
+def test_the_largest_filter_allowed_runs(ws):
+    add_record(ws, name="A", tags=TAGS[-1:])
+    for field, values in (("tags", TAGS), ("met", ["2020-01-01"] * 200)):
+        conditions = [{"field": field, "op": "in", "values": values}] * 6
+        found = titles(ws, ws.admin, filter=conditions, match="any")
+        assert found == (["A"] if field == "tags" else [])
