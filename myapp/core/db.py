@@ -2,6 +2,7 @@
 
 import sqlite3
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, cast
 
 from flask import Flask
@@ -107,10 +108,19 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
     # SQLite's own lower() knows only ASCII.
     connection.create_function("unicode_lower", 1, _lower, deterministic=True)
+    connection.create_function("translate", 3, _translate, deterministic=True)
 
 
 def _lower(text: str | None) -> str | None:
     return text and text.lower()
+
+
+_translation = lru_cache(maxsize=64)(str.maketrans)
+
+
+def _translate(text: str | None, letters: str, replacements: str) -> str | None:
+    """As PostgreSQL has it."""
+    return text and text.translate(_translation(letters, replacements))
 
 
 def on_sqlite() -> bool:

@@ -46,3 +46,15 @@ def test_the_largest_filter_allowed_runs(ws):
         conditions = [{"field": field, "op": "in", "values": values}] * 6
         found = titles(ws, ws.admin, filter=conditions, match="any")
         assert found == (["A"] if field == "tags" else [])
+
+
+def test_letter_case_is_ignored_alike_in_every_script(ws):
+    for name in ("ΟΔΟΣ", "İstanbul", "Straße", "ÉCOLE 100%", "Москва"):
+        add_record(ws, name=name)
+        for needle in (name, name[:4].swapcase().replace("i\u0307", "İ")):
+            assert matching(ws, "name", "starts", needle) == [name]
+    assert matching(ws, "name", "contains", "δος") == ["ΟΔΟΣ"]
+    assert matching(ws, "name", "contains", "МОСК") == ["Москва"]
+    assert matching(ws, "name", "contains", "éc_le") == []
+    add_record(ws, name="Mail", email="Élan@example.com")
+    assert matching(ws, "email", "eq", "Élan@EXAMPLE.com") == ["Mail"]

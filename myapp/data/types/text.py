@@ -4,14 +4,14 @@ from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 import wtforms
-from sqlalchemy import Column, ColumnElement, func
+from sqlalchemy import Column, ColumnElement, Text, cast, func
 
 from myapp.core.budget import CUT_MARK
-from myapp.core.db import on_sqlite
 from myapp.core.emails import normalize_email
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
 from myapp.data.types.base import (
+    BYTEWISE_TEXT,
     EQUALITY,
     OPERATOR_LABELS,
     ORDERING,
@@ -25,20 +25,26 @@ from myapp.data.types.base import (
 MAX_TEXT_BYTES = 2000
 MAX_LONG_TEXT_BYTES = 2**20
 
+# Those that upper() and lower() do not lead to from every other form of the same letter.
+_ODD_LETTERS = "İẞσς"
 _PHONE = re.compile(r"\+?[\d\s().\-/–]{3,40}(\s*(x|ext\.?|#)\s*\d{1,8})?", re.IGNORECASE)
 _BARE_HOST = re.compile(r"[\w-]+(\.[\w-]+)*\.[^\W\d]{2,}(:\d+)?([/?#].*)?")
 
 
 def text_match(column: ColumnElement[Any], op: str, needle: str) -> ColumnElement[bool]:
     """`contains` or `starts`, in any letter case."""
-    if needle.isascii():
-        lowered = func.lower(column)
-    elif on_sqlite():
-        lowered = func.unicode_lower(column)
-    else:
-        lowered = func.lower(column.collate("default"))
+    lowered = func.lower(column)
+    if not needle.isascii():
+        # Beyond ASCII, lower() depends on the database and its locale, so name the letters.
+        letters = "".join(sorted(set(needle + needle.upper() + needle.lower() + _ODD_LETTERS)))
+        lowered = func.translate(lowered, letters, _lower(letters), type_=Text)
     test = lowered.contains if op == "contains" else lowered.startswith
-    return test(needle.lower(), autoescape=True)
+    return test(_lower(needle), autoescape=True)
+
+
+def _lower(text: str) -> str:
+    """Letter for letter, whatever stands beside each."""
+    return "".join(letter.lower()[0] for letter in text).replace("ς", "σ")  # noqa: RUF001
 
 
 class TextType(FieldType):
@@ -109,7 +115,8 @@ class EmailType(TextType):
         self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
     ) -> ColumnElement[bool]:
         if op == "in":
-            return func.lower(column).in_([func.lower(text.strip()) for text in operands])
+            wanted = [func.lower(cast(text.strip(), BYTEWISE_TEXT)) for text in operands]
+            return func.lower(column).in_(wanted)
         return super().condition(field, column, op, operands, context)
 
     def json_schema(self, field: Field) -> Schema:
