@@ -58,3 +58,19 @@ def test_letter_case_is_ignored_alike_in_every_script(ws):
     assert matching(ws, "name", "contains", "éc_le") == []
     add_record(ws, name="Mail", email="Élan@example.com")
     assert matching(ws, "email", "eq", "Élan@EXAMPLE.com") == ["Mail"]
+
+
+def aggregate(ws, **arguments):
+    return ws.call(ws.admin, "monark_aggregate_records", {"key": "deals", **arguments})["rows"]
+
+
+def test_huge_measurements_are_averaged_or_refused(ws):
+    metrics = [{"op": "avg", "field": "weight"}, {"op": "sum", "field": "weight"}]
+    assert aggregate(ws, metrics=metrics) == [{"avg_weight": None, "sum_weight": 0}]
+    assert str(add_record(ws, weight=-0.0)["data"]["weight"]) == "0.0"
+    add_record(ws, weight=1e200)
+    assert aggregate(ws, metrics=metrics) == [{"avg_weight": 5e199, "sum_weight": 1e200}]
+    for _ in range(2):
+        add_record(ws, weight=1.7e308)
+    with pytest.raises(Invalid, match="too large"):
+        aggregate(ws, metrics=metrics)

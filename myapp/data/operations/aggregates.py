@@ -1,5 +1,6 @@
 """Counts and sums by group, in SQL, and exact for decimals."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -17,6 +18,7 @@ from sqlalchemy import (
     select,
     true,
 )
+from sqlalchemy.exc import DataError
 
 from myapp.core import activity, money
 from myapp.core.actor import Actor
@@ -37,6 +39,7 @@ from myapp.data.types.base import Field
 MAX_GROUPS = 10_000
 # Exact numbers are summed in two halves, since a whole sum can overflow 64 bits.
 _HALF = 10**9
+_OUT_OF_RANGE = "22003"  # PostgreSQL refuses where SQLite gives infinity.
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,12 @@ def _rows(query: Select[Any], columns: Sequence[_Column], group_count: int) -> l
     # By position: PostgreSQL does not see two uses of one parameter as the same expression.
     positions: list[ColumnElement[Any]] = [literal_column(str(n + 1)) for n in range(group_count)]
     query = query.group_by(*positions).order_by(*(position.nulls_last() for position in positions))
-    found = db.session.connection().execute(query.limit(MAX_GROUPS + 1)).all()
+    try:
+        found = db.session.connection().execute(query.limit(MAX_GROUPS + 1)).all()
+    except DataError as error:
+        if getattr(error.orig, "sqlstate", "") != _OUT_OF_RANGE:
+            raise
+        raise _overflow() from None
     if len(found) > MAX_GROUPS:
         raise TooLarge(f"That makes more than {MAX_GROUPS:,} groups. Filter, or group by less.")
     rows = []
@@ -168,8 +176,16 @@ def _metric(reach: Reach, metric: Metric) -> _Column:
         extreme = getattr(func, metric.op)(column)
         return _Column(name, field, [extreme], lambda stored: shown_value(field, stored, {}))
     if (digits := kind.digits(field)) is None:
-        total = func.coalesce(func.sum(column), 0.0) if metric.op == "sum" else func.avg(column)
-        return _Column(name, field, [total], _same)
+
+        def rounded(total: float | None, count: int) -> float | None:
+            if not math.isfinite(total or 0):
+                raise _overflow()
+            if metric.op == "sum":
+                return total or 0.0
+            return (total or 0.0) / count if count else None
+
+        # Not avg(), which on PostgreSQL also adds up squares, and overflows on those.
+        return _Column(name, field, [func.sum(column), func.count(column)], rounded)
 
     def exact(high: int | None, low: int | None, count: int) -> Any:
         units = int(high or 0) * _HALF + int(low or 0)
@@ -204,6 +220,10 @@ def _sorted(rows: list[dict[str, Any]], sort: str | None, names: list[str]) -> l
     filled = [row for row in rows if row[name] is not None]
     filled.sort(key=lambda row: row[name], reverse=sort.strip().startswith("-"))
     return filled + [row for row in rows if row[name] is None]
+
+
+def _overflow() -> Invalid:
+    return Invalid.at("metrics", "The sum is too large for a floating-point number.")
 
 
 def _same(value: Any) -> Any:

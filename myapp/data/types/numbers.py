@@ -122,4 +122,4 @@ class NumberType(_Numeric):
         rounds_a_whole_number = exact.as_tuple().exponent == 0 and Decimal(repr(number)) != exact
         if not math.isfinite(number) or rounds_a_whole_number or (exact and not number):
             raise ValueError(f"{quoted(value)} cannot be kept in a floating-point field.")
-        return number
+        return number or 0.0  # SQLite keeps no sign on zero.
