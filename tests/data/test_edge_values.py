@@ -74,3 +74,9 @@ def test_huge_measurements_are_averaged_or_refused(ws):
         add_record(ws, weight=1.7e308)
     with pytest.raises(Invalid, match="too large"):
         aggregate(ws, metrics=metrics)
+
+
+def test_two_periods_of_one_date_are_both_returned(ws):
+    add_record(ws, due="9999-12-31")
+    rows = aggregate(ws, groupBy=["due:year", "due:week"])
+    assert rows == [{"due": "9999", "due:week": "9999-12-27", "count": 1}]

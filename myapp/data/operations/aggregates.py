@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -66,6 +66,8 @@ def aggregate_records(actor: Actor, args: AggregateRecords) -> Aggregates:
     groups = []
     for name in dict.fromkeys(args.group_by):
         group, source = _group(reach, name, source)
+        if any(other.name == group.name for other in groups):  # As in due:year with due:month.
+            group = replace(group, name=f"{group.name}:{name.partition(':')[2].strip().lower()}")
         groups.append(group)
     metrics = [_metric(reach, metric) for metric in args.metrics or [Metric(op="count")]]
     if clash := {group.name for group in groups} & {metric.name for metric in metrics}:
