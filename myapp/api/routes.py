@@ -19,6 +19,9 @@ class Route:
     def path_arguments(self) -> list[str]:
         return re.findall(r"\{(\w+)\}", self.path)
 
+    def takes_list(self, name: str) -> bool:
+        return bool(self.tool.input_schema["properties"].get(name, {}).get("type") == "array")
+
 
 def routes_of(registry: Registry) -> list[Route]:
     routes = []

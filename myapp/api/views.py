@@ -9,7 +9,7 @@ from myapp.accounts.bearer import actor_for_token, bearer_secret
 from myapp.api.area import api
 from myapp.api.openapi import openapi_document
 from myapp.api.routes import Route, routes_of
-from myapp.core.errors import Invalid, Unauthenticated
+from myapp.core.errors import Invalid, Unauthenticated, choices
 from myapp.core.guards import checks_own_credentials
 from myapp.core.ratelimit import throttle_credential
 from myapp.core.tools import invoke
@@ -43,13 +43,22 @@ def _view_for(route: Route) -> Callable[..., Response]:
 
 
 def _arguments(route: Route, path_arguments: dict[str, str]) -> dict[str, Any]:
-    given: list[tuple[str, Any]] = list(request.args.items(multi=True))
+    given: list[tuple[str, Any]] = []
+    for name, values in request.args.lists():
+        if len(values) > 1 and route.takes_list(name):  # As HTTP libraries write a list.
+            given.append((name, values))
+        else:
+            given.extend((name, value) for value in values)
     if route.method != "GET":
         given.extend(json_body().items())
     arguments: dict[str, Any] = dict(path_arguments)
     for name, value in given:
         if arguments.setdefault(name, value) != value:
-            raise Invalid.at(name, "This is given twice, with different values.")
+            problem = "This is given twice, with different values."
+            if name in path_arguments:
+                others = route.tool.input_schema["properties"].keys() - path_arguments.keys()
+                problem += f" The address has it. Valid beside it: {choices(sorted(others))}."
+            raise Invalid.at(name, problem)
     return arguments
 
 

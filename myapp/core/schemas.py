@@ -139,8 +139,17 @@ class _Shape:
             elif origin is list and self.item is str:
                 return [part.strip() for part in value.split(",")]
         if origin is list and isinstance(value, str | dict):
-            return [value]
+            value = [value]
+        if _is_model(self.item) and isinstance(value, list):
+            return [_object_in(item) for item in value]
         return value
+
+
+def _object_in(value: object) -> object:
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        with suppress(Invalid):
+            return codec.parse(value)
+    return value
 
 
 def _is_model(kind: Any) -> bool:
@@ -172,10 +181,18 @@ def _problem(model: type[BaseModel], detail: ErrorDetails) -> tuple[str, str]:
     path = ".".join(str(part) for part in detail["loc"]) or "arguments"
     if detail["type"] == "missing":
         return path, "This is required."
-    if detail["type"] == "extra_forbidden":
-        for part in detail["loc"][:-1]:
+    if detail["type"] in ("model_type", "dict_type") and isinstance(text := detail["input"], str):
+        try:
+            if text.lstrip().startswith(("{", "[")):
+                codec.parse(text)
+        except Invalid as error:
+            return path, error.message
+    if detail["type"] in ("extra_forbidden", "model_type"):
+        unknown = detail["type"] == "extra_forbidden"
+        for part in detail["loc"][:-1] if unknown else detail["loc"]:
             if shape := _shapes(model).get(str(part)):
                 model = next((kind for kind in (shape.item, shape.kind) if _is_model(kind)), model)
         valid = (field.alias or name for name, field in model.model_fields.items())
-        return path, f"There is no such argument. Valid arguments: {choices(valid)}."
+        problem = "There is no such argument." if unknown else "This must be an object."
+        return path, f"{problem} Valid arguments: {choices(valid)}."
     return path, detail["msg"].removeprefix("Value error, ").rstrip(".") + "."

@@ -1,9 +1,10 @@
 """Arguments and results of the data tools."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, Field, StringConstraints, field_validator
+from pydantic import AliasChoices, Field, StringConstraints, field_validator, model_validator
 
 from myapp.core.errors import choices, quoted
 from myapp.core.schemas import Input, Notice, Output, PageArguments, optional
@@ -12,6 +13,7 @@ from myapp.data.types.numbers import MAX_DECIMALS
 
 MAX_FIELDS = 300
 MAX_BATCH = 200
+_METRIC = re.compile(r"([A-Za-z]+)(?:[:(_]([\w*]+)\)?)?")
 
 Operator = Literal[
     "eq", "ne", "lt", "lte", "gt", "gte", "contains", "starts", "in", "empty", "present"
@@ -58,6 +60,14 @@ class ListRecords(PageArguments, Selection):
 class Metric(Input):
     op: Literal["count", "sum", "avg", "min", "max"]
     field: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, metric: object) -> object:
+        """Callers often write `count`, `sum:amount` or `sum(amount)`."""
+        if isinstance(metric, str) and (match := _METRIC.fullmatch(metric.strip())):
+            return {"op": match[1].lower(), "field": match[2]}
+        return metric
 
 
 class AggregateRecords(Selection):

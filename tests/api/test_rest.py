@@ -141,3 +141,27 @@ def test_reads_cost_a_fixed_number_of_queries(ws, api):
         with ws.queries() as statements:
             assert api.get(address).status_code == 200
         assert len(statements) == expected
+
+
+def test_a_list_may_be_sent_by_repeating_its_name(ws, api):
+    add_record(ws, name="A", amount=5, stage="won")
+    page = api.get(f"{RECORDS}?fields=name&fields=amount").json
+    assert page["items"][0]["data"] == {"name": "A", "amount": 5}
+    metrics = ["count", "sum:amount", "MAX(amount)", '{"op": "min", "field": "amount"}']
+    query = {"groupBy": ["stage", "name"], "metrics": metrics}
+    assert api.get("/api/v1/models/deals/aggregate", query_string=query).json["rows"] == [
+        {"stage": "won", "name": "A", "count": 1}
+        | dict.fromkeys(("sum_amount", "max_amount", "min_amount"), 5)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("query", "named"),
+    [
+        ("limit=1&limit=2", "limit: This is given twice"),
+        ('filter=[{"field":"name",', "filter.0: That is not valid JSON"),
+        ("filter=name", "must be an object. Valid arguments: field, op, value"),
+    ],
+)
+def test_a_bad_query_string_names_its_cause(api, query, named):
+    assert named in api.get(f"{RECORDS}?{query}").json["error"]["message"]
