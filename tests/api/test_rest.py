@@ -165,3 +165,16 @@ def test_a_list_may_be_sent_by_repeating_its_name(ws, api):
 )
 def test_a_bad_query_string_names_its_cause(api, query, named):
     assert named in api.get(f"{RECORDS}?{query}").json["error"]["message"]
+
+
+def test_a_body_sent_in_chunks_is_refused_past_the_limit_and_never_cut(api):
+    def send(padding):
+        return api.post(
+            RECORDS,
+            data='{"data": {"name": "A"}}' + " " * padding,
+            headers={"Transfer-Encoding": "chunked"},
+            environ_overrides={"wsgi.input_terminated": True},
+        )
+
+    assert [send(padding).status_code for padding in (5_000_000, 5)] == [413, 201]
+    assert api.get(RECORDS).json["total"] == 1

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from flask import Flask, Response, current_app, request
+from flask import Flask, Request, Response, current_app, request
+from werkzeug.exceptions import RequestEntityTooLarge
 
 from myapp.core import codec
 from myapp.core.settings import Settings, settings
@@ -22,6 +23,16 @@ _POLICY = (
 # For a page whose form ends at another site: browsers apply `form-action` to redirects too.
 POLICY_ALLOWING_OUTSIDE_REDIRECT = _POLICY
 PAGE_POLICY = f"{_POLICY}; form-action 'self'"
+
+
+class _WholeRequest(Request):
+    """A body sent in chunks declares no length, and Werkzeug cuts it off at the limit in silence."""
+
+    def get_data(self, *args: Any, **options: Any) -> Any:
+        data = super().get_data(*args, **options)
+        if self.content_length is None and len(data) == self.max_content_length:
+            raise RequestEntityTooLarge
+        return data
 
 
 def init_security(app: Flask, settings: Settings) -> None:
@@ -39,6 +50,7 @@ def init_security(app: Flask, settings: Settings) -> None:
         MAX_FORM_MEMORY_SIZE=codec.MAX_JSON_BYTES,
     )
     # Before CSRF protection, which reads the form.
+    app.request_class = _WholeRequest
     app.before_request(_check_request)
     csrf.init_app(app)
     app.after_request(_add_headers)
