@@ -76,7 +76,9 @@ def _labels(reach: Reach, entries: Sequence[Entry]) -> Labels:
 
 def _field_changes(reach: Reach, entry: Entry, labels: Labels) -> Iterator[FieldChange]:
     before, after = entry.before or {}, entry.after or {}
-    for field in reach.model.every_field:
+    # An archived field may hold the earlier form of one that has been made personal since.
+    sees_all = len(reach.fields) == len(reach.model.fields)
+    for field in reach.model.every_field if sees_all else reach.fields:
         if reach.sees(field) and (field.column in before or field.column in after):
             old, new = (
                 shown_value(field, side.get(field.column), labels) for side in (before, after)

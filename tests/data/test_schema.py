@@ -167,3 +167,13 @@ def test_a_new_model_inherits_nothing_from_an_erased_one_with_its_key(ws, deal):
     with pytest.raises(Forbidden):
         titles(ws, ws.viewer)
     assert token.get("/api/v1/models/deals/records").status_code == 403
+
+
+def test_a_personal_field_leaves_no_trace_through_a_change_of_type(ws, deal):
+    as_admin(ws, convert_field, "notes", TypeSpec(type="text"), accepted_losses=0)
+    as_admin(ws, fields.change_field, "notes", ChangeField(personal=True))
+    page = f"/data/deals/{deal['id']}"
+    assert "urgent" not in ws.web(ws.viewer).get(page).text
+    assert "Notes (as long text)" in ws.web(ws.member).get(page).text
+    with pytest.raises(Invalid, match="these values are personal"):
+        as_admin(ws, convert_field, "notes", TypeSpec(type="select"), accepted_losses=0)

@@ -127,6 +127,11 @@ def _new_field(reach: Reach, old: Field, spec: TypeSpec) -> Field:
     if old is model.title_field and not kind.can_be_title:
         raise Invalid.at("type", f"This is the title, which cannot be a {kind.name} field.")
     if "choices" in kind.option_names and not spec.choices:
+        if old.personal and "choices" not in old.options:
+            raise Invalid.at(
+                "choices",
+                "List them yourself. Everyone sees a field's choices, and these values are personal.",
+            )
         spec = spec.model_copy(update={"choices": _values_in_use(reach, old, split=kind.is_list)})
     new = replace(
         old,
