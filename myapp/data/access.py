@@ -28,7 +28,7 @@ from myapp.core.errors import Forbidden, Invalid, NotFound, quoted
 from myapp.data import catalog
 from myapp.data.catalog import Model, Rule
 from myapp.data.filters import filter_sql
-from myapp.data.permissions import ACTIONS, PII, Action, record_permission
+from myapp.data.permissions import ACTIONS, PII, READ_SCHEMA, Action, record_permission
 from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import Condition
 from myapp.data.tables import PERSONAL_TERMS, TERMS
@@ -157,7 +157,12 @@ def _reach(actor: Actor, model: Model, _today_in_rules: date | None) -> Reach:
 
 
 def access_model(actor: Actor, key: str, action: Action) -> Reach:
-    model = catalog.model_by_key(key)
+    try:
+        model = catalog.model_by_key(key)
+    except NotFound:
+        if actor.can(READ_SCHEMA):
+            raise
+        raise NotFound(f"There is no model {quoted(key)}.") from None  # Without the valid ones.
     reach = reach_of(actor, model if action == "read" else catalog.locked(model))
     reach.require(action)
     return reach

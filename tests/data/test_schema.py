@@ -177,3 +177,11 @@ def test_a_personal_field_leaves_no_trace_through_a_change_of_type(ws, deal):
     assert "Notes (as long text)" in ws.web(ws.member).get(page).text
     with pytest.raises(Invalid, match="these values are personal"):
         as_admin(ws, convert_field, "notes", TypeSpec(type="select"), accepted_losses=0)
+
+
+def test_a_wrong_key_lists_the_models_only_for_those_who_read_the_schema(ws, deal):
+    batch, delete = {"key": "nope", "delete": [deal["id"]]}, "data-models.record-delete"
+    for scopes, listed in (([delete], False), ([delete, "data-models.read-schema"], True)):
+        with pytest.raises(NotFound) as refused:
+            ws.call(ws.admin, "monark_write_records", batch, scopes=scopes)
+        assert ("deals" in refused.value.message) == listed
