@@ -185,3 +185,10 @@ def test_a_wrong_key_lists_the_models_only_for_those_who_read_the_schema(ws, dea
         with pytest.raises(NotFound) as refused:
             ws.call(ws.admin, "monark_write_records", batch, scopes=scopes)
         assert ("deals" in refused.value.message) == listed
+
+
+def test_a_person_as_a_default_is_kept_by_id(ws):
+    make_model(ws, fields=[{"key": "owner", "type": "user", "default": ws.admin.email}])
+    (field,) = ws.call(ws.viewer, "monark_list_model_fields", {"key": "deals"})["items"]
+    made = ws.call(ws.member, "monark_create_record", {"key": "deals", "data": {}})
+    assert field["default"] == made["data"]["owner"] == ws.admin.id

@@ -132,7 +132,10 @@ def checked_default(actor: Actor, model: Model, field: Field, default: Any) -> A
     if not field.type.can_have_default:
         raise Invalid.at("default", f"A {field.type.name} field cannot have a default.")
     try:
-        parse_value(field, default, reach_of(actor, model).context)
+        stored = parse_value(field, default, reach_of(actor, model).context)
     except ValueError as error:
         raise Invalid.at("default", str(error)) from None
-    return default
+    # A person is kept by id: a name can change, and an email is not for every reader.
+    return (
+        stored if field.type.is_reference and not str(default).strip().startswith("@") else default
+    )
