@@ -63,7 +63,7 @@ def aggregate_records(actor: Actor, args: AggregateRecords) -> Aggregates:
     """Count, sum or average a model's records, in all or by group, exactly. Money is in major units."""
     reach = access_model(actor, args.key, "read")
     source: FromClause = reach.model.table
-    groups = []
+    groups: list[_Column] = []
     for name in dict.fromkeys(args.group_by):
         group, source = _group(reach, name, source)
         if any(other.name == group.name for other in groups):  # As in due:year with due:month.

@@ -44,7 +44,7 @@ def text_match(column: ColumnElement[Any], op: str, needle: str) -> ColumnElemen
 
 def _lower(text: str) -> str:
     """Letter for letter, whatever stands beside each."""
-    return "".join(letter.lower()[0] for letter in text).replace("ς", "σ")  # noqa: RUF001
+    return "".join(letter.lower()[0] for letter in text).replace("ς", "σ")
 
 
 class TextType(FieldType):
