@@ -12,11 +12,12 @@ outside those is ours, HTTP on loopback included.
 """
 
 import argparse
+import multiprocessing
 import statistics
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -26,7 +27,7 @@ from typing import Any
 import httpx2
 
 from benchmarks.deals import seed_deals
-from benchmarks.harness import PASSWORD, Bench, csrf_token, print_table, served, workspace
+from benchmarks.harness import PASSWORD, csrf_token, print_table, served, workspace
 from tests.support.models import Calls, StandInModel
 from tests.support.servers import serving
 
@@ -87,6 +88,7 @@ class Chat:
 
     def read_step_ms(self) -> float:
         self.say(LIST_DEALS)
+        assert not self.timed.model.refusals
         asking, answering = self.timed.visits[-2:]
         return (answering.arrived - asking.ended) * 1000
 
@@ -119,12 +121,13 @@ def overheads(new_chat: Callable[[], Chat], long: int, repeats: int) -> list[flo
     return [*medians, medians[3] / medians[2]]
 
 
-def page_times(bench: Bench, client: httpx2.Client, repeats: int) -> list[float]:
+def page_times(url: str, token: str, repeats: int) -> list[float]:
     """The median and the 95th percentile of a page, and then of `/mcp`."""
+    client = signed_in(url)
     params = {"name": "monark_list_records", "arguments": {"key": "deals"}}
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
     headers = {
-        "Authorization": f"Bearer {bench.member_token}",
+        "Authorization": f"Bearer {token}",
         "Accept": "application/json, text/event-stream",
     }
     figures = []
@@ -141,8 +144,14 @@ def page_times(bench: Bench, client: httpx2.Client, repeats: int) -> list[float]
     return figures
 
 
+def apart(measure: Callable[..., list[float]], *arguments: object) -> list[float]:
+    """In a process of its own, so that the threads of this one do not count as the server's time."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(measure, *arguments).result()
+
+
 def under_load(
-    bench: Bench, client: httpx2.Client, timed: TimedModel, chats: int, repeats: int
+    client: httpx2.Client, timed: TimedModel, chats: int, measure: Callable[[], list[float]]
 ) -> list[float]:
     all_streaming, finished = threading.Barrier(chats + 1, timeout=120), threading.Event()
 
@@ -157,7 +166,7 @@ def under_load(
         streams = [pool.submit(Chat(client, timed).say) for _ in range(chats)]
         try:
             all_streaming.wait()
-            figures = page_times(bench, client, repeats)
+            figures = measure()
         finally:
             finished.set()
         for stream in streams:
@@ -186,8 +195,11 @@ def main() -> None:
                 new_chat = partial(Chat, client, timed)
                 columns.append(overheads(new_chat, options.messages, options.repeats))
                 if provider == "openai":
-                    idle = page_times(bench, client, options.repeats * 3)
-                    busy = under_load(bench, client, timed, options.chats, options.repeats * 3)
+                    measure = partial(
+                        apart, page_times, url, bench.member_token, options.repeats * 3
+                    )
+                    idle = measure()
+                    busy = under_load(client, timed, options.chats, measure)
     names = [
         "Before the first token, ms",
         "A read step, ms",

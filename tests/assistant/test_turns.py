@@ -252,12 +252,12 @@ def test_a_conversation_survives_a_change_of_provider(ws, chat, deal, monkeypatc
 def test_a_long_history_is_trimmed_and_a_step_costs_the_same_queries(
     ws, each_model, chat, monkeypatch
 ):
-    monkeypatch.setattr(history, "MAX_MESSAGES", 8)
+    monkeypatch.setattr(history, "MAX_MESSAGES", 7)
     counts = []
-    for number in range(6):
+    for _ in range(6):
         each_model.will(Calls(("monark_whoami", {})))
         with ws.queries() as statements:
-            assert chat.say(f"Question {number}").text == "Done."
+            assert chat.say("The same again").text == "Done."
         counts.append(len(statements))
     assert len(each_model.requests[-1].user_texts) <= 3
     assert len(set(counts[1:])) == 1

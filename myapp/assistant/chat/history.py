@@ -51,7 +51,9 @@ def trimmed(messages: Sequence[Message], characters: int) -> list[Message]:
     Once over a limit it drops to half of it, so that what a provider has cached stays the start
     of the prompt for many more steps.
     """
-    if len(messages) <= MAX_MESSAGES and size(messages) <= characters:
+    # Counted only as a turn begins: a cut within one would void the thinking that it has done.
+    has_too_many = len(messages) > MAX_MESSAGES and messages[-1].role == "user"
+    if not has_too_many and size(messages) <= characters:
         return list(messages)
     start, used = None, 0
     for position in reversed(range(len(messages))):

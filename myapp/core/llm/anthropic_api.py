@@ -1,5 +1,6 @@
 """Anthropic's Messages API, with prompt caching."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -8,7 +9,6 @@ from typing import Any
 import anthropic
 
 from myapp.core import codec
-from myapp.core.ids import digest
 from myapp.core.llm import failures
 from myapp.core.llm.choice import Endpoint
 from myapp.core.llm.messages import (
@@ -49,46 +49,53 @@ def stream(target: Endpoint, prompt: Prompt) -> Iterator[str | Answer]:
             {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
             for tool in prompt.tools
         ]
-    # Thinking is signed together with all that precedes it, and refused once any of that differs.
-    prefix = digest(codec.dumps([body, len(messages) and messages[0].text]))
 
-    def send(signed_under: str | None) -> anthropic.Stream[object]:
+    def send(*, with_thinking: bool) -> tuple[anthropic.Stream[object], str]:
+        history, prefix = _history(body, messages, with_thinking)
         # Plain JSON both ways: the SDK's typed wrappers cost more than the rest of a step.
         return _client(target.base_url, target.key).post(
             "/v1/messages",
-            content=codec.dump_bytes(body | {"messages": _history(messages, signed_under)}),
+            content=codec.dump_bytes(body | {"messages": history}),
             cast_to=object,
             stream=True,
             stream_cls=anthropic.Stream[object],
-        )
+        ), prefix
 
     with failures.explained(anthropic, target):
         try:
-            events = send(prefix)
+            events, prefix = send(with_thinking=True)
         except anthropic.BadRequestError as error:
             if "thinking" not in error.message:
                 raise
-            events = send(None)
+            events, prefix = send(with_thinking=False)
         with events:
             yield from _read(events, {"model": target.model, "prefix": prefix})
 
 
-def _history(messages: Sequence[Message], signed_under: str | None) -> list[Json]:
-    """With the thinking of this turn and what is still valid of earlier ones; or, for None, none."""
+def _history(
+    body: Json, messages: Sequence[Message], with_thinking: bool
+) -> tuple[list[Json], str]:
+    """The messages, and a digest of the whole prompt.
+
+    Newer models sign their thinking together with all that precedes it, and refuse it once any of
+    that differs. So an earlier turn's goes back only while its digest holds. This turn's always does.
+    """
     turn_start = max(n for n, message in enumerate(messages) if message.role == "user")
+    prefix = hashlib.sha256(codec.dump_bytes(body))
     history: list[Json] = []
     for position, message in enumerate(messages):
         blocks = _blocks(message)
-        is_current = position > turn_start or (message.opaque or {}).get("prefix") == signed_under
-        if not (signed_under and is_current):
+        holds = (message.opaque or {}).get("prefix") == prefix.hexdigest()
+        if not (with_thinking and (holds or position > turn_start)):
             blocks = [block for block in blocks if block["type"] not in _THINKING]
         for role, content in ((message.role, blocks), ("user", list(map(_result, message.calls)))):
+            prefix.update(codec.dump_bytes(content))
             if history and history[-1]["role"] == role:
                 history[-1]["content"] += content
             elif content:
                 history.append({"role": role, "content": list(content)})
     history[-1]["content"][-1] = history[-1]["content"][-1] | _CACHED
-    return history
+    return history, prefix.hexdigest()
 
 
 def _blocks(message: Message) -> list[Json]:
