@@ -6,7 +6,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 from sqlalchemy import select
 
-from myapp.billing.inputs import amount_text, instant, minor_units
+from myapp.billing.inputs import amount_text, minor_units
 from myapp.core import activity
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
@@ -14,6 +14,7 @@ from myapp.core.db import db
 from myapp.core.errors import Conflict, Invalid, quoted
 from myapp.core.schemas import Input
 from myapp.core.transactions import lock
+from myapp.data.moments import instant
 from myapp.data.names import label_of, slugify
 from myapp.events.models import Event, TicketType
 from myapp.events.schemas import (

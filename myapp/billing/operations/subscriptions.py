@@ -5,7 +5,6 @@ from sqlalchemy.orm import joinedload
 
 from myapp.billing import ledger, periods
 from myapp.billing.access import access_plan, access_subscription
-from myapp.billing.inputs import instant
 from myapp.billing.models import LIVE, SUBSCRIPTION, Payment, Plan, Subscription
 from myapp.billing.operations.payments import active_user
 from myapp.billing.permissions import MANAGE, SUBSCRIBE
@@ -22,6 +21,7 @@ from myapp.core.errors import Conflict, Invalid
 from myapp.core.guards import SomeOf, requires
 from myapp.core.paging import Slice, paginate
 from myapp.core.transactions import transaction
+from myapp.data.moments import instant
 
 SUBSCRIBER_OR_STAFF = SomeOf(SUBSCRIBE, MANAGE)
 
