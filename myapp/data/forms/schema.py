@@ -86,6 +86,15 @@ class TypeForm(Form):
         return TypeSpec.parse({"type": self.type.data, **options})
 
 
+class ChoiceForm(Form):
+    choice = SelectField("Choice", validate_choice=False)
+    name = StringField("New name")
+
+    def __init__(self, field: Field) -> None:
+        super().__init__()
+        self.choice.choices = list(map(SelectChoice, field.options.get("choices", ())))
+
+
 class FieldForm(TypeForm):
     label = StringField("Label")
     key = StringField("Key", description="Its name in the API, automations and imports.")

@@ -12,6 +12,7 @@ from myapp.core.transactions import transaction
 from myapp.data import catalog, store, tables
 from myapp.data.area import data
 from myapp.data.catalog import Model
+from myapp.data.filters import filter_sql
 from myapp.data.models import FieldRow
 from myapp.data.operations.describe import field_info
 from myapp.data.operations.field_specs import (
@@ -23,7 +24,7 @@ from myapp.data.operations.field_specs import (
 )
 from myapp.data.operations.models import log_model, model_for_change
 from myapp.data.permissions import MANAGE_SCHEMA, PII
-from myapp.data.schemas import MAX_FIELDS, AddField, FieldInfo, FieldSettings, TypeSpec
+from myapp.data.schemas import MAX_FIELDS, AddField, Condition, FieldInfo, FieldSettings, TypeSpec
 from myapp.data.types.base import Context, Field
 
 
@@ -166,5 +167,14 @@ def _check_choices_unused(actor: Actor, model: Model, old: Field, new: Field) ->
             has_it = old.type.condition(old, table.c[old.column], "in", [choice], Context(actor))
             if db.session.scalar(select(table.c.id).where(has_it).limit(1)):
                 raise Invalid.at(
-                    "choices", f"Records, perhaps in the trash, still have {quoted(choice)}."
+                    "choices",
+                    f"Records, perhaps in the trash, still have {quoted(choice)}. "
+                    "To give it another name, use Rename a choice.",
                 )
+    for rule in model.rules.values():
+        parts = [(new, Condition.parse(p)) for p in rule.conditions if p["field"] == old.column]
+        try:
+            filter_sql(model, parts, rule.match, Context(actor))
+        except Invalid:
+            problem = "A row rule uses a choice that you removed. Change that rule first."
+            raise Invalid.at("choices", problem) from None

@@ -12,8 +12,9 @@ from myapp.data import catalog
 from myapp.data.access import reach_of
 from myapp.data.area import data
 from myapp.data.catalog import Model
-from myapp.data.forms.schema import FieldForm, ModelForm, TypeForm
+from myapp.data.forms.schema import ChoiceForm, FieldForm, ModelForm, TypeForm
 from myapp.data.operations import conversion, fields
+from myapp.data.operations.choices import RenameChoice, rename_choice
 from myapp.data.operations.models import ChangeModel, change_model, delete_model
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.schemas import FieldSpec
@@ -98,6 +99,19 @@ def field_type_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     return form.render(
         "data/field_type.html", model=model, field=field, types=FIELD_TYPES, preview=preview
     )
+
+
+@data.route("/data/<key>/settings/fields/<name>/choices", methods=["GET", "POST"])
+@requires(MANAGE_SCHEMA)
+def rename_choice_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
+    model, field = _field(key, name)
+    form = ChoiceForm(field)
+    if form.validate_on_submit():
+        with form.showing_refusals():
+            rename_choice(actor, key, name, RenameChoice.parse(form.data))
+            flash("Renamed.")
+            return redirect(url_for(".field_page", key=key, name=name))
+    return form.render("data/rename_choice.html", model=model, field=field)
 
 
 @data.post("/data/<key>/settings/fields/<name>/archive")

@@ -1,0 +1,138 @@
+"""Renaming a choice, wherever it is kept: records, history, the default, row rules and views."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Text, cast, or_, select, update
+
+from myapp.core import codec
+from myapp.core.activity import Activity
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.errors import Invalid, choices, quoted
+from myapp.core.guards import requires
+from myapp.core.paging import BATCH_ROWS
+from myapp.core.schemas import Input
+from myapp.core.transactions import transaction
+from myapp.data import catalog, store
+from myapp.data.catalog import Model
+from myapp.data.models import RuleRow
+from myapp.data.operations.fields import field_for_change
+from myapp.data.operations.models import log_model
+from myapp.data.permissions import MANAGE_SCHEMA
+from myapp.data.saved_views import SavedViewRow
+from myapp.data.types.base import Context, Field, Stored, parse_value
+from myapp.data.types.choices import as_list
+
+
+class RenameChoice(Input):
+    choice: str
+    name: str
+
+
+@requires(MANAGE_SCHEMA)
+@transaction()
+def rename_choice(actor: Actor, key: str, name: str, args: RenameChoice) -> None:
+    """It is the same choice under another name, so no record gets a new version."""
+    model, field, row = field_for_change(key, name)
+    renaming = _Renaming(field, args.choice, args.name.strip())
+    options = renaming.options()
+    if renaming.new == renaming.old:
+        return
+    for rule in db.session.scalars(select(RuleRow).filter_by(model_id=model.id)):
+        renaming.check_keeps_rule(rule.conditions)
+        rule.conditions = renaming.conditions(rule.conditions)
+    for view in db.session.scalars(select(SavedViewRow).filter_by(model_id=model.id)):
+        view.state = view.state | {"filter": renaming.conditions(view.state["filter"])}
+    if (default := renaming.stored(parse_value(field, field.default, Context(actor)))) is not None:
+        row.default = field.type.show(field, default, {})
+    row.options = options
+    _rewrite_records(model, field.column, renaming.stored)
+    _rewrite_history(model, field.column, renaming.stored)
+    store.rebuild_search(catalog.every_model()[model.id])
+    after = {"field": field.label, "choice": renaming.new}
+    log_model(actor, "field.updated", model, {"choice": renaming.old}, after)
+
+
+@dataclass(frozen=True)
+class _Renaming:
+    field: Field
+    old: str
+    new: str
+
+    def options(self) -> dict[str, Any]:
+        listed = self.field.options.get("choices", ())
+        if self.old not in listed:
+            problem = f"{quoted(self.old)} is not a choice. Valid: {choices(listed)}."
+            raise Invalid.at("choice", problem)
+        if not self.new:
+            raise Invalid.at("name", "This is required.")
+        try:
+            return self.field.type.configure({"choices": list(map(self._sent, listed))})
+        except ValueError as error:
+            raise Invalid.at("name", str(error)) from None
+
+    def stored(self, value: Stored) -> Stored:
+        if value is not None and self.field.type.is_list:
+            return codec.dumps([self._sent(item) for item in codec.loads(value)])
+        return self.new if value == self.old else value
+
+    def conditions(self, parts: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [self._condition(part) for part in parts]
+
+    def check_keeps_rule(self, parts: Sequence[Mapping[str, Any]]) -> None:
+        """A new name must not move records into or out of anyone's sight."""
+        for part in filter(self._matches_text, parts):
+            matches = str.startswith if part["op"] == "starts" else str.__contains__
+            needle = str(part["value"]).lower()
+            if matches(self.old.lower(), needle) != matches(self.new.lower(), needle):
+                problem = "A row rule would match other records with this name. Change it first."
+                raise Invalid.at("name", problem)
+
+    def _condition(self, part: dict[str, Any]) -> dict[str, Any]:
+        if part["field"] != self.field.column or self._matches_text(part):
+            return part
+        if part.get("op") == "in":
+            values = map(self._sent, as_list(part.get("values") or part["value"]))
+            return {"field": part["field"], "op": "in", "values": list(values)}
+        return part | {"value": self._sent(part["value"])} if "value" in part else part
+
+    def _matches_text(self, part: Mapping[str, Any]) -> bool:
+        mine = part["field"] == self.field.column and not self.field.type.is_list
+        return mine and part.get("op") in ("contains", "starts")
+
+    def _sent(self, value: Any) -> Any:
+        return self.new if str(value).strip().casefold() == self.old.casefold() else value
+
+
+def _rewrite_records(model: Model, column: str, renamed: Callable[[Stored], Stored]) -> None:
+    for rows in store.scan(model, [column]):
+        changed = {row: new for row, stored in rows if (new := renamed(stored)) != stored}
+        store.rewrite(model, {row: {column: new} for row, new in changed.items()})
+
+
+def _rewrite_history(model: Model, column: str, renamed: Callable[[Stored], Stored]) -> None:
+    """Otherwise Revert and Undo would write a choice that no longer exists."""
+    connection, last = db.session.connection(), 0
+    query = select(Activity.id, Activity.before, Activity.after).where(
+        Activity.subject_id.startswith(f"rec_{model.id}_", autoescape=True),
+        or_(
+            *(
+                cast(side, Text).contains(f'"{column}"')
+                for side in (Activity.before, Activity.after)
+            )
+        ),
+    )
+    query = query.order_by(Activity.id).limit(BATCH_ROWS)
+    while entries := connection.execute(query.where(Activity.id > last)).all():
+        for number, *sides in entries:
+            before, after = (
+                side | {column: renamed(side[column])} if side and column in side else side
+                for side in sides
+            )
+            if [before, after] != sides:
+                connection.execute(
+                    update(Activity).filter_by(id=number).values(before=before, after=after)
+                )
+        last = entries[-1].id
