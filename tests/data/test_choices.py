@@ -66,3 +66,12 @@ def test_a_choice_that_a_row_rule_names_cannot_be_removed(ws, web):
     set_rule(ws, "viewer", [{"field": "stage", "op": "ne", "value": "lead"}])
     refused = web.post(f"{FIELDS}/stage", data={"label": "Stage", "choices": "won"})
     assert "A row rule uses a choice" in refused.text
+
+
+def test_saving_the_same_choices_after_they_were_reordered_is_no_change(ws, web):
+    record = add_record(ws, name="A")
+    assert (
+        web.post(f"{FIELDS}/tags", data={"label": "Tags", "choices": "won\na"}).status_code == 302
+    )
+    sent_back = {"id": record["id"], "data": record["data"]}
+    assert ws.call(ws.admin, "monark_update_record", sent_back)["version"] == 1

@@ -17,6 +17,7 @@ from myapp.data.types.base import (
     Field,
     FieldType,
     Labels,
+    Stored,
     is_empty,
     single,
 )
@@ -110,6 +111,10 @@ class MultiSelectType(SelectType):
         sent = [value] if value in listed else as_list(value)  # A choice may hold a comma.
         picked = {self.choice(field, item) for item in sent}
         return codec.dumps([choice for choice in listed if choice in picked]) if picked else None
+
+    def merged(self, field: Field, old: Stored, new: Stored, context: Context) -> Stored:
+        """The same choices are no change, even if they have been put in another order since."""
+        return old if old and new and set(codec.loads(old)) == set(codec.loads(new)) else new
 
     def show(self, field: Field, stored: str, labels: Labels) -> Any:
         return codec.loads(stored)
