@@ -48,8 +48,9 @@ def changed_values(
             raise _needs_pii(field)
     values = _parsed(reach, sent, old)
     title = model.title_of(old[model.title_field.column] if model.title_field else None, row.id)
-    if slug is not None and slug != model.default_slug(title, row.id):
-        values["slug"] = _slug(slug) if slug.strip() else None
+    if slug is not None and slug != row.slug:
+        chosen = slug.strip() not in ("", model.default_slug(title, row.id))
+        values["slug"] = _slug(slug) if chosen else None
     return {column: stored for column, stored in values.items() if stored != old[column]}
 
 

@@ -332,3 +332,17 @@ def test_the_trash_is_paged_and_follows_row_rules(ws, web):
     assert ">T01<" in first.text and ">T00<" in second.text and ">T01<" not in second.text
     assert "Theirs" not in first.text + second.text
     assert web.get("/data/deals/trash?cursor=nonsense").status_code == 400
+
+
+def test_a_slug_is_chosen_and_given_up(ws, web):
+    record, other = add_record(ws, name="Acme"), add_record(ws, name="Other")
+    page = link_in(web.get(path_of(record)), "Change the slug")
+    web.post(page, data={"slug": "Big Deal"})
+    assert read_record(ws, record)["slug"] == "big-deal"
+    taken = web.post(f"{path_of(other)}/slug", data={"slug": "BIG deal"})
+    assert "must be unique" in taken.text and 'value="BIG deal"' in taken.text
+    assert ws.web(ws.viewer).post(page, data={"slug": "mine"}).status_code == 403
+    for following in ("", record["slug"]):
+        web.post(page, data={"slug": "chosen"})
+        web.post(page, data={"slug": following})
+        assert read_record(ws, record)["slug"] == record["slug"]

@@ -5,14 +5,23 @@ from contextlib import suppress
 from typing import Any
 
 from flask import request
+from wtforms import StringField
 
 from myapp.core.errors import Conflict
+from myapp.core.web.forms import Form
 from myapp.data.access import Reach
 from myapp.data.forms.values import ValuesForm, shown_from
 from myapp.data.operations.history import save_edits
 from myapp.data.operations.writes import create_record
 from myapp.data.schemas import Record
 from myapp.data.types.base import Field
+
+
+class SlugForm(Form):
+    slug = StringField(
+        "Slug",
+        description="A short name for the API and for search. Leave it empty to follow the title.",
+    )
 
 
 class RecordForm(ValuesForm):

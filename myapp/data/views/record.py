@@ -23,13 +23,13 @@ from myapp.data import catalog
 from myapp.data.access import Reach, access_record, reach_of
 from myapp.data.area import data
 from myapp.data.forms.listing import Listing
-from myapp.data.forms.record import NewRecordForm, RecordForm
+from myapp.data.forms.record import NewRecordForm, RecordForm, SlugForm
 from myapp.data.operations.attachments import access_file, upload_file
 from myapp.data.operations.browsing import Total, browse_records, relations_to
 from myapp.data.operations.bulk import erase_records
 from myapp.data.operations.history import record_history, revert_record
 from myapp.data.operations.rules import limit_record
-from myapp.data.operations.writes import delete_record, restore_record
+from myapp.data.operations.writes import delete_record, restore_record, update_record
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import presenter_for
 from myapp.data.schemas import ListRecords, Record
@@ -99,6 +99,20 @@ def record_page(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
     if form is not None:
         return form.render("data/record.html", **context)
     return render_template("data/record.html", form=None, **context)
+
+
+@data.route("/data/<key>/<record_id>/slug", methods=["GET", "POST"])
+@requires(READ, WRITE)
+def slug_page(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
+    reach, row = access_record(actor, record_id, "read")
+    form = SlugForm(slug=row.slug)
+    if form.validate_on_submit():
+        with form.showing_refusals():
+            saved = update_record(actor, {"id": record_id, "slug": form.slug.data})
+            flash(f"The slug is {saved.slug}.")
+            return _to_record(key, record_id)
+    record = presenter_for(reach, ()).record(row._mapping)
+    return form.render("data/slug.html", model=reach.model, record=record)
 
 
 @data.post("/data/<key>/<record_id>/revert")
