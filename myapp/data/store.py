@@ -1,7 +1,7 @@
 """Writes rows, and keeps their search terms, links and counts in step. It checks nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any
@@ -88,6 +88,14 @@ def update_rows(
     if moved := [-1 if new["deleted_at"] else 1 for _, new in edits if "deleted_at" in new]:
         _count(model, sum(moved))
     return rows
+
+
+def lock_rows(model: Model, numbers: Collection[int]) -> None:
+    """All at once and in one order, so that two writers of many rows cannot deadlock."""
+    if numbers and not on_sqlite():
+        key = model.table.c.id
+        locking = select(key).where(key.in_(numbers)).order_by(key).with_for_update()
+        db.session.connection().execute(locking)
 
 
 def erase_row(model: Model, row: Mapping[Any, Any]) -> None:

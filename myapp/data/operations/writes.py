@@ -9,7 +9,7 @@ from myapp.core.schemas import Ok
 from myapp.core.subjects import Link
 from myapp.core.tools import Consequences
 from myapp.core.urls import absolute_url
-from myapp.data import changes
+from myapp.data import changes, store
 from myapp.data.access import Reach, access_model, access_record
 from myapp.data.area import data
 from myapp.data.operations.reads import READ_IN_PARTS
@@ -103,6 +103,8 @@ def write_records(actor: Actor, args: WriteRecords) -> Written:
     if args.create:
         create_record.access.check(actor)
     reach = access_model(actor, args.key, "write" if args.create or args.update else "delete")
+    named = map(split_record_id, [*args.delete, *(update.id for update in args.update)])
+    store.lock_rows(reach.model, [parts[1] for parts in named if parts])
     created, updated = [], []
     # Deletes come first, so that their unique values are free for the rest.
     for position, record in enumerate(args.delete):
