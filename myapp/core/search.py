@@ -39,6 +39,8 @@ from myapp.core.db import db, on_sqlite
 
 MAX_TERM_LENGTH = 48
 MAX_QUERY_TERMS = 12
+# Of one row's distinct words. Past 1 MB, PostgreSQL's tsvector garbles them.
+MAX_TERMS_BYTES = 1_000_000
 
 # Scripts written without spaces are indexed as overlapping pairs of characters.
 _UNSPACED = (
@@ -84,7 +86,10 @@ def _terms(text: str, *, indexing: bool) -> list[str]:
 def index_terms(*texts: str | None) -> str:
     """What to store in a terms column: each distinct term, after a space."""
     terms = dict.fromkeys(_terms(" ".join(filter(None, texts)), indexing=True))
-    return " " + " ".join(terms) if terms else ""
+    joined = " " + " ".join(terms) if terms else ""
+    if len(joined) * 4 > MAX_TERMS_BYTES:
+        return joined.encode()[:MAX_TERMS_BYTES].decode(errors="ignore").rstrip()
+    return joined
 
 
 def query_terms(query: str) -> list[str]:

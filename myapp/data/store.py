@@ -170,10 +170,11 @@ def _count(model: Model, change: int) -> None:
 
 @lru_cache(maxsize=256)
 def _searched_columns(model: Model) -> tuple[list[str], list[str]]:
-    # The title is searched whatever its type, where it is stored as text.
+    # The title is searched whatever its type, where it is stored as text. Long texts come last,
+    # since a row's terms have a limit.
     searched = [
         field
-        for field in model.fields
+        for field in sorted(model.fields, key=lambda field: field.type.multiline)
         if field.type.searchable
         or (field is model.title_field and field.type.column_type.python_type is str)
     ]

@@ -80,3 +80,11 @@ def test_two_periods_of_one_date_are_both_returned(ws):
     add_record(ws, due="9999-12-31")
     rows = aggregate(ws, groupBy=["due:year", "due:week"])
     assert rows == [{"due": "9999", "due:week": "9999-12-27", "count": 1}]
+
+
+def test_short_fields_are_found_beside_more_words_than_an_index_holds(ws):
+    long_texts = [{"key": key, "type": "long_text"} for key in ("one", "two")]
+    make_model(ws, "logs", [*long_texts, {"key": "name"}])
+    one, two = (" ".join(f"{side}{n:044}" for n in range(13_000)) for side in "ab")
+    add_record(ws, "logs", one=one, two=two, name="Zebra")
+    assert titles(ws, ws.admin, "logs", search="zebra", fields=["name"]) == ["Zebra"]
