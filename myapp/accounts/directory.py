@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from myapp.accounts.models import ADMIN, Role, User, user_roles
+from myapp.core import codec
 from myapp.core.cache import cached
 from myapp.core.db import db
 from myapp.core.errors import NotFound, quoted
@@ -44,6 +45,7 @@ def name_of(user_id: str | None) -> str:
 
 
 def person_by_email(email: str) -> Person:
+    codec.check_storable(email, "email")
     user_id = db.session.scalar(select(User.id).where(User.email == email.strip().lower()))
     if user_id is None:
         raise NotFound(f"There is no user with the email {quoted(email)}.")

@@ -51,3 +51,9 @@ def test_a_refusal_is_one_line_and_changes_nothing(ws, arguments, cause):
     assert cause in result.stderr
     assert result.stderr.count("\n") == 1
     assert len(ws.activity()) == before
+
+
+@pytest.mark.one_database
+def test_an_email_in_another_encoding_is_refused_in_one_line(ws):
+    result = ws.command("user", "link", "j\udcfcrgen@example.com")
+    assert (result.exit_code, "broken Unicode" in result.stderr) == (1, True)
