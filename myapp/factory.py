@@ -12,6 +12,7 @@ from myapp.core import migrate
 from myapp.core.area import Area
 from myapp.core.db import db, init_database
 from myapp.core.folders import STATIC, TEMPLATES
+from myapp.core.garbage import collect_garbage_rarely
 from myapp.core.guards import checks_own_credentials
 from myapp.core.jobs.broker import WAKER, Waker
 from myapp.core.plugins import with_plugins
@@ -68,7 +69,9 @@ def create_served_app() -> Flask:
     """The app for a server or a worker, which logs every tool call."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s")
     logging.getLogger("monark").setLevel(logging.INFO)
-    return create_app()
+    app = create_app()
+    collect_garbage_rarely()
+    return app
 
 
 def built_in_areas() -> list[Area]:

@@ -1,10 +1,11 @@
 """The `monark` command. Each module here holds the commands of one area."""
 
-import gc
 import sys
 from importlib import import_module
 
 import click
+
+from myapp.core.garbage import collect_garbage_rarely
 
 # Command name to `module:function`, imported only when it is run.
 COMMANDS = {
@@ -44,8 +45,7 @@ def monark() -> None:
 
 def main() -> None:
     """Run a command. Whatever stops it is told in one line."""
-    # By default a batch of rows sets off full collections, which take a third of an import's time.
-    gc.set_threshold(50_000)
+    collect_garbage_rarely()
     try:
         sys.exit(monark.main(prog_name="monark", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -4,7 +4,7 @@ from typing import Any
 
 from myapp.core import codec
 from myapp.core.actor import Actor
-from myapp.core.schemas import Output
+from myapp.core.schemas import Output, ResumablePage
 from myapp.core.tools import AnyTool, invoke, run
 
 MAX_RESULT_BYTES = 58_000  # Leaves room for a protocol envelope within 60 kB.
@@ -25,10 +25,12 @@ def within_budget(actor: Actor, tool: AnyTool, arguments: object, output: Output
         return result
     room = MAX_RESULT_BYTES - _ROOM_FOR_NOTICE
     if not tool.writes and "nextCursor" in result and len(result["items"]) > 1:
-        # Ask again for fewer, so that the tool's own cursor resumes at the first item left out.
-        parsed = tool.input.parse(arguments)
-        fewer = parsed.model_copy(update={"limit": _how_many_fit(result, room)})
-        result = run(actor, tool, fewer).model_dump()
+        count = _how_many_fit(result, room)
+        if isinstance(output, ResumablePage):
+            result = output.first(count).model_dump()
+        else:  # Ask again for fewer, so that the tool's own cursor resumes at the first left out.
+            fewer = tool.input.parse(arguments).model_copy(update={"limit": count})
+            result = run(actor, tool, fewer).model_dump()
         _add_notice(
             result,
             f"Cut to {len(result['items'])} items to stay under 60 kB. "
@@ -54,7 +56,8 @@ def fit(result: dict[str, Any], how_to_get_rest: str) -> dict[str, Any]:
 
 def _size(value: object) -> int:
     """As it travels: JSON inside a JSON string, where every quotation mark is escaped."""
-    return len(codec.dump_bytes(codec.dumps(value)))
+    text = codec.dump_bytes(value)
+    return len(text) + text.count(b'"') + text.count(b"\\") + 2
 
 
 def _how_many_fit(page: dict[str, Any], room: int) -> int:

@@ -8,6 +8,7 @@ from babel import numbers
 from myapp.core.errors import quoted
 
 MAX_DIGITS = 18  # What a 64-bit integer always holds.
+_POWERS = [int(10**digits) for digits in range(MAX_DIGITS + 1)]
 
 # Where ISO 4217 and the CLDR data in Babel disagree. CLDR describes everyday display.
 _ISO_DIGITS = {"IQD": 3} | dict.fromkeys(
@@ -52,7 +53,7 @@ def from_units(units: int, digits: int) -> float | int | Decimal:
     if not digits:
         return units
     if -(10**15) < units < 10**15:
-        return units / int(10**digits)
+        return units / _POWERS[digits]
     return Decimal(f"{units}e-{digits}")
 
 

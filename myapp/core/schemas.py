@@ -107,6 +107,13 @@ class Page(Output, Generic[T]):
     notice: Notice = None
 
 
+class ResumablePage(Output):
+    """A page that can be cut short without asking for it again."""
+
+    def first(self, count: int) -> Self:
+        raise NotImplementedError
+
+
 class Ok(Output):
     ok: bool = True
 

@@ -56,9 +56,11 @@ class Presenter:
                     "createdAt": created,
                     "updatedAt": created if updated_at == created_at else from_micros(updated_at),
                     "url": f"{address}/{public_id}",
-                    "currencies": currencies,
                 }
             )
+        if currencies:
+            for record in records:
+                record["currencies"] = currencies
         for field in self._converted:
             self._convert(field, records)
         return records

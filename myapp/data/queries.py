@@ -79,7 +79,11 @@ class RecordQuery:
             )
         if len(rows) <= size:
             return rows, None
-        return rows[:size], encode_cursor([self._order_name, *rows[size - 1][-len(keys) :]])
+        return rows[:size], self.cursor_after(rows[size - 1])
+
+    def cursor_after(self, row: Row[Any]) -> str:
+        keys = _sort_keys(self.reach, self.order)
+        return encode_cursor([self._order_name, *row[-len(keys) :]])
 
     def chunks(self, presenter: Presenter, size: int = 2000) -> Iterator[list[Row[Any]]]:
         """Every row, a chunk at a time, for exports."""

@@ -1,13 +1,22 @@
 """Arguments and results of the data tools."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AliasChoices, Field, StringConstraints, field_validator, model_validator
+from pydantic import (
+    AliasChoices,
+    Field,
+    GetPydanticSchema,
+    SkipValidation,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from myapp.core.errors import choices, quoted
-from myapp.core.schemas import Input, Notice, Output, PageArguments, optional
+from myapp.core.schemas import Input, Notice, Output, PageArguments, ResumablePage, optional
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.numbers import MAX_DECIMALS
 
@@ -245,6 +254,35 @@ class Record(Output):
     ] = None
     currencies: Currencies = None
     notice: Notice = None
+
+
+class RecordPage(ResumablePage):
+    """Its items are the presenter's dictionaries, which have the keys of `Record` and no others.
+
+    Making a model of each, only to turn it back into a dictionary, took a fifth of a list's time.
+    """
+
+    items: Annotated[
+        list[dict[str, Any]], GetPydanticSchema(lambda _, make: make(SkipValidation[list[Record]]))
+    ]
+    next_cursor: str | None = None
+    total: Annotated[int | None, optional()] = None
+    notice: Notice = None
+    _cursor_after: Callable[[int], str]
+
+    @classmethod
+    def of(cls, cursor_after: Callable[[int], str], **values: Any) -> Self:
+        page = cls(**values)
+        page._cursor_after = cursor_after
+        return page
+
+    def first(self, count: int) -> Self:
+        return self.model_copy(
+            update={"items": self.items[:count], "next_cursor": self._cursor_after(count - 1)}
+        )
+
+    def model_dump(self, **options: Any) -> dict[str, Any]:
+        return {"items": self.items} | super().model_dump(exclude={"items"}, **options)
 
 
 class RecordPart(Record):

@@ -168,7 +168,7 @@ def seed(team: Team) -> None:
 
     def first(key: str, field: str, value: object) -> str:
         matching = {"key": key, "filter": [{"field": field, "value": value}]}
-        return list_records(admin, matching).items[0].id
+        return str(list_records(admin, matching).items[0]["id"])
 
     # A run of each, so that there is history to look at, and something in the inbox.
     run_test(admin, {"id": won, "recordId": first("deals", "stage", "Won"), "dryRun": True})

@@ -106,7 +106,7 @@ We replace or refund any bag within 14 days of delivery. A good account to learn
 def seed(team: Team) -> None:
     admin = team.as_person(team.admin)
     links = {
-        name: f"[](/data/{key}/{list_records(admin, {'key': key, 'search': words}).items[0].id})"
+        name: f"[](/data/{key}/{list_records(admin, {'key': key, 'search': words}).items[0]['id']})"
         for name, key, words in (
             ("product", "products", "House Blend"),
             ("customer", "customers", "Lakeside"),

@@ -99,7 +99,8 @@ def _records(reach: Reach, query: str) -> list[Found]:
     quotable = tuple(
         field
         for field in reach.fields
-        if field.type.name in ("text", "long_text")
+        if field.type.searchable
+        and field.type.wide
         and not field.personal
         and field is not model.title_field
     )

@@ -22,6 +22,8 @@ def test_a_record_is_created_read_changed_deleted_and_restored(ws, api):
     assert record["labels"] == {ws.member.id: "Member"}
     assert record["url"] == f"http://localhost/data/deals/{record['id']}"
     assert api.get(address).json == record
+    page = api.get(RECORDS).json
+    assert [item | {"notice": page["notice"]} for item in page["items"]] == [record]
 
     changed = api.patch(address, json={"data": {"stage": "Won"}, "version": 1}).json
     assert (changed["data"]["stage"], changed["data"]["amount"], changed["version"]) == (

@@ -11,12 +11,13 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Forbidden, NotFound
 from myapp.data.access import readable_models
 from myapp.data.operations.reads import list_records
-from myapp.data.schemas import Record
 
 SAMPLES = 12
 
 
-def sample_records(actor: Actor, trigger: Mapping[str, Any], search: str) -> list[Record] | None:
+def sample_records(
+    actor: Actor, trigger: Mapping[str, Any], search: str
+) -> list[dict[str, Any]] | None:
     """The latest records that could set it off, or None if records do not."""
     config = trigger["config"]
     if not is_record_event(config.get("event")):

@@ -12,7 +12,7 @@ from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.guards import requires
 from myapp.core.paging import Slice, decode_cursor, encode_cursor
-from myapp.core.schemas import Page, PageArguments
+from myapp.core.schemas import PageArguments
 from myapp.data.access import Reach, access_model, reach_of, readable_models
 from myapp.data.catalog import Model
 from myapp.data.keyset import SortKey, read_page
@@ -20,7 +20,7 @@ from myapp.data.operations.reads import list_records
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA
 from myapp.data.queries import RecordQuery
 from myapp.data.record_ids import record_id
-from myapp.data.schemas import ListRecords, Record, Selection
+from myapp.data.schemas import ListRecords, RecordPage, Selection
 from myapp.data.types.base import Field
 from myapp.data.types.dates import from_micros
 
@@ -45,7 +45,7 @@ class Trashed:
 
 
 @requires(READ_SCHEMA, READ)
-def browse_records(actor: Actor, args: ListRecords) -> tuple[Page[Record], Total]:
+def browse_records(actor: Actor, args: ListRecords) -> tuple[RecordPage, Total]:
     """A page of `list_records`, with a total that is quick however many records match."""
     page = list_records(actor, args.model_copy(update={"count": False}))
     if not (args.cursor or page.next_cursor):

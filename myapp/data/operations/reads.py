@@ -2,16 +2,14 @@ from myapp.core.actor import Actor
 from myapp.core.budget import text_part
 from myapp.core.errors import Invalid
 from myapp.core.guards import requires
-from myapp.core.schemas import Page
 from myapp.data.access import access_model, access_record
 from myapp.data.area import data
 from myapp.data.permissions import READ, READ_SCHEMA
 from myapp.data.presenting import presenter_for
 from myapp.data.queries import RecordQuery, parse_sort
-from myapp.data.schemas import GetRecord, ListRecords, Record, RecordPart
+from myapp.data.schemas import GetRecord, ListRecords, RecordPage, RecordPart
 
 READ_IN_PARTS = "To read all of a long text, call monark_get_record with id and field."
-RecordPage = Page[Record]
 # Every record has these beside its data, so asking for them is no mistake.
 _ALWAYS_RETURNED = frozenset({"id", "slug", "model", "version", "url"})
 
@@ -42,8 +40,13 @@ def list_records(actor: Actor, args: ListRecords) -> RecordPage:
     if args.count:
         total = query.total() if next_cursor or args.cursor else len(rows)
     presenter.note_read(actor, len(rows))
-    page = {"items": presenter.records(rows), "nextCursor": next_cursor, "total": total}
-    return RecordPage.model_validate(page | {"notice": presenter.notice})
+    return RecordPage.of(
+        lambda position: query.cursor_after(rows[position]),
+        items=presenter.records(rows),
+        next_cursor=next_cursor,
+        total=total,
+        notice=presenter.notice,
+    )
 
 
 @data.tool(

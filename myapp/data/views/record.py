@@ -14,7 +14,7 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
 from myapp.core.files import MAX_ATTACHMENT_MEGABYTES, download
 from myapp.core.guards import requires
-from myapp.core.schemas import Page, PageArguments
+from myapp.core.schemas import PageArguments
 from myapp.core.urls import app_path, is_local_path
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response, redirect_to_next
@@ -32,7 +32,7 @@ from myapp.data.operations.rules import limit_record
 from myapp.data.operations.writes import delete_record, restore_record, update_record
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import presenter_for
-from myapp.data.schemas import ListRecords, Record
+from myapp.data.schemas import ListRecords, RecordPage
 from myapp.data.types.base import Field
 
 LINKS_PER_PAGE = 10
@@ -46,7 +46,7 @@ class Backlinks:
     name: str
     field: Field
     listing: Listing
-    page: Page[Record]
+    page: RecordPage
     total: Total
 
 

@@ -54,7 +54,7 @@ def record_suggestions(actor: Actor, key: str) -> ResponseReturnValue:
     """For the relation picker."""
     wanted = {"key": key, "search": request.args.get("search"), "limit": MAX_SUGGESTIONS}
     page = list_records(actor, wanted | {"fields": ["createdAt"], "count": False})
-    items = [{"id": record.id, "title": record.title} for record in page.items]
+    items = [{"id": record["id"], "title": record["title"]} for record in page.items]
     return json_response({"items": items, "more": page.next_cursor is not None})
 
 
