@@ -78,21 +78,23 @@ def _client(url: str, token: str) -> httpx2.Client:
     return httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=60)
 
 
-def _settled(counts: Counts, deals_before: int, tasks_before: int) -> int:
-    """Wait until every new deal has its task, and count them."""
+def _settled(counts: Counts, head_start: int) -> int:
+    """Wait until all but the deals that were there beforehand have a task, and count the tasks."""
     deadline = time.monotonic() + 120
     while time.monotonic() < deadline:
         deals, tasks = counts()
-        if tasks - tasks_before == deals - deals_before:
-            return tasks - tasks_before
+        if deals - tasks == head_start:
+            return tasks
         time.sleep(0.05)
     raise RuntimeError("Some deals got no task, or more than one.")
 
 
-def runs_per_second(url: str, token: str, load: Load, counts: Counts, seconds: int) -> float:
-    before, started = counts(), time.monotonic()
+def runs_per_second(
+    url: str, token: str, load: Load, counts: Counts, head_start: int, seconds: int
+) -> float:
+    before, started = _settled(counts, head_start), time.monotonic()
     requests_per_second(url, token, load, seconds)
-    return _settled(counts, *before) / (time.monotonic() - started)
+    return (_settled(counts, head_start) - before) / (time.monotonic() - started)
 
 
 def measure_monark(bench: Bench, seconds: int, singles: int) -> tuple[list[float], float]:
@@ -105,22 +107,23 @@ def measure_monark(bench: Bench, seconds: int, singles: int) -> tuple[list[float
             )
             return deals, tasks
 
+        head_start, _ = counts()
         warm_up = 4  # The worker is still starting, and each web process connects on first use.
         for number in range(warm_up + singles):
-            before = counts()
             with _client(url, bench.member_token) as single:
                 single.post(DEALS, json={"data": NEW_DEAL}).raise_for_status()
             time.sleep(0.15 + number % 7 / 100)  # Out of step with the broker's polling.
-            _settled(counts, *before)
+            _settled(counts, head_start)
         with bench.app.app_context():
             runs = db.session.execute(select(Run.created_at, Run.started_at).order_by(Run.id))
             delays = [
                 (started - created).total_seconds() * 1000 for created, started in runs if started
             ]
         load = Load("POST", [(DEALS, json.dumps({"data": NEW_DEAL}))], "Benchmark")
-        rate = runs_per_second(url, bench.member_token, load, counts, seconds)
+        rate = runs_per_second(url, bench.member_token, load, counts, head_start, seconds)
     with bench.app.app_context():
-        total, steps = (db.session.scalar(select(func.count()).select_from(t)) for t in (Run, Step))
+        total = db.session.scalar(select(func.count()).where(Run.status == "succeeded"))
+        steps = db.session.scalar(select(func.count()).select_from(Step))
     if steps != 3 * (total or 0):
         raise RuntimeError(f"{total} runs recorded {steps} steps.")
     return delays[warm_up:], rate
@@ -184,8 +187,10 @@ def measure_directus(url: str, admin_token: str, token: str, seconds: int) -> fl
             return deals, tasks
 
         load = Load("POST", [("/items/deals", json.dumps(NEW_DEAL))], "Benchmark")
-        runs_per_second(url, token, load, counts, 1)  # So that Node has compiled the Flow's code.
-        return runs_per_second(url, token, load, counts, seconds)
+        head_start, _ = counts()
+        # Once beforehand, so that Node has compiled the Flow's code.
+        runs_per_second(url, token, load, counts, head_start, 1)
+        return runs_per_second(url, token, load, counts, head_start, seconds)
 
 
 def main() -> None:

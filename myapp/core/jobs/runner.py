@@ -28,6 +28,8 @@ BATCH_SECONDS = 0.025
 BATCH_SIZE = 64
 # After a full batch, long enough for a waiting writer in another process to get its turn.
 _TURN_SECONDS = 0.001
+# While jobs stream in, letting a few gather is much cheaper than a commit for each.
+_GATHER_SECONDS = 0.02
 
 _CANNOT_RUN = "No worker was able to run this job."
 
@@ -119,8 +121,10 @@ def _run_brief_jobs() -> int:
             if _hold(culprit):
                 _fail(culprit, _cause(culprit, error), passing=isinstance(error, Unavailable))
         return 1
-    if on_sqlite() and time.monotonic() > deadline:
+    if on_sqlite() and (len(begun) == BATCH_SIZE or time.monotonic() > deadline):
         time.sleep(_TURN_SECONDS)
+    elif len(begun) > 1:
+        time.sleep(_GATHER_SECONDS)
     return len(begun)
 
 
