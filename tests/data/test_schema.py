@@ -192,3 +192,15 @@ def test_a_person_as_a_default_is_kept_by_id(ws):
     (field,) = ws.call(ws.viewer, "monark_list_model_fields", {"key": "deals"})["items"]
     made = ws.call(ws.member, "monark_create_record", {"key": "deals", "data": {}})
     assert field["default"] == made["data"]["owner"] == ws.admin.id
+
+
+def test_allowing_several_links_keeps_those_to_records_in_the_trash(ws, deal):
+    parent = {"key": "parent", "type": "relation", "target": "deals"}
+    ws.call(ws.admin, "monark_add_field", {"key": "deals", "field": parent})
+    child = add_record(ws, name="Child", parent=deal["id"])
+    ws.call(ws.admin, "monark_delete_record", {"id": deal["id"]})
+    several = TypeSpec(type="relation", target="deals", multiple=True)
+    as_admin(ws, convert_field, "parent", several, accepted_losses=0)
+    ws.call(ws.admin, "monark_restore_record", {"id": deal["id"]})
+    assert read_record(ws, child)["data"]["parent"] == [deal["id"]]
+    assert titles(ws, ws.admin, filter=[{"field": "parent", "value": "Acme"}]) == ["Child"]

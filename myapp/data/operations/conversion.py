@@ -162,8 +162,12 @@ def _values_in_use(reach: Reach, old: Field, *, split: bool) -> list[str]:
 def _converter(reach: Reach, old: Field, new: Field) -> Callable[[Stored], Any]:
     """Returns the new stored value, or the `ValueError` that says why there is none."""
 
+    same_target = "target" in old.options and old.options["target"] == new.options.get("target")
+
     @lru_cache(maxsize=10_000)
     def convert(stored: Stored) -> Any:
+        if same_target and (new.options["multiple"] or len(old.type.ids(stored)) == 1):
+            return stored  # With its links to records that are hidden, or in the trash.
         labels = labels_for(reach, old, [stored])
         value = shown_value(old, stored, labels)
         if old.type.is_reference and old.type is not new.type:
