@@ -54,6 +54,7 @@ def _addresses(size: int) -> Iterator[tuple[str, str]]:
     yield "Filter and sort, counting a fifth of all", listing(filter=won, sort="-amount")
     sums = {"groupBy": "stage", "metrics": json.dumps([{"op": "sum", "field": "amount"}])}
     yield "Sum of all, by stage", f"/api/v1/models/{key}/aggregate?{urlencode(sums)}"
+    yield "Search in Ctrl+K, a word in every record", "/search?q=deal"
     yield "Table page", f"/data/{key}"
     yield "Record page", f"/data/{key}/{record}"
     yield "Board page", f"/kanban/{key}"

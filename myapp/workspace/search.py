@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any, get_args
+from typing import get_args
 
 from myapp.core.actor import Actor
 from myapp.core.ranking import closeness, excerpt, has_every_term
@@ -106,14 +106,13 @@ def _records(reach: Reach, query: str) -> list[Found]:
     )
     presenter = presenter_for(reach, quotable)
 
-    def latest(*conditions: Condition) -> tuple[list[Any], str | None]:
-        selection = Selection(key=model.key, search=query, filter=list(conditions))
-        return RecordQuery(reach, selection).page(presenter, None, MAX_RESULTS)
-
-    rows, more = latest()
+    selection, title = Selection(key=model.key, search=query), model.title_field
+    rows, more = RecordQuery(reach, selection).page(presenter, None, MAX_RESULTS)
     # Newer records that only mention the words must not hide the one that is named so.
-    if more and model.title_field and "starts" in model.title_field.type.operators:
-        rows = latest(Condition(field=model.title_field.key, op="starts", value=query))[0] + rows
+    if more and title and "starts" in title.type.operators:
+        named = [Condition(field=title.key, op="starts", value=query)]
+        by_title = RecordQuery(reach, selection, ((title, False),), named)
+        rows = by_title.page(presenter, None, MAX_RESULTS)[0] + rows
     return [
         Found(
             "record",

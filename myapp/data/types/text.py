@@ -1,10 +1,11 @@
 import re
+import sys
 from collections.abc import Sequence
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 import wtforms
-from sqlalchemy import Column, ColumnElement, Text, cast, func
+from sqlalchemy import Column, ColumnElement, Text, and_, cast, func
 
 from myapp.core.budget import CUT_MARK
 from myapp.core.emails import normalize_email
@@ -38,6 +39,8 @@ def text_match(column: ColumnElement[Any], op: str, needle: str) -> ColumnElemen
         # Beyond ASCII, lower() depends on the database and its locale, so name the letters.
         letters = "".join(sorted(set(needle + needle.upper() + needle.lower() + _ODD_LETTERS)))
         lowered = func.translate(lowered, letters, _lower(letters), type_=Text)
+    elif op == "starts":  # As a range, which the index for sorting can serve.
+        return and_(lowered >= needle.lower(), lowered < needle.lower() + chr(sys.maxunicode))
     test = lowered.contains if op == "contains" else lowered.startswith
     return test(_lower(needle), autoescape=True)
 
