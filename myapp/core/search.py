@@ -22,6 +22,7 @@ from sqlalchemy import (
     TableClause,
     Text,
     and_,
+    any_,
     bindparam,
     cast,
     column,
@@ -238,12 +239,13 @@ class SearchIndex:
             func.array_to_tsvector(func.string_to_array(func.ltrim(self.table.c[name]), space))
             for name in columns
         ]
-        return and_(
-            *(
-                or_(*(vector.bool_op("@@")(cast(f"'{term}':*", TSQUERY)) for vector in vectors))
-                for term in terms
-            )
+        tests = (
+            or_(*(vector.bool_op("@@")(cast(f"'{term}':*", TSQUERY)) for vector in vectors))
+            for term in terms
         )
+        # As an array, or the planner would rather walk an index in order and test every row.
+        found = select(self._key).where(*tests).correlate(None).scalar_subquery()
+        return self._key == any_(func.array(found))
 
     @cached_property
     def _key(self) -> ColumnElement[int]:
