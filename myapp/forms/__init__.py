@@ -1,0 +1,1 @@
+"""Forms: questions in steps, their submissions, and where those are delivered."""

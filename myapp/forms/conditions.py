@@ -1,0 +1,120 @@
+"""`showIf`: what a condition may say, and the one place that decides whether it holds."""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from myapp.core.errors import Invalid, choices, quoted
+from myapp.data.names import field_key
+from myapp.data.types.base import (
+    OPERATOR_LABELS,
+    Context,
+    Field,
+    Stored,
+    is_empty,
+    parse_value,
+    single,
+)
+from myapp.data.types.boolean import BooleanType
+from myapp.data.types.choices import as_list
+from myapp.forms.schemas import ShowIf, ShowIfSpec
+
+WITHOUT_OPERAND = ("empty", "present")
+
+_TESTS: dict[str, Callable[[Any, Any], bool]] = {
+    "eq": operator.eq,
+    "in": operator.eq,
+    "lt": operator.lt,
+    "lte": operator.le,
+    "gt": operator.gt,
+    "gte": operator.ge,
+    "contains": operator.contains,
+    "starts": str.startswith,
+}
+
+
+def is_yes_or_no(field: Field) -> bool:
+    return isinstance(field.type, BooleanType)
+
+
+def tests_for(field: Field) -> dict[str, str]:
+    """The operators that fit a question, in words."""
+    words = {**OPERATOR_LABELS, **field.type.operator_labels}
+    return {op: words.get(op, op) for op in field.type.operators}
+
+
+def checked(spec: ShowIfSpec, earlier: Mapping[str, Field], context: Context) -> ShowIf:
+    """Only an earlier answer can be asked about, so conditions can form no circle."""
+    source = earlier.get(spec.field) or earlier.get(field_key(spec.field))
+    if source is None:
+        problem = f"{quoted(spec.field)} is not an earlier field. Valid: {choices(earlier)}."
+        raise Invalid.at("showIf.field", problem)
+    if spec.op not in source.type.operators:
+        valid = choices(source.type.operators)
+        raise Invalid.at("showIf.op", f"{spec.op} does not fit {source.label}. Valid: {valid}.")
+    if spec.op in WITHOUT_OPERAND:
+        return ShowIf(field=source.key, op=spec.op)
+    if spec.values and spec.op != "in":
+        raise Invalid.at("showIf.values", f"Only in takes values. {spec.op} takes one value.")
+    try:
+        sent = (spec.values or as_list(spec.value)) if spec.op == "in" else [spec.value]
+        if not sent or any(map(is_empty, sent)):
+            raise ValueError("Say which answer to compare with.")
+        operands = [_operand(source, spec.op, value, context) for value in sent]
+    except ValueError as error:
+        raise Invalid.at("showIf.value", str(error)) from None
+    if spec.op == "in":
+        return ShowIf(field=source.key, op=spec.op, values=operands)
+    return ShowIf(field=source.key, op=spec.op, value=operands[0])
+
+
+def holds(condition: ShowIf, source: Field, stored: Stored, context: Context) -> bool:
+    """`stored` is the answer to `source`, or None. Text is compared in any letter case."""
+    if is_yes_or_no(source) and not source.required:
+        # A box that is not ticked says no, and is empty too.
+        stored = (stored or None) if condition.op in WITHOUT_OPERAND else bool(stored)
+    if condition.op in WITHOUT_OPERAND:
+        return (stored is None) == (condition.op == "empty")
+    op = condition.op
+    if op == "ne" or (source.type.is_list and op == "contains"):
+        op = "eq"
+    answers = [] if stored is None else _parts(source, stored)
+    wanted = [
+        _folded(operand)
+        if op in ("contains", "starts")
+        else _parts(source, parse_value(source, operand, context))[0]
+        for operand in condition.operands
+    ]
+    found = any(_TESTS[op](answer, operand) for answer in answers for operand in wanted)
+    return found != (condition.op == "ne")
+
+
+def in_words(condition: ShowIf, source: Field) -> str:
+    named = source.type.operand_choices(source)
+    operands = (named.get(text, text) for text in operand_texts(condition))
+    return f"{source.label} {tests_for(source)[condition.op]} {', '.join(operands)}".strip()
+
+
+def operand_texts(condition: ShowIf) -> list[str]:
+    return [single(operand, "one value") for operand in condition.operands]
+
+
+def _operand(source: Field, op: str, value: object, context: Context) -> Any:
+    """In its usual spelling."""
+    text, kind = single(value, "one value").strip(), source.type
+    if op in ("contains", "starts") and not kind.is_list:
+        return text
+    stored = parse_value(source, [value] if kind.is_list else value, context)
+    if kind.periods and text.lower() == "@today":  # It means the day of answering.
+        return text.lower()
+    shown = kind.show(source, stored, {})
+    return shown[0] if kind.is_list else shown
+
+
+def _parts(source: Field, stored: Stored) -> list[Any]:
+    parts = source.type.show(source, stored, {}) if source.type.is_list else [stored]
+    return list(map(_folded, parts))
+
+
+def _folded(value: Any) -> Any:
+    return value.strip().casefold() if isinstance(value, str) else value

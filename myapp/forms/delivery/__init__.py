@@ -1,0 +1,1 @@
+"""Where submissions go: a mailbox, a webhook or a data model."""

@@ -1,0 +1,96 @@
+"""The rules for a form's definition. Callers authorise, and hold the form's lock."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+from sqlalchemy import select, update
+
+from myapp.core import activity
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.errors import Conflict, Invalid, quoted
+from myapp.core.ids import new_secret
+from myapp.core.preferences import ORGANIZATION_TIMEZONE
+from myapp.core.transactions import lock
+from myapp.data.moments import instant
+from myapp.data.names import slugify
+from myapp.forms.models import FORM, Destination, Form, FormVersion
+from myapp.forms.permissions import delivery_admin
+from myapp.forms.questions import review
+from myapp.forms.schemas import CreateForm, UpdateForm
+
+TIMES = ("opens_at", "closes_at")
+_TEXTS = ("description", "confirmation")
+
+
+def values_of(form: Form) -> dict[str, Any]:
+    """What the log keeps: the arguments that would make it as it is."""
+    values = {name: getattr(form, name) for name in ("name", "slug", "status", "access", *_TEXTS)}
+    times = {name: (moment := getattr(form, name)) and moment.isoformat() for name in TIMES}
+    return values | times | {"steps": form.steps}
+
+
+def define(actor: Actor, form: Form, args: CreateForm | UpdateForm) -> None:
+    """Every change is a new version. One that changes nothing is not."""
+    before = values_of(form) if form.id else None
+    opens_at, closes_at = (_time(args, name, getattr(form, name)) for name in TIMES)
+    if opens_at and closes_at and closes_at <= opens_at:
+        raise Invalid.at("closesAt", "It must close after it opens.")
+    questions, problems = review(args.steps)
+    if problems:
+        raise Invalid.of(problems)
+    steps = questions.stored if args.steps or not before else form.steps
+    status = args.status or form.status
+    if status == "published" and not any(step["fields"] for step in steps):
+        raise Invalid.at("steps", "A published form needs at least one question.")
+    if args.slug or not before:
+        form.slug = _free_slug(form, args.slug or args.name or "")
+    form.name, form.status, form.steps = args.name or form.name, status, steps
+    form.access, form.opens_at, form.closes_at = args.access or form.access, opens_at, closes_at
+    for name in _TEXTS:
+        if (text := getattr(args, name)) is not None:
+            setattr(form, name, text.replace("\r\n", "\n"))
+    if before == values_of(form):
+        return
+    if before:
+        form.version += 1
+    if before and before["access"] != form.access and delivery_admin.allows(actor):
+        approved = update(Destination).filter_by(form_id=form.id, access=before["access"])
+        db.session.execute(approved.values(access=form.access))
+    db.session.add(form)
+    db.session.flush()
+    db.session.add(FormVersion(form_id=form.id, version=form.version, steps=steps))
+    action = "form.updated" if before else "form.created"
+    activity.record(actor, Entry(action, FORM, form.id, before, values_of(form), form.version))
+
+
+def change_secret(actor: Actor, form: Form, action: str) -> None:
+    form.salt = new_secret()
+    activity.record(actor, Entry(action, FORM, form.id, {}, {}))
+
+
+def remove(actor: Actor, form: Form) -> None:
+    if form.submission_count:
+        raise Conflict("This form has submissions. Archive it, or erase them first.")
+    activity.record(actor, Entry("form.deleted", FORM, form.id, values_of(form)))
+    db.session.delete(form)
+
+
+def _free_slug(form: Form, text: str) -> str:
+    slug = slugify(text)
+    if slug in ("", "manage"):
+        raise Invalid.at("slug", f"{quoted(text)} cannot name a link. Choose another.")
+    lock("form slugs")
+    if db.session.scalar(select(Form.id).filter_by(slug=slug)) not in (None, form.id):
+        raise Invalid.at("slug", f"Another form has the link name {quoted(slug)}.")
+    return slug
+
+
+def _time(args: CreateForm | UpdateForm, name: str, current: datetime | None) -> datetime | None:
+    """null clears it. An empty text, which models send for what they leave out, does not."""
+    if text := getattr(args, name):
+        zone = ORGANIZATION_TIMEZONE.get()
+        return instant(text, zone, to_camel(name), end_of_day=name == "closes_at")
+    return None if args.sent(name) and text is None else current

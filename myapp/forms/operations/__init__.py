@@ -1,0 +1,3 @@
+from myapp.forms.operations import filling, managing, submissions
+
+__all__ = ["filling", "managing", "submissions"]

@@ -1,0 +1,270 @@
+"""Delivery settings. These have pages only: none is a tool, and no agent holds their permission."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from sqlalchemy import func, select, update
+
+from myapp.core import activity, crypto
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.emails import normalize_email
+from myapp.core.errors import Conflict, Invalid, NotFound
+from myapp.core.transactions import transaction
+from myapp.data import catalog
+from myapp.data.access import access_model
+from myapp.data.catalog import Model
+from myapp.data.operations.fields import add_field
+from myapp.data.operations.models import create_model
+from myapp.data.types import FIELD_TYPES
+from myapp.data.types.base import Context, Field
+from myapp.forms.access import access_form, locked_form
+from myapp.forms.delivery import jobs, records
+from myapp.forms.delivery.messages import new_webhook_secret
+from myapp.forms.delivery.records import REFERENCE, Route
+from myapp.forms.models import DESTINATION, Delivery, Destination, Form, Submission
+from myapp.forms.permissions import delivery_admin, staff_only
+from myapp.forms.questions import Questions, free_variant
+
+MAX_DESTINATIONS = 20
+MAX_RETRIED_AT_ONCE = 1000
+# In place of a field's key: add a personal field for this question.
+NEW_FIELD = "+"
+
+_URL = Field("url", "Address", FIELD_TYPES["url"])
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Where one question's answers go."""
+
+    field: str
+    may_be_open: bool = False
+
+
+@delivery_admin
+def destinations_of(actor: Actor, form_id: str) -> Sequence[Destination]:
+    query = select(Destination).filter_by(form_id=access_form(actor, form_id).id)
+    return db.session.scalars(query.order_by(Destination.id)).all()
+
+
+@delivery_admin
+def access_destination(actor: Actor, destination_id: str) -> Destination:
+    if destination := db.session.get(Destination, destination_id):
+        return destination
+    raise NotFound("There is no such delivery.")
+
+
+def title_of(destination: Destination) -> str:
+    """A webhook goes by its host, since the rest of its address is often a secret."""
+    if destination.kind == "record":
+        model = catalog.model_by_id(int(destination.target))
+        return model.name if model else "A deleted model"
+    is_url = destination.kind == "webhook"
+    return str(urlsplit(destination.target).hostname) if is_url else destination.target
+
+
+def obstacle(form: Form, destination: Destination) -> str | None:
+    """Why the next submission would not be delivered, where that is known already."""
+    if not jobs.covers(destination, form.access):
+        return jobs.WIDENED
+    try:
+        if destination.kind == "record":
+            records.targets(destination, records.model_of(destination), Questions.of(form.steps))
+    except Conflict as error:
+        return error.message
+    return None
+
+
+@delivery_admin
+@transaction()
+def add_recipient(actor: Actor, form_id: str, address: str) -> Destination:
+    try:
+        return _add(actor, locked_form(actor, form_id), "mail", normalize_email(address), "address")
+    except ValueError as error:
+        raise Invalid.at("address", str(error)) from None
+
+
+@delivery_admin
+@transaction()
+def add_webhook(actor: Actor, form_id: str, url: str) -> Destination:
+    try:
+        checked = _URL.type.parse(_URL, url, Context(actor))
+    except ValueError as error:
+        raise Invalid.at("url", str(error)) from None
+    destination = _add(actor, locked_form(actor, form_id), "webhook", checked, "url")
+    destination.secret = crypto.encrypt(new_webhook_secret())
+    return destination
+
+
+@delivery_admin
+@transaction()
+def deliver_to_new_model(actor: Actor, form_id: str, name: str) -> Destination:
+    """Make a model with a personal field for each question."""
+    form = locked_form(actor, form_id)
+    title = {"key": "submission", "label": "Submission"}
+    model = create_model(actor, {"name": name, "fields": [title]})
+    wanted = {key: Choice(NEW_FIELD) for key in Questions.of(form.steps).fields}
+    return deliver_to_model(
+        actor, form_id, model.key, {REFERENCE.key: Choice(title["key"]), **wanted}
+    )
+
+
+@delivery_admin
+@transaction()
+def deliver_to_model(
+    actor: Actor, form_id: str, model_key: str, wanted: Mapping[str, Choice], version: int = 0
+) -> Destination:
+    """Add or change the delivery to a model. `version` is the form's, as the admin saw it."""
+    form = locked_form(actor, form_id)
+    if version not in (0, form.version):
+        raise Conflict("The form has been changed meanwhile. Check its questions, and save again.")
+    model, questions = access_model(actor, model_key, "write").model, Questions.of(form.steps)
+    destination = db.session.scalar(
+        select(Destination).filter_by(form_id=form.id, kind="record", target=str(model.id))
+    ) or _add(actor, form, "record", str(model.id), "model")
+    sources = {REFERENCE.key: REFERENCE, **questions.fields}
+    # Submissions of earlier versions may still be on their way.
+    retired = {key: route for key, route in destination.routes.items() if key not in sources}
+    routes: dict[str, Route] = {}
+    problems = {}
+    for key in [key for key in sources if key in wanted]:
+        asked, choice = sources[key], wanted[key]
+        is_new = choice.field == NEW_FIELD
+        target = _new_field(actor, model.id, asked) if is_new else model.field(choice.field, key)
+        if target.column in (route["column"] for route in routes.values()):
+            problems[key] = f"Another answer goes into {target.label} already."
+        elif not records.fits(asked, target):
+            problems[key] = f"{target.label} cannot hold this kind of answer."
+        elif not (target.personal or asked is REFERENCE or choice.may_be_open):
+            problems[key] = f"{target.label} is not personal. Allow that, or choose another field."
+        routes[key] = Route(column=target.column, allowed=[])
+        if choice.may_be_open and not target.personal and asked is not REFERENCE:
+            earlier = destination.routes.get(key, routes[key])
+            kept = earlier["allowed"] if earlier["column"] == target.column else []
+            routes[key]["allowed"] = sorted({*kept, records.wording(questions, key)})
+    if problems:
+        raise Invalid.of(problems)
+    _check_required_filled(model, [route["column"] for route in routes.values()])
+    before = _route_summary(destination)
+    destination.routes = {**retired, **routes}
+    destination.user_id, destination.access = actor.me, form.access
+    _log(actor, destination, "form.delivery_changed", before, _route_summary(destination))
+    return destination
+
+
+@delivery_admin
+@transaction()
+def approve_access(actor: Actor, destination_id: str, access: str) -> None:
+    """Accept submissions from whoever `access`, which the admin was shown, lets in."""
+    destination = access_destination(actor, destination_id)
+    if locked_form(actor, destination.form_id).access != access:
+        raise Conflict("The form's access has been changed again. Check it first.")
+    before, destination.access = {"access": destination.access}, access
+    _log(actor, destination, "form.delivery_changed", before, {"access": access})
+
+
+@delivery_admin
+@transaction()
+def remove_destination(actor: Actor, destination_id: str) -> None:
+    """What has not been delivered there yet never will be."""
+    destination = access_destination(actor, destination_id)
+    locked_form(actor, destination.form_id)
+    _log(actor, destination, "form.delivery_removed", _named(destination), None)
+    db.session.delete(destination)
+
+
+@delivery_admin
+@transaction()
+def retry(actor: Actor, destination_id: str, delivery_id: str | None = None) -> int:
+    """Start one failed delivery again, or the oldest of a destination's, and count them."""
+    destination = access_destination(actor, destination_id)
+    locked_form(actor, destination.form_id)
+    failed = select(Delivery.id).filter_by(destination_id=destination.id, status="failed")
+    failed = failed.filter_by(id=delivery_id) if delivery_id else failed
+    ids = db.session.scalars(failed.order_by(Delivery.id).limit(MAX_RETRIED_AT_ONCE)).all()
+    again = update(Delivery).where(Delivery.id.in_(ids)).values(status="pending", error=None)
+    db.session.execute(again)
+    for one in ids:
+        jobs.deliver.enqueue({"delivery": one})
+    if ids:
+        after = {**_named(destination), "submissions": len(ids)}
+        _log(actor, destination, "form.delivery_retried", None, after)
+    return len(ids)
+
+
+@delivery_admin
+def undelivered(actor: Actor, destination: Destination, status: str) -> tuple[int, Delivery | None]:
+    """How many are pending or failed, and the latest of them."""
+    query = select(Delivery).filter_by(destination_id=destination.id, status=status)
+    total = db.session.execute(query.with_only_columns(func.count(Delivery.id))).scalar_one()
+    return total, db.session.scalar(query.order_by(Delivery.id.desc()).limit(1)) if total else None
+
+
+@delivery_admin
+def deliveries_of(actor: Actor, submission: Submission) -> Sequence[Delivery]:
+    query = select(Delivery).filter_by(submission_id=submission.id)
+    return db.session.scalars(query.order_by(Delivery.destination_id)).all()
+
+
+@staff_only
+def with_failed_delivery(actor: Actor, submission_ids: Collection[str]) -> set[str]:
+    query = select(Delivery.submission_id, Delivery.status)
+    rows = db.session.execute(query.where(Delivery.submission_id.in_(submission_ids)))
+    return {row.submission_id for row in rows if row.status == "failed"}
+
+
+def _add(actor: Actor, form: Form, kind: str, target: str, argument: str) -> Destination:
+    others = destinations_of(actor, form.id)
+    if any((other.kind, other.target) == (kind, target) for other in others):
+        raise Invalid.at(argument, "Submissions go there already.")
+    if len(others) >= MAX_DESTINATIONS:
+        raise Invalid.at(argument, f"A form may have at most {MAX_DESTINATIONS} deliveries.")
+    destination = Destination(
+        form_id=form.id, kind=kind, target=target, user_id=actor.me, access=form.access
+    )
+    db.session.add(destination)
+    db.session.flush()
+    _log(actor, destination, "form.delivery_added", None, _named(destination))
+    return destination
+
+
+def _new_field(actor: Actor, model_id: int, asked: Field) -> Field:
+    model = catalog.every_model()[model_id]
+    key = free_variant(asked.key, {field.key for field in model.every_field})
+    spec = {"key": key, "label": asked.label, "type": asked.type.name, **asked.options}
+    add_field(actor, {"key": model.key, "field": spec | {"personal": asked is not REFERENCE}})
+    return catalog.every_model()[model_id].field(key, asked.key)
+
+
+def _check_required_filled(model: Model, columns: Collection[str]) -> None:
+    for field in model.fields:
+        if field.required and field.default is None and field.column not in columns:
+            raise Invalid(f"{model.name} requires {field.label}. Choose what goes into it.")
+
+
+def _named(destination: Destination) -> dict[str, Any]:
+    return {destination.kind: title_of(destination)}
+
+
+def _route_summary(destination: Destination) -> dict[str, Any]:
+    fields = records.model_of(destination).by_column
+    return {
+        key: fields[route["column"]].label + (" (not personal)" if route["allowed"] else "")
+        for key, route in destination.routes.items()
+        if route["column"] in fields
+    }
+
+
+def _log(
+    actor: Actor,
+    destination: Destination,
+    action: str,
+    before: dict[str, Any] | None,
+    after: dict[str, Any] | None,
+) -> None:
+    subject = f"{destination.form_id}/delivery"
+    activity.record(actor, Entry(action, DESTINATION, subject, before, after))

@@ -1,0 +1,3 @@
+from myapp.forms.delivery import jobs
+
+__all__ = ["jobs"]

@@ -1,0 +1,65 @@
+// Sends each step without leaving the page, so a lost connection or a refusal loses no answer.
+import { isComplete } from "../data/inputs.js";
+import { getHtml, getJson } from "../lib/http.js";
+import { debounce, on } from "../lib/ui.js";
+import { answersTo, parse, showOnly, warnBeforeLeaving } from "./questions.js";
+
+const current = () => document.querySelector("[data-fill]");
+let asking;
+let hasAnswers = false;
+
+const askSoon = debounce(async () => {
+  const form = current();
+  if (!form || form.ariaBusy) return;
+  const body = answersTo(form, "[data-decides]");
+  for (const input of form.querySelectorAll(":scope > input")) body.append(input.name, input.value);
+  body.append("go", "ask");
+  asking = new AbortController();
+  const { shown, last } = await getJson(location.href, { body, signal: asking.signal });
+  showOnly(form, shown);
+  Object.assign(form.querySelector("[data-onward]"), { value: last ? "submit" : "next", textContent: last ? "Submit" : "Next" });
+}, 80);
+
+function ask() {
+  asking?.abort();
+  askSoon();
+}
+
+on("input", "[data-fill]", () => (hasAnswers = true));
+on("input", "[data-decides]", ask);
+on("click", "[data-decides] [data-remove-chip]", ask, document.body);
+warnBeforeLeaving(() => hasAnswers && current());
+
+on("change", "[data-megabytes]", (_event, input) => {
+  const { megabytes } = input.dataset;
+  if (!(input.files[0]?.size > megabytes * 2 ** 20)) return;
+  input.value = "";
+  input.setCustomValidity(`A file may be at most ${megabytes} MB.`);
+  input.reportValidity();
+  input.addEventListener("blur", () => input.setCustomValidity(""), { once: true });
+  input.addEventListener("input", () => input.setCustomValidity(""), { once: true });
+});
+
+on("submit", "[data-fill]", async (event, form) => {
+  event.preventDefault();
+  // What is half typed in a question that is no longer asked must not hold the step up.
+  for (const input of form.querySelectorAll("[data-question][hidden] input")) {
+    if (input.validity.badInput || input.type === "file") input.value = "";
+  }
+  if (form.ariaBusy || !isComplete(form)) return;
+  asking?.abort();
+  form.ariaBusy = "true";
+  try {
+    const page = parse(await getHtml(location.href, { body: new FormData(form, event.submitter) }));
+    const main = document.getElementById("main");
+    main.replaceChildren(...page.getElementById("main").childNodes);
+    scrollTo(0, 0);
+    const wrong = main.querySelector(".field:has(.field-error) :is(input:not([type=hidden]), select, textarea)");
+    (wrong ?? main.querySelector("[data-focus]") ?? main.querySelector("[data-onward]")).focus({ preventScroll: !wrong });
+  } finally {
+    form.ariaBusy = null;
+  }
+});
+
+// The second click of a double click would land on the next step's button.
+on("click", "[data-fill] button[name=go]", (event) => event.detail > 1 && event.preventDefault());

@@ -1,0 +1,186 @@
+import base64
+import copy
+import hmac
+import re
+
+import pytest
+from werkzeug.wrappers import Response
+
+from myapp.core.errors import Invalid
+from myapp.data.operations.fields import ChangeField, change_field
+from myapp.forms.delivery.jobs import ATTEMPTS
+from tests.support.forms import ANSWERS, STEPS, Respondent, add_form, submissions, submit
+from tests.support.smtp import mail_server
+from tests.support.website import website
+
+
+class Setup:
+    """A form, and its Delivery page as an admin uses it."""
+
+    def __init__(self, ws, **changes):
+        self.ws, self.form, self.admin = ws, add_form(ws, **changes), ws.web(ws.admin)
+        self.path = f"/forms/manage/{self.form['id']}/delivery"
+
+    @property
+    def page(self):
+        return self.admin.get(self.path).text
+
+    def add(self, **sent):
+        return self.admin.post(self.path, data=sent)
+
+    def press(self, action, **sent):
+        self.admin.post(re.search(f'action="([^"]+/{action})"', self.page)[1], data=sent)
+        self.ws.run_jobs()
+
+    def update(self, **changes):
+        return self.ws.call(self.ws.admin, "update-form", {"id": self.form["id"], **changes})
+
+    def route(self, **sent):
+        sent = {name.replace("_", "."): value for name, value in sent.items()}
+        data = {"version": self.update()["version"], **sent}
+        return self.admin.post(f"{self.path}/model?model=guests", data=data)
+
+    def guests(self, *opt_ins):
+        self.ws.run_jobs()
+        listed = self.ws.call(
+            self.ws.admin, "monark_list_records", {"key": "guests"}, opt_ins=opt_ins
+        )
+        return [record["data"] for record in listed["items"]]
+
+
+def add_guests(ws):
+    fields = [{"key": "title"}, {"key": "who", "personal": True}, {"key": "stay"}]
+    ws.call(ws.admin, "monark_create_model", {"key": "guests", "fields": fields})
+
+
+def test_no_tool_reads_or_changes_delivery(ws):
+    setup = Setup(ws)
+    setup.add(address="desk@example.com")
+    with pytest.raises(Invalid, match="delivery"):
+        setup.update(name="Changed", delivery=None)
+    with pytest.raises(Invalid, match="delivery"):
+        add_form(ws, slug="other", delivery={"mail": ["me@example.com"]})
+    submit(ws)
+    results = [setup.update(steps=STEPS[:1]), submissions(ws, setup.form)]
+    assert not re.search("(?i)desk@|deliver", str(results))
+    assert "desk@example.com" in setup.page
+
+
+def test_each_recipient_is_mailed_and_a_refused_one_is_shown(ws, advance_clock):
+    setup = Setup(ws)
+    assert "not an email address" in setup.add(address="desk").text
+    setup.add(address="desk@example.com")
+    setup.add(address="gone@example.com")
+    with mail_server(ws.settings) as mailbox:
+        mailbox.refused["gone@example.com"] = "550 No such user"
+        mailbox.replies.append("451 Later")
+        submit(ws)
+        ws.run_jobs()
+        assert "1 failed" in setup.page
+        assert "1 on the way" in setup.page
+        advance_clock(minutes=1)
+        ws.run_jobs()
+        assert mailbox.recipients == [["desk@example.com"]]
+        assert "Name\n    Zelda Quux" in mailbox.messages[0].get_content()
+        mailbox.refused.clear()
+        setup.press("retry")
+        assert mailbox.recipients[1:] == [["gone@example.com"]]
+    assert "failed" not in setup.page
+
+
+def test_a_webhook_is_signed_and_retried_until_it_is_shown_as_failed(ws, advance_clock):
+    setup = Setup(ws)
+    with website(ws.settings) as site:
+        setup.add(url=f"{site.url}/hidden-path")
+        details = setup.admin.get(re.search(r'href="([^"]+/destinations/\w+)"', setup.page)[1])
+        secret = re.search(r"whsec_([\w+/=]+)", details.text)[1]
+        site.answers += [Response(status=500) for _ in range(ATTEMPTS)]
+        submit(ws)
+        for _ in range(ATTEMPTS + 1):
+            ws.run_jobs()
+            advance_clock(hours=1)
+        assert len(site.requests) == ATTEMPTS
+        assert "It answered 500." in setup.page
+        assert (
+            "Delivery failed" in setup.admin.get(setup.path.replace("delivery", "submissions")).text
+        )
+        setup.press("retry")
+    assert len({request.headers["webhook-id"] for request in site.requests}) == 1
+    last = site.requests[-1]
+    signed = (
+        f"{last.headers['webhook-id']}.{last.headers['webhook-timestamp']}.".encode() + last.data
+    )
+    expected = base64.b64encode(hmac.digest(base64.b64decode(secret), signed, "sha256")).decode()
+    assert last.headers["webhook-signature"] == f"v1,{expected}"
+    assert last.json["submission"]["answers"] == ANSWERS
+    assert "Delivered" in setup.admin.get(submissions(ws, setup.form)[0]["url"]).text
+    log = str([row.entry for row in ws.activity()])
+    assert secret not in log
+    assert "hidden-path" not in log
+
+
+def test_an_erased_submission_is_not_delivered(ws):
+    setup = Setup(ws)
+    with website(ws.settings) as site:
+        setup.add(url=site.url)
+        erase = setup.path.replace("delivery", "submissions/erase")
+        setup.admin.post(erase, data={"id": submit(ws)["id"]})
+        assert ws.run_jobs() == 1
+    assert not site.requests
+
+
+def test_a_new_model_takes_every_answer_as_personal(ws):
+    setup = Setup(ws)
+    assert setup.add(name="Guests").status_code == 302
+    Respondent(ws.web()).finish(photo=b"picture")
+    assert setup.guests() == [{"submission": "Retreat #1"}]
+    (guest,) = setup.guests("data-models:pii")
+    assert (guest["name"], guest["nights"]) == ("Zelda Quux", 2)
+    (item,) = submissions(ws, setup.form)
+    assert "/data/guests/" in setup.admin.get(item["url"]).text
+    setup.admin.post(setup.path.replace("delivery", "submissions/erase"), data={"id": item["id"]})
+    assert setup.admin.get(f"/data/-/files/{guest['photo']}").data == b"picture"
+
+
+def test_an_open_field_needs_consent_for_the_question_as_it_is_worded(ws):
+    add_guests(ws)
+    setup = Setup(ws)
+    assert "A new personal field" in setup.admin.get(f"{setup.path}/model?model=guests").text
+    assert "Stay is not personal" in setup.route(field_nights="stay").text
+    assert setup.route(field_name="who", field_nights="stay", open_nights="y").status_code == 302
+    submit(ws)
+    assert [guest["stay"] for guest in setup.guests()] == ["2"]
+    steps = copy.deepcopy(STEPS)
+    steps[1]["fields"][0]["label"] = "Your salary"
+    setup.update(steps=steps)
+    assert "on hold" in setup.admin.get(setup.path.removesuffix("/delivery")).text
+    submit(ws, ANSWERS | {"nights": 90000})
+    assert len(setup.guests()) == 1
+    setup.route(field_name="who", field_nights="+")
+    setup.press("retry")
+    setup.admin.post(re.search(r'action="([^"]+)/remove"', setup.page)[1] + "/retry")
+    assert len(setup.guests()) == 2
+    assert "90000" not in str(setup.guests())
+    assert "90000" in str(setup.guests("data-models:pii"))
+
+
+def test_a_field_that_stops_being_personal_stops_the_delivery(ws):
+    add_guests(ws)
+    setup = Setup(ws)
+    setup.route(field_name="who")
+    submit(ws)
+    with ws.acting_as(ws.admin) as admin:
+        change_field(admin, "guests", "who", ChangeField.parse({"personal": False}))
+    assert setup.guests() == []
+    assert "1 failed" in setup.page
+
+
+def test_a_tool_that_makes_a_form_public_does_not_let_strangers_write(ws):
+    setup = Setup(ws, access="signed-in")
+    setup.add(name="Guests")
+    setup.update(access="public")
+    Respondent(ws.web()).finish()
+    assert setup.guests() == []
+    setup.press("approve", access="public")
+    setup.press("retry")
+    assert len(setup.guests()) == 1
