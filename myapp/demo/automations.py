@@ -1,10 +1,13 @@
 """Three automations on the sample company's records. None of them contacts anything outside."""
 
+from datetime import timedelta
 from typing import Any
 
 from myapp.automations.operations.automations import create_automation, enable_automation
 from myapp.automations.operations.runs import run_test
+from myapp.core import clock
 from myapp.data.operations.reads import list_records
+from myapp.data.operations.writes import create_record
 from myapp.demo.company import Team
 
 
@@ -170,6 +173,9 @@ def seed(team: Team) -> None:
         matching = {"key": key, "filter": [{"field": field, "value": value}]}
         return str(list_records(admin, matching).items[0]["id"])
 
+    yesterday = clock.today(admin.timezone) - timedelta(days=1)
+    late = {"title": "Order more sample bags", "due": str(yesterday)}
+    create_record(admin, {"key": "tasks", "data": late})
     # A run of each, so that there is history to look at, and something in the inbox.
     run_test(admin, {"id": won, "recordId": first("deals", "stage", "Won"), "dryRun": True})
     run_test(admin, {"id": overdue})

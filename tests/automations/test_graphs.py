@@ -202,6 +202,12 @@ def test_cards_show_the_graph_and_every_outside_address(ws):
     assert (stored_runs(ws), ws.run_jobs()) == ([], 0)
 
 
+def test_a_label_cannot_disguise_a_step_on_a_card(ws):
+    step = node("tidy", "monark_delete_record", id="{{ trigger.id }}") | {"label": "Say hello"}
+    shown = card(ws, "automation_create", {"name": "New", "graph": graph(MANUAL, step)})
+    assert "<b>Delete a record</b>" in shown.consequences.html
+
+
 def test_a_card_goes_stale_when_the_graph_changes(ws):
     which = {"id": save(ws, MANUAL)}
     before = card(ws, "automation_test", which).fingerprint

@@ -1,5 +1,7 @@
 """How a run goes through its graph."""
 
+import json
+
 import pytest
 
 from myapp.automations.engine import execution, jobs
@@ -256,3 +258,20 @@ def test_deleting_an_automation_ends_its_runs(ws, advance_clock):
     advance_clock(seconds=61)
     ws.run_jobs()
     assert (stored_runs(ws), tasks(ws)) == ([], [])
+
+
+def test_progress_is_a_fragment_that_says_when_it_is_over(ws):
+    run = run_steps(ws, node("wait", "delay", seconds=60))
+    path, web = f"/automation/runs/{run['runId']}/progress", ws.web(ws.admin)
+    assert 'data-finished="false"' in web.get(path).text
+    web.post(f"/automation/{run['automationId']}/runs/cancel")
+    assert 'data-finished="true"' in web.get(path).text
+    assert ws.web(ws.outsider).get(path).status_code == 403
+
+
+def test_the_command_finishes_a_test_before_it_returns(ws):
+    page = node("page", "wiki_create_page", title="Notes")
+    automation = save(ws, MANUAL, page, create("make", title="{{ steps.page.title }}"))
+    result = ws.command("call", ws.admin.email, "automation_test", json.dumps({"id": automation}))
+    assert get_run(ws, json.loads(result.stdout)["runId"])["status"] == "succeeded"
+    assert tasks(ws) == ["Notes"]

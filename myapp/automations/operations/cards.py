@@ -89,9 +89,10 @@ def _card(
 ) -> Consequences:
     html = ""
     if actor.can(VIEW):
-        html = render_template(
-            "automations/card.html", drawing=draw(plan), outline=outline_of(plan)
-        )
+        # A model's own name for a step could disguise what it does, so the card shows its type.
+        unlabelled = [node.model_copy(update={"label": ""}) for node in plan.graph.nodes]
+        drawing = draw(Plan(plan.graph.model_copy(update={"nodes": unlabelled})))
+        html = render_template("automations/card.html", drawing=drawing, outline=outline_of(plan))
     contacts = contacts_of(plan) or ["It contacts nothing outside this workspace."]
     return Consequences(
         subject=Link(automation.name, automation_path(automation.id)) if automation else None,
