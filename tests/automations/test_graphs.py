@@ -241,3 +241,34 @@ def test_changes_can_be_undone_latest_first(ws):
             undo(actor, updated)
     restored = ws.call(ws.admin, "automation_get", which)
     assert (restored["name"], restored["graph"]) == ("Test", graph(MANUAL))
+
+
+@pytest.mark.parametrize(
+    ("kind", "written", "stored"),
+    [
+        ("http", {"url": "https://a.test", "json": {"a": 1}}, {"body": {"a": 1}}),
+        ("email", {"to": "a@example.com", "subject": "S", "text": "Hi"}, {"body": "Hi"}),
+        ("notify", {"userId": "@me", "body": "Hi"}, {"to": ["@me"], "message": "Hi"}),
+        ("notify", {"title": "Hi"}, {"message": "Hi"}),
+        ("condition", {"left": 1, "operator": "not_equals", "right": 2}, {"op": "ne"}),
+        ("condition", {"left": 1, "op": ">=", "right": 2}, {"op": "gte"}),
+        ("condition", {"left": 1, "op": "isNotEmpty"}, {"op": "present"}),
+        ("trigger.schedule", {"cron": "@daily", "tz": "UTC"}, {"cron": "0 0 * * *"}),
+    ],
+)
+def test_a_plain_synonym_is_saved_in_the_usual_spelling(ws, kind, written, stored):
+    start = [] if kind.startswith("trigger.") else [MANUAL]
+    automation_id = save(ws, *start, node("a", kind, **written))
+    saved = ws.call(ws.admin, "automation_get", {"id": automation_id})["graph"]["nodes"][-1]
+    assert saved["config"].items() >= stored.items()
+
+
+def test_a_synonym_never_replaces_its_setting(ws):
+    with pytest.raises(Invalid, match=r"config\.text: There is no such argument"):
+        save(ws, MANUAL, node("a", "notify", message="One", text="Another"))
+
+
+def test_notifying_by_email_address_says_the_same_for_users_and_strangers(ws):
+    for address in (ws.member.email, "stranger@example.com"):
+        with pytest.raises(Invalid, match="cannot be named by their email"):
+            save(ws, MANUAL, node("a", "notify", to=address, message="Hi"))

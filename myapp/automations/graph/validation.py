@@ -60,7 +60,7 @@ def tidied(graph: Graph) -> Graph:
     nodes = []
     for node in graph.nodes:
         kind = node_types().get(node.type)
-        config = _structured(node.config, kind.schema) if kind else node.config
+        config = _structured(kind.respelled(node.config), kind.schema) if kind else node.config
         nodes.append(node.model_copy(update={"config": config}))
     edges = {(edge.source, edge.handle, edge.target): edge for edge in graph.edges}
     return Graph(nodes=nodes, edges=list(edges.values()))

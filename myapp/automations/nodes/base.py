@@ -53,6 +53,8 @@ class NodeType:
     outputs: Sequence[str] = ()
     # What a new node of this type starts with in the editor.
     starts_with: Config = {}
+    # Other names that people and models give its settings, and the setting that each means.
+    synonyms: Mapping[str, str] = {}
     is_trigger = False
     # It may be slow, so it runs outside any transaction, under a lease.
     slow = False
@@ -62,6 +64,14 @@ class NodeType:
     @cached_property
     def schema(self) -> Schema:
         return flat_schema(self.config)
+
+    def respelled(self, config: Config) -> dict[str, Any]:
+        """The config as it is stored. A synonym beside its setting stays, and so is refused."""
+        usual = dict(config)
+        for synonym, name in self.synonyms.items():
+            if synonym in usual and name not in usual:
+                usual[name] = usual.pop(synonym)
+        return usual
 
     def fill(self, call: Call) -> dict[str, Any]:
         """The config with its references filled in. It is recorded, so it holds no secret."""

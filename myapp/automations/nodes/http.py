@@ -49,6 +49,7 @@ class Http(NodeType):
         "unavailable. A status of 400 or more fails the step. A JSON answer is parsed."
     )
     config = Request
+    synonyms = {"json": "body", "timeoutSeconds": "timeout"}
     outputs = ("status", "headers", "body")
     slow = outside = True
 

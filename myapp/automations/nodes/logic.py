@@ -3,9 +3,9 @@
 import operator
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import Field, field_validator
 
 from myapp.automations.nodes.base import Call, Config, Faults, NodeType
 from myapp.automations.schemas import MAX_LOOP_ITEMS
@@ -31,14 +31,26 @@ OPERATOR_WORDS = {
     "empty": "is empty",
     "present": "is not empty",
 }
-_SYMBOLS = {"=": "eq", "==": "eq", "!=": "ne", "<": "lt", "<=": "lte", ">": "gt", ">=": "gte"}
+# Without case, spaces or underscores.
+_OTHER_SPELLINGS = {
+    "eq": ("=", "==", "===", "is", "equal", "equals"),
+    "ne": ("!=", "!==", "<>", "neq", "isnot", "notequal", "notequals"),
+    "lt": ("<", "lessthan"),
+    "lte": ("<=", "le", "lessthanorequal"),
+    "gt": (">", "greaterthan"),
+    "gte": (">=", "ge", "greaterthanorequal"),
+    "starts": ("startswith",),
+    "empty": ("isempty",),
+    "present": ("notempty", "isnotempty"),
+}
+_OPERATORS = {word: op for op in OPERATOR_WORDS for word in (op, *_OTHER_SPELLINGS.get(op, ()))}
 _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
 class Comparison(Input):
     left: Any = Field(description="Usually a reference.")
-    op: Annotated[Operator, BeforeValidator(lambda op: _SYMBOLS.get(str(op), op))] = "eq"
+    op: Operator = "eq"
     right: Any = Field(default=None, description="Not needed for empty and present.")
 
 
@@ -96,7 +108,13 @@ class Condition(NodeType):
     description = "Compares two values, then goes on by true or by false. Text ignores case."
     config = Comparison
     handles = ("true", "false", "error")
+    synonyms = {"operator": "op"}
     outputs = ("result",)
+
+    def respelled(self, config: Config) -> dict[str, Any]:
+        usual = super().respelled(config)
+        word = as_text(usual.get("op")).lower().replace("_", "").replace(" ", "")
+        return usual | {"op": _OPERATORS[word]} if word in _OPERATORS else usual
 
     def run(self, call: Call, config: Comparison) -> dict[str, bool]:
         return {"result": holds(config.left, config.op, config.right)}

@@ -46,6 +46,7 @@ class Email(NodeType):
     name, label, icon, group = "email", "Send an email", "envelope", "Messages"
     description = "Sends plain-text mail through the workspace's mail server."
     config = Letter
+    synonyms = {"recipients": "to", "text": "body", "message": "body"}
     outputs = ("to", "refused")
     slow = outside = True
 
@@ -88,7 +89,19 @@ class Notify(NodeType):
     name, label, icon, group = "notify", "Notify someone", "bell", "Messages"
     description = "Puts a message in people's inboxes in this app."
     config = Note
+    synonyms = {
+        **dict.fromkeys(("user", "users", "userId", "userIds", "recipients"), "to"),
+        **dict.fromkeys(("body", "text"), "message"),
+        "subject": "title",
+        "url": "link",
+    }
     outputs = ("to",)
+
+    def respelled(self, config: Config) -> dict[str, Any]:
+        usual = super().respelled(config)
+        if "title" in usual and "message" not in usual:
+            usual["message"] = usual.pop("title")
+        return usual
 
     def run(self, call: Call, config: Note) -> dict[str, list[str]]:
         if as_list(call.template.get("to")) and not config.to:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -19,6 +20,14 @@ from myapp.core.registry import registry
 from myapp.core.schemas import Input, NoArguments
 
 ANY_ACTIVITY = "activity.logged"
+
+_CRON_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * SUN",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
 
 
 def is_record_event(event: object) -> bool:
@@ -121,6 +130,12 @@ class Schedule(Trigger):
     config = ScheduleConfig
     outputs = ("scheduledAt", "date")
     starts_with = {"cron": "0 9 * * MON-FRI"}
+    synonyms = {"timeZone": "timezone", "tz": "timezone"}
+
+    def respelled(self, config: Config) -> dict[str, Any]:
+        usual = super().respelled(config)
+        cron = _CRON_NICKNAMES.get(fixed_text(usual, "cron").strip().lower())
+        return usual | {"cron": cron} if cron else usual
 
     def summary(self, config: Config) -> str:
         with suppress(CronSimError):
