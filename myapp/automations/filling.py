@@ -17,6 +17,8 @@ Lookup = Callable[[tuple[str, ...]], Any]
 Escape = Callable[[Reference, Any], str]
 
 _TWO_PART_ROOTS = ("steps", "secrets")
+# The tools call these a payload and an output, so references often do too.
+_SPOKEN_OF_AS = {"trigger": "payload", "steps": "output"}
 
 
 class Unresolved(Invalid):
@@ -79,7 +81,7 @@ class Filler:
                 value = value[key]
             elif isinstance(value, list) and _is_index(key, value):
                 value = value[int(key)]
-            else:
+            elif depth > start or key != _SPOKEN_OF_AS.get(keys[0]):
                 raise Unresolved(
                     f"{{{{ {operand} }}}} does not resolve: {Path(keys[:depth])} has no "
                     f"{quoted(key)}. {_what_is_there(value)} {as_text(notice)[:500]}".strip()

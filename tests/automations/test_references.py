@@ -141,3 +141,11 @@ def test_comparisons(left, op, right, result):
 def test_a_number_and_a_word_have_no_order():
     with pytest.raises(Invalid, match="cannot be put in order"):
         holds(5, "gt", "many")
+
+
+def test_a_reference_may_name_the_payload_or_the_output():
+    assert fill("{{ trigger.payload.day }} {{ steps.a.output.n }}") == "2027-02-27 0.1"
+    assert fill("{{ trigger.payload.n }}", {"n": 1, "payload": {"n": 2}}) == 2
+    for wrong in ("trigger.output.n", "trigger.list.payload", "item.payload.n"):
+        with pytest.raises(Invalid, match="does not resolve"):
+            fill(f"{{{{ {wrong} }}}}")
