@@ -39,9 +39,10 @@ class UserType(FieldType):
                 f"Several people are called {quoted(text)}. Use one of: {', '.join(found)}."
             )
         if not found:
-            raise ValueError(
-                f"{quoted(text)} is not a user here. Give a user's id, full name, or @me."
-            )
+            problem = f"{quoted(text)} is not a user here."
+            if "@" in text[1:] and not actor.can(PII):
+                problem = "Another person cannot be named by their email here, as it is personal."
+            raise ValueError(f"{problem} Give a user's id, full name, or @me.")
         return found[0]
 
     def labels(self, field: Field, ids: Collection[str], context: Context) -> Labels:
