@@ -7,6 +7,7 @@ from io import BytesIO
 import pytest
 
 from myapp.core.files import prune_unattached_files
+from myapp.wiki.tasks import prune_unused_files
 from tests.support.deals import add_record, make_model
 from tests.support.pages import add_many, add_page, edit_page, outline, read_page, save_page
 
@@ -181,6 +182,28 @@ def test_a_pasted_image_is_served_to_readers_only(ws, advance_clock):
         assert response.headers["Content-Disposition"].startswith("attachment")
     assert ws.web(ws.outsider).get(image["path"]).status_code == 403
     assert ws.web().get(image["path"]).status_code == 302
+
+
+def test_only_uploads_that_no_revision_shows_are_pruned(ws, advance_clock):
+    def upload():
+        data = {"file": (BytesIO(b"bytes"), "shot.png")}
+        return ws.web(ws.member).post("/wiki/files", data=data).json["path"]
+
+    def is_kept(path):
+        with ws.web(ws.viewer).get(path) as response:
+            return response.status_code == 200
+
+    shown_now, replaced, trashed, in_full, abandoned = (upload() for _ in range(5))
+    page = add_page(ws, "Page", f"![]({replaced}) [a](https://monark.test{in_full})")
+    edit = {"id": page, "version": 2, "find": replaced, "replace": shown_now}
+    ws.call(ws.admin, "wiki_edit_content", edit, opt_ins=["wiki:author"])
+    ws.call(ws.admin, "wiki_delete_page", {"id": add_page(ws, "Old", f"[a]({trashed})")})
+    advance_clock(days=91)
+    in_a_draft = upload()
+    with ws.context():
+        prune_unused_files()
+    assert all(map(is_kept, (shown_now, replaced, trashed, in_full, in_a_draft)))
+    assert not is_kept(abandoned)
 
 
 def test_opening_a_page_costs_the_same_in_a_large_wiki(ws):
