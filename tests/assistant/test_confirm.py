@@ -261,7 +261,9 @@ def test_cards_show_batches_diffs_and_knock_on_effects(ws, model, chat, deal):
     assert "Holidays" in delete
     assert "Acme" in erase
     assert "cannot be undone" in erase
-    assert "data-undo" not in chat.confirm(reply.calls[3]).html
+    erased = chat.confirm(reply.calls[3])
+    assert "Done Erased A record" in erased.shown
+    assert "data-undo" not in erased.html
 
 
 def test_the_card_names_its_subject_as_it_is_called_today(model, chat, deal):

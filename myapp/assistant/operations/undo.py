@@ -18,12 +18,13 @@ from myapp.core.ids import new_id
 from myapp.core.paging import Slice, paginate
 from myapp.core.registry import registry
 from myapp.core.schemas import PageArguments
-from myapp.core.subjects import Change
+from myapp.core.subjects import Change, Link
 from myapp.core.transactions import lock, transaction
 
 AGENT_CHANNELS = ("assistant", "mcp", "api", "cli")
 _NOT_CHANGES = (DENIED, PERSONAL_DATA_READ)
-_FINAL = ("record.erased", "automation.tested")
+_ERASED = "record.erased"
+_FINAL = (_ERASED, "automation.tested")
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ def changes_made(actor: Actor, change_ids: Collection[str]) -> dict[str, Done]:
     for row, change in zip(
         rows, previews.describe(actor, [row.entry for row in rows]), strict=True
     ):
-        groups[row.change_id or ""].append((row, change))
+        # Nothing is left to describe, but its user knows what they did.
+        erasure = Change(row.action, Link("A record")) if row.action == _ERASED else None
+        groups[row.change_id or ""].append((row, change or erasure))
     made = {}
     for change_id, group in groups.items():
         seen = [change for _, change in group if change]
