@@ -24,7 +24,7 @@ assistant = Area(
             "What your assistants, tokens and connected apps have changed, with Undo.",
             signed_in,
             section="account",
-            order=60,
+            order=45,
         ),
         Destination(
             "Model",

@@ -4,6 +4,12 @@ import { ask, dismissLater, on, toast } from "./lib/ui.js";
 
 document.querySelectorAll(".toast-note").forEach(dismissLater);
 
+// In a narrow window the tabs scroll sideways, and the current one may start out of sight.
+for (const tab of document.querySelectorAll(".tabs > [aria-current]")) {
+  const beyond = tab.getBoundingClientRect().right - tab.parentElement.getBoundingClientRect().right;
+  if (beyond > 0) tab.parentElement.scrollLeft = beyond + tab.offsetWidth;
+}
+
 // A refusal that no script handled is still shown.
 addEventListener("unhandledrejection", (event) => {
   if (event.reason instanceof RequestError) toast(event.reason.message, "danger");
