@@ -18,7 +18,7 @@ WAKE_TASK = "monark.run_due_jobs"
 WAKER = "monark.waker"
 WORKER_THREADS = 12
 
-_MIN_SECONDS_BETWEEN_MESSAGES = 0.05
+_MIN_SECONDS_BETWEEN_MESSAGES = 0.1
 
 
 def make_celery(settings: Settings) -> "Celery":

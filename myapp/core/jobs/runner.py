@@ -29,7 +29,7 @@ BATCH_SIZE = 64
 # After a full batch, long enough for a waiting writer in another process to get its turn.
 _TURN_SECONDS = 0.001
 # While jobs stream in, letting a few gather is much cheaper than a commit for each.
-_GATHER_SECONDS = 0.02
+_GATHER_SECONDS = 0.04
 
 _CANNOT_RUN = "No worker was able to run this job."
 
