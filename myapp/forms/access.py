@@ -27,8 +27,9 @@ def listed_forms(actor: Actor) -> Select[Form]:
 
 
 def published_form(slug: str) -> Form:
-    """Not yet authorised: see `access_to_fill`."""
-    form = db.session.scalar(select(Form).filter_by(slug=slug.strip().lower(), status="published"))
+    """Not yet authorised: see `access_to_fill`. An id works too, and outlasts a change of slug."""
+    named = (Form.slug == slug.strip().lower()) | (Form.id == slug)
+    form = db.session.scalar(select(Form).where(named, Form.status == "published"))
     if form is None:
         raise _no_form(slug)
     return form

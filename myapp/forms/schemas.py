@@ -1,6 +1,6 @@
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, Field, StringConstraints, field_validator, model_validator
 
@@ -36,6 +36,12 @@ class ShowIfSpec(Input):
         description="The answer to compare with. empty and present take none.",
     )
     values: list[Any] = Field(default=[], max_length=500, description="For in.")
+
+    @model_validator(mode="after")
+    def _values_mean_in(self) -> Self:
+        if self.values and not self.sent("op"):
+            self.op = "in"
+        return self
 
 
 class QuestionSpec(Input):

@@ -1,10 +1,12 @@
+import json
+
 from playwright.sync_api import expect
 
 from tests.support.forms import STEPS, add_form, submissions
-from tests.support.mcp import Mcp, expose
+from tests.support.mcp import Mcp, expose, with_official_client
 
 
-def test_a_stepped_form_from_mcp_to_the_browser_and_back(ws, open_page):
+def test_a_stepped_form_from_mcp_to_the_browser_and_back(ws, live, open_page):
     expose(ws, "forms")
     staff = Mcp(ws.with_token(ws.admin, "forms:manage"))
     form = staff.call("create-form", {"name": "Retreat", "status": "published", "steps": STEPS})
@@ -34,8 +36,12 @@ def test_a_stepped_form_from_mcp_to_the_browser_and_back(ws, open_page):
     assert listed["total"] == 1
     assert "forms:pii" in listed["notice"]
     assert "zelda" not in str(listed).lower()
-    trusted = Mcp(ws.with_token(ws.admin, "forms:manage", "forms:pii"))
-    (item,) = trusted.call("list-submissions", {"formId": form["id"]})["items"]
+    trusted = with_official_client(
+        f"{live}/mcp",
+        lambda client: client.call_tool("list-submissions", {"formId": form["id"]}),
+        token=ws.token(ws.admin, "forms:manage", "forms:pii"),
+    )
+    (item,) = json.loads(trusted.content[0].text)["items"]
     assert item["submitter"]["name"] == ws.member.name
     assert item["answers"] == {
         "name": "Zelda",

@@ -4,9 +4,12 @@ import hmac
 import re
 
 import pytest
+from sqlalchemy import select
 from werkzeug.wrappers import Response
 
+from myapp.core.db import db
 from myapp.core.errors import Invalid
+from myapp.core.jobs.queue import Job, LeaseLost, RunningJob
 from myapp.data.operations.fields import ChangeField, change_field
 from myapp.forms.delivery.jobs import ATTEMPTS
 from tests.support.forms import ANSWERS, STEPS, Respondent, add_form, submissions, submit
@@ -142,6 +145,32 @@ def test_a_new_model_takes_every_answer_as_personal(ws):
     assert setup.admin.get(f"/data/-/files/{guest['photo']}").data == b"picture"
 
 
+def test_every_type_arrives_as_it_was_typed(ws):
+    typed_and_kept = {
+        "long_text": ("<b>One</b>\r\nTwo", "<b>One</b>\nTwo"),
+        "decimal": ("1,234.50", 1234.5),
+        "number": ("0.1", 0.1),
+        "boolean": ("y", True),
+        "date": ("2027-03-21", "2027-03-21"),
+        "datetime": ("2027-03-21T18:00", "2027-03-21T18:00:00Z"),
+        "multi_select": (["b, c", "a"], ["a", "b, c"]),
+        "email": (" zelda@Example.com", "zelda@example.com"),
+        "phone": ("+1 555 0100", "+1 555 0100"),
+        "url": ("example.com", "https://example.com"),
+    }
+    options = {"decimal": {"currency": "usd"}, "multi_select": {"choices": ["a", "b, c"]}}
+    fields = [{"key": kind, "type": kind, **options.get(kind, {})} for kind in typed_and_kept]
+    setup = Setup(ws, steps=[{"fields": fields}])
+    setup.add(name="Guests")
+    Respondent(ws.web()).press("submit", **{key: pair[0] for key, pair in typed_and_kept.items()})
+    kept = {key: pair[1] for key, pair in typed_and_kept.items()}
+    (item,) = submissions(ws, setup.form)
+    assert item["answers"] == kept
+    assert setup.guests("data-models:pii") == [kept | {"submission": "Retreat #1"}]
+    assert "&lt;b&gt;One" in setup.admin.get(item["url"]).text
+    assert setup.admin.get(setup.path.replace("delivery", "submissions.xlsx")).status_code == 200
+
+
 def test_an_open_field_needs_consent_for_the_question_as_it_is_worded(ws):
     add_guests(ws)
     setup = Setup(ws)
@@ -158,10 +187,37 @@ def test_an_open_field_needs_consent_for_the_question_as_it_is_worded(ws):
     assert len(setup.guests()) == 1
     setup.route(field_name="who", field_nights="+")
     setup.press("retry")
-    setup.admin.post(re.search(r'action="([^"]+)/remove"', setup.page)[1] + "/retry")
     assert len(setup.guests()) == 2
     assert "90000" not in str(setup.guests())
     assert "90000" in str(setup.guests("data-models:pii"))
+
+
+def test_the_page_says_where_a_form_has_outgrown_its_model(ws):
+    setup, steps = Setup(ws), copy.deepcopy(STEPS)
+    setup.add(name="Guests")
+    steps[0]["fields"][1]["choices"].append("Vegan")
+    setup.update(steps=[*steps, {"fields": [{"label": "Arrival"}]}])
+    assert "Diet lacks Vegan" in setup.page
+    assert "Not delivered: Arrival" in setup.page
+    submit(ws, ANSWERS | {"diet": "Vegan"})
+    assert setup.guests() == []
+    with ws.context():
+        assert "Vegan" not in str(db.session.execute(select(Job.error, Job.result)).all())
+
+
+def test_a_record_is_made_once_when_its_job_is_taken_over(ws, monkeypatch, advance_clock):
+    setup = Setup(ws)
+    setup.add(name="Guests")
+    submit(ws)
+
+    def lose_lease(job):
+        raise LeaseLost(job.id)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(RunningJob, "finish", lose_lease)
+        assert setup.guests() == []
+    advance_clock(minutes=1)
+    assert len(setup.guests()) == 1
 
 
 def test_a_field_that_stops_being_personal_stops_the_delivery(ws):

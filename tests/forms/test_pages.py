@@ -7,6 +7,7 @@ import pytest
 
 from myapp.forms.access import access_to_fill
 from myapp.forms.operations import filling
+from myapp.forms.schemas import MAX_QUESTIONS
 from tests.support.forms import ANSWERS, Respondent, add_form, submissions, submit
 
 DONE = "Your answers have been submitted"
@@ -57,10 +58,11 @@ def test_a_file_cannot_be_taken_from_someone_elses_sitting(ws):
 def test_the_version_that_was_shown_is_the_one_answered(ws):
     form, visitor = add_form(ws), Respondent(ws.web())
     ws.call(ws.admin, "update-form", {"id": form["id"], "steps": [{"fields": [{"label": "Age"}]}]})
+    ws.call(ws.admin, "update-form", {"id": form["id"], "slug": "moved"})
     assert DONE in visitor.finish().text
     assert [(item["version"], item["answers"]) for item in submissions(ws, form)] == [(1, ANSWERS)]
-    chooser = Respondent(ws.web())
-    chooser.typed["ticket"] = "1" + re.search(r'"ticket" value="2([^"]+)', chooser.page.text)[1]
+    chooser = Respondent(ws.web(), "/forms/moved")
+    chooser.typed["ticket"] = "1" + re.search(r'"ticket" value="3([^"]+)', chooser.page.text)[1]
     assert "out of date" in chooser.press("next").text
 
 
@@ -185,6 +187,20 @@ def test_erasing_leaves_no_answer_and_no_file(ws):
     assert "Zelda" not in log
     staff.post(f"{path}/delete")
     assert ws.call(ws.admin, "list-all-forms")["total"] == 0
+
+
+@pytest.mark.one_database
+def test_the_longest_form_can_be_built_and_filled_in(ws):
+    form, staff = add_form(ws), ws.web(ws.admin)
+    ids = [f"r{number}" for number in range(MAX_QUESTIONS)]
+    typed = {"label": "Same", "type": "text", "key": "", "help": "", "choices": "", "if_row": ""}
+    rows = {f"{one}.{name}": value for one in ids for name, value in typed.items()}
+    path = f"/forms/manage/{form['id']}"
+    assert staff.post(path, data={"row": ids, **rows}).status_code == 302
+    assert staff.get(path).text.count("<option") < 20 * MAX_QUESTIONS
+    assert "at most 300" in staff.post(path, data={"row": [*ids, "more"], **rows}).text
+    assert DONE in Respondent(ws.web()).press("submit", same_300="Last").text
+    assert submissions(ws, form)[0]["answers"] == {"same_300": "Last"}
 
 
 @pytest.mark.one_database

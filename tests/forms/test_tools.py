@@ -7,7 +7,7 @@ from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.previews import describe, preview
 from myapp.core.registry import registry
 from myapp.core.transactions import transaction
-from tests.support.forms import ANSWERS, PII, STEPS, add_form, submissions, submit
+from tests.support.forms import ANSWERS, PII, STEPS, Respondent, add_form, submissions, submit
 from tests.support.mcp import Mcp, Refused, expose
 
 MEMBER_TOOLS = {"list-forms", "get-form", "submit-form"}
@@ -175,6 +175,27 @@ def test_only_the_submitter_and_trusted_staff_see_answers_in_the_log(ws):
         assert "Zelda" not in str(payload(agent, row.entry))
         assert payload(trusted, row.entry)["submission"]["answers"] == ANSWERS
         assert payload(actor_for(ws.member.id, "automation"), row.entry) is None
+
+
+def test_a_visitors_submission_starts_an_automation(ws):
+    add_form(ws)
+    ws.call(ws.admin, "monark_create_model", {"key": "notes"})
+    name = "{{ trigger.form.slug }} {{ trigger.submission.number }}"
+    nodes = [
+        {"id": "on", "type": "trigger.event", "config": {"event": "form.submitted"}},
+        {
+            "id": "note",
+            "type": "monark_create_record",
+            "config": {"key": "notes", "data": {"name": name}},
+        },
+    ]
+    graph = {"nodes": nodes, "edges": [{"source": "on", "target": "note"}]}
+    made = ws.call(ws.admin, "automation_create", {"name": "Note it", "graph": graph})
+    ws.call(ws.admin, "automation_enable", {"id": made["id"], "enabled": True})
+    Respondent(ws.web()).finish()
+    ws.run_jobs()
+    (note,) = ws.call(ws.admin, "monark_list_records", {"key": "notes"})["items"]
+    assert note["title"] == "retreat 1"
 
 
 def test_a_change_is_shown_as_a_diff_and_can_be_undone(ws):

@@ -38,7 +38,7 @@ def submissions(ws, form):
 
 class Respondent:
     def __init__(self, client, path="/forms/retreat"):
-        self.client, self.path, self.typed = client, path, {}
+        self.client, self.typed = client, {}
         self.page = client.get(path)
 
     def press(self, button, **answers):
@@ -50,7 +50,8 @@ class Respondent:
                 data[f"file.{key}"] = (io.BytesIO(value), f"{key}-of-zelda.txt")
             else:
                 self.typed[f"data.{key}"] = value
-        self.page = self.client.post(self.path, data=data | self.typed)
+        action = re.search(r'method="post" action="([^"]+)"', self.page.text)[1]
+        self.page = self.client.post(action, data=data | self.typed)
         return self.page
 
     def finish(self, **answers):

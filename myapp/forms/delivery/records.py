@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 from myapp.accounts.actors import actor_for
 from myapp.core import codec
-from myapp.core.errors import Conflict, Forbidden, Unauthenticated
+from myapp.core.errors import Conflict, Forbidden, Unauthenticated, choices
 from myapp.core.files import StoredFile, delete_files, store_file
 from myapp.core.ids import digest
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
@@ -74,6 +74,22 @@ def targets(destination: Destination, model: Model, questions: Questions) -> dic
             )
         found[key] = target
     return found
+
+
+def gaps(destination: Destination, model: Model, questions: Questions) -> list[str]:
+    """Where the form has outgrown its delivery, though submissions still go through."""
+    found, left_out = [], []
+    for key, asked in questions.fields.items():
+        route = destination.routes.get(key)
+        target = model.by_column.get(route["column"]) if route else None
+        if target is None:
+            left_out.append(asked.label)
+            continue
+        known = target.options.get("choices")
+        lacking = [one for one in asked.options.get("choices", ()) if known and one not in known]
+        if lacking:
+            found.append(f"{target.label} lacks {choices(lacking)}, so those answers fail.")
+    return [*found, f"Not delivered: {choices(left_out)}."] if left_out else found
 
 
 @contextmanager

@@ -41,7 +41,8 @@ class AnswerForm(ValuesForm):
     def move(self, button: str) -> bool:
         """Go where a button leads, and say whether that is past the end."""
         if button == "back":
-            self.step = max(self.earlier_steps, default=self.step)
+            if not self.errors:  # A file that was refused must not go unnoticed.
+                self.step = max(self.earlier_steps, default=self.step)
         elif not self._stop_at_problems():
             if not self.later_steps:
                 # Only Submit submits, even where an answer has just made this step the last.

@@ -36,6 +36,7 @@ class Row:
     if_row: str = ""
     if_op: str = ""
     if_values: list[str] = field(default_factory=list)
+    is_unfolded: bool = False
     problems: list[str] = field(default_factory=list)
 
     @property
@@ -87,11 +88,12 @@ class Builder:
         ids = list(dict.fromkeys(sent.getlist("row")))
         if len(ids) > 2 * (MAX_QUESTIONS + MAX_STEPS):
             raise Invalid(f"A form may have at most {MAX_QUESTIONS} fields.")
-        rows = []
+        rows, unfolded = [], set(sent.getlist("unfolded"))
         for one in ids:
             texts: dict[str, Any] = {name: sent.get(f"{one}.{name}", "") for name in _TEXTS}
             values = "\n".join(sent.getlist(f"{one}.if_values")).splitlines()
             rows.append(Row(one, **texts, required=f"{one}.required" in sent, if_values=values))
+            rows[-1].is_unfolded = one in unfolded
         return cls(rows)
 
     @property
@@ -107,7 +109,8 @@ class Builder:
 
     def sources(self, row: Row) -> dict[str, str]:
         """The labels of the rows that it could ask about, and of the one that it does."""
-        above = self.rows[: self._positions[row.id]]
+        # Not for a folded row, or a long form would draw every question beside every other.
+        above = self.rows[: self._positions[row.id]] if row.is_unfolded else []
         labels = {other.id: other.label or "Untitled" for other in above if not other.is_step}
         if row.if_row and row.if_row not in labels:
             chosen = self._by_id.get(row.if_row)
@@ -188,6 +191,10 @@ class Builder:
             parts = path.split(".")
             row = self._paths.get(".".join(parts[:4])) or self._paths.get(".".join(parts[:2]))
             (row.problems if row else self.problems).append(problem)
+
+    def unfold_problems(self) -> None:
+        for row in self.rows:
+            row.is_unfolded = row.is_unfolded or bool(row.problems)
 
 
 def _keys_by_row(rows: Sequence[Row]) -> dict[str, str]:

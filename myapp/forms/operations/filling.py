@@ -160,7 +160,7 @@ def submit_sitting(
         return earlier
     spend(actor, "submissions", address)
     with transaction():
-        _locked(actor, sitting.form.slug, token)
+        _locked(actor, sitting.form.id, token)
         return sitting.submitted() or _submit(actor, sitting, answers)[0]
 
 
@@ -206,12 +206,11 @@ def check_open(form: Form) -> None:
 
 
 def _locked(actor: Actor, slug: str, token: str) -> Form:
-    form = published_form(slug)
-    lock_form(form.id)
+    form = access_to_fill(actor, slug, token)
+    form_id = form.id
+    lock_form(form_id)
     db.session.expire(form)
-    if access_to_fill(actor, slug, token) is not form:
-        raise Conflict("This form has just been replaced. Open it again.")
-    return form
+    return access_to_fill(actor, form_id, token)
 
 
 def _check_same_questions(form: Form, version: int) -> None:

@@ -17,7 +17,7 @@ from myapp.forms.area import forms
 from myapp.forms.delivery import jobs, records
 from myapp.forms.delivery.records import REFERENCE
 from myapp.forms.forms.settings import DestinationForm
-from myapp.forms.models import Destination
+from myapp.forms.models import Destination, Form
 from myapp.forms.operations import destinations
 from myapp.forms.operations.destinations import NEW_FIELD, Choice
 from myapp.forms.permissions import delivery_admin
@@ -47,22 +47,11 @@ def delivery(actor: Actor, form_id: str) -> ResponseReturnValue:
             form[sent].errors = [" ".join(error.fields.values()) or error.message]
         else:
             return _to_delivery(form_id)
-    listed = [
-        {
-            "row": row,
-            "title": destinations.title_of(row),
-            "obstacle": destinations.obstacle(subject, row),
-            "is_covered": jobs.covers(row, subject.access),
-            "model": catalog.model_by_id(int(row.target)) if row.kind == "record" else None,
-            "pending": destinations.undelivered(actor, row, "pending"),
-            "failed": destinations.undelivered(actor, row, "failed"),
-        }
-        for row in destinations.destinations_of(actor, form_id)
-    ]
+    listed = destinations.destinations_of(actor, form_id)
     return form.render(
         "forms/delivery.html",
         **frame(actor, subject),
-        listed=listed,
+        listed=[_standing(actor, subject, row) for row in listed],
         models=[one for one in catalog.models().values() if reach_of(actor, one).may("write")],
         may_add_model=actor.can(MANAGE_SCHEMA),
         mail_is_set_up=mail_is_set_up(),
@@ -132,6 +121,20 @@ def change_destination(actor: Actor, destination_id: str, action: str) -> Respon
         else:
             destinations.remove_destination(actor, destination_id)
     return _to_delivery(form_id)
+
+
+def _standing(actor: Actor, subject: Form, row: Destination) -> dict[str, object]:
+    model = catalog.model_by_id(int(row.target)) if row.kind == "record" else None
+    return {
+        "row": row,
+        "model": model,
+        "title": destinations.title_of(row),
+        "obstacle": destinations.obstacle(subject, row),
+        "gaps": records.gaps(row, model, Questions.of(subject.steps)) if model else [],
+        "is_covered": jobs.covers(row, subject.access),
+        "pending": destinations.undelivered(actor, row, "pending"),
+        "failed": destinations.undelivered(actor, row, "failed"),
+    }
 
 
 def _saved(destination: Destination, model: Model, questions: Questions) -> dict[str, Choice]:

@@ -4,7 +4,7 @@ from flask import redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
-from myapp.core.errors import Conflict
+from myapp.core.errors import Conflict, Forbidden
 from myapp.core.files import MAX_ATTACHMENT_MEGABYTES
 from myapp.core.guards import public
 from myapp.core.schemas import PageArguments
@@ -48,7 +48,9 @@ def fill(actor: Actor, slug: str) -> ResponseReturnValue:
         subject = access_to_fill(actor, slug, token)
     except PasswordNeeded:
         if wants_json():
-            raise
+            raise Forbidden(
+                "The form's password has changed. Reload it, and enter the new one."
+            ) from None
         return UnlockForm(formdata=None).render("forms/unlock.html", subject=published_form(slug))
     if not submitter.allows(actor):  # They have no more right to it than anyone has.
         actor = Actor("web", timezone=actor.timezone, client="A visitor")
@@ -67,7 +69,7 @@ def fill(actor: Actor, slug: str) -> ResponseReturnValue:
 def unlock(actor: Actor, slug: str) -> ResponseReturnValue:
     form, subject = UnlockForm(), published_form(slug)
     if subject.access != "password":
-        return redirect(url_for(".fill", slug=slug))
+        return redirect(url_for(".fill", slug=access_to_fill(actor, slug).slug))
     if form.validate_on_submit():
         with form.showing_refusals():
             session[_UNLOCKED] = filling.unlock(

@@ -80,6 +80,7 @@ def build(actor: Actor, form_id: str) -> ResponseReturnValue:
         else:
             flash("Questions saved")
             return redirect(url_for(".build", form_id=form_id))
+    builder.unfold_problems()
     page = render_template(
         "forms/build.html",
         **frame(actor, subject),
@@ -87,7 +88,7 @@ def build(actor: Actor, form_id: str) -> ResponseReturnValue:
         version=version,
         preview=AnswerForm(builder.questions, actor),
         types=QUESTION_TYPES,
-        blanks={"question": Row("NEW"), "step": Row("NEW", STEP)},
+        blanks={"question": Row("NEW", is_unfolded=True), "step": Row("NEW", STEP)},
         is_refused=request.method == "POST",
     )
     return page, 200 if request.method == "GET" else 400

@@ -62,6 +62,8 @@ on("click", "[data-unfold]", (_event, button) => {
   const details = document.getElementById(button.getAttribute("aria-controls"));
   details.hidden = !details.hidden;
   button.ariaExpanded = String(!details.hidden);
+  details.parentElement.querySelector("[name=unfolded]").disabled = details.hidden;
+  draw();
 });
 
 on("change", "[data-type]", (_event, select) => {

@@ -15,7 +15,7 @@ const askSoon = debounce(async () => {
   for (const input of form.querySelectorAll(":scope > input")) body.append(input.name, input.value);
   body.append("go", "ask");
   asking = new AbortController();
-  const { shown, last } = await getJson(location.href, { body, signal: asking.signal });
+  const { shown, last } = await getJson(form.action, { body, signal: asking.signal });
   showOnly(form, shown);
   Object.assign(form.querySelector("[data-onward]"), { value: last ? "submit" : "next", textContent: last ? "Submit" : "Next" });
 }, 80);
@@ -50,7 +50,7 @@ on("submit", "[data-fill]", async (event, form) => {
   asking?.abort();
   form.ariaBusy = "true";
   try {
-    const page = parse(await getHtml(location.href, { body: new FormData(form, event.submitter) }));
+    const page = parse(await getHtml(form.action, { body: new FormData(form, event.submitter) }));
     const main = document.getElementById("main");
     main.replaceChildren(...page.getElementById("main").childNodes);
     scrollTo(0, 0);
