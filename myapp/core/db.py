@@ -27,6 +27,16 @@ from myapp.core import codec
 from myapp.core.settings import Settings
 
 WRITE_WAIT_SECONDS = 30
+_SQLITE_PRAGMAS = (
+    "journal_mode=WAL",
+    # `transaction()` syncs each commit itself, after it has let the next writer in.
+    "synchronous=NORMAL",
+    # Most commits rewrite the same few pages, so a rarer checkpoint has little more to copy.
+    "wal_autocheckpoint=8000",
+    f"journal_size_limit={2**26}",
+    f"mmap_size={2**30}",
+    "foreign_keys=ON",
+)
 
 # SQLite numbers rows by itself only in a column declared exactly INTEGER.
 RowNumber = BigInteger().with_variant(Integer(), "sqlite")
@@ -99,12 +109,7 @@ def init_database(app: Flask, settings: Settings) -> None:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in (
-        "journal_mode=WAL",
-        "synchronous=FULL",
-        "foreign_keys=ON",
-        "mmap_size=1073741824",
-    ):
+    for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
     # SQLite's own lower() knows only ASCII.
     connection.create_function("unicode_lower", 1, _lower, deterministic=True)

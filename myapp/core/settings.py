@@ -60,7 +60,7 @@ class Settings(BaseSettings):
     @property
     def database(self) -> URL:
         if not self.database_url:
-            return URL.create("sqlite", database=str(self.data_dir / "monark.db"))
+            return URL.create("sqlite", database=str((self.data_dir / "monark.db").resolve()))
         url = make_url(self.database_url)
         if url.get_backend_name() == "sqlite":
             return url.set(database=str(Path(url.database or "").resolve()))

@@ -1,6 +1,7 @@
 """The one place that begins and commits. Operations only flush."""
 
 import logging
+import os
 import sqlite3
 import threading
 import time
@@ -24,6 +25,7 @@ CALLBACKS = "after_commit"
 STAMP = "stamp"
 
 _BUSY = "The database is busy with another change. Nothing was saved; try again in a moment."
+_sync = getattr(os, "fdatasync", os.fsync)  # macOS has only the second.
 _LOST_RACE = {"40001", "40P01"}  # PostgreSQL: serialization failure, deadlock.
 
 # Waiting for SQLite's write lock means polling, so only one thread of each process does.
@@ -90,6 +92,16 @@ def _begun(session: Session, patience: float) -> Iterator[None]:
         yield
     finally:
         _sqlite_writer.release()
+    _make_durable(str(connection.engine.url.database))
+
+
+def _make_durable(database: str) -> None:
+    """What `synchronous=FULL` does, but outside the write lock, so that writers share the wait."""
+    log_file = os.open(f"{database}-wal", os.O_RDWR)
+    try:
+        _sync(log_file)
+    finally:
+        os.close(log_file)
 
 
 def _begin_immediate(connection: sqlite3.Connection, deadline: float) -> None:

@@ -1,8 +1,11 @@
+import os
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
+from myapp.core import transactions
 from myapp.core.db import db
 from myapp.core.errors import Unavailable
 from myapp.core.preferences import ORGANIZATION_NAME, Preference
@@ -71,3 +74,15 @@ def test_a_long_write_holds_up_no_read(ws):
     finally:
         finished.set()
         writer.join()
+
+
+@pytest.mark.one_database
+def test_sqlite_syncs_a_commit_before_anything_follows_from_it(ws, monkeypatch):
+    if ws.engine.dialect.name != "sqlite":
+        pytest.skip("PostgreSQL syncs by itself")
+    order, log_file = [], Path(f"{ws.engine.url.database}-wal")
+    monkeypatch.setattr(transactions, "_sync", lambda file: order.append(os.fstat(file).st_ino))
+    with ws.context(), transaction():
+        COLOUR.set("red")
+        after_commit(lambda: order.append("followed"))
+    assert order == [log_file.stat().st_ino, "followed"]
