@@ -10,6 +10,7 @@ from myapp.data.types.base import (
     OPERATOR_LABELS,
     Context,
     Field,
+    FieldType,
     Stored,
     is_empty,
     parse_value,
@@ -37,10 +38,10 @@ def is_yes_or_no(field: Field) -> bool:
     return isinstance(field.type, BooleanType)
 
 
-def tests_for(field: Field) -> dict[str, str]:
-    """The operators that fit a question, in words."""
-    words = {**OPERATOR_LABELS, **field.type.operator_labels}
-    return {op: words.get(op, op) for op in field.type.operators}
+def tests_for(kind: FieldType) -> dict[str, str]:
+    """The operators that fit a type of question, in words."""
+    words = {**OPERATOR_LABELS, **kind.operator_labels}
+    return {op: words.get(op, op) for op in kind.operators}
 
 
 def checked(spec: ShowIfSpec, earlier: Mapping[str, Field], context: Context) -> ShowIf:
@@ -92,7 +93,7 @@ def holds(condition: ShowIf, source: Field, stored: Stored, context: Context) ->
 def in_words(condition: ShowIf, source: Field) -> str:
     named = source.type.operand_choices(source)
     operands = (named.get(text, text) for text in operand_texts(condition))
-    return f"{source.label} {tests_for(source)[condition.op]} {', '.join(operands)}".strip()
+    return f"{source.label} {tests_for(source.type)[condition.op]} {', '.join(operands)}".strip()
 
 
 def operand_texts(condition: ShowIf) -> list[str]:

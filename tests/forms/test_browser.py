@@ -87,7 +87,7 @@ def test_building_a_form(ws, open_page):
     row.get_by_label("Choices").fill("Soup\nSteak")
     row.get_by_label("Required").check()
     row = add("question", "How done?")
-    row.get_by_label("Shown").select_option(label="Meal")
+    row.get_by_label("Show if").select_option(label="Meal")
     row.get_by_label("Answer", exact=True).select_option("Steak")
     expect(preview.get_by_label("How done?")).to_be_hidden()
     preview.get_by_label("Meal").select_option("Steak")

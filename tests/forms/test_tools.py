@@ -7,6 +7,7 @@ from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.previews import describe, preview
 from myapp.core.registry import registry
 from myapp.core.transactions import transaction
+from tests.support.chat import Chat, Stream
 from tests.support.forms import ANSWERS, PII, STEPS, Respondent, add_form, submissions, submit
 from tests.support.mcp import Mcp, Refused, expose
 
@@ -196,6 +197,25 @@ def test_a_visitors_submission_starts_an_automation(ws):
     ws.run_jobs()
     (note,) = ws.call(ws.admin, "monark_list_records", {"key": "notes"})["items"]
     assert note["title"] == "retreat 1"
+
+
+@pytest.mark.one_database
+def test_the_assistants_picker_creates_and_submits_a_form(ws):
+    chat, step = Chat(ws, ws.admin), "arg.steps.0"
+    create = {
+        "arg.name": "Poll",
+        "arg.status": "published",
+        "arg.steps#": step,
+        f"{step}.fields#": f"{step}.fields.0",
+        f"{step}.fields.0.label": "Colour",
+    }
+    answer = {"arg.slug": "poll", "arg.answers.0.name": "colour", "arg.answers.0.value": "Teal"}
+    for tool, inputs, shown in (("create-form", create, "Colour"), ("submit-form", answer, "Teal")):
+        card = Stream(chat.submit_form(tool, {"run": "", **inputs}))
+        assert shown in card.shown
+        chat.confirm(*card.calls)
+    (form,) = ws.call(ws.admin, "list-all-forms")["items"]
+    assert submissions(ws, form)[0]["answers"] == {"colour": "Teal"}
 
 
 def test_a_change_is_shown_as_a_diff_and_can_be_undone(ws):

@@ -119,12 +119,12 @@ class Builder:
 
     def tests(self, row: Row) -> dict[str, str]:
         """The usual operators, and any other that a tool has set."""
-        source = self.source(row)
-        if source is None:
-            return {row.if_op: row.if_op} if row.if_op else {}
-        fitting = conditions.tests_for(source)
-        offered = [*source.type.operator_labels, row.if_op]
-        return {op: fitting[op] for op in offered if op in fitting}
+        source = self._by_id.get(row.if_row)
+        kind = QUESTION_TYPES.get(source.type) if source else None
+        if kind is None:
+            return {}
+        fitting = conditions.tests_for(kind)
+        return {op: fitting[op] for op in (*kind.operator_labels, row.if_op) if op in fitting}
 
     def test(self, row: Row) -> str:
         tests = self.tests(row)
@@ -180,8 +180,7 @@ class Builder:
         if row.if_row not in self._keys or self._positions[row.if_row] >= self._positions[row.id]:
             row.problems.append("Its condition needs a question that comes before it.")
             return None
-        kind = QUESTION_TYPES.get(self._by_id[row.if_row].type)
-        op = row.if_op if kind and row.if_op in kind.operators else "eq"
+        op = self.test(row)
         values = [value for value in row.if_values if value.strip()]
         operand = {"values": values} if op == "in" else {"value": next(iter(values), None)}
         return {"field": self._keys[row.if_row], "op": op, **operand}

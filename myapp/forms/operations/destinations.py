@@ -26,7 +26,7 @@ from myapp.forms.delivery import jobs, records
 from myapp.forms.delivery.messages import new_webhook_secret
 from myapp.forms.delivery.records import REFERENCE, Route
 from myapp.forms.models import DESTINATION, Delivery, Destination, Form, Submission
-from myapp.forms.permissions import delivery_admin, staff_only
+from myapp.forms.permissions import PII, delivery_admin, staff_only
 from myapp.forms.questions import Questions, free_variant
 
 MAX_DESTINATIONS = 20
@@ -205,6 +205,16 @@ def undelivered(actor: Actor, destination: Destination, status: str) -> tuple[in
 
 
 @delivery_admin
+def needs_attention(actor: Actor, form: Form) -> bool:
+    listed = destinations_of(actor, form.id)
+    failed = select(Delivery.id).filter_by(status="failed").limit(1)
+    return any(
+        obstacle(form, one) or db.session.scalar(failed.filter_by(destination_id=one.id))
+        for one in listed
+    )
+
+
+@delivery_admin
 def deliveries_of(actor: Actor, submission: Submission) -> Sequence[Delivery]:
     query = select(Delivery).filter_by(submission_id=submission.id)
     return db.session.scalars(query.order_by(Delivery.destination_id)).all()
@@ -212,6 +222,9 @@ def deliveries_of(actor: Actor, submission: Submission) -> Sequence[Delivery]:
 
 @staff_only
 def with_failed_delivery(actor: Actor, submission_ids: Collection[str]) -> set[str]:
+    """Whether a delivery fails can depend on an answer, so it is withheld with the answers."""
+    if not actor.can(PII):
+        return set()
     query = select(Delivery.submission_id, Delivery.status)
     rows = db.session.execute(query.where(Delivery.submission_id.in_(submission_ids)))
     return {row.submission_id for row in rows if row.status == "failed"}

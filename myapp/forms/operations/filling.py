@@ -86,10 +86,10 @@ class Sitting:
     def uploader(self) -> str:
         return f"{self.form.id}/{self.key}"
 
-    def uploads(self, actor: Actor, ids: Collection[str]) -> dict[str, StoredFile]:
-        """Those of the files that were sent in this sitting, or by this user, and are unused."""
+    def uploads(self, ids: Collection[str]) -> dict[str, StoredFile]:
+        """Those of the files that were sent in this sitting, and are unused."""
         unused = select(StoredFile).where(StoredFile.id.in_(ids), StoredFile.owner_id.is_(None))
-        own = unused.where(StoredFile.uploaded_by.in_([self.uploader, actor.user_id]))
+        own = unused.where(StoredFile.uploaded_by == self.uploader)
         return {file.id: file for file in db.session.scalars(own.with_for_update())} if ids else {}
 
     def submitted(self) -> Submission | None:
@@ -121,7 +121,8 @@ def get_form(actor: Actor, args: BySlug) -> PublishedForm:
 @submitter
 def submit_form(actor: Actor, args: SubmitForm) -> Receipt:
     """Submit a form as yourself, with the answers of all its steps. Answers to fields that showIf
-    hides are dropped. Forms that need a password or a token are refused."""
+    hides are dropped. A file can be added only on the form's page. Forms that need a password or
+    a token are refused."""
     form = _locked(actor, args.slug, "")
     key = digest(f"{actor.user_id} {args.key}") if args.key else new_secret()
     sitting, notice = Sitting(form, form.version, key), None
@@ -223,10 +224,10 @@ def _submit(actor: Actor, sitting: Sitting, sent: Mapping[str, Any]) -> tuple[Su
     check_open(form)
     verdict = sitting.questions.judge(sent, actor)
     file_ids = {key: value for key, value in verdict.answers.items() if is_file(fields[key])}
-    files = sitting.uploads(actor, list(file_ids.values()))
+    files = sitting.uploads(list(file_ids.values()))
     for key, file_id in file_ids.items():
         if file_id not in files:
-            verdict.problems[key] = "This is not a file that you have just uploaded."
+            verdict.problems[key] = "A file must be chosen on the form's page."
     if verdict.problems:
         raise Invalid.of({f"answers.{key}": text for key, text in verdict.problems.items()})
     if len(codec.dump_bytes(verdict.answers)) > MAX_ANSWER_BYTES:

@@ -120,7 +120,7 @@ def _step(
 def _take_files(actor: Actor, sitting: Sitting, form: AnswerForm) -> None:
     """Store the files that came with this step. From then on the page holds their ids."""
     held = {key: form[key].data for key in form.file_keys if isinstance(form[key].data, str)}
-    known = sitting.uploads(actor, list(held.values()))
+    known = sitting.uploads(list(held.values()))
     for key in form.file_keys:
         file = known.get(held.get(key, ""))
         if upload := request.files.get(f"file.{key}"):

@@ -30,12 +30,11 @@ def frame(actor: Actor, subject: Form) -> dict[str, object]:
     """What the tabs around each of a form's pages need."""
     link = absolute_url(url_for(".fill", slug=subject.slug).removeprefix(request.script_root))
     may_deliver = delivery_admin.allows(actor)
-    watched = destinations.destinations_of(actor, subject.id) if may_deliver else ()
     return {
         "subject": subject,
         "link": f"{link}?token={token_of(subject)}" if subject.access == "token" else link,
         "may_deliver": may_deliver,
-        "is_blocked": any(destinations.obstacle(subject, one) for one in watched),
+        "needs_attention": may_deliver and destinations.needs_attention(actor, subject),
     }
 
 
