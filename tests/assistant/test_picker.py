@@ -95,3 +95,21 @@ def test_pages_are_chosen_by_title(ws, chat):
     page = ws.call(ws.admin, "wiki_create_page", {"title": "Handbook"})
     form = chat.web.get("/chat/tools/wiki_update_page", query_string={"subject": page["id"]}).text
     assert f'<option selected value="{page["id"]}">Handbook' in form
+
+
+def test_events_are_picked_by_name_starting_with_the_one_on_screen(ws):
+    def form(user, tool, **query):
+        return ws.web(user).get(f"/chat/tools/{tool}", query_string=query).text
+
+    for number in range(30):
+        details = {"name": f"Tasting {number}", "startsAt": "2030-01-01T18:00"}
+        status = "published" if number else "draft"
+        event = ws.call(ws.admin, "create-event", details | {"status": status})
+    published = form(ws.member, "get-event")
+    assert '<option value="tasting-29">Tasting 29</option>' in published
+    assert "Tasting 0" not in published
+    for tool in ("update-event", "list-attendees"):
+        assert f'<option selected value="{event["id"]}">' in form(
+            ws.admin, tool, subject=event["id"]
+        )
+    assert event["id"] not in form(ws.admin, "update-ticket-type", subject=event["id"])

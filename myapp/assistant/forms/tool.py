@@ -32,7 +32,14 @@ _LISTS = {
     "events": ("list-all-events", {"id": "Event", "eventId": "Event"}),
     "forms": ("list-all-forms", {"id": "Form", "formId": "Form"}),
 }
-_TAKE_ANOTHER_ID = {"update-ticket-type", "get-submission"}
+# Members' tools name a thing by its slug, and list only what is published.
+_SLUG_LISTS = {
+    "get-event": ("list-events", {"slug": "Event"}),
+    "get-form": ("list-forms", {"slug": "Form"}),
+    "submit-form": ("list-forms", {"slug": "Form"}),
+}
+TAKE_ANOTHER_ID = {"update-ticket-type", "get-submission"}
+_MAX_OPTIONS = 100
 # These only make sense to a program.
 _LEFT_OUT = {"cursor", "count", "offset", "slug", "version"}
 
@@ -113,11 +120,14 @@ class ToolForm:
                     "Test", OPERATOR_LABELS | {"contains": "contains", "starts": "starts with"}
                 )
             return Pick("Field", self._fields()) if argument.endswith(".field") else None
-        listing, arguments = _LISTS.get(self._area, ("", {}))
-        if argument in arguments and self.tool.name not in _TAKE_ANOTHER_ID:
+        name = self.tool.name
+        listing, arguments = _SLUG_LISTS.get(name) or _LISTS.get(self._area, ("", {}))
+        if argument in arguments and name not in TAKE_ANOTHER_ID:
             with suppress(DomainError):
-                page = run(self._agent, registry().tool(listing), {}).model_dump()
+                lister, key = registry().tool(listing), "slug" if name in _SLUG_LISTS else "id"
+                most = {"limit": _MAX_OPTIONS} if "limit" in lister.input.model_fields else {}
+                page = run(self._agent, lister, most).model_dump()
                 if not page.get("nextCursor"):
-                    titles = {one["id"]: one.get("title") or one["name"] for one in page["items"]}
+                    titles = {one[key]: one.get("title") or one["name"] for one in page["items"]}
                     return Pick(arguments[argument], titles)
         return None

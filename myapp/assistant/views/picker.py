@@ -7,7 +7,7 @@ from werkzeug.datastructures import MultiDict
 from myapp.assistant.area import assistant
 from myapp.assistant.chat.sources import links_to
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox
-from myapp.assistant.forms.tool import ToolForm
+from myapp.assistant.forms.tool import TAKE_ANOTHER_ID, ToolForm
 from myapp.assistant.operations.turns import run_by_hand, toolbox_of
 from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import Addressed
@@ -18,7 +18,14 @@ from myapp.core.guards import requires
 from myapp.core.registry import registry
 from myapp.core.tools import AnyTool
 from myapp.data import catalog
-from myapp.data.record_ids import split_record_id
+
+_AREA_BY_PREFIX = {
+    "rec": "data",
+    "pag": "wiki",
+    "auto": "automations",
+    "evt": "events",
+    "frm": "forms",
+}
 
 
 @assistant.get("/chat/tools")
@@ -58,13 +65,18 @@ def _home(tool: AnyTool | CustomTool) -> str:
 
 
 def _on_screen(box: Toolbox, tool: AnyTool | CustomTool) -> MultiDict[str, str]:
-    """The form starts with the model, record or page that the user is looking at."""
+    """The form starts with what the user is looking at."""
     start = MultiDict[str, str]()
     subject, path = request.args.get("subject", ""), request.args.get("path", "")
     area = None if isinstance(tool, CustomTool) else tool.area
     if area == "data" and tool.name != "monark_create_model":
         here = (one for one in catalog.models().values() if f"{path}/".startswith(f"{one.path}/"))
         start["arg.key"] = next((model.key for model in here), "")
-    if area == ("data" if split_record_id(subject) else "wiki") and links_to(box.agent, [subject]):
-        start["arg.id"] = subject
+    takes_it = area and area == _AREA_BY_PREFIX.get(subject.partition("_")[0])
+    if (
+        takes_it
+        and tool.name not in TAKE_ANOTHER_ID
+        and links_to(box.agent, [subject], any_kind=True)
+    ):
+        start.update(dict.fromkeys(("arg.id", "arg.eventId", "arg.formId"), subject))
     return start
