@@ -36,7 +36,10 @@ lock:
 
 $(INSTALLED): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit("Monark needs Python 3.11 or newer." if sys.version_info < (3, 11) else 0)'
+	@echo "Installing into .venv, which takes about half a minute."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --no-deps -r requirements.lock
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
+	@# On every core, where pip would use one.
+	@$(BIN)/python -m compileall -qq -j0 .venv/lib myapp || true
 	@touch $@

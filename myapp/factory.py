@@ -77,8 +77,6 @@ def create_served_app() -> Flask:
 def built_in_areas() -> list[Area]:
     areas: list[Area] = []
     for package in AREA_PACKAGES:
-        if not find_spec(f"myapp.{package}") or not find_spec(f"myapp.{package}.area"):
-            continue
         declared = vars(import_module(f"myapp.{package}.area")).values()
         areas.extend(value for value in declared if isinstance(value, Area) and value not in areas)
         for module in DECLARING_MODULES:

@@ -1,7 +1,6 @@
 """The sample company that `monark serve --demo` shows. Each module seeds one area."""
 
 from importlib import import_module
-from importlib.util import find_spec
 
 from myapp.accounts import directory
 from myapp.core.transactions import transaction
@@ -18,5 +17,4 @@ def seed_demo() -> None:
         return
     team = found_company()
     for area in AREAS:
-        if find_spec(f"myapp.demo.{area}"):
-            import_module(f"myapp.demo.{area}").seed(team)
+        import_module(f"myapp.demo.{area}").seed(team)

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from myapp import __version__
 from myapp.core.actor import Actor
 from myapp.core.errors import DomainError
-from myapp.mcp import resources, tools
+from myapp.mcp import readings, tools
 from myapp.mcp.instructions import instructions
 
 Handler = Callable[[Actor, Any], dict[str, Any]]
@@ -23,12 +23,12 @@ Handler = Callable[[Actor, Any], dict[str, Any]]
 _HANDLERS: dict[str, tuple[type[BaseModel], Handler]] = {
     "tools/list": (types.PaginatedRequestParams, tools.list_tools),
     "tools/call": (types.CallToolRequestParams, tools.call_tool),
-    "resources/list": (types.PaginatedRequestParams, resources.list_resources),
-    "resources/templates/list": (types.PaginatedRequestParams, resources.list_templates),
-    "resources/read": (types.ReadResourceRequestParams, resources.read_resource),
-    "prompts/list": (types.PaginatedRequestParams, resources.list_prompts),
-    "prompts/get": (types.GetPromptRequestParams, resources.get_prompt),
-    "completion/complete": (types.CompleteRequestParams, resources.complete),
+    "resources/list": (types.PaginatedRequestParams, readings.list_resources),
+    "resources/templates/list": (types.PaginatedRequestParams, readings.list_templates),
+    "resources/read": (types.ReadResourceRequestParams, readings.read_resource),
+    "prompts/list": (types.PaginatedRequestParams, readings.list_prompts),
+    "prompts/get": (types.GetPromptRequestParams, readings.get_prompt),
+    "completion/complete": (types.CompleteRequestParams, readings.complete),
 }
 
 

@@ -1,6 +1,9 @@
 """What must hold for the app as a whole."""
 
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -13,6 +16,7 @@ from myapp.core.migrate import is_declared
 from myapp.core.registry import permission_catalog, registry
 from myapp.demo import seed_demo
 from myapp.factory import built_in_areas
+from tests.support.servers import ROOT
 
 
 @pytest.mark.one_database
@@ -101,3 +105,14 @@ def test_behind_a_prefix_every_link_keeps_it(new_workspace):
         addresses = re.findall(r'(?:href|src|action)="(/[^"]*)"', page.text)
         assert addresses
         assert [address for address in addresses if not address.startswith("/team/")] == [], path
+
+
+def test_starting_the_app_loads_none_of_the_slow_libraries(new_settings):
+    script = "import sys; from myapp.factory import create_app; create_app(); print(*sys.modules)"
+    environment = os.environ | {"MONARK_DATA_DIR": str(new_settings("sqlite").data_dir)}
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=ROOT, env=environment, text=True
+    )
+    assert {"anthropic", "authlib", "celery", "mcp", "openai", "stripe"} & set(
+        loaded.split()
+    ) == set()

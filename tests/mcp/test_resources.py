@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from myapp.mcp import resources
+from myapp.mcp import readings
 from tests.support.deals import add_record, make_model
 from tests.support.mcp import ERAS, Mcp, Refused, expose, with_official_client
 
@@ -73,7 +73,7 @@ def test_a_hidden_area_has_no_resources_or_prompts(ws, deal):
 
 @pytest.mark.one_database
 def test_resources_are_paged_in_a_stable_order(ws, monkeypatch):
-    monkeypatch.setattr(resources, "PAGE_SIZE", 2)
+    monkeypatch.setattr(readings, "PAGE_SIZE", 2)
     for key in ("c", "a", "b"):
         make_model(ws, key, [{"key": "name"}])
     member = Mcp(ws.with_token(ws.member))
