@@ -10,9 +10,11 @@ from myapp.automations.operations.automations import save_in_browser
 from myapp.automations.schemas import UpdateAutomation
 from myapp.core.errors import Forbidden
 from myapp.data.operations.fields import ChangeField, change_field
+from myapp.data.operations.models import delete_model, erase_model
 from myapp.data.operations.rules import set_row_rule
 from myapp.data.schemas import Selection
 from tests.support.deals import add_record, titles
+from tests.support.forms import add_form, submit
 from tests.support.graphs import (
     MANUAL,
     create,
@@ -202,3 +204,29 @@ def test_erasing_a_record_erases_it_from_runs(ws, advance_clock):
     assert (first["status"], "Zephyr" in json.dumps(first)) == ("succeeded", False)
     assert "Other" in json.dumps(second)
     assert [note.message for note in inbox(ws, ws.admin)] == ["Other"]
+
+
+def test_erasing_a_submission_erases_its_answers_from_runs(ws):
+    form = add_form(ws)
+    note = node("note", "notify", message="{{ trigger.submission.answers.name }}")
+    tick(ws, ws.admin, save(ws, on("form.submitted"), note, enabled=True), "forms:pii")
+    erased, _ = (submit(ws, {"name": name, "nights": 1}) for name in ("Zephyr", "Other"))
+    ws.run_jobs()
+    assert len(inbox(ws, ws.admin)) == 2
+    path = f"/forms/manage/{form['id']}/submissions/erase"
+    ws.web(ws.admin).post(path, data={"id": erased["id"]})
+    ws.run_jobs()
+    assert [run.payload is None for run in stored_runs(ws)] == [True, False]
+    assert [note.message for note in inbox(ws, ws.admin)] == ["Other"]
+
+
+def test_erasing_a_model_erases_its_records_from_runs(ws):
+    save(ws, on("record.created"), enabled=True)
+    add_record(ws, name="Zephyr")
+    add_record(ws, "tasks", title="Other")
+    ws.run_jobs()
+    with ws.acting_as(ws.admin) as actor:
+        delete_model(actor, "deals")
+        erase_model(actor, "deals")
+    ws.run_jobs()
+    assert [run.payload is None for run in stored_runs(ws)] == [True, False]

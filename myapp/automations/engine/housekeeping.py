@@ -1,4 +1,4 @@
-"""Old runs are pruned, and an erased record's values leave the runs that saw them."""
+"""Old runs are pruned, and what is erased leaves the runs that saw it."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -18,6 +18,8 @@ from myapp.core.transactions import transaction
 KEEP_RUNS = timedelta(days=30)
 KEEP_NOTIFICATIONS = timedelta(days=90)
 
+# By action, the text in a run's data that shows it saw what was erased.
+_TRACES = {"record.erased": "{}", "model.erased": "rec_{}_", "form.submission_erased": "{}"}
 _CHUNK = 200
 _LOOK_AGAIN = timedelta(minutes=10)
 
@@ -36,19 +38,18 @@ def prune() -> None:
 @activity.recorded.connect
 def _notice_erasure(_actor: Actor, entries: Sequence[Entry]) -> None:
     for entry in entries:
-        if entry.action == "record.erased" and catalog.known():
-            erase_run_data.enqueue({"record": entry.subject_id})
+        if entry.action in _TRACES and catalog.known():
+            erase_run_data.enqueue({"trace": _TRACES[entry.action].format(entry.subject_id)})
 
 
 @automations.job("automation.erase_run_data", attempts=5)
 def erase_run_data(job: RunningJob) -> None:
     """Statuses and timings stay. A run that is still going needs its data, so it is seen to later."""
-    record = job.payload["record"]
-    in_steps = or_(*(cast(data, Text).contains(record) for data in (Step.input, Step.output)))
-    mentions = union(
-        select(Run.id).where(cast(Run.payload, Text).contains(record)),
-        select(Step.run_id).where(in_steps),
+    in_payload, *in_steps = (
+        cast(data, Text).contains(job.payload["trace"], autoescape=True)
+        for data in (Run.payload, Step.input, Step.output)
     )
+    mentions = union(select(Run.id).where(in_payload), select(Step.run_id).where(or_(*in_steps)))
     runs = db.session.execute(select(Run.id, Run.finished_at).where(Run.id.in_(mentions))).all()
     over = [run.id for run in runs if run.finished_at]
     for start in range(0, len(over), _CHUNK):
