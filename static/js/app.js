@@ -4,10 +4,13 @@ import { ask, dismissLater, on, toast } from "./lib/ui.js";
 
 document.querySelectorAll(".toast-note").forEach(dismissLater);
 
-// In a narrow window the tabs scroll sideways, and the current one may start out of sight.
+// In a narrow window, or beside the assistant, tabs scroll sideways. The current one stays in sight.
 for (const tab of document.querySelectorAll(".tabs > [aria-current]")) {
-  const beyond = tab.getBoundingClientRect().right - tab.parentElement.getBoundingClientRect().right;
-  if (beyond > 0) tab.parentElement.scrollLeft = beyond + tab.offsetWidth;
+  const tabs = tab.parentElement;
+  new ResizeObserver(() => {
+    const beyond = tab.getBoundingClientRect().right - tabs.getBoundingClientRect().right;
+    if (beyond > 0) tabs.scrollLeft += beyond + tab.offsetWidth;
+  }).observe(tabs);
 }
 
 // A refusal that no script handled is still shown.

@@ -203,3 +203,10 @@ def test_the_card_of_an_automation_test_follows_its_run(ws, model, deal, open_pa
     ws.run_jobs()
     expect(progress).to_have_attribute("data-status", "succeeded")
     expect(button(page, "Undo")).to_have_count(0)
+
+
+def test_the_current_tab_stays_in_sight_beside_the_panel(ws, open_page):
+    page = open_page(ws.admin, "/admin/billing")
+    page.keyboard.press("Control+j")
+    expect(page.locator("#assistant-panel")).to_be_visible()
+    expect(page.locator(".tabs-section [aria-current]")).to_be_in_viewport(ratio=0.9)
