@@ -272,3 +272,13 @@ def test_notifying_by_email_address_says_the_same_for_users_and_strangers(ws):
     for address in (ws.member.email, "stranger@example.com"):
         with pytest.raises(Invalid, match="cannot be named by their email"):
             save(ws, MANUAL, node("a", "notify", to=address, message="Hi"))
+
+
+def test_a_reference_without_braces_is_not_taken_as_text(ws):
+    check = node("a", "condition", left="trigger.record.data.stage", right="won")
+    with pytest.raises(Invalid) as refused:
+        save(ws, MANUAL, check, node("b", "for_each", items="trigger.rows"))
+    assert refused.value.fields == {
+        "nodes.a.config.left": "A reference needs braces. Write {{ trigger.record.data.stage }}.",
+        "nodes.b.config.items": "A reference needs braces. Write {{ trigger.rows }}.",
+    }

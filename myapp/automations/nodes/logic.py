@@ -1,13 +1,14 @@
 """Steps that steer a run. The engine itself does the looping and the waiting."""
 
 import operator
+import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
 from pydantic import Field, field_validator
 
-from myapp.automations.nodes.base import Call, Config, Faults, NodeType
+from myapp.automations.nodes.base import Call, Config, Faults, NodeType, as_list
 from myapp.automations.schemas import MAX_LOOP_ITEMS
 from myapp.automations.values import as_number, as_text, is_blank, is_number
 from myapp.core import clock
@@ -45,7 +46,15 @@ _OTHER_SPELLINGS = {
 }
 _OPERATORS = {word: op for op in OPERATOR_WORDS for word in (op, *_OTHER_SPELLINGS.get(op, ()))}
 _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+_BARE_PATH = re.compile(r"(trigger|steps|item)\.[\w.\[\]-]{1,200}")
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
+
+
+def _missing_braces(config: Config, name: str) -> Faults:
+    """As plain text it would be compared or looped over, and the run would quietly go wrong."""
+    for text in as_list(config.get(name)):
+        if isinstance(text, str) and _BARE_PATH.fullmatch(text):
+            yield name, f"A reference needs braces. Write {{{{ {text} }}}}."
 
 
 class Comparison(Input):
@@ -123,6 +132,7 @@ class Condition(NodeType):
         return "true" if output["result"] else "false"
 
     def faults(self, actor: Actor, config: Config) -> Faults:
+        yield from _missing_braces(config, "left")
         if "right" not in config and str(config.get("op")).lower() not in ("empty", "present"):
             yield "right", "This is required, unless op is empty or present."
 
@@ -164,6 +174,9 @@ class ForEach(NodeType):
 
     def run(self, call: Call, config: Loop) -> dict[str, int]:
         return {"count": len(config.items)}
+
+    def faults(self, actor: Actor, config: Config) -> Faults:
+        return _missing_braces(config, "items")
 
     def summary(self, config: Config) -> str:
         return as_text(config.get("items"))
