@@ -15,6 +15,7 @@ from myapp.core.ratelimit import throttle_credential
 from myapp.core.tools import invoke
 from myapp.core.web.errors import refusal_response
 from myapp.core.web.responses import json_body, json_response
+from myapp.core.web.turns import taking_turns
 
 
 @api.get("/openapi.json")
@@ -32,6 +33,7 @@ def _add_tool_routes(state: BlueprintSetupState) -> None:
 
 def _view_for(route: Route) -> Callable[..., Response]:
     @checks_own_credentials
+    @taking_turns()
     def call_tool(**path_arguments: str) -> Response:
         secret = bearer_secret(request.environ.get("HTTP_AUTHORIZATION", ""))
         actor = actor_for_token(secret, "api")

@@ -117,7 +117,7 @@ def _begin_immediate(connection: sqlite3.Connection, deadline: float) -> None:
                     raise
                 if time.monotonic() > deadline:
                     raise Unavailable(_BUSY) from None
-            time.sleep(0.0003 if attempt < 1000 else 0.005)
+            time.sleep(0.0001 if attempt < 2000 else 0.005)
     finally:
         connection.execute(f"PRAGMA busy_timeout={WRITE_WAIT_SECONDS * 1000}")
 

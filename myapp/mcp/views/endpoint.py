@@ -8,6 +8,7 @@ from myapp.core.guards import checks_own_credentials
 from myapp.core.ratelimit import throttle_credential
 from myapp.core.web.responses import json_response
 from myapp.core.web.session import csrf
+from myapp.core.web.turns import taking_turns
 from myapp.mcp.area import mcp
 from myapp.mcp.callers import caller
 from myapp.oauth.views.discovery import challenge
@@ -24,6 +25,7 @@ def _add_route(state: BlueprintSetupState) -> None:
 
 @csrf.exempt  # type: ignore[untyped-decorator]
 @checks_own_credentials
+@taking_turns()
 def endpoint() -> Response:
     try:
         actor = caller()
