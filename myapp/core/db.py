@@ -1,8 +1,6 @@
 """The database: the declarative base, and connections that behave alike on both backends."""
 
-import sqlite3
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any, cast
 
 from flask import Flask
@@ -23,20 +21,8 @@ from sqlalchemy import (
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import DeclarativeBase
 
-from myapp.core import codec
+from myapp.core import codec, sqlite
 from myapp.core.settings import Settings
-
-WRITE_WAIT_SECONDS = 30
-_SQLITE_PRAGMAS = (
-    "journal_mode=WAL",
-    # `transaction()` syncs each commit itself, after it has let the next writer in.
-    "synchronous=NORMAL",
-    # Most commits rewrite the same few pages, so a rarer checkpoint has little more to copy.
-    "wal_autocheckpoint=8000",
-    f"journal_size_limit={2**26}",
-    f"mmap_size={2**30}",
-    "foreign_keys=ON",
-)
 
 # SQLite numbers rows by itself only in a column declared exactly INTEGER.
 RowNumber = BigInteger().with_variant(Integer(), "sqlite")
@@ -94,38 +80,18 @@ def init_database(app: Flask, settings: Settings) -> None:
         "pool_use_lifo": True,
         "pool_size": 8,
     }
-    sqlite = settings.database.get_backend_name() == "sqlite"
-    if sqlite:
-        options["connect_args"] = {"isolation_level": None, "timeout": WRITE_WAIT_SECONDS}
+    is_sqlite = settings.database.get_backend_name() == "sqlite"
+    if is_sqlite:
+        options["connect_args"] = {"isolation_level": None, "timeout": sqlite.WRITE_WAIT_SECONDS}
         options["max_overflow"] = -1
     else:
         options["connect_args"] = {"autocommit": True}
         options["max_overflow"] = 12
     app.config.update(SQLALCHEMY_DATABASE_URI=settings.database, SQLALCHEMY_ENGINE_OPTIONS=options)
     db.init_app(app)
-    if sqlite:
+    if is_sqlite:
         with app.app_context():
-            event.listen(db.engine, "connect", _configure_sqlite)
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in _SQLITE_PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
-    # SQLite's own lower() knows only ASCII.
-    connection.create_function("unicode_lower", 1, _lower, deterministic=True)
-    connection.create_function("translate", 3, _translate, deterministic=True)
-
-
-def _lower(text: str | None) -> str | None:
-    return text and text.lower()
-
-
-_translation = lru_cache(maxsize=64)(str.maketrans)
-
-
-def _translate(text: str | None, letters: str, replacements: str) -> str | None:
-    """As PostgreSQL has it."""
-    return text and text.translate(_translation(letters, replacements))
+            event.listen(db.engine, "connect", sqlite.configure)
 
 
 def on_sqlite() -> bool:

@@ -72,6 +72,14 @@ class Unavailable(DomainError):
     code, status = "unavailable", 503
 
 
+class DatabaseBusy(Unavailable):
+    def __init__(self, message: str = "", *, fields: Mapping[str, str] | None = None) -> None:
+        usual = (
+            "The database is busy with another change. Nothing was saved; try again in a moment."
+        )
+        super().__init__(message or usual, fields=fields)
+
+
 def choices(valid: Iterable[str]) -> str:
     """The valid values as a phrase, so that a person or a model can correct itself."""
     names = list(valid)

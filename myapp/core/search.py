@@ -129,6 +129,9 @@ class SearchIndex:
                 f"CREATE VIRTUAL TABLE {name}_search USING fts5({', '.join(self.columns)}, "
                 "content='', columnsize=0, detail=column, tokenize='ascii', prefix='2 3')"
             )
+            # Every commit adds a segment. Merging eight at a time, not four, rewrites each less often.
+            index = table(f"{name}_search", column(f"{name}_search"), column("rank"))
+            connection.execute(insert(index).values(("automerge", 8)))
             return
         for terms in self.columns:
             # New rows wait in an unsorted list that every search must read, so keep it short.

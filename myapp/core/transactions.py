@@ -1,22 +1,17 @@
 """The one place that begins and commits. Operations only flush."""
 
 import logging
-import os
-import sqlite3
-import threading
-import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import count
-from typing import cast
 
 from sqlalchemy import event, func, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from myapp.core.db import WRITE_WAIT_SECONDS, db, on_sqlite
-from myapp.core.errors import Unavailable
+from myapp.core import sqlite
+from myapp.core.db import db, on_sqlite
+from myapp.core.errors import DatabaseBusy
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +19,7 @@ log = logging.getLogger(__name__)
 CALLBACKS = "after_commit"
 STAMP = "stamp"
 
-_BUSY = "The database is busy with another change. Nothing was saved; try again in a moment."
-_sync = getattr(os, "fdatasync", os.fsync)  # macOS has only the second.
 _LOST_RACE = {"40001", "40P01"}  # PostgreSQL: serialization failure, deadlock.
-
-# Waiting for SQLite's write lock means polling, so only one thread of each process does.
-_sqlite_writer = threading.Lock()
 
 
 def in_transaction() -> bool:
@@ -51,7 +41,7 @@ def transaction(*, wait: bool = True) -> Iterator[None]:
     _refuse_stray_changes(session)
     callbacks: list[Callable[[], object]] = []
     try:
-        with _begun(session, WRITE_WAIT_SECONDS if wait else 0.05):
+        with _begun(session, sqlite.WRITE_WAIT_SECONDS if wait else 0.05):
             session.expire_all()
             session.info.pop(STAMP, None)
             session.info[CALLBACKS] = callbacks
@@ -63,7 +53,7 @@ def transaction(*, wait: bool = True) -> Iterator[None]:
                 raise
     except OperationalError as error:
         if getattr(error.orig, "sqlstate", "") in _LOST_RACE:
-            raise Unavailable(_BUSY) from error
+            raise DatabaseBusy from error
         raise
     finally:
         session.info.pop(CALLBACKS, None)
@@ -82,44 +72,8 @@ def _begun(session: Session, patience: float) -> Iterator[None]:
         connection.connection.cursor().execute("BEGIN")
         yield
         return
-    deadline = time.monotonic() + patience
-    if not _sqlite_writer.acquire(timeout=patience):
-        raise Unavailable(_BUSY)
-    try:
-        _begin_immediate(
-            cast(sqlite3.Connection, connection.connection.driver_connection), deadline
-        )
+    with sqlite.writing(connection, patience):
         yield
-    finally:
-        _sqlite_writer.release()
-    _make_durable(str(connection.engine.url.database))
-
-
-def _make_durable(database: str) -> None:
-    """What `synchronous=FULL` does, but outside the write lock, so that writers share the wait."""
-    log_file = os.open(f"{database}-wal", os.O_RDWR)
-    try:
-        _sync(log_file)
-    finally:
-        os.close(log_file)
-
-
-def _begin_immediate(connection: sqlite3.Connection, deadline: float) -> None:
-    """SQLite's own wait backs off to 100 ms, which lets a busy process starve the others."""
-    connection.execute("PRAGMA busy_timeout=0")
-    try:
-        for attempt in count(1):
-            try:
-                connection.execute("BEGIN IMMEDIATE")
-                return
-            except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
-                    raise
-                if time.monotonic() > deadline:
-                    raise Unavailable(_BUSY) from None
-            time.sleep(0.0001 if attempt < 2000 else 0.005)
-    finally:
-        connection.execute(f"PRAGMA busy_timeout={WRITE_WAIT_SECONDS * 1000}")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from myapp.core import transactions
+from myapp.core import sqlite
 from myapp.core.db import db
 from myapp.core.errors import Unavailable
 from myapp.core.preferences import ORGANIZATION_NAME, Preference
@@ -80,8 +80,9 @@ def test_a_long_write_holds_up_no_read(ws):
 def test_sqlite_syncs_a_commit_before_anything_follows_from_it(ws, monkeypatch):
     if ws.engine.dialect.name != "sqlite":
         pytest.skip("PostgreSQL syncs by itself")
+    monkeypatch.setattr(sqlite, "_LOG_BYTES", 0)  # So that it checkpoints too.
     order, log_file = [], Path(f"{ws.engine.url.database}-wal")
-    monkeypatch.setattr(transactions, "_sync", lambda file: order.append(os.fstat(file).st_ino))
+    monkeypatch.setattr(sqlite, "_sync", lambda file: order.append(os.fstat(file).st_ino))
     with ws.context(), transaction():
         COLOUR.set("red")
         after_commit(lambda: order.append("followed"))
