@@ -1,8 +1,0 @@
-"""Create the tables of workspace."""
-
-revision = "0011"
-down_revision = "0010"
-
-
-def upgrade() -> None:
-    pass
