@@ -84,7 +84,8 @@ REFUSED = [
     ("email", "nobody", "not an email"),
     ("phone", "call me", "not a phone"),
     ("url", "javascript:alert(1)", "not a web address"),
-    ("user", "member@example.com", "not a user"),
+    ("user", "member@example.com", "named by their email"),
+    ("user", "Nobody", "not a user"),
     ("file", "fil_guess", "just uploaded"),
     ("yen", 0.5, "no decimal places"),
 ]
