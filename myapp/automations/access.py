@@ -57,7 +57,7 @@ def why_withheld(actor: Actor, run: Run) -> str | None:
     """
     left_out = "Step inputs, outputs and errors are left out"
     if run.payload is None and run.started_at:
-        return f"{left_out}: they were erased together with a record or a submission."
+        return f"{left_out}: they were erased together with something that they named."
     if not (actor.is_admin or actor.user_id == run.user_id):
         return f"{left_out}: only {directory.name_of(run.user_id)} and admins may see them."
     known = permission_catalog()

@@ -1,6 +1,7 @@
 """Whom a run acts as, what it fires on, and who sees its data."""
 
 import json
+import re
 
 import pytest
 
@@ -13,6 +14,7 @@ from myapp.data.operations.fields import ChangeField, change_field
 from myapp.data.operations.models import delete_model, erase_model
 from myapp.data.operations.rules import set_row_rule
 from myapp.data.schemas import Selection
+from myapp.wiki.operations.trash import erase_page
 from tests.support.deals import add_record, titles
 from tests.support.forms import add_form, submit
 from tests.support.graphs import (
@@ -27,6 +29,7 @@ from tests.support.graphs import (
     start,
     stored_runs,
 )
+from tests.support.pages import add_page
 
 pytestmark = pytest.mark.usefixtures("models")
 
@@ -218,6 +221,30 @@ def test_erasing_a_submission_erases_its_answers_from_runs(ws):
     ws.run_jobs()
     assert [run.payload is None for run in stored_runs(ws)] == [True, False]
     assert [note.message for note in inbox(ws, ws.admin)] == ["Other"]
+
+
+def test_erasing_a_page_erases_it_and_those_under_it_from_runs(ws):
+    save(ws, on("page.created"), enabled=True)
+    top = add_page(ws, "Top")
+    add_page(ws, "Under", under=top)
+    add_page(ws, "Other")
+    ws.run_jobs()
+    ws.call(ws.admin, "wiki_delete_page", {"id": top})
+    with ws.acting_as(ws.admin) as actor:
+        erase_page(actor, top)
+    ws.run_jobs()
+    assert [run.payload is None for run in stored_runs(ws)] == [True, True, False]
+
+
+def test_the_event_for_any_activity_carries_no_personal_data(ws):
+    add_form(ws)
+    automation = save(ws, on("activity.logged"), enabled=True)
+    tick(ws, ws.admin, automation, "data-models:pii", "forms:pii")
+    add_record(ws, name="Acme", email="buyer@example.com")
+    submit(ws, {"name": "Zephyr", "nights": 1})
+    payloads = json.dumps([run.payload for run in stored_runs(ws)])
+    assert "Acme" in payloads
+    assert not re.search("buyer|Zephyr|form.submitted", payloads)
 
 
 def test_erasing_a_model_erases_its_records_from_runs(ws):

@@ -1,5 +1,6 @@
 """An event for the rest of the activity log: whatever has no event, and payload, of its own."""
 
+from dataclasses import replace
 from typing import Any
 
 from myapp.automations.area import automations
@@ -7,12 +8,21 @@ from myapp.automations.nodes.triggers import ANY_ACTIVITY
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
 from myapp.core.previews import describe
+from myapp.core.registry import registry
 from myapp.core.subjects import Event
 from myapp.core.urls import absolute_url
 from myapp.data.names import field_key
 
 
 def _payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
+    """Never with personal data: the events that carry it are those that log its reading."""
+    impersonal = frozenset(key for key in actor.permissions if not key.endswith(":pii"))
+    actor, kind = (
+        replace(actor, permissions=impersonal),
+        registry().subject_types.get(entry.subject_type),
+    )
+    if kind and kind.shows_who and not kind.shows_who(actor):
+        return None
     (change,) = describe(actor, [entry])
     if change is None:
         return None

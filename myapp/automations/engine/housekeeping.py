@@ -19,7 +19,12 @@ KEEP_RUNS = timedelta(days=30)
 KEEP_NOTIFICATIONS = timedelta(days=90)
 
 # By action, the text in a run's data that shows it saw what was erased.
-_TRACES = {"record.erased": "{}", "model.erased": "rec_{}_", "form.submission_erased": "{}"}
+_TRACES = {
+    "record.erased": "{}",
+    "model.erased": "rec_{}_",
+    "form.submission_erased": "{}",
+    "page.erased": "{}",
+}
 _CHUNK = 200
 _LOOK_AGAIN = timedelta(minutes=10)
 
@@ -39,14 +44,18 @@ def prune() -> None:
 def _notice_erasure(_actor: Actor, entries: Sequence[Entry]) -> None:
     for entry in entries:
         if entry.action in _TRACES and catalog.known():
-            erase_run_data.enqueue({"trace": _TRACES[entry.action].format(entry.subject_id)})
+            # Pages go with everything under them, and their entry lists it all.
+            erased = (entry.before or {}).get("ids", [entry.subject_id])
+            traces = [_TRACES[entry.action].format(subject) for subject in erased]
+            for start in range(0, len(traces), _CHUNK):
+                erase_run_data.enqueue({"traces": traces[start : start + _CHUNK]})
 
 
 @automations.job("automation.erase_run_data", attempts=5)
 def erase_run_data(job: RunningJob) -> None:
     """Statuses and timings stay. A run that is still going needs its data, so it is seen to later."""
     in_payload, *in_steps = (
-        cast(data, Text).contains(job.payload["trace"], autoescape=True)
+        or_(*(cast(data, Text).contains(trace, autoescape=True) for trace in job.payload["traces"]))
         for data in (Run.payload, Step.input, Step.output)
     )
     mentions = union(select(Run.id).where(in_payload), select(Step.run_id).where(or_(*in_steps)))

@@ -120,7 +120,8 @@ def erase_page(actor: Actor, page_id: str) -> None:
     used_here = select(Reference.target_id).where(Reference.page_id.in_(ids))
     used_elsewhere = select(Reference.target_id).where(Reference.page_id.not_in(ids))
     delete_files(WIKI_FILES & StoredFile.id.in_(used_here) & StoredFile.id.not_in(used_elsewhere))
-    for erased_id in db.session.scalars(ids).all():
+    erased = list(db.session.scalars(ids))
+    for erased_id in erased:
         search.remove_from_index(erased_id)
     db.session.execute(delete(Reference).where(Reference.page_id.in_(ids)))
     db.session.execute(delete(Revision).where(Revision.page_id.in_(ids)))
@@ -128,7 +129,7 @@ def erase_page(actor: Actor, page_id: str) -> None:
         update(Activity).where(Activity.subject_id.in_(ids)).values(before=None, after=None)
     )
     count = rows_changed(delete(WikiPage).filter_by(trashed_with=page.id))
-    activity.record(actor, Entry("page.erased", PAGE, page.id, {"pages": count}))
+    activity.record(actor, Entry("page.erased", PAGE, page.id, {"pages": count, "ids": erased}))
 
 
 def _deleted_page(page_id: str) -> WikiPage:
