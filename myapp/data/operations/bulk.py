@@ -33,7 +33,7 @@ def delete_records(actor: Actor, key: str, ids: Sequence[str]) -> None:
 @transaction()
 def restore_records(actor: Actor, ids: Sequence[str]) -> None:
     _check_size(ids)
-    for record in ids:
+    for record in sorted(ids):
         restore_record(actor, {"id": record})
 
 
@@ -42,15 +42,16 @@ def restore_records(actor: Actor, ids: Sequence[str]) -> None:
 def erase_records(actor: Actor, ids: Sequence[str]) -> None:
     """Only from the trash: someone may have restored one since it was listed there."""
     _check_size(ids)
-    for record in ids:
+    for record in sorted(ids):
         access_record(actor, record, "delete", in_trash=True)
         delete_record(actor, {"id": record, "hard": True})
 
 
 def _batches(ids: Sequence[str]) -> Iterator[list[str]]:
     _check_size(ids)
+    in_order = sorted(ids)  # Rows locked in one order cannot deadlock.
     for start in range(0, len(ids), MAX_BATCH):
-        yield list(ids[start : start + MAX_BATCH])
+        yield in_order[start : start + MAX_BATCH]
 
 
 def _check_size(ids: Sequence[str]) -> None:
