@@ -1,5 +1,6 @@
 """The board and the calendar."""
 
+import html
 import re
 from datetime import UTC, date, datetime
 
@@ -50,6 +51,9 @@ def test_both_show_only_what_the_viewer_may_see(ws, deal):
     assert re.findall(r"data-count>(\d+)", member.get("/kanban/deals").text) == ["1", "0", "0", "0"]
     assert "Hidden" not in member.get("/kanban/deals/cards?value=won").text
     assert "Acme" not in viewer.get("/kanban/deals?search=hid").text
+    won = viewer.get("/kanban/deals", query_string={"filter": '[{"field":"stage","value":"won"}]'})
+    table = viewer.get(html.unescape(re.findall(r'href="(/data/deals\?[^"]+)"', won.text)[0])).text
+    assert "Hidden" in table and "Acme" not in table
     assert viewer.get("/kanban/deals?by=email").status_code == 403
     for address in (
         "/kanban/deals?by=due",

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, func, literal_column, select
 
+from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import Invalid, NotFound, choices
@@ -57,6 +58,14 @@ class Layout:
         """The few short fields that a card shows under its title."""
         skipped = (self.field, self.reach.model.title_field)
         return [f for f in self.reach.fields if f not in skipped and not f.type.multiline][:4]
+
+    @property
+    def narrowing(self) -> dict[str, str]:
+        """The search and filter as query arguments, for links that keep them."""
+        chosen = self.selection.model_dump(exclude={"key"}, exclude_defaults=True)
+        if self.selection.filter:
+            chosen["filter"] = codec.dumps(chosen["filter"])
+        return chosen
 
     def presenter(self, *fields: Field) -> Presenter:
         return presenter_for(self.reach, (self.field, *fields))
