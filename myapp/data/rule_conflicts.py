@@ -37,7 +37,7 @@ def voidings(role: RoleInfo, model: Model) -> list[Voiding]:
     found = []
     for other in directory.roles().values():
         shared = holders[role.id] & holders[other.id]
-        if shared and other.id not in model.rules:
+        if shared and other.id not in (role.id, *model.rules):
             lifted = [action for action in granted_actions(other, model) if action in limited]
             if lifted:
                 found.append(Voiding(other, lifted, sorted(map(directory.name_of, shared))))

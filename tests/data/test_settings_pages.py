@@ -160,6 +160,7 @@ def test_a_row_rule_is_set_shown_and_lifted(ws, web):
     def save(*conditions):
         return web.post(path, data={"filter": json.dumps(conditions), "match": "all"})
 
+    assert "does not hold" not in web.get(path).text
     save({"field": "owner", "op": "eq", "value": "@me"})
     assert titles(ws, ws.member) == ["Mine"]
     page = web.get(f"{SETTINGS}/access").text
