@@ -1,7 +1,6 @@
-"""Encryption of the secrets that must be read back, such as API keys for other services."""
+"""Uses of the secret key: signatures, and encrypting secrets that must be read back."""
 
 import base64
-import hashlib
 import hmac
 
 from cryptography.fernet import Fernet, InvalidToken
@@ -10,9 +9,13 @@ from myapp.core.errors import Unavailable
 from myapp.core.settings import settings
 
 
+def keyed_digest(message: str) -> bytes:
+    """A digest that only this workspace can make."""
+    return hmac.digest(settings().secret_key.encode(), message.encode(), "sha256")
+
+
 def _cipher() -> Fernet:
-    key = hmac.digest(settings().secret_key.encode(), b"monark stored secrets", hashlib.sha256)
-    return Fernet(base64.urlsafe_b64encode(key))
+    return Fernet(base64.urlsafe_b64encode(keyed_digest("monark stored secrets")))
 
 
 def encrypt(secret: str) -> str:

@@ -37,6 +37,12 @@ def decode_cursor(cursor: str, length: int) -> list[Any]:
     return values
 
 
+def fits_column(value: object, kind: type) -> bool:
+    """Whether a cursor's value, which anyone can forge, is one that its column could hold."""
+    is_too_large = isinstance(value, int) and abs(value) >> 63
+    return type(value) is kind and not is_too_large
+
+
 @dataclass(frozen=True)
 class Slice(Generic[T]):
     rows: Sequence[T]
@@ -85,7 +91,7 @@ def _bound(key: InstrumentedAttribute[Any], value: Any) -> Any:
     try:
         if isinstance(key.type, UtcDateTime):
             value = datetime.fromisoformat(value)
-        elif type(value) is not key.type.python_type or (type(value) is int and abs(value) >> 63):
+        elif not fits_column(value, key.type.python_type):
             raise bad_cursor()
     except (TypeError, ValueError):
         raise bad_cursor() from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import Row, Table, select
+from sqlalchemy import ColumnElement, Row, Table, null, select
 
 from myapp.core.cache import cached
 from myapp.core.db import db
@@ -82,6 +82,11 @@ class Model:
         raise Invalid.at(
             argument, f"{self.name} has no field {quoted(name)}. Valid: {choices(valid)}."
         )
+
+    @cached_property
+    def title_column(self) -> ColumnElement[Any]:
+        """What to select for `title_of`."""
+        return self.table.c[self.title_field.column] if self.title_field else null()
 
     def title_of(self, stored: Stored, row: int) -> str:
         field = self.title_field

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from sqlalchemy import Select, null, select
+from sqlalchemy import Select, select
 
 from myapp.core import activity
 from myapp.core.actor import Actor
@@ -29,10 +29,9 @@ class Presenter:
         """The visible records, with the columns that `records` reads. More may be added after."""
         model = self.reach.model
         columns = model.table.c
-        title = columns[model.title_field.column] if model.title_field else null()
         return select(
             *(columns[name] for name in _SYSTEM_COLUMNS),
-            title.label("title"),
+            model.title_column.label("title"),
             *(columns[field.column] for field in self.fields),
         ).where(self.reach.visible)
 

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Executable, Row, func, or_, select
 
 from myapp.core.db import db
 from myapp.core.errors import Invalid
-from myapp.core.paging import bad_cursor, decode_cursor, encode_cursor
+from myapp.core.paging import bad_cursor, decode_cursor, encode_cursor, fits_column
 from myapp.data.access import Reach
 from myapp.data.catalog import UPDATED_AT
 from myapp.data.filters import filter_sql
@@ -122,7 +122,7 @@ class RecordQuery:
         name, *values = decode_cursor(cursor, len(keys) + 1)
         kinds = [field.type.column_type.python_type for field, _ in self.order] + [int]
         for key, kind, value in zip(keys, kinds, values, strict=True):
-            fits = type(value) is kind and not (kind is int and abs(value) >> 63)
+            fits = fits_column(value, kind)
             if name != self._order_name or not (fits or (value is None and key.nullable)):
                 raise bad_cursor()
         return values

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import null, select
+from sqlalchemy import select
 
 from myapp.accounts import directory
 from myapp.core.activity import Entry
@@ -29,10 +29,9 @@ def record_links(actor: Actor, ids: Sequence[str], *, with_trash: bool = False) 
     links = {}
     for reach, numbers in _by_model(actor, ids):
         model, table = reach.model, reach.model.table
-        title = table.c[model.title_field.column] if model.title_field else null()
         allowed = reach.rows("read") if with_trash else reach.visible
         for number, stored in db.session.execute(
-            select(table.c.id, title).where(table.c.id.in_(numbers), allowed)
+            select(table.c.id, model.title_column).where(table.c.id.in_(numbers), allowed)
         ):
             links[record_id(model.id, number)] = Link(
                 model.title_of(stored, number), model.record_path(number)

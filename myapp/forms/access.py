@@ -5,9 +5,9 @@ import hmac
 from sqlalchemy import Select, select
 
 from myapp.core.actor import Actor
+from myapp.core.crypto import keyed_digest
 from myapp.core.db import db
 from myapp.core.errors import Forbidden, NotFound, quoted
-from myapp.core.settings import settings
 from myapp.core.transactions import lock
 from myapp.forms.models import Form, FormVersion, Submission
 from myapp.forms.permissions import PII, staff_only, submitter
@@ -55,7 +55,7 @@ def token_of(form: Form) -> str:
 
 def signature(*parts: object) -> str:
     message = " ".join(map(str, ("monark forms", *parts)))
-    return hmac.digest(settings().secret_key.encode(), message.encode(), "sha256").hex()[:40]
+    return keyed_digest(message).hex()[:40]
 
 
 @staff_only

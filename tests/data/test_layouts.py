@@ -91,6 +91,13 @@ def test_the_icalendar_file_has_an_event_for_each_visible_record(ws, deal):
         (event,) = Calendar.from_ical(file.data).events
         assert (event["SUMMARY"], event.start) == (deal["title"], start)
         assert event["URL"].endswith(deal["id"])
+    assert file.content_type == "text/calendar; charset=utf-8"
+    assert file.headers["Content-Disposition"] == "attachment; filename=deals.ics"
+    misspelt = {"filter": '[{"field": "stgae", "value": "won"}]'}
+    assert (
+        ws.web(ws.member).get("/calendar/deals/export.ics", query_string=misspelt).status_code
+        == 400
+    )
 
 
 def test_more_records_cost_no_more_queries(ws, deal):

@@ -1,6 +1,5 @@
 """What a call that needs Confirm would do. It is made from the stored input, each time anew."""
 
-import hmac
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,10 +7,10 @@ from dataclasses import dataclass
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox, is_from_plugin
 from myapp.assistant.models import Call
 from myapp.core import codec
+from myapp.core.crypto import keyed_digest
 from myapp.core.errors import DomainError, Forbidden
 from myapp.core.llm.messages import parse_arguments
 from myapp.core.previews import Preview, preview
-from myapp.core.settings import settings
 from myapp.core.tools import AnyTool, Consequences, Tool, run
 from myapp.core.transactions import rehearsal
 
@@ -27,8 +26,7 @@ class Proposal:
     @property
     def fingerprint(self) -> str:
         """Keyed, because it goes to the browser and covers values that the user may not see."""
-        key = settings().secret_key.encode()
-        return hmac.digest(key, self.preview.fingerprint.encode(), "sha256").hex()[:32]
+        return keyed_digest(self.preview.fingerprint).hex()[:32]
 
     @property
     def is_rehearsed(self) -> bool:

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import chain, islice
 
 from myapp.core.preferences import ORGANIZATION_ID
 from myapp.data.layouts.calendar import every_dated, moment_of
@@ -15,8 +16,10 @@ def icalendar_chunks(layout: Layout) -> Iterator[bytes]:
     name = f"{layout.reach.model.name}: {layout.field.label}"
     calendar = Calendar({"PRODID": "-//Monark//Records//EN", "VERSION": "2.0"})
     calendar.add("X-WR-CALNAME", name)
+    cards = every_dated(layout)
+    first = list(islice(cards, 1))  # A bad filter is refused before the file begins.
     yield calendar.to_ical().removesuffix(_END)
-    for card in every_dated(layout):
+    for card in chain(first, cards):
         moment = moment_of(layout, card)
         event = Event()
         # Stable, so that importing the file again updates events instead of doubling them.

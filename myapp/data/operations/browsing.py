@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, func, null, select
+from sqlalchemy import Select, func, select
 
 from myapp.core import paging
 from myapp.core.actor import Actor
@@ -71,14 +71,13 @@ def list_trash(actor: Actor, key: str, page: PageArguments) -> Slice[Trashed]:
     reach = access_model(actor, key, "read")
     reach.require("delete")
     model, columns = reach.model, reach.model.table.c
-    title = columns[model.title_field.column] if model.title_field else null()
-    wanted = [columns.deleted_at, columns.id, title.label("title")]
+    wanted = [columns.deleted_at, columns.id, model.title_column.label("title")]
     query: Select[Any] = select(*wanted).where(
         columns.deleted_at.is_not(None), reach.rows("read"), reach.rows("delete")
     )
     keys = [SortKey(column, True, nullable=False) for column in (columns.deleted_at, columns.id)]
     after = decode_cursor(page.cursor, len(keys)) if page.cursor else None
-    if after and not all(type(value) is int and not abs(value) >> 63 for value in after):
+    if after and not all(paging.fits_column(value, int) for value in after):
         raise paging.bad_cursor()
     rows = read_page(query, keys, after, page.limit + 1)
     return Slice(

@@ -1,11 +1,12 @@
 """`/calendar`: records by a date field."""
 
-from flask import Response, render_template, request, stream_with_context
+from flask import Response, render_template, request
 
 from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
 from myapp.core.schemas import Input
+from myapp.core.spreadsheets import download_response
 from myapp.core.transactions import transaction
 from myapp.core.web.responses import json_body, json_response
 from myapp.data.access import access_record
@@ -16,7 +17,6 @@ from myapp.data.layouts.layout import fitting_models, has_days
 from myapp.data.operations.history import save_edits
 from myapp.data.permissions import READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import shown_value
-from myapp.data.queries import RecordQuery
 from myapp.data.views.boards import Move, requested_layout
 
 
@@ -72,9 +72,4 @@ def reschedule(actor: Actor, key: str) -> Response:
 @requires(READ_SCHEMA, READ)
 def calendar_export(actor: Actor, key: str) -> Response:
     layout = requested_layout(actor, key, has_days)
-    _ = RecordQuery(layout.reach, layout.selection).conditions  # Refuse before the file begins.
-    response = Response(stream_with_context(icalendar_chunks(layout)), mimetype="text/calendar")
-    response.headers.set(
-        "Content-Disposition", "attachment", filename=f"{layout.reach.model.key}.ics"
-    )
-    return response
+    return download_response(f"{layout.reach.model.key}.ics", icalendar_chunks(layout))
