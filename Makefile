@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo run install test lint docs migration lock
+.PHONY: demo run install test lint benchmark docs migration lock
 
 demo: $(INSTALLED)
 	$(BIN)/monark serve --demo $(ARGS)
@@ -20,6 +20,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmark: $(INSTALLED)
+	$(BIN)/python -m benchmarks.peer $(ARGS)
 
 # Rewrites the tool reference from the registry.
 docs: $(INSTALLED)
