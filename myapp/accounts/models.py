@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from sqlalchemy import Column, ForeignKey, Table
+from sqlalchemy import Column, ForeignKey, Table, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from myapp.core import clock
@@ -64,6 +64,38 @@ class ApiToken(Configuration, Base):
     @property
     def has_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= clock.now()
+
+
+class Identity(Base):
+    """Who a user is at a single sign-on provider. Unlike an email, a subject is never reassigned."""
+
+    __tablename__ = "identities"
+    __table_args__ = (UniqueConstraint("user_id", "issuer"),)
+
+    issuer: Mapped[str] = mapped_column(primary_key=True)
+    subject: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
+    created_at: Mapped[datetime] = mapped_column(default=lambda: clock.now())
+
+
+class SecondFactor(Base):
+    """A user's authenticator app. The row exists only once a code has confirmed it."""
+
+    __tablename__ = "second_factors"
+
+    user_id: Mapped[str] = mapped_column(
+        ForeignKey("users.id", ondelete="CASCADE"), primary_key=True
+    )
+    # Encrypted.
+    secret: Mapped[str]
+    # The 30-second step of the last accepted code. Only a later one is accepted.
+    last_step: Mapped[int]
+    # Digests of those that are still unused.
+    recovery_codes: Mapped[list[str]]
+    # Wrong codes since the last right one.
+    failures: Mapped[int] = mapped_column(default=0)
+    paused_until: Mapped[datetime | None]
+    created_at: Mapped[datetime] = mapped_column(default=lambda: clock.now())
 
 
 class OneTimeLink(Base):

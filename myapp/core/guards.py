@@ -44,6 +44,8 @@ class Access:
     gate: str | None = None
     session_only: bool = False
     public: bool = False
+    # For what would let its holder become anyone, and so cannot be delegated.
+    admin_only: bool = False
 
     def allows(self, actor: Actor) -> bool:
         return self._refusal(actor) is None
@@ -58,6 +60,8 @@ class Access:
         for need in self.needs:
             if not (need.met_by(actor) if isinstance(need, SomeOf) else actor.can(need)):
                 return Forbidden(f"This needs the permission {need}.")
+        if self.admin_only and not actor.is_admin:
+            return Forbidden("Only an admin can do this.")
         if self.session_only and actor.credential is not None:
             return Forbidden("This works only in a signed-in browser, never with a token.")
         if self.gate and not _gate_passes(self.gate, actor):
@@ -86,6 +90,7 @@ def requires(
 # "Anyone" is declared, never assumed: a view or tool with none of these is dropped.
 signed_in = Access()
 in_session = Access(session_only=True)
+admins_only = Access(session_only=True, admin_only=True)
 public = Access(public=True)
 
 

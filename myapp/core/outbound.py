@@ -70,10 +70,14 @@ def fetch(
     seconds: float = 15,
     max_bytes: int = 2**20,
     follow_redirects: bool = True,
+    allow: Collection[str] = (),
 ) -> Reply:
-    """Make one request, within `seconds` in all. Our `headers` never follow a redirect elsewhere."""
+    """Make one request, within `seconds` in all. Our `headers` never follow a redirect elsewhere.
+
+    `allow` adds to `MONARK_OUTBOUND_ALLOW`, for a server that an admin has set.
+    """
     release_connection()
-    client = async_client(seconds=seconds, max_bytes=max_bytes)
+    client = async_client(seconds=seconds, max_bytes=max_bytes, allow=allow)
 
     async def exchange() -> httpx2.Response:
         async with client:
@@ -101,12 +105,16 @@ def fetch(
 
 
 def async_client(
-    *, seconds: float = 15, max_bytes: int = 2**20, headers: Mapping[str, str] | None = None
+    *,
+    seconds: float = 15,
+    max_bytes: int = 2**20,
+    headers: Mapping[str, str] | None = None,
+    allow: Collection[str] = (),
 ) -> httpx2.AsyncClient:
     """A guarded client for a library to use. `seconds` bounds each wait; bound the whole yourself."""
     allowed = {entry.strip().lower() for entry in settings().outbound_allow.split(",")} - {""}
     return httpx2.AsyncClient(
-        transport=_GuardedTransport(allowed, max_bytes),
+        transport=_GuardedTransport({*allowed, *allow}, max_bytes),
         headers={**_HEADERS, **(headers or {})},
         timeout=seconds,
         trust_env=False,
