@@ -10,9 +10,10 @@ from myapp.factory import built_in_areas
 _INTRODUCTION = """\
 # Tool reference
 
-`make docs` writes this page from the registry. The assistant has every tool; `/mcp` serves those of
-the exposed areas; `monark call EMAIL TOOL JSON` runs any of them. ✎ marks a write, which the
-assistant runs only after Confirm. A permission on records is also met by its form for one model.
+`make docs` writes this page from the code. The assistant has every tool; `/mcp` serves those of the
+exposed areas; `monark call EMAIL TOOL JSON` runs any of them. ✎ marks a write, which the assistant
+runs only after Confirm. A permission on records is also met by its form for one model. Records,
+filters and paging are explained under [Working with the tools](agents.md#working-with-the-tools).
 """
 _EXPOSURE = {
     "default": "Served over MCP unless an admin hides it.",
@@ -24,12 +25,14 @@ _EXPOSURE = {
 def tool_reference() -> str:
     areas = built_in_areas()
     tools = [tool for area in areas for tool in area.tools]
-    lines = [_INTRODUCTION]
+    contents, sections = ["| Area | Tools |", "|---|---|"], []
     for area in areas:
         if listed := [tool for tool in tools if tool.area == area.name]:
-            lines += [f"## {area.title}", "", f"Area `{area.name}`. {_EXPOSURE[area.mcp]}", ""]
-            lines += [line for tool in listed for line in _section(tool)]
-    return "\n".join(lines).rstrip()
+            links = ", ".join(f"[{tool.name}](#{tool.name})" for tool in listed)
+            contents.append(f"| {area.title} | {links} |")
+            sections += [f"## {area.title}", "", f"Area `{area.name}`. {_EXPOSURE[area.mcp]}", ""]
+            sections += [line for tool in listed for line in _section(tool)]
+    return "\n".join([_INTRODUCTION, *contents, "", *sections]).rstrip()
 
 
 def _section(tool: AnyTool) -> Iterator[str]:
@@ -37,7 +40,7 @@ def _section(tool: AnyTool) -> Iterator[str]:
     if tool.access.gate:
         needs.append(f"the gate `{tool.access.gate}`")
     returns = (f"`{field.alias or name}`" for name, field in tool.output.model_fields.items())
-    yield from (f"### `{tool.name}`{' ✎' * tool.writes}", "", tool.description, "")
+    yield from (f"### `{tool.name}`", "", "✎ " * tool.writes + tool.description, "")
     yield f"- Needs: {', '.join(needs) or 'a signed-in caller'}"
     if tool.rest:
         yield f"- REST: `{tool.rest}`"

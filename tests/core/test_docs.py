@@ -1,6 +1,10 @@
 """The docs describe today's product."""
 
 import re
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from markdown_it import MarkdownIt
 
 from myapp.cli import COMMANDS
 from myapp.cli.reference import tool_reference
@@ -8,6 +12,24 @@ from myapp.core.settings import Settings
 from tests.support.servers import ROOT
 
 DOCS = ROOT / "docs"
+README = ROOT / "README.md"
+PAGES = sorted(DOCS.glob("*.md"))
+
+
+def parsed(page):
+    return MarkdownIt().enable("table").parse(page.read_text())
+
+
+def links(page):
+    inline = (child for token in parsed(page) for child in token.children or ())
+    return {child.attrGet("href") or child.attrGet("src") for child in inline} - {None}
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    tokens = parsed(page)
+    headings = (tokens[at + 1] for at, token in enumerate(tokens) if token.type == "heading_open")
+    return {re.sub(r"[^\w -]", "", each.content.lower()).replace(" ", "-") for each in headings}
 
 
 def test_the_tool_reference_is_up_to_date():
@@ -15,19 +37,31 @@ def test_the_tool_reference_is_up_to_date():
 
 
 def test_every_setting_and_command_is_documented():
-    page = (DOCS / "configuration.md").read_text()
-    names = [f"`MONARK_{name.upper()}`" for name in Settings.model_fields]
-    assert [
-        name for name in (*names, *(f"`{command}" for command in COMMANDS)) if name not in page
-    ] == []
+    page = (DOCS / "operating.md").read_text()
+    names = [f"MONARK_{name.upper()}" for name in Settings.model_fields]
+    assert [name for name in names if f"`{name}`" not in page] == []
+    assert [name for name in COMMANDS if not re.search(rf"(`|monark ){name}\b", page)] == []
 
 
-def test_the_readme_lists_every_page_and_no_link_is_broken():
-    readme = ROOT / "README.md"
-    assert [
-        page.name for page in DOCS.glob("*.md") if f"docs/{page.name}" not in readme.read_text()
-    ] == []
-    for page in (readme, *DOCS.glob("*.md")):
-        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
-            assert (page.parent / target).exists(), (page.name, target)
+def test_the_readme_lists_every_page():
+    assert {f"docs/{page.name}" for page in PAGES} <= links(README)
+
+
+@pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)
+def test_no_link_or_anchor_is_dead(page):
+    def is_dead(link):
+        target = page.parent / link.path if link.path else page
+        return not target.exists() or (
+            link.fragment and unquote(link.fragment) not in anchors(target)
+        )
+
+    local = [link for link in map(urlsplit, links(page)) if not link.scheme]
+    assert [link.geturl() for link in local if is_dead(link)] == []
+
+
+def test_the_code_names_only_pages_that_exist():
+    sources = [ROOT / "Makefile"]
+    for folder in ("myapp", "templates", "benchmarks", "tests/support"):
+        sources += (path for path in (ROOT / folder).rglob("*") if path.suffix in (".py", ".html"))
+    named = {name for path in sources for name in re.findall(r"docs/(\S+\.md)", path.read_text())}
+    assert named <= {page.name for page in PAGES}

@@ -19,8 +19,8 @@ from tests.support.mcp import Mcp, Refused
 
 pytestmark = pytest.mark.one_database
 
-DOCS = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text()
-EXAMPLE, HOOKS = re.findall(r"```python\n(.*?)```", DOCS, re.DOTALL)
+DOCS = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
+EXAMPLE, HOOKS = re.findall(r"```python\n(.*?)```", DOCS, re.DOTALL)[:2]
 PROJECT = tomllib.loads(re.search(r"```toml\n(.*?)```", DOCS, re.DOTALL)[1])["project"]
 
 
