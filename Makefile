@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo run install test lint benchmark docs migration lock
+.PHONY: demo run install test lint benchmark faults docs migration lock
 
 demo: $(INSTALLED)
 	$(BIN)/monark serve --demo $(ARGS)
@@ -23,6 +23,9 @@ lint: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks.peer $(ARGS)
+
+faults: $(INSTALLED)
+	$(BIN)/python -m benchmarks.faults $(ARGS)
 
 # Rewrites the tool reference from the registry.
 docs: $(INSTALLED)

@@ -65,11 +65,11 @@ def create_app(
     return app
 
 
-def create_served_app() -> Flask:
+def create_served_app(settings: Settings | None = None) -> Flask:
     """The app for a server or a worker, which logs every tool call."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s")
     logging.getLogger("monark").setLevel(logging.INFO)
-    app = create_app()
+    app = create_app(settings)
     collect_garbage_rarely()
     return app
 

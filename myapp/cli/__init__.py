@@ -1,43 +1,37 @@
-"""The `monark` command. Each module here holds the commands of one area."""
+"""The `monark` command. Each module here holds the commands of one area.
 
+A command imports the app inside its function, so `--help` and the supervisor never load it.
+"""
+
+import gc
 import sys
-from importlib import import_module
 
 import click
 
+from myapp.cli import accounts, backup, call, check, mcp, processes, serve, tool_servers, transfer
 from myapp.core.garbage import collect_garbage_rarely
 
-# Command name to `module:function`, imported only when it is run.
-COMMANDS = {
-    "serve": "serve:serve",
-    "worker": "serve:worker",
-    "user": "accounts:user",
-    "role": "accounts:role",
-    "token": "accounts:token",
-    "import": "transfer:import_file",
-    "export": "transfer:export",
-    "call": "call:call",
-    "mcp": "mcp:mcp",
-    "tool-server": "tool_servers:tool_server",
-    "backup": "backup:backup",
-    "restore": "backup:restore",
-    "check": "backup:check",
+COMMANDS: dict[str, click.Command] = {
+    "serve": serve.serve,
+    "worker": processes.worker,
+    "user": accounts.user,
+    "role": accounts.role,
+    "token": accounts.token,
+    "import": transfer.import_file,
+    "export": transfer.export,
+    "call": call.call,
+    "mcp": mcp.mcp,
+    "tool-server": tool_servers.tool_server,
+    "backup": backup.backup,
+    "restore": backup.restore,
+    "check": check.check,
 }
 
 
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module, _, name = COMMANDS[cmd_name].partition(":")
-        command: click.Command = getattr(import_module(f"myapp.cli.{module}"), name)
-        return command
-
-
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=COMMANDS | {"prepare": processes.prepare, "web": processes.web},
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="monark")
 def monark() -> None:
     """A self-hosted workspace that AI agents can be trusted with."""
@@ -55,3 +49,5 @@ def main() -> None:
         sys.exit(error.exit_code)
     except click.Abort:
         sys.exit("Stopped.")
+    finally:
+        gc.freeze()  # Or Python walks every object once more before it exits.

@@ -2,12 +2,7 @@ import sys
 
 import click
 
-from myapp.accounts.actors import actor_for
-from myapp.accounts.directory import person_by_email
 from myapp.cli.context import open_workspace
-from myapp.core import codec
-from myapp.core.registry import registry
-from myapp.core.tools import invoke
 
 
 @click.command()
@@ -16,6 +11,12 @@ from myapp.core.tools import invoke
 @click.argument("arguments", metavar="[JSON]", default="{}")
 def call(email: str, tool: str, arguments: str) -> None:
     """Run any tool as a user's agent, and print its JSON. With - as JSON, read standard input."""
+    from myapp.accounts.actors import actor_for
+    from myapp.accounts.directory import person_by_email
+    from myapp.core import codec
+    from myapp.core.registry import registry
+    from myapp.core.tools import invoke
+
     raw = sys.stdin.buffer.read() if arguments == "-" else arguments
     with open_workspace():
         actor = actor_for(person_by_email(email).id, "cli")

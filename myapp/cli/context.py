@@ -1,21 +1,21 @@
 """What every command starts with: the settings, and an open, migrated workspace."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
-from pydantic import ValidationError
-from sqlalchemy.exc import DBAPIError
 
-from myapp.core.db import db
-from myapp.core.errors import DomainError
-from myapp.core.jobs.broker import WAKER
-from myapp.core.jobs.runner import run_due_jobs
-from myapp.core.settings import Settings
-from myapp.factory import create_app
+if TYPE_CHECKING:
+    from myapp.core.settings import Settings
 
 
-def load_settings() -> Settings:
+def load_settings() -> "Settings":
+    from pydantic import ValidationError
+
+    from myapp.core.settings import Settings
+
     try:
         return Settings()
     except ValidationError as error:
@@ -27,7 +27,12 @@ def load_settings() -> Settings:
 @contextmanager
 def open_workspace(*, migrated: bool = True) -> Iterator[None]:
     """Run a command in the app. Jobs that it queues are run before it returns."""
-    try:
+    from myapp.core.db import db
+    from myapp.core.jobs.broker import WAKER
+    from myapp.core.jobs.runner import run_due_jobs
+    from myapp.factory import create_app
+
+    with told_in_one_line():
         app = create_app(load_settings(), migrated=migrated)
         wakes: list[bool] = []
         app.extensions[WAKER] = lambda: wakes.append(True)
@@ -39,6 +44,25 @@ def open_workspace(*, migrated: bool = True) -> Iterator[None]:
             finally:
                 db.session.remove()
                 db.engine.dispose()
+
+
+def workspace_as_it_is() -> AbstractContextManager[None]:
+    """Opening a SQLite database that is not there would make an empty one."""
+    url = load_settings().database
+    if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():
+        raise click.ClickException(f"There is no workspace at {url.database}.")
+    return open_workspace(migrated=False)
+
+
+@contextmanager
+def told_in_one_line() -> Iterator[None]:
+    """Refusals and failures that the person at the terminal can do something about."""
+    from sqlalchemy.exc import DBAPIError
+
+    from myapp.core.errors import DomainError
+
+    try:
+        yield
     except DomainError as error:
         raise click.ClickException(error.message) from None
     except DBAPIError as error:

@@ -1,9 +1,6 @@
 import click
 
-from myapp.accounts.actors import host_actor
 from myapp.cli.context import open_workspace
-from myapp.core.registry import exposed_areas
-from myapp.mcp.operations import change_exposure
 
 _areas = click.argument("areas", metavar="AREA...", nargs=-1, required=True)
 
@@ -28,6 +25,10 @@ def hide(areas: tuple[str, ...]) -> None:
 
 
 def _change(areas: tuple[str, ...], *, exposed: bool) -> None:
+    from myapp.accounts.actors import host_actor
+    from myapp.core.registry import exposed_areas
+    from myapp.mcp.operations import change_exposure
+
     with open_workspace():
         change_exposure(host_actor(), dict.fromkeys(areas, exposed))
         click.echo(f"Exposed over MCP: {', '.join(sorted(exposed_areas())) or 'nothing'}")

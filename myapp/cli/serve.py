@@ -1,33 +1,25 @@
-"""`monark serve` and `monark worker`."""
+"""`monark serve`: starts the processes that hold the app, keeps them running, and stops them."""
 
+import errno
 import os
+import signal
 import socket
 import subprocess
 import sys
-import threading
 import time
-import warnings
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
-from http import HTTPStatus
-from http.client import HTTPConnection, HTTPException
+from contextlib import suppress
+from pathlib import Path
 
 import click
-from flask import Flask
-from granian import Granian
-from granian.constants import Interfaces
-from granian.log import LogLevels
 
-from myapp.accounts.actors import host_actor
-from myapp.accounts.operations.invitations import issue_sign_in_link
-from myapp.accounts.operations.organization import issue_setup_link
-from myapp.accounts.operations.users import active_admins
-from myapp.cli.context import load_settings, open_workspace
-from myapp.core.transactions import transaction
-from myapp.core.urls import SERVED_AT, trusted_base_url
-from myapp.core.web.capacity import THREADS_PER_PROCESS
-from myapp.demo import seed_demo
-from myapp.factory import create_served_app
+from myapp.cli.lifetime import STOP_SIGNALS, drain_option
+from myapp.core.folders import DEFAULT_DATA
+
+_POLL_SECONDS = 0.05
+_RESTART_SECONDS = 2
+_PORT_PATIENCE_SECONDS = 1
+# The C library would keep a heap for each thread, which Python's global lock has no use for.
+_ALLOCATOR = {"MALLOC_ARENA_MAX": "2"}
 
 
 @click.command()
@@ -38,130 +30,117 @@ from myapp.factory import create_served_app
 )
 @click.option("--demo", is_flag=True, help="Serve a sample company, from a folder of its own.")
 @click.option("--no-worker", is_flag=True, help="Leave background jobs to `monark worker`.")
-def serve(host: str, port: int, workers: int | None, demo: bool, no_worker: bool) -> None:
+@drain_option
+def serve(
+    host: str, port: int, workers: int | None, demo: bool, no_worker: bool, drain: int
+) -> None:
     """Migrate the database, then serve the workspace and run its jobs."""
-    _check_free(host, port)
+    address = _free_address(host, port)
     if demo:
         _use_demo_folder()
-    reachable_host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # noqa: S104
-    with open_workspace():
-        with transaction():
-            SERVED_AT.set(
-                f"http://{f'[{reachable_host}]' if ':' in host else reachable_host}:{port}"
-            )
-        if demo:
-            seed_demo()
-        greeting = _greeting(demo)
-    server = Granian(
-        "myapp.factory:create_served_app",
-        address=host,
-        port=port,
-        interface=Interfaces.WSGI,
-        workers=workers or min(os.cpu_count() or 1, 4),
-        blocking_threads=THREADS_PER_PROCESS,
-        websockets=False,
-        factory=True,
-        log_level=LogLevels.error,
-        respawn_failed_workers=True,
-        workers_kill_timeout=5,
-    )
-    greeter = threading.Thread(
-        target=_greet_once_answering, args=(reachable_host, port, greeting), daemon=True
-    )
-    server.on_startup(greeter.start)
-    with nullcontext() if no_worker else _supervised_worker():
-        server.serve()
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # noqa: S104
+    url = f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{port}"
+    greeting = _prepare(url, demo=demo)
 
-
-@click.command()
-@click.option("--parent", type=int, hidden=True, help="Exit when this process is gone.")
-def worker(parent: int | None) -> None:
-    """Run background jobs: automations, imports and deliveries."""
-    from myapp.core.jobs.worker import create_worker  # Only this command needs Celery at once.
-
-    with open_workspace():
-        app: Flask = create_served_app()
-    if parent:
-        threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    # Celery warns about running as root because of pickle, and ours takes only JSON.
-    warnings.filterwarnings("ignore", "You're running the worker with superuser")
-    options = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=WARNING"]
-    create_worker(app).worker_main(["--quiet", "worker", *options])
-
-
-def _greeting(demo: bool) -> str:
-    """The address, with the way in where there is no password to sign in with."""
-    address = trusted_base_url()
-    if path := issue_setup_link():
-        way_in = "Create the first admin"
-    elif demo:
-        admin = active_admins()[0]
-        path, way_in = issue_sign_in_link(host_actor(), admin.id), f"Sign in as {admin.name}"
-    else:
-        hint = (
-            "" if active_admins() else "There is no admin: `monark user add EMAIL --role admin`.\n"
-        )
-        return f"{hint}Monark is at {address}"
-    return f"{way_in} with this one-time link:\n\n    {address}{path}\n\nMonark is at {address}"
-
-
-def _greet_once_answering(host: str, port: int, greeting: str) -> None:
-    """Granian's start-up hook runs before any of its processes has loaded the app."""
-    while True:
-        with (
-            suppress(OSError, HTTPException),
-            closing(HTTPConnection(host, port, timeout=5)) as probe,
-        ):
-            probe.request("GET", "/healthz")
-            if probe.getresponse().status == HTTPStatus.OK:
-                break
-        time.sleep(0.05)
-    click.echo(greeting)
-
-
-def _check_free(host: str, port: int) -> None:
-    """Granian shares a port with whoever has it, which would mix two workspaces silently."""
+    supervisor = _Supervisor(drain)
     try:
-        family = socket.getaddrinfo(host, port)[0][0]
-        socket.create_server((host, port), family=family).close()
-    except OSError as error:
-        raise click.ClickException(f"Cannot listen on {host}:{port}: {error.strerror}") from None
+        for _ in range(workers or min(os.cpu_count() or 1, 4)):
+            supervisor.keep("web", address, str(port))
+        while supervisor.tend() and not _is_listening(reachable, port):
+            if supervisor.restarts:
+                raise click.ClickException("A web process ended before it could answer.")
+        if not supervisor.stopping:
+            if not no_worker:  # Only now, so that the first answer does not wait for it.
+                supervisor.keep("worker")
+            click.echo(greeting, nl=False)
+        while supervisor.tend():
+            pass
+    finally:
+        supervisor.stop()
+
+
+class _Supervisor:
+    """Restarts each child that ends, until SIGTERM or Ctrl+C."""
+
+    def __init__(self, drain: int) -> None:
+        self.stopping = False
+        self.restarts = 0
+        self._drain = drain
+        self._started_at: dict[subprocess.Popen[bytes], float] = {}
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: setattr(self, "stopping", True))
+
+    def keep(self, *arguments: str) -> None:
+        self._start(_command(*arguments, f"--drain={self._drain}"))
+
+    def tend(self) -> bool:
+        """Look at the children once, and say whether to go on."""
+        time.sleep(_POLL_SECONDS)
+        for child, started_at in list(self._started_at.items()):
+            rested = time.monotonic() > started_at + _RESTART_SECONDS
+            if child.poll() is not None and rested and not self.stopping:
+                self._start(child.args)  # type: ignore[arg-type]
+                del self._started_at[child]
+                self.restarts += 1
+        return not self.stopping
+
+    def stop(self) -> None:
+        for child in self._started_at:
+            child.terminate()
+        deadline = time.monotonic() + self._drain + 1  # They keep to it themselves, unless stuck.
+        for child in self._started_at:
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(deadline - time.monotonic())
+            child.kill()
+            child.wait()
+
+    def _start(self, command: list[str]) -> None:
+        child = subprocess.Popen(command, env=_ALLOCATOR | dict(os.environ))  # noqa: S603
+        self._started_at[child] = time.monotonic()
+
+
+def _command(*arguments: str) -> list[str]:
+    # Without -P, any `myapp` in the current folder would be run in place of this one.
+    isolation = [] if Path.cwd() == Path(__file__).parents[2] else ["-P"]
+    return [sys.executable, *isolation, "-m", "myapp", *arguments, f"--parent={os.getpid()}"]
+
+
+def _prepare(url: str, *, demo: bool) -> str:
+    """In a process of its own, whose memory is given back. It tells its own failure."""
+    command = _command("prepare", url, *(["--demo"] if demo else []))
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)  # noqa: S603
+    if done.returncode:
+        raise click.exceptions.Exit(1)
+    return done.stdout
+
+
+def _is_listening(host: str, port: int) -> bool:
+    with suppress(OSError), socket.create_connection((host, port), timeout=1):
+        return True
+    return False
+
+
+def _free_address(host: str, port: int) -> str:
+    """Granian shares a port with whoever has it, which would mix two workspaces silently.
+
+    The children of a server that was just killed take a moment to let go of theirs.
+    """
+    deadline = time.monotonic() + _PORT_PATIENCE_SECONDS
+    while True:
+        try:
+            found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+            family, *_, address = min(found)  # IPv4 first, where a name has both.
+            socket.create_server(address, family=family).close()
+            return str(address[0])
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
+                cause = f"Cannot listen on {host}:{port}: {error.strerror}"
+                raise click.ClickException(cause) from None
+        time.sleep(_POLL_SECONDS)
 
 
 def _use_demo_folder() -> None:
     """Keep sample data out of a real workspace, whatever the environment names."""
-    os.environ["MONARK_DATA_DIR"] = str(load_settings().data_dir / "demo")
+    os.environ["MONARK_DATA_DIR"] = str(Path(os.getenv("MONARK_DATA_DIR") or DEFAULT_DATA, "demo"))
     for name in ("MONARK_DATABASE_URL", "MONARK_REDIS_URL", "MONARK_MAIL_URL"):
         os.environ.pop(name, None)
-
-
-@contextmanager
-def _supervised_worker() -> Iterator[None]:
-    command = [sys.executable, "-m", "myapp", "worker", "--parent", str(os.getpid())]
-    stopping = threading.Event()
-    process = subprocess.Popen(command)  # noqa: S603
-
-    def restart_when_it_dies() -> None:
-        nonlocal process
-        while not stopping.wait(0.5):
-            if process.poll() is not None and not stopping.wait(0.5):
-                process = subprocess.Popen(command)  # noqa: S603
-
-    supervisor = threading.Thread(target=restart_when_it_dies, daemon=True)
-    supervisor.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        supervisor.join()
-        process.terminate()
-        try:
-            process.wait(5)
-        except subprocess.TimeoutExpired:
-            process.kill()  # Its jobs resume when their leases end.
-
-
-def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(1)
-    os._exit(1)

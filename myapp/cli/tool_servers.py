@@ -2,9 +2,6 @@ import sys
 
 import click
 
-from myapp.accounts.actors import host_actor
-from myapp.assistant.operations.tool_servers import add_server
-from myapp.assistant.schemas import NewServer
 from myapp.cli.context import open_workspace
 
 
@@ -20,6 +17,10 @@ def tool_server() -> None:
 @click.option("--header", default="", metavar="NAME", help="A secret header, read from stdin.")
 def add(name: str, url: str, grants: tuple[str, ...], header: str) -> None:
     """Register a server, and list its tools. Each of them asks for Confirm."""
+    from myapp.accounts.actors import host_actor
+    from myapp.assistant.operations.tool_servers import add_server
+    from myapp.assistant.schemas import NewServer
+
     secret = sys.stdin.readline() if header else ""
     arguments = {"name": name, "url": url, "headerName": header, "headerValue": secret}
     with open_workspace():

@@ -2,11 +2,13 @@
 
 import base64
 import hmac
-
-from cryptography.fernet import Fernet, InvalidToken
+from typing import TYPE_CHECKING
 
 from myapp.core.errors import Unavailable
 from myapp.core.settings import settings
+
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
 
 
 def keyed_digest(message: str) -> bytes:
@@ -14,7 +16,9 @@ def keyed_digest(message: str) -> bytes:
     return hmac.digest(settings().secret_key.encode(), message.encode(), "sha256")
 
 
-def _cipher() -> Fernet:
+def _cipher() -> "Fernet":
+    from cryptography.fernet import Fernet  # It takes 6 MB, and few requests need it.
+
     return Fernet(base64.urlsafe_b64encode(keyed_digest("monark stored secrets")))
 
 
@@ -23,6 +27,8 @@ def encrypt(secret: str) -> str:
 
 
 def decrypt(stored: str) -> str:
+    from cryptography.fernet import InvalidToken
+
     try:
         return _cipher().decrypt(stored).decode()
     except InvalidToken:

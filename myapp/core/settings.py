@@ -13,11 +13,13 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
+from myapp.core.folders import DEFAULT_DATA
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="MONARK_", env_ignore_empty=True)
 
-    data_dir: Path = Field(default=Path("instance"), validate_default=True)
+    data_dir: Path = Field(default=DEFAULT_DATA, validate_default=True)
     database_url: str = ""
     redis_url: str = ""
     base_url: str = ""
@@ -78,6 +80,7 @@ def _stored_key(path: Path) -> str:
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
             draft.write(secrets.token_urlsafe(48))
             draft.flush()
+            os.fsync(draft.fileno())
             with suppress(FileExistsError):
                 os.link(draft.name, path)
     return path.read_text().strip()

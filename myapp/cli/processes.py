@@ -1,0 +1,85 @@
+"""`monark worker`, and the other processes that `monark serve` starts."""
+
+import warnings
+
+import click
+
+from myapp.cli.context import load_settings, open_workspace, told_in_one_line
+from myapp.cli.lifetime import drain_option, leave, limit_lifetime, parent_option
+
+
+@click.command()
+@drain_option
+@parent_option
+def worker(drain: int, parent: int | None) -> None:
+    """Run background jobs: automations, imports and deliveries."""
+    limit_lifetime(parent, drain)
+    from myapp.core.jobs.worker import create_worker
+    from myapp.factory import create_served_app
+
+    with told_in_one_line():
+        app = create_served_app(load_settings())
+    # Celery warns about running as root because of pickle, and ours takes only JSON.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
+    options = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=WARNING"]
+    create_worker(app).worker_main(["--quiet", "worker", *options])
+
+
+@click.command(hidden=True)
+@click.argument("address")
+@click.argument("port", type=int)
+@drain_option
+@parent_option
+def web(address: str, port: int, drain: int, parent: int | None) -> None:
+    """Be one of the web processes that share a port."""
+    limit_lifetime(parent, drain)
+    from myapp.core.web.server import serve_until_stopped
+    from myapp.factory import create_served_app
+
+    with told_in_one_line():
+        app = create_served_app(load_settings())
+    serve_until_stopped(app, address, port)
+    leave()
+
+
+@click.command(hidden=True)
+@click.argument("url")
+@click.option("--demo", is_flag=True)
+@parent_option
+def prepare(url: str, demo: bool, parent: int | None) -> None:
+    """Migrate, note where the workspace is served, and print the greeting."""
+    limit_lifetime(parent, drain=0)
+    from myapp.core.transactions import transaction
+    from myapp.core.urls import SERVED_AT
+
+    with open_workspace():
+        if SERVED_AT.get() != url:
+            with transaction():
+                SERVED_AT.set(url)
+        if demo:
+            from myapp.demo import seed_demo
+
+            seed_demo()
+        click.echo(_greeting(demo))
+
+
+def _greeting(demo: bool) -> str:
+    """The address, with the way in where there is no password to sign in with."""
+    from myapp.accounts.actors import host_actor
+    from myapp.accounts.operations.invitations import issue_sign_in_link
+    from myapp.accounts.operations.organization import issue_setup_link
+    from myapp.accounts.operations.users import active_admins
+    from myapp.core.urls import trusted_base_url
+
+    address = trusted_base_url()
+    if path := issue_setup_link():
+        way_in = "Create the first admin"
+    elif demo:
+        admin = active_admins()[0]
+        path, way_in = issue_sign_in_link(host_actor(), admin.id), f"Sign in as {admin.name}"
+    else:
+        hint = (
+            "" if active_admins() else "There is no admin: `monark user add EMAIL --role admin`.\n"
+        )
+        return f"{hint}Monark is at {address}"
+    return f"{way_in} with this one-time link:\n\n    {address}{path}\n\nMonark is at {address}"
