@@ -1,39 +1,46 @@
 """Brings the database up to this version's schema."""
 
 import re
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
+from sqlalchemy import inspect, text
 
 from myapp.core.db import Json, RowNumber, UtcDateTime, db
 from myapp.core.errors import Conflict
 from myapp.core.folders import MIGRATIONS
 from myapp.core.transactions import lock, transaction
 
+if TYPE_CHECKING:
+    from alembic.config import Config
+
 # Made at run time, so no model declares them: record tables and search indexes.
 _UNDECLARED = re.compile(r"records_\d+|.*_search")
 
 
 def known_revisions() -> list[str]:
-    """The newest first."""
-    return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+    """The newest first. They are numbered in order, and each file's name starts with its number."""
+    return sorted((path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py")), reverse=True)
 
 
 def current_revision() -> str | None:
-    return MigrationContext.configure(db.session.connection()).get_current_revision()
+    connection = db.session.connection()
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return revision
 
 
 def upgrade(target: str | None = None) -> None:
     """Migrate in one transaction. Processes that start together take turns."""
-    config, known, current = _config(), known_revisions(), current_revision()
+    known, current = known_revisions(), current_revision()
     target = target or known[0]
     if current == target:
         return
     if current and current not in known:
         raise Conflict("This database was last used by a newer Monark. Upgrade Monark to open it.")
+    from alembic import command  # It takes 8 MB, and most starts have nothing to migrate.
+
+    config = _config()
     with transaction():
         lock("migrations")
         config.attributes["connection"] = db.session.connection()
@@ -42,6 +49,8 @@ def upgrade(target: str | None = None) -> None:
 
 def write_revision(message: str) -> None:
     """Draft a migration from the difference between the models and the database."""
+    from alembic import command
+
     config = _config()
     config.attributes["connection"] = db.session.connection()
     number = len(known_revisions()) + 1
@@ -63,7 +72,9 @@ def render_type(kind: str, item: object, _context: object) -> str | Literal[Fals
     return False
 
 
-def _config() -> Config:
+def _config() -> "Config":
+    from alembic.config import Config
+
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     return config
