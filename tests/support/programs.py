@@ -54,46 +54,72 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-@contextmanager
-def postgres_server(bin_folder):
-    """Yields the server's URL, without a database name."""
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
-    port = free_port()
-    with tempfile.TemporaryDirectory(prefix="monark-postgres-") as folder:
-        if user:
-            shutil.chown(folder, user)
+class Postgres:
+    """A server in an empty folder. Only a durable one syncs its commits to disk."""
 
-        def run(program, *arguments):
-            command = [bin_folder / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
+    def __init__(self, bin_folder, folder, *, durable=False):
+        self.bin_folder, self.folder, self.port = bin_folder, Path(folder), free_port()
+        # Without a database name.
+        self.url = f"postgresql://postgres@127.0.0.1:{self.port}"
+        self._options = f"-p {self.port} -h 127.0.0.1 -k '' -c max_connections=200"
+        self._options += "" if durable else " -c fsync=off"
+        self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+        if self._user:
+            shutil.chown(folder, self._user)
         locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
-        run(
-            "initdb",
-            "-U",
-            "postgres",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            f"--locale={locale}",
-            "--no-sync",
+        options = ("-U", "postgres", "-A", "trust", "-E", "UTF8", f"--locale={locale}", "--no-sync")
+        self._run("initdb", *options)
+
+    def start(self):
+        self._run("pg_ctl", "-l", self.folder / "log", "-o", self._options, "-w", "start")
+
+    def stop(self, mode="immediate"):
+        """`immediate` is a crash: nothing more is written, and the next start replays the log."""
+        if (self.folder / "data/postmaster.pid").exists():
+            self._run("pg_ctl", "-m", mode, "-w", "stop")
+
+    def _run(self, program, *arguments):
+        command = [self.bin_folder / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(
+            command, user=self._user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL
         )
-        options = f"-p {port} -h 127.0.0.1 -k {folder} -c fsync=off -c max_connections=200"
-        run("pg_ctl", "-l", f"{folder}/log", "-o", options, "-w", "start")
-        try:
-            yield f"postgresql://postgres@127.0.0.1:{port}"
-        finally:
-            run("pg_ctl", "-m", "immediate", "-w", "stop")
+
+
+class Redis:
+    def __init__(self, program):
+        self.program, self.port = program, free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+
+    def start(self):
+        command = [self.program, "--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        wait_for(lambda: is_listening(self.port), what="Redis")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@contextmanager
+def running(server):
+    server.start()
+    try:
+        yield server
+    finally:
+        server.stop()
+
+
+@contextmanager
+def postgres_server(bin_folder, *, durable=False):
+    """Yields the server's URL, without a database name."""
+    with (
+        tempfile.TemporaryDirectory(prefix="monark-postgres-") as folder,
+        running(Postgres(bin_folder, folder, durable=durable)) as server,
+    ):
+        yield server.url
 
 
 @contextmanager
 def redis_server(program):
-    port = free_port()
-    command = [program, "--port", str(port), "--bind", "127.0.0.1", "--save", ""]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        try:
-            wait_for(lambda: is_listening(port), what="Redis")
-            yield f"redis://127.0.0.1:{port}/0"
-        finally:
-            process.terminate()
+    with running(Redis(program)) as server:
+        yield server.url
