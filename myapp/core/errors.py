@@ -11,6 +11,8 @@ class DomainError(Exception):
 
     code: ClassVar[str]
     status: ClassVar[int]
+    # Seconds after which the same request may work.
+    retry_after: int | None = None
 
     def __init__(self, message: str, *, fields: Mapping[str, str] | None = None) -> None:
         super().__init__(message)
@@ -22,6 +24,9 @@ class DomainError(Exception):
         if self.fields:
             error["fields"] = self.fields
         return {"error": error}
+
+    def headers(self) -> dict[str, str]:
+        return {"Retry-After": str(self.retry_after)} if self.retry_after else {}
 
 
 class Invalid(DomainError):
@@ -70,14 +75,39 @@ class Unavailable(DomainError):
     """Nothing is wrong with the request, and it may work later."""
 
     code, status = "unavailable", 503
+    retry_after = 5
 
 
-class DatabaseBusy(Unavailable):
+class Outage(Unavailable):
+    """The database or the disk cannot do its part for now. Work that meets one is not to blame."""
+
+    usual: ClassVar[str]
+
     def __init__(self, message: str = "", *, fields: Mapping[str, str] | None = None) -> None:
-        usual = (
-            "The database is busy with another change. Nothing was saved; try again in a moment."
-        )
-        super().__init__(message or usual, fields=fields)
+        super().__init__(message or self.usual, fields=fields)
+
+
+class DatabaseBusy(Outage):
+    usual = "The database is busy with another change. Nothing was saved; try again in a moment."
+
+
+class DatabaseAway(Outage):
+    # A commit may have got through although its answer did not.
+    usual = (
+        "The database is not answering. Try again in a moment; "
+        "if this was a change, first check whether it was saved."
+    )
+
+
+class DiskFull(Outage):
+    usual = "The server's disk is full. Nothing was saved; tell whoever runs this server."
+
+
+class FolderAway(Outage):
+    usual = (
+        "This server cannot reach the workspace's files: its data folder is not the shared one. "
+        "Tell whoever runs it."
+    )
 
 
 def choices(valid: Iterable[str]) -> str:

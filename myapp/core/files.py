@@ -15,7 +15,8 @@ from myapp.core import clock
 from myapp.core.db import Base, db
 from myapp.core.errors import NotFound, TooLarge
 from myapp.core.ids import new_id
-from myapp.core.settings import settings
+from myapp.core.outages import outage_behind
+from myapp.core.sharing import uploads_folder
 from myapp.core.transactions import after_commit, transaction
 
 MAX_ATTACHMENT_MEGABYTES = 50
@@ -62,21 +63,34 @@ def store_file(
         owner_id=owner_id,
         created_at=clock.now(),
     )
-    file.path.parent.mkdir(exist_ok=True)
+    path = file.path
     try:
-        with file.path.open("wb") as target:
+        path.parent.mkdir(exist_ok=True)
+        with path.open("wb") as target:
             while chunk := stream.read(2**20):
                 if target.write(chunk) and target.tell() > megabytes * 2**20:
                     raise TooLarge(f"A file may be at most {megabytes} MB.")
             file.size = target.tell()
             target.flush()
             os.fsync(target.fileno())
+        _sync_folder(path.parent)
         with transaction():
             db.session.add(file)
-    except BaseException:
-        file.path.unlink(missing_ok=True)
+    except BaseException as error:
+        path.unlink(missing_ok=True)
+        if isinstance(error, OSError) and (outage := outage_behind(error)):
+            raise outage from error  # As a refusal, so that a form keeps what was typed.
         raise
     return file
+
+
+def _sync_folder(folder: Path) -> None:
+    """Or a power cut could keep the row and lose the file's name."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def download(file: StoredFile, *, show_image: bool = False) -> Response:
@@ -115,4 +129,4 @@ def prune_unattached_files() -> None:
 
 
 def _path(file_id: str) -> Path:
-    return settings().data_dir / "files" / file_id
+    return uploads_folder() / file_id

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from myapp.core.cache import Configuration, cached
 from myapp.core.db import Base, Json, db
+from myapp.core.transactions import lock
 
 T = TypeVar("T")
 
@@ -30,6 +31,7 @@ class Preference(Generic[T]):
         return cast(T, _stored().get(self.key, self.default))
 
     def set(self, value: T) -> None:
+        lock(f"preference {self.key}")  # Or two that both find no row would both add one.
         db.session.merge(StoredPreference(key=self.key, value=value))
 
 

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from contextlib import suppress
 from functools import cache
 
 from limits import RateLimitItemPerSecond
@@ -16,6 +17,12 @@ from myapp.core.settings import settings
 
 log = logging.getLogger(__name__)
 
+# After Redis fails to answer, so that not every request waits for it again.
+REST_SECONDS = 5
+
+# Until when, by URL.
+_left_alone: dict[str, float] = {}
+
 
 @cache
 def _limiter(redis_url: str) -> FixedWindowRateLimiter:
@@ -28,15 +35,19 @@ def _limiter(redis_url: str) -> FixedWindowRateLimiter:
 def throttle(key: str, *, limit: int, seconds: int, message: str) -> None:
     """Count one use of `key`, and raise `RateLimited` past `limit` uses in the window."""
     rate = RateLimitItemPerSecond(limit, seconds)
-    limiter = _limiter(settings().redis_url)
+    redis_url = settings().redis_url
+    limiter = _limiter(redis_url if time.monotonic() >= _left_alone.get(redis_url, 0) else "")
     try:
         allowed = limiter.hit(rate, key)
     except StorageError:
         log.warning("Redis is not answering, so this process counts rate limits by itself")
+        _left_alone[redis_url] = time.monotonic() + REST_SECONDS
         limiter = _limiter("")
         allowed = limiter.hit(rate, key)
     if not allowed:
-        wait = limiter.get_window_stats(rate, key).reset_time - time.time()
+        wait: float = seconds
+        with suppress(StorageError):
+            wait = limiter.get_window_stats(rate, key).reset_time - time.time()
         raise RateLimited(message, retry_after=max(1, math.ceil(wait)))
 
 

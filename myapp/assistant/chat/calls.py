@@ -19,6 +19,7 @@ from myapp.core.db import db
 from myapp.core.errors import DomainError, Forbidden, Unavailable
 from myapp.core.ids import new_id
 from myapp.core.llm.messages import ToolCall, parse_arguments
+from myapp.core.outages import outage_behind
 from myapp.core.registry import permission_catalog, registry
 from myapp.core.tools import AnyTool, Tool
 
@@ -104,12 +105,18 @@ def fail(call: Call, error: DomainError) -> None:
 
 @contextmanager
 def failing(call: Call) -> Iterator[None]:
-    """Whatever goes wrong in the block becomes the call's result, and the turn goes on."""
+    """What goes wrong in the block becomes the call's result, and the turn goes on.
+
+    Not so an outage: it may have ended the transaction, and a confirmed call must still be waiting.
+    """
     try:
         yield
-    except DomainError as error:
-        fail(call, error)
-    except Exception:
+    except Exception as error:
+        if outage_behind(error):
+            raise
+        if isinstance(error, DomainError):
+            fail(call, error)
+            return
         log.exception("The tool %s raised", call.name)
         fail(call, Unavailable("The tool failed on the server, whose log has the details."))
 

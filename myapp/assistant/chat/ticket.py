@@ -13,7 +13,7 @@ from myapp.assistant.chat.waiting import TICK_SECONDS, in_background
 from myapp.assistant.models import Conversation, State
 from myapp.core import clock
 from myapp.core.db import db
-from myapp.core.errors import Unavailable
+from myapp.core.outages import outage_behind
 from myapp.core.transactions import release_connection, transaction
 
 T = TypeVar("T")
@@ -48,16 +48,25 @@ class Ticket:
             for item in items:
                 yield item
                 if time.monotonic() - self._checked_at >= TICK_SECONDS:
-                    self._check()
+                    self._check_if_possible()
+
+    def _check_if_possible(self) -> None:
+        """An answer goes on arriving while the database restarts."""
+        self._checked_at = time.monotonic()
+        try:
+            self._check()
+        except Exception as error:
+            if not outage_behind(error):
+                raise
+            db.session.rollback()
 
     def _check(self) -> None:
         ours = (Conversation.id == self._conversation_id, Conversation.ticket == self._value)
         if db.session.scalar(select(Conversation.id).where(*ours)) is None:
             raise Stopped
-        self._checked_at = time.monotonic()
         if self._checked_at - self._renewed_at >= state.HEARTBEAT_SECONDS:
-            with suppress(Unavailable), transaction(wait=False):
+            with transaction(wait=False):
                 renewal = update(Conversation).where(*ours).values(alive_at=clock.now())
                 db.session.connection().execute(renewal)
-                self._renewed_at = self._checked_at
+            self._renewed_at = self._checked_at
         release_connection()

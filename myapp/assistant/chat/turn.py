@@ -17,6 +17,7 @@ from myapp.core.db import db
 from myapp.core.errors import DomainError, Invalid, TooLarge
 from myapp.core.llm.choice import Endpoint
 from myapp.core.llm.messages import Answer, ModelError, Prompt, PromptTooLong
+from myapp.core.outages import outage_behind
 from myapp.core.transactions import transaction
 
 log = logging.getLogger(__name__)
@@ -66,10 +67,12 @@ class Turn:
             raise
         except DomainError as error:
             self._ticket.give_up("failed", codec.storable(error.message))
-        except Exception:
-            log.exception("A turn failed")
+        except Exception as error:
+            if (outage := outage_behind(error)) is None:
+                log.exception("A turn failed")
             db.session.rollback()
-            self._ticket.give_up("failed", "Something went wrong on the server.")
+            problem = outage.message if outage else "Something went wrong on the server."
+            self._ticket.give_up("failed", problem)
 
     def _box(self) -> Toolbox:
         return toolbox_for(self._user_id, self._assistant_id)

@@ -17,6 +17,7 @@ from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.errors import RateLimited
 from myapp.core.markdown import render_markdown
+from myapp.core.outages import outage_behind
 from myapp.core.web.capacity import MAX_STREAMS_PER_PROCESS
 
 KEEP_ALIVE_SECONDS = 5
@@ -46,15 +47,15 @@ def streamed(actor: Actor, begin: Callable[[], Turn]) -> Response:
     keeps_going = "X-Keep-Going" in request.headers
 
     def body() -> Iterator[bytes]:
-        with slot, closing(turn.events()) as events:
+        with slot:
             try:
-                yield from _frames(actor, events)
-            except GeneratorExit:
-                if keeps_going:
-                    for _ in events:
-                        pass
-                raise
-            yield from _ending(actor, turn)
+                yield from _answer(actor, turn, keeps_going)
+            except Exception as error:
+                if (outage := outage_behind(error)) is None:
+                    raise
+                # With no HTML, the page goes on asking for the turn until it can be drawn.
+                yield _frame("error", message=outage.message)
+                yield _frame("done", conversationId=turn.conversation_id, status="done")
 
     response = Response(
         stream_with_context(body()),
@@ -68,6 +69,18 @@ def streamed(actor: Actor, begin: Callable[[], Turn]) -> Response:
     )
     response.call_on_close(slot.close)  # For a body that is never read.
     return response
+
+
+def _answer(actor: Actor, turn: Turn, keeps_going: bool) -> Iterator[bytes]:
+    with closing(turn.events()) as events:
+        try:
+            yield from _frames(actor, events)
+        except GeneratorExit:
+            if keeps_going:
+                for _ in events:
+                    pass
+            raise
+    yield from _ending(actor, turn)
 
 
 def _frames(actor: Actor, events: Iterator[Event]) -> Generator[bytes, None, None]:

@@ -47,7 +47,7 @@ def make_celery(settings: Settings) -> "Celery":
 class Waker:
     """Sends from a thread of its own: a request never waits on the broker, and bursts coalesce.
 
-    A lost message costs a second at most, since workers also look at the table by themselves.
+    A lost message costs half a second, since workers also look at the table by themselves.
     """
 
     def __init__(self, settings: Settings) -> None:

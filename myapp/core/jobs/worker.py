@@ -3,26 +3,30 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from celery import Celery
-from celery.signals import worker_ready, worker_shutting_down
+from celery.signals import celeryd_after_setup, worker_shutting_down
 from flask import Flask
 
 from myapp.core.files import prune_unattached_files
 from myapp.core.jobs import runner
-from myapp.core.jobs.broker import WAKE_TASK, make_celery, wake_workers
+from myapp.core.jobs.broker import WAKE_TASK, WORKER_THREADS, make_celery
 from myapp.core.jobs.queue import Routine
+from myapp.core.outages import outage_behind
 from myapp.core.registry import registry
 from myapp.core.settings import settings
 
 log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 5
 
 
 def create_worker(app: Flask) -> Celery:
     with app.app_context():
         celery = make_celery(settings())
         routines = [
-            Routine(_sweep, 0.5),
             Routine(runner.renew_leases, runner.LEASE.total_seconds() / 3),
             Routine(runner.prune_finished_jobs, 3600),
             Routine(prune_unattached_files, 3600),
@@ -32,30 +36,39 @@ def create_worker(app: Flask) -> Celery:
     stopping = threading.Event()
 
     def run_due_jobs() -> None:
-        with app.app_context():
-            runner.run_due_jobs(stopping)
+        _attempt(app, lambda: runner.run_due_jobs(stopping), "Running jobs")
+
+    # Not Celery's threads, which only a message can reach: jobs go on while Redis is away.
+    sweepers = ThreadPoolExecutor(WORKER_THREADS, "sweep")
+
+    def sweep() -> None:
+        """Catch what no message announced: delays that ended, and leases of workers that died."""
+        if not stopping.is_set() and runner.has_due_jobs():
+            sweepers.submit(run_due_jobs)
 
     def start_routines(**_signal: object) -> None:
-        for routine in routines:
+        for routine in (Routine(sweep, 0.5), *routines):
             threading.Thread(target=_repeat, args=(app, routine), daemon=True).start()
 
     celery.task(name=WAKE_TASK, shared=False)(run_due_jobs)
-    worker_ready.connect(start_routines, weak=False)
+    celeryd_after_setup.connect(start_routines, weak=False)
     worker_shutting_down.connect(lambda **_signal: stopping.set(), weak=False)
     return celery
 
 
-def _sweep() -> None:
-    """Catch what no message announced: delays that ended, and leases of workers that died."""
-    if runner.has_due_jobs():
-        wake_workers()
-
-
 def _repeat(app: Flask, routine: Routine) -> None:
     while True:
-        try:
-            with app.app_context():
-                routine.chore()
-        except Exception:
-            log.exception("The routine %s raised", routine.chore.__name__)
-        time.sleep(routine.seconds)
+        went_well = _attempt(app, routine.chore, f"The routine {routine.chore.__name__}")
+        time.sleep(routine.seconds if went_well else min(routine.seconds, _RETRY_SECONDS))
+
+
+def _attempt(app: Flask, work: Callable[[], object], what: str) -> bool:
+    """False after an outage, which has been logged in one line."""
+    try:
+        with app.app_context():
+            work()
+    except Exception as error:
+        if outage_behind(error):
+            return False
+        log.exception("%s raised", what)
+    return True

@@ -1,6 +1,6 @@
 """Refusals and failures as a page, or as JSON where a program is asking."""
 
-from flask import Flask, make_response, redirect, render_template, request, url_for
+from flask import Flask, current_app, make_response, redirect, render_template, request, url_for
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, InternalServerError, RequestEntityTooLarge
 from werkzeug.wrappers import Response
@@ -11,10 +11,11 @@ from myapp.core.errors import (
     DomainError,
     Forbidden,
     Invalid,
-    RateLimited,
+    Outage,
     TooLarge,
     Unauthenticated,
 )
+from myapp.core.outages import outage_behind
 from myapp.core.settings import settings
 from myapp.core.web.responses import json_response
 from myapp.core.web.session import current_actor
@@ -34,6 +35,7 @@ def init_error_pages(app: Flask) -> None:
     app.register_error_handler(CSRFError, _stale_form)
     app.register_error_handler(RequestEntityTooLarge, _too_large)
     app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(Exception, _unexpected)
 
 
 def wants_json() -> bool:
@@ -50,14 +52,25 @@ def refusal_response(error: DomainError) -> Response:
         activity.note_denial(current_actor(), f"{request.method} {request.url_rule}", error)
     if wants_json():
         response: Response = json_response(error.as_json(), error.status)
+    elif isinstance(error, Outage):
+        # Not `render_template`, which would look up who is asking.
+        page = current_app.jinja_env.get_template("outage.html").render(
+            message=error.message, request=request
+        )
+        response = make_response(page, error.status)
     elif isinstance(error, Unauthenticated):
         here = request.script_root + request.full_path.rstrip("?")
         return redirect(url_for("account.login", next=here if request.method == "GET" else None))
     else:
         response = _page(error.status, error.message)
-    if isinstance(error, RateLimited):
-        response.headers["Retry-After"] = str(error.retry_after)
+    response.headers.update(error.headers())
     return response
+
+
+def _unexpected(error: Exception) -> Response:
+    if (outage := outage_behind(error)) is None:
+        raise error
+    return refusal_response(outage)
 
 
 def _stale_form(_error: CSRFError) -> Response:
@@ -74,6 +87,8 @@ def _too_large(_error: RequestEntityTooLarge) -> Response:
 def _http_error(error: HTTPException) -> Response:
     status, message = error.code or 500, error.description or error.name
     if isinstance(error, InternalServerError):
+        if outage := outage_behind(error.original_exception):  # Met while drawing another refusal.
+            return refusal_response(outage)
         db.session.rollback()
         message = "Something went wrong on the server. Its log has the details."
     elif status == 404:
