@@ -12,7 +12,10 @@ from myapp.core.errors import Invalid, TooLarge
 
 MAX_JSON_BYTES = 4 * 1024 * 1024
 MAX_JSON_DEPTH = 32
+# Python's own limit for integers. Making one of 1e999999999 would stop the process for hours.
+MAX_NUMBER_DIGITS = 4300
 
+_TOO_LONG = f"A number may have at most {MAX_NUMBER_DIGITS:,} digits."
 _TOO_DEEP = f"JSON may be nested at most {MAX_JSON_DEPTH} levels deep."
 # PostgreSQL cannot store NUL, and UTF-8 cannot hold half of a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -20,8 +23,10 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 def _exact_number(literal: str) -> float | Decimal:
     """A float where that loses nothing, so that decimal fields see what the caller wrote."""
-    number = float(literal)
-    return number if Decimal(repr(number)) == Decimal(literal) else Decimal(literal)
+    number, exact = float(literal), Decimal(literal)
+    if max(len(literal), abs(exact.adjusted())) > MAX_NUMBER_DIGITS:
+        raise Invalid(_TOO_LONG)
+    return number if Decimal(repr(number)) == exact else exact
 
 
 def _not_a_number(literal: str) -> None:
@@ -72,6 +77,8 @@ def parse(text: str | bytes) -> Any:
     except RecursionError:
         raise Invalid(_TOO_DEEP) from None
     except (ValueError, ArithmeticError) as error:
+        if isinstance(error, ArithmeticError) or "int_max_str_digits" in str(error):
+            raise Invalid(_TOO_LONG) from None
         raise Invalid(f"That is not valid JSON: {error}.") from None
     check_storable(value)
     return value
