@@ -1,24 +1,24 @@
-"""`monark backup`, `monark restore` and `monark check`."""
+"""`monark backup` and `monark restore`."""
 
-from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from myapp.admin.backup.archive import Manifest
-from myapp.admin.backup.check import check_workspace
-from myapp.admin.backup.restore import restore_backup
-from myapp.admin.backup.save import save_backup
-from myapp.cli.context import load_settings, open_workspace
-from myapp.core.crypto import decrypt
-from myapp.core.errors import Unavailable, choices
+from myapp.cli.context import open_workspace, workspace_as_it_is
+
+if TYPE_CHECKING:
+    from myapp.admin.backup.archive import Manifest
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Save the database, uploads and secret key in one private file. The server may be running."""
-    with _workspace_as_it_is():
+    from myapp.admin.backup.save import save_backup
+    from myapp.core.errors import choices
+
+    with workspace_as_it_is():
         saved = save_backup(file)
     click.echo(f"Saved {_contents(saved.manifest)} in {file}.")
     if saved.missing_files:
@@ -31,6 +31,10 @@ def backup(file: Path) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def restore(file: Path) -> None:
     """Load a backup into an empty workspace, on either kind of database."""
+    from myapp.admin.backup.restore import restore_backup
+    from myapp.core.crypto import decrypt
+    from myapp.core.errors import Unavailable
+
     with open_workspace(migrated=False):
         manifest = restore_backup(file)
     click.echo(f"Restored {_contents(manifest)}, as of {manifest.created_at:%Y-%m-%d %H:%M} UTC.")
@@ -44,28 +48,7 @@ def restore(file: Path) -> None:
             )
 
 
-@click.command()
-def check() -> None:
-    """Check the database, its migrations and the uploads. It changes nothing."""
-    faulty = []
-    with _workspace_as_it_is():
-        for finding in check_workspace():
-            click.echo(f"{finding.topic}: {finding.text}")
-            if not finding.sound:
-                faulty.append(finding.topic.lower())
-    if faulty:
-        raise click.ClickException(f"The check found faults in: {', '.join(faulty)}.")
-
-
-def _workspace_as_it_is() -> AbstractContextManager[None]:
-    """Opening a SQLite database that is not there would make an empty one."""
-    url = load_settings().database
-    if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():
-        raise click.ClickException(f"There is no workspace at {url.database}.")
-    return open_workspace(migrated=False)
-
-
-def _contents(manifest: Manifest) -> str:
+def _contents(manifest: "Manifest") -> str:
     rows = sum(table.rows for table in manifest.tables.values())
     return f"{rows:,} rows and {manifest.files:,} {'file' if manifest.files == 1 else 'files'}"
 

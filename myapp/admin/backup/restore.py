@@ -14,7 +14,7 @@ from sqlalchemy.schema import AddConstraint, DropConstraint
 
 from myapp.admin.backup import archive, database
 from myapp.admin.backup.archive import Manifest, TableInfo
-from myapp.core import codec, migrate
+from myapp.core import codec, migrate, sharing
 from myapp.core.activity import DENIED
 from myapp.core.cache import configuration_changed
 from myapp.core.db import Base, db, on_sqlite
@@ -103,6 +103,7 @@ def _load_database(zipped: ZipFile, manifest: Manifest) -> None:
         raise Conflict(f"This Monark has no place for the tables {', '.join(sorted(unknown))}.")
     _rebuild_search(loaded)
     migrate.upgrade()
+    sharing.forget_machines()
     db.session.connection().exec_driver_sql("ANALYZE")
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import Table, select
 import myapp
 from myapp.admin.backup import archive, database
 from myapp.admin.backup.archive import Manifest, TableInfo
-from myapp.core import clock, codec, migrate
+from myapp.core import clock, codec, migrate, sharing
 from myapp.core.crypto import encrypt
 from myapp.core.db import db
 from myapp.core.errors import Conflict, NotFound
@@ -70,7 +70,7 @@ def _write(file: IO[bytes]) -> Saved:
         missing = _write_files(zipped, manifest)
         for name, table in tables.items():
             manifest.tables[name] = _write_table(zipped, table)
-        if _key_was_generated():
+        if sharing.key_was_generated():
             zipped.writestr(archive.SECRET_KEY, settings().secret_key)
         zipped.writestr(archive.MANIFEST, manifest.model_dump_json(indent=2))
     return Saved(manifest, missing, foreign)
@@ -99,9 +99,3 @@ def _write_table(zipped: ZipFile, table: Table) -> TableInfo:
             entry.write(b"\n".join(lines) + b"\n")
             count += len(rows)
     return TableInfo(columns=table.c.keys(), rows=count, counter=database.counter_of(table))
-
-
-def _key_was_generated() -> bool:
-    """One that the host supplies is theirs to keep."""
-    path = settings().data_dir / archive.SECRET_KEY
-    return path.exists() and path.read_text().strip() == settings().secret_key
