@@ -1,6 +1,8 @@
-"""The table that the data benchmarks use. One row in 100 mentions "zephyr"."""
+"""The table that the data benchmarks use. Each project is mentioned by one row in 100."""
 
+from collections.abc import Iterable
 from datetime import date, timedelta
+from typing import Any
 
 from myapp.accounts.actors import host_actor
 from myapp.core.transactions import transaction
@@ -12,6 +14,11 @@ from myapp.data.types.base import Context
 
 COMPANIES = ["Acme", "Globex", "Initech", "Umbrella", "Hooli", "Stark", "Wayne"]
 STAGES = ["lead", "qualified", "proposal", "won", "lost"]
+PROJECTS = [
+    start + end
+    for start in ("zeph", "quor", "vell", "marn", "tosk", "brix", "halv", "jund", "korr", "pell")
+    for end in ("yr", "ax", "um", "ia", "ot", "en", "us", "ik", "ow", "ad")
+]
 FIELDS = [
     {"key": "title"},
     {"key": "notes", "type": "long_text"},
@@ -30,19 +37,24 @@ NEW_DEAL = {
 }
 
 
-def _stored(number: int) -> tuple[object, ...]:
-    notes = (
-        f"Call {number}: went through prices, the rollout plan and the security review with their "
-        "buyers. We owe them a revised proposal, then a follow-up meeting with procurement."
-    )
-    return (
-        f"{COMPANIES[number % 7]} deal {number}",
-        notes + " Project zephyr." * (number % 100 == 0),
-        number * 7919 % 10_000_000,
-        STAGES[number % 5],
-        str(date(2027, 1, 1) + timedelta(days=number % 365)),
-        f"owner{number % 50}@example.com",
-    )
+def deal(number: int) -> dict[str, Any]:
+    """The row with this number, counted from 1. No other row has "Call <number>:" in it."""
+    return {
+        "title": f"{COMPANIES[number % 7]} deal {number}",
+        "notes": (
+            f"Call {number}: went through prices, the rollout plan and the security review. We owe "
+            f"them a revised proposal, then a meeting with procurement. Project {PROJECTS[number % 100]}."
+        ),
+        "amount": number * 7919 % 10_000_000 / 100,
+        "stage": STAGES[number % 5],
+        "due": str(date(2027, 1, 1) + timedelta(days=number % 365)),
+        "owner_email": f"owner{number % 50}@example.com",
+    }
+
+
+def _stored(number: int) -> Iterable[object]:
+    values = deal(number)
+    return (values | {"amount": round(values["amount"] * 100)}).values()
 
 
 def seed_deals(count: int, key: str = "deals") -> list[str]:

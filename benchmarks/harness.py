@@ -121,16 +121,15 @@ def median_ms(action: Callable[[], object], repeats: int = 30) -> float:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    def cell(value: object) -> str:
-        if isinstance(value, float):
-            return (
-                f"{value:,.0f}"
-                if value >= 100
-                else f"{value:.1f}"
-                if value >= 2
-                else f"{value:.2f}"
-            )
-        return f"{value:,}" if isinstance(value, int) else str(value)
-
     for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(cell, row)) + " |", flush=True)
+        print_row(row)
+
+
+def print_row(row: Sequence[object]) -> None:
+    print("| " + " | ".join(map(_cell, row)) + " |", flush=True)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.{0 if value >= 100 else 1 if value >= 2 else 2}f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,0 +1,1 @@
+"""Monark beside Directus, in one run."""

@@ -1,0 +1,184 @@
+"""Directus as installed: one process on PostgreSQL, with no cache and no rate limit."""
+
+import json
+import secrets
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from benchmarks.deals import STAGES
+from benchmarks.peer.directus_install import installed_directus
+from benchmarks.peer.postgres import own_postgres, run_sql
+from benchmarks.peer.product import Deal, Door, Listing, Product, Request, client_for, rpc
+from benchmarks.peer.serving import Server
+from tests.support.programs import free_port
+
+_DEALS = "/items/deals"
+_COLUMNS: dict[str, dict[str, Any]] = {
+    "title": {"type": "string"},
+    "notes": {"type": "text"},
+    "amount": {"type": "decimal", "schema": {"numeric_precision": 12, "numeric_scale": 2}},
+    "stage": {
+        "type": "string",
+        "meta": {"options": {"choices": [{"text": stage, "value": stage} for stage in STAGES]}},
+    },
+    "due": {"type": "date"},
+    "owner_email": {"type": "string"},
+}
+_ID = {"type": "integer", "schema": {"is_primary_key": True, "has_auto_increment": True}}
+
+
+@contextmanager
+def running_directus(installation: Path) -> Iterator["Directus"]:
+    command = installed_directus(installation)
+    with (
+        own_postgres() as (database_url, database),
+        tempfile.TemporaryDirectory(prefix="directus-") as folder,
+    ):
+        directus = Directus(command, installation, database_url, Path(folder))
+        directus.database = database
+        try:
+            directus.set_up()
+            yield directus
+        finally:
+            directus.server.stop()
+
+
+class Directus(Product):
+    name, total_key = "Directus", "filter_count"
+
+    def __init__(
+        self, command: list[str], installation: Path, database_url: str, folder: Path
+    ) -> None:
+        port, self._database_url = free_port(), database_url
+        self.url, self.token = f"http://127.0.0.1:{port}", secrets.token_hex()
+        self._admin_token = secrets.token_hex()
+        environment = {
+            "NODE_ENV": "production",
+            "HOST": "127.0.0.1",
+            "PORT": str(port),
+            "PUBLIC_URL": self.url,
+            "DB_CLIENT": "pg",
+            "DB_CONNECTION_STRING": database_url,
+            "SECRET": f"string:{secrets.token_hex()}",
+            "ADMIN_EMAIL": "admin@example.com",
+            "ADMIN_PASSWORD": f"string:{secrets.token_hex()}",
+            "ADMIN_TOKEN": f"string:{self._admin_token}",
+            "PACKAGE_FILE_LOCATION": str(installation / "app"),
+            "MCP_ENABLED": "true",
+            # It would answer 503 under this load.
+            "PRESSURE_LIMITER_ENABLED": "false",
+            # In its favour: Monark logs every request.
+            "LOG_LEVEL": "warn",
+            # Nothing leaves the machine. Two of its reports are sent whatever TELEMETRY says.
+            "TELEMETRY": "false",
+            "TELEMETRY_URL": self.url,
+            "COMPLIANCE_URL": self.url,
+            "AI_ENABLED": "false",
+            "EMAIL_VERIFY_SETUP": "false",
+        } | dict.fromkeys(("HOME", "TEMP_PATH", "STORAGE_LOCAL_ROOT", "EXTENSIONS_PATH"), str(folder))
+        subprocess.run([*command, "bootstrap"], env=environment, check=True, capture_output=True)
+        ping = f"{self.url}/server/ping"
+        self.server = Server([*command, "start"], environment, ping, folder / "server.log")
+
+    def set_up(self) -> None:
+        self.server.restart()
+        for name, columns in (("deals", _COLUMNS), ("tasks", {"title": _COLUMNS["title"]})):
+            fields = [
+                {"field": key, "meta": {}, "schema": {}} | column
+                for key, column in ({"id": _ID} | columns).items()
+            ]
+            self._as_admin("POST", "/collections", collection=name, meta={}, schema={}, fields=fields)
+        allowed = [
+            {"collection": "deals", "action": action, "fields": ["*"]}
+            for action in ("read", "create")
+        ]
+        policy = self._as_admin("POST", "/policies", name="Members", permissions=allowed)["id"]
+        role = self._as_admin("POST", "/roles", name="Member", policies=[{"policy": policy}])["id"]
+        self._as_admin("POST", "/users", email="member@example.com", role=role, token=self.token)
+        self._as_admin("PATCH", "/settings", mcp_enabled=True)
+
+    def load(self, file: Path) -> None:
+        with client_for(self.url, self._admin_token) as admin, file.open("rb") as content:
+            upload = {"file": (file.name, content, "text/csv")}
+            admin.post("/utils/import/deals", files=upload).raise_for_status()
+
+    def after_load(self) -> None:
+        run_sql(self._database_url, "VACUUM ANALYZE")
+
+    @contextmanager
+    def indexed(self) -> Iterator[None]:
+        """With the index that Monark makes by itself for the filter and sort."""
+        run_sql(self._database_url, "CREATE INDEX alike ON deals (stage, amount, id)", "ANALYZE")
+        yield
+        run_sql(self._database_url, "DROP INDEX alike")
+
+    def get(self, door: Door, number: int) -> Request:
+        return Request(f"{_DEALS}/{number}") if door == "REST" else _items("read", keys=[number])
+
+    def listing(self, door: Door, listing: Listing) -> Request:
+        query: dict[str, Any] = {"limit": listing.limit}
+        if listing.search:
+            query["search"] = listing.search
+        if listing.stage:
+            query["sort"] = ["-amount"]
+            query["filter"] = {"stage": {"_eq": listing.stage}, "amount": {"_gte": listing.at_least}}
+        if door == "MCP":
+            return _items("read", query=query)
+        if listing.stage:
+            query |= {"sort": "-amount", "filter": json.dumps(query["filter"])}
+        if listing.total:
+            query["meta"] = self.total_key
+        return Request(f"{_DEALS}?{urlencode(query)}")
+
+    def create(self, door: Door, deal: Deal) -> Request:
+        return Request(_DEALS, deal) if door == "REST" else _items("create", data=deal)
+
+    def deals_in(self, result: Any) -> list[Deal]:
+        found = result.get("data") or result["raw"]
+        return [
+            {key: item[key] for key in _COLUMNS} | {"amount": float(item["amount"])}
+            for item in (found if isinstance(found, list) else [found])
+        ]
+
+    def count(self, model: str) -> int:
+        return int(self._as_admin("GET", f"/items/{model}?aggregate[count]=*")[0]["count"])
+
+    @contextmanager
+    def following_up(self) -> Iterator[None]:
+        trigger = {"type": "action", "scope": ["items.create"], "collections": ["deals"]}
+        flow = self._as_admin(
+            "POST", "/flows", name="Follow up", trigger="event", accountability="all", options=trigger
+        )["id"]
+
+        def operation(kind: str, then: str | None, **options: object) -> Any:
+            place = {"flow": flow, "position_x": 19, "position_y": 1, "resolve": then}
+            return self._as_admin("POST", "/operations", key=kind, type=kind, options=options, **place)
+
+        task = operation(
+            "item-create",
+            None,
+            collection="tasks",
+            permissions="$full",
+            emitEvents=False,
+            payload={"title": "Follow up {{$trigger.key}}"},
+        )
+        is_large = {"$trigger": {"payload": {"amount": {"_gt": 1000}}}}
+        condition = operation("condition", task["id"], filter=is_large)
+        self._as_admin("PATCH", f"/flows/{flow}", operation=condition["id"], status="active")
+        time.sleep(1)  # Directus answers before it has reloaded its Flows.
+        yield
+        self._as_admin("PATCH", f"/flows/{flow}", status="inactive")
+
+    def _as_admin(self, method: str, path: str, /, **body: object) -> Any:
+        with client_for(self.url, self._admin_token) as admin:
+            return admin.request(method, path, json=body or None).raise_for_status().json()["data"]
+
+
+def _items(action: str, **arguments: object) -> Request:
+    return rpc("tools/call", name="items", arguments={"collection": "deals", "action": action, **arguments})
