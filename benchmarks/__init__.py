@@ -1,1 +1,1 @@
-"""Measurements. See docs/benchmarks.md."""
+"""Measurements. See docs/performance.md."""

@@ -61,7 +61,9 @@ def filters(rows: int, remark: str = "") -> Iterator[Case]:
         for _ in range(VARIETY)
     ]
     for door, targets in _DOORS:
-        yield Case(f"{door} filter and sort{remark}", targets, partial(_lists, door, rows, variants))
+        yield Case(
+            f"{door} filter and sort{remark}", targets, partial(_lists, door, rows, variants)
+        )
     counted = [replace(listing, total=True) for listing in variants]
     name = f"REST filter and sort, with total{remark}"
     yield Case(name, (4, 2), partial(_lists, "REST", rows, counted))

@@ -81,7 +81,9 @@ class Directus(Product):
             "COMPLIANCE_URL": self.url,
             "AI_ENABLED": "false",
             "EMAIL_VERIFY_SETUP": "false",
-        } | dict.fromkeys(("HOME", "TEMP_PATH", "STORAGE_LOCAL_ROOT", "EXTENSIONS_PATH"), str(folder))
+        } | dict.fromkeys(
+            ("HOME", "TEMP_PATH", "STORAGE_LOCAL_ROOT", "EXTENSIONS_PATH"), str(folder)
+        )
         subprocess.run([*command, "bootstrap"], env=environment, check=True, capture_output=True)
         ping = f"{self.url}/server/ping"
         self.server = Server([*command, "start"], environment, ping, folder / "server.log")
@@ -93,7 +95,9 @@ class Directus(Product):
                 {"field": key, "meta": {}, "schema": {}} | column
                 for key, column in ({"id": _ID} | columns).items()
             ]
-            self._as_admin("POST", "/collections", collection=name, meta={}, schema={}, fields=fields)
+            self._as_admin(
+                "POST", "/collections", collection=name, meta={}, schema={}, fields=fields
+            )
         allowed = [
             {"collection": "deals", "action": action, "fields": ["*"]}
             for action in ("read", "create")
@@ -127,7 +131,10 @@ class Directus(Product):
             query["search"] = listing.search
         if listing.stage:
             query["sort"] = ["-amount"]
-            query["filter"] = {"stage": {"_eq": listing.stage}, "amount": {"_gte": listing.at_least}}
+            query["filter"] = {
+                "stage": {"_eq": listing.stage},
+                "amount": {"_gte": listing.at_least},
+            }
         if door == "MCP":
             return _items("read", query=query)
         if listing.stage:
@@ -153,12 +160,19 @@ class Directus(Product):
     def following_up(self) -> Iterator[None]:
         trigger = {"type": "action", "scope": ["items.create"], "collections": ["deals"]}
         flow = self._as_admin(
-            "POST", "/flows", name="Follow up", trigger="event", accountability="all", options=trigger
+            "POST",
+            "/flows",
+            name="Follow up",
+            trigger="event",
+            accountability="all",
+            options=trigger,
         )["id"]
 
         def operation(kind: str, then: str | None, **options: object) -> Any:
             place = {"flow": flow, "position_x": 19, "position_y": 1, "resolve": then}
-            return self._as_admin("POST", "/operations", key=kind, type=kind, options=options, **place)
+            return self._as_admin(
+                "POST", "/operations", key=kind, type=kind, options=options, **place
+            )
 
         task = operation(
             "item-create",
@@ -181,4 +195,6 @@ class Directus(Product):
 
 
 def _items(action: str, **arguments: object) -> Request:
-    return rpc("tools/call", name="items", arguments={"collection": "deals", "action": action, **arguments})
+    return rpc(
+        "tools/call", name="items", arguments={"collection": "deals", "action": action, **arguments}
+    )

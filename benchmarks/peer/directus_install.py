@@ -15,7 +15,9 @@ def installed_directus(folder: Path) -> list[str]:
     node, app = _node(folder), folder / "app"
     entry = app / "node_modules/@directus/api/dist/cli/run.js"
     if not (folder / "installed").exists():
-        print(f"Installing Directus {VERSION} into {folder}, which takes a few minutes.", flush=True)
+        print(
+            f"Installing Directus {VERSION} into {folder}, which takes a few minutes.", flush=True
+        )
         app.mkdir(parents=True, exist_ok=True)
         (app / "package.json").write_text("{}")
         home = node.parent.parent

@@ -95,7 +95,9 @@ def drive(product: Product, probes: Sequence[Probe], seconds: int) -> Work:
         cpu_before = product.cpu_seconds()
         report = subprocess.check_output(["wrk", *options, "-s", file.name, product.url], text=True)
     cpu = product.cpu_seconds() - cpu_before
-    answers, wrong, micros = map(int, re.findall(r"answers (\d+) wrong (\d+) micros (\d+)", report)[0])
+    answers, wrong, micros = map(
+        int, re.findall(r"answers (\d+) wrong (\d+) micros (\d+)", report)[0]
+    )
     if wrong:
         raise RuntimeError(f"{product.name} gave {wrong} wrong answers to {probes[0].request}")
     return Work(answers, micros / 1e6, cpu)

@@ -8,15 +8,20 @@ from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import (
     JSON,
     BigInteger,
+    ColumnElement,
     CursorResult,
     DateTime,
     Dialect,
     Executable,
     Integer,
     MetaData,
+    Select,
+    Subquery,
     Text,
     TypeDecorator,
     event,
+    func,
+    literal_column,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import DeclarativeBase
@@ -96,6 +101,16 @@ def init_database(app: Flask, settings: Settings) -> None:
 
 def on_sqlite() -> bool:
     return db.engine.dialect.name == "sqlite"
+
+
+def position(text: ColumnElement[Any], part: object) -> ColumnElement[int]:
+    """Where `part` starts, from 1, or else 0. With LIKE, SQLite would plan the query for each value."""
+    return (func.instr if on_sqlite() else func.strpos)(text, part, type_=Integer)
+
+
+def fenced(query: Select[*tuple[Any, ...]]) -> Subquery:
+    """A subquery that both databases plan by itself, whatever order the query around it wants."""
+    return query.offset(literal_column("0")).subquery()
 
 
 def rows_changed(statement: Executable) -> int:

@@ -5,24 +5,25 @@ database only indexes those columns: FTS5 on SQLite, GIN on PostgreSQL.
 """
 
 import re
+import time
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, reduce
 from operator import add
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field
 from sqlalchemy import (
     ColumnElement,
     Connection,
     Executable,
+    Select,
     Table,
     TableClause,
     Text,
     and_,
-    any_,
     bindparam,
     cast,
     column,
@@ -36,7 +37,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import TSQUERY
 
-from myapp.core.db import db, on_sqlite
+from myapp.core.cache import cached
+from myapp.core.db import db, fenced, on_sqlite, position
+from myapp.core.slots import Slot, filled_slots
 
 MAX_TERM_LENGTH = 48
 MAX_QUERY_TERMS = 12
@@ -58,8 +61,11 @@ _UNDECOMPOSED = str.maketrans(
 # A word this frequent in both the oldest and the newest rows is cheaper to check than to look up.
 _SAMPLE_ROWS = 32
 _COMMON_FROM = 3
+_SAMPLE_SECONDS = 30
 # `newest` reads this many rows for each that it wants, before it turns to the index.
 _WINDOW = 4
+# Passing over this many entries of an index costs less than fetching one row.
+_ENTRIES_A_FETCH = 6
 
 
 def fold(text: str) -> str:
@@ -181,16 +187,11 @@ class SearchIndex:
         )
         return insert(self._fts).from_select(list(self._fts.c), source.where(which))
 
-    def matching(self, query: str, columns: Sequence[str] | None = None) -> ColumnElement[bool]:
-        """Rows where every word of the query starts a word in one of `columns`."""
-        terms, columns = query_terms(query), tuple(columns or self.columns)
-        if not terms:
-            return false()
+    def plan(self, query: str, columns: tuple[str, ...]) -> tuple["Search", list[Any]]:
+        """How to find the rows where every word of the query starts a word, and its slots' values."""
+        terms = query_terms(query)
         common = self._common(terms, columns)
-        conditions = [self.has_term(term, columns) for term in common]
-        if rare := [term for term in terms if term not in common]:
-            conditions.append(self._looked_up(rare, columns))
-        return and_(*conditions)
+        return self._planned(columns, common, [term for term in terms if term not in common])
 
     def newest(
         self, query: str, columns: Sequence[str], limit: int, where: ColumnElement[bool]
@@ -202,53 +203,86 @@ class SearchIndex:
         terms, key = query_terms(query), self._key
         if not terms:
             return []
-        keys = select(key).where(where).limit(limit)
+
+        def keys(checked: list[str], looked_up: list[str]) -> Select[int]:
+            search, values = self._planned(tuple(columns), checked, looked_up)
+            return select(key).where(where, self.sql(search, filled_slots(values))).limit(limit)
+
         last_few = (
             select(key).order_by(key.desc()).limit(limit * _WINDOW).correlate(None).subquery()
         )
         recent = key >= select(func.min(last_few.c[0])).scalar_subquery()
-        checked = [self.has_term(term, columns) for term in terms]
-        found = db.session.scalars(keys.where(recent, *checked).order_by(key.desc())).all()
+        found = db.session.scalars(keys(terms, []).where(recent).order_by(key.desc())).all()
         if len(found) < limit:
             # The sum keeps the planner from walking the whole table in key order instead.
-            looked_up = keys.where(self._looked_up(terms, tuple(columns)))
-            found = db.session.scalars(looked_up.order_by((key + 0).desc())).all()
+            found = db.session.scalars(keys([], terms).order_by((key + 0).desc())).all()
         return list(found)
 
-    def has_term(self, term: str, columns: Sequence[str]) -> ColumnElement[bool]:
-        """The same test for one term, on a row already at hand. It uses no index."""
-        return or_(*(self.table.c[name].like(f"% {term}%") for name in columns))
+    def sql(self, search: "Search", slots: Iterator[Slot]) -> ColumnElement[bool]:
+        """One of the conditions that a WHERE joins by AND. On SQLite it adds to the FROM."""
+        conditions = [self.has_term(next(slots), search.columns) for _ in range(search.checked)]
+        conditions += [
+            self._looked_up(next(slots), search.columns) for _ in range(search.looked_up)
+        ]
+        return and_(*conditions) if conditions else false()
+
+    def sql_among_first(
+        self, search: "Search", slots: Iterator[Slot], descending: Select[int]
+    ) -> ColumnElement[bool]:
+        """As `sql`, but only as far down an indexed column as is cheaper than fetching every hit.
+
+        It is for SQLite, whose hits are keys, and so can be tested against the entries of an index.
+        """
+        conditions = [self.has_term(next(slots), search.columns) for _ in range(search.checked)]
+        hits = self._hits(next(slots))
+        depth = hits.with_only_columns(func.count() * _ENTRIES_A_FETCH).scalar_subquery()
+        floor = descending.limit(1).offset(depth).correlate(None).scalar_subquery()
+        is_high = descending.selected_columns[0] >= func.coalesce(floor, 0)
+        return and_(is_high, (self._key + literal_column("0")).in_(hits), *conditions)
+
+    def has_term(self, spaced_term: Slot, columns: Sequence[str]) -> ColumnElement[bool]:
+        """The test for one term, after a space, on a row already at hand. It uses no index."""
+        return or_(*(position(self.table.c[name], spaced_term) > 0 for name in columns))
+
+    def _planned(
+        self, columns: tuple[str, ...], checked: list[str], looked_up: list[str]
+    ) -> tuple["Search", list[Any]]:
+        if looked_up and on_sqlite():
+            words = " ".join(f'"{term}"*' for term in looked_up)
+            expressions = [f"{{{' '.join(columns)}}}: ({words})"]
+        else:
+            expressions = [f"'{term}':*" for term in looked_up]
+        values = [f" {term}" for term in checked] + expressions
+        return Search(columns, len(checked), len(expressions)), values
 
     def _common(self, terms: list[str], columns: tuple[str, ...]) -> list[str]:
         """Both indexes read every entry of a prefix, so a common word would cost as a full scan."""
-        sample = _sample_statement(self.table, self._key, columns)
-        size, *ends = db.session.connection().execute(sample).one()
-        if size < _SAMPLE_ROWS:
-            return []
+        sample = _sample_of(self, columns)
+        if time.monotonic() > sample.good_until:
+            statement = _sample_statement(self.table, self._key, columns)
+            size, *ends = db.session.connection().execute(statement).one()
+            sample.ends = ends if size == _SAMPLE_ROWS else [""]
+            sample.good_until = time.monotonic() + _SAMPLE_SECONDS
         return [
-            term for term in terms if all(end.count(f" {term}") >= _COMMON_FROM for end in ends)
+            term
+            for term in terms
+            if all(end.count(f" {term}") >= _COMMON_FROM for end in sample.ends)
         ]
 
-    def _looked_up(self, terms: list[str], columns: tuple[str, ...]) -> ColumnElement[bool]:
+    def _looked_up(self, expression: Slot, columns: tuple[str, ...]) -> ColumnElement[bool]:
         if on_sqlite():
-            words = " ".join(f'"{term}"*' for term in terms)
-            expression = f"{{{' '.join(columns)}}}: ({words})"
-            hits = select(self._fts.c.rowid).where(
-                self._fts.c[self._fts.name].op("MATCH")(expression)
-            )
-            return self._key.in_(hits)
+            # A join, unlike IN, needs no copy of the hits. Newest first, few enter a sort for the latest.
+            hits = self._hits(expression).order_by(self._fts.c.rowid.desc())
+            return self._key == fenced(hits).c.rowid
         space: ColumnElement[str] = literal_column("' '")
         vectors = [
             func.array_to_tsvector(func.string_to_array(func.ltrim(self.table.c[name]), space))
             for name in columns
         ]
-        tests = (
-            or_(*(vector.bool_op("@@")(cast(f"'{term}':*", TSQUERY)) for vector in vectors))
-            for term in terms
-        )
-        # As an array, or the planner would rather walk an index in order and test every row.
-        found = select(self._key).where(*tests).correlate(None).scalar_subquery()
-        return self._key == any_(func.array(found))
+        return or_(*(vector.bool_op("@@")(cast(expression, TSQUERY)) for vector in vectors))
+
+    def _hits(self, expression: Slot) -> Select[int]:
+        return select(self._fts.c.rowid).where(self._fts.c[self._fts.name].op("MATCH")(expression))
 
     @cached_property
     def _key(self) -> ColumnElement[int]:
@@ -260,7 +294,28 @@ class SearchIndex:
         return table(name, column(name), column("rowid"), *map(column, self.columns))
 
 
-@lru_cache(maxsize=256)
+class Search(NamedTuple):
+    """A search without its words. Equal ones have the same SQL."""
+
+    columns: tuple[str, ...]
+    # How many slots are checked row by row, and then how many are looked up in the index.
+    checked: int
+    looked_up: int
+
+
+@dataclass
+class _Sample:
+    """The terms of the oldest rows and of the newest. It decides how to search, not what is found."""
+
+    ends: Sequence[str] = ("",)
+    good_until: float = 0
+
+
+@cached
+def _sample_of(index: SearchIndex, columns: tuple[str, ...]) -> _Sample:
+    return _Sample()
+
+
 def _sample_statement(
     searched: Table, key: ColumnElement[int], columns: tuple[str, ...]
 ) -> Executable:

@@ -148,11 +148,12 @@ class Reach:
 def reach_of(actor: Actor, model: Model) -> Reach:
     if actor.change_id or actor.caused_by:  # They differ for each call, and do not bear on access.
         actor = replace(actor, change_id=None, caused_by=())
-    return _reach(actor, model, clock.today(actor.timezone) if model.rules else None)
+    return _reach(actor, model, clock.today(actor.timezone))
 
 
 @cached
-def _reach(actor: Actor, model: Model, _today_in_rules: date | None) -> Reach:
+def _reach(actor: Actor, model: Model, _today: date) -> Reach:
+    """For a day, since its SQL holds the `@today` of this model's rules and of related ones'."""
     return Reach(actor, model)
 
 

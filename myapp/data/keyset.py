@@ -4,13 +4,23 @@ Empty values come last in both directions. What follows a cursor is cut into ran
 can each read in order: the rest of the last row's ties, then later values, then empty ones.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Select, literal, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Integer,
+    Row,
+    Select,
+    bindparam,
+    literal_column,
+    select,
+    tuple_,
+)
 
-from myapp.core.db import db
+from myapp.core.db import db, fenced
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,49 +36,79 @@ class SortKey:
 
 def read_page(
     query: Select[Any],
-    keys: Sequence[SortKey],
+    keys: tuple[SortKey, ...],
     after: Sequence[Any] | None,
     size: int,
     *,
-    ids: Select[Any] | None = None,
+    among: Select[Any] | None = None,
+    values: Mapping[str, object] | None = None,
 ) -> list[Row[Any]]:
     """Up to `size` rows after the given values of `keys`, the last of which is the id.
 
-    Where no index has the order, give the matching `ids`: sorting them is far cheaper than sorting rows.
+    Where an index finds the rows but has not their order, give that query as `among`, selecting the
+    keys: sorting those is far cheaper than sorting rows. `values` fill the queries' slots.
     """
+    empty = None if after is None else tuple([value is None for value in after])
+    values = {f"after{n}": value for n, value in enumerate(after or ())} | dict(values or {})
     rows: list[Row[Any]] = []
-    for conditions, remaining in _ranges(keys, after):
-        first, *rest = remaining
-        order = [first.ordering(nulls_possible=False), *(key.ordering() for key in rest)]
-        picking = query if ids is None else ids
-        statement = picking.where(*conditions).order_by(*order).limit(size - len(rows))
-        if ids is not None:
-            statement = query.where(keys[-1].expression.in_(statement)).order_by(*order)
-        rows.extend(db.session.connection().execute(statement).all())
-        if len(rows) == size:
+    for statement in _statements(query, keys, empty, size, among):
+        rows += db.session.connection().execute(statement, values).all()
+        if len(rows) >= size:
             break
-    return rows
+    return rows[:size]
+
+
+@lru_cache(maxsize=512)
+def _statements(
+    query: Select[Any],
+    keys: Sequence[SortKey],
+    empty: Sequence[bool] | None,
+    size: int,
+    among: Select[Any] | None,
+) -> list[Select[Any]]:
+    # Given as a value, the limit would have the query planned anew each time.
+    limit = literal_column(str(size), Integer)
+    ranges = [(where, _order(remaining)) for where, remaining in _ranges(keys, empty)]
+    if among is None:
+        return [query.where(*where).order_by(*order).limit(limit) for where, order in ranges]
+    found = [
+        replace(key, expression=column) for key, column in zip(keys, fenced(among).c, strict=True)
+    ]
+    ids = [
+        select(found[-1].expression).where(*where).order_by(*_order(remaining)).limit(limit)
+        for where, remaining in _ranges(found, empty)
+    ]
+    return [
+        query.where(keys[-1].expression.in_(first_few)).order_by(*order)
+        for first_few, (_, order) in zip(ids, ranges, strict=True)
+    ]
+
+
+def _order(keys: Sequence[SortKey]) -> list[ColumnElement[Any]]:
+    first, *rest = keys
+    return [first.ordering(nulls_possible=False), *(key.ordering() for key in rest)]
 
 
 _Range = tuple[list[ColumnElement[bool]], Sequence[SortKey]]
 
 
-def _ranges(keys: Sequence[SortKey], after: Sequence[Any] | None) -> Iterator[_Range]:
-    if after is None:
+def _ranges(keys: Sequence[SortKey], empty: Sequence[bool] | None) -> Iterator[_Range]:
+    """`empty` says which of the cursor's values are, if there is a cursor."""
+    if empty is None:
         yield from _whole([], keys)
         return
-    values = [literal(value, key.expression.type) for key, value in zip(keys, after, strict=True)]
+    values = [bindparam(f"after{n}", type_=key.expression.type) for n, key in enumerate(keys)]
     if all(not key.nullable and key.descending == keys[0].descending for key in keys):
         here, last = tuple_(*(key.expression for key in keys)), tuple_(*values)
         yield [here < last if keys[0].descending else here > last], keys
         return
     ties = [
-        key.expression.is_(None) if raw is None else key.expression == value
-        for key, raw, value in zip(keys, after, values, strict=True)
+        key.expression.is_(None) if is_empty else key.expression == value
+        for key, is_empty, value in zip(keys, empty, values, strict=True)
     ]
     for depth in reversed(range(len(keys))):
         key, value = keys[depth], values[depth]
-        if after[depth] is not None:
+        if not empty[depth]:
             beyond = key.expression < value if key.descending else key.expression > value
             yield [*ties[:depth], beyond], keys[depth:]
             if key.nullable:

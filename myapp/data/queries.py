@@ -5,16 +5,18 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Executable, Row, func, or_, select
+from sqlalchemy import ColumnElement, Executable, Row, Select, func, select
 
-from myapp.core.db import db
+from myapp.core.db import db, on_sqlite
 from myapp.core.errors import Invalid
 from myapp.core.paging import bad_cursor, decode_cursor, encode_cursor, fits_column
+from myapp.core.search import Search
+from myapp.core.slots import Layout, Slot, empty_slots, filled_slots, for_slots, layout_of
 from myapp.data.access import Reach
 from myapp.data.catalog import UPDATED_AT
-from myapp.data.filters import filter_sql
+from myapp.data.filters import Filter, read_filter
 from myapp.data.indexing import suggest_index
 from myapp.data.keyset import SortKey, read_page
 from myapp.data.models import RecordCount
@@ -48,35 +50,23 @@ class RecordQuery:
 
     @cached_property
     def conditions(self) -> list[ColumnElement[bool]]:
-        """What narrows the visible records."""
-        reach, conditions = self.reach, []
-        if self.filters:
-            conditions.append(
-                filter_sql(reach.model, self.filters, self.selection.match, reach.context)
-            )
-        if self.within:
-            conditions.append(filter_sql(reach.model, self._bounds, "all", reach.context))
-        if words := (self.selection.search or "").strip():
-            conditions.append(_search_sql(reach, words))
-        return conditions
+        """What narrows the visible records, to be joined by AND."""
+        shape, values = self._read
+        return shape.conditions(filled_slots(values))
 
     def page(
         self, presenter: Presenter, cursor: str | None, size: int
     ) -> tuple[list[Row[Any]], str | None]:
         """Rows of the presenter's query, and the cursor of the next page."""
-        keys = _sort_keys(self.reach, self.order)
-        if self.conditions or cursor or self.order is not LATEST_FIRST:
-            query, after = _with_keys(presenter, keys), self._after(cursor, keys)
-            if self.selection.search:
-                ids = _visible_ids(self.reach).where(*self.conditions)
-                rows = read_page(query, keys, after, size + 1, ids=ids)
-            else:
-                rows = read_page(query.where(*self.conditions), keys, after, size + 1)
-            self.ask_for_indexes()
-        else:
-            rows = list(
-                db.session.connection().execute(_first_page(presenter, keys, size + 1)).all()
-            )
+        (shape, values), keys = self._read, _sort_keys(self.reach, self.order)
+        after, slots = self._after(cursor, keys), for_slots(values)
+        for query, among in _listings(shape, presenter, self.order):
+            if (
+                len(rows := read_page(query, keys, after, size + 1, among=among, values=slots))
+                > size
+            ):
+                break
+        self.ask_for_indexes()
         if len(rows) <= size:
             return rows, None
         return rows[:size], self.cursor_after(rows[size - 1])
@@ -95,16 +85,32 @@ class RecordQuery:
                 return
 
     def total(self) -> int:
-        reach = self.reach
-        if self.conditions or reach.has_rule("read"):
-            counting: Executable = _counting(reach).where(*self.conditions)
-        else:
-            counting = _kept_count(reach)
-        return int(db.session.connection().execute(counting).scalar_one())
+        shape, values = self._read
+        return int(
+            db.session.connection().execute(_counting(shape), for_slots(values)).scalar_one()
+        )
 
     def ask_for_indexes(self) -> None:
         filters = self.filters if self.selection.match == "all" else []
         suggest_index(self.reach, [*filters, *self._bounds], self.order)
+
+    @cached_property
+    def _read(self) -> tuple["_Shape", list[Any]]:
+        reach, selection = self.reach, self.selection
+        chosen, values = read_filter(self.filters, selection.match, reach.context)
+        within, bounds = read_filter(self._bounds, "all", reach.context)
+        values += bounds
+        search, is_slug = None, False
+        if words := (selection.search or "").strip():
+            # A slug's words are the title's, but its suffix is not indexed.
+            if slug := _DEFAULT_SLUG.fullmatch(words):
+                values += [int(slug[2], 16), f" {slug[2]}"]
+                words = "" if slug[1] in ("record", f"untitled-{slug[2]}") else slug[1]
+            if words:
+                search, terms = reach.model.search.plan(words, reach.searched_columns)
+                values += terms
+            is_slug = slug is not None
+        return _Shape(reach, (chosen, within), is_slug, search, layout_of(values)), values
 
     @cached_property
     def _bounds(self) -> list[tuple[Field, Condition]]:
@@ -148,20 +154,26 @@ def sort_text(order: Sequence[tuple[Field, bool]]) -> str:
     return ",".join("-" * descending + field.key for field, descending in order)
 
 
-def _search_sql(reach: Reach, words: str) -> ColumnElement[bool]:
-    model = reach.model
-    found = model.search.matching(words, reach.searched_columns)
-    if slug := _DEFAULT_SLUG.fullmatch(
-        words
-    ):  # Its words are the title's; its suffix is not indexed.
-        same_suffix = model.table.c.id.op("&")(0xFFFFFF) == int(slug[2], 16)
-        if slug[1] not in ("record", f"untitled-{slug[2]}"):
-            same_suffix &= model.search.matching(slug[1], reach.searched_columns)
-        return or_(found, same_suffix)
-    return found
+class _Shape(NamedTuple):
+    """A selection without its values, under which its statements are kept."""
 
+    reach: Reach
+    filters: tuple[Filter, ...]
+    is_slug: bool
+    search: Search | None
+    layout: Layout
 
-# Building a statement costs more than running it, so the common ones are kept.
+    def conditions(self, slots: Iterator[Slot]) -> list[ColumnElement[bool]]:
+        reach, model = self.reach, self.reach.model
+        conditions = [one.sql(model, reach.context, slots) for one in self.filters if one.tests]
+        if self.is_slug:
+            same_suffix = model.table.c.id.op("&")(0xFFFFFF) == next(slots)
+            conditions.append(
+                same_suffix | model.search.has_term(next(slots), reach.searched_columns)
+            )
+        if self.search:
+            conditions.append(model.search.sql(self.search, slots))
+        return conditions
 
 
 @lru_cache(maxsize=512)
@@ -179,26 +191,36 @@ def _sort_keys(reach: Reach, order: Order) -> tuple[SortKey, ...]:
 
 
 @lru_cache(maxsize=512)
-def _with_keys(presenter: Presenter, keys: tuple[SortKey, ...]) -> Any:
-    return presenter.query.add_columns(*(key.expression.label(None) for key in keys))
+def _listings(
+    shape: _Shape, presenter: Presenter, order: Order
+) -> list[tuple[Select[Any], Select[Any] | None]]:
+    """Queries for `read_page`, to try until one fills the page. Only the last finds every match."""
+    reach, search = shape.reach, shape.search
+    conditions = shape.conditions(empty_slots(shape.layout))
+    labelled = [key.expression.label(None) for key in _sort_keys(reach, order)]
+    query: Select[Any] = presenter.query.add_columns(*labelled)
+    if not (search and search.looked_up):
+        return [(query.where(*conditions), None)]
+    every_match = query, select(*labelled).where(reach.visible, *conditions)
+    if not (on_sqlite() and order == LATEST_FIRST):
+        return [every_match]
+    columns, slots = reach.model.table.c, empty_slots(shape.layout)
+    latest = select(columns.updated_at).where(columns.deleted_at.is_(None))
+    narrowed = query.where(*shape._replace(search=None).conditions(slots))
+    recent = reach.model.search.sql_among_first(
+        search, slots, latest.order_by(columns.updated_at.desc())
+    )
+    return [(narrowed.where(recent), None), every_match]
 
 
 @lru_cache(maxsize=512)
-def _first_page(presenter: Presenter, keys: tuple[SortKey, ...], size: int) -> Any:
-    return _with_keys(presenter, keys).order_by(*(key.ordering() for key in keys)).limit(size)
+def _counting(shape: _Shape) -> Executable:
+    reach, conditions = shape.reach, shape.conditions(empty_slots(shape.layout))
+    if conditions or reach.has_rule("read"):
+        return select(func.count()).select_from(reach.model.table).where(reach.visible, *conditions)
+    return _kept_count(reach)
 
 
-@lru_cache(maxsize=512)
-def _visible_ids(reach: Reach) -> Any:
-    return select(reach.model.table.c.id).where(reach.visible).correlate(None)
-
-
-@lru_cache(maxsize=512)
-def _counting(reach: Reach) -> Any:
-    return select(func.count()).select_from(reach.model.table).where(reach.visible)
-
-
-@lru_cache(maxsize=512)
 def _kept_count(reach: Reach) -> Executable:
     """The stored count, less the few records that are limited to other roles."""
     table, counts = reach.model.table, RecordCount.__table__.c

@@ -164,7 +164,9 @@ def _check_choices_unused(actor: Actor, model: Model, old: Field, new: Field) ->
     table = model.table
     for choice in old.options["choices"]:
         if choice not in new.options["choices"]:
-            has_it = old.type.condition(old, table.c[old.column], "in", [choice], Context(actor))
+            has_it = filter_sql(
+                model, [(old, Condition(field=old.key, value=choice))], "all", Context(actor)
+            )
             if db.session.scalar(select(table.c.id).where(has_it).limit(1)):
                 raise Invalid.at(
                     "choices",

@@ -14,6 +14,7 @@ from sqlalchemy.types import TypeEngine
 
 from myapp.core.actor import Actor
 from myapp.core.json_schema import Schema
+from myapp.core.slots import Slots
 
 # How a value is kept in its column. None is "empty", and never reaches a type's methods.
 Stored = Any
@@ -157,18 +158,22 @@ class FieldType:
         return {}
 
     def operand(self, field: Field, value: Any, context: Context) -> Any:
-        """A filter's value, made ready for `condition`."""
+        """A filter's value, made ready for `compared`."""
         return self.parse(field, value, context)
 
+    def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
+        """The values that the database gets, one for each of the slots of `condition`."""
+        return [operands] if op == "in" and len(operands) != 1 else operands
+
     def condition(
-        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
     ) -> ColumnElement[bool]:
         """SQL for one operator. `eq` arrives as `in`; `ne` and `empty` are derived by the caller."""
         if op == "present":
             return column.is_not(None)
         if op == "in":
-            return column == operands[0] if len(operands) == 1 else column.in_(operands)
-        condition: ColumnElement[bool] = _COMPARISONS[op](column, operands[0])
+            return column.in_(slots[0]) if slots[0].expanding else column == slots[0]
+        condition: ColumnElement[bool] = _COMPARISONS[op](column, slots[0])
         return condition
 
     def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Any
 
 import wtforms
@@ -7,6 +6,7 @@ from sqlalchemy import Boolean, Column, ColumnElement, or_
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
 from myapp.core.search import fold
+from myapp.core.slots import Slots
 from myapp.data.types.base import EQUALITY, Context, Field, FieldType, Labels, single
 
 # As spreadsheets in the larger languages write them.
@@ -46,9 +46,12 @@ class BooleanType(FieldType):
     def operand_choices(self, field: Field) -> Labels:
         return {"true": "Yes", "false": "No"}
 
+    def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
+        return [False, any(operands)] if False in operands else operands[:1]
+
     def condition(
-        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
     ) -> ColumnElement[bool]:
-        condition = super().condition(field, column, op, operands, context)
-        # A box that was never touched is not ticked either.
-        return or_(condition, column.is_(None)) if False in operands else condition
+        if len(slots) == 2:  # A box that was never touched is not ticked either.
+            return or_(column.in_(slots), column.is_(None))
+        return super().condition(field, column, op, slots, context)

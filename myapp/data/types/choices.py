@@ -1,27 +1,27 @@
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import wtforms
-from sqlalchemy import Column, ColumnElement, func, or_
+from sqlalchemy import Column, ColumnElement, or_
 from wtforms import widgets
 
 from myapp.core import codec
-from myapp.core.db import on_sqlite
+from myapp.core.db import position
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.json_schema import Schema
+from myapp.core.slots import Slots
 from myapp.data.types.base import (
     EQUALITY,
     LIST_OPERATOR_LABELS,
     Context,
     Field,
-    FieldType,
     Labels,
     Stored,
     is_empty,
     single,
 )
-from myapp.data.types.text import text_match
+from myapp.data.types.text import MatchesText
 
 MAX_CHOICES = 500
 MAX_CHOICE_LENGTH = 100
@@ -40,7 +40,7 @@ def as_list(value: Any) -> list[Any]:
     return [item for item in (value if isinstance(value, list) else [value]) if not is_empty(item)]
 
 
-class SelectType(FieldType):
+class SelectType(MatchesText):
     name, label, icon = "select", "Select", "ui-radios"
     operators: ClassVar[tuple[str, ...]] = (*EQUALITY, "contains", "starts")
     option_names = ("choices",)
@@ -76,17 +76,10 @@ class SelectType(FieldType):
     def operand(self, field: Field, value: Any, context: Context) -> str:
         return single(value, "one choice")
 
-    def condition(
-        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
-    ) -> ColumnElement[bool]:
-        if op in ("contains", "starts"):
-            return text_match(column, op, operands[0])
-        return super().condition(
-            field, column, op, [self.choice(field, text) for text in operands], context
-        )
-
-    def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
-        return func.lower(column)
+    def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
+        if op == "in":
+            operands = [self.choice(field, text) for text in operands]
+        return super().compared(field, op, operands)
 
     def json_schema(self, field: Field) -> Schema:
         return {"type": "string", "enum": list(field.options["choices"])}
@@ -122,15 +115,16 @@ class MultiSelectType(SelectType):
     def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
         return ", ".join(shown)
 
+    def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
+        return [lead + codec.dumps(self.choice(field, text)) for text in operands for lead in "[,"]
+
     def condition(
-        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
     ) -> ColumnElement[bool]:
         """`eq`, `in` and `contains` all ask whether it has one of the choices."""
         if op == "present":
             return column.is_not(None)
-        find = func.instr if on_sqlite() else func.strpos
-        items = [codec.dumps(self.choice(field, text)) for text in operands]
-        return or_(*(find(column, lead + item) > 0 for item in items for lead in "[,"))
+        return or_(*(position(column, slot) > 0 for slot in slots))
 
     def json_schema(self, field: Field) -> Schema:
         return {"type": "array", "items": super().json_schema(field)}

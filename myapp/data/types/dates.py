@@ -1,5 +1,4 @@
 import sqlite3
-from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -25,6 +24,7 @@ from myapp.core import clock
 from myapp.core.db import on_sqlite
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
+from myapp.core.slots import Slots
 from myapp.core.web.layout import format_day, format_moment
 from myapp.data.notation import parse_moment
 from myapp.data.types.base import OPERATOR_LABELS, Context, Field, FieldType, Labels, single
@@ -119,13 +119,18 @@ class DateTimeType(DateType):
         end = to_micros(start) + 1 if time_of_day else to_micros(start + timedelta(days=1))
         return range(to_micros(start), end)
 
+    def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
+        if op == "in":
+            return [end for span in operands for end in (span.start, span.stop)]
+        return [span.start if op in ("lt", "gte") else span.stop - 1 for span in operands]
+
     def condition(
-        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
     ) -> ColumnElement[bool]:
         if op == "in":
-            return or_(*(and_(column >= span.start, column < span.stop) for span in operands))
-        bounds = [span.start if op in ("lt", "gte") else span.stop - 1 for span in operands]
-        return super().condition(field, column, op, bounds, context)
+            spans = zip(slots[::2], slots[1::2], strict=True)
+            return or_(*(and_(column >= start, column < stop) for start, stop in spans))
+        return super().condition(field, column, op, slots, context)
 
     def show(self, field: Field, stored: int, labels: Labels) -> str:
         return from_micros(stored).isoformat().replace("+00:00", "Z")

@@ -1,10 +1,10 @@
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any
 
 import wtforms
-from sqlalchemy import BigInteger, Column, ColumnElement, Double, false
+from sqlalchemy import BigInteger, Double
 
 from myapp.core import money
 from myapp.core.errors import quoted
@@ -60,15 +60,12 @@ class IntegerType(_Numeric):
         units = _number(value).scaleb(self.digits(field))
         return max(min(units, Decimal(_PAST_ANY_VALUE)), Decimal(-_PAST_ANY_VALUE))
 
-    def condition(
-        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
-    ) -> ColumnElement[bool]:
+    def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
         if op == "in":
             whole = [int(units) for units in operands if units == int(units)]
-            return super().condition(field, column, op, whole, context) if whole else false()
+            return super().compared(field, op, whole)
         rounding = ROUND_CEILING if op in ("lt", "gte") else ROUND_FLOOR
-        bounds = [int(units.to_integral_value(rounding)) for units in operands]
-        return super().condition(field, column, op, bounds, context)
+        return [int(units.to_integral_value(rounding)) for units in operands]
 
 
 class DecimalType(IntegerType):

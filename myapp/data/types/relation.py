@@ -10,6 +10,7 @@ from myapp.core import codec
 from myapp.core.db import db
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
+from myapp.core.slots import Slots
 from myapp.data.models import RecordLink
 from myapp.data.record_ids import record_id, split_record_id
 from myapp.data.types.base import (
@@ -134,8 +135,11 @@ class RelationType(FieldType):
         text = _reference(value)
         return text if split_record_id(text) else self._by_title(field, text, context)
 
+    def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
+        return [_rows(operands, field.options["target"])] if operands else []
+
     def condition(
-        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
     ) -> ColumnElement[bool]:
         """`eq`, `in` and `contains` all ask whether it links to one of the records."""
         targets = context.targets(field.options["target"])
@@ -143,7 +147,7 @@ class RelationType(FieldType):
             return false()
         visible = select(targets.table.c.id).where(targets.visible).correlate(None)
         if op != "present":
-            visible = visible.where(targets.table.c.id.in_(_rows(operands, targets.model_id)))
+            visible = visible.where(targets.table.c.id.in_(slots[0]))
         sources = select(RecordLink.source).filter_by(field_id=field.id)
         return column.table.c.id.in_(sources.where(RecordLink.target.in_(visible)))
 

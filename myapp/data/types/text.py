@@ -1,6 +1,5 @@
 import re
 import sys
-from collections.abc import Sequence
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
@@ -8,9 +7,11 @@ import wtforms
 from sqlalchemy import Column, ColumnElement, Text, and_, cast, func
 
 from myapp.core.budget import CUT_MARK
+from myapp.core.db import position
 from myapp.core.emails import normalize_email
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
+from myapp.core.slots import Slots
 from myapp.data.types.base import (
     BYTEWISE_TEXT,
     EQUALITY,
@@ -32,17 +33,37 @@ _PHONE = re.compile(r"\+?[\d\s().\-/–]{3,40}(\s*(x|ext\.?|#)\s*\d{1,8})?", re.
 _BARE_HOST = re.compile(r"[\w-]+(\.[\w-]+)*\.[^\W\d]{2,}(:\d+)?([/?#].*)?")
 
 
-def text_match(column: ColumnElement[Any], op: str, needle: str) -> ColumnElement[bool]:
-    """`contains` or `starts`, in any letter case."""
-    lowered = func.lower(column)
-    if not needle.isascii():
-        # Beyond ASCII, lower() depends on the database and its locale, so name the letters.
-        letters = "".join(sorted(set(needle + needle.upper() + needle.lower() + _ODD_LETTERS)))
-        lowered = func.translate(lowered, letters, _lower(letters), type_=Text)
-    elif op == "starts":  # As a range, which the index for sorting can serve.
-        return and_(lowered >= needle.lower(), lowered < needle.lower() + chr(sys.maxunicode))
-    test = lowered.contains if op == "contains" else lowered.startswith
-    return test(_lower(needle), autoescape=True)
+class MatchesText(FieldType):
+    """A type with the operators `contains` and `starts`, which take any letter case."""
+
+    def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
+        if op not in ("contains", "starts"):
+            return super().compared(field, op, operands)
+        (needle,) = operands
+        if not needle.isascii():
+            # Beyond ASCII, lower() depends on the database and its locale, so name the letters.
+            letters = "".join(sorted(set(needle + needle.upper() + needle.lower() + _ODD_LETTERS)))
+            return [_lower(needle), letters, _lower(letters)]
+        # As a range, which the index for sorting can serve.
+        end = [needle.lower() + chr(sys.maxunicode)] if op == "starts" else []
+        return [needle.lower(), *end]
+
+    def condition(
+        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
+    ) -> ColumnElement[bool]:
+        if op not in ("contains", "starts"):
+            return super().condition(field, column, op, slots, context)
+        lowered: ColumnElement[str] = func.lower(column, type_=Text)
+        match slots:
+            case (start, end):
+                return and_(lowered >= start, lowered < end)
+            case (_, letters, lower_letters):
+                lowered = func.translate(lowered, letters, lower_letters)
+        found_at = position(lowered, slots[0])
+        return found_at > 0 if op == "contains" else found_at == 1
+
+    def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
+        return func.lower(column)
 
 
 def _lower(text: str) -> str:
@@ -50,7 +71,7 @@ def _lower(text: str) -> str:
     return "".join(letter.lower()[0] for letter in text).replace("ς", "σ")
 
 
-class TextType(FieldType):
+class TextType(MatchesText):
     name, label, icon = "text", "Text", "fonts"
     operators = (*ORDERING, "contains", "starts")
     metrics: ClassVar[tuple[str, ...]] = ("min", "max")
@@ -82,16 +103,6 @@ class TextType(FieldType):
             raise ValueError(f"A filter's text may have at most {MAX_TEXT_BYTES:,} characters.")
         return text
 
-    def condition(
-        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
-    ) -> ColumnElement[bool]:
-        if op in ("contains", "starts"):
-            return text_match(column, op, operands[0])
-        return super().condition(field, column, op, operands, context)
-
-    def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
-        return func.lower(column)
-
 
 class LongTextType(TextType):
     name, label, icon = "long_text", "Long text", "text-paragraph"
@@ -114,13 +125,17 @@ class EmailType(TextType):
     def cleaned(self, text: str) -> str:
         return normalize_email(text)
 
+    def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
+        if op == "in":
+            return [text.strip() for text in operands]
+        return super().compared(field, op, operands)
+
     def condition(
-        self, field: Field, column: Column[Any], op: str, operands: Sequence[Any], context: Context
+        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
     ) -> ColumnElement[bool]:
         if op == "in":
-            wanted = [func.lower(cast(text.strip(), BYTEWISE_TEXT)) for text in operands]
-            return func.lower(column).in_(wanted)
-        return super().condition(field, column, op, operands, context)
+            return func.lower(column).in_([func.lower(cast(slot, BYTEWISE_TEXT)) for slot in slots])
+        return super().condition(field, column, op, slots, context)
 
     def json_schema(self, field: Field) -> Schema:
         return {"type": "string", "format": "email"}
