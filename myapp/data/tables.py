@@ -1,15 +1,16 @@
 """Each model's own table, and the statements that change its shape."""
 
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from alembic.operations import Operations
-from alembic.runtime.migration import MigrationContext
 from sqlalchemy import BigInteger, Column, ColumnElement, Integer, MetaData, Table, Text
 
 from myapp.core.db import RowNumber, db
 from myapp.core.search import SearchIndex
 from myapp.data.types.base import BYTEWISE_TEXT, Field, FieldType
+
+if TYPE_CHECKING:
+    from alembic.operations import Operations
 
 TERMS = "terms"
 PERSONAL_TERMS = "personal_terms"
@@ -89,5 +90,9 @@ def create_index(
     )
 
 
-def _operations() -> Operations:
+def _operations() -> "Operations":
+    # Alembic takes 8 MB, and a process seldom changes a table.
+    from alembic.operations import Operations
+    from alembic.runtime.migration import MigrationContext
+
     return Operations(MigrationContext.configure(db.session.connection()))
