@@ -26,7 +26,7 @@ from sqlalchemy import (
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import DeclarativeBase
 
-from myapp.core import codec, sqlite
+from myapp.core import codec, outages, sqlite
 from myapp.core.settings import Settings
 
 # SQLite numbers rows by itself only in a column declared exactly INTEGER.
@@ -90,13 +90,19 @@ def init_database(app: Flask, settings: Settings) -> None:
         options["connect_args"] = {"isolation_level": None, "timeout": sqlite.WRITE_WAIT_SECONDS}
         options["max_overflow"] = -1
     else:
-        options["connect_args"] = {"autocommit": True}
+        options["connect_args"] = {"autocommit": True} | {
+            name: value
+            for name, value in outages.POSTGRES_PATIENCE.items()
+            if name not in settings.database.query
+        }
         options["max_overflow"] = 12
     app.config.update(SQLALCHEMY_DATABASE_URI=settings.database, SQLALCHEMY_ENGINE_OPTIONS=options)
     db.init_app(app)
-    if is_sqlite:
-        with app.app_context():
+    with app.app_context():
+        if is_sqlite:
             event.listen(db.engine, "connect", sqlite.configure)
+        else:
+            event.listen(db.engine, "checkout", outages.refuse_closed)
 
 
 def on_sqlite() -> bool:

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
@@ -64,7 +64,9 @@ def writing(connection: Connection, patience: float) -> Iterator[None]:
         _begin(cast(sqlite3.Connection, connection.connection.driver_connection), deadline)
         yield
         if log.stat().st_size > _LOG_BYTES:
-            _checkpoint(connection.engine)
+            # The commit stands, also where a full disk leaves it in the log for now.
+            with suppress(sqlite3.OperationalError):
+                _checkpoint(connection.engine)
     finally:
         _writer.release()
     with log.open("r+b", buffering=0) as file:

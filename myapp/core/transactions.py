@@ -6,20 +6,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from sqlalchemy import event, func, select
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from myapp.core import sqlite
 from myapp.core.db import db, on_sqlite
-from myapp.core.errors import DatabaseBusy
+from myapp.core.errors import DomainError
+from myapp.core.outages import outage_behind
 
 log = logging.getLogger(__name__)
 
 # Keys in `Session.info`.
 CALLBACKS = "after_commit"
 STAMP = "stamp"
-
-_LOST_RACE = {"40001", "40P01"}  # PostgreSQL: serialization failure, deadlock.
 
 
 def in_transaction() -> bool:
@@ -51,9 +49,11 @@ def transaction(*, wait: bool = True) -> Iterator[None]:
             except BaseException:
                 session.rollback()
                 raise
-    except OperationalError as error:
-        if getattr(error.orig, "sqlstate", "") in _LOST_RACE:
-            raise DatabaseBusy from error
+    except DomainError:
+        raise
+    except Exception as error:
+        if outage := outage_behind(error):
+            raise outage from error
         raise
     finally:
         session.info.pop(CALLBACKS, None)

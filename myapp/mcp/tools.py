@@ -11,6 +11,7 @@ from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.budget import MAX_RESULT_BYTES, fit, within_budget
 from myapp.core.errors import DomainError, NotFound, choices, quoted
+from myapp.core.outages import outage_behind
 from myapp.core.registry import registry
 from myapp.core.resources import WithAttachments
 from myapp.core.tools import AnyTool, invoke
@@ -54,7 +55,9 @@ def call_tool(actor: Actor, params: types.CallToolRequestParams) -> dict[str, An
         text = codec.dumps(within_budget(actor, tool, arguments, output))
     except DomainError as error:
         return _failure(fit(error.as_json(), "Correct these, and call again."))
-    except Exception:
+    except Exception as error:
+        if outage := outage_behind(error):
+            return _failure(outage.as_json())
         log.exception("The tool %s failed", tool.name)
         return _failure(_FAILED)
     if isinstance(output, WithAttachments):

@@ -26,6 +26,7 @@ from myapp.core.actor import Actor
 from myapp.core.db import Base, db
 from myapp.core.errors import DomainError, Invalid, TooLarge, Unavailable
 from myapp.core.ids import digest
+from myapp.core.outages import outage_behind
 from myapp.core.transactions import rehearsal
 
 log = logging.getLogger(__name__)
@@ -229,7 +230,7 @@ class Execution:
 
 def is_database_trouble(error: Exception) -> bool:
     """A full disk or a deadlock, which ends the whole transaction. A faulty statement does not."""
-    return (
+    return outage_behind(error) is not None or (
         isinstance(error, OperationalError)
         and getattr(error.orig, "sqlite_errorname", "") != "SQLITE_ERROR"
     )

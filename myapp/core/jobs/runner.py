@@ -14,6 +14,7 @@ from myapp.core.db import db, on_sqlite
 from myapp.core.errors import DomainError, Unavailable
 from myapp.core.jobs.broker import WORKER_THREADS, wake_workers
 from myapp.core.jobs.queue import Job, LeaseLost, RunningJob
+from myapp.core.outages import outage_behind
 from myapp.core.registry import registry
 from myapp.core.transactions import transaction
 
@@ -119,7 +120,8 @@ def _run_brief_jobs() -> int:
         culprit = begun[-1]
         with transaction():
             if _hold(culprit):
-                _fail(culprit, _cause(culprit, error), passing=isinstance(error, Unavailable))
+                cause = outage_behind(error) or error
+                _fail(culprit, _cause(culprit, cause), passing=isinstance(cause, Unavailable))
         return 1
     if on_sqlite() and (len(begun) == BATCH_SIZE or time.monotonic() > deadline):
         time.sleep(_TURN_SECONDS)
@@ -155,8 +157,9 @@ def _run(job: RunningJob) -> None:
     except LeaseLost:
         raise
     except Exception as error:
-        db.session.rollback()
-        _fail(job, _cause(job, error))
+        db.session.remove()
+        outage = outage_behind(error)
+        _fail(job, _cause(job, outage or error), passing=outage is not None)
     else:
         if not job.settled:
             job.finish()

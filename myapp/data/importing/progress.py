@@ -28,7 +28,7 @@ def read_progress(job_id: str) -> tuple[str, int | None]:
     """The stage, and the percentage of it that is done."""
     try:
         stage, percent = _path(job_id).read_text().split()
-    except FileNotFoundError:
+    except OSError:  # On a shared folder, a file that is being replaced may also be stale.
         return "Waiting", None
     return stage, int(percent)
 

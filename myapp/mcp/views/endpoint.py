@@ -3,8 +3,9 @@
 from flask import Response, request
 from flask.blueprints import BlueprintSetupState
 
-from myapp.core.errors import DomainError, RateLimited, Unauthenticated
+from myapp.core.errors import DomainError, Unauthenticated
 from myapp.core.guards import checks_own_credentials
+from myapp.core.outages import outage_behind
 from myapp.core.ratelimit import throttle_credential
 from myapp.core.web.responses import json_response
 from myapp.core.web.session import csrf
@@ -32,6 +33,10 @@ def endpoint() -> Response:
         throttle_credential(actor)
     except DomainError as error:
         return _turned_away(error)
+    except Exception as error:
+        if outage := outage_behind(error):
+            return _turned_away(outage)
+        raise
     if request.method != "POST":
         response = _refusal(405, "Send each message as a POST. There is no stream or session.")
         response.headers["Allow"] = "POST"
@@ -50,8 +55,7 @@ def _turned_away(error: DomainError) -> Response:
         response.headers["WWW-Authenticate"] = challenge(
             token_sent="Authorization" in request.headers
         )
-    if isinstance(error, RateLimited):
-        response.headers["Retry-After"] = str(error.retry_after)
+    response.headers.update(error.headers())
     return response
 
 
