@@ -24,7 +24,6 @@ _PRAGMAS = (
     "synchronous=NORMAL",
     "wal_autocheckpoint=0",
     f"journal_size_limit={_LOG_BYTES}",
-    f"mmap_size={2**30}",
     "foreign_keys=ON",
 )
 

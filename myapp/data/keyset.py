@@ -36,7 +36,7 @@ class SortKey:
 
 def read_page(
     query: Select[Any],
-    keys: tuple[SortKey, ...],
+    keys: Sequence[SortKey],
     after: Sequence[Any] | None,
     size: int,
     *,
@@ -51,7 +51,7 @@ def read_page(
     empty = None if after is None else tuple([value is None for value in after])
     values = {f"after{n}": value for n, value in enumerate(after or ())} | dict(values or {})
     rows: list[Row[Any]] = []
-    for statement in _statements(query, keys, empty, size, among):
+    for statement in _statements(query, tuple(keys), empty, size, among):
         rows += db.session.connection().execute(statement, values).all()
         if len(rows) >= size:
             break

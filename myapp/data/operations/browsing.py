@@ -75,7 +75,7 @@ def list_trash(actor: Actor, key: str, page: PageArguments) -> Slice[Trashed]:
     query: Select[Any] = select(*wanted).where(
         columns.deleted_at.is_not(None), reach.rows("read"), reach.rows("delete")
     )
-    keys = tuple(SortKey(key, True, nullable=False) for key in (columns.deleted_at, columns.id))
+    keys = [SortKey(column, True, nullable=False) for column in (columns.deleted_at, columns.id)]
     after = decode_cursor(page.cursor, len(keys)) if page.cursor else None
     if after and not all(paging.fits_column(value, int) for value in after):
         raise paging.bad_cursor()
