@@ -1,7 +1,10 @@
 """Fixtures for every area. A test that uses `ws` runs once on SQLite and once on PostgreSQL."""
 
+import asyncio
+import gc
 import os
 import shutil
+import tempfile
 import uuid
 from datetime import timedelta
 
@@ -13,6 +16,7 @@ from myapp.core import clock, ratelimit
 from myapp.core.settings import Settings
 from tests.support import programs
 from tests.support.servers import serving
+from tests.support.shortcuts import memory_folder, take_shortcuts
 from tests.support.workspace import Snapshot, Workspace
 
 DATABASES = ("sqlite", "postgresql")
@@ -53,12 +57,22 @@ def pytest_generate_tests(metafunc):
         )
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _shortcuts():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        take_shortcuts(monkeypatch)
+        yield
+    gc.freeze()  # Or pytest goes through the whole heap five times as it exits.
+
+
 @pytest.fixture(scope="session")
 def postgres_url(pytestconfig):
-    with programs.postgres_server(
-        programs.need(pytestconfig, "PostgreSQL", programs.find_postgres())
-    ) as url:
-        yield url
+    bin_folder = programs.need(pytestconfig, "PostgreSQL", programs.find_postgres())
+    with (
+        tempfile.TemporaryDirectory(prefix="monark-postgres-", dir=memory_folder()) as folder,
+        programs.running(programs.Postgres(bin_folder, folder)) as server,
+    ):
+        yield server.url
 
 
 @pytest.fixture
@@ -138,9 +152,8 @@ def live(ws):
         yield url
 
 
-# For each module, because Playwright keeps an event loop running in the main thread.
-@pytest.fixture(scope="module")
-def chromium(pytestconfig):
+@pytest.fixture(scope="session")
+def _browser_and_loop(pytestconfig):
     from playwright.sync_api import expect, sync_playwright
 
     program = programs.need(pytestconfig, "Chromium", programs.find_chromium())
@@ -149,8 +162,19 @@ def chromium(pytestconfig):
         browser = playwright.chromium.launch(
             executable_path=program, args=["--disable-gpu", "--disable-quic"]
         )
-        yield browser
+        loop = asyncio.get_running_loop()
+        yield browser, loop
+        asyncio._set_running_loop(loop)
         browser.close()
+
+
+@pytest.fixture(scope="module")
+def chromium(_browser_and_loop):
+    """Playwright leaves its event loop running in the main thread, where other modules run theirs."""
+    browser, loop = _browser_and_loop
+    asyncio._set_running_loop(loop)
+    yield browser
+    asyncio._set_running_loop(None)
 
 
 @pytest.fixture

@@ -79,20 +79,20 @@ def tool_server(ws, monkeypatch, **options):
         docs, log_level="critical", interface="asgi3", timeout_graceful_shutdown=0
     )
     server = uvicorn.Server(config)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        address = f"127.0.0.1:{listener.getsockname()[1]}"
-        docs.url = f"http://{address}/mcp"
-        monkeypatch.setattr(ws.settings, "outbound_allow", address)
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        wait_for(lambda: server.started, what="the tool server")
+    listener = socket.create_server(("127.0.0.1", 0))
+    address = f"127.0.0.1:{listener.getsockname()[1]}"
+    docs.url = f"http://{address}/mcp"
+    monkeypatch.setattr(ws.settings, "outbound_allow", address)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    wait_for(lambda: server.started, what="the tool server")
 
-        def stop():
-            server.should_exit = True
-            thread.join()
+    def stop():
+        server.should_exit = True
+        thread.join()
 
-        docs.stop = stop
-        try:
-            yield docs
-        finally:
-            stop()
+    docs.stop = stop
+    try:
+        yield docs
+    finally:
+        server.should_exit = True  # It takes 0.2 s, and then closes the listener.
