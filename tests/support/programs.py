@@ -1,4 +1,4 @@
-"""Throw-away PostgreSQL and Redis servers, and finding Chromium."""
+"""Throw-away PostgreSQL and Redis servers, and finding the other programs that tests run."""
 
 import os
 import shutil
@@ -25,6 +25,10 @@ def find_chromium():
     return next(
         filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
     )
+
+
+def find_nginx():
+    return shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 
 
 def find_postgres():
