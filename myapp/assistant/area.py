@@ -2,6 +2,7 @@ from myapp.assistant.permissions import MANAGE_ASSISTANTS, PERMISSIONS, USE_CHAT
 from myapp.core.area import Area
 from myapp.core.guards import requires, signed_in
 from myapp.core.navigation import Destination
+from myapp.core.unseen import unmasked
 
 assistant = Area(
     "assistant",
@@ -64,4 +65,5 @@ assistant = Area(
         ),
     ],
 )
+assistant.add_app_template_filter(unmasked)
 assistant.slots.update({"topbar": "assistant/toggle.html", "overlay": "assistant/panel.html"})

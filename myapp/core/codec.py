@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import orjson
 
 from myapp.core.errors import Invalid, TooLarge
+
+T = TypeVar("T")
 
 MAX_JSON_BYTES = 4 * 1024 * 1024
 MAX_JSON_DEPTH = 32
@@ -68,12 +70,12 @@ def dumps(value: object) -> str:
     return dump_bytes(value).decode()
 
 
-def parse(text: str | bytes) -> Any:
-    """Read a caller's JSON, or refuse it with the cause."""
+def parse(text: str | bytes, *, mending: bool = False) -> Any:
+    """Read a caller's JSON, or refuse it with the cause. `mending` makes its text `storable`."""
     if len(text) > MAX_JSON_BYTES:
         raise TooLarge(f"JSON may be at most {MAX_JSON_BYTES // 2**20} MB.")
     try:
-        value = loads(text)
+        value = storable(loads(text)) if mending else loads(text)
     except RecursionError:
         raise Invalid(_TOO_DEEP) from None
     except (ValueError, ArithmeticError) as error:
@@ -84,9 +86,18 @@ def parse(text: str | bytes) -> Any:
     return value
 
 
-def storable(text: str) -> str:
-    """Text from a model or another server, which cannot be refused, made fit for a database."""
-    return _UNSTORABLE.sub("\ufffd", text)
+def storable(value: T) -> T:
+    """Text or JSON from a model or another server, which cannot be refused, made fit for a database."""
+    mended: Any = value
+    if isinstance(value, str) and _UNSTORABLE.search(value):
+        # Through UTF-16, which joins the halves of a pair that were streamed apart.
+        joined = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        mended = joined.replace("\0", "\ufffd")
+    elif isinstance(value, list):
+        mended = list(map(storable, value))
+    elif isinstance(value, dict):
+        mended = {storable(key): storable(item) for key, item in value.items()}
+    return cast(T, mended)
 
 
 def check_storable(value: object, name: str = "input", depth: int = 1) -> None:

@@ -113,8 +113,8 @@ def _reply(tools: list[Definition], answer: "CallToolResult") -> Reply:
     text = codec.storable("\n".join(parts))
     parsed: Any = text
     with suppress(DomainError):
-        parsed = codec.parse(text)
-    data = answer.structured_content
+        parsed = codec.parse(text, mending=True)
+    data = codec.storable(answer.structured_content)
     if data is None and isinstance(parsed, dict | list):
         data = parsed
     elif data == {"result": text}:

@@ -182,5 +182,5 @@ def _send(call: Call, request: Request) -> outbound.Reply:
 def _body_of(reply: outbound.Reply) -> Any:
     if "json" in reply.headers.get("Content-Type", ""):
         with suppress(DomainError):
-            return codec.parse(reply.text)
-    return reply.text.replace("\0", "")
+            return codec.parse(reply.text, mending=True)
+    return codec.storable(reply.text)

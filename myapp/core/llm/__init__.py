@@ -1,13 +1,16 @@
 """Language models: one small interface over the Anthropic and OpenAI-compatible APIs."""
 
 from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from threading import Thread
 from types import ModuleType
 
+from myapp.core import codec
 from myapp.core.llm.choice import PROVIDERS, Endpoint, endpoint, is_connected
-from myapp.core.llm.messages import Answer, Message, ModelError, Prompt
+from myapp.core.llm.messages import Answer, Message, ModelError, Prompt, ToolCall
 from myapp.core.transactions import release_connection
 
 __all__ = ["ModelError", "ask", "endpoint", "is_connected", "stream", "warm_up"]
@@ -15,7 +18,21 @@ __all__ = ["ModelError", "ask", "endpoint", "is_connected", "stream", "warm_up"]
 
 def stream(target: Endpoint, prompt: Prompt) -> Generator[str | Answer, None, None]:
     """Pieces of text as they arrive, then the whole answer. It needs no app, so any thread may read it."""
-    yield from _api(target.provider).stream(target, prompt)
+    try:
+        with closing(_api(target.provider).stream(target, prompt)) as items:
+            yield from map(_storable, items)
+    except ModelError as error:
+        error.message = codec.storable(error.message)
+        raise
+
+
+def _storable(item: str | Answer) -> str | Answer:
+    if isinstance(item, str):
+        return codec.storable(item)
+    calls = [ToolCall(**codec.storable(vars(call))) for call in item.calls]
+    return replace(
+        item, text=codec.storable(item.text), calls=calls, opaque=codec.storable(item.opaque)
+    )
 
 
 @cache

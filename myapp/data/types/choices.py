@@ -25,6 +25,8 @@ from myapp.data.types.text import MatchesText
 
 MAX_CHOICES = 500
 MAX_CHOICE_LENGTH = 100
+# Two choices and a text field must fit one PostgreSQL index entry, of 2,704 bytes.
+MAX_CHOICE_BYTES = 300
 
 
 def as_list(value: Any) -> list[Any]:
@@ -52,8 +54,12 @@ class SelectType(MatchesText):
         listed = [choice.strip() for choice in options.get("choices") or () if choice.strip()]
         if not 0 < len(listed) <= MAX_CHOICES:
             raise ValueError(f"A {self.name} field needs from 1 to {MAX_CHOICES} choices.")
-        if max(map(len, listed)) > MAX_CHOICE_LENGTH:
-            raise ValueError(f"A choice may have at most {MAX_CHOICE_LENGTH} characters.")
+        if any(
+            len(one) > MAX_CHOICE_LENGTH or len(one.encode()) > MAX_CHOICE_BYTES for one in listed
+        ):
+            raise ValueError(
+                f"A choice may have at most {MAX_CHOICE_LENGTH} characters and {MAX_CHOICE_BYTES} bytes."
+            )
         if len({choice.casefold() for choice in listed}) < len(listed):
             raise ValueError("A choice is listed twice.")
         return {"choices": listed}

@@ -85,11 +85,15 @@ class TextType(MatchesText):
 
     def parse(self, field: Field, value: Any, context: Context) -> str:
         text = self.cleaned(single(value, "text"))
-        if len(text) * 4 > self.max_bytes and len(text.encode()) > self.max_bytes:
+        if len(text) * 4 > self.max_bytes and self._size(text) > self.max_bytes:
             raise ValueError(f"A {self.name} field holds at most {self.max_bytes:,} bytes.")
         if text.endswith(CUT_MARK):
             raise ValueError("This text was cut when it was read. Read all of it before saving it.")
         return text
+
+    def _size(self, text: str) -> int:
+        """An index for sorting holds the lower case, which can be the longer."""
+        return max(len(text.encode()), len(text.lower().encode()) * self.indexable)
 
     def cleaned(self, text: str) -> str:
         return text

@@ -13,13 +13,14 @@ from sqlalchemy import select
 
 from myapp.core.db import db
 from myapp.core.files import StoredFile
+from myapp.core.unseen import UNSEEN
 from myapp.wiki import tree
 from myapp.wiki.archive.notation import FILES_FOLDER, PageFile, rewrite_links
 from myapp.wiki.models import Revision, page_path
 from myapp.wiki.operations.files import WIKI_FILES, file_path
 
 _MAX_NAME_BYTES = 100
-_NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
+_NOT_IN_NAMES = re.compile(rf'[<>:"/\\|?*\x00-\x1f{UNSEEN}]')
 # Windows keeps the first of these for devices, and the others mean something in a zip.
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d|_files|__macosx)(\..*)?", re.IGNORECASE)
 
