@@ -14,12 +14,13 @@ from sqlalchemy import Engine, event, update
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from myapp.core.db import Base, db
-from myapp.core.transactions import CALLBACKS, STAMP
+from myapp.core.transactions import CALLBACKS, READ_STAMP, STAMP
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 MAX_ENTRIES = 20_000
+_ENGINE = "engine"
 
 
 class Configuration:
@@ -62,14 +63,14 @@ def configuration_changed() -> None:
 
 def _current_entries() -> dict[Hashable, Any]:
     session = db.session()
-    if CALLBACKS in session.info:
+    info = session.info
+    if CALLBACKS in info:
         session.flush()
-    entries: dict[Hashable, Any] | None = session.info.get(STAMP)
-    if entries is None:
-        connection = session.connection()
-        stamp = connection.exec_driver_sql("SELECT value FROM configuration_stamp").scalar()
-        entries = session.info[STAMP] = _entries_under(connection.engine, stamp)
-    return entries
+    if STAMP not in info:
+        info[STAMP] = session.connection().exec_driver_sql(READ_STAMP).scalar()
+    if _ENGINE not in info:
+        info[_ENGINE] = db.engine
+    return _entries_under(info[_ENGINE], info[STAMP])
 
 
 @lru_cache(maxsize=4)

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
 from sqlalchemy import Select, func, literal, select, tuple_
@@ -90,9 +90,9 @@ def count(query: Select[Any]) -> int:
 def _bound(key: InstrumentedAttribute[Any], value: Any) -> Any:
     try:
         if isinstance(key.type, UtcDateTime):
-            value = datetime.fromisoformat(value)
+            value = datetime.fromisoformat(value).astimezone(UTC)
         elif not fits_column(value, key.type.python_type):
             raise bad_cursor()
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise bad_cursor() from None
     return literal(value, key.type)

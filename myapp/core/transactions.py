@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import event, func, select
+from sqlalchemy import event
 from sqlalchemy.orm import Session
 
 from myapp.core import sqlite
@@ -18,6 +18,9 @@ log = logging.getLogger(__name__)
 # Keys in `Session.info`.
 CALLBACKS = "after_commit"
 STAMP = "stamp"
+_LOCKS = "locks"
+
+READ_STAMP = "SELECT value FROM configuration_stamp"
 
 
 def in_transaction() -> bool:
@@ -41,7 +44,6 @@ def transaction(*, wait: bool = True) -> Iterator[None]:
     try:
         with _begun(session, sqlite.WRITE_WAIT_SECONDS if wait else 0.05):
             session.expire_all()
-            session.info.pop(STAMP, None)
             session.info[CALLBACKS] = callbacks
             try:
                 yield
@@ -57,7 +59,7 @@ def transaction(*, wait: bool = True) -> Iterator[None]:
         raise
     finally:
         session.info.pop(CALLBACKS, None)
-        session.info.pop(STAMP, None)
+        _forget(session)
     for callback in callbacks:
         try:
             callback()
@@ -73,6 +75,7 @@ def _begun(session: Session, patience: float) -> Iterator[None]:
         yield
         return
     with sqlite.writing(connection, patience):
+        session.info.pop(STAMP, None)  # As after `lock`, since this is every lock at once.
         yield
 
 
@@ -85,8 +88,13 @@ def _savepoint(session: Session) -> Iterator[None]:
             yield
     except BaseException:
         del callbacks[kept:]
-        session.info.pop(STAMP, None)
+        _forget(session)
         raise
+
+
+def _forget(session: Session) -> None:
+    session.info.pop(STAMP, None)
+    session.info.pop(_LOCKS, None)
 
 
 class _Rehearsed(Exception):
@@ -112,11 +120,20 @@ def after_commit(callback: Callable[[], object]) -> None:
 
 def lock(name: str, *, shared: bool = False) -> None:
     """Hold a named lock until the transaction ends. Read what it protects only after taking it."""
-    if on_sqlite():  # One writer at a time already.
+    session = db.session()
+    held = session.info.setdefault(_LOCKS, set()) if CALLBACKS in session.info else set()
+    if on_sqlite() or (name, shared) in held:  # SQLite has one writer at a time already.
         return
-    take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
-    db.session.execute(select(take(zlib.crc32(name.encode()))))
-    db.session.info.pop(STAMP, None)
+    session.flush()
+    cursor, key = session.connection().connection.cursor(), zlib.crc32(name.encode())
+    if shared:  # Every write of a record does this, so the stamp comes in the same round trip.
+        cursor.execute(f"SELECT pg_advisory_xact_lock_shared({key}); {READ_STAMP}")
+        cursor.nextset()
+        session.info[STAMP] = cursor.fetchall()[0][0]
+    else:
+        cursor.execute(f"SELECT pg_advisory_xact_lock({key})")
+        session.info.pop(STAMP, None)
+    held.add((name, shared))
 
 
 def release_connection() -> None:

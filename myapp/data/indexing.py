@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, select, text
+from sqlalchemy import Column, ColumnElement, text
 
 from myapp.core.cache import cached
 from myapp.core.db import db, on_sqlite
@@ -15,7 +15,7 @@ from myapp.data import catalog
 from myapp.data.access import Reach
 from myapp.data.area import data
 from myapp.data.catalog import UPDATED_AT, Model
-from myapp.data.models import RecordCount
+from myapp.data.counts import count_of
 from myapp.data.schemas import Condition
 from myapp.data.tables import create_index
 from myapp.data.types.base import Field
@@ -41,7 +41,7 @@ def suggest_index(
         for shape in _shapes(reach, filters, order[0][0])
         if _name(shape) not in _handled(model)
     ]
-    if not wanted or in_transaction() or _size(model) < MIN_ROWS:
+    if not wanted or in_transaction() or count_of(model.id) < MIN_ROWS:
         return
     with suppress(Unavailable):
         with transaction(wait=False):
@@ -122,7 +122,3 @@ def _existing(model: Model) -> set[str]:
 def _handled(model: Model) -> set[str]:
     """What exists, and what this process has already asked for."""
     return _existing(model)
-
-
-def _size(model: Model) -> int:
-    return db.session.scalar(select(RecordCount.live).filter_by(model_id=model.id)) or 0

@@ -63,13 +63,14 @@ class RuleRow(Configuration, Base):
 
 
 class RecordCount(Base):
-    """Records outside the trash, so that a list's total does not cost a scan."""
+    """A part of a model's count. See `counts`."""
 
     __tablename__ = "data_record_counts"
 
     model_id: Mapped[int] = mapped_column(
         ForeignKey("data_models.id", ondelete="CASCADE"), primary_key=True
     )
+    part: Mapped[int] = mapped_column(primary_key=True)
     live: Mapped[int]
 
 

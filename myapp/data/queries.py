@@ -16,10 +16,10 @@ from myapp.core.search import Search
 from myapp.core.slots import Layout, Slot, empty_slots, filled_slots, for_slots, layout_of
 from myapp.data.access import Reach
 from myapp.data.catalog import UPDATED_AT
+from myapp.data.counts import count_sql
 from myapp.data.filters import Filter, read_filter
 from myapp.data.indexing import suggest_index
 from myapp.data.keyset import SortKey, read_page
-from myapp.data.models import RecordCount
 from myapp.data.presenting import Presenter
 from myapp.data.schemas import Condition, Selection
 from myapp.data.types.base import Field
@@ -223,9 +223,9 @@ def _counting(shape: _Shape) -> Executable:
 
 def _kept_count(reach: Reach) -> Executable:
     """The stored count, less the few records that are limited to other roles."""
-    table, counts = reach.model.table, RecordCount.__table__.c
-    live: ColumnElement[int] = counts.live
+    table = reach.model.table
+    live: ColumnElement[int] = count_sql(reach.model.id)
     if reach.role_limit is not None:
         hidden = (table.c.deleted_at.is_(None), table.c.roles.is_not(None), ~reach.role_limit)
         live = live - select(func.count()).select_from(table).where(*hidden).scalar_subquery()
-    return select(live).where(counts.model_id == reach.model.id)
+    return select(live)

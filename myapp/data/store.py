@@ -3,19 +3,19 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
-from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Executable, Row, Table, bindparam, delete, insert, select, update
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import Executable, Row, Table, bindparam, delete, select, update
 
 from myapp.core import clock
 from myapp.core.db import db, on_sqlite
 from myapp.core.files import StoredFile, delete_files
 from myapp.core.search import index_terms
 from myapp.data.catalog import Model
-from myapp.data.models import RecordCount, RecordLink
-from myapp.data.record_ids import new_rows, record_id
+from myapp.data.counts import add_to_count
+from myapp.data.inserting import insert_numbered
+from myapp.data.models import RecordLink
+from myapp.data.record_ids import record_id
 from myapp.data.tables import PERSONAL_TERMS, TERMS
 from myapp.data.types.base import Context
 from myapp.data.types.dates import to_micros
@@ -25,34 +25,22 @@ from myapp.data.types.file import file_owner
 Columns = dict[str, Any]
 
 _CHUNK = 2000
-_BULK_FROM = 100
-_ADD_TO_COUNT = (
-    update(RecordCount)
-    .where(RecordCount.model_id == bindparam("model"))
-    .values(live=RecordCount.live + bindparam("change"))
-)
 
 
 def insert_rows(model: Model, records: Sequence[Columns], context: Context) -> list[Columns]:
     """Insert records, given as their non-empty columns, and return the whole rows."""
-    now, numbers = to_micros(clock.now()), new_rows(len(records))
+    now = to_micros(clock.now())
     blank = _blank_row(model.table) | {"version": 1, "created_at": now, "updated_at": now}
     blank["created_by"] = context.actor.user_id
-    rows = [
-        {**blank, **values, **search_terms(model, values), "id": number}
-        for number, values in zip(numbers, records, strict=True)
-    ]
-    if len(rows) < _BULK_FROM:
-        db.session.connection().execute(_insert(model.table), rows)
-    else:
-        _bulk_insert(model.table, rows)
-    model.search.add(numbers[0], numbers[-1])
+    rows = [{**blank, **values, **search_terms(model, values)} for values in records]
+    insert_numbered(model.table, rows)
+    model.search.add(rows[0]["id"], rows[-1]["id"])
     for field in model.fields:
         if field.type.is_reference:
             values = {row["id"]: row[field.column] for row in rows if row[field.column] is not None}
             if values:
                 field.type.written(field, model.id, values, context)
-    _count(model, len(rows))
+    add_to_count(model.id, len(rows))
     return rows
 
 
@@ -86,7 +74,7 @@ def update_rows(
             if values:
                 field.type.written(field, model.id, values, context)
     if moved := [-1 if new["deleted_at"] else 1 for _, new in edits if "deleted_at" in new]:
-        _count(model, sum(moved))
+        add_to_count(model.id, sum(moved))
     return rows
 
 
@@ -107,7 +95,7 @@ def erase_row(model: Model, row: Mapping[Any, Any]) -> None:
     owners = [file_owner(record_id(model.id, number), field) for field in model.every_field]
     delete_files(StoredFile.owner_id.in_(owners))
     if row["deleted_at"] is None:
-        _count(model, -1)
+        add_to_count(model.id, -1)
 
 
 def search_terms(model: Model, values: Mapping[str, Any]) -> dict[str, str]:
@@ -147,27 +135,6 @@ def rewrite(model: Model, values: Mapping[int, Mapping[str, Any]]) -> None:
         db.session.connection().execute(_update(model.table), changes)
 
 
-def _bulk_insert(table: Table, rows: Sequence[Columns]) -> None:
-    """Straight to the driver, since no column of a record needs converting."""
-    connection, names = db.session.connection(), table.c.keys()
-    target, values = f"{table.name} ({', '.join(names)})", list(map(itemgetter(*names), rows))
-    if on_sqlite():
-        marks = ", ".join("?" * len(names))
-        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks})", values)  # noqa: S608
-        return
-    driver: Any = connection.connection.driver_connection
-    try:
-        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-            for row in values:
-                copy.write_row(row)
-    except driver.Error as error:
-        raise DBAPIError.instance("COPY", None, error, driver.Error) from error
-
-
-def _count(model: Model, change: int) -> None:
-    db.session.connection().execute(_ADD_TO_COUNT, {"model": model.id, "change": change})
-
-
 @lru_cache(maxsize=256)
 def _searched_columns(model: Model) -> tuple[list[str], list[str]]:
     # The title is searched whatever its type, where it is stored as text. Long texts come last,
@@ -187,11 +154,6 @@ def _searched_columns(model: Model) -> tuple[list[str], list[str]]:
 @lru_cache(maxsize=256)
 def _blank_row(table: Table) -> Columns:
     return dict.fromkeys(table.c.keys())
-
-
-@lru_cache(maxsize=256)
-def _insert(table: Table) -> Executable:
-    return insert(table)
 
 
 @lru_cache(maxsize=256)

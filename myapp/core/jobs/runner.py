@@ -10,7 +10,7 @@ from datetime import timedelta
 from sqlalchemy import bindparam, delete, select, tuple_, update
 
 from myapp.core import clock
-from myapp.core.db import db, on_sqlite
+from myapp.core.db import db
 from myapp.core.errors import DomainError, Unavailable
 from myapp.core.jobs.broker import WORKER_THREADS, wake_workers
 from myapp.core.jobs.queue import Job, LeaseLost, RunningJob
@@ -47,7 +47,7 @@ _DUE = (
 )
 _ANY_DUE = _DUE.with_only_columns(Job.id).limit(1)
 _TAKE = _DUE.limit(bindparam("size")).with_for_update(skip_locked=True)
-_DELETE = delete(Job).where(Job.id == bindparam("job"))
+_DELETE = delete(Job).where(Job.id.in_(bindparam("jobs", expanding=True)))
 
 
 def has_due_jobs() -> bool:
@@ -101,18 +101,18 @@ def _hold(job: RunningJob) -> bool:
 
 
 def _run_brief_jobs() -> int:
-    """On SQLite they share a commit. PostgreSQL groups commits itself, and could deadlock."""
+    """They share a commit."""
     begun: list[RunningJob] = []
     try:
         with transaction():
             deadline = time.monotonic() + BATCH_SECONDS
-            for job in _take(BATCH_SIZE if on_sqlite() else 1, brief=True):
+            for job in _take(BATCH_SIZE, brief=True):
                 begun.append(job)
                 registry().jobs[job.kind].handler(job)
                 if time.monotonic() > deadline:
                     break
             if begun:
-                db.session.connection().execute(_DELETE, [{"job": job.id} for job in begun])
+                db.session.connection().execute(_DELETE, {"jobs": [job.id for job in begun]})
     except Exception as error:
         if not begun:
             raise
@@ -123,7 +123,7 @@ def _run_brief_jobs() -> int:
                 cause = outage_behind(error) or error
                 _fail(culprit, _cause(culprit, cause), passing=isinstance(cause, Unavailable))
         return 1
-    if on_sqlite() and (len(begun) == BATCH_SIZE or time.monotonic() > deadline):
+    if len(begun) == BATCH_SIZE or time.monotonic() > deadline:
         time.sleep(_TURN_SECONDS)
     elif len(begun) > 1:
         time.sleep(_GATHER_SECONDS)

@@ -17,7 +17,7 @@ from myapp.core.transactions import lock, transaction
 from myapp.data import catalog, store, tables
 from myapp.data.area import data
 from myapp.data.catalog import Model
-from myapp.data.models import ModelRow, RecordCount
+from myapp.data.models import ModelRow
 from myapp.data.names import label_of, model_key
 from myapp.data.operations.describe import model_info
 from myapp.data.operations.field_specs import add_fields
@@ -52,7 +52,6 @@ def create_model(actor: Actor, args: CreateModel) -> ModelInfo:
     row = ModelRow(key=key, name=args.name or label_of(key), description=args.description)
     db.session.add(row)
     db.session.flush()
-    db.session.add(RecordCount(model_id=row.id, live=0))
     model = catalog.every_model()[row.id]
     tables.create_table(model.search)
     specs = args.fields or [FieldSpec(key="name", required=True)]

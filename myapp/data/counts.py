@@ -1,0 +1,43 @@
+"""How many records a model has outside the trash, so that a list's total does not cost a scan.
+
+The count is the sum of a few rows. A writer changes one that nobody holds, and so never waits.
+"""
+
+import random
+
+from sqlalchemy import ScalarSelect, bindparam, func, insert, literal_column, select, update
+
+from myapp.core.db import Base, db
+from myapp.data.models import RecordCount
+
+_COUNTS = Base.metadata.tables[RecordCount.__tablename__]
+_OF_MODEL = _COUNTS.c.model_id == bindparam("model")
+_FREE_PART = (
+    select(_COUNTS.c.part)
+    .where(_OF_MODEL)
+    .order_by(_COUNTS.c.part)
+    .limit(literal_column("1"))
+    .with_for_update(skip_locked=True)
+    .correlate(None)
+)
+_ADD = (
+    update(_COUNTS)
+    .where(_OF_MODEL, _COUNTS.c.part == _FREE_PART.scalar_subquery())
+    .values(live=_COUNTS.c.live + bindparam("change"))
+)
+
+
+def add_to_count(model_id: int, change: int) -> None:
+    connection = db.session.connection()
+    if not connection.execute(_ADD, {"model": model_id, "change": change}).rowcount:
+        part = {"model_id": model_id, "part": random.getrandbits(62), "live": change}
+        connection.execute(insert(_COUNTS), part)
+
+
+def count_sql(model_id: int) -> ScalarSelect[int]:
+    total = func.coalesce(func.sum(_COUNTS.c.live), 0)
+    return select(total).where(_COUNTS.c.model_id == model_id).scalar_subquery()
+
+
+def count_of(model_id: int) -> int:
+    return int(db.session.execute(select(count_sql(model_id))).scalar_one())
