@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from myapp.accounts import directory
 from myapp.accounts.directory import RoleInfo
-from myapp.accounts.models import ADMIN, User, user_roles
+from myapp.accounts.models import ADMIN, SecondFactor, User, user_roles
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import Forbidden, Invalid, NotFound, choices, quoted
@@ -76,6 +76,10 @@ def user_by_id(user_id: str) -> User:
     if user is None:
         raise NotFound("There is no such user.")
     return user
+
+
+def second_factor_of(user_id: str) -> SecondFactor | None:
+    return db.session.get(SecondFactor, user_id, populate_existing=True)
 
 
 def access_user(actor: Actor, user_id: str) -> User:

@@ -1,6 +1,6 @@
 from myapp.accounts.permissions import MANAGE_OWN_TOKENS, PERMISSIONS
 from myapp.core.area import Area
-from myapp.core.guards import requires, signed_in
+from myapp.core.guards import admins_only, requires, signed_in
 from myapp.core.navigation import Destination
 
 account = Area(
@@ -14,7 +14,7 @@ account = Area(
             "Profile",
             "/account",
             "person",
-            "Your name, time zone and password.",
+            "Your name, time zone, password and second factor.",
             signed_in,
             section="account",
             order=10,
@@ -27,6 +27,15 @@ account = Area(
             requires(MANAGE_OWN_TOKENS),
             section="account",
             order=20,
+        ),
+        Destination(
+            "Sign-in",
+            "/admin/sign-in",
+            "box-arrow-in-right",
+            "Single sign-on, and who needs a second factor.",
+            admins_only,
+            section="admin",
+            order=4,
         ),
     ],
 )

@@ -1,4 +1,5 @@
 from wtforms import (
+    BooleanField,
     EmailField,
     PasswordField,
     RadioField,
@@ -8,6 +9,8 @@ from wtforms import (
 )
 from wtforms.validators import InputRequired, ValidationError
 
+from myapp.accounts import directory
+from myapp.accounts.models import ADMIN
 from myapp.accounts.schemas import MIN_PASSWORD_LENGTH, time_zones
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.web.forms import Form
@@ -33,6 +36,21 @@ def _new_password(label: str) -> PasswordField:
         description=f"At least {MIN_PASSWORD_LENGTH} characters.",
         render_kw={"autocomplete": "new-password", "minlength": MIN_PASSWORD_LENGTH},
     )
+
+
+def _current_password() -> PasswordField:
+    return PasswordField("Current password", render_kw={"autocomplete": "current-password"})
+
+
+def _verbatim(label: str, description: str = "", **options: str) -> StringField:
+    """For what is copied letter by letter, which a phone must not capitalise or correct."""
+    options = {"autocomplete": "off", "autocapitalize": "off", "spellcheck": "false"} | options
+    return StringField(label, default="", description=description, render_kw=options)
+
+
+def _code() -> StringField:
+    description = "The six digits from your authenticator app, or one of your recovery codes."
+    return _verbatim("Code", description, autocomplete="one-time-code")
 
 
 class SignInForm(Form):
@@ -74,8 +92,61 @@ class ProfileForm(Form):
 
 
 class ChangePasswordForm(Form):
-    current = PasswordField("Current password", render_kw={"autocomplete": "current-password"})
+    current = _current_password()
     password = _new_password("New password")
+
+
+class CodeForm(Form):
+    code = _code()
+
+
+class ConfirmationForm(Form):
+    current = _current_password()
+    code = _code()
+
+
+class NewAppForm(ConfirmationForm):
+    code = _verbatim("Code from the old app", "Or one of your recovery codes.")
+    first_code = _verbatim("Code that the app shows", inputmode="numeric")
+
+
+class ProviderForm(Form):
+    issuer = _verbatim(
+        "Issuer",
+        "Such as https://accounts.google.com or https://login.microsoftonline.com/TENANT-ID/v2.0.",
+        inputmode="url",
+    )
+    client_id = _verbatim("Client ID")
+    client_secret = PasswordField("Client secret", render_kw={"autocomplete": "new-password"})
+    label = StringField("Text of the button", [InputRequired()], default="Use single sign-on")
+    join_domains = _verbatim(
+        "Domains that may join",
+        "Anyone with a verified email at one of these gets an account. "
+        "Left empty, only people whom you have added get in.",
+    )
+    join_role = SelectField(
+        "Role of those who join",
+        choices=lambda: {
+            role.key: role.name for role in directory.roles().values() if role.key != ADMIN
+        },
+        default="viewer",
+    )
+    only = BooleanField(
+        "Single sign-on only",
+        description="Switches passwords off, and signs everyone else out. If the provider fails, "
+        "the command “monark user link EMAIL” on the server still lets you in.",
+    )
+
+
+class SecondFactorRuleForm(Form):
+    rule = RadioField(
+        "Who needs one",
+        choices={
+            "optional": "Those who choose to",
+            "password": "Everyone who signs in with a password",
+            "always": "Everyone, also after single sign-on",
+        },
+    )
 
 
 class TokenForm(Form):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from sqlalchemy import delete, select
 
-from myapp.accounts import directory
+from myapp.accounts import directory, policy
 from myapp.accounts.access import lock_accounts, may_manage
 from myapp.accounts.actors import actor_for
 from myapp.accounts.models import OneTimeLink
@@ -80,6 +80,8 @@ def _still_holds(link: OneTimeLink) -> bool:
         return False
     if link.user_id is None:
         return not directory.people()
+    if link.purpose != "sign-in" and not policy.passwords_allowed():
+        return False
     if link.issued_by is None:
         return True
     # Whoever made it may have kept a copy, so it is good only while they could make it again.

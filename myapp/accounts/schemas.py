@@ -1,10 +1,11 @@
 import re
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 from typing import Annotated
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from myapp.core.emails import normalize_email
 from myapp.core.errors import quoted
@@ -12,6 +13,13 @@ from myapp.core.schemas import Input, PageArguments
 
 MIN_PASSWORD_LENGTH = 8
 MAX_PASSWORD_LENGTH = 1024
+MAX_NAME_LENGTH = 120
+
+# Anyone can get an address at these. The list catches the likely slips, and cannot be complete.
+_PUBLIC_MAIL = re.compile(
+    r"(gmail|googlemail|outlook|hotmail|live|msn|yahoo|icloud|me|aol|proton|protonmail|gmx|mail|qq)"
+    r"\.(com|net|me|de|fr|ru|co\.uk)"
+)
 
 
 @cache
@@ -37,7 +45,29 @@ def _usable_role_key(key: str) -> str:
     return key
 
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
+def _issuer_in(address: str) -> str:
+    """Providers' consoles often show the address of the configuration, and not the issuer."""
+    return address.removesuffix("/.well-known/openid-configuration")
+
+
+def _split_domains(typed: str | list[str]) -> list[str]:
+    return re.findall(r"[^\s,;]+", typed if isinstance(typed, str) else " ".join(typed))
+
+
+def _own_domain(typed: str) -> str:
+    try:
+        domain = normalize_email(f"a@{typed.removeprefix('@')}").removeprefix("a@")
+    except ValueError:
+        raise ValueError(f"{quoted(typed)} is not a domain such as example.com.") from None
+    if _PUBLIC_MAIL.fullmatch(domain):
+        raise ValueError(f"Anyone can get an address at {domain}. Invite those people one by one.")
+    return domain
+
+
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME_LENGTH)
+]
+Pasted = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)]
 Email = Annotated[str, AfterValidator(normalize_email), AfterValidator(str.lower)]
 Password = Annotated[str, AfterValidator(_usable_password)]
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
@@ -102,3 +132,49 @@ class NewToken(Input):
     name: Name = "API token"
     scopes: list[str] = []
     expires_at: datetime | None = None
+
+
+class SetProvider(Input):
+    issuer: Annotated[Pasted, AfterValidator(_issuer_in)]
+    client_id: Annotated[Pasted, StringConstraints(min_length=1)]
+    # Empty keeps the stored one.
+    client_secret: Pasted = ""
+    label: Name
+    join_domains: Annotated[
+        list[Annotated[str, AfterValidator(_own_domain)]], BeforeValidator(_split_domains)
+    ] = []
+    join_role: str = "viewer"
+    only: bool = False
+
+
+class NewApp(Input):
+    secret: str
+    # Shows that the app has the secret.
+    first_code: str
+
+
+class Confirmation(Input):
+    """What changing a second factor takes: the password, and a code or a recovery code."""
+
+    current: str = ""
+    code: str = ""
+
+
+@dataclass(frozen=True)
+class Halfway:
+    """Someone who has passed the first step of signing in, and still owes a code."""
+
+    user_id: str
+    session_key: str = field(repr=False)
+    method: str
+
+
+@dataclass(frozen=True, repr=False)
+class Attempt:
+    """What ties the provider's answer to the browser that set out."""
+
+    issuer: str
+    redirect_uri: str
+    state: str
+    nonce: str
+    verifier: str

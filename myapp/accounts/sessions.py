@@ -3,7 +3,8 @@
 import hmac
 import secrets
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from flask import current_app, session
 from flask.blueprints import BlueprintSetupState
@@ -13,10 +14,16 @@ from sqlalchemy import exists, select
 from myapp.accounts.actors import actor_for
 from myapp.accounts.area import account
 from myapp.accounts.models import EndedSession, User
+from myapp.accounts.schemas import Halfway
 from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.cache import cached
 from myapp.core.db import db
+
+# How long one step of signing in may take.
+STEP_LIFETIME = timedelta(minutes=15)
+
+_HALFWAY = "halfway"
 
 
 @dataclass(eq=False)
@@ -47,6 +54,27 @@ def renew_session(user: User) -> None:
     login_user(SessionUser(user.id, user.session_key, secrets.token_hex(12), expires))
 
 
+def wait_for_code(halfway: Halfway) -> None:
+    """The browser is a visitor's until the code comes."""
+    session.clear()
+    keep_briefly(_HALFWAY, vars(halfway))
+
+
+def waiting_for_code() -> Halfway | None:
+    values = kept(_HALFWAY)
+    return Halfway(**values) if values else None
+
+
+def keep_briefly(name: str, values: dict[str, Any]) -> None:
+    """In the signed cookie, so that any server can take the next step."""
+    session[name] = {"values": values, "until": (clock.now() + STEP_LIFETIME).timestamp()}
+
+
+def kept(name: str) -> dict[str, Any] | None:
+    stored = session.get(name)
+    return stored["values"] if stored and stored["until"] > clock.now().timestamp() else None
+
+
 def current_session() -> tuple[str, datetime]:
     """The id of the signed-in browser's session, and when it runs out."""
     return current_user.session_id, datetime.fromtimestamp(current_user.expires, UTC)
@@ -54,7 +82,8 @@ def current_session() -> tuple[str, datetime]:
 
 @account.record_once
 def _install(state: BlueprintSetupState) -> None:
-    manager = LoginManager(state.app, add_context_processor=False)
+    # Not `init_app`, which adds a step to every request for a "remember me" that we do not use.
+    manager = state.app.login_manager = LoginManager()  # type: ignore[attr-defined]
     manager.session_protection = None  # It ends a session whenever a laptop changes network.
     manager.user_loader(_load)
 

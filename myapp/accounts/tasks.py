@@ -20,6 +20,10 @@ _INVITATION = """{inviter} has invited you to {organization}. Choose a password 
 
 The link works once, until {until} UTC.
 """
+_WELCOME = """{inviter} has invited you to {organization}. Sign in with your work account:
+
+{url}
+"""
 _RESET = """Choose a new password for {organization}:
 
 {url}
@@ -51,6 +55,18 @@ def mail_link(job: RunningJob) -> None:
         if job.is_last_attempt:
             _record_failure(link.digest, error)
         raise Unavailable(error.message) from None
+
+
+@account.job("account.mail_welcome", attempts=6)
+def mail_welcome(job: RunningJob) -> None:
+    """The invitation where there is only single sign-on, and so no password to choose."""
+    organization, invited = ORGANIZATION_NAME.get(), directory.people()[job.payload["user"]]
+    text = _WELCOME.format(
+        inviter=directory.name_of(job.payload["inviter"]),
+        organization=organization,
+        url=trusted_base_url() + "/login",
+    )
+    send_mail([invited.email], f"Join {organization}", text, message_id=job.id)
 
 
 @transaction()

@@ -5,16 +5,7 @@ from datetime import timedelta
 
 import click
 
-from myapp.accounts.actors import host_actor
-from myapp.accounts.directory import person_by_email
-from myapp.accounts.operations.invitations import issue_password_link, issue_sign_in_link
-from myapp.accounts.operations.roles import set_role
-from myapp.accounts.operations.tokens import issue_token
-from myapp.accounts.operations.users import add_user
-from myapp.accounts.schemas import NewToken, NewUser, SetRole
 from myapp.cli.context import open_workspace
-from myapp.core import clock
-from myapp.core.urls import absolute_url
 
 
 @click.group()
@@ -29,12 +20,21 @@ def user() -> None:
 @click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
 def add(email: str, name: str | None, roles: tuple[str, ...], password_stdin: bool) -> None:
     """Add a user. Without a password, print a one-time link at which they choose one."""
+    from myapp.accounts.actors import host_actor
+    from myapp.accounts.operations.invitations import issue_password_link
+    from myapp.accounts.operations.users import add_user
+    from myapp.accounts.policy import passwords_allowed
+    from myapp.accounts.schemas import NewUser
+    from myapp.core.urls import absolute_url
+
     password = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
     given = {"email": email, "name": name, "roles": list(roles) or None, "password": password}
     with open_workspace():
         added = add_user(host_actor(), NewUser.parse(given))
         click.echo(f"Added {added.email} as {', '.join(role.key for role in added.roles)}.")
-        if password is None:
+        if not passwords_allowed():
+            click.echo(f"They use single sign-on at {absolute_url('/login')}")
+        elif password is None:
             link = absolute_url(issue_password_link(host_actor(), added.id))
             click.echo(f"They choose a password at {link}")
 
@@ -43,10 +43,29 @@ def add(email: str, name: str | None, roles: tuple[str, ...], password_stdin: bo
 @click.argument("email")
 @click.option("--reset", is_flag=True, help="Make it a link for choosing a new password.")
 def link(email: str, reset: bool) -> None:
-    """Print a one-time sign-in link."""
+    """Print a one-time sign-in link. It needs no password, provider or second factor."""
+    from myapp.accounts.actors import host_actor
+    from myapp.accounts.directory import person_by_email
+    from myapp.accounts.operations.invitations import issue_password_link, issue_sign_in_link
+    from myapp.core.urls import absolute_url
+
     issue = issue_password_link if reset else issue_sign_in_link
     with open_workspace():
         click.echo(absolute_url(issue(host_actor(), person_by_email(email).id)))
+
+
+@user.command("reset-second-factor")
+@click.argument("email")
+def reset_second_factor(email: str) -> None:
+    """Remove a user's authenticator app and recovery codes, and sign them out."""
+    from myapp.accounts.actors import host_actor
+    from myapp.accounts.directory import person_by_email
+    from myapp.accounts.operations import second_factor
+
+    with open_workspace():
+        person = person_by_email(email)
+        second_factor.reset(host_actor(), person.id)
+        click.echo(f"{person.email} has no second factor now.")
 
 
 @click.group()
@@ -60,6 +79,10 @@ def role() -> None:
 @click.option("--name", help="What pages call it.")
 def set_permissions(key: str, permissions: tuple[str, ...], name: str | None) -> None:
     """Create a role, or replace its permissions. Built in: admin, member, viewer."""
+    from myapp.accounts.actors import host_actor
+    from myapp.accounts.operations.roles import set_role
+    from myapp.accounts.schemas import SetRole
+
     with open_workspace():
         args = SetRole.parse({"key": key, "name": name, "permissions": list(permissions)})
         saved = set_role(host_actor(), args)
@@ -78,6 +101,12 @@ def token() -> None:
 @click.option("--days", type=click.IntRange(1, 3650), help="[default: it does not expire]")
 def create(email: str, scopes: tuple[str, ...], name: str | None, days: int | None) -> None:
     """Print a new token of the user's, and nothing else."""
+    from myapp.accounts.actors import host_actor
+    from myapp.accounts.directory import person_by_email
+    from myapp.accounts.operations.tokens import issue_token
+    from myapp.accounts.schemas import NewToken
+    from myapp.core import clock
+
     expires_at = clock.now() + timedelta(days=days) if days else None
     with open_workspace():
         args = NewToken.parse({"name": name, "scopes": list(scopes), "expires_at": expires_at})

@@ -61,6 +61,19 @@ def may_connect(host: str, port: int, address: str, allowed: Collection[str]) ->
     return False
 
 
+def host_and_port(url: str) -> str:
+    """The entry that allows this one server."""
+    try:
+        parsed = httpx2.URL(url)
+    except httpx2.InvalidURL:
+        raise OutboundError("The address is not valid.") from None
+    return f"{parsed.host}:{_port_of(parsed)}"
+
+
+def _port_of(url: httpx2.URL) -> int:
+    return url.port or (443 if url.scheme == "https" else 80)
+
+
 def fetch(
     method: str,
     url: str,
@@ -155,7 +168,7 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
     async def _checked_addresses(self, url: httpx2.URL) -> list[str]:
         if url.scheme not in ("http", "https") or not url.host:
             raise OutboundError("The address must start with http:// or https://.")
-        port = url.port or (443 if url.scheme == "https" else 80)
+        port = _port_of(url)
         if not 0 < port < 2**16:
             raise OutboundError("The port must be between 1 and 65535.")
         try:

@@ -1,5 +1,8 @@
 """Addresses of this app, as the outside world sees them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from urllib.parse import urlsplit
 
 from flask import has_request_context, request
@@ -10,6 +13,8 @@ from myapp.core.settings import settings
 # Where `monark serve` last listened: the best guess for links when no base URL is set.
 SERVED_AT = Preference("server.address", "http://127.0.0.1:8000")
 
+_for_others = ContextVar("links_for_others", default=False)
+
 
 def trusted_base_url() -> str:
     """For links sent to someone else. It never comes from a request's Host header."""
@@ -18,9 +23,19 @@ def trusted_base_url() -> str:
 
 def base_url() -> str:
     """For links given back to the caller. It has no trailing slash."""
-    if not settings().base_url and has_request_context():
+    if not settings().base_url and has_request_context() and not _for_others.get():
         return request.url_root.rstrip("/")
     return trusted_base_url()
+
+
+@contextmanager
+def links_for_others() -> Iterator[None]:
+    """For a part of a request whose results go to other people, such as an automation's payload."""
+    earlier = _for_others.set(True)
+    try:
+        yield
+    finally:
+        _for_others.reset(earlier)
 
 
 def absolute_url(path: str) -> str:
@@ -37,3 +52,9 @@ def is_local_path(target: str) -> bool:
     # Browsers read a backslash as a slash, and drop tabs and line breaks.
     tricks = "\\" in target or any(ord(character) < 0x20 for character in target)
     return target.startswith("/") and not target.startswith("//") and not tricks
+
+
+def next_path() -> str | None:
+    """Where the request's `next` asks to go, if that is one of our own pages."""
+    target = request.values.get("next", "")
+    return target if is_local_path(target) else None

@@ -60,6 +60,7 @@ _parser = (
     .use(gfm_autolink_plugin)
 )
 _parser.block.ruler.before("table", "limit_tokens", _limit_tokens)
+_ALIGNMENTS = {"text-align:center": "text-center", "text-align:right": "text-end"}
 _cleaner = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS | {"input"},
     attributes={
@@ -68,12 +69,10 @@ _cleaner = nh3.Cleaner(
         "input": {"checked"},
         "li": {"data-line"},
         "ol": {"start"},
-        "th": {"style"},
-        "td": {"style"},
         **{f"h{level}": {"id"} for level in range(1, 7)},
     },
     set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
-    filter_style_properties={"text-align"},
+    allowed_classes={cell: set(_ALIGNMENTS.values()) for cell in ("th", "td")},
     url_schemes={"http", "https", "mailto", "tel"},
     link_rel="noopener noreferrer nofollow",
 )
@@ -83,6 +82,7 @@ _cleaner = nh3.Cleaner(
 def read_markdown(content: str) -> Document:
     tokens = _parser.parse(content)
     _mark_tasks(tokens)
+    _align_cells(tokens)
     inlines = [token for token in tokens if token.children]
     for inline in inlines:
         inline.children = list(_without_outside_images(inline.children or []))
@@ -114,6 +114,13 @@ def _mark_tasks(tokens: Sequence[Token]) -> None:
     for item, paragraph in pairwise(tokens):
         if item.attrGet("class") == "task-list-item" and paragraph.map:
             item.attrSet("data-line", paragraph.map[0])
+
+
+def _align_cells(tokens: Sequence[Token]) -> None:
+    """By class, since our Content-Security-Policy allows no `style` attribute."""
+    for token in tokens:
+        if token.attrs and (alignment := _ALIGNMENTS.get(str(token.attrGet("style")))):
+            token.attrSet("class", alignment)
 
 
 def _without_outside_images(children: Sequence[Token]) -> Iterator[Token]:

@@ -140,8 +140,8 @@ def test_a_forgotten_password_tells_a_stranger_nothing_and_floods_nobody(ws):
 def test_a_mailed_link_never_follows_the_host_header(ws):
     browser = ws.web()
     cookie = browser.get_cookie("monark_session").value
-    browser.set_cookie("monark_session", cookie, domain="other.example")
+    browser.set_cookie("monark_session", cookie, domain="10.6.6.6")
     with mail_server(ws.settings) as mailbox:
-        browser.post("http://other.example/forgot-password", data={"email": ws.member.email})
+        browser.post("http://10.6.6.6/forgot-password", data={"email": ws.member.email})
         ws.run_jobs()
     assert "http://127.0.0.1:8000/password/" in mailbox.messages[0].get_content()

@@ -11,14 +11,6 @@ from tests.support.accounts import is_signed_in, sign_in
 from tests.support.workspace import PASSWORD
 
 
-@pytest.fixture
-def quick_checks(monkeypatch):
-    """Throttling takes dozens of tries, and argon2 is slow on purpose."""
-    monkeypatch.setattr(
-        operations, "password_matches", lambda stored, typed: bool(stored) and typed == PASSWORD
-    )
-
-
 def copy_of(ws, browser):
     other = ws.web()
     other.set_cookie("monark_session", browser.get_cookie("monark_session").value)
@@ -34,7 +26,7 @@ def test_the_email_may_be_typed_in_any_case_and_the_sign_in_is_logged(ws):
 
 
 @pytest.mark.one_database
-def test_next_never_leaves_the_site(ws, quick_checks):
+def test_next_never_leaves_the_site(ws):
     assert sign_in(ws, ws.member.email, path="/login?next=//other.example")[1].location == "/"
 
 
@@ -65,7 +57,7 @@ def test_signing_in_needs_the_csrf_token(ws):
     assert not is_signed_in(client)
 
 
-def test_guessing_is_stopped_for_a_while_and_locks_out_nobody_else(ws, quick_checks, advance_clock):
+def test_guessing_is_stopped_for_a_while_and_locks_out_nobody_else(ws, advance_clock):
     for _ in range(throttle.TRIES_AT_ONE_ACCOUNT):
         assert sign_in(ws, ws.member.email, "guess", address="192.0.2.1")[1].status_code == 400
     browser, refused = sign_in(ws, ws.member.email, address="192.0.2.1")
@@ -78,26 +70,26 @@ def test_guessing_is_stopped_for_a_while_and_locks_out_nobody_else(ws, quick_che
     assert is_signed_in(sign_in(ws, ws.member.email, address="192.0.2.1")[0])
 
 
-def test_guesses_from_many_networks_get_one_try_each(ws, quick_checks):
+def test_guesses_from_many_networks_get_one_try_each(ws):
     for number in range(throttle.UNDER_ATTACK_FROM):
         sign_in(ws, ws.member.email, "guess", address=f"192.0.2.{number}")
     assert sign_in(ws, ws.member.email, "guess", address="192.0.2.3")[1].status_code == 429
     assert is_signed_in(sign_in(ws, ws.member.email, address="198.51.100.1")[0])
 
 
-def test_one_network_cannot_try_every_account(ws, quick_checks):
+def test_one_network_cannot_try_every_account(ws):
     for number in range(throttle.TRIES_AT_ALL_ACCOUNTS):
         sign_in(ws, f"user{number}@example.com", "guess", address=f"2001:db8::{number}")
     assert sign_in(ws, ws.member.email, address="2001:db8::ffff")[1].status_code == 429
 
 
-def test_guesses_sent_together_all_count(ws, quick_checks):
+def test_guesses_sent_together_all_count(ws):
     with ThreadPoolExecutor(8) as pool:
         answers = pool.map(lambda _: sign_in(ws, ws.member.email, "guess")[1], range(12))
     assert sorted(answer.status_code for answer in answers) == [400] * 5 + [429] * 7
 
 
-def test_good_sign_ins_are_not_throttled(ws, quick_checks):
+def test_good_sign_ins_are_not_throttled(ws):
     assert all(is_signed_in(sign_in(ws, ws.member.email)[0]) for _ in range(8))
 
 
@@ -141,7 +133,7 @@ def test_changing_the_password_ends_the_other_sessions(ws):
     assert "a new password" not in str([vars(row) for row in ws.activity()])
 
 
-def test_a_stolen_session_cannot_guess_the_password_for_ever(ws, quick_checks):
+def test_a_stolen_session_cannot_guess_the_password_for_ever(ws):
     browser, data = ws.web(ws.member), {"current": "guess", "password": "a new password"}
     answers = [browser.post("/account/password", data=data).status_code for _ in range(6)]
     assert answers == [400] * 5 + [429]

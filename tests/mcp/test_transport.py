@@ -60,11 +60,9 @@ def test_a_cookie_needs_proof_that_our_own_page_sent_it(ws, cookie):
     assert ws.web(ws.member).post("/mcp", json=LIST).status_code == 200
 
 
-def test_a_rebound_host_name_is_not_our_origin(ws, member, cookie):
+def test_a_rebound_host_name_is_not_our_origin(member):
     rebound = {"Host": "other.example", "Origin": "http://other.example"}
-    assert member.post("/mcp", json=LIST, headers=rebound).status_code == 403
-    cookie.set_cookie("monark_session", ws.session_for(ws.member)[0], domain="other.example")
-    assert cookie.post("http://other.example/mcp", json=LIST, headers=rebound).status_code == 200
+    assert member.post("/mcp", json=LIST, headers=rebound).status_code == 400
 
 
 def test_a_trailing_slash_is_the_same_endpoint(member):

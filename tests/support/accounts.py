@@ -1,9 +1,13 @@
 """Signing in as people do, and reading what the account pages answer."""
 
+import html
 import re
 from urllib.parse import urlsplit
 
+import pyotp
+
 from myapp.accounts import directory
+from myapp.core import clock
 from myapp.data.operations.rules import set_row_rule
 from myapp.data.schemas import Selection
 from tests.support.workspace import PASSWORD
@@ -18,6 +22,41 @@ def sign_in(ws, email, password=PASSWORD, *, address="127.0.0.1", path="/login")
 
 def is_signed_in(browser):
     return browser.get("/account").status_code == 200
+
+
+def problem_in(response):
+    """What a page says is wrong."""
+    return html.unescape(" ".join(re.findall(r'role="alert">(.*?)</div>', response.text)))
+
+
+class Authenticator:
+    """The app on someone's phone, given the key that a page shows."""
+
+    def __init__(self, page):
+        self.secret = re.search(r'data-copy="([A-Z2-7 ]+)"', page)[1].replace(" ", "")
+        self.recovery_codes = []
+
+    def code(self, steps_on=0):
+        return pyotp.TOTP(self.secret).at(clock.now(), counter_offset=steps_on)
+
+    def keep_recovery_codes(self, page):
+        self.recovery_codes = re.search(r'data-copy="([^"]+)"', page)[1].split()
+
+
+def add_app(browser, path="/account/second-factor", **more):
+    """Enrol. That uses up the code of this half minute, so `code(1)` is the next that works."""
+    app = Authenticator(browser.get(path).text)
+    response = browser.post(path, data={"first_code": app.code(), "current": PASSWORD} | more)
+    assert response.status_code == 200, problem_in(response)
+    app.keep_recovery_codes(response.text)
+    return app
+
+
+def follow(browser, response):
+    """Open the page that it leads to. Each step of signing in has a new CSRF token."""
+    page = browser.get(response.location)
+    browser.csrf_token = re.search(r'name="csrf-token" content="([^"]+)"', page.text)[1]
+    return page
 
 
 def link_in(text):

@@ -45,7 +45,7 @@ def test_tables_tasks_code_and_bare_addresses_render():
     text = "| a |\n|--:|\n| 1 |\n\n- [x] done\n\n```py\n<b>\n```\n\nhttps://x.test ![pic](https://x.test/p.png)"
     document = read_markdown(text)
     tags = Tags(document.html).found
-    assert ("td", {"style": "text-align:right"}) in tags
+    assert ("td", {"class": "text-end"}) in tags
     assert ("input", {"checked": "checked", "type": "checkbox", "disabled": ""}) in tags
     assert "&lt;b&gt;" in document.html
     links = [attributes["href"] for tag, attributes in tags if tag == "a"]

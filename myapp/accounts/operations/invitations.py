@@ -2,20 +2,20 @@
 
 from sqlalchemy import func, select
 
-from myapp.accounts import links, throttle
+from myapp.accounts import links, policy, throttle
 from myapp.accounts.access import access_user, lock_accounts
 from myapp.accounts.links import Purpose
 from myapp.accounts.models import OneTimeLink, User
 from myapp.accounts.operations.users import USER, add_user
 from myapp.accounts.permissions import MANAGE_USERS
 from myapp.accounts.schemas import NewUser
-from myapp.accounts.tasks import mail_link
+from myapp.accounts.tasks import mail_link, mail_welcome
 from myapp.core import activity, clock
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
 from myapp.core.crypto import encrypt
 from myapp.core.db import db
-from myapp.core.errors import Conflict
+from myapp.core.errors import Conflict, Forbidden
 from myapp.core.guards import public, requires
 from myapp.core.mail import mail_is_set_up
 from myapp.core.transactions import transaction
@@ -27,8 +27,12 @@ MAX_REQUESTED_RESETS = 3
 @requires(MANAGE_USERS)
 @transaction()
 def invite_user(actor: Actor, args: NewUser) -> tuple[User, str | None]:
-    """The new user, and the path of their link unless it goes to them by mail."""
+    """The new user, and the path of their link unless it goes by mail or they need none."""
     user = add_user(actor, args)
+    if not policy.passwords_allowed():
+        if mail_is_set_up():
+            mail_welcome.enqueue({"user": user.id, "inviter": actor.user_id})
+        return user, None
     if mail_is_set_up():
         mail_password_link(actor, user.id)
         return user, None
@@ -39,6 +43,7 @@ def invite_user(actor: Actor, args: NewUser) -> tuple[User, str | None]:
 @transaction()
 def issue_password_link(actor: Actor, user_id: str) -> str:
     """The path at which the user chooses a password. It replaces their earlier links."""
+    policy.check_passwords_allowed()
     user = _active_user(actor, user_id)
     links.cancel_all(user.id)
     return _issue(actor, user, "reset" if user.password_hash else "invitation")
@@ -55,12 +60,15 @@ def mail_password_link(actor: Actor, user_id: str) -> None:
 @requires(MANAGE_USERS)
 @transaction()
 def issue_sign_in_link(actor: Actor, user_id: str) -> str:
+    if not actor.is_host:
+        raise Forbidden("Only the host makes a sign-in link, since it skips the second factor.")
     return _issue(actor, _active_user(actor, user_id), "sign-in")
 
 
 @public
 def request_reset(actor: Actor, email: str, address: str) -> None:
     """Mail a link if there is such an account. The caller never learns whether there is."""
+    policy.check_passwords_allowed()
     email = email.strip().lower()
     throttle.count_attempt(f"reset {email}", address)
     with transaction():

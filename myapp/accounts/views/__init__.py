@@ -1,3 +1,3 @@
-from myapp.accounts.views import profile, sign_in, tokens
+from myapp.accounts.views import policy, profile, second_factor, sign_in, single_sign_on, tokens
 
-__all__ = ["profile", "sign_in", "tokens"]
+__all__ = ["policy", "profile", "second_factor", "sign_in", "single_sign_on", "tokens"]

@@ -1,11 +1,13 @@
 from flask import flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from myapp.accounts.access import user_by_id
+from myapp.accounts import policy
+from myapp.accounts.access import second_factor_of, user_by_id
 from myapp.accounts.area import account
 from myapp.accounts.forms import ChangePasswordForm, ProfileForm
 from myapp.accounts.operations import sign_in
 from myapp.accounts.operations.profile import change_profile
+from myapp.accounts.operations.second_factor import is_required_of
 from myapp.accounts.schemas import ChangePassword, Profile
 from myapp.accounts.sessions import renew_session
 from myapp.core.actor import Actor
@@ -50,7 +52,14 @@ def _back(message: str) -> ResponseReturnValue:
 
 
 def _page(actor: Actor, form: ProfileForm, password: ChangePasswordForm) -> ResponseReturnValue:
+    user = user_by_id(actor.me)
     page = render_template(
-        "accounts/profile.html", form=form, password_form=password, user=user_by_id(actor.me)
+        "accounts/profile.html",
+        form=form,
+        password_form=password,
+        user=user,
+        passwords_allowed=policy.passwords_allowed(),
+        second_factor=second_factor_of(user.id),
+        required=is_required_of(user),
     )
     return page, next((one.refusal_status for one in (form, password) if one.errors), 200)

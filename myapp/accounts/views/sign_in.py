@@ -3,7 +3,7 @@
 from flask import redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from myapp.accounts import directory, links
+from myapp.accounts import directory, links, policy
 from myapp.accounts.area import account
 from myapp.accounts.forms import ChoosePasswordForm, ForgotForm, SetupForm, SignInForm
 from myapp.accounts.operations import sign_in
@@ -11,13 +11,13 @@ from myapp.accounts.operations.invitations import request_reset
 from myapp.accounts.operations.organization import create_first_admin
 from myapp.accounts.schemas import FirstAdmin, NewPassword
 from myapp.accounts.sessions import current_session, start_session
+from myapp.accounts.views.entering import enter
 from myapp.core.actor import Actor
 from myapp.core.errors import NotFound
 from myapp.core.guards import public
 from myapp.core.mail import mail_is_set_up
 from myapp.core.preferences import ORGANIZATION_NAME
-from myapp.core.urls import app_path
-from myapp.core.web.responses import redirect_to_next
+from myapp.core.urls import app_path, next_path
 from myapp.core.web.security import client_address
 
 
@@ -28,9 +28,13 @@ def login(actor: Actor) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.showing_refusals():
             email, password = form.email.data or "", form.password.data or ""
-            start_session(sign_in.sign_in(actor, email, password, client_address()))
-            return redirect_to_next(app_path("/"))
-    return form.render("accounts/login.html", has_users=bool(directory.people()))
+            return enter(sign_in.sign_in(actor, email, password, client_address()), next_path())
+    return form.render(
+        "accounts/login.html",
+        has_users=bool(directory.people()),
+        provider=policy.provider(),
+        next=next_path(),
+    )
 
 
 @account.post("/logout")
@@ -65,8 +69,7 @@ def setup(actor: Actor, secret: str) -> ResponseReturnValue:
             with form.showing_refusals():
                 organization = (form.organization.data or "").strip() or ORGANIZATION_NAME.get()
                 args = FirstAdmin.parse(form.data | {"organization": organization})
-                start_session(create_first_admin(actor, secret, args, client_address()))
-                return redirect(app_path("/"))
+                return enter(create_first_admin(actor, secret, args, client_address()))
     except NotFound:
         return _dead_link()
     return form.render("accounts/setup.html")
@@ -84,16 +87,19 @@ def choose_password(actor: Actor, secret: str) -> ResponseReturnValue:
             with form.showing_refusals():
                 name = (form.name.data or None) if invited else None
                 args = NewPassword.parse({"password": form.password.data, "name": name})
-                start_session(sign_in.choose_password(actor, secret, args, client_address()))
-                return redirect(app_path("/"))
+                return enter(sign_in.choose_password(actor, secret, args, client_address()))
     except NotFound:
         return _dead_link()
-    return form.render("accounts/choose_password.html", person=person, invited=invited)
+    return form.render(
+        "accounts/choose_password.html", person=person, invited=invited, provider=policy.provider()
+    )
 
 
 @account.route("/forgot-password", methods=["GET", "POST"])
 @public
 def forgot_password(actor: Actor) -> ResponseReturnValue:
+    if not policy.passwords_allowed():
+        return redirect(url_for(".login"))
     form, sent = ForgotForm(), False
     if form.validate_on_submit():
         with form.showing_refusals():

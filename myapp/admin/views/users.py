@@ -1,11 +1,11 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from myapp.accounts import directory, links
-from myapp.accounts.access import may_give, may_manage, user_by_id
+from myapp.accounts import directory, links, policy
+from myapp.accounts.access import may_give, may_manage, second_factor_of, user_by_id
 from myapp.accounts.directory import RoleInfo
 from myapp.accounts.models import User
-from myapp.accounts.operations import invitations
+from myapp.accounts.operations import invitations, second_factor, single_sign_on
 from myapp.accounts.operations import users as operations
 from myapp.accounts.operations.tokens import list_tokens
 from myapp.accounts.permissions import MANAGE_USERS
@@ -41,8 +41,15 @@ def invite(actor: Actor) -> ResponseReturnValue:
             invited, path = invitations.invite_user(actor, NewUser.parse(form.data | given))
             if path:
                 return _link_page(invited, path)
-            return _back(invited.id, f"An invitation is on its way to {invited.email}.")
-    return form.render("admin/invite.html", roles=_roles(actor), can_mail=mail_is_set_up())
+            if mail_is_set_up():
+                return _back(invited.id, f"An invitation is on its way to {invited.email}.")
+            return _back(invited.id, f"Added. Tell them to sign in at {absolute_url('/login')}")
+    return form.render(
+        "admin/invite.html",
+        roles=_roles(actor),
+        can_mail=mail_is_set_up(),
+        passwords_allowed=policy.passwords_allowed(),
+    )
 
 
 @admin.route("/users/<user_id>", methods=["GET", "POST"])
@@ -62,6 +69,9 @@ def user(actor: Actor, user_id: str) -> ResponseReturnValue:
         manageable=may_manage(actor, user_id),
         tokens=list_tokens(actor, user_id),
         open_link=links.latest_for_password(user_id),
+        passwords_allowed=policy.passwords_allowed(),
+        second_factor=second_factor_of(user_id),
+        identity=single_sign_on.identity_of(user_id),
         can_mail=mail_is_set_up(),
     )
 
@@ -82,6 +92,22 @@ def mail_link(actor: Actor, user_id: str) -> ResponseReturnValue:
         invitations.mail_password_link(actor, user_id)
         flash("The link is on its way.")
     return _back(user_id)
+
+
+@admin.post("/users/<user_id>/reset-second-factor")
+@requires(MANAGE_USERS)
+def reset_second_factor(actor: Actor, user_id: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        second_factor.reset(actor, user_id)
+        flash("Their second factor is removed, and they are signed out.")
+    return _back(user_id)
+
+
+@admin.post("/users/<user_id>/unlink")
+@requires(MANAGE_USERS)
+def unlink(actor: Actor, user_id: str) -> ResponseReturnValue:
+    single_sign_on.unlink(actor, user_id)
+    return _back(user_id, "Unlinked, and signed out.")
 
 
 @admin.post("/users/<user_id>/deactivate")

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterable
 from datetime import timedelta
+from functools import partial
 from ipaddress import ip_address
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from flask import Flask, Request, Response, current_app, request
+from flask import Flask, Request, Response, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from myapp.core import codec
 from myapp.core.settings import Settings, settings
-from myapp.core.web.session import csrf
+from myapp.core.web import hosts
+from myapp.core.web.session import CookieSessions, csrf
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -23,6 +25,11 @@ _POLICY = (
 # For a page whose form ends at another site: browsers apply `form-action` to redirects too.
 POLICY_ALLOWING_OUTSIDE_REDIRECT = _POLICY
 PAGE_POLICY = f"{_POLICY}; form-action 'self'"
+
+# For this host alone: the company's other subdomains are not ours to decide for.
+_HSTS = "max-age=31536000"
+# In the WSGI environment: the Host header as it came, before the public one took its place.
+_SENT_HOST = "monark.sent_host"
 
 
 class _WholeRequest(Request):
@@ -41,18 +48,18 @@ def init_security(app: Flask, settings: Settings) -> None:
         SECRET_KEY=settings.secret_key,
         SESSION_COOKIE_NAME="monark_session",
         SESSION_COOKIE_SAMESITE="Lax",
-        SESSION_COOKIE_SECURE=public.scheme == "https",
         SESSION_COOKIE_PATH=public.path or "/",
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=timedelta(days=30),
         WTF_CSRF_TIME_LIMIT=None,
+        WTF_CSRF_CHECK_DEFAULT=False,  # `_check_request` does it, after raising a size limit.
         MAX_CONTENT_LENGTH=codec.MAX_JSON_BYTES,
         MAX_FORM_MEMORY_SIZE=codec.MAX_JSON_BYTES,
     )
-    # Before CSRF protection, which reads the form.
     app.request_class = _WholeRequest
-    app.before_request(_check_request)
+    app.session_interface = CookieSessions()
     csrf.init_app(app)
+    app.before_request(partial(_check_request, app, settings.base_url))
     app.after_request(_add_headers)
     if settings.base_url:
         app.wsgi_app = _at_public_address(app.wsgi_app, settings.base_url)  # type: ignore[method-assign, assignment]
@@ -69,22 +76,32 @@ def accepts_uploads(megabytes: int) -> Callable[[F], F]:
     return declare
 
 
-def _check_request() -> None:
+def _check_request(app: Flask, base_url: str) -> Response | None:
     current = request._get_current_object()  # type: ignore[attr-defined]
+    host = current.environ.get(_SENT_HOST if base_url else "HTTP_HOST", "")
+    if (refusal := hosts.refusal_of(host, current.path, base_url)) is not None:
+        return refusal
     if "\0" in current.path or b"%00" in current.query_string:
         codec.check_storable("\0", "address")
-    if current.method != "GET" and current.mimetype != "application/json":
-        view = current_app.view_functions.get(current.endpoint)
+    if current.method == "GET":
+        return None
+    if current.mimetype != "application/json":
+        view = app.view_functions.get(current.endpoint)
         if limit := getattr(view, "max_content_length", None):
             current.max_content_length = limit
         if not getattr(view, "checks_own_credentials", False):
             codec.check_storable(current.form.to_dict(flat=False))
+    csrf.protect(apply_exemptions=True)
+    return None
 
 
 def _add_headers(response: Response) -> Response:
-    headers = response.headers
+    current, headers = request._get_current_object(), response.headers  # type: ignore[attr-defined]
     headers.add("X-Content-Type-Options", "nosniff")
-    if (request.endpoint or "").endswith("static") and response.status_code < 400:
+    # On localhost it would force HTTPS on every other program's port too.
+    if current.scheme == "https" and current.host.partition(":")[0] != "localhost":
+        headers.add("Strict-Transport-Security", _HSTS)
+    if (current.endpoint or "").endswith("static") and response.status_code < 400:
         headers["Cache-Control"] = "public, max-age=604800"
         return response
     headers.setdefault("Cache-Control", "no-store")
@@ -104,6 +121,7 @@ def _at_public_address(app: WSGIApplication, base_url: str) -> WSGIApplication:
         path = environ.get("PATH_INFO", "")
         if path == prefix or path.startswith(prefix + "/"):
             environ["PATH_INFO"] = path.removeprefix(prefix)
+        environ[_SENT_HOST] = environ.get("HTTP_HOST", "")
         environ.update({"wsgi.url_scheme": scheme, "HTTP_HOST": host, "SCRIPT_NAME": prefix})
         return app(environ, start_response)
 
