@@ -1,5 +1,6 @@
 """One-time links. Only a digest is stored, and each works once."""
 
+from base64 import urlsafe_b64encode
 from datetime import timedelta
 from typing import Literal
 
@@ -11,9 +12,11 @@ from myapp.accounts.actors import actor_for
 from myapp.accounts.models import OneTimeLink
 from myapp.accounts.permissions import MANAGE_USERS
 from myapp.core import clock
+from myapp.core.crypto import keyed_digest
 from myapp.core.db import db
 from myapp.core.errors import NotFound, Unauthenticated
 from myapp.core.ids import digest, new_secret
+from myapp.core.preferences import ORGANIZATION_ID
 
 Purpose = Literal["setup", "sign-in", "invitation", "reset"]
 
@@ -23,6 +26,7 @@ LIFETIMES: dict[Purpose, timedelta] = {
     "invitation": timedelta(days=7),
     "reset": timedelta(hours=24),
 }
+_TOGETHER = timedelta(minutes=10)
 _PATHS: dict[Purpose, str] = {
     "setup": "/setup",
     "sign-in": "/login",
@@ -44,6 +48,18 @@ def issue(purpose: Purpose, user_id: str | None = None, *, issued_by: str | None
         )
     )
     return f"{_PATHS[purpose]}/{secret}"
+
+
+def issue_for_setup() -> str:
+    """Servers that start within a few minutes of each other all give the same link."""
+    expires_at = clock.now() + LIFETIMES["setup"]
+    fresh = (OneTimeLink.purpose == "setup", OneTimeLink.expires_at > expires_at - _TOGETHER)
+    expires_at = db.session.scalar(select(OneTimeLink.expires_at).where(*fresh)) or expires_at
+    # Only a digest is stored, so each server works the secret out from the key that they share.
+    made = keyed_digest(f"setup {ORGANIZATION_ID.get()} {expires_at.isoformat()}")
+    secret = urlsafe_b64encode(made).decode().rstrip("=")
+    db.session.merge(OneTimeLink(digest=digest(secret), purpose="setup", expires_at=expires_at))
+    return f"{_PATHS['setup']}/{secret}"
 
 
 def find(secret: str, *purposes: Purpose) -> OneTimeLink:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from myapp.accounts import directory, links
+from myapp.accounts.access import lock_accounts
 from myapp.accounts.actors import host_actor
 from myapp.accounts.models import ADMIN, User
 from myapp.accounts.operations.sign_in import record_sign_in
@@ -34,7 +35,8 @@ def change_organization(actor: Actor, args: Organization) -> None:
 @transaction()
 def issue_setup_link() -> str | None:
     """For the host: the path that creates the first admin, while there is nobody."""
-    return None if directory.people() else links.issue("setup")
+    lock_accounts()
+    return None if directory.people() else links.issue_for_setup()
 
 
 @public
