@@ -30,14 +30,18 @@ def current_revision() -> str | None:
     return revision
 
 
+def known_revision() -> str | None:
+    """The current one, unless a newer Monark made it."""
+    if (current := current_revision()) and current not in known_revisions():
+        raise Conflict("This database was last used by a newer Monark. Upgrade Monark to open it.")
+    return current
+
+
 def upgrade(target: str | None = None) -> None:
     """Migrate in one transaction. Processes that start together take turns."""
-    known, current = known_revisions(), current_revision()
-    target = target or known[0]
-    if current == target:
+    target = target or known_revisions()[0]
+    if known_revision() == target:
         return
-    if current and current not in known:
-        raise Conflict("This database was last used by a newer Monark. Upgrade Monark to open it.")
     from alembic import command  # It takes 8 MB, and most starts have nothing to migrate.
 
     config = _config()

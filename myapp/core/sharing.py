@@ -23,8 +23,6 @@ _FOLDER_MARK = Preference("server.folder_mark", "")
 
 def join_workspace() -> None:
     """For a server or a worker that is starting. The first one sets what the others must match."""
-    if on_sqlite():
-        return
     with transaction():
         lock("sharing")
         if _has_another_key():
@@ -34,9 +32,9 @@ def join_workspace() -> None:
                     "every server and worker the same MONARK_DATA_DIR or MONARK_SECRET_KEY."
                 )
             log.warning("MONARK_SECRET_KEY has changed. Restart every other process with it.")
-        if _KEY_DIGEST.get() != _key_digest():
-            _KEY_DIGEST.set(_key_digest())
-        if not _FOLDER_MARK.get():
+        if _KEY_DIGEST.get() != key_digest():  # On SQLite too, for backups.
+            _KEY_DIGEST.set(key_digest())
+        if not (on_sqlite() or _FOLDER_MARK.get()):
             _FOLDER_MARK.set(new_id("workspace"))
             _mark().parent.mkdir(exist_ok=True)
             _mark().touch()
@@ -78,12 +76,17 @@ def key_was_generated() -> bool:
     return path.exists() and path.read_text().strip() == settings().secret_key
 
 
-def _key_digest() -> str:
+def key_digest() -> str:
     return keyed_digest("which key").hex()[:16]
 
 
+def served_key_digest() -> str:
+    """Of the key that stored secrets need, which a command run without the server's settings lacks."""
+    return _KEY_DIGEST.get() or key_digest()
+
+
 def _has_another_key() -> bool:
-    return not on_sqlite() and _KEY_DIGEST.get() not in ("", _key_digest())
+    return not on_sqlite() and _KEY_DIGEST.get() not in ("", key_digest())
 
 
 def _mark() -> Path:
