@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo run install test lint benchmark faults docs migration lock
+.PHONY: demo run install test lint benchmark faults wheel-check docs migration lock
 
 demo: $(INSTALLED)
 	$(BIN)/monark serve --demo $(ARGS)
@@ -13,7 +13,7 @@ run: $(INSTALLED)
 install: $(INSTALLED)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -26,6 +26,10 @@ benchmark: $(INSTALLED)
 
 faults: $(INSTALLED)
 	$(BIN)/python -m benchmarks.faults $(ARGS)
+
+# Installs the wheel outside the checkout, and tries the demo. With ARGS=--git, from a git URL.
+wheel-check: $(INSTALLED)
+	$(BIN)/python -m tests.check_package $(ARGS)
 
 # Rewrites the tool reference from the registry.
 docs: $(INSTALLED)

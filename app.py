@@ -4,7 +4,7 @@ if __name__ == "__main__":
     from myapp.cli.serve import serve
 
     serve()
-elif __name__ != "__mp_main__":  # A spawned server process makes its own.
+else:
     from myapp.factory import create_served_app
 
     app = create_served_app()

@@ -3,4 +3,4 @@
 from myapp.core.jobs.worker import create_worker
 from myapp.factory import create_served_app
 
-celery = create_worker(create_served_app())
+celery = create_worker(create_served_app("worker"))

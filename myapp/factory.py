@@ -1,27 +1,30 @@
 """Puts the app together from its areas."""
 
-import logging
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Any
 
-from flask import Flask, Response
-from sqlalchemy import select
+from flask import Flask, request
 
 from myapp.core import migrate
 from myapp.core.area import Area
-from myapp.core.db import db, init_database
+from myapp.core.db import init_database
 from myapp.core.folders import STATIC, TEMPLATES
 from myapp.core.garbage import collect_garbage_rarely
-from myapp.core.guards import checks_own_credentials
 from myapp.core.jobs.broker import WAKER, Waker
+from myapp.core.logs import start_logging
 from myapp.core.plugins import with_plugins
 from myapp.core.registry import Registry
 from myapp.core.settings import Settings
+from myapp.core.sharing import join_workspace
 from myapp.core.web.errors import init_error_pages
 from myapp.core.web.layout import init_layout, static_url_path
-from myapp.core.web.responses import json_response
 from myapp.core.web.security import init_security
+from myapp.core.web.templates import compile_templates_in_background
+from myapp.core.web.visits import observed
+from myapp.monitoring.counting import count
+from myapp.monitoring.presence import Role, start_reporting
 
 AREA_PACKAGES = (
     "accounts",
@@ -37,9 +40,16 @@ AREA_PACKAGES = (
     "oauth",
     "mcp",
     "admin",
+    "monitoring",
 )
 # Importing these is what attaches an area's tools, pages and jobs to it.
 DECLARING_MODULES = ("models", "operations", "resources", "subjects", "tasks", "views")
+
+
+class _App(Flask):
+    def log_exception(self, exc_info: Any) -> None:
+        """Flask's own message names the path, which may be a one-time link."""
+        self.logger.error("%s %s raised", request.method, request.url_rule, exc_info=exc_info)
 
 
 def create_app(
@@ -48,7 +58,7 @@ def create_app(
     """The app, on an up-to-date database unless `migrated` is false."""
     settings = settings or Settings()
     settings.prepare()
-    app = Flask(
+    app = _App(
         "myapp", template_folder=TEMPLATES, static_folder=STATIC, static_url_path=static_url_path()
     )
     app.url_map.strict_slashes = False
@@ -57,19 +67,24 @@ def create_app(
     init_security(app, settings)
     init_layout(app)
     init_error_pages(app)
-    app.add_url_rule("/healthz", view_func=healthz)
     Registry(with_plugins(app, built_in_areas(), plugins)).install(app)
+    app.wsgi_app = observed(app.wsgi_app)  # type: ignore[method-assign, assignment]
     if migrated:
         with app.app_context():
             migrate.upgrade()
     return app
 
 
-def create_served_app(settings: Settings | None = None) -> Flask:
-    """The app for a server or a worker, which logs every tool call."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s")
-    logging.getLogger("monark").setLevel(logging.INFO)
+def create_served_app(role: Role = "web", settings: Settings | None = None) -> Flask:
+    """The app for a server or a worker, which keeps a log and reports that it is running."""
+    settings = settings or Settings()
+    start_logging(settings.log_format, [count] if settings.metrics_token else [])
     app = create_app(settings)
+    with app.app_context():
+        join_workspace()
+    start_reporting(app, role)
+    if role == "web":
+        compile_templates_in_background(app)
     collect_garbage_rarely()
     return app
 
@@ -83,9 +98,3 @@ def built_in_areas() -> list[Area]:
             if find_spec(f"myapp.{package}.{module}"):
                 import_module(f"myapp.{package}.{module}")
     return areas
-
-
-@checks_own_credentials
-def healthz() -> Response:
-    db.session.execute(select(1))
-    return json_response({"status": "ok"})

@@ -4,6 +4,7 @@ A command imports the app inside its function, so `--help` and the supervisor ne
 """
 
 import gc
+import os
 import sys
 
 import click
@@ -40,6 +41,7 @@ def monark() -> None:
 def main() -> None:
     """Run a command. Whatever stops it is told in one line."""
     collect_garbage_rarely()
+    os.umask(os.umask(0) | 0o007)  # A data folder that the host made may be open to all.
     try:
         sys.exit(monark.main(prog_name="monark", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -25,7 +25,7 @@ def load_settings() -> "Settings":
 
 
 @contextmanager
-def open_workspace(*, migrated: bool = True) -> Iterator[None]:
+def open_workspace(settings: "Settings | None" = None, *, migrated: bool = True) -> Iterator[None]:
     """Run a command in the app. Jobs that it queues are run before it returns."""
     from myapp.core.db import db
     from myapp.core.jobs.broker import WAKER
@@ -33,7 +33,7 @@ def open_workspace(*, migrated: bool = True) -> Iterator[None]:
     from myapp.factory import create_app
 
     with told_in_one_line():
-        app = create_app(load_settings(), migrated=migrated)
+        app = create_app(settings or load_settings(), migrated=migrated)
         wakes: list[bool] = []
         app.extensions[WAKER] = lambda: wakes.append(True)
         with app.app_context():
@@ -46,12 +46,13 @@ def open_workspace(*, migrated: bool = True) -> Iterator[None]:
                 db.engine.dispose()
 
 
-def workspace_as_it_is() -> AbstractContextManager[None]:
+def workspace_as_it_is(settings: "Settings | None" = None) -> AbstractContextManager[None]:
     """Opening a SQLite database that is not there would make an empty one."""
-    url = load_settings().database
+    settings = settings or load_settings()
+    url = settings.database
     if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():
         raise click.ClickException(f"There is no workspace at {url.database}.")
-    return open_workspace(migrated=False)
+    return open_workspace(settings, migrated=False)
 
 
 @contextmanager
@@ -66,7 +67,10 @@ def told_in_one_line() -> Iterator[None]:
     except DomainError as error:
         raise click.ClickException(error.message) from None
     except DBAPIError as error:
-        raise click.ClickException(f"The database says: {error.orig}") from None
+        cause = str(error.orig).partition("\n")[0]
+        if error.statement is None:  # It failed while connecting.
+            cause += ". Check that it is running, and that MONARK_DATABASE_URL is right."
+        raise click.ClickException(f"The database says: {cause}") from None
     except BrokenPipeError:
         raise
     except OSError as error:

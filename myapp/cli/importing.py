@@ -16,6 +16,7 @@ import rich.progress
 from myapp.accounts.actors import host_actor
 from myapp.core.errors import Invalid
 from myapp.core.settings import settings
+from myapp.core.text import printable
 from myapp.data.importing.formats import open_table
 from myapp.data.importing.planning import Plan
 from myapp.data.importing.running import prepare, run_import
@@ -34,7 +35,13 @@ def import_table(file: Path, options: dict[str, Any], *, dry_run: bool) -> None:
             _print_plan(survey, prepare(actor, survey, wanted)[0])
             with _progress_bar() as progress:
                 report = run_import(
-                    actor, table, survey, wanted, name=file.name, progress=progress, dry_run=dry_run
+                    actor,
+                    table,
+                    survey,
+                    wanted,
+                    name=click.format_filename(file.name),
+                    progress=progress,
+                    dry_run=dry_run,
                 )
         _print_report(report, wanted, dry_run)
 
@@ -124,7 +131,7 @@ def _print_report(report: Report, wanted: Choices, dry_run: bool) -> None:
         _print(f"And {counted(report.unlisted_rows, 'more bad row')}.")
     if report.bad_rows and not wanted.skip_bad_rows:
         raise click.ClickException(
-            _printable(
+            printable(
                 f"Nothing was imported, because of {counted(report.bad_rows, 'bad row')}, which "
                 f"--skip-bad-rows would leave out. {report.problems[0]}"
             )
@@ -134,9 +141,4 @@ def _print_report(report: Report, wanted: Choices, dry_run: bool) -> None:
 
 def _print(line: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"
-    click.echo(_printable(line).encode(encoding, "backslashreplace").decode(encoding))
-
-
-def _printable(text: str) -> str:
-    """A file's text must not drive the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    click.echo(printable(line).encode(encoding, "backslashreplace").decode(encoding))

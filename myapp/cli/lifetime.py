@@ -1,5 +1,6 @@
 """How a server process ends: on a signal or with its supervisor, and within a deadline."""
 
+import atexit
 import logging
 import os
 import select
@@ -39,7 +40,8 @@ def limit_lifetime(parent: int | None, drain: int) -> None:
 
 def leave() -> NoReturn:
     """Without finalizing Python, under which granian's idle threads would panic."""
-    logging.shutdown()
+    signal.alarm(2)  # In case the last report or the last lines cannot be written.
+    atexit._run_exitfuncs()
     os._exit(0)
 
 

@@ -1,5 +1,6 @@
 """`monark worker`, and the other processes that `monark serve` starts."""
 
+import os
 import warnings
 
 import click
@@ -18,11 +19,14 @@ def worker(drain: int, parent: int | None) -> None:
     from myapp.factory import create_served_app
 
     with told_in_one_line():
-        app = create_served_app(load_settings())
+        app = create_served_app("worker", load_settings())
     # Celery warns about running as root because of pickle, and ours takes only JSON.
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
-    options = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=WARNING"]
-    create_worker(app).worker_main(["--quiet", "worker", *options])
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # It also prints banners there, beside the log.
+    alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+    celery_worker = create_worker(app).Worker(quiet=True, loglevel="WARNING", **alone)
+    celery_worker.start()
+    raise click.exceptions.Exit(celery_worker.exitcode or 0)
 
 
 @click.command(hidden=True)
@@ -37,7 +41,7 @@ def web(address: str, port: int, drain: int, parent: int | None) -> None:
     from myapp.factory import create_served_app
 
     with told_in_one_line():
-        app = create_served_app(load_settings())
+        app = create_served_app("web", load_settings())
     serve_until_stopped(app, address, port)
     leave()
 
@@ -49,10 +53,12 @@ def web(address: str, port: int, drain: int, parent: int | None) -> None:
 def prepare(url: str, demo: bool, parent: int | None) -> None:
     """Migrate, note where the workspace is served, and print the greeting."""
     limit_lifetime(parent, drain=0)
+    from myapp.core.sharing import join_workspace
     from myapp.core.transactions import transaction
     from myapp.core.urls import SERVED_AT
 
     with open_workspace():
+        join_workspace()
         if SERVED_AT.get() != url:
             with transaction():
                 SERVED_AT.set(url)

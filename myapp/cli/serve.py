@@ -79,6 +79,9 @@ class _Supervisor:
         for child, started_at in list(self._started_at.items()):
             rested = time.monotonic() > started_at + _RESTART_SECONDS
             if child.poll() is not None and rested and not self.stopping:
+                click.echo(
+                    f"Process {child.pid} ended with {child.returncode}: restarting.", err=True
+                )
                 self._start(child.args)  # type: ignore[arg-type]
                 del self._started_at[child]
                 self.restarts += 1
@@ -87,7 +90,7 @@ class _Supervisor:
     def stop(self) -> None:
         for child in self._started_at:
             child.terminate()
-        deadline = time.monotonic() + self._drain + 1  # They keep to it themselves, unless stuck.
+        deadline = time.monotonic() + self._drain + 1.5  # They keep to it themselves, unless stuck.
         for child in self._started_at:
             with suppress(subprocess.TimeoutExpired):
                 child.wait(deadline - time.monotonic())

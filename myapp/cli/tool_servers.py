@@ -20,6 +20,7 @@ def add(name: str, url: str, grants: tuple[str, ...], header: str) -> None:
     from myapp.accounts.actors import host_actor
     from myapp.assistant.operations.tool_servers import add_server
     from myapp.assistant.schemas import NewServer
+    from myapp.core.text import printable
 
     secret = sys.stdin.readline() if header else ""
     arguments = {"name": name, "url": url, "headerName": header, "headerValue": secret}
@@ -27,4 +28,4 @@ def add(name: str, url: str, grants: tuple[str, ...], header: str) -> None:
         server = add_server(host_actor(), NewServer.parse(arguments | {"grants": list(grants)}))
     click.echo(f"Added {server.name}. Its tools:")
     for tool in server.tools:
-        click.echo(f"  {tool.name if tool.name.isprintable() else ascii(tool.name)}")
+        click.echo(f"  {printable(tool.name)}")

@@ -53,9 +53,20 @@ def send_mail(
     message["Message-ID"] = f"<{message_id}@{domain}>" if message_id else make_msgid(domain=domain)
     message.set_content(text, cte="quoted-printable")
     release_connection()
+    with _as_mail_errors(), _connect(url) as server:
+        return list(server.send_message(message))
+
+
+def try_mail_server() -> None:
+    """Connect and sign in, and send nothing."""
+    with _as_mail_errors(), _connect(_server_url()):
+        pass
+
+
+@contextmanager
+def _as_mail_errors() -> Iterator[None]:
     try:
-        with _connect(url) as server:
-            return list(server.send_message(message))
+        yield
     except smtplib.SMTPRecipientsRefused as error:
         passing = all(code < 500 for code, _ in error.recipients.values())
         raise MailError("The mail server refused the recipients.", retryable=passing) from None

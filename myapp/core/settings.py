@@ -5,6 +5,7 @@ import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urlsplit
 
 from flask import current_app
@@ -30,6 +31,8 @@ class Settings(BaseSettings):
     mcp_route: str = "/mcp"
     mcp_instructions: str = ""
     model: str = ""
+    log_format: Literal["auto", "json", "text"] = "auto"
+    metrics_token: str = Field(default="", repr=False)
 
     @field_validator("data_dir")
     @classmethod
@@ -43,6 +46,13 @@ class Settings(BaseSettings):
         if url and (parts.scheme not in ("http", "https") or not parts.hostname):
             raise ValueError("must be an address like https://monark.example.com")
         return url.rstrip("/")
+
+    @field_validator("redis_url")
+    @classmethod
+    def _redis_address(cls, url: str) -> str:
+        if url and not url.startswith(("redis://", "rediss://")):
+            raise ValueError("must be an address like redis://localhost:6379/0")
+        return url
 
     @field_validator("mcp_route")
     @classmethod

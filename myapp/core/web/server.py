@@ -8,6 +8,7 @@ from granian.log import LogLevels
 from granian.server.mp import MPServer
 
 from myapp.core.web.capacity import THREADS_PER_PROCESS
+from myapp.core.web.visits import wait_for_requests
 
 # In place of granian's own handlers, so that its lines look like ours.
 _LOGGING: dict[str, Any] = {"handlers": {}, "loggers": {}}
@@ -34,3 +35,4 @@ def serve_until_stopped(app: WSGIApplication, address: str, port: int) -> None:
         log_dictconfig=_LOGGING,
     )
     server.serve(target_loader=lambda: app, wrap_loader=False)
+    wait_for_requests()

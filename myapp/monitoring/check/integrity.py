@@ -1,44 +1,36 @@
-"""Looks a workspace over, and changes nothing."""
+"""Whether the database and the uploads are whole."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from sqlalchemy import Table, func, inspect, select, text
 
-from myapp.admin.backup import database
-from myapp.core import migrate
 from myapp.core.db import Base, db, on_sqlite
-from myapp.core.errors import choices
+from myapp.core.errors import FolderAway, choices
 from myapp.core.files import StoredFile
 from myapp.data import catalog
-from myapp.data.models import RecordCount
+from myapp.data.counts import count_of
+from myapp.monitoring.check.findings import Finding, fault
+
+_RESTORE = "Restore the latest backup into an empty workspace."
 
 
-@dataclass(frozen=True)
-class Finding:
-    topic: str
-    text: str
-    sound: bool = True
+def check_database() -> Finding:
+    advice = _RESTORE if on_sqlite() else "Rebuild each with REINDEX INDEX."
+    return _finding("Database", _damage(), "sound", advice)
 
 
-def check_workspace() -> Iterator[Finding]:
-    with database.snapshot() as revision:
-        yield _finding("Database", _damage(), "sound")
-        known = migrate.known_revisions()
-        if revision not in known:
-            yield Finding("Migrations", f"{revision} is from a newer Monark", sound=False)
-            return
-        if pending := known.index(revision):
-            yield Finding("Migrations", f"at {revision}, with {pending} to run at the next start")
-        else:
-            yield Finding("Migrations", f"up to date at {revision}")
-            yield _finding("Tables", _table_faults(), "all there")
-        yield _finding("Files", _file_faults(), "all there")
+def check_tables() -> Finding:
+    return _finding("Tables", _table_faults(), "all there", _RESTORE)
 
 
-def _finding(topic: str, faults: Iterator[str], otherwise: str) -> Finding:
+def check_files() -> Finding:
+    advice = "Check that MONARK_DATA_DIR is mounted, or copy them from a backup into its files/."
+    return _finding("Files", _file_faults(), "all there", advice)
+
+
+def _finding(topic: str, faults: Iterator[str], otherwise: str, advice: str) -> Finding:
     found = list(faults)
-    return Finding(topic, choices(found) if found else otherwise, sound=not found)
+    return fault(topic, choices(found), advice) if found else Finding(topic, otherwise)
 
 
 def _damage() -> Iterator[str]:
@@ -73,14 +65,18 @@ def _lacking(tables: Iterable[Table], columns: dict[str, set[str]]) -> Iterator[
 def _wrong_counts() -> Iterator[str]:
     for model in catalog.every_model().values():
         live = db.session.scalar(select(func.count()).where(model.table.c.deleted_at.is_(None)))
-        counted = db.session.scalar(select(RecordCount.live).filter_by(model_id=model.id))
+        counted = count_of(model.id)
         if live != counted:
             yield f"{model.key} has {live} records and counts {counted}"
 
 
 def _file_faults() -> Iterator[str]:
     for row in db.session.execute(select(StoredFile.id, StoredFile.name, StoredFile.size)):
-        path = StoredFile(id=row.id).path
+        try:
+            path = StoredFile(id=row.id).path
+        except FolderAway:
+            yield "this data folder does not hold them"
+            return
         if not path.exists():
             yield f"{row.id} ({row.name}) is missing"
         elif path.stat().st_size != row.size:

@@ -1,0 +1,3 @@
+def printable(text: str) -> str:
+    """Someone's text must not forge a line of output, or drive the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

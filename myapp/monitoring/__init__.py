@@ -1,0 +1,1 @@
+"""What whoever runs Monark looks at: probes, metrics and `monark check`."""

@@ -1,0 +1,1 @@
+"""`monark check`: looks an installation over, says what to do, and changes nothing."""
