@@ -13,9 +13,9 @@ from myapp.core.errors import Invalid, Unauthenticated, choices
 from myapp.core.guards import checks_own_credentials
 from myapp.core.ratelimit import throttle_credential
 from myapp.core.tools import invoke
+from myapp.core.turns import taking_turns
 from myapp.core.web.errors import refusal_response
 from myapp.core.web.responses import json_body, json_response
-from myapp.core.web.turns import taking_turns
 
 
 @api.get("/openapi.json")

@@ -16,16 +16,18 @@ _ROOM_FOR_NOTICE = 600
 
 def invoke_within_budget(actor: Actor, tool: AnyTool, arguments: object) -> dict[str, Any]:
     """`invoke` for the assistant and MCP clients."""
-    return within_budget(actor, tool, arguments, invoke(actor, tool, arguments))
+    return within_budget(actor, tool, arguments, invoke(actor, tool, arguments))[0]
 
 
-def within_budget(actor: Actor, tool: AnyTool, arguments: object, output: Output) -> dict[str, Any]:
+def within_budget(
+    actor: Actor, tool: AnyTool, arguments: object, output: Output
+) -> tuple[dict[str, Any], bytes]:
+    """The result, and its JSON."""
     result = output.model_dump()
-    if _size(result) <= MAX_RESULT_BYTES:
-        return result
-    room = MAX_RESULT_BYTES - _ROOM_FOR_NOTICE
+    if _fits(text := codec.dump_bytes(result)):
+        return result, text
     if not tool.writes and "nextCursor" in result and len(result["items"]) > 1:
-        count = _how_many_fit(result, room)
+        count = _how_many_fit(result, _escaped_size(text))
         if isinstance(output, ResumablePage):
             result = output.first(count).model_dump()
         else:  # Ask again for fewer, so that the tool's own cursor resumes at the first left out.
@@ -36,7 +38,10 @@ def within_budget(actor: Actor, tool: AnyTool, arguments: object, output: Output
             f"Cut to {len(result['items'])} items to stay under 60 kB. "
             "Pass nextCursor as cursor to get the rest.",
         )
-    return fit(result, tool.when_cut)
+        if _fits(text := codec.dump_bytes(result)):
+            return result, text
+    result = fit(result, tool.when_cut)
+    return result, codec.dump_bytes(result)
 
 
 def fit(result: dict[str, Any], how_to_get_rest: str) -> dict[str, Any]:
@@ -55,18 +60,26 @@ def fit(result: dict[str, Any], how_to_get_rest: str) -> dict[str, Any]:
 
 
 def _size(value: object) -> int:
+    return _escaped_size(codec.dump_bytes(value))
+
+
+def _escaped_size(text: bytes) -> int:
     """As it travels: JSON inside a JSON string, where every quotation mark is escaped."""
-    text = codec.dump_bytes(value)
-    return len(text) + text.count(b'"') + text.count(b"\\") + 2
+    return len(text) + text.count(b'"') + (text.count(b"\\") if b"\\" in text else 0) + 2
 
 
-def _how_many_fit(page: dict[str, Any], room: int) -> int:
-    room -= _size({**page, "items": []})
-    for count, item in enumerate(page["items"]):
-        room -= _size(item) + 1
-        if room < 0:
-            return max(count, 1)
-    return len(page["items"])
+def _fits(text: bytes) -> bool:
+    if len(text) > MAX_RESULT_BYTES:
+        return False
+    return len(text) * 2 < MAX_RESULT_BYTES or _escaped_size(text) <= MAX_RESULT_BYTES
+
+
+def _how_many_fit(page: dict[str, Any], size: int) -> int:
+    count = len(page["items"])
+    while count > 1 and size > MAX_RESULT_BYTES - _ROOM_FOR_NOTICE:
+        count -= 1
+        size -= _size(page["items"][count]) - 1
+    return count
 
 
 def _shorten(value: Any, characters: int, entries: int) -> Any:

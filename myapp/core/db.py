@@ -29,6 +29,9 @@ from sqlalchemy.orm import DeclarativeBase
 from myapp.core import codec, outages, sqlite
 from myapp.core.settings import Settings
 
+# Of each kind. The home page and Ctrl+K use a few for each model.
+KEPT_STATEMENTS = 2048
+
 # SQLite numbers rows by itself only in a column declared exactly INTEGER.
 RowNumber = BigInteger().with_variant(Integer(), "sqlite")
 Json = JSON(none_as_null=True)
@@ -84,6 +87,7 @@ def init_database(app: Flask, settings: Settings) -> None:
         "hide_parameters": True,
         "pool_use_lifo": True,
         "pool_size": 8,
+        "query_cache_size": KEPT_STATEMENTS,
     }
     is_sqlite = settings.database.get_backend_name() == "sqlite"
     if is_sqlite:

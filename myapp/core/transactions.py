@@ -12,6 +12,7 @@ from myapp.core import sqlite
 from myapp.core.db import db, on_sqlite
 from myapp.core.errors import DomainError
 from myapp.core.outages import outage_behind
+from myapp.core.turns import end_turn
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +78,7 @@ def _begun(session: Session, patience: float) -> Iterator[None]:
     with sqlite.writing(connection, patience):
         session.info.pop(STAMP, None)  # As after `lock`, since this is every lock at once.
         yield
+        end_turn()  # What is left is to wait for the disk.
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from myapp.core.errors import Invalid, NotFound, choices, quoted
 from myapp.core.search import SearchIndex
 from myapp.core.transactions import lock
 from myapp.data.models import FieldRow, ModelRow, RuleRow
-from myapp.data.names import field_key, model_key, slugify
+from myapp.data.names import field_key, model_key
 from myapp.data.record_ids import record_id
 from myapp.data.tables import record_table
 from myapp.data.types import FIELD_TYPES
@@ -93,11 +93,6 @@ class Model:
         if field is None or stored is None:
             return f"Untitled {row & 0xFFFFFF:06x}"
         return str(stored if field.type.shown_as_stored else field.type.show(field, stored, {}))
-
-    @staticmethod
-    def default_slug(title: str, row: int) -> str:
-        """Always with a suffix: adding one only on a clash would reveal hidden records."""
-        return f"{slugify(title) or 'record'}-{row & 0xFFFFFF:06x}"
 
     @cached_property
     def _names(self) -> Mapping[str, Field]:

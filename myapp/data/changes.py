@@ -14,7 +14,7 @@ from myapp.core.db import db
 from myapp.core.errors import Conflict, Forbidden, Invalid, quoted
 from myapp.data import store
 from myapp.data.access import Reach
-from myapp.data.names import slugify
+from myapp.data.names import default_slugs, slugify
 from myapp.data.permissions import PII
 from myapp.data.record_ids import record_id
 from myapp.data.store import Columns
@@ -49,7 +49,7 @@ def changed_values(
     values = _parsed(reach, sent, old)
     title = model.title_of(old[model.title_field.column] if model.title_field else None, row.id)
     if slug is not None and slug != row.slug:
-        chosen = slug.strip() not in ("", model.default_slug(title, row.id))
+        chosen = slug.strip() not in ("", *default_slugs([title], [record_id(model.id, row.id)]))
         values["slug"] = _slug(slug) if chosen else None
     return {column: stored for column, stored in values.items() if stored != old[column]}
 

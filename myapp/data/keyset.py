@@ -20,7 +20,7 @@ from sqlalchemy import (
     tuple_,
 )
 
-from myapp.core.db import db, fenced
+from myapp.core.db import KEPT_STATEMENTS, db, fenced
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ def read_page(
     return rows[:size]
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=KEPT_STATEMENTS)
 def _statements(
     query: Select[Any],
     keys: Sequence[SortKey],

@@ -1,21 +1,29 @@
 """Keys and slugs made from what people call things."""
 
 import re
+from collections.abc import Sequence
 
 from myapp.core.search import fold
 
 MAX_KEY_LENGTH = 60
 _NOT_WORD = re.compile(r"[\W_]+")
-_ASCII_FOLDED = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256)).lower()
+# Of UTF-8: lower case, with a space for each ASCII sign but NUL.
+_SPACED = bytes(
+    code if not 0 < code < 128 or chr(code).isalnum() else ord(" ") for code in range(256)
+).lower()
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])")
 
 
 def slugify(text: str) -> str:
-    if text.isascii():  # The same result, several times faster. It runs for every record shown.
-        dashed = b"-".join(text.encode().translate(_ASCII_FOLDED).split()).decode()
-    else:
-        dashed = _NOT_WORD.sub("-", fold(text)).strip("-")
-    return dashed[:MAX_KEY_LENGTH].rstrip("-")
+    return slugify_each([text.replace("\0", " ")])[0]
+
+
+def slugify_each(texts: Sequence[str]) -> list[str]:
+    """For the stored texts of a whole page at once. None holds NUL, so that can part them."""
+    words = [text if text.isascii() else _NOT_WORD.sub(" ", fold(text)) for text in texts]
+    dashed = b"-".join("\0".join(words).encode().translate(_SPACED).split())
+    slugs = dashed.replace(b"\0-", b"\0").decode().split("\0") if texts else ()
+    return [slug[:MAX_KEY_LENGTH].rstrip("-") for slug in slugs]
 
 
 def model_key(name: str) -> str:
@@ -30,3 +38,9 @@ def field_key(label: str) -> str:
 
 def label_of(key: str) -> str:
     return re.sub(r"[-_]+", " ", key).strip().capitalize()
+
+
+def default_slugs(titles: Sequence[str], record_ids: Sequence[str]) -> list[str]:
+    """Always with a suffix: adding one only on a clash would reveal hidden records."""
+    stems = zip(slugify_each(titles), record_ids, strict=True)
+    return [f"{stem or 'record'}-{record[-6:]}" for stem, record in stems]

@@ -3,20 +3,25 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import repeat
 from typing import Any
 
 from sqlalchemy import Select, select
 
 from myapp.core import activity
 from myapp.core.actor import Actor
+from myapp.core.db import KEPT_STATEMENTS
 from myapp.core.urls import absolute_url
 from myapp.data.access import Reach
+from myapp.data.names import default_slugs
 from myapp.data.permissions import PII
-from myapp.data.record_ids import record_id
+from myapp.data.record_ids import record_ids
 from myapp.data.types.base import Field, Labels, Stored
 from myapp.data.types.dates import from_micros
 
 _SYSTEM_COLUMNS = ("id", "slug", "version", "created_at", "updated_at")
+
+_Column = Sequence[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,31 +42,53 @@ class Presenter:
 
     def records(self, rows: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
         """Rows of `query` in the shape of `Record`, with one query for each kind of reference."""
-        model, keys, currencies = self.reach.model, self._keys, self.currencies
-        address = absolute_url(model.path)
-        records = []
-        for number, slug, version, created_at, updated_at, title, *values in rows:
-            public_id, created = record_id(model.id, number), from_micros(created_at)
-            if type(title) is not str:
-                title = model.title_of(title, number)
-            records.append(
-                {
-                    "id": public_id,
-                    "model": model.key,
-                    "slug": slug or model.default_slug(title, number),
-                    "title": title,
-                    "data": dict(zip(keys, values, strict=False)),
-                    "version": version,
-                    "createdAt": created,
-                    "updatedAt": created if updated_at == created_at else from_micros(updated_at),
-                    "url": f"{address}/{public_id}",
-                }
+        if not rows:
+            return []
+        # Column by column, which leaves the least to do for each row.
+        model, width = self.reach.model, len(_SYSTEM_COLUMNS) + 1
+        columns: list[_Column] = list(zip(*rows, strict=False))
+        numbers, slugs, versions, created_at, updated_at, titles = columns[:width]
+        stored = columns[width : width + len(self.fields)]
+        ids, key, address = record_ids(model.id, numbers), model.key, absolute_url(model.path)
+        titles = [
+            title if type(title) is str else model.title_of(title, number)
+            for title, number in zip(titles, numbers, strict=True)
+        ]
+        moments = {micros: from_micros(micros) for micros in {*created_at, *updated_at}}
+        shown, labelled = self._shown(stored)
+        values = zip(*shown, strict=True) if shown else repeat(())
+        records: list[dict[str, Any]] = [
+            {
+                "id": public_id,
+                "model": key,
+                "slug": slug or default_slug,
+                "title": title,
+                "data": data,
+                "version": version,
+                "createdAt": moments[created],
+                "updatedAt": moments[updated],
+                "url": f"{address}/{public_id}",
+            }
+            for public_id, slug, default_slug, title, data, version, created, updated in zip(
+                ids,
+                slugs,
+                default_slugs(titles, ids),
+                titles,
+                map(dict, map(zip, repeat(self._keys), values)),
+                versions,
+                created_at,
+                updated_at,
+                strict=False,
             )
-        if currencies:
+        ]
+        if currencies := self.currencies:
             for record in records:
                 record["currencies"] = currencies
-        for field in self._converted:
-            self._convert(field, records)
+        for field, column, labels in labelled:
+            for record, value in zip(records, column, strict=True):
+                for target in field.type.ids(value) if value is not None else ():
+                    if target in labels:
+                        record.setdefault("labels", {})[target] = labels[target]
         return records
 
     def record(self, stored: Mapping[Any, Any]) -> dict[str, Any]:
@@ -89,28 +116,27 @@ class Presenter:
     def currencies(self) -> dict[str, str] | None:
         return currencies_of(self.fields)
 
-    def _convert(self, field: Field, records: list[dict[str, Any]]) -> None:
-        kind, key = field.type, field.key
-        labels = labels_for(self.reach, field, (record["data"][key] for record in records))
-        for record in records:
-            if (stored := record["data"][key]) is not None:
-                record["data"][key] = kind.show(field, stored, labels)
-                if labels:
-                    mine = {
-                        target: labels[target] for target in kind.ids(stored) if target in labels
-                    }
-                    if mine:
-                        record.setdefault("labels", {}).update(mine)
+    def _shown(
+        self, stored: Sequence[_Column]
+    ) -> tuple[list[_Column], list[tuple[Field, _Column, Labels]]]:
+        """Each field's values as shown, and the stored ones that have labels."""
+        shown, labelled = list(stored), []
+        for position, field in self._converted:
+            column, show = stored[position], field.type.show
+            if labels := labels_for(self.reach, field, column):
+                labelled.append((field, column, labels))
+            shown[position] = [None if one is None else show(field, one, labels) for one in column]
+        return shown, labelled
 
     @cached_property
     def _keys(self) -> list[str]:
         return [field.key for field in self.fields]
 
     @cached_property
-    def _converted(self) -> list[Field]:
+    def _converted(self) -> list[tuple[int, Field]]:
         return [
-            field
-            for field in self.fields
+            (position, field)
+            for position, field in enumerate(self.fields)
             if field.type.is_reference or not field.type.shown_as_stored
         ]
 
@@ -119,7 +145,7 @@ class Presenter:
         return any(field.personal for field in self.fields)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=KEPT_STATEMENTS)
 def presenter_for(reach: Reach, fields: tuple[Field, ...] | None = None) -> Presenter:
     return Presenter(reach, reach.fields if fields is None else fields)
 

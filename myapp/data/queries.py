@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Executable, Row, Select, func, select
 
-from myapp.core.db import db, on_sqlite
+from myapp.core.db import KEPT_STATEMENTS, db, on_sqlite
 from myapp.core.errors import Invalid
 from myapp.core.paging import bad_cursor, decode_cursor, encode_cursor, fits_column
 from myapp.core.search import Search
@@ -176,7 +176,7 @@ class _Shape(NamedTuple):
         return conditions
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=KEPT_STATEMENTS)
 def _sort_keys(reach: Reach, order: Order) -> tuple[SortKey, ...]:
     columns = reach.model.table.c
     keys = [
@@ -190,7 +190,7 @@ def _sort_keys(reach: Reach, order: Order) -> tuple[SortKey, ...]:
     return (*keys, SortKey(columns.id, bool(keys) and keys[-1].descending, nullable=False))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=KEPT_STATEMENTS)
 def _listings(
     shape: _Shape, presenter: Presenter, order: Order
 ) -> list[tuple[Select[Any], Select[Any] | None]]:
@@ -199,10 +199,12 @@ def _listings(
     conditions = shape.conditions(empty_slots(shape.layout))
     labelled = [key.expression.label(None) for key in _sort_keys(reach, order)]
     query: Select[Any] = presenter.query.add_columns(*labelled)
-    if not (search and search.looked_up):
+    is_looked_up = search is not None and search.looked_up > 0
+    # A reference sorts by its label, which no index has and each mention would fetch again.
+    if not (is_looked_up or any(field.type.is_reference for field, _ in order)):
         return [(query.where(*conditions), None)]
     every_match = query, select(*labelled).where(reach.visible, *conditions)
-    if not (on_sqlite() and order == LATEST_FIRST):
+    if not (search and on_sqlite() and order == LATEST_FIRST):
         return [every_match]
     columns, slots = reach.model.table.c, empty_slots(shape.layout)
     latest = select(columns.updated_at).where(columns.deleted_at.is_(None))
@@ -213,7 +215,7 @@ def _listings(
     return [(narrowed.where(recent), None), every_match]
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=KEPT_STATEMENTS)
 def _counting(shape: _Shape) -> Executable:
     reach, conditions = shape.reach, shape.conditions(empty_slots(shape.layout))
     if conditions or reach.has_rule("read"):

@@ -2,8 +2,10 @@
 
 import random
 import re
+import struct
 import threading
 import time
+from collections.abc import Sequence
 
 _ID = re.compile(r"rec_([0-9]{1,9})_([0-7][0-9a-f]{15})")
 _numbering = threading.Lock()
@@ -20,7 +22,12 @@ def new_rows(count: int) -> range:
 
 
 def record_id(model_id: int, row: int) -> str:
-    return f"rec_{model_id}_{row:016x}"
+    return record_ids(model_id, [row])[0]
+
+
+def record_ids(model_id: int, rows: Sequence[int]) -> list[str]:
+    digits, prefix = struct.pack(f">{len(rows)}q", *rows).hex(" ", 8), f"rec_{model_id}_"
+    return [prefix + row for row in digits.split()]
 
 
 def split_record_id(text: str) -> tuple[int, int] | None:

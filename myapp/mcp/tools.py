@@ -52,7 +52,7 @@ def call_tool(actor: Actor, params: types.CallToolRequestParams) -> dict[str, An
         raise NotFound(f"There is no tool named {quoted(params.name)}. Tools: {valid}.")
     try:
         output = invoke(actor, tool, arguments)
-        text = codec.dumps(within_budget(actor, tool, arguments, output))
+        text = within_budget(actor, tool, arguments, output)[1].decode()
     except DomainError as error:
         return _failure(fit(error.as_json(), "Correct these, and call again."))
     except Exception as error:
@@ -75,7 +75,8 @@ async def add_structured_content(
     """Repeat a result's JSON where both copies fit. Past the SDK's encoder, decimals stay numbers."""
     result = await call_next(ctx)
     if ctx.method == "tools/call" and isinstance(result, dict) and not result["isError"]:
-        both = result | {"structuredContent": orjson.Fragment(result["content"][0]["text"])}
-        if size(both) <= MAX_RESULT_BYTES:
+        text = result["content"][0]["text"]
+        both = result | {"structuredContent": orjson.Fragment(text)}
+        if len(text) * 2 < MAX_RESULT_BYTES and size(both) <= MAX_RESULT_BYTES:
             return both
     return result

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from myapp.core.web.turns import taking_turns
+from myapp.core.turns import taking_turns
 
 
 @pytest.mark.one_database

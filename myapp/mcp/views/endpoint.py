@@ -7,9 +7,9 @@ from myapp.core.errors import DomainError, Unauthenticated
 from myapp.core.guards import checks_own_credentials
 from myapp.core.outages import outage_behind
 from myapp.core.ratelimit import throttle_credential
+from myapp.core.turns import taking_turns
 from myapp.core.web.responses import json_response
 from myapp.core.web.session import csrf
-from myapp.core.web.turns import taking_turns
 from myapp.mcp.area import mcp
 from myapp.mcp.callers import caller
 from myapp.oauth.views.discovery import challenge

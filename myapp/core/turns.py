@@ -14,18 +14,24 @@ from myapp.core.db import on_sqlite
 TURN_SECONDS = 0.005
 
 _turn = threading.Lock()
+_holder = 0
 _ends_at = 0.0
 
 
 @contextmanager
 def taking_turns() -> Iterator[None]:
-    global _ends_at
-    patience = max(_ends_at - time.monotonic(), 0)
-    if not (on_sqlite() and _turn.acquire(timeout=patience)):
-        yield
-        return
-    _ends_at = time.monotonic() + TURN_SECONDS
+    global _ends_at, _holder
+    if on_sqlite() and _turn.acquire(timeout=max(_ends_at - time.monotonic(), 0)):
+        _holder, _ends_at = threading.get_ident(), time.monotonic() + TURN_SECONDS
     try:
         yield
     finally:
+        end_turn()
+
+
+def end_turn() -> None:
+    """Let the next request begin, if this thread has the turn, before it waits for something."""
+    global _holder
+    if _holder == threading.get_ident():
+        _holder = 0
         _turn.release()
