@@ -63,9 +63,9 @@ def create(actor: Actor, reach: Reach, values: Columns) -> Columns:
 
 
 def change(actor: Actor, reach: Reach, row: Row[Any], changes: Columns) -> Mapping[Any, Any]:
-    """A save that changes nothing is not a change."""
+    """A save that changes nothing is not a change, unless that would confirm a guess."""
     old = row._mapping
-    if not changes:
+    if not changes and reach.may("read"):
         return old
     with _keeping_unique(reach, changes):
         new = store.update_row(reach.model, old, changes, reach.context)

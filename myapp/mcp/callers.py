@@ -1,7 +1,5 @@
 """Who is calling the endpoint: a token's holder, or a page of our own with its cookie."""
 
-from urllib.parse import urlsplit
-
 from flask import request
 from flask_wtf.csrf import validate_csrf
 from wtforms import ValidationError
@@ -10,15 +8,13 @@ from myapp.accounts.actors import actor_for
 from myapp.accounts.bearer import actor_for_token, bearer_secret
 from myapp.core.actor import Actor
 from myapp.core.errors import Forbidden, Unauthenticated
-from myapp.core.settings import settings
 from myapp.core.web.session import current_actor
-from myapp.oauth.addresses import LOOPBACK_HOSTS
 from myapp.oauth.tokens import PREFIXES, actor_for_access_token
 
 
 def caller() -> Actor:
     origin = request.environ.get("HTTP_ORIGIN")
-    if origin is not None and not _is_ours(origin):
+    if origin is not None and origin.lower() != f"{request.scheme}://{request.host}".lower():
         raise Forbidden("Pages of other sites may not call this endpoint.")
     # A token that is sent decides alone, so a bad one is never rescued by a cookie.
     if (authorization := request.environ.get("HTTP_AUTHORIZATION")) is not None:
@@ -30,18 +26,6 @@ def caller() -> Actor:
     if user_id is None or not (origin or _has_csrf_token()):
         raise Unauthenticated("Connect with OAuth, or send an API token as a Bearer token.")
     return actor_for(user_id, "mcp")
-
-
-def _is_ours(origin: str) -> bool:
-    if origin.lower() != f"{request.scheme}://{request.host}".lower():
-        return False
-    # With no base URL the host is the caller's word, and DNS rebinding makes the two agree.
-    # A browser sends our cookie only to a name that its user really signed in at.
-    return (
-        bool(settings().base_url)
-        or urlsplit(origin).hostname in LOOPBACK_HOSTS
-        or current_actor().is_signed_in
-    )
 
 
 def _has_csrf_token() -> bool:

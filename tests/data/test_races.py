@@ -2,7 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.deals import add_record, make_model, read_record
+from myapp.core.transactions import transaction
+from myapp.data import catalog, inserting, store
+from myapp.data.operations.writes import create_record
+from myapp.data.record_ids import new_rows, split_record_id
+from myapp.data.types.base import Context
+from tests.support.deals import add_record, make_model, read_record, titles
 
 
 def test_batches_that_share_records_wait_for_each_other(ws):
@@ -17,3 +22,41 @@ def test_batches_that_share_records_wait_for_each_other(ws):
         list(pool.map(write, ("up", "down"), (records, records[::-1])))
     now = [read_record(ws, record) for record in records]
     assert {(one["data"]["notes"], one["version"]) for one in now} in ({("up", 3)}, {("down", 3)})
+
+
+def test_a_long_write_holds_up_no_other_on_postgresql_and_both_are_counted(ws, database):
+    make_model(ws)
+    add_record(ws, name="First")
+    with ThreadPoolExecutor(1) as pool:
+        with ws.acting_as(ws.member) as actor, transaction():
+            create_record(actor, {"key": "deals", "data": {"name": "Slow"}})
+            quick = pool.submit(add_record, ws, name="Quick")
+            if database == "postgresql":
+                quick.result(timeout=20)
+        quick.result()
+    assert ws.call(ws.member, "monark_list_records", {"key": "deals", "limit": 1})["total"] == 3
+
+
+def test_a_row_number_that_another_process_drew_too_is_drawn_again(ws, database, monkeypatch):
+    make_model(ws)
+    _, taken = split_record_id(add_record(ws, name="First")["id"])
+
+    def drawing_it_once():
+        firsts = iter([taken])
+
+        def draw(count):
+            first = next(firsts, None)
+            return new_rows(count) if first is None else range(first, first + count)
+
+        monkeypatch.setattr(inserting, "new_rows", draw)
+
+    drawing_it_once()
+    add_record(ws, name="Second")
+    if database == "postgresql":  # On SQLite, numbers are drawn under the write lock.
+        drawing_it_once()
+    with ws.acting_as(ws.admin) as actor, transaction():
+        model = catalog.model_by_key("deals")
+        rows = [{model.title_field.column: name} for name in ("Third", "Fourth")]
+        store.insert_rows(model, rows, Context(actor))
+    assert titles(ws, ws.member) == ["Fourth", "Third", "Second", "First"]
+    assert titles(ws, ws.member, search="second") == ["Second"]

@@ -174,3 +174,13 @@ def test_a_preview_shows_the_write_without_making_it(ws, deal):
     assert look().fingerprint == first.fingerprint
     update(ws, deal, notes="Meanwhile")
     assert look().fingerprint != first.fingerprint
+
+
+def test_a_caller_who_only_writes_cannot_tell_a_right_guess_from_a_wrong_one(ws, deal):
+    scopes = ["data-models.record-write"]
+    answers = [
+        ws.call(ws.member, "monark_update_record", {"id": deal["id"], "data": guess}, scopes=scopes)
+        for guess in ({"amount": 10}, {"amount": 11})
+    ]
+    assert [answer["version"] for answer in answers] == [2, 3]
+    assert answers[0]["updatedAt"] != deal["updatedAt"]

@@ -24,6 +24,7 @@ from myapp.core.db import on_sqlite
 from myapp.core.errors import DomainError, NotFound, Unauthenticated
 from myapp.core.registry import registry
 from myapp.core.transactions import transaction
+from myapp.core.urls import links_for_others
 from myapp.data import catalog as data_catalog
 from myapp.data.names import field_key
 from myapp.data.record_ids import split_record_id
@@ -85,7 +86,8 @@ def _listening(entries: Sequence[Entry]) -> Iterator[tuple[Known, Entry]]:
 def _payload(automation: Known, entry: Entry) -> dict[str, Any] | None:
     """As its owner may see it. None if they may not, or if no watched field changed."""
     event = registry().events[automation.trigger["config"]["event"]]
-    payload = event.payload(automation.live_actor(), entry)
+    with links_for_others():
+        payload = event.payload(automation.live_actor(), entry)
     _, fields = _watched(automation.id)
     if payload is None or (fields and fields.isdisjoint(payload.get("changed") or ())):
         return None

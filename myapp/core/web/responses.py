@@ -7,7 +7,7 @@ from werkzeug.wrappers import Response as BaseResponse
 
 from myapp.core import codec
 from myapp.core.errors import Invalid
-from myapp.core.urls import is_local_path
+from myapp.core.urls import next_path
 
 
 def json_body() -> dict[str, Any]:
@@ -25,5 +25,4 @@ def json_response(value: object, status: int = 200) -> Response:
 
 def redirect_to_next(default: str) -> BaseResponse:
     """Go where the request's `next` says, if that is one of our own pages."""
-    target = request.values.get("next", "")
-    return redirect(target if is_local_path(target) else default)
+    return redirect(next_path() or default)
