@@ -62,7 +62,9 @@ class Client(OpenIDMixin):
         self.client_id = provider.client_id
         self.server_metadata = discover(provider.issuer)
 
-    def authorization_url(self, attempt: Attempt) -> str:
+    def authorization_url(self, attempt: Attempt, *, afresh: bool) -> str:
+        """`afresh` asks who it is, even of someone who is signed in there."""
+        prompt = "select_account" if self.provider.issuer == GOOGLE else "login"
         url: str = prepare_grant_uri(
             self.server_metadata["authorization_endpoint"],
             self.provider.client_id,
@@ -73,6 +75,7 @@ class Client(OpenIDMixin):
             nonce=attempt.nonce,
             code_challenge=create_s256_code_challenge(attempt.verifier),
             code_challenge_method="S256",
+            prompt=prompt if afresh else None,
         )
         return url
 

@@ -24,7 +24,8 @@ def trusted_base_url() -> str:
 def base_url() -> str:
     """For links given back to the caller. It has no trailing slash."""
     if not settings().base_url and has_request_context() and not _for_others.get():
-        return request.url_root.rstrip("/")
+        current = request._get_current_object()  # type: ignore[attr-defined]
+        return f"{current.scheme}://{current.host}{current.root_path}"
     return trusted_base_url()
 
 

@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 import time
 
 import pytest
@@ -194,6 +195,14 @@ def test_failures_say_what_went_wrong_and_a_strangers_words_are_not_shown(ws, pr
     assert "refused our client ID or secret" in refusal(ws, provider)
     provider.metadata = {"issuer": "https://moved.example"}
     assert "its issuer is https://moved.example" in problem_in(ws.web().get("/sso/start"))
+
+
+@once
+def test_trying_again_lets_someone_choose_another_account(ws, provider):
+    browser, refused = provider.sign_in(ws, provider.add("private", "me@example.org"))
+    assert "prompt" not in browser.get("/sso/start").location
+    again = re.search(r'href="([^"]+)">Try again', refused.text)[1]
+    assert "prompt=login" in browser.get(again).location
 
 
 @once

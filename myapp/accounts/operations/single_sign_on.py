@@ -34,7 +34,7 @@ STEPS_A_MINUTE = 300
 
 
 @public
-def begin(actor: Actor, address: str) -> tuple[str, Attempt]:
+def begin(actor: Actor, address: str, *, afresh: bool = False) -> tuple[str, Attempt]:
     """Where to send the browser, and what it has to bring back."""
     from myapp.accounts.oidc import Client
 
@@ -46,7 +46,7 @@ def begin(actor: Actor, address: str) -> tuple[str, Attempt]:
         nonce=new_secret(),
         verifier=new_secret(),
     )
-    return Client(provider).authorization_url(attempt), attempt
+    return Client(provider).authorization_url(attempt, afresh=afresh), attempt
 
 
 @public

@@ -27,7 +27,7 @@ _MAX_NEXT_LENGTH = 3000
 def start_single_sign_on(actor: Actor) -> ResponseReturnValue:
     target = next_path()
     try:
-        url, attempt = operations.begin(actor, client_address())
+        url, attempt = operations.begin(actor, client_address(), afresh="afresh" in request.args)
     except CORRECTABLE as error:
         return _failed(error, target)
     fits = target and len(quote(target, safe="/?&=%+:")) <= _MAX_NEXT_LENGTH
