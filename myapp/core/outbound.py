@@ -12,6 +12,7 @@ import anyio
 import httpx2
 
 from myapp import __version__
+from myapp.core.outside import OutsideError
 from myapp.core.settings import settings
 from myapp.core.transactions import release_connection
 
@@ -22,13 +23,8 @@ _NO_REUSE = httpx2.Limits(max_keepalive_connections=0)
 _NAT64 = ip_network("64:ff9b::/96")
 
 
-class OutboundError(Exception):
-    """The request gave no usable answer. The message is fit to show, and holds no URL path."""
-
-    def __init__(self, message: str, *, retryable: bool = False) -> None:
-        super().__init__(message)
-        self.message = message
-        self.retryable = retryable
+class OutboundError(OutsideError):
+    """The request gave no usable answer. The message holds no URL path."""
 
 
 @dataclass(frozen=True)

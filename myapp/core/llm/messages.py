@@ -8,17 +8,14 @@ from typing import Any, Literal
 from myapp.core import codec
 from myapp.core.errors import DomainError, Invalid, Unavailable
 from myapp.core.json_schema import Schema
+from myapp.core.outside import OutsideError
 
 NOT_IN_TOOL_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
 MAX_TOOL_NAME = 64
 
 
-class ModelError(Unavailable):
-    """The model gave no usable answer. `retryable` says whether asking again may help."""
-
-    def __init__(self, message: str, *, retryable: bool = False) -> None:
-        super().__init__(message)
-        self.retryable = retryable
+class ModelError(OutsideError, Unavailable):
+    """The model gave no usable answer."""
 
 
 class PromptTooLong(ModelError):
