@@ -7,7 +7,8 @@ import pytest
 
 from myapp.accounts import directory
 from myapp.accounts.operations.users import deactivate_user
-from myapp.automations.operations.automations import save_in_browser
+from myapp.automations.engine.housekeeping import prune
+from myapp.automations.operations.automations import delete_automation, save_in_browser
 from myapp.automations.schemas import UpdateAutomation
 from myapp.core.errors import Forbidden
 from myapp.data.operations.fields import ChangeField, change_field
@@ -257,3 +258,17 @@ def test_erasing_a_model_erases_its_records_from_runs(ws):
         erase_model(actor, "deals")
     ws.run_jobs()
     assert [run.payload is None for run in stored_runs(ws)] == [True, False]
+
+
+def test_no_notification_outlasts_the_run_by_which_it_is_erased(ws, advance_clock):
+    note = node("note", "notify", message="{{ trigger.record.title }}")
+    deleted, _ = (save(ws, NEW_DEAL, note, enabled=True) for _ in range(2))
+    add_record(ws, name="Zephyr")
+    ws.run_jobs()
+    with ws.acting_as(ws.admin) as actor:
+        delete_automation(actor, deleted)
+    for days, left in ((29, 1), (2, 0)):
+        advance_clock(days=days)
+        with ws.context():
+            prune()
+        assert len(inbox(ws, ws.admin)) == left

@@ -7,6 +7,7 @@ from typing import Any
 
 from myapp.assistant.chat.proposals import Proposal
 from myapp.assistant.chat.sources import links_to
+from myapp.assistant.erasure import ERASED_RESULT
 from myapp.assistant.models import Call
 from myapp.assistant.operations.decisions import CHANGED
 from myapp.assistant.operations.undo import Done, changes_made
@@ -67,6 +68,7 @@ class Card:
         is_allowed = not tool or tool.access.allows(self.viewer)
         if (
             call.status != "succeeded"
+            or call.result == ERASED_RESULT
             or not is_allowed
             or not all(map(self.viewer.can, call.needs))
         ):

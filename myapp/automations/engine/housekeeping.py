@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import Text, cast, delete, or_, select, union, update
+from sqlalchemy import delete, exists, select, union, update
 
 from myapp.automations import catalog
 from myapp.automations.area import automations
@@ -12,19 +12,12 @@ from myapp.core import activity, clock
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.erasure import erased_traces, has_trace
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.transactions import transaction
 
 KEEP_RUNS = timedelta(days=30)
-KEEP_NOTIFICATIONS = timedelta(days=90)
 
-# By action, the text in a run's data that shows it saw what was erased.
-_TRACES = {
-    "record.erased": "{}",
-    "model.erased": "rec_{}_",
-    "form.submission_erased": "{}",
-    "page.erased": "{}",
-}
 _CHUNK = 200
 _LOOK_AGAIN = timedelta(minutes=10)
 
@@ -36,29 +29,30 @@ def prune() -> None:
         with transaction():
             db.session.execute(delete(Run).where(Run.id.in_(ids), Run.finished_at.is_not(None)))
     with transaction():
-        stale = Notification.created_at < clock.now() - KEEP_NOTIFICATIONS
-        db.session.execute(delete(Notification).where(stale))
+        drop_notifications_without_run()
+
+
+def drop_notifications_without_run() -> None:
+    """Only its run shows what a notification is about, so it could no longer be erased."""
+    has_run = exists().where(Run.id == Notification.run_id)
+    db.session.execute(delete(Notification).where(~has_run))
 
 
 @activity.recorded.connect
 def _notice_erasure(_actor: Actor, entries: Sequence[Entry]) -> None:
-    for entry in entries:
-        if entry.action in _TRACES and catalog.known():
-            # Pages go with everything under them, and their entry lists it all.
-            erased = (entry.before or {}).get("ids", [entry.subject_id])
-            traces = [_TRACES[entry.action].format(subject) for subject in erased]
-            for start in range(0, len(traces), _CHUNK):
-                erase_run_data.enqueue({"traces": traces[start : start + _CHUNK]})
+    for traces in erased_traces(entries):
+        if catalog.known():
+            erase_run_data.enqueue({"traces": traces})
 
 
 @automations.job("automation.erase_run_data", attempts=5)
 def erase_run_data(job: RunningJob) -> None:
     """Statuses and timings stay. A run that is still going needs its data, so it is seen to later."""
-    in_payload, *in_steps = (
-        or_(*(cast(data, Text).contains(trace, autoescape=True) for trace in job.payload["traces"]))
-        for data in (Run.payload, Step.input, Step.output)
+    traces = job.payload["traces"]
+    mentions = union(
+        select(Run.id).where(has_trace(traces, Run.payload)),
+        select(Step.run_id).where(has_trace(traces, Step.input, Step.output)),
     )
-    mentions = union(select(Run.id).where(in_payload), select(Step.run_id).where(or_(*in_steps)))
     runs = db.session.execute(select(Run.id, Run.finished_at).where(Run.id.in_(mentions))).all()
     over = [run.id for run in runs if run.finished_at]
     for start in range(0, len(over), _CHUNK):

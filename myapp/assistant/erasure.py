@@ -1,0 +1,81 @@
+"""What is erased leaves the conversations that read it.
+
+A model can repeat what it has read at any later point and in any words, so all that it said, sent
+and read from then on goes. The user's own messages stay, and so does which calls were made.
+"""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import case, func, null, select, union_all, update
+
+from myapp.assistant.access import current_conversation
+from myapp.assistant.area import assistant
+from myapp.assistant.chat import state
+from myapp.assistant.models import Call, ChatMessage, Conversation
+from myapp.core import activity, clock, codec
+from myapp.core.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.erasure import erased_traces, has_trace
+from myapp.core.jobs.queue import RunningJob
+from myapp.core.transactions import transaction
+
+ERASED = "[Removed, because this conversation had read something that was later erased.]"
+# For a call that succeeded, and for one that failed.
+ERASED_RESULT = codec.dumps({"notice": ERASED})
+_ERASED_ERROR = codec.dumps({"error": {"code": "erased", "message": ERASED}})
+
+# A turn under way may finish, and a card that waits may be decided for this long.
+_PATIENCE = timedelta(minutes=10)
+_LOOK_AGAIN = timedelta(minutes=1)
+
+
+@activity.recorded.connect
+def _notice_erasure(_actor: Actor, entries: Sequence[Entry]) -> None:
+    for traces in erased_traces(entries):
+        if db.session.scalar(select(Conversation.id).limit(1)):
+            erase_from_conversations.enqueue({"traces": traces})
+
+
+@assistant.job("assistant.erase_from_conversations", attempts=5)
+def erase_from_conversations(job: RunningJob) -> None:
+    traces = job.payload["traces"]
+    seen = union_all(
+        select(Call.conversation_id, Call.position).where(
+            has_trace(traces, Call.arguments, Call.result)
+        ),
+        select(ChatMessage.conversation_id, ChatMessage.position).where(
+            has_trace(traces, ChatMessage.context)
+        ),
+    ).subquery()
+    firsts = select(seen.c.conversation_id, func.min(seen.c.position))
+    some_are_busy = False
+    for conversation_id, first in db.session.execute(firsts.group_by(seen.c.conversation_id)).all():
+        with transaction():
+            if (conversation := current_conversation(conversation_id)) is None:
+                continue
+            if conversation.ticket and clock.now() - conversation.alive_at < _PATIENCE:
+                some_are_busy = True
+            else:
+                _erase_from(conversation, first)
+    if some_are_busy:
+        with transaction():
+            erase_from_conversations.enqueue(job.payload, at=clock.now() + _LOOK_AGAIN)
+            job.finish()
+
+
+def _erase_from(conversation: Conversation, first: int) -> None:
+    if conversation.ticket:
+        state.interrupt(conversation, "stopped")
+        db.session.flush()
+    run = db.session.connection().execute
+    messages = update(ChatMessage).filter_by(conversation_id=conversation.id)
+    messages = messages.where(ChatMessage.position >= first)
+    run(messages.values(context="", opaque=null()))
+    run(messages.filter_by(role="assistant").where(ChatMessage.text != "").values(text=ERASED))
+    result = case(
+        {"succeeded": ERASED_RESULT, "failed": _ERASED_ERROR}, value=Call.status, else_=Call.result
+    )
+    made = update(Call).filter_by(conversation_id=conversation.id).where(Call.position >= first)
+    run(made.values(arguments="{}", result=result))
