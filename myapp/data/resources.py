@@ -12,7 +12,7 @@ from myapp.core.schemas import Input
 from myapp.data import catalog
 from myapp.data.access import access_model, readable_models
 from myapp.data.area import data
-from myapp.data.operations.describe import model_info
+from myapp.data.operations.describe import model_as_seen
 from myapp.data.operations.reads import READ_IN_PARTS, get_record
 from myapp.data.permissions import READ, READ_SCHEMA, WRITE, Action
 from myapp.data.schemas import ByKey, ModelInfo, RecordPart
@@ -51,7 +51,7 @@ def _readable(actor: Actor) -> dict[str, str]:
 @requires(READ_SCHEMA)
 def model_schema(actor: Actor, args: ByKey) -> ModelInfo:
     """A model's fields, with their types and choices."""
-    return model_info(catalog.model_by_key(args.key))
+    return model_as_seen(actor, catalog.model_by_key(args.key))
 
 
 @data.resource("monark://records/{id}", label="Record", when_cut=READ_IN_PARTS)
@@ -63,7 +63,9 @@ def record(actor: Actor, args: ById) -> RecordPart:
 
 def _schema(actor: Actor, key: str, action: Action) -> Attachment:
     model = access_model(actor, key, action).model
-    return Attachment(f"monark://models/{model.key}", "application/json", model_info(model))
+    return Attachment(
+        f"monark://models/{model.key}", "application/json", model_as_seen(actor, model)
+    )
 
 
 @data.prompt("summarize_model", label="Summarize a model", choices={"model": _readable})

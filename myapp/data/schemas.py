@@ -220,6 +220,7 @@ class FieldInfo(Output):
     decimals: Annotated[int | None, optional()] = None
     target: Annotated[str | None, optional()] = None
     multiple: Annotated[bool | None, optional()] = None
+    notice: Annotated[str | None, optional()] = None
 
 
 class ModelSummary(Output):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import select
@@ -18,7 +19,7 @@ from myapp.data.area import data
 from myapp.data.changes import RECORD
 from myapp.data.operations.history import undo
 from myapp.data.operations.models import MODEL
-from myapp.data.permissions import MANAGE_SCHEMA, READ_SCHEMA
+from myapp.data.permissions import MANAGE_SCHEMA, PII, READ_SCHEMA
 from myapp.data.presenting import display_text, labels_for, presenter_for, shown_value
 from myapp.data.record_ids import record_id, split_record_id
 from myapp.data.schemas import Record
@@ -114,9 +115,18 @@ def _describe_models(actor: Actor, entries: Sequence[Entry]) -> list[Change | No
         )
         # A rule's values may be anybody's, so only admins see them here.
         hidden = entry.action == "row_rule.changed" and not actor.is_admin
+        if not actor.can(PII) and (not model or any(one.personal for one in model.every_field)):
+            entry = replace(
+                entry, before=_without_choices(entry.before), after=_without_choices(entry.after)
+            )
         return Change(entry.action, link, [] if hidden else plain_changes(entry))
 
     return [describe(entry) for entry in entries]
+
+
+def _without_choices(side: dict[str, Any] | None) -> dict[str, Any]:
+    """An entry may be from before its field was renamed, converted or made personal."""
+    return {k: v for k, v in (side or {}).items() if k not in ("choice", "choices", "default")}
 
 
 def _record_payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:

@@ -175,7 +175,7 @@ def test_a_personal_field_leaves_no_trace_through_a_change_of_type(ws, deal):
     page = f"/data/deals/{deal['id']}"
     assert "urgent" not in ws.web(ws.viewer).get(page).text
     assert "Notes (as long text)" in ws.web(ws.member).get(page).text
-    with pytest.raises(Invalid, match="these values are personal"):
+    with pytest.raises(Invalid, match="These values are personal"):
         as_admin(ws, convert_field, "notes", TypeSpec(type="select"), accepted_losses=0)
 
 

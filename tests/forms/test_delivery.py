@@ -10,6 +10,7 @@ from werkzeug.wrappers import Response
 from myapp.core.db import db
 from myapp.core.errors import Invalid
 from myapp.core.jobs.queue import Job, LeaseLost, RunningJob
+from myapp.data.operations.choices import RenameChoice, rename_choice
 from myapp.data.operations.fields import ChangeField, change_field
 from myapp.forms.delivery.jobs import ATTEMPTS
 from tests.support.forms import ANSWERS, STEPS, Respondent, add_form, submissions, submit
@@ -240,3 +241,18 @@ def test_a_tool_that_makes_a_form_public_does_not_let_strangers_write(ws):
     setup.press("approve", access="public")
     setup.press("retry")
     assert len(setup.guests()) == 1
+
+
+@pytest.mark.parametrize("kind", ["select", "multi_select"])
+def test_a_delivery_follows_a_renamed_field_and_its_renamed_choices(ws, kind):
+    asked = {"key": "diet", "type": kind, "choices": ["Any", "Special"]}
+    setup = Setup(ws, steps=[{"fields": [asked]}])
+    setup.add(name="Guests")
+    with ws.acting_as(ws.admin) as admin:
+        change_field(admin, "guests", "diet", ChangeField(key="meal"))
+        for old, new in (("Special", "Vegan"), ("Vegan", "Plants")):
+            rename_choice(admin, "guests", "meal", RenameChoice(choice=old, name=new))
+    submit(ws, {"diet": "Special"})
+    (guest,) = setup.guests("data-models:pii")
+    assert guest["meal"] == {"select": "Plants", "multi_select": ["Plants"]}[kind]
+    assert "lacks" not in setup.page

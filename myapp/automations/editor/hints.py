@@ -25,6 +25,7 @@ from myapp.core.registry import registry
 from myapp.data import catalog
 from myapp.data.catalog import Model
 from myapp.data.permissions import READ_SCHEMA
+from myapp.data.personal_choices import hides_choices
 from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import Record
 from myapp.data.types.base import Field
@@ -54,7 +55,7 @@ class Choice:
 
 class Hints:
     def __init__(self, actor: Actor, plan: Plan) -> None:
-        self._plan = plan
+        self._actor, self._plan = actor, plan
         self._models = catalog.models() if actor.can(READ_SCHEMA) else {}
 
     def form_schema(self, node: Node) -> Schema:
@@ -62,7 +63,7 @@ class Hints:
         kind = node_types().get(node.type)
         if kind is None:
             return {"type": "object", "properties": {}}
-        schema, model = deepcopy(kind.schema), self._model_of(node)
+        schema, model = deepcopy(kind.schema), self.model_of(node)
         self._enrich(schema, model)
         fields = schema["properties"]
         models = (
@@ -107,7 +108,9 @@ class Hints:
                 part["labels"] = OPERATOR_WORDS
                 _suit_to_operator(schema)
             elif name == "data" and model:
-                part["properties"] = {field.key: _field_schema(field) for field in model.fields}
+                part["properties"] = {
+                    field.key: _field_schema(self._actor, field) for field in model.fields
+                }
                 part["title"], part["description"] = "Values", "Empty rows are left as they are."
             elif name in ("field", "changed", "fields", "groupBy") and keys:
                 target = part.get("items", part)
@@ -121,7 +124,7 @@ class Hints:
                 Choice("This item", "The item", "item"),
                 Choice("This item", "Its position, from 0", "index"),
             ]
-            found += _record_choices("This item", "item", self._model_of(self._plan.nodes[loop]))
+            found += _record_choices("This item", "item", self.model_of(self._plan.nodes[loop]))
         for step in self._plan.in_order:
             if step.id in self._plan.upstream[node.id] - {node.id}:
                 found += self._outputs(step)
@@ -139,7 +142,7 @@ class Hints:
             return
         root = "trigger" if kind.is_trigger else f"steps.{step.id}"
         group = "Trigger" if kind.is_trigger else f"{title_of(step)} ({step.id})"
-        names, model = list(kind.outputs), self._model_of(step)
+        names, model = list(kind.outputs), self.model_of(step)
         if event := kind.is_trigger and registry().events.get(fixed_text(step.config, "event")):
             names = list(event.fields)
             if is_record_event(event.name):
@@ -159,7 +162,7 @@ class Hints:
             path = f"{root}.{name}" if re.fullmatch(r"[\w-]+", name) else f'{root}["{name}"]'
             yield Choice(group, name, path)
 
-    def _model_of(self, node: Node, depth: int = 0) -> Model | None:
+    def model_of(self, node: Node, depth: int = 0) -> Model | None:
         """The model whose records a node works on, as far as that is known before a run."""
         if not self._models or depth > _MAX_DEPTH:
             return None
@@ -180,7 +183,7 @@ class Hints:
             source = next(iter(plan.triggers), None)
         elif path.keys[0] == "steps" and len(path.keys) > 1:
             source = plan.nodes.get(path.keys[1])
-        model = self._model_of(source, depth + 1) if source else None
+        model = self.model_of(source, depth + 1) if source else None
         if model and path.keys[-2:-1] == ("data",):
             field = next((one for one in model.fields if one.key == path.keys[-1]), None)
             return catalog.model_by_id(field.options.get("target", 0)) if field else None
@@ -208,13 +211,15 @@ def _people() -> Schema:
     return {"enum": names, "format": "open"}
 
 
-def _field_schema(field: Field) -> Schema:
+def _field_schema(actor: Actor, field: Field) -> Schema:
     """Any value can be a reference, so choices are suggested and not enforced."""
     schema = {"type": "string", "title": field.label + " *" * field.required, "format": "open"}
     if field.type.multiline:
         return schema | {"format": "multiline"}
     if field.type.name == "user":
         return schema | _people()
+    if hides_choices(actor, field):
+        return schema
     sent = field.type.json_schema(field)
     listed = ["true", "false"] if sent.get("type") == "boolean" else field.options.get("choices")
     return schema | {"enum": listed} if listed else schema

@@ -19,8 +19,9 @@ from myapp.data import catalog, store
 from myapp.data.catalog import Model
 from myapp.data.models import RuleRow
 from myapp.data.operations.fields import field_for_change
-from myapp.data.operations.models import log_model
+from myapp.data.operations.models import log_columns
 from myapp.data.permissions import MANAGE_SCHEMA
+from myapp.data.personal_choices import check_sees_choices
 from myapp.data.saved_views import SavedViewRow
 from myapp.data.types.base import Context, Field, Stored, parse_value
 from myapp.data.types.choices import as_list
@@ -36,6 +37,7 @@ class RenameChoice(Input):
 def rename_choice(actor: Actor, key: str, name: str, args: RenameChoice) -> None:
     """It is the same choice under another name, so no record gets a new version."""
     model, field, row = field_for_change(key, name)
+    check_sees_choices(actor, field)
     renaming = _Renaming(field, args.choice, args.name.strip())
     options = renaming.options()
     if renaming.new == renaming.old:
@@ -52,7 +54,20 @@ def rename_choice(actor: Actor, key: str, name: str, args: RenameChoice) -> None
     _rewrite_history(model, field.column, renaming.stored)
     store.rebuild_search(catalog.every_model()[model.id])
     after = {"field": field.label, "choice": renaming.new}
-    log_model(actor, "field.updated", model, {"choice": renaming.old}, after)
+    log_columns(actor, "field.updated", model, [field], {"choice": renaming.old}, after)
+
+
+def present_name(model: Model, field: Field, choice: str) -> str:
+    """What a choice is called now, for those who hold it under an earlier name."""
+    if choice in field.options["choices"]:
+        return choice
+    changes = select(Activity).filter_by(subject_id=str(model.id), action="field.updated")
+    for entry in db.session.scalars(changes.order_by(Activity.id)):
+        before, after = entry.before or {}, entry.after or {}
+        is_mine = before.get("columns") == [field.column]
+        if is_mine and before["choice"].casefold() == choice.casefold():
+            choice = after["choice"]
+    return choice
 
 
 @dataclass(frozen=True)

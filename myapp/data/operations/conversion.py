@@ -20,7 +20,7 @@ from myapp.data.catalog import Model
 from myapp.data.models import ModelRow
 from myapp.data.operations.field_specs import checked_default, store_fields, type_options
 from myapp.data.operations.fields import check_not_in_rule, field_for_change, set_unique
-from myapp.data.operations.models import log_model
+from myapp.data.operations.models import log_columns
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.presenting import display_text, labels_for, shown_value
 from myapp.data.schemas import TypeSpec
@@ -29,6 +29,7 @@ from myapp.data.types.base import Field, Stored, parse_value
 from myapp.data.types.choices import MAX_CHOICES, as_list
 
 MAX_EXAMPLES = 20
+CONVERTED = "field.converted"
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def preview_conversion(actor: Actor, key: str, name: str, spec: TypeSpec) -> Con
     old = model.field(name, "field")
     reach = _whole_reach(actor, model, old)
     new = _new_field(reach, old, spec)
-    convert, title = _converter(reach, old, new), (model.title_field or old).column
+    convert, title = converter(reach, old, new), (model.title_field or old).column
     converted, lost, examples = 0, 0, list[Loss]()
     for rows in store.scan(model, [old.column, title]):
         for number, stored, stored_title in rows:
@@ -90,7 +91,7 @@ def convert_field(
         db.session.get_one(ModelRow, model.id).title_field_id = new.id
     model = catalog.every_model()[model.id]
 
-    convert, lost = _converter(reach, old, new), 0
+    convert, lost = converter(reach, old, new), 0
     for rows in store.scan(model, [old.column]):
         results = {number: convert(stored) for number, stored in rows if stored is not None}
         values = {
@@ -106,7 +107,7 @@ def convert_field(
         field_for_change(key, new.key)[2].unique = True
     store.rebuild_search(model)
     after = {"field": new.label, "type": new.type.name, "values_left_behind": lost}
-    log_model(actor, "field.converted", model, {"type": old.type.name}, after)
+    log_columns(actor, CONVERTED, model, [old, new], {"type": old.type.name}, after)
     return new
 
 
@@ -130,7 +131,8 @@ def _new_field(reach: Reach, old: Field, spec: TypeSpec) -> Field:
         if old.personal and "choices" not in old.options:
             raise Invalid.at(
                 "choices",
-                "List them yourself. Everyone sees a field's choices, and these values are personal.",
+                "List them yourself. These values are personal, and as choices they would "
+                "outlast their records.",
             )
         spec = spec.model_copy(update={"choices": _values_in_use(reach, old, split=kind.is_list)})
     new = replace(
@@ -159,7 +161,7 @@ def _values_in_use(reach: Reach, old: Field, *, split: bool) -> list[str]:
     return list({choice.casefold(): choice for choice in reversed(named)}.values())[::-1]
 
 
-def _converter(reach: Reach, old: Field, new: Field) -> Callable[[Stored], Any]:
+def converter(reach: Reach, old: Field, new: Field) -> Callable[[Stored], Any]:
     """Returns the new stored value, or the `ValueError` that says why there is none."""
 
     same_target = "target" in old.options and old.options["target"] == new.options.get("target")

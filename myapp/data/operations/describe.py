@@ -10,9 +10,15 @@ from myapp.core.urls import absolute_url
 from myapp.data import catalog
 from myapp.data.area import data
 from myapp.data.catalog import Model
-from myapp.data.permissions import READ_SCHEMA
+from myapp.data.permissions import PII, READ_SCHEMA
+from myapp.data.personal_choices import hides_choices
 from myapp.data.schemas import ByKey, FieldInfo, Identity, ListModels, ModelInfo, ModelSummary
 from myapp.data.types.base import Field
+
+_CHOICES_WITHHELD = (
+    f"Its choices are personal. Without the scope {PII} they are left out, and it cannot be set: "
+    "create records without it."
+)
 
 
 @data.tool("monark_whoami", label="Check who is signed in", rest="GET /me")
@@ -51,7 +57,7 @@ def list_models(actor: Actor, args: ListModels) -> Page[ModelSummary]:
 @requires(READ_SCHEMA)
 def get_model(actor: Actor, args: ByKey) -> ModelInfo:
     """Get a model with its fields. Read it before filtering or writing records."""
-    return model_info(catalog.model_by_key(args.key))
+    return model_as_seen(actor, catalog.model_by_key(args.key))
 
 
 @data.tool(
@@ -60,12 +66,20 @@ def get_model(actor: Actor, args: ByKey) -> ModelInfo:
 @requires(READ_SCHEMA)
 def list_model_fields(actor: Actor, args: ByKey) -> Items[FieldInfo]:
     """List a model's fields, with their types and choices."""
-    return Items[FieldInfo](
-        items=[field_info(field) for field in catalog.model_by_key(args.key).fields]
-    )
+    return Items[FieldInfo](items=model_as_seen(actor, catalog.model_by_key(args.key)).fields)
+
+
+def model_as_seen(actor: Actor, model: Model) -> ModelInfo:
+    whole = model_info(model)
+    for field, info in zip(model.fields, whole.fields, strict=True):
+        if hides_choices(actor, field):
+            info.choices = info.default = None
+            info.required, info.notice = False, _CHOICES_WITHHELD
+    return whole
 
 
 def model_info(model: Model) -> ModelInfo:
+    """With the choices of personal fields, so not for every reader."""
     return ModelInfo(
         **dict(_summary(model)),
         title_field=model.title_field.key if model.title_field else None,

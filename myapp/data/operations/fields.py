@@ -24,6 +24,7 @@ from myapp.data.operations.field_specs import (
 )
 from myapp.data.operations.models import log_model, model_for_change
 from myapp.data.permissions import MANAGE_SCHEMA, PII
+from myapp.data.personal_choices import check_sees_choices
 from myapp.data.schemas import MAX_FIELDS, AddField, Condition, FieldInfo, FieldSettings, TypeSpec
 from myapp.data.types.base import Context, Field
 
@@ -55,6 +56,7 @@ def add_field(actor: Actor, args: AddField) -> FieldInfo:
 @transaction()
 def change_field(actor: Actor, key: str, name: str, args: ChangeField) -> Field:
     model, old, row = field_for_change(key, name)
+    check_sees_choices(actor, old)
     plain = ("label", "required", "unique", "personal", "help")
     new = replace(
         old, **{n: getattr(args, n) for n in plain if args.sent(n) and getattr(args, n) is not None}

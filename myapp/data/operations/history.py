@@ -15,10 +15,17 @@ from myapp.core.schemas import PageArguments
 from myapp.core.transactions import transaction
 from myapp.data import changes
 from myapp.data.access import Reach, access_record
+from myapp.data.operations.conversion import CONVERTED, converter
 from myapp.data.operations.writes import delete_record, restore_record, update_record
 from myapp.data.permissions import READ, WRITE, Action
 from myapp.data.presenting import labels_for, shown_value
 from myapp.data.schemas import Record
+from myapp.data.types.base import Field, Stored
+
+
+class Reverted(Record):
+    # The labels of fields left as they are, since their value then does not fit their type now.
+    kept: list[str]
 
 
 @requires(READ)
@@ -35,7 +42,7 @@ def save_edits(actor: Actor, record: str, data: Mapping[str, Any], *, seen_versi
     reach, row = access_record(actor, record, "write")
     if row.version != seen_version:
         mine = changes.changed_values(reach, row, data, None)
-        theirs = _values_at(record, seen_version)
+        theirs = _values_at(reach, record, seen_version)
         problem = "Someone else changed this meanwhile. Save again to replace their value."
         if clashes := {
             f"data.{reach.model.by_column[name].key}": problem for name in mine if name in theirs
@@ -46,16 +53,17 @@ def save_edits(actor: Actor, record: str, data: Mapping[str, Any], *, seen_versi
 
 @requires(WRITE, READ)
 @transaction()
-def revert_record(actor: Actor, record: str, version: int) -> Record:
+def revert_record(actor: Actor, record: str, version: int) -> Reverted:
     """Give the fields that the actor can see the values that they had at a version."""
     reach, row = access_record(actor, record, "write")
     if not 1 <= version <= row.version:
         raise NotFound(f"This record has no version {version}.")
     visible = {"slug", *(field.column for field in reach.fields)}
-    earlier = {
-        name: stored for name, stored in _values_at(record, version).items() if name in visible
-    }
-    return _write_back(actor, reach, record, earlier)
+    earlier = {k: v for k, v in _values_at(reach, record, version).items() if k in visible}
+    fitting = {k: v for k, v in earlier.items() if not isinstance(v, ValueError)}
+    reverted = _write_back(actor, reach, record, fitting)
+    kept = [reach.model.by_column[name].label for name in earlier if name not in fitting]
+    return Reverted(**dict(reverted), kept=kept)
 
 
 @transaction()
@@ -88,15 +96,34 @@ def _check_unchanged(reach: Reach, row: Row[Any], expected: Mapping[str, Any]) -
             raise Conflict(f"{label} has been changed since, and undoing would overwrite that.")
 
 
-def _values_at(record: str, version: int) -> dict[str, Any]:
-    """What the columns that have changed since a version held at that version."""
-    later = select(Activity.before).filter_by(subject_id=record, action="record.updated")
+def _values_at(reach: Reach, record: str, version: int) -> dict[str, Any]:
+    """What the columns that have changed since a version held at that version.
+
+    A field whose type has changed since has a new column. That gets the old value converted, or the
+    `ValueError` that says why there is none.
+    """
+    updates = select(Activity).filter_by(subject_id=record, action="record.updated")
+    conversions = select(Activity).filter_by(subject_id=str(reach.model.id), action=CONVERTED)
+    entries = [
+        *db.session.scalars(updates.where(Activity.version > version)),
+        *db.session.scalars(conversions),
+    ]
     values: dict[str, Any] = {}
-    for before in db.session.scalars(
-        later.where(Activity.version > version).order_by(Activity.id.desc())
-    ):
-        values |= before or {}
+    for entry in sorted(entries, key=lambda entry: entry.id):
+        before = entry.before or {}
+        if entry.action != CONVERTED:
+            values = before | values
+        elif (columns := before.get("columns")) and columns[0] in values:
+            old, new = (reach.model.by_column[column] for column in columns)
+            values[new.column] = _converted(reach, old, new, values[old.column])
     return values
+
+
+def _converted(reach: Reach, old: Field, new: Field, stored: Stored) -> Any:
+    if stored is None or isinstance(stored, ValueError):
+        return stored
+    converted = converter(reach, old, new)(stored)
+    return ValueError("It names something out of sight.") if converted is None else converted
 
 
 def _write_back(actor: Actor, reach: Reach, record: str, stored: Mapping[str, Any]) -> Record:

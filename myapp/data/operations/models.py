@@ -107,7 +107,11 @@ def erase_model(actor: Actor, key: str) -> None:
     tables.drop_table(model.search)
     ids = f"rec_{model.id}_"
     delete_files(StoredFile.owner_id.startswith(ids, autoescape=True))
-    history = update(Activity).where(Activity.subject_id.startswith(ids, autoescape=True))
+    # Its fields' entries too, since choices may have been made from its values.
+    of_fields = (Activity.subject_id == str(model.id)) & Activity.action.startswith("field.")
+    history = update(Activity).where(
+        Activity.subject_id.startswith(ids, autoescape=True) | of_fields
+    )
     db.session.connection().execute(history.values(before=None, after=None))
     # A later model with the same key must not inherit this one's grants.
     forget_permissions({permission.key for permission in model_permissions(model.key, model.name)})
@@ -138,6 +142,19 @@ def log_model(
     after: dict[str, Any] | None,
 ) -> None:
     activity.record(actor, Entry(action, MODEL, str(model.id), before, after))
+
+
+def log_columns(
+    actor: Actor,
+    action: str,
+    model: Model,
+    fields: list[Field],
+    before: dict[str, Any],
+    after: dict[str, Any],
+) -> None:
+    """An entry that later work looks up by column. What is the same on both sides is not shown."""
+    columns = {"columns": [field.column for field in fields]}
+    log_model(actor, action, model, before | columns, after | columns)
 
 
 def _title_field(model: Model, name: str) -> Field:

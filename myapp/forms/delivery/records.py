@@ -14,6 +14,7 @@ from myapp.core.transactions import transaction
 from myapp.data import catalog, changes
 from myapp.data.access import access_model
 from myapp.data.catalog import Model
+from myapp.data.operations.choices import present_name
 from myapp.data.permissions import PII as DATA_PII
 from myapp.data.record_ids import record_id
 from myapp.data.types import FIELD_TYPES
@@ -85,8 +86,9 @@ def gaps(destination: Destination, model: Model, questions: Questions) -> list[s
         if target is None:
             left_out.append(asked.label)
             continue
-        known = target.options.get("choices")
-        lacking = [one for one in asked.options.get("choices", ()) if known and one not in known]
+        known = target.options.get("choices", ())
+        offered = asked.options.get("choices", ()) if known else ()
+        lacking = [one for one in offered if present_name(model, target, one) not in known]
         if lacking:
             found.append(f"{target.label} lacks {choices(lacking)}, so those answers fail.")
     return [*found, f"Not delivered: {choices(left_out)}."] if left_out else found
@@ -120,7 +122,7 @@ def write(destination: Destination, submission: Submission, files: Mapping[str, 
         raise Conflict("Whoever set this delivery up may no longer do so. Save it again.") from None
     answers = {**submission.answers, **files, REFERENCE.key: f"{form.name} #{submission.number}"}
     data = {
-        target.key: _value(questions.fields.get(key, REFERENCE), target, answers[key])
+        target.key: _value(reach.model, questions.fields.get(key, REFERENCE), target, answers[key])
         for key, target in targets(destination, reach.model, questions).items()
         if key in answers
     }
@@ -128,7 +130,11 @@ def write(destination: Destination, submission: Submission, files: Mapping[str, 
     return record_id(reach.model.id, row["id"])
 
 
-def _value(asked: Field, target: Field, answer: Any) -> Any:
-    if target.type is asked.type:
+def _value(model: Model, asked: Field, target: Field, answer: Any) -> Any:
+    if target.type is not asked.type:
+        return asked.type.text(asked, answer, {}, ORGANIZATION_TIMEZONE.get())
+    if "choices" not in target.options:
         return answer
-    return asked.type.text(asked, answer, {}, ORGANIZATION_TIMEZONE.get())
+    if target.type.is_list:
+        return [present_name(model, target, one) for one in answer]
+    return present_name(model, target, answer)
