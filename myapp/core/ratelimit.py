@@ -2,6 +2,7 @@
 
 import logging
 import math
+import threading
 import time
 from contextlib import suppress
 from functools import cache
@@ -22,6 +23,8 @@ REST_SECONDS = 5
 
 # Until when, by URL.
 _left_alone: dict[str, float] = {}
+# `limits` imports redis on first use, and a second thread would find it half loaded.
+_importing = threading.Lock()
 
 
 @cache
@@ -29,7 +32,8 @@ def _limiter(redis_url: str) -> FixedWindowRateLimiter:
     if not redis_url:
         return FixedWindowRateLimiter(MemoryStorage())
     timeouts = {"socket_timeout": 0.5, "socket_connect_timeout": 0.5}
-    return FixedWindowRateLimiter(RedisStorage(redis_url, wrap_exceptions=True, **timeouts))  # type: ignore[arg-type]
+    with _importing:
+        return FixedWindowRateLimiter(RedisStorage(redis_url, wrap_exceptions=True, **timeouts))  # type: ignore[arg-type]
 
 
 def throttle(key: str, *, limit: int, seconds: int, message: str) -> None:
