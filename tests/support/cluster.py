@@ -55,7 +55,7 @@ class Server(Service):
     def is_up(self):
         assert self.process.poll() is None, self.log.read_text()
         with suppress(httpx2.TransportError):
-            return httpx2.get(f"{self.url}/healthz", trust_env=False, verify=False).is_success
+            return httpx2.get(f"{self.url}/readyz", trust_env=False, verify=False).is_success
         return False
 
 
