@@ -1,0 +1,1 @@
+"""Kills, restarts and full disks under load: `python -m benchmarks.faults`."""
