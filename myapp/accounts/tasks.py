@@ -49,28 +49,35 @@ def mail_link(job: RunningJob) -> None:
     )
     subject = f"Join {organization}" if invited else f"Reset your password for {organization}"
     try:
-        send_mail([directory.people()[link.user_id or ""].email], subject, text, message_id=job.id)
-    except MailError as error:
-        job.is_last_attempt = job.is_last_attempt or not error.retryable
+        _send(job, link.user_id or "", subject, text)
+    except Unavailable as error:
         if job.is_last_attempt:
             _record_failure(link.digest, error)
-        raise Unavailable(error.message) from None
+        raise
 
 
 @account.job("account.mail_welcome", attempts=6)
 def mail_welcome(job: RunningJob) -> None:
     """The invitation where there is only single sign-on, and so no password to choose."""
-    organization, invited = ORGANIZATION_NAME.get(), directory.people()[job.payload["user"]]
+    organization = ORGANIZATION_NAME.get()
     text = _WELCOME.format(
         inviter=directory.name_of(job.payload["inviter"]),
         organization=organization,
         url=trusted_base_url() + "/login",
     )
-    send_mail([invited.email], f"Join {organization}", text, message_id=job.id)
+    _send(job, job.payload["user"], f"Join {organization}", text)
+
+
+def _send(job: RunningJob, user_id: str, subject: str, text: str) -> None:
+    try:
+        send_mail([directory.people()[user_id].email], subject, text, message_id=job.id)
+    except MailError as error:
+        job.is_last_attempt = job.is_last_attempt or not error.retryable
+        raise Unavailable(error.message) from None
 
 
 @transaction()
-def _record_failure(link_digest: str, error: MailError) -> None:
+def _record_failure(link_digest: str, error: Unavailable) -> None:
     this = update(OneTimeLink).filter_by(digest=link_digest)
     db.session.execute(this.values(mail_error=error.message))
 

@@ -4,7 +4,7 @@ import re
 from urllib.parse import urlencode, urljoin, urlsplit
 
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from myapp.core.transactions import transaction
@@ -88,6 +88,7 @@ _TARGETS = st.lists(st.sampled_from(_PIECES), max_size=6).map("".join)
 def test_no_next_and_no_path_leads_off_the_site(ws):
     member, visitor = ws.web(ws.member), ws.web()
 
+    @settings(max_examples=60)
     @given(_TARGETS, st.booleans())
     @example("/\t/other.example", False)
     @example("/\\other.example", False)

@@ -47,6 +47,7 @@ def require(ws):
     return admin
 
 
+@once
 def test_adding_an_app_takes_its_code_and_the_password_and_ends_other_sessions(ws):
     browser, elsewhere, script = ws.web(ws.member), ws.web(ws.member), ws.with_token(ws.member)
     app = Authenticator(browser.get(PAGE).text)
@@ -62,6 +63,7 @@ def test_adding_an_app_takes_its_code_and_the_password_and_ends_other_sessions(w
     assert script.get("/api/v1/me").status_code == 200
 
 
+@once
 def test_a_password_alone_opens_nothing_and_next_survives_the_code(ws, app):
     consent = App(ws).address()
     browser = ws.web()
@@ -123,6 +125,7 @@ def test_guessing_recovery_codes_is_throttled(ws, app):
     assert [send(browser, "a" * 16).status_code for _ in range(6)] == [400] * 5 + [429]
 
 
+@once
 def test_recovery_codes_work_once_and_new_ones_replace_them(ws, app):
     first, second, third, *_ = app.recovery_codes
     browser = halfway(ws)

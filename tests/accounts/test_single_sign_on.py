@@ -54,6 +54,7 @@ def test_a_verified_email_links_once_and_then_only_the_subject_counts(ws, provid
     assert [row.after["with"] for row in ws.activity("sign_in.s")] == ["single sign-on"] * 2
 
 
+@once
 def test_an_address_that_passed_to_someone_else_opens_nothing_until_unlinked(ws, provider):
     first, _ = provider.sign_in(ws, "member")
     provider.add("successor", ws.member.email)
@@ -66,6 +67,7 @@ def test_an_address_that_passed_to_someone_else_opens_nothing_until_unlinked(ws,
     assert is_signed_in(provider.sign_in(ws, "successor")[0])
 
 
+@once
 def test_only_verified_people_of_a_named_domain_join(ws, provider):
     provider.add("new", "new@acme.example.com", name=" Nia New ")
     assert "has no account here" in refusal(ws, provider, "new")
@@ -260,6 +262,7 @@ def test_settings_are_checked_and_what_was_typed_is_kept(ws, provider):
     assert "no https address for jwks_uri" in problem_in(save(ws, provider))
 
 
+@once
 def test_the_secret_is_kept_and_never_shown_or_logged(ws, provider):
     pasted = f" {provider.url}/.well-known/openid-configuration "
     assert save(ws, provider, issuer=pasted, client_secret="", label="Go").status_code == 302

@@ -104,8 +104,11 @@ def _add_headers(response: Response) -> Response:
     if (current.endpoint or "").endswith("static") and response.status_code < 400:
         headers["Cache-Control"] = "public, max-age=604800"
         return response
-    headers.setdefault("Cache-Control", "no-store")
-    if headers.get("Content-Type") != "application/json":
+    # Asking `headers` for one that is not there raises and catches an exception, on every request.
+    given = {name.lower(): value for name, value in headers}
+    if "cache-control" not in given:
+        headers.add("Cache-Control", "no-store")
+    if given.get("content-type") != "application/json":
         headers.setdefault("Content-Security-Policy", PAGE_POLICY)
         headers.setdefault("Referrer-Policy", "same-origin")
         # A link that a model wrote could carry data away in its host name, with no click.
