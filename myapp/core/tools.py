@@ -14,6 +14,7 @@ from myapp.core.actor import Actor
 from myapp.core.definitions import Definition, In
 from myapp.core.errors import DomainError, Forbidden
 from myapp.core.ids import new_id
+from myapp.core.logs import note_call
 from myapp.core.schemas import Output
 from myapp.core.subjects import Link
 from myapp.core.transactions import transaction
@@ -109,15 +110,7 @@ def run(actor: Actor, tool: Tool[In, Out], arguments: object) -> Out:
 
 def report(actor: Actor, name: str, outcome: str, result: object, duration: float) -> None:
     """Log and signal a call. `invoke` does so; only a call to another server's tool needs this."""
-    log.info(
-        "tool=%s user=%s channel=%s credential=%s outcome=%s ms=%.1f",
-        name,
-        actor.user_id,
-        actor.channel,
-        actor.credential,
-        outcome,
-        duration * 1000,
-    )
+    note_call(actor, name, outcome, duration)
     for receiver in tool_called.receivers_for(actor):
         try:
             receiver(actor, name=name, result=result, duration=duration)

@@ -11,6 +11,7 @@ from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.budget import MAX_RESULT_BYTES, fit, within_budget
 from myapp.core.errors import DomainError, NotFound, choices, quoted
+from myapp.core.logs import note_call
 from myapp.core.outages import outage_behind
 from myapp.core.registry import registry
 from myapp.core.resources import WithAttachments
@@ -47,7 +48,7 @@ def call_tool(actor: Actor, params: types.CallToolRequestParams) -> dict[str, An
     tool, arguments = registry().tools.get(params.name), params.arguments or {}
     # One that the caller only lacks access to goes on, so that the refusal is explained and logged.
     if tool is None or not registry().serves(actor, tool):
-        log.info("tool=%s user=%s outcome=not_served", tool.name if tool else "?", actor.user_id)
+        note_call(actor, tool.name if tool else "?", "not_served", 0)
         valid = choices(offered.name for offered in registry().tools_for(actor))
         raise NotFound(f"There is no tool named {quoted(params.name)}. Tools: {valid}.")
     try:
