@@ -3,9 +3,10 @@
 import logging
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import event
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from myapp.core import sqlite
@@ -56,6 +57,8 @@ def transaction(*, wait: bool = True) -> Iterator[None]:
         raise
     except Exception as error:
         if outage := outage_behind(error):
+            with suppress(DBAPIError):  # Which is how SQLAlchemy learns what a raw cursor met.
+                session.rollback()
             raise outage from error
         raise
     finally:
