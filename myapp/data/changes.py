@@ -16,6 +16,7 @@ from myapp.data import store
 from myapp.data.access import Reach
 from myapp.data.names import default_slugs, slugify
 from myapp.data.permissions import PII
+from myapp.data.personal_choices import hides_choices, may_fill_in
 from myapp.data.record_ids import record_id
 from myapp.data.store import Columns
 from myapp.data.types.base import Field, parse_value
@@ -28,8 +29,7 @@ def new_values(reach: Reach, data: Mapping[str, Any], slug: str | None) -> Colum
     """What a new record would store, with defaults filled in."""
     sent = _by_field(reach, data)
     for field in sent:
-        # Anyone may fill in a personal field, unless a clash would confirm someone else's value.
-        if field.unique and not reach.sees(field):
+        if not may_fill_in(reach.actor, field):
             raise _needs_pii(field)
     defaults = {field: field.default for field in reach.model.fields}
     values = _parsed(reach, defaults | sent, {})
@@ -130,7 +130,11 @@ def _parsed(reach: Reach, sent: Mapping[Field, Any], old: Mapping[Any, Any]) -> 
         values[field.column] = field.type.merged(
             field, old.get(field.column), stored, reach.context
         )
-        if field.required and values[field.column] is None:
+        if (
+            field.required
+            and values[field.column] is None
+            and not hides_choices(reach.actor, field)
+        ):
             problems[f"data.{field.key}"] = "This is required."
     if problems:
         raise Invalid.of(problems)

@@ -14,6 +14,7 @@ from myapp.data.names import field_key, label_of, model_key
 from myapp.data.operations.field_specs import type_options
 from myapp.data.operations.models import natural_title
 from myapp.data.permissions import MANAGE_SCHEMA, PII, WRITE
+from myapp.data.personal_choices import may_fill_in
 from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import MAX_FIELDS, FieldSpec
 from myapp.data.types import FIELD_TYPES
@@ -172,7 +173,7 @@ def _new_target(
     personal = choice.personal
     if personal is None:
         personal = not is_title and (column.personal or kind.personal_by_default)
-    # Every reader of the schema sees a field's choices.
+    # As choices, these values would show in the schema and outlast their records.
     shows_values = "choices" in kind.option_names and (personal or is_title or is_key)
     if not choice.type and (shows_values or (is_title and not kind.can_be_title)):
         kind = FIELD_TYPES["text"]
@@ -263,7 +264,7 @@ def _check_targets(actor: Actor, plan: Plan) -> None:
         if field in fields[:position]:
             raise Invalid.at(target.argument, f"Another column fills {field.key} already.")
         # As in a single write: a clash or an unchanged row would confirm someone else's value.
-        if field.personal and (field.unique or plan.key) and not actor.can(PII):
+        if not may_fill_in(actor, field) or (plan.key and field.personal and not actor.can(PII)):
             raise Forbidden(f"{field.key} is a personal field. Setting it here needs {PII}.")
     if plan.key and not plan.key.field.type.can_be_unique:
         raise Invalid.at("key", f"A {plan.key.field.type.name} field cannot be the key.")
