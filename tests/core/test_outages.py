@@ -102,6 +102,13 @@ def test_no_request_meets_a_connection_that_a_restart_closed(on_postgres):
     assert client.get("/api/v1/me").status_code == 200
 
 
+def test_a_connection_lost_just_before_a_write_leaves_nothing_to_fail_later(on_postgres):
+    with on_postgres.context():
+        db.session.execute(select(1))
+        with database_away(on_postgres), pytest.raises(DatabaseAway), transaction():
+            pass
+
+
 def test_a_refusal_that_cannot_be_drawn_becomes_a_503(on_postgres, monkeypatch):
     monkeypatch.setattr(on_postgres.app, "testing", False)
     browser = on_postgres.web(on_postgres.member)
