@@ -1,0 +1,38 @@
+"""All the cases, and the reason for each route or command that has none."""
+
+from benchmarks.wide.cases import agents, commands, people, records, schema, selling, wiki
+from benchmarks.wide.cases.records import addresses
+
+__all__ = ["COMMANDS", "READS", "STORIES", "UNTIMED", "addresses"]
+
+_AREAS = (records, schema, wiki, selling, agents, people)
+READS = [case for area in _AREAS for case in area.READS]
+STORIES = [story for area in _AREAS for story in area.STORIES]
+COMMANDS = commands.COMMANDS
+
+_REASONS = {
+    "It waits on a model. benchmarks.assistant times our share of a turn.": (
+        "POST assistant.send",
+        "POST assistant.retry",
+        "POST assistant.try_model",
+    ),
+    "It waits on another MCP server.": (
+        "POST assistant.new_server",
+        "POST assistant.server",
+        "POST assistant.check_server",
+        "POST assistant.remove_server",
+        "monark tool-server add",
+    ),
+    "It needs Stripe.": (
+        "GET billing.back_from_checkout",
+        "POST billing.pay_subscription",
+        "POST billing.stripe_webhook",
+        "POST events.pay_ticket",
+    ),
+    "It needs a mail server.": ("POST admin.mail_link", "POST account.forgot_password"),
+    "It works only in an empty workspace.": ("GET account.setup", "POST account.setup"),
+    "It answers only under a path prefix.": ("GET oauth.openid_metadata", "GET oauth.keys"),
+    "It is always refused.": ("GET mcp.endpoint", "DELETE mcp.endpoint"),
+    "It does not end.": ("monark serve", "monark worker"),
+}
+UNTIMED = {name: reason for reason, names in _REASONS.items() for name in names}

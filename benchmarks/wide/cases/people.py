@@ -1,0 +1,134 @@
+"""Accounts, the admin's pages, the activity log and OAuth."""
+
+from typing import Any
+
+from flask import url_for
+
+from benchmarks.wide.case import as_admin, get, post, set_up, submit, tool
+from myapp.accounts.actors import host_actor
+from myapp.accounts.operations.invitations import issue_sign_in_link
+from tests.support.oauth import CALLBACK, READS as SCOPES, RESOURCE
+from tests.support.workspace import PASSWORD
+
+READS = [
+    get("/healthz", "ok", who=None),
+    get("/login", "Password", who=None),
+    get("/forgot-password", "assword", who=None),
+    get("/.well-known/oauth-authorization-server", "token_endpoint", who=None),
+    get("/.well-known/oauth-protected-resource", "/mcp", who=None),
+    get("/oauth/authorize?$consent", "Desk"),
+    get("/account", "Time zone"),
+    get("/account/apps", "Desk"),
+    get("/account/tokens", "API token"),
+    get("/account/tokens/new", "Deals"),
+    get("/api/v1/me", "$member"),
+    tool("get-my-profile", {}, "member@example.com"),
+    tool("my-oauth-applications", {}, "Desk"),
+    *as_admin(
+        get("/admin", "/admin/"),
+        get("/admin/organization", "Time zone"),
+        get("/admin/users", "Sample 1"),
+        get("/admin/users?search=user12@", "Sample 12"),
+        get("/admin/users/new", "Email"),
+        get("/admin/users/$member", "API token"),
+        get("/admin/roles", "team-1"),
+        get("/admin/roles/-/new", "Name"),
+        get("/admin/roles/by-owner", "Deals"),
+        get("/admin/oauth", "Desk"),
+        get("/admin/oauth/new", "Redirect"),
+        get("/admin/oauth/$application", "Sample 1"),
+        get("/admin/activity", "Deal "),
+        get("/admin/activity?cursor=$halfway_back", "Deal "),
+        get("/admin/activity?client=Rare", "Denied"),
+        get("/admin/activity?channel=cli", "Denied"),
+        get("/admin/activity?kind=changes", "Deal "),
+        get("/admin/activity?kind=permissions", "oken"),
+        get("/admin/activity?kind=denials&user=$admin", "Denied"),
+        get("/admin/activity?channel=api&user=$admin"),
+        get("/admin/activity?since=$ten_months_ago", "Deal "),
+        get("/admin/activity?since=$ten_months_ago&until=$ten_months_ago", "Deal "),
+        get("/admin/activity/$entry", "Deal 0"),
+        get("/admin/activity/export?since=$last_week", "Deal ", grows=True),
+    ),
+]
+
+
+def _static(endpoint: str, filename: str) -> Any:
+    def address(ws: Any, _known: object) -> str:
+        with ws.app.test_request_context():
+            return url_for(endpoint, filename=filename)
+
+    return address
+
+
+def _sign_in_link(ws: Any, known: dict[str, Any]) -> str:
+    with ws.context():
+        return issue_sign_in_link(host_actor(), known["colleague"])
+
+
+_USER, _APP = "/admin/users/$new_user", "/admin/oauth/$new_app"
+_APP_DETAILS = {"name": "Tool $n", "redirect_uris": CALLBACK, "confidential": "y"}
+_EXCHANGE = {
+    "grant_type": "authorization_code",
+    "client_id": "$client_id",
+    "code": "$code",
+    "code_verifier": "$verifier",
+    "redirect_uri": CALLBACK,
+    "resource": RESOURCE,
+}
+_ALLOW = {"scopes": SCOPES, "decision": "allow"}
+_REGISTRATION = {"client_name": "Laptop", "redirect_uris": [CALLBACK]}
+STORIES = [
+    [
+        set_up("our_script", _static("static", "js/app.js")),
+        set_up("bootstrap", _static("bootstrap.static", "css/bootstrap.min.css")),
+        get("$our_script", who=None),
+        get("$bootstrap", "Bootstrap", who=None),
+    ],
+    [
+        post("/login", {"email": "member@example.com", "password": PASSWORD}, who=None),
+        set_up("link", _sign_in_link),
+        get("$link", "/", who=None, note="one-time sign-in"),
+        post("/logout", shows="/login", who=None),
+    ],
+    [
+        submit("/account", {"name": "Member $n"}, shows="Saved"),
+        submit("/account/tokens/new", {"name": "Script"}, keep={"new_token": r"tok_\w+"}),
+        post("/account/tokens/$new_token/revoke", shows="no longer"),
+        post("/account/password", {"current": PASSWORD, "password": PASSWORD}, shows="changed"),
+        post("/account/sign-out-elsewhere", shows="signed out"),
+    ],
+    [
+        *as_admin(
+            submit("/admin/organization", {"name": "Sample $n"}, shows="Saved"),
+            submit("/admin/users/new", {"email": "new$n@example.com"}, keep={"new_user": r"users/(usr_\w+)"}),
+            submit(_USER, {"name": "New $n"}, shows="Saved"),
+            post(f"{_USER}/deactivate", shows="Deactivated"),
+            post(f"{_USER}/reactivate", shows="Reactivated"),
+            post(f"{_USER}/link", keep={"secret": r"/password/([\w-]+)"}),
+        ),
+        get("/password/$secret", "assword", who=None),
+        post("/password/$secret", {"password": PASSWORD}, who=None),
+    ],
+    as_admin(
+        submit("/admin/roles/-/new", {"name": "Crew $n", "copy_of": "viewer"}, shows="crew-$n"),
+        submit("/admin/roles/crew-$n", {"name": "Band $n"}, shows="Saved"),
+        post("/admin/roles/crew-$n/delete", shows="deleted"),
+    ),
+    as_admin(
+        submit("/admin/oauth/new", _APP_DETAILS, keep={"new_app": r"app_\w+"}),
+        submit(_APP, {"name": "Kit $n"}, shows="Saved"),
+        post(f"{_APP}/secret", shows="mrs_"),
+        post(f"{_APP}/block", {"blocked": "yes"}, shows="Blocked"),
+        post(f"{_APP}/delete", shows="Deleted"),
+        post("/admin/oauth", {"open": "on"}, shows="Saved"),
+    ),
+    [
+        post("/oauth/register", json=_REGISTRATION, shows="client_id", who=None),
+        post("/oauth/authorize?$consent", _ALLOW, keep={"code": r"code=([\w-]+)"}),
+        post("/oauth/token", _EXCHANGE, keep={"access": r'"access_token": ?"([^"]+)'}, who=None),
+        get("/account/apps", keep={"grant": r"grt_\w+"}, note="after consent"),
+        post("/account/apps/$grant/revoke", shows="disconnected"),
+        post("/oauth/revoke", {"client_id": "$client_id", "token": "$access"}, who=None),
+    ],
+]

@@ -1,0 +1,69 @@
+"""Times one action, and notes its statements."""
+
+import resource
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Engine, event
+
+
+@dataclass(frozen=True)
+class Statement:
+    sql: str
+    parameters: Any
+    started: float
+
+
+@dataclass(frozen=True)
+class Lap:
+    answer: Any
+    ms: float
+    statements: list[Statement]
+    ended: float
+
+    def slowest(self, count: int) -> list[tuple[float, Statement]]:
+        """Each with the milliseconds until the next, since SQLite works as rows are fetched."""
+        ends = [statement.started for statement in self.statements[1:]] + [self.ended]
+        timed = [
+            ((end - one.started) * 1000, one) for one, end in zip(self.statements, ends, strict=False)
+        ]
+        return sorted(timed, key=lambda pair: -pair[0])[:count]
+
+
+class Stopwatch:
+    """With `cpu` it counts processor time, that of a PostgreSQL on this Linux machine included."""
+
+    def __init__(self, engine: Engine, *, cpu: bool) -> None:
+        self._engine, self._statements = engine, list[Statement]()
+        self._backends = list[int]()
+        self._now = self._cpu_seconds if cpu else time.perf_counter
+        engine.dispose()
+        event.listen(engine, "before_cursor_execute", self._note)
+        if engine.dialect.name != "sqlite":
+            event.listen(engine, "connect", lambda new, _: self._backends.append(new.info.backend_pid))
+
+    def lap(self, action: Callable[[], Any]) -> Lap:
+        statements = self._statements = []
+        started = self._now()
+        answer = action()
+        ms, self._statements = (self._now() - started) * 1000, []
+        return Lap(answer, ms, statements, time.perf_counter())
+
+    def plan(self, statement: Statement) -> str:
+        if not statement.sql.lstrip().startswith(("SELECT", "WITH")):
+            return ""
+        how = "QUERY PLAN" if self._engine.dialect.name == "sqlite" else "ANALYZE"
+        with self._engine.connect() as connection:
+            rows = connection.exec_driver_sql(f"EXPLAIN {how} {statement.sql}", statement.parameters)
+            return "\n".join(f"    {row[-1]}"[:200] for row in rows)
+
+    def _note(self, _connection: object, _cursor: object, sql: str, parameters: Any, *_: object) -> None:
+        self._statements.append(Statement(sql, parameters, time.perf_counter()))
+
+    def _cpu_seconds(self) -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        own = time.process_time() + children.ru_utime + children.ru_stime
+        # Linux's clock of another process's time, as clock_getcpuclockid gives it.
+        return own + sum(time.clock_gettime(~pid << 3 | 2) for pid in self._backends)
