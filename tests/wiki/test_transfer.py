@@ -20,7 +20,10 @@ def zipped(files):
 
 def send(ws, data, query="", user=None):
     form = {"file": (BytesIO(data), "wiki.zip")}
-    return ws.web(user or ws.member).post(f"/wiki/import{query}", data=form, follow_redirects=True)
+    web = ws.web(user or ws.member)
+    response = web.post(f"/wiki/import{query}", data=form)
+    ws.run_jobs()
+    return web.get(response.location, follow_redirects=True) if response.location else response
 
 
 def export(ws, query=""):
@@ -109,13 +112,13 @@ def symbolic_link():
         (lambda: {"/out.md": "x"}, 400, "unsafe path"),
         (lambda: {"C:\\out.md": "x"}, 400, "unsafe path"),
         (lambda: {symbolic_link(): "target"}, 400, "unsafe path"),
-        (lambda: {"big.md": "x" * (2**20 + 1)}, 413, "“big.md”: A page may hold at most 1 MB"),
+        (lambda: {"big.md": "x" * (2**20 + 1)}, 200, "“big.md”: A page may hold at most 1 MB"),
         (lambda: {f"{n}.bin": bytes(2**20) for n in range(201)}, 413, "at most 200 MB"),
         (lambda: {"a/" * 600 + "deep.md": "x"}, 413, "500 levels"),
         (
             lambda: {"binary.md": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))},
-            400,
-            "binary.md",
+            200,
+            "Nothing was imported. “binary.md”",
         ),
     ],
 )
@@ -124,6 +127,40 @@ def test_a_bad_zip_changes_nothing(ws, files, status, message):
     response = send(ws, zipped({"a fine page.md": "Text", **files()}))
     assert response.status_code == status
     assert message in html.unescape(response.text)
+    assert outline(ws) == []
+    assert not list(ws.settings.data_dir.glob("files/*"))
+
+
+def test_an_import_is_a_job_that_only_its_sender_follows(ws):
+    def start(count):
+        form = {"file": (BytesIO(zipped({f"{n}.md": "Text" for n in range(count)})), "wiki.zip")}
+        with ws.queries() as statements:
+            return web.post("/wiki/import", data=form).location, len(statements)
+
+    web = ws.web(ws.member)
+    web.get("/wiki/import")
+    (address, for_one), (_, for_many) = start(1), start(120)
+    assert for_one == for_many
+    assert outline(ws) == []
+    assert "It goes on if you leave" in web.get(address).text
+    assert web.get(f"{address}/progress").json["working"]
+    assert ws.web(ws.teammate).get(address).status_code == 404
+    assert ws.web(ws.teammate).get(f"{address}/progress").status_code == 404
+    ws.run_jobs()
+    assert not web.get(f"{address}/progress").json["working"]
+    assert "Imported 1 page." in web.get(address, follow_redirects=True).text
+    assert len(outline(ws)) == 121
+    assert not list(ws.settings.data_dir.glob("files/*"))
+    with ws.queries() as statements:
+        assert len(ZipFile(BytesIO(export(ws))).namelist()) == 121
+    assert sum("wiki_revisions" in statement for statement in statements) == 3
+
+
+def test_an_import_needs_its_permissions_when_it_runs_too(ws):
+    form = {"file": (BytesIO(zipped({"page.md": "Text"})), "wiki.zip")}
+    assert ws.web(ws.member).post("/wiki/import", data=form).status_code == 302
+    ws.set_role("member", "wiki.read")
+    ws.run_jobs()
     assert outline(ws) == []
 
 

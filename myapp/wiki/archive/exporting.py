@@ -3,13 +3,13 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import IO
 from urllib.parse import quote
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
-from sqlalchemy import select
+from sqlalchemy import select, tuple_
 
 from myapp.core.db import db
 from myapp.core.files import StoredFile
@@ -21,6 +21,8 @@ from myapp.wiki.operations.files import WIKI_FILES, file_path
 
 _MAX_NAME_BYTES = 100
 _NOT_IN_NAMES = re.compile(rf'[<>:"/\\|?*\x00-\x1f{UNSEEN}]')
+# Each may hold 1 MB.
+_PAGES_AT_ONCE = 50
 # Windows keeps the first of these for devices, and the others mean something in a zip.
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d|_files|__macosx)(\..*)?", re.IGNORECASE)
 
@@ -47,15 +49,23 @@ def write_archive(pages: Sequence[tree.Node], target: IO[bytes]) -> None:
                 return None
             return quote(posixpath.relpath(f"/{paths[address]}", f"/{folder}"))
 
-        for page in pages:
+        for page, text in _with_texts(pages):
             path = paths[page_path(page.id)]
-            text = select(Revision.content).filter_by(page_id=page.id, version=page.version)
-            content = rewrite_links(
-                db.session.scalar(text) or "", partial(relative, posixpath.dirname(path))
-            )
+            content = rewrite_links(text, partial(relative, posixpath.dirname(path)))
             places[page.parent_id] += 1
             file = PageFile(page.title, page.icon, places[page.parent_id], content)
             archive.writestr(path, file.text())
+
+
+def _with_texts(pages: Sequence[tree.Node]) -> Iterator[tuple[tree.Node, str]]:
+    for start in range(0, len(pages), _PAGES_AT_ONCE):
+        batch = pages[start : start + _PAGES_AT_ONCE]
+        wanted = tuple_(Revision.page_id, Revision.version).in_([(p.id, p.version) for p in batch])
+        # SQLite would not take a list of pairs to the index.
+        indexed = Revision.page_id.in_([page.id for page in batch])
+        rows = db.session.execute(select(Revision.page_id, Revision.content).where(indexed, wanted))
+        texts = {row.page_id: row.content for row in rows}
+        yield from ((page, texts.get(page.id, "")) for page in batch)
 
 
 def _names(pages: Sequence[tree.Node]) -> dict[str, str]:

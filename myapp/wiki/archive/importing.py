@@ -49,6 +49,10 @@ class Import:
         self.file_ids: list[str] = []
 
     @property
+    def page_count(self) -> int:
+        return len(self._sources)
+
+    @property
     def height(self) -> int:
         return max(len(folder.parts) for folder in self._sources)
 

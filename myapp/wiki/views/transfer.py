@@ -1,11 +1,13 @@
 from tempfile import TemporaryFile
 
-from flask import Response, flash, redirect, request, send_file, url_for
+from flask import Response, flash, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
+from myapp.core.web.responses import json_response
 from myapp.core.web.security import accepts_uploads
+from myapp.data.importing.progress import read_progress
 from myapp.wiki.access import find_page
 from myapp.wiki.archive import unpacking
 from myapp.wiki.archive.exporting import file_name
@@ -23,12 +25,33 @@ def import_zip(actor: Actor) -> ResponseReturnValue:
     parent = find_page(parent_id) if parent_id else None
     if form.validate_on_submit():
         with form.showing_refusals():
-            done = transfer.import_pages(actor, form.file.data.stream, parent_id)
-            flash(f"Imported {done.pages:,} {'page' if done.pages == 1 else 'pages'}.")
-            if done.left_out:
-                flash(f"Other files that no page links to were left out: {done.left_out:,}.")
-            return redirect(url_for(".show", page_id=done.first_page_id))
+            job_id = transfer.start_import(actor, form.file.data.stream, parent_id)
+            return redirect(url_for(".importing", job_id=job_id))
     return form.render("wiki/import.html", parent=parent, limits=unpacking)
+
+
+@wiki.get("/import/<job_id>")
+@requires(READ, CREATE, AUTHOR)
+def importing(actor: Actor, job_id: str) -> ResponseReturnValue:
+    job = transfer.import_job(actor, job_id)
+    if job.status == "failed":
+        flash(f"Nothing was imported. {job.error}", "danger")
+        return redirect(url_for(".import_zip", parent=job.payload["parent"]))
+    if (done := job.result) is None:
+        return render_template("wiki/importing.html", job=job)
+    flash(f"Imported {done['pages']:,} {'page' if done['pages'] == 1 else 'pages'}.")
+    if done["left_out"]:
+        flash(f"Other files that no page links to were left out: {done['left_out']:,}.")
+    return redirect(url_for(".show", page_id=done["first_page"]))
+
+
+@wiki.get("/import/<job_id>/progress")
+@requires(READ, CREATE, AUTHOR)
+def import_progress(actor: Actor, job_id: str) -> Response:
+    job = transfer.import_job(actor, job_id)
+    stage = "Waiting" if job.status == "pending" else "Pages"
+    working = job.status in ("pending", "running")
+    return json_response({"working": working, "stage": stage, "percent": read_progress(job.id)[1]})
 
 
 @wiki.get("/export")
