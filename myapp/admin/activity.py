@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Select, false, func, select
+from sqlalchemy import ColumnElement, Select, and_, func, select
 
 from myapp.accounts import directory
 from myapp.admin.area import READ_ACTIVITY
@@ -44,10 +44,15 @@ _ACTIONS: dict[Kind, tuple[str, ...]] = {
         *(f"assistant.{verb}" for verb in ("created", "updated", "deleted")),
         *(f"tool_server.{verb}" for verb in ("added", "updated", "removed")),
         "exposure.changed",
+        "sign_in_policy.changed",
         "row_rule.changed",
     ),
     "sign-ins": (
         *(f"sign_in.{verb}" for verb in ("succeeded", "failed", "ended")),
+        *(f"second_factor.{verb}" for verb in ("added", "replaced", "removed", "reset")),
+        *(f"identity.{verb}" for verb in ("linked", "unlinked")),
+        "recovery_code.used",
+        "recovery_codes.renewed",
         "user.link_created",
         "user.password_changed",
     ),
@@ -60,6 +65,9 @@ _PHRASES = {
     "sign_in.succeeded": "Signed in",
     "sign_in.failed": "Sign-in failed",
     "sign_in.ended": "Signed out",
+    "sign_in_policy.changed": "Sign-in settings changed",
+    "identity.linked": "Single sign-on linked",
+    "identity.unlinked": "Single sign-on unlinked",
     "user.link_created": "One-time link created",
     "user.password_changed": "Password changed",
 }
@@ -113,7 +121,7 @@ class Happening:
 @requires(READ_ACTIVITY)
 def list_activity(actor: Actor, args: ActivityFilter) -> Slice[Happening]:
     """The latest first."""
-    page = paginate(_matching(actor, args), args, Activity.id)
+    page = _page(_matching(actor, args), args)
     return Slice(_described(actor, page.rows), page.next_cursor)
 
 
@@ -131,7 +139,7 @@ def export_rows(actor: Actor, args: ActivityFilter) -> Iterator[Sequence[Cell]]:
     query, zone = _matching(actor, args), ZoneInfo(actor.timezone)
     batch = args.model_copy(update={"limit": _EXPORT_BATCH, "cursor": None})
     while True:
-        page = paginate(query, batch, Activity.id)
+        page = _page(query, batch)
         happenings = _described(actor, page.rows)
         release_connection()
         yield from (_exported(happening, zone) for happening in happenings)
@@ -158,14 +166,22 @@ def _matching(actor: Actor, args: ActivityFilter) -> Select[Activity]:
         (Activity.client, args.client),
         (Activity.channel, args.channel),
     )
-    tests = [column == value for column, value in chosen if value]
+    # The period comes first, so that it leads where all are busy: its index has the pages' order.
+    tests = _within_days(args, ZoneInfo(actor.timezone))
+    tests += [column == value for column, value in chosen if value]
     if args.kind in _ACTIONS:
         tests.append(Activity.action.in_(_ACTIONS[args.kind]))
     query = select(Activity).where(listable_by(actor), *_led_by_rarest(tests))
     if args.kind == "changes":
         others = (*_ACTIONS["sign-ins"], DENIED, PERSONAL_DATA_READ)
         query = query.where(Activity.action.not_in(others))
-    return query.where(*_within_days(args, ZoneInfo(actor.timezone)))
+    return query
+
+
+def _page(query: Select[Activity], args: ActivityFilter) -> Slice[Activity]:
+    """A period is read in the order of its index, however long it is."""
+    by_time = [Activity.at] if args.since or args.until else []
+    return paginate(query, args, *by_time, Activity.id)
 
 
 def _led_by_rarest(tests: list[ColumnElement[bool]]) -> list[ColumnElement[bool]]:
@@ -188,15 +204,7 @@ def _within_days(args: ActivityFilter, zone: ZoneInfo) -> list[ColumnElement[boo
         period.append(Activity.at >= datetime.combine(args.since, time(), zone))
     if args.until:
         period.append(Activity.at < datetime.combine(args.until + timedelta(days=1), time(), zone))
-    if not period:
-        return []
-    # Pages run by id, so the period is turned into a range of ids. Adding 0 keeps the planner on
-    # the index of times.
-    ids = Activity.id + 0
-    first, last = db.session.execute(select(func.min(ids), func.max(ids)).where(*period)).one()
-    if first is None:
-        return [false()]
-    return [Activity.id.between(first, last), *map(_without_index, period)]
+    return [and_(*period)] if period else []
 
 
 def _described(actor: Actor, rows: Sequence[Activity]) -> list[Happening]:

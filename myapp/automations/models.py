@@ -54,7 +54,10 @@ class SavedGraph(Base):
 
 class Run(Base):
     __tablename__ = "automation_runs"
-    __table_args__ = (Index(None, "automation_id", "id"),)
+    __table_args__ = (
+        Index(None, "automation_id", "id"),
+        Index(None, "automation_id", "status", "id"),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     automation_id: Mapped[str] = mapped_column(ForeignKey("automations.id", ondelete="CASCADE"))

@@ -50,7 +50,9 @@ class Activity(Base):
     __table_args__ = (
         Index(None, "subject_id", "id"),
         # For the filters of the activity page.
-        *(Index(None, name, "id") for name in ("user_id", "client", "channel", "action", "at")),
+        *(Index(None, name, "id") for name in ("client", "channel", "action", "at")),
+        # With the channel, a busy user's few changes by agents are found without reading the rest.
+        Index(None, "user_id", "id", "channel"),
         Index(None, "change_id", sqlite_where=_HAS_CHANGE, postgresql_where=_HAS_CHANGE),
     )
 

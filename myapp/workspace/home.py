@@ -1,12 +1,16 @@
 """What the home page lists. It takes a few queries for each model, however large."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from heapq import nlargest
+from typing import Any
+
+from sqlalchemy import Row
 
 from myapp.core.actor import Actor
 from myapp.data.access import Reach, reach_of, readable_models
-from myapp.data.presenting import display_text, presenter_for, shown_value
+from myapp.data.presenting import Presenter, display_text, presenter_for, shown_value
 from myapp.data.queries import RecordQuery
 from myapp.data.schemas import Condition, Match, Selection
 from myapp.data.types.dates import from_micros
@@ -32,52 +36,56 @@ class Item:
 
 
 def recent(actor: Actor) -> list[Item]:
-    items = [item for reach in _reaches(actor) for item in _records(reach)]
+    items = _latest_records((reach, []) for reach in _reaches(actor))
     if actor.can(READ_WIKI):
         items += [
             Item(page.title, page.path, "Wiki", page.updated_at, "file-text", page.icon)
             for page in recent_pages(actor, MAX_ITEMS)
         ]
-    return _latest(items)
+    return nlargest(MAX_ITEMS, items, key=lambda item: item.changed_at)
 
 
 def assigned(actor: Actor) -> list[Item]:
     """Records in which a person field that the actor can see is the actor."""
-    items: list[Item] = []
+    lists: list[tuple[Reach, list[Condition]]] = []
     for reach in _reaches(actor):
         people = [field for field in reach.fields if field.type.name == "user"]
         mine = [Condition(field=field.key, value="@me") for field in people]
         groups = [[condition] for condition in mine[:_QUERIED_ALONE]] + [mine[_QUERIED_ALONE:]]
-        items += [item for group in groups if group for item in _records(reach, *group)]
-    return _latest(list(dict.fromkeys(items)))
+        lists += [(reach, group) for group in groups if group]
+    return _latest_records(lists)
 
 
 def _reaches(actor: Actor) -> list[Reach]:
     return [reach_of(actor, model) for model in readable_models(actor)]
 
 
-def _latest(items: list[Item]) -> list[Item]:
-    return sorted(items, key=lambda item: item.changed_at, reverse=True)[:MAX_ITEMS]
+def _latest_records(lists: Iterable[tuple[Reach, list[Condition]]]) -> list[Item]:
+    """Of the records that meet any of their model's conditions. Only those shown are described."""
+    found: dict[tuple[int, int], tuple[Presenter, Row[Any]]] = {}
+    for reach, any_of in lists:
+        match: Match = "any" if len(any_of) > 1 else "all"
+        selection = Selection.model_construct(key=reach.model.key, filter=any_of, match=match)
+        first_of_type = {field.type.name: field for field in reversed(reach.fields)}
+        details = tuple(first_of_type[kind] for kind in ("select", "date") if kind in first_of_type)
+        presenter = presenter_for(reach, details)
+        for row in RecordQuery(reach, selection).page(presenter, None, MAX_ITEMS)[0]:
+            found[reach.model.id, row.id] = presenter, row
+    latest = nlargest(MAX_ITEMS, found.values(), key=lambda pair: pair[1].updated_at)
+    return [_item(presenter, row) for presenter, row in latest]
 
 
-def _records(reach: Reach, *any_of: Condition) -> Iterator[Item]:
-    model, timezone = reach.model, reach.actor.timezone
-    first_of_type = {field.type.name: field for field in reversed(reach.fields)}
-    fields = tuple(first_of_type[kind] for kind in ("select", "date") if kind in first_of_type)
-    match: Match = "any" if len(any_of) > 1 else "all"
-    query = RecordQuery(
-        reach, Selection.model_construct(key=model.key, filter=list(any_of), match=match)
+def _item(presenter: Presenter, row: Row[Any]) -> Item:
+    model, timezone = presenter.reach.model, presenter.reach.actor.timezone
+    details = (
+        display_text(field, shown_value(field, row._mapping[field.column], {}), {}, timezone)
+        for field in presenter.fields
     )
-    for row in query.page(presenter_for(reach, fields), None, MAX_ITEMS)[0]:
-        details = (
-            display_text(field, shown_value(field, row._mapping[field.column], {}), {}, timezone)
-            for field in fields
-        )
-        yield Item(
-            model.title_of(row.title, row.id),
-            model.record_path(row.id),
-            model.name,
-            from_micros(row.updated_at),
-            "table",
-            details=tuple(filter(None, details)),
-        )
+    return Item(
+        model.title_of(row.title, row.id),
+        model.record_path(row.id),
+        model.name,
+        from_micros(row.updated_at),
+        "table",
+        details=tuple(filter(None, details)),
+    )

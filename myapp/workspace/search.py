@@ -1,7 +1,7 @@
 """One search over sections, wiki pages and records, among what the caller may see."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import get_args
 
@@ -52,7 +52,10 @@ def find(actor: Actor, query: str, kinds: Collection[str] = KINDS) -> list[Found
         sources += [_records(reach_of(actor, model), query) for model in readable_models(actor)]
     in_turns = [found for turn in zip_longest(*sources) for found in turn if found]
     in_turns.sort(key=lambda found: -closeness(index_terms(found.title), terms))
-    return in_turns[:MAX_RESULTS]
+    return [
+        replace(found, snippet=excerpt(found.snippet, terms)) if found.kind == "record" else found
+        for found in in_turns[:MAX_RESULTS]
+    ]
 
 
 def all_sections(actor: Actor) -> Iterator[Found]:
@@ -94,8 +97,8 @@ def _pages(query: str) -> Iterator[Found]:
 
 
 def _records(reach: Reach, query: str) -> list[Found]:
-    """Snippets never quote a personal field, whoever asks."""
-    model, terms = reach.model, query_terms(query)
+    """With all the text that a snippet may quote, which is never a personal field's."""
+    model = reach.model
     quotable = tuple(
         field
         for field in reach.fields
@@ -118,7 +121,7 @@ def _records(reach: Reach, query: str) -> list[Found]:
             "record",
             model.title_of(row.title, number),
             model.record_path(number),
-            excerpt("\n".join(row._mapping[field.column] or "" for field in quotable), terms),
+            "\n".join(row._mapping[field.column] or "" for field in quotable),
             model.name,
             "table",
             id=record_id(model.id, number),

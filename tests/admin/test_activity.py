@@ -108,6 +108,21 @@ def test_pages_and_the_export_hold_each_entry_once(ws, monkeypatch):
     assert [row["Subject"] for row in exported(admin, user=ws.member.id)] == expected
 
 
+def test_a_period_is_paged_by_time_and_costs_no_query_of_its_own(ws):
+    make_model(ws)
+    records = [{"data": {"name": f"Deal {number}"}} for number in range(60)]
+    ws.call(ws.member, "monark_write_records", {"key": "deals", "create": records})
+    admin = ws.web(ws.admin)
+    admin.get("/admin/activity")
+    with ws.queries() as unfiltered:
+        admin.get("/admin/activity")
+    with ws.queries() as filtered:
+        first = admin.get("/admin/activity?since=2020-01-01").text
+    assert len(filtered) == len(unfiltered)
+    second = admin.get(html.unescape(re.search(r'href="([^"]+)" rel="next"', first)[1])).text
+    assert re.findall(r">Deal (\d+)</a>", first + second) == list(map(str, range(59, -1, -1)))
+
+
 @pytest.mark.one_database
 def test_text_stays_text_on_the_page_and_in_a_spreadsheet(ws):
     make_model(ws)

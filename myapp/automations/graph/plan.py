@@ -64,7 +64,8 @@ class Plan:
         )
 
 
-@lru_cache(maxsize=256)
+# The list of automations checks every one that is on.
+@lru_cache(maxsize=1024)
 def saved_plan(graph_id: str) -> Plan:
     """A saved graph never changes, and its id is never used again."""
     return Plan(Graph.model_validate(db.session.get_one(SavedGraph, graph_id).graph))

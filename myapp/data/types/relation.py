@@ -145,11 +145,17 @@ class RelationType(FieldType):
         targets = context.targets(field.options["target"])
         if targets is None:
             return false()
-        visible = select(targets.table.c.id).where(targets.visible).correlate(None)
-        if op != "present":
-            visible = visible.where(targets.table.c.id.in_(slots[0]))
-        sources = select(RecordLink.source).filter_by(field_id=field.id)
-        return column.table.c.id.in_(sources.where(RecordLink.target.in_(visible)))
+        target, source = targets.table.c.id, column.table.c.id
+        visible = select(target).where(targets.visible)
+        if op == "present":  # Asked of each row in turn, so that a page need not list every link.
+            links = RecordLink.__table__.alias()
+            is_seen = visible.where(target == links.c.target).correlate(links).exists()
+            own = select(links.c.target).where(
+                links.c.field_id == field.id, links.c.source == source
+            )
+            return own.where(is_seen).correlate(column.table).exists()
+        wanted = RecordLink.target.in_(visible.where(target.in_(slots[0])).correlate(None))
+        return source.in_(select(RecordLink.source).filter_by(field_id=field.id).where(wanted))
 
     def json_schema(self, field: Field) -> Schema:
         one = {"type": "string", "description": "A record's id."}

@@ -1,0 +1,80 @@
+"""What keeps pages quick in a large workspace: their query counts, and the indexes that they walk."""
+
+import pytest
+
+from myapp.workspace import home, search
+
+
+def add_models(ws, keys):
+    for key in keys:
+        fields = [{"key": "name"}, {"key": "owner", "type": "user"}]
+        ws.call(ws.admin, "monark_create_model", {"key": key, "fields": fields})
+        records = [{"name": f"Task {number}", "owner": ws.member.id} for number in range(15)]
+        ws.call(ws.admin, "monark_write_records", {"key": key, "create": records})
+
+
+def calls_of(monkeypatch, module, name):
+    calls, function = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *given: calls.append(given) or function(*given))
+    return calls
+
+
+def plan_of(ws, web, path, table):
+    """How SQLite runs the page's statement that reads a page of the table."""
+    with ws.queries() as statements:
+        assert web.get(path).status_code == 200
+    (statement,) = [one for one in statements if f"FROM {table}" in one and "DESC" in one]
+    with ws.engine.connect() as connection:
+        blanks = (None,) * statement.count("?")
+        rows = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", blanks)
+        return "\n".join(row[-1] for row in rows)
+
+
+@pytest.fixture
+def on_sqlite(database):
+    if database != "sqlite":
+        pytest.skip("PostgreSQL plans by its statistics, and these tables are small")
+
+
+@pytest.mark.one_database
+def test_home_and_search_describe_only_what_they_show(ws, monkeypatch):
+    add_models(ws, ["chores", "errands", "jobs"])
+    web = ws.web(ws.member)
+    web.get("/")
+    described, quoted = (
+        calls_of(monkeypatch, home, "_item"),
+        calls_of(monkeypatch, search, "excerpt"),
+    )
+    with ws.queries() as statements:
+        assert web.get("/").text.count("Task ") == len(described) == 2 * home.MAX_ITEMS
+    assert sum("FROM records_" in statement for statement in statements) == 2 * 3
+    assert web.get("/search?q=task").text.count('href="/data/') == len(quoted) == search.MAX_RESULTS
+
+
+@pytest.mark.one_database
+@pytest.mark.usefixtures("on_sqlite")
+def test_filtered_lists_walk_an_index_in_their_own_order(ws):
+    graph = {"nodes": [{"id": "start", "type": "trigger.manual"}], "edges": []}
+    made = ws.call(ws.admin, "automation_create", {"name": "By hand", "graph": graph})
+    admin = ws.web(ws.admin)
+    for path, table, index in [
+        (f"/automation/{made['id']}/runs?status=failed", "automation_runs", "status_id"),
+        ("/admin/activity?since=2020-01-01", "activity", "at_id"),
+        ("/account/changes", "activity", "user_id_id_channel"),
+    ]:
+        plan = plan_of(ws, admin, path, table)
+        assert f"{index} (" in plan
+        assert "TEMP B-TREE" not in plan
+
+
+@pytest.mark.one_database
+@pytest.mark.usefixtures("on_sqlite")
+@pytest.mark.parametrize("op", ["present", "empty"])
+def test_a_page_of_records_with_or_without_links_lists_no_others(ws, op):
+    add_models(ws, ["chores"])
+    field = {"key": "after", "type": "relation", "target": "chores"}
+    ws.call(ws.admin, "monark_add_field", {"key": "chores", "field": field})
+    path = f'/api/v1/models/chores/records?count=false&filter=[{{"field":"after","op":"{op}"}}]'
+    plan = plan_of(ws, ws.with_token(ws.member), path, "records_1")
+    assert "records_1_recent" in plan
+    assert "LIST SUBQUERY" not in plan
