@@ -5,11 +5,13 @@ an earlier step of the story kept. `$n` is the number of the story's round.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from string import Template
 from typing import Any, Literal
 
-Door = Literal["GET", "POST", "PATCH", "DELETE", "form", "tool", "mcp", "command", "chore", "set-up"]
+Door = Literal[
+    "GET", "POST", "PATCH", "DELETE", "form", "tool", "mcp", "command", "chore", "set-up"
+]
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def set_up(name: str, arrange: Callable[[Any, dict[str, Any]], object]) -> Case:
 
 
 def as_admin(*cases: Case) -> list[Case]:
-    return [Case(**vars(case) | {"who": "admin"}) for case in cases]
+    return [replace(case, who="admin") for case in cases]
 
 
 def filled(value: Any, known: Mapping[str, Any]) -> Any:

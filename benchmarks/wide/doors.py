@@ -139,9 +139,10 @@ class _FormReader(HTMLParser):
             chosen = self.values[self._name]
             if "selected" in given or not (chosen or self._takes_several):
                 chosen[len(chosen) * self._takes_several :] = [given.get("value", "")]
-        elif tag == "input" and "name" in given and given.get("type") != "file":
-            if given.get("type") not in ("checkbox", "radio") or "checked" in given:
-                self.values.setdefault(given["name"], []).append(given.get("value", ""))
+        elif tag == "input" and "name" in given:
+            if given.get("type") in ("checkbox", "radio", "file") and "checked" not in given:
+                return
+            self.values.setdefault(given["name"], []).append(given.get("value", ""))
 
     def handle_data(self, data: str) -> None:
         if self._tag == "textarea":

@@ -27,7 +27,8 @@ class Lap:
         """Each with the milliseconds until the next, since SQLite works as rows are fetched."""
         ends = [statement.started for statement in self.statements[1:]] + [self.ended]
         timed = [
-            ((end - one.started) * 1000, one) for one, end in zip(self.statements, ends, strict=False)
+            ((end - one.started) * 1000, one)
+            for one, end in zip(self.statements, ends, strict=False)
         ]
         return sorted(timed, key=lambda pair: -pair[0])[:count]
 
@@ -42,7 +43,9 @@ class Stopwatch:
         engine.dispose()
         event.listen(engine, "before_cursor_execute", self._note)
         if engine.dialect.name != "sqlite":
-            event.listen(engine, "connect", lambda new, _: self._backends.append(new.info.backend_pid))
+            event.listen(
+                engine, "connect", lambda new, _: self._backends.append(new.info.backend_pid)
+            )
 
     def lap(self, action: Callable[[], Any]) -> Lap:
         statements = self._statements = []
@@ -56,10 +59,14 @@ class Stopwatch:
             return ""
         how = "QUERY PLAN" if self._engine.dialect.name == "sqlite" else "ANALYZE"
         with self._engine.connect() as connection:
-            rows = connection.exec_driver_sql(f"EXPLAIN {how} {statement.sql}", statement.parameters)
+            rows = connection.exec_driver_sql(
+                f"EXPLAIN {how} {statement.sql}", statement.parameters
+            )
             return "\n".join(f"    {row[-1]}"[:200] for row in rows)
 
-    def _note(self, _connection: object, _cursor: object, sql: str, parameters: Any, *_: object) -> None:
+    def _note(
+        self, _connection: object, _cursor: object, sql: str, parameters: Any, *_: object
+    ) -> None:
         self._statements.append(Statement(sql, parameters, time.perf_counter()))
 
     def _cpu_seconds(self) -> float:

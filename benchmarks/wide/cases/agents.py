@@ -84,7 +84,9 @@ def _proposal(note: str) -> Case:
 _SEVERAL = {"calls": [{"id": "$proposed"}]}
 STORIES = [
     as_admin(
-        tool("automation_create", {"name": "Hook $n", "graph": _WAITING}, keep={"hook": r"auto_\w+"}),
+        tool(
+            "automation_create", {"name": "Hook $n", "graph": _WAITING}, keep={"hook": r"auto_\w+"}
+        ),
         tool("automation_update", {"id": "$hook", "description": "Waits."}),
         submit(_HOOK, {"do": "save"}, shows="Saved"),
         post(f"{_HOOK}/webhook", keep={"secret": r"hooks/auto_\w+/([\w-]+)"}),

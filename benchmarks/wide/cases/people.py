@@ -7,7 +7,8 @@ from flask import url_for
 from benchmarks.wide.case import as_admin, get, post, set_up, submit, tool
 from myapp.accounts.actors import host_actor
 from myapp.accounts.operations.invitations import issue_sign_in_link
-from tests.support.oauth import CALLBACK, READS as SCOPES, RESOURCE
+from tests.support.oauth import CALLBACK, RESOURCE
+from tests.support.oauth import READS as SCOPES
 from tests.support.workspace import PASSWORD
 
 READS = [
@@ -101,7 +102,11 @@ STORIES = [
     [
         *as_admin(
             submit("/admin/organization", {"name": "Sample $n"}, shows="Saved"),
-            submit("/admin/users/new", {"email": "new$n@example.com"}, keep={"new_user": r"users/(usr_\w+)"}),
+            submit(
+                "/admin/users/new",
+                {"email": "new$n@example.com"},
+                keep={"new_user": r"users/(usr_\w+)"},
+            ),
             submit(_USER, {"name": "New $n"}, shows="Saved"),
             post(f"{_USER}/deactivate", shows="Deactivated"),
             post(f"{_USER}/reactivate", shows="Reactivated"),

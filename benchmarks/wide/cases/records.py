@@ -105,6 +105,7 @@ READS = [
     get(f"{_API}/aggregate?groupBy=stage&metrics=$sum", "sum_amount", grows=True),
     get(f"{_API}/aggregate?groupBy=stage,due:quarter&metrics=$sum", "-Q1", grows=True),
     get("/search", "Deals"),
+    get("/search?q=task", "Task "),
     get("/search?q=zephyr", "zephyr"),
     tool("workspace_search", {"query": "company 77"}, "Company 77"),
     mcp("tools/call", {"name": "monark_list_records", "arguments": {"key": "deals"}}, "Deal "),

@@ -109,7 +109,9 @@ STORIES = [
         post(f"{_NEW_EVENT}/status", {"status": "published"}),
         submit("/events/fair-$n", {"ticket_type_id": "$kind"}, keep={"held": r"tkt_\w+"}),
         post("/events/tickets/$held/cancel", shows="cancelled"),
-        submit(f"{_NEW_EVENT}/attendees/new", {"email": "user1@example.com"}, keep={"held": r"tkt_\w+"}),
+        submit(
+            f"{_NEW_EVENT}/attendees/new", {"email": "user1@example.com"}, keep={"held": r"tkt_\w+"}
+        ),
         submit("/events/manage/tickets/$held", shows="recorded"),
         post(f"{_NEW_EVENT}/call-off", shows="cancelled"),
     ),
@@ -123,7 +125,9 @@ STORIES = [
         post(f"{_NEW_EVENT}/delete", shows="deleted"),
     ),
     as_admin(
-        submit(f"{_EVENT}/attendees/new", {"email": "user2@example.com"}, keep={"seat": r"tkt_\w+"}),
+        submit(
+            f"{_EVENT}/attendees/new", {"email": "user2@example.com"}, keep={"seat": r"tkt_\w+"}
+        ),
         post("/events/manage/tickets/$seat/check-in", shows="Checked in"),
     ),
     as_admin(

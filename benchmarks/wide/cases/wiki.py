@@ -61,5 +61,9 @@ STORIES = [
     ],
     [post("/wiki/preview", json={"content": _TEXT + "$n"}, shows="<h2")],
     [post("/wiki/files", {"file": (b"Sample", "note.txt")}, shows="fil_")],
-    [post("/wiki/import", {"file": _zip_of(100)}, note="100 pages")],
+    [
+        post("/wiki/import", {"file": _zip_of(100)}, keep={"job": r"job_\w+"}, note="100 pages"),
+        get("/wiki/import/$job/progress", '"working":false'),
+        get("/wiki/import/$job", "Imported 101 pages"),
+    ],
 ]

@@ -8,7 +8,7 @@ from myapp.accounts.schemas import NewUser
 from myapp.core.ids import digest, new_id
 from myapp.core.registry import exposable_areas
 from myapp.core.transactions import transaction
-from myapp.data.permissions import READ_SCHEMA, record_permission
+from myapp.data.permissions import ACTIONS, READ_SCHEMA, record_permission
 from myapp.mcp.operations import change_exposure
 from myapp.oauth.models import Application, Grant, Token
 from tests.support.oauth import App
@@ -17,7 +17,7 @@ from tests.support.workspace import Workspace
 # Each has a role of its own name, with a row rule on deals, which `records` sets.
 RULED = ("by-owner", "by-company", "by-either")
 CAST = ("admin", "member", *RULED)
-_ON_RECORDS = [READ_SCHEMA, *map(record_permission, ("read", "write", "delete"))]
+_ON_RECORDS = [READ_SCHEMA, *map(record_permission, ACTIONS)]
 
 
 def seed(ws: Workspace, size: Size, _known: Known) -> Known:

@@ -48,7 +48,7 @@ _DEAL_FIELDS = [
     {"key": "notes", "type": "long_text"},
     {"key": "contract", "type": "file"},
 ]
-_ASSET_KINDS = [{"type": "text"}, _AMOUNT, _STAGE, _DUE, {"type": "integer"}]
+_ASSET_KINDS: list[dict[str, Any]] = [{"type": "text"}, _AMOUNT, _STAGE, _DUE, {"type": "integer"}]
 ASSET_KEYS = [f"c{number}" for number in range(100)]
 
 
@@ -83,7 +83,7 @@ def seed(ws: Workspace, size: Size, known: Known) -> Known:
 
     with ws.context(), transaction():
         admin = known["admin"]
-        fields = [{"key": "name"}, {"key": "email", "type": "email"}, _OWNER]
+        fields: list[Any] = [{"key": "name"}, {"key": "email", "type": "email"}, _OWNER]
         companies = _fill(admin, "companies", fields, size.companies, company)
         deals = _fill(admin, "deals", _DEAL_FIELDS, size.deals // 20 * TRASHED, deal, TRASHED)
         fields = [{**_ASSET_KINDS[n % 5], "key": key} for n, key in enumerate(ASSET_KEYS)]
