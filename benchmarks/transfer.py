@@ -1,10 +1,9 @@
-"""Rate and peak memory of `monark import` and `monark export`, for a CSV file.
+"""Rate and peak memory of importing and exporting a CSV file, and of backing up the result.
 
 The file has six columns: a unique code, a name, a word from a short list, a date, a whole number
 and an amount. Each step is the real command in a process of its own, on a new workspace for each
 size. Its time runs from start to exit, start-up included, and so does the search index that an
-import builds. Memory is the process's peak of anonymous resident memory, sampled from /proc; it
-leaves out the pages of the database file that SQLite maps, which the system can drop at any time.
+import builds. Memory is the process's peak of anonymous resident memory, sampled from /proc.
 """
 
 import argparse
@@ -17,7 +16,7 @@ import time
 from datetime import date, timedelta
 from pathlib import Path
 
-from benchmarks.harness import Bench, print_table, workspace
+from benchmarks.harness import print_table, workspace
 
 WORDS = ("amber", "birch", "cedar", "delta", "ember", "fjord", "grove", "harbor", "iris", "juniper")
 STAGES = ("lead", "offer", "won", "lost")
@@ -41,13 +40,13 @@ def write_file(path: Path, rows: int, *, seed: int) -> None:
         )
 
 
-def run(bench: Bench, output: Path, *arguments: object) -> tuple[float, float]:
+def run(environment: dict[str, str], output: Path, *arguments: object) -> tuple[float, float]:
     """Seconds, and peak megabytes."""
     command = [sys.executable, "-m", "myapp", *map(str, arguments)]
     started, peak = time.perf_counter(), 0
     with (
         output.open("wb") as file,
-        subprocess.Popen(command, env=bench.environment(), stdout=file) as process,
+        subprocess.Popen(command, env=environment, stdout=file) as process,
     ):
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text()
@@ -60,9 +59,10 @@ def run(bench: Bench, output: Path, *arguments: object) -> tuple[float, float]:
 
 def measure(rows: int, database_url: str) -> list[list[object]]:
     with workspace(database_url) as bench:
-        first, second, output = (
-            bench.settings.data_dir / name for name in ("1.csv", "2.csv", "out")
+        first, second, output, archive, restored = (
+            bench.settings.data_dir / name for name in ("1.csv", "2.csv", "out", "all.zip", "new")
         )
+        elsewhere = {"MONARK_DATA_DIR": str(restored), "MONARK_DATABASE_URL": ""}
         write_file(first, rows, seed=1)
         write_file(second, rows, seed=2)
         model = f"deals-{rows}"
@@ -76,11 +76,14 @@ def measure(rows: int, database_url: str) -> list[list[object]]:
                 "--key",
                 "code",
             ],
+            "Back up": ["backup", archive],
+            "Restore, into SQLite": ["restore", archive],
             "Export": ["export", model],
         }
         table: list[list[object]] = []
         for name, arguments in steps.items():
-            seconds, megabytes = run(bench, output, *arguments)
+            environment = bench.environment() | (elsewhere if arguments[0] == "restore" else {})
+            seconds, megabytes = run(environment, output, *arguments)
             table.append([name, rows, seconds, rows / seconds, megabytes])
         with output.open("rb") as exported:
             if sum(1 for _ in exported) != rows + 1:

@@ -21,7 +21,7 @@ class Case:
     target: str
     # What a right answer holds.
     shows: str = ""
-    # A user of `seeding.people.CAST`, or None for a visitor.
+    # One of `seeding.people.CAST`, a "visitor" who keeps their cookies, or None for a new one.
     who: str | None = "member"
     # A form's values, which for "form" go over those that its page starts with.
     data: Mapping[str, Any] | None = None
@@ -46,6 +46,8 @@ class Case:
 
 
 Story = list[Case]
+# The note of a case that is slow on purpose.
+HASHES = "hashes a password"
 
 
 def get(path: str, shows: str = "", **more: Any) -> Case:

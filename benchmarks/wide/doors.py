@@ -28,7 +28,7 @@ class WrongAnswer(Exception):
 class Doors:
     def __init__(self, ws: Workspace, known: dict[str, Any]) -> None:
         self.ws, self.known = ws, dict(known)
-        self.browsers = {who: ws.web(self._person(who)) for who in CAST}
+        self.browsers = {who: ws.web(self._person(who)) for who in CAST} | {"visitor": ws.web()}
 
     def prepared(self, case: Case) -> Callable[[], Any]:
         """All that is to be timed, with everything else done."""
@@ -79,7 +79,7 @@ class Doors:
 
     def _request(self, case: Case, method: str, path: str, **options: Any) -> Callable[[], Any]:
         options = {name: value for name, value in options.items() if value is not None}
-        if case.who and path.startswith(("/api/", "/mcp")):
+        if case.who and path.startswith(("/api/", "/mcp", "/metrics")):
             client = self.ws.app.test_client()
             client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {self.known['tokens'][case.who]}"
         else:

@@ -80,9 +80,10 @@ class _Session:
     def __init__(self, ws: Workspace, place: Place, choices: Choices, outcome: Outcome) -> None:
         self.ws, self.choices, self.outcome = ws, choices, outcome
         self.watch = Stopwatch(ws.engine, cpu=choices.cpu)
-        self.doors = Doors(
-            ws, place.known | {"folder": place.folder} | cases.addresses(place.known)
-        )
+        with ws.context():
+            known = place.known | {"folder": place.folder} | cases.addresses(place.known)
+        self.doors = Doors(ws, known)
+        ws.settings.metrics_token = place.known["tokens"]["admin"]
         self.reached = set[str]()
         compile_templates(ws.app)
         request_started.connect(self._note_route, ws.app)

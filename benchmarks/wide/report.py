@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 
 from benchmarks.harness import print_table
+from benchmarks.wide.case import HASHES
 from benchmarks.wide.measuring import Figure
 
 BUDGET_MS = 100
@@ -32,8 +33,9 @@ def report(labels: Sequence[str], sizes: Sequence[dict[str, Figure]]) -> None:
 
     table("Every case", names)
     commands = [name for name in names if name.startswith("monark ")]
-    bounded = [name for name in names if name not in commands and not small[name].grows]
-    growing = [name for name in names if name not in commands and small[name].grows]
+    served = [name for name in names if name not in commands and HASHES not in name]
+    bounded = [name for name in served if not small[name].grows]
+    growing = [name for name in served if small[name].grows]
     if len(names) <= _SHOWN * 4 or not bounded:
         return
     pages = [small[name] for name in bounded if name.startswith("GET ")]

@@ -29,6 +29,11 @@ _REASONS = {
         "POST billing.stripe_webhook",
         "POST events.pay_ticket",
     ),
+    "It needs an identity provider.": (
+        "POST account.sign_in_policy",
+        "GET account.start_single_sign_on",
+        "GET account.finish_single_sign_on",
+    ),
     "It needs a mail server.": ("POST admin.mail_link", "POST account.forgot_password"),
     "It works only in an empty workspace.": ("GET account.setup", "POST account.setup"),
     "It answers only under a path prefix.": ("GET oauth.openid_metadata", "GET oauth.keys"),

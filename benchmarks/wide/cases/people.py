@@ -2,17 +2,22 @@
 
 from typing import Any
 
+import pyotp
 from flask import url_for
 
-from benchmarks.wide.case import as_admin, get, post, set_up, submit, tool
+from benchmarks.wide.case import HASHES, as_admin, get, post, set_up, submit, tool
 from myapp.accounts.actors import host_actor
+from myapp.accounts.models import SecondFactor
 from myapp.accounts.operations.invitations import issue_sign_in_link
+from myapp.core.db import db
+from myapp.core.transactions import transaction
 from tests.support.oauth import CALLBACK, RESOURCE
 from tests.support.oauth import READS as SCOPES
 from tests.support.workspace import PASSWORD
 
 READS = [
     get("/healthz", "ok", who=None),
+    get("/readyz", '"database":"ok"', who=None),
     get("/login", "Password", who=None),
     get("/forgot-password", "assword", who=None),
     get("/.well-known/oauth-authorization-server", "token_endpoint", who=None),
@@ -26,7 +31,9 @@ READS = [
     tool("get-my-profile", {}, "member@example.com"),
     tool("my-oauth-applications", {}, "Desk"),
     *as_admin(
+        get("/metrics", "monark_"),
         get("/admin", "/admin/"),
+        get("/admin/sign-in", "Single sign-on"),
         get("/admin/organization", "Time zone"),
         get("/admin/users", "Sample 1"),
         get("/admin/users?search=user12@", "Sample 12"),
@@ -67,6 +74,13 @@ def _sign_in_link(ws: Any, known: dict[str, Any]) -> str:
         return issue_sign_in_link(host_actor(), known["colleague"])
 
 
+def _give_second_factor(ws: Any, known: dict[str, Any]) -> None:
+    with ws.context(), transaction():
+        factor = SecondFactor(user_id=known["colleague"], secret="", last_step=0, recovery_codes=[])
+        db.session.add(factor)
+
+
+_MEMBER = {"email": "member@example.com", "password": PASSWORD}
 _USER, _APP = "/admin/users/$new_user", "/admin/oauth/$new_app"
 _APP_DETAILS = {"name": "Tool $n", "redirect_uris": CALLBACK, "confidential": "y"}
 _EXCHANGE = {
@@ -79,7 +93,31 @@ _EXCHANGE = {
 }
 _ALLOW = {"scopes": SCOPES, "decision": "allow"}
 _REGISTRATION = {"client_name": "Laptop", "redirect_uris": [CALLBACK]}
+_FACTOR = "/account/second-factor"
+_CODES = {f"code{n}": rf"data:text/plain,(?:[\w-]+%0A){{{n}}}([\w-]+)" for n in range(2)}
+
+
+def _proof(code: str) -> dict[str, str]:
+    return {"current": PASSWORD, "code": code}
+
+
 STORIES = [
+    [
+        get(_FACTOR, keep={"app_secret": r"((?:[A-Z2-7]{4} ?){8})"}),
+        set_up("first", lambda _ws, known: pyotp.TOTP(known["app_secret"].replace(" ", "")).now()),
+        post(_FACTOR, {"current": PASSWORD, "first_code": "$first"}, keep=_CODES, note=HASHES),
+        get(f"{_FACTOR}/recovery-codes", "recovery codes"),
+        post(f"{_FACTOR}/recovery-codes", _proof("$code0"), keep=_CODES, note=HASHES),
+        submit("/login", _MEMBER, shows="/login/code", who="visitor", note=HASHES),
+        get("/login/code", "Code", who="visitor"),
+        submit("/login/code", {"code": "$code0"}, who="visitor"),
+        get(f"{_FACTOR}/off", "Turn off"),
+        post(f"{_FACTOR}/off", _proof("$code1"), shows="is off", note=HASHES),
+    ],
+    [
+        set_up("factor", _give_second_factor),
+        post("/admin/users/$colleague/reset-second-factor", shows="removed", who="admin"),
+    ],
     [
         set_up("our_script", _static("static", "js/app.js")),
         set_up("bootstrap", _static("bootstrap.static", "css/bootstrap.min.css")),
@@ -87,7 +125,6 @@ STORIES = [
         get("$bootstrap", "Bootstrap", who=None),
     ],
     [
-        post("/login", {"email": "member@example.com", "password": PASSWORD}, who=None),
         set_up("link", _sign_in_link),
         get("$link", "/", who=None, note="one-time sign-in"),
         post("/logout", shows="/login", who=None),
@@ -96,7 +133,7 @@ STORIES = [
         submit("/account", {"name": "Member $n"}, shows="Saved"),
         submit("/account/tokens/new", {"name": "Script"}, keep={"new_token": r"tok_\w+"}),
         post("/account/tokens/$new_token/revoke", shows="no longer"),
-        post("/account/password", {"current": PASSWORD, "password": PASSWORD}, shows="changed"),
+        post("/account/password", {"current": PASSWORD, "password": PASSWORD}, note=HASHES),
         post("/account/sign-out-elsewhere", shows="signed out"),
     ],
     [
@@ -108,12 +145,13 @@ STORIES = [
                 keep={"new_user": r"users/(usr_\w+)"},
             ),
             submit(_USER, {"name": "New $n"}, shows="Saved"),
+            post(f"{_USER}/unlink", shows="Unlinked"),
             post(f"{_USER}/deactivate", shows="Deactivated"),
             post(f"{_USER}/reactivate", shows="Reactivated"),
             post(f"{_USER}/link", keep={"secret": r"/password/([\w-]+)"}),
         ),
         get("/password/$secret", "assword", who=None),
-        post("/password/$secret", {"password": PASSWORD}, who=None),
+        post("/password/$secret", {"password": PASSWORD}, who=None, note=HASHES),
     ],
     as_admin(
         submit("/admin/roles/-/new", {"name": "Crew $n", "copy_of": "viewer"}, shows="crew-$n"),
@@ -126,6 +164,8 @@ STORIES = [
         post(f"{_APP}/secret", shows="mrs_"),
         post(f"{_APP}/block", {"blocked": "yes"}, shows="Blocked"),
         post(f"{_APP}/delete", shows="Deleted"),
+        post("/admin/sign-in/second-factor", {"rule": "optional"}, shows="Saved"),
+        post("/admin/sign-in/remove", shows="removed"),
         post("/admin/oauth", {"open": "on"}, shows="Saved"),
     ),
     [

@@ -6,7 +6,11 @@ from urllib.parse import quote
 from benchmarks.wide.case import Case, as_admin, get, mcp, post, set_up, submit, tool
 from benchmarks.wide.seeding.people import RULED
 from benchmarks.wide.seeding.records import ASSET_KEYS
+from myapp.accounts.actors import host_actor
 from myapp.core import codec
+from myapp.core.paging import decode_cursor, encode_cursor
+from myapp.data.operations.reads import get_record, list_records
+from myapp.data.types.dates import to_micros
 
 _API = "/api/v1/models/deals"
 _RECORD = r"rec_\w+"
@@ -26,6 +30,14 @@ def addresses(known: dict[str, Any]) -> dict[str, str]:
         "sum": {"op": "sum", "field": "amount"},
     }
     found = {name: quote(codec.dumps([condition])) for name, condition in conditions.items()}
+    # Nine tenths of the way down each list.
+    early = get_record(host_actor(), {"id": known["some_deals"][200]})
+    row = int(early.id.rpartition("_")[2], 16)
+    depths = {"": to_micros(early.updated_at), "-amount": 10**6, "stage": "won"}
+    for sort, value in depths.items():
+        first = list_records(host_actor(), {"key": "deals", "sort": sort, "count": False})
+        name = decode_cursor(first.next_cursor or "", 3)[0]
+        found[f"deep_by_{sort.lstrip('-') or 'change'}"] = encode_cursor([name, value, row])
     return found | {"every_column": ",".join(ASSET_KEYS)}
 
 
@@ -55,7 +67,7 @@ READS = [
     get("/data/deals?filter=$tagged", "Deal "),
     get("/data/deals?filter=$of_company", "Deal "),
     get("/data/deals?filter=$has_partner", "Deal "),
-    get("/data/deals?filter=$no_partner", grows=True),
+    get("/data/deals?filter=$no_partner", grows=True, note="none matches"),
     get("/data/deals?filter=$mine&sort=due", "Deal "),
     get("/data/deals?filter=$overdue", "Deal "),
     get("/data/deals?filter=$rare_text", "Deal 777", grows=True),
@@ -98,6 +110,9 @@ READS = [
     get("/api/v1/models/assets/records", "c99"),
     get("/api/v1/records/$deal", "Deal 0"),
     get(f"{_API}/records", '"total":$deal_count'),
+    get(f"{_API}/records?cursor=$deep_by_change", "Deal "),
+    get(f"{_API}/records?sort=-amount&cursor=$deep_by_amount", "Deal "),
+    get(f"{_API}/records?sort=stage&cursor=$deep_by_stage", "Deal "),
     get(f"{_API}/records?limit=100&sort=-amount", "Deal "),
     get(f"{_API}/records?filter=$of_company", "Deal ", grows=True),
     get(f"{_API}/records?search=deal+777", "Deal 777"),

@@ -1,6 +1,6 @@
 """Forms, events and billing."""
 
-from benchmarks.wide.case import as_admin, get, post, submit, tool
+from benchmarks.wide.case import HASHES, as_admin, get, post, submit, tool
 from benchmarks.wide.seeding.selling import ANSWERS, STEPS
 
 _FORM, _EVENT = "/forms/manage/$form", "/events/manage/$event"
@@ -85,9 +85,18 @@ STORIES = [
         submit(_NEW_FORM, shows="saved"),
         post(f"{_NEW_FORM}/preview", {"builder": "row=a&a.label=Name&a.type=text"}, shows="Name"),
         submit(f"{_NEW_FORM}/try", _FILLED),
-        submit(f"{_NEW_FORM}/settings", {"access": "password", "password": "a long password"}),
+        submit(
+            f"{_NEW_FORM}/settings",
+            {"access": "password", "password": "a long password"},
+            note=HASHES,
+        ),
         post(f"{_NEW_FORM}/status", {"status": "published"}, shows="Published"),
-        post("/forms/poll-$n/unlock", {"password": "a long password"}, shows="/forms/poll-$n"),
+        post(
+            "/forms/poll-$n/unlock",
+            {"password": "a long password"},
+            shows="/forms/poll-$n",
+            note=HASHES,
+        ),
         post(f"{_NEW_FORM}/replace-link", shows="no longer"),
         post(f"{_NEW_FORM}/delivery", {"name": "Poll $n"}),
         submit(f"{_NEW_FORM}/delivery/model?model=poll-$n", shows="saved"),
