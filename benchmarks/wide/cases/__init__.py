@@ -20,7 +20,6 @@ _REASONS = {
         "POST assistant.new_server",
         "POST assistant.server",
         "POST assistant.check_server",
-        "POST assistant.remove_server",
         "monark tool-server add",
     ),
     "It needs Stripe.": (

@@ -1,8 +1,13 @@
 """Automations, the assistant's pages, and MCP's listings."""
 
-from benchmarks.wide.case import Case, as_admin, get, mcp, post, submit, tool
+from typing import Any
+
+from benchmarks.wide.case import Case, as_admin, get, mcp, post, set_up, submit, tool
 from benchmarks.wide.seeding.agents import graph
+from myapp.assistant.models import ToolServer
 from myapp.core import codec
+from myapp.core.db import db
+from myapp.core.transactions import transaction
 
 _AUTOMATION, _CHAT = "/automation/$automation", "/chat/$conversation"
 
@@ -51,9 +56,7 @@ READS = [
         get("/admin/assistants", "Assistant"),
         get("/admin/assistants/new", "Instructions"),
         get("/admin/assistants/default", "Instructions"),
-        get("/admin/tool-servers", "docs"),
         get("/admin/tool-servers/new", "Address"),
-        get("/admin/tool-servers/$tool_server", "docs.example.com"),
         get("/admin/usage", "Sample 1", grows=True),
         get("/admin/usage?days=365", "Sample 1", grows=True),
         get("/admin/mcp", "Wiki"),
@@ -81,6 +84,13 @@ def _proposal(note: str) -> Case:
     )
 
 
+def _add_tool_server(ws: Any, _known: object) -> str:
+    """With no address, so that nothing can ever call it."""
+    with ws.context(), transaction():
+        db.session.add(server := ToolServer(name="handbook", url=""))
+    return server.id
+
+
 _SEVERAL = {"calls": [{"id": "$proposed"}]}
 STORIES = [
     as_admin(
@@ -97,7 +107,7 @@ STORIES = [
         post(f"{_HOOK}/delete", shows="deleted"),
     ),
     as_admin(
-        submit("/automation/new", _DRAFT, shows="Saved"),
+        post("/automation/new", _DRAFT | {"description": ""}, shows="Saved"),
         tool("automation_test", {"id": "$automation", "recordId": "$deal"}, "run_"),
         post(f"{_AUTOMATION}/test", {"record": "$deal"}, shows="run_"),
         post(f"{_AUTOMATION}/runs/cancel", shows="Cancelled"),
@@ -120,10 +130,16 @@ STORIES = [
         post("/chat/$new_chat/delete"),
     ],
     as_admin(
+        set_up("server", _add_tool_server),
+        get("/admin/tool-servers", "handbook"),
+        get("/admin/tool-servers/$server", "handbook"),
+        post("/admin/tool-servers/$server/use", shows="Saved"),
+        post("/admin/tool-servers/$server/remove"),
+    ),
+    as_admin(
         submit("/admin/assistants/new", {"name": "Guide $n"}, shows="Saved"),
         submit("/admin/assistants/guide-$n", {"instructions": "Be brief."}, shows="Saved"),
         post("/admin/assistants/guide-$n/delete"),
-        post("/admin/tool-servers/$tool_server/use", shows="Saved"),
         submit("/admin/model", {"name": "sample", "key": "never-sent"}, shows="Saved"),
         post("/admin/model/forget"),
         submit("/admin/mcp", shows="Saved"),

@@ -6,11 +6,10 @@ from typing import Any
 from benchmarks.wide.seeding.bulk import Known, insert_all, moments, rows_of
 from benchmarks.wide.sizes import Size
 from myapp.accounts.actors import actor_for
-from myapp.assistant.models import Call, ChatMessage, Conversation, TokenUse, ToolServer
+from myapp.assistant.models import Call, ChatMessage, Conversation, TokenUse
 from myapp.automations.models import Notification, Run, Step
 from myapp.automations.operations.automations import create_automation, enable_automation
 from myapp.automations.operations.runs import run_test
-from myapp.core.db import db
 from myapp.core.ids import new_id
 from myapp.core.transactions import transaction
 from tests.support.chat import Chat, Stream
@@ -97,7 +96,4 @@ def _conversations(ws: Workspace, size: Size, known: Known) -> Known:
                 for number, (at, user) in steps
             ),
         )
-        # It is only shown, never called.
-        server = ToolServer(name="docs", url="https://docs.example.com/mcp")
-        db.session.add(server)
-    return {"conversation": long_one, "call": call["id"], "tool_server": server.id}
+    return {"conversation": long_one, "call": call["id"]}
