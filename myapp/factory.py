@@ -5,7 +5,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from flask import Flask, request
+from flask import Flask, request, template_rendered
 
 from myapp.core import migrate
 from myapp.core.area import Area
@@ -18,6 +18,7 @@ from myapp.core.plugins import with_plugins
 from myapp.core.registry import Registry
 from myapp.core.settings import Settings
 from myapp.core.sharing import join_workspace
+from myapp.core.sparing import build_models_on_first_use, open_package_lazily
 from myapp.core.web.errors import init_error_pages
 from myapp.core.web.layout import init_layout, static_url_path
 from myapp.core.web.security import init_security
@@ -42,8 +43,8 @@ AREA_PACKAGES = (
     "admin",
     "monitoring",
 )
-# Importing these is what attaches an area's tools, pages and jobs to it.
-DECLARING_MODULES = ("models", "operations", "resources", "subjects", "tasks", "views")
+# Importing these is what attaches an area's tools and jobs to it, as `views` does its pages.
+DECLARING_MODULES = ("models", "operations", "resources", "subjects", "tasks")
 
 
 class _App(Flask):
@@ -53,9 +54,19 @@ class _App(Flask):
 
 
 def create_app(
-    settings: Settings | None = None, *, plugins: Sequence[Area] = (), migrated: bool = True
+    settings: Settings | None = None,
+    *,
+    plugins: Sequence[Area] = (),
+    migrated: bool = True,
+    views: bool = True,
 ) -> Flask:
-    """The app, on an up-to-date database unless `migrated` is false."""
+    """The app, on an up-to-date database unless `migrated` is false.
+
+    Commands and workers answer no requests, and start sooner and smaller without `views`.
+    """
+    build_models_on_first_use()
+    for package in ("mcp", "mcp.server"):  # They would load a client and a second server: 10 MB.
+        open_package_lazily(package)
     settings = settings or Settings()
     settings.prepare()
     app = _App(
@@ -67,7 +78,7 @@ def create_app(
     init_security(app, settings)
     init_layout(app)
     init_error_pages(app)
-    Registry(with_plugins(app, built_in_areas(), plugins)).install(app)
+    Registry(with_plugins(app, built_in_areas(views=views), plugins)).install(app)
     app.wsgi_app = observed(app.wsgi_app)  # type: ignore[method-assign, assignment]
     if migrated:
         with app.app_context():
@@ -79,22 +90,32 @@ def create_served_app(role: Role = "web", settings: Settings | None = None) -> F
     """The app for a server or a worker, which keeps a log and reports that it is running."""
     settings = settings or Settings()
     start_logging(settings.log_format, [count] if settings.metrics_token else [])
-    app = create_app(settings)
+    app = create_app(settings, views=role == "web")
     with app.app_context():
         join_workspace()
     start_reporting(app, role)
     if role == "web":
-        compile_templates_in_background(app)
+        _compile_templates_after_the_first_page(app)
     collect_garbage_rarely()
     return app
 
 
-def built_in_areas() -> list[Area]:
+def _compile_templates_after_the_first_page(app: Flask) -> None:
+    """They take 6 MB, which a process that only agents use can do without."""
+
+    def start(_sender: Flask, **_page: object) -> None:
+        template_rendered.disconnect(start)
+        compile_templates_in_background(app)
+
+    template_rendered.connect(start, app, weak=False)
+
+
+def built_in_areas(*, views: bool = True) -> list[Area]:
     areas: list[Area] = []
     for package in AREA_PACKAGES:
         declared = vars(import_module(f"myapp.{package}.area")).values()
         areas.extend(value for value in declared if isinstance(value, Area) and value not in areas)
-        for module in DECLARING_MODULES:
+        for module in (*DECLARING_MODULES, "views") if views else DECLARING_MODULES:
             if find_spec(f"myapp.{package}.{module}"):
                 import_module(f"myapp.{package}.{module}")
     return areas

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from myapp.assistant import erasure  # noqa: F401 It follows what happens to other subjects.
 from myapp.assistant.area import assistant
 from myapp.assistant.operations.assistants import ASSISTANT
 from myapp.assistant.operations.model import MODEL_CHOICE

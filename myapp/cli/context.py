@@ -33,7 +33,7 @@ def open_workspace(settings: "Settings | None" = None, *, migrated: bool = True)
     from myapp.factory import create_app
 
     with told_in_one_line():
-        app = create_app(settings or load_settings(), migrated=migrated)
+        app = create_app(settings or load_settings(), migrated=migrated, views=False)
         wakes: list[bool] = []
         app.extensions[WAKER] = lambda: wakes.append(True)
         with app.app_context():

@@ -10,6 +10,7 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 
+from myapp.core.outside import OutsideError
 from myapp.core.preferences import ORGANIZATION_NAME
 from myapp.core.settings import settings
 from myapp.core.transactions import release_connection
@@ -19,11 +20,8 @@ TIMEOUT_SECONDS = 20
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-class MailError(Exception):
-    def __init__(self, message: str, *, retryable: bool = False) -> None:
-        super().__init__(message)
-        self.message = message
-        self.retryable = retryable
+class MailError(OutsideError):
+    """The mail was not sent."""
 
 
 def mail_is_set_up() -> bool:

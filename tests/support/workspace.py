@@ -30,7 +30,10 @@ from myapp.core.jobs.runner import run_due_jobs
 from myapp.core.registry import registry
 from myapp.core.tools import invoke
 from myapp.core.transactions import transaction
-from myapp.factory import create_app
+from myapp.factory import built_in_areas, create_app
+
+# A command assembles the app without views, and Flask lets none be added after that.
+built_in_areas()
 
 PASSWORD = "correct horse battery"
 CAST = {

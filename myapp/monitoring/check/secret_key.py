@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy import select
 
 from myapp.accounts.models import SecondFactor
+from myapp.accounts.policy import provider
 from myapp.assistant.models import ToolServer
 from myapp.automations.models import Secret
 from myapp.billing.provider.connection import SECRET_KEY, WEBHOOK_SECRET
@@ -47,6 +48,8 @@ def _stored_secrets() -> Iterator[tuple[str, str | None]]:
         yield "model keys", connection.get("key")
     for preference in (SECRET_KEY, WEBHOOK_SECRET):
         yield "Stripe's keys", preference.get()
+    if single_sign_on := provider():
+        yield "the single sign-on secret", single_sign_on.client_secret
     for kind, column in _COLUMNS.items():
         yield from ((kind, value) for value in db.session.scalars(select(column)))
 

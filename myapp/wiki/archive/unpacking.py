@@ -10,8 +10,6 @@ from pathlib import PurePosixPath
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-import chardet
-
 from myapp.core import codec
 from myapp.core.errors import Invalid, TooLarge, quoted
 from myapp.core.files import MAX_ATTACHMENT_MEGABYTES
@@ -74,6 +72,8 @@ class Archive:
 
     def text(self, path: PurePosixPath) -> str:
         data = self.read(path)
+        import chardet  # Large, and seldom needed.
+
         found = chardet.detect(data, max_bytes=len(data) + 1, exclude_encodings=_MADE_OF_ASCII)
         try:
             text = data.decode(found["encoding"] or "utf-8")
