@@ -16,7 +16,7 @@ from myapp.automations.operations.automations import new_webhook_secret
 from myapp.automations.permissions import VIEW
 from myapp.core import codec
 from myapp.core.actor import Actor
-from myapp.core.errors import Conflict, DomainError, Invalid, RateLimited, Unauthenticated
+from myapp.core.errors import Conflict, DomainError, Invalid, Unauthenticated
 from myapp.core.guards import checks_own_credentials, requires
 from myapp.core.ids import digest
 from myapp.core.ratelimit import throttle_credential
@@ -44,8 +44,7 @@ def receive_webhook(automation_id: str, secret: str = "") -> Response:
             run_id = start_live(_admitted(automation_id, secret), payload, caused_by)
     except DomainError as error:
         refusal = json_response(error.as_json(), error.status)
-        if isinstance(error, RateLimited):
-            refusal.headers["Retry-After"] = str(error.retry_after)
+        refusal.headers.update(error.headers())
         return refusal
     return json_response({"runId": run_id}, 202)
 

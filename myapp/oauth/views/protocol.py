@@ -9,7 +9,7 @@ from flask import Response, current_app, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from myapp.core import codec
-from myapp.core.errors import DomainError, Invalid, RateLimited
+from myapp.core.errors import DomainError, Invalid
 from myapp.core.guards import checks_own_credentials
 from myapp.core.web.responses import json_body, json_response
 from myapp.core.web.security import client_address
@@ -36,8 +36,7 @@ def _for_clients(view: View) -> View:
             response = _error(
                 _CODES.get(error.status, "invalid_request"), error.message, error.status
             )
-            if isinstance(error, RateLimited):
-                response.headers["Retry-After"] = str(error.retry_after)
+            response.headers.update(error.headers())
             return response
 
     csrf.exempt(answer)
