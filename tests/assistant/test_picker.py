@@ -5,8 +5,11 @@ import re
 import pytest
 
 from tests.support.chat import Chat, Stream
-from tests.support.deals import add_record, read_record, titles
+from tests.support.deals import add_record, read_record, set_rule, titles
+from tests.support.forms import add_form, submit
+from tests.support.graphs import create, on, save
 from tests.support.models import stand_in_model
+from tests.support.selling import make_event
 
 
 def run(chat, tool, inputs):
@@ -113,3 +116,58 @@ def test_events_are_picked_by_name_starting_with_the_one_on_screen(ws):
             ws.admin, tool, subject=event["id"]
         )
     assert event["id"] not in form(ws.admin, "update-ticket-type", subject=event["id"])
+
+
+def options(response, name):
+    """The values of a list in a tool's form, by label."""
+    (listed,) = re.findall(rf'<select[^>]* name="{name}".*?</select>', response.text, re.DOTALL)
+    return {label: value for value, label in re.findall(r'value="([^"]+)">([^<]+)', listed)}
+
+
+@pytest.mark.one_database
+def test_no_tool_asks_for_an_id(ws, deal):
+    chat = Chat(ws, ws.admin)
+    for name in re.findall(r'data-tool="([^"]+)"', chat.web.get("/chat/tools").text):
+        form = chat.submit_form(name, {"arg.key": "deals", "add": "arg.update"}).text
+        typed = re.findall(r'<(?:input|textarea)[^>]* name="arg\.([\w.]+)"(?! value="")', form)
+        ids = [path for path in typed if re.fullmatch(r"(update\.0\.)?id|\w+Id|delete", path)]
+        # A step's id is a name that the automation's author gave it.
+        assert set(ids) <= {"nodeId"}, name
+
+
+def test_ticket_types_submissions_and_runs_are_picked_by_name(ws, deal):
+    chat = Chat(ws, ws.admin)
+    event = make_event(ws, {"name": "Early bird"}, name="Tasting")
+    form = add_form(ws)
+    submit(ws)
+    automation = save(ws, on("record.created", model="deals"), create("copy", "deals", name="X"))
+
+    def offered(tool, name="arg.id", **sent):
+        return options(chat.submit_form(tool, sent), name)
+
+    assert offered("update-ticket-type") == {"Tasting: Early bird": event["ticketTypes"][0]["id"]}
+    assert list(offered("get-submission")) == [f"{form['name']} #1"]
+    assert offered("automation_test", "arg.recordId", **{"arg.id": automation}) == {
+        "Acme": deal["id"]
+    }
+    started = ws.call(ws.admin, "automation_test", {"id": automation, "recordId": deal["id"]})
+    assert list(offered("automation_get_run", "arg.runId").values()) == [started["runId"]]
+
+
+def test_only_deleted_records_within_reach_are_offered_for_restoring(ws, deal):
+    for record in (deal, add_record(ws, name="Mine", owner=ws.teammate.id)):
+        ws.call(ws.admin, "monark_delete_record", {"id": record["id"]})
+    set_rule(ws, "member", [{"field": "owner", "value": "@me"}])
+    form = ws.web(ws.teammate).get("/chat/tools/monark_restore_record")
+    assert list(options(form, "arg.id")) == ["Mine · Deals"]
+
+
+def test_a_batch_searches_for_its_records_and_keeps_them_by_title(ws, chat, deal):
+    gone = add_record(ws, name="Gone")
+    row = "arg.update.0"
+    sent = {"arg.key": "deals", "arg.update#": row, f"{row}.data#": f"{row}.data.0", f"{row}.id": deal["id"]}
+    sent |= {f"{row}.data.0.name": "name", f"{row}.data.0.value": "New", "arg.delete": gone["id"]}
+    form = chat.submit_form("monark_write_records", sent).text
+    assert re.findall(r'aria-label="Remove (Acme|Gone)"', form) == ["Acme", "Gone"]
+    chat.confirm(*Stream(run(chat, "monark_write_records", sent)).calls)
+    assert titles(ws, ws.admin) == ["New"]

@@ -1,6 +1,6 @@
 """A form made from a tool's JSON Schema. To add or remove a row, it is sent and drawn again."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -25,17 +25,29 @@ class Pick:
     label: str
     # Labels by value.
     options: Mapping[str, str]
+    # Whether the form is drawn again after a choice.
+    reshapes: bool = False
+
+
+@dataclass(frozen=True)
+class RecordPick:
+    """A search among a model's records."""
+
+    label: str
+    model_id: int
+    # Titles by id, of those that the user may see.
+    titles: Callable[[Sequence[str]], dict[str, str]]
 
 
 # The list for the argument at a path, where it has one.
-Picks = Callable[[str], Pick | None]
+Picks = Callable[[str], Pick | RecordPick | None]
 
 
 @dataclass
 class Part:
     """One argument. Its `path` is how a refusal names it, and its `value` is None while empty."""
 
-    kind: Literal["input", "group", "rows"]
+    kind: Literal["input", "records", "group", "rows"]
     name: str
     path: str
     label: str
@@ -43,6 +55,8 @@ class Part:
     input: wtforms.Field | None = None
     children: list["Part"] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    # What `record_picker` takes, for the kind "records".
+    picker: dict[str, Any] = field(default_factory=dict)
 
     def place(self, path: str, problem: str) -> None:
         """Put a problem beside the innermost part that it is about."""
@@ -93,7 +107,13 @@ class SchemaReader:
                     rows[-1].path = "?"
             values = [row.value for row in rows if row.value is not None]
             return Part("rows", name, path, label, values or None, children=rows)
-        return self._input(schema, name, path, key, required)
+        pick = self._picks(path)
+        if not isinstance(pick, RecordPick):
+            return self._input(schema, name, path, key, required, pick)
+        picked, is_list = pick.titles(self._sent.getlist(name)), schema["type"] == "array"
+        value = list(picked) if is_list else next(iter(picked), None)
+        picker = {"model_id": pick.model_id, "picked": picked, "multiple": is_list}
+        return Part("records", name, path, pick.label, value or None, picker=picker)
 
     def _pairs(self, name: str, path: str, key: str, required: bool) -> Part:
         """An object of any names. A dot in a name makes an object within it."""
@@ -137,7 +157,6 @@ class SchemaReader:
     ) -> Part:
         is_list = schema["type"] == "array"
         item = schema["items"] if is_list else schema
-        pick = None if is_list else pick or self._picks(path)
         options = pick.options if pick else {} if is_list else _options(item)
         help_text = f"{schema.get('description', '')} {'One a line.' * is_list}".strip()
         default = schema.get("default", "")
@@ -147,9 +166,12 @@ class SchemaReader:
             "description": "" if pick else help_text,
             "render_kw": {"aria-required": str(required).lower()},
         }
+        if pick and pick.reshapes:
+            settings["render_kw"]["data-reshapes"] = ""
         unbound: Any
-        if options:
+        if options or pick:
             blank = {"": f"({options[default]})" if default in options else ""}
+            blank = blank if options else {"": "(Nothing to choose from)"}
             listed = [wtforms.SelectChoice(*pair) for pair in {**blank, **options}.items()]
             unbound = wtforms.SelectField(**settings, choices=listed, validate_choice=False)
         elif is_list or key in _LONG_TEXTS:

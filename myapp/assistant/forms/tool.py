@@ -1,15 +1,18 @@
 """The tool picker's form: the schema's inputs, with real ones for models, records and pages."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from werkzeug.datastructures import MultiDict
 
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox, is_from_plugin, runs_unasked
-from myapp.assistant.forms.schema import Pick, SchemaReader
+from myapp.assistant.forms.picks import source_for
+from myapp.assistant.forms.schema import Pick, RecordPick, SchemaReader
+from myapp.automations.access import access_automation
+from myapp.automations.editor.payloads import sample_records
 from myapp.core.errors import DomainError
-from myapp.core.registry import registry
 from myapp.core.tools import AnyTool, Tool, run
 from myapp.data import catalog
 from myapp.data.access import reach_of, readable_models
@@ -22,24 +25,6 @@ from myapp.data.types.base import OPERATOR_LABELS
 
 _TAKE_A_RECORD = {"monark_get_record", "monark_update_record", "monark_delete_record"}
 _TAKE_VALUES = {"monark_create_record", "monark_update_record"}
-# By area: the tool that lists its things, and the labels of the arguments that name one.
-_LISTS = {
-    "wiki": (
-        "wiki_list_pages",
-        {"id": "Page", "parentId": "Under", "newParentId": "Under", "beforeId": "Before"},
-    ),
-    "automations": ("automation_list", {"id": "Automation"}),
-    "events": ("list-all-events", {"id": "Event", "eventId": "Event"}),
-    "forms": ("list-all-forms", {"id": "Form", "formId": "Form"}),
-}
-# Members' tools name a thing by its slug, and list only what is published.
-_SLUG_LISTS = {
-    "get-event": ("list-events", {"slug": "Event"}),
-    "get-form": ("list-forms", {"slug": "Form"}),
-    "submit-form": ("list-forms", {"slug": "Form"}),
-}
-TAKE_ANOTHER_ID = {"update-ticket-type", "get-submission"}
-_MAX_OPTIONS = 100
 # These only make sense to a program.
 _LEFT_OUT = {"cursor", "count", "offset", "slug", "version"}
 
@@ -53,9 +38,7 @@ class ToolForm:
         self.models = {model.key: model.name for model in readable_models(box.agent)}
         self.model = self._chosen_model()
         record_id = sent.get("arg.id", "") if self.takes_record else ""
-        self.picked = {
-            one: link.title for one, link in record_links(box.agent, [record_id]).items()
-        }
+        self.picked = self._titles([record_id])
         self.values = self._values_form()
 
         schema = tool.input_schema
@@ -110,24 +93,34 @@ class ToolForm:
         fields = reach_of(self._agent, self.model).fields if self.model else ()
         return {field.key: field.label for field in fields}
 
-    def _pick(self, argument: str) -> Pick | None:
-        if self._area == "data":
-            names_model = argument == "key" and self.tool.name != "monark_create_model"
-            if names_model or argument.endswith(".target"):
-                return Pick("Model" if names_model else "Related model", self.models)
-            if re.fullmatch(r"filter\.\d+\.op", argument):
-                return Pick(
-                    "Test", OPERATOR_LABELS | {"contains": "contains", "starts": "starts with"}
-                )
-            return Pick("Field", self._fields()) if argument.endswith(".field") else None
-        name = self.tool.name
-        listing, arguments = _SLUG_LISTS.get(name) or _LISTS.get(self._area, ("", {}))
-        if argument in arguments and name not in TAKE_ANOTHER_ID:
-            with suppress(DomainError):
-                lister, key = registry().tool(listing), "slug" if name in _SLUG_LISTS else "id"
-                most = {"limit": _MAX_OPTIONS} if "limit" in lister.input.model_fields else {}
-                page = run(self._agent, lister, most).model_dump()
-                if not page.get("nextCursor"):
-                    titles = {one[key]: one.get("title") or one["name"] for one in page["items"]}
-                    return Pick(arguments[argument], titles)
+    def _pick(self, argument: str) -> Pick | RecordPick | None:
+        if self._area == "data" and (pick := self._pick_in_model(argument)):
+            return pick
+        with suppress(DomainError):
+            if (self.tool.name, argument) == ("automation_test", "recordId"):
+                return self._records_to_test_with()
+            source = source_for(self._area, self.tool.name, argument)
+            return source.pick(self._agent) if source else None
         return None
+
+    def _pick_in_model(self, argument: str) -> Pick | RecordPick | None:
+        if argument == "key" and self.tool.name != "monark_create_model":
+            return Pick("Model", self.models, reshapes=True)
+        if argument.endswith(".target"):
+            return Pick("Related model", self.models)
+        if re.fullmatch(r"filter\.\d+\.op", argument):
+            return Pick("Test", OPERATOR_LABELS | {"contains": "contains", "starts": "starts with"})
+        if re.fullmatch(r"update\.\d+\.id|delete", argument):
+            label = "Delete" if argument == "delete" else "Record"
+            return RecordPick(label, self.model.id, self._titles) if self.model else Pick(label, {})
+        return Pick("Field", self._fields()) if argument.endswith(".field") else None
+
+    def _titles(self, ids: Sequence[str]) -> dict[str, str]:
+        return {one: link.title for one, link in record_links(self._agent, ids).items()}
+
+    def _records_to_test_with(self) -> Pick:
+        chosen = self._sent.get("arg.id")
+        records = (
+            sample_records(self._agent, access_automation(chosen).trigger, "") if chosen else []
+        )
+        return Pick("Record", {record["id"]: record["title"] for record in records or ()})

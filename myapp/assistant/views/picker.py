@@ -7,7 +7,8 @@ from werkzeug.datastructures import MultiDict
 from myapp.assistant.area import assistant
 from myapp.assistant.chat.sources import links_to
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox
-from myapp.assistant.forms.tool import TAKE_ANOTHER_ID, ToolForm
+from myapp.assistant.forms.picks import TAKE_ANOTHER_ID
+from myapp.assistant.forms.tool import ToolForm
 from myapp.assistant.operations.turns import run_by_hand, toolbox_of
 from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import Addressed

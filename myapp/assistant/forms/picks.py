@@ -1,0 +1,127 @@
+"""What the tool picker offers by name, in place of an input for an id."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import select
+
+from myapp.assistant.forms.schema import Pick
+from myapp.automations.models import Automation, Run
+from myapp.automations.permissions import VIEW as VIEW_AUTOMATIONS
+from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.guards import requires
+from myapp.core.registry import registry
+from myapp.core.schemas import PageArguments
+from myapp.core.tools import run
+from myapp.core.web.layout import format_moment
+from myapp.data.access import reach_of, readable_models
+from myapp.data.operations.browsing import list_trash
+from myapp.events import permissions as events
+from myapp.events.models import Event, TicketType
+from myapp.forms import permissions as forms
+from myapp.forms.models import Form, Submission
+
+# Of things that pile up, such as runs, the latest are offered.
+_LATEST = 100
+_MAX_PAGES = 10
+
+Options = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Source:
+    label: str
+    # None where there are too many to list.
+    options: Callable[[Actor], Options | None]
+    # Whether the choice decides what other inputs offer.
+    reshapes: bool = False
+
+    def pick(self, agent: Actor) -> Pick | None:
+        options = self.options(agent)
+        return None if options is None else Pick(self.label, options, self.reshapes)
+
+
+def _listed_by(tool_name: str, key: str = "id") -> Callable[[Actor], Options | None]:
+    def options(agent: Actor) -> Options | None:
+        lister, found = registry().tool(tool_name), Options()
+        arguments: dict[str, Any] = {"limit": 100} if "limit" in lister.input.model_fields else {}
+        for _ in range(_MAX_PAGES):
+            page = run(agent, lister, arguments).model_dump()
+            found |= {one[key]: one.get("title") or one["name"] for one in page["items"]}
+            if not page.get("nextCursor"):
+                return found
+            arguments["cursor"] = page["nextCursor"]
+        return None
+
+    return options
+
+
+def _deleted_records(agent: Actor) -> Options:
+    trashed = [
+        (record, model)
+        for model in readable_models(agent)
+        if reach_of(agent, model).may("delete")
+        for record in list_trash(agent, model.key, PageArguments(limit=_LATEST)).rows
+    ]
+    trashed.sort(key=lambda pair: pair[0].deleted_at, reverse=True)
+    return {record.id: f"{record.title} · {model.name}" for record, model in trashed[:_LATEST]}
+
+
+@forms.staff_only
+def _submissions(agent: Actor) -> Options:
+    query = select(Submission.id, Form.name, Submission.number).join_from(Submission, Form)
+    rows = db.session.execute(query.order_by(Submission.id.desc()).limit(_LATEST))
+    return {one: f"{form} #{number}" for one, form, number in rows}
+
+
+@events.staff_only
+def _ticket_types(agent: Actor) -> Options:
+    query = select(TicketType.id, Event.name, TicketType.name).join(TicketType.event)
+    ordered = query.order_by(Event.starts_at.desc(), TicketType.id).limit(_LATEST * _MAX_PAGES)
+    return {one: f"{event}: {name}" for one, event, name in db.session.execute(ordered)}
+
+
+@requires(VIEW_AUTOMATIONS)
+def _runs(agent: Actor) -> Options:
+    query = select(Run.id, Automation.name, Run.created_at, Run.status).join_from(Run, Automation)
+    rows = db.session.execute(query.order_by(Run.id.desc()).limit(_LATEST))
+    return {
+        one: f"{name} · {format_moment(at, agent.timezone)} · {status}"
+        for one, name, at, status in rows
+    }
+
+
+_PAGES, _AUTOMATIONS = _listed_by("wiki_list_pages"), _listed_by("automation_list")
+_EVENT = Source("Event", _listed_by("list-all-events"))
+_FORM = Source("Form", _listed_by("list-all-forms"))
+# Members' tools name a thing by its slug, and list only what is published.
+_PUBLISHED_FORM = Source("Form", _listed_by("list-forms", "slug"))
+
+_BY_AREA = {
+    "wiki": {
+        "id": Source("Page", _PAGES),
+        "parentId": Source("Under", _PAGES),
+        "newParentId": Source("Under", _PAGES),
+        "beforeId": Source("Before", _PAGES),
+    },
+    "automations": {"id": Source("Automation", _AUTOMATIONS), "runId": Source("Run", _runs)},
+    "events": {"id": _EVENT, "eventId": _EVENT},
+    "forms": {"id": _FORM, "formId": _FORM},
+}
+_BY_TOOL = {
+    "get-event": {"slug": Source("Event", _listed_by("list-events", "slug"))},
+    "get-form": {"slug": _PUBLISHED_FORM},
+    "submit-form": {"slug": _PUBLISHED_FORM},
+    "automation_test": {"id": Source("Automation", _AUTOMATIONS, reshapes=True)},
+    "update-ticket-type": {"id": Source("Ticket type", _ticket_types)},
+    "get-submission": {"id": Source("Submission", _submissions)},
+    "monark_restore_record": {"id": Source("Deleted record", _deleted_records)},
+}
+# Their `id` is not that of the event or the form on screen.
+TAKE_ANOTHER_ID = {"update-ticket-type", "get-submission"}
+
+
+def source_for(area: str, tool_name: str, argument: str) -> Source | None:
+    return (_BY_TOOL.get(tool_name) or _BY_AREA.get(area, {})).get(argument)
