@@ -10,7 +10,7 @@ from myapp.automations.access import access_automation
 from myapp.automations.area import automations
 from myapp.automations.graph.outline import outline_of
 from myapp.automations.graph.plan import saved_plan
-from myapp.automations.models import automation_path
+from myapp.automations.models import Automation, automation_path
 from myapp.automations.operations.automations import (
     AUTOMATION,
     AUTOMATION_USE,
@@ -84,7 +84,7 @@ def _describe_secrets(actor: Actor, entries: Sequence[Entry]) -> list[Change | N
 
 
 automations.subject_types += [
-    SubjectType(AUTOMATION, _describe, _links, _undo),
+    SubjectType(AUTOMATION, _describe, _links, _undo, named_in=Automation),
     SubjectType(AUTOMATION_USE, _describe),
     SubjectType(SECRET, _describe_secrets),
 ]

@@ -24,3 +24,9 @@ class Destination:
     order: int = 50
     # Entries listed under it in the sidebar. It runs for every page, so cache what it reads.
     children: Callable[[Actor], Sequence[Link]] | None = None
+
+
+def place_of(path: str, destinations: Sequence[Destination]) -> Destination | None:
+    """The innermost one that a path lies under."""
+    above = [place for place in destinations if f"{path}/".startswith(place.path + "/")]
+    return max(above, key=lambda place: len(place.path), default=None)

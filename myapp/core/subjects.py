@@ -50,6 +50,8 @@ class SubjectType:
     # Set where who acted is itself personal data, such as who registered for an event: whether a
     # viewer may know that others did.
     shows_who: Callable[[Actor], bool] | None = None
+    # A model with `id` and `name`, where Ctrl+K should find these by name. `links` says for whom.
+    named_in: Any = None
 
 
 @dataclass(frozen=True)

@@ -136,7 +136,7 @@ _PAYLOAD = {
 }
 
 events.subject_types += [
-    SubjectType(EVENT, _describe_definitions, _event_links, _undo),
+    SubjectType(EVENT, _describe_definitions, _event_links, _undo, named_in=Event),
     SubjectType(TICKET_TYPE, _describe_definitions, _ticket_type_links, _undo),
     plain_subject(TICKET, _ticket_links, shows_who=staff_with_pii.allows),
 ]

@@ -139,7 +139,7 @@ def _payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
 
 
 forms.subject_types += [
-    SubjectType(FORM, _describe_forms, _form_links, _undo),
+    SubjectType(FORM, _describe_forms, _form_links, _undo, named_in=Form),
     SubjectType(
         SUBMISSION, _describe_submissions, _submission_links, shows_who=staff_with_pii.allows
     ),

@@ -17,7 +17,7 @@ from myapp.core.diffs import line_diff
 from myapp.core.folders import STATIC
 from myapp.core.markdown import render_markdown
 from myapp.core.money import format_money
-from myapp.core.navigation import Destination
+from myapp.core.navigation import place_of
 from myapp.core.preferences import ORGANIZATION_NAME
 from myapp.core.ranking import highlighted
 from myapp.core.registry import registry
@@ -43,7 +43,7 @@ def init_layout(app: Flask) -> None:
         app_path=app_path,
         organization_name=ORGANIZATION_NAME.get,
         destinations=lambda actor: registry().destinations_for(actor),
-        current_destination=_current_destination,
+        current_destination=lambda places: place_of(request.path, places),
         slot=_slot,
         with_query=_with_query,
         line_diff=line_diff,
@@ -85,12 +85,6 @@ def _with_query(**changes: object) -> str:
         kept + [(name, str(value)) for name, value in changes.items() if value is not None]
     )
     return request.script_root + request.path + (f"?{query}" if query else "")
-
-
-def _current_destination(destinations: list[Destination]) -> Destination | None:
-    here = request.path + "/"
-    above = [place for place in destinations if here.startswith(place.path + "/")]
-    return max(above, key=lambda place: len(place.path), default=None)
 
 
 def _moment(moment: datetime) -> Markup:

@@ -42,7 +42,7 @@ function search() {
   return done;
 }
 
-function open(prompt = "Search records, pages and sections", only = []) {
+function open(prompt = "Search the workspace", only = []) {
   kinds = only;
   asked?.controller.abort();
   asked = null;
