@@ -216,3 +216,20 @@ def test_fields_are_added_and_ordered_and_a_rule_is_built(ws, deals, open_page):
     page.get_by_role("button", name="Save the rule").click()
     expect(page.get_by_role("table")).to_contain_text("Firms has Acme")
     assert titles(ws, ws.member) == ["Alpha"]
+
+
+def test_all_that_match_are_selected_beyond_the_rows_on_screen(ws, deals, open_page):
+    rows = [{"name": f"Row {n}"} for n in range(60)]
+    ws.call(ws.admin, "monark_write_records", {"key": "deals", "create": rows})
+    page = open_page(ws.member, "/data/deals")
+    page.get_by_label("Search Deals").fill("row")
+    expect(page.locator(".grid-foot")).to_contain_text("60 records")
+    page.get_by_label("Select all").check()
+    page.get_by_role("button", name="Select all 60").click()
+    expect(page.locator("#selection")).to_contain_text("60 selected")
+    add_record(ws, name="Row that came later")
+    page.get_by_label("Select Row 59").uncheck()
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.locator("#toasts")).to_contain_text("Moved 59 records")
+    assert titles(ws, ws.admin, search="row") == ["Row that came later", "Row 59"]

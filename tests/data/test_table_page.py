@@ -338,3 +338,15 @@ def test_every_address_works_under_a_path_prefix(new_workspace):
         )
         assert page.status_code == 200 and found
         assert [link for link in found if not link.startswith("/team/")] == []
+
+
+def test_selecting_all_keeps_to_the_filter_the_row_rule_and_the_limit(ws, web, monkeypatch):
+    mine = [add_record(ws, name=name, owner=ws.member.id)["id"] for name in ("A x", "B x", "C x")]
+    add_record(ws, name="D", owner=ws.member.id)
+    add_record(ws, name="Another's x")
+    set_rule(ws, "member", [{"field": "owner", "value": "@me"}])
+    address = f"{TABLE}/selected/matching?search=x&sort=name"
+    assert ws.web(ws.member).get(address).json == {"ids": mine}
+    assert ws.web(ws.outsider).get(address).status_code == 403
+    monkeypatch.setattr("myapp.data.operations.bulk.MAX_SELECTED", 2)
+    assert ws.web(ws.member).get(address).json == {"ids": mine[:2]}

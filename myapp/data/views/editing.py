@@ -15,15 +15,17 @@ from myapp.core.guards import requires
 from myapp.core.web.responses import json_response, redirect_to_next
 from myapp.data.access import Reach, access_model, access_record
 from myapp.data.area import data
+from myapp.data.forms.listing import Listing
 from myapp.data.forms.record import RecordForm
 from myapp.data.forms.values import ValuesForm
 from myapp.data.operations.bulk import (
     change_records,
     delete_records,
     erase_records,
+    matching_ids,
     restore_records,
 )
-from myapp.data.permissions import DELETE, READ, WRITE
+from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import presenter_for
 from myapp.data.types.base import Field
 
@@ -39,6 +41,13 @@ def cell_editor(actor: Actor, key: str, record_id: str, name: str) -> ResponseRe
         draw = get_template_attribute("data/grid.html", "cell_content")
         return json_response({"saved": True, "html": str(draw(reach, saved, field))})
     return json_response({"html": render_template("data/cell_editor.html", form=form)})
+
+
+@data.get("/data/<key>/selected/matching")
+@requires(READ_SCHEMA, READ)
+def select_matching(actor: Actor, key: str) -> ResponseReturnValue:
+    """The browser holds the ids, so a record that matches only later is never changed unseen."""
+    return json_response({"ids": matching_ids(actor, Listing.from_request(actor, key).state)})
 
 
 @data.route("/data/<key>/selected/change", methods=["GET", "POST"])

@@ -13,6 +13,7 @@ from myapp.data.area import data
 from myapp.data.forms.conditions import new_row, queryable_fields
 from myapp.data.forms.listing import PAGE_SIZE, Listing
 from myapp.data.operations.browsing import browse_records, list_trash
+from myapp.data.operations.bulk import MAX_SELECTED
 from myapp.data.operations.reads import list_records
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA
 
@@ -34,7 +35,9 @@ def table_page(actor: Actor, key: str) -> ResponseReturnValue:
         page, total = browse_records(actor, listing.state.model_copy(update=wanted))
     except Invalid as refusal:
         listing.refusal = refusal
-    html = render_template("data/table.html", listing=listing, page=page, total=total)
+    html = render_template(
+        "data/table.html", listing=listing, page=page, total=total, max_selected=MAX_SELECTED
+    )
     return html, 400 if listing.refusal else 200
 
 

@@ -20,6 +20,7 @@ on("click", "a[data-more]", async (event, link) => {
   // A record that was edited meanwhile can come round again.
   const known = new Set([...list.children].map((item) => item.dataset.id).filter(Boolean));
   list.append(...[...(next.getElementById(list.id)?.children ?? [])].filter((item) => !known.has(item.dataset.id)));
+  list.dataset.extended = "";
   const hadFocus = document.activeElement === link;
   link.parentElement.replaceWith(more);
   if (hadFocus && more) more.querySelector("a")?.focus({ preventScroll: true });

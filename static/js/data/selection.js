@@ -6,20 +6,39 @@ import { on } from "../lib/ui.js";
 const bar = document.getElementById("selection");
 const dialog = document.getElementById("change-selected");
 const boxes = () => [...document.querySelectorAll("[data-select]")];
-const selected = () => boxes().filter((box) => box.checked).map((box) => box.closest("[data-id]").dataset.id);
+const idOf = (box) => box.closest("[data-id]").dataset.id;
+// Selected records that are further down than the table has loaded.
+const unloaded = new Set();
+const selected = () => [...boxes().filter((box) => box.checked).map(idOf), ...unloaded];
 
 function showSelection() {
   if (!bar) return;
+  for (const box of boxes()) if (unloaded.delete(idOf(box))) box.checked = true;
   const [count, all] = [selected().length, document.querySelector("[data-select-all]")];
+  const allTicked = boxes().every((box) => box.checked);
   bar.hidden = !count;
-  bar.querySelector("[data-count]").textContent = `${count} selected`;
-  if (all) Object.assign(all, { checked: count === boxes().length, indeterminate: count && count < boxes().length });
+  bar.querySelector("[data-count]").textContent = `${count.toLocaleString("en")} selected`;
+  if (all) Object.assign(all, { checked: allTicked, indeterminate: count && !allTicked });
+  bar.querySelector("[data-select-matching]")?.toggleAttribute("hidden", !allTicked || unloaded.size > 0 || !document.querySelector("a[data-more]"));
 }
 
 function select(some, checked) {
   for (const box of some) box.checked = checked;
   showSelection();
 }
+
+function selectLoaded(checked) {
+  unloaded.clear();
+  select(boxes(), checked);
+}
+
+on("click", "[data-select-matching]", async (_event, button) => {
+  const { ids } = await getJson(button.dataset.selectMatching);
+  if (!button.isConnected) return; // A search has replaced the list meanwhile.
+  for (const id of ids) unloaded.add(id);
+  select(boxes(), false);
+  bar.querySelector("button:not([hidden])").focus();
+});
 
 let last;
 on("click", "[data-select]", ({ shiftKey }, box) => {
@@ -28,9 +47,13 @@ on("click", "[data-select]", ({ shiftKey }, box) => {
   select(all.slice(Math.min(...ends), Math.max(...ends) + 1), box.checked);
   last = box;
 });
-on("click", "[data-select-all]", (_event, box) => select(boxes(), box.checked));
-on("click", "[data-select-none]", () => select(boxes(), false));
-document.addEventListener("recordschange", showSelection);
+on("click", "[data-select-all]", (_event, box) => selectLoaded(box.checked));
+on("click", "[data-select-none]", () => selectLoaded(false));
+document.addEventListener("recordschange", () => {
+  // Another search starts with nothing selected, and more rows of the same one keep it all.
+  if (!document.querySelector("#records[data-extended]")) unloaded.clear();
+  showSelection();
+});
 addEventListener("pageshow", showSelection);
 
 on("formdata", "[data-selected]", ({ formData }) => {
@@ -56,7 +79,7 @@ on("submit", "#change-selected form", async (event, form) => {
   if (!isComplete(form)) return;
   const { saved, html } = await getJson(form.action, { body: new FormData(form) });
   if (saved) {
-    select(boxes(), false);
+    selectLoaded(false);
     return location.reload();
   }
   holder.innerHTML = html;
