@@ -1,28 +1,44 @@
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import generate_csrf
 
+from myapp.accounts import directory
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
 from myapp.core.guards import signed_in
+from myapp.core.web.responses import json_response
 from myapp.workspace import home as listed
 from myapp.workspace.area import workspace
 from myapp.workspace.schemas import Search
-from myapp.workspace.search import KINDS, Found, all_sections, find, latest_pages
+from myapp.workspace.search import KINDS, NAMED, Found, all_sections, find, latest_pages
 
 
 @workspace.get("/")
 @signed_in
 def home(actor: Actor) -> ResponseReturnValue:
     return render_template(
-        "workspace/home.html", recent=listed.recent(actor), assigned=listed.assigned(actor)
+        "workspace/home.html",
+        recent=listed.recent(actor),
+        assigned=listed.assigned(actor),
+        is_alone=len(directory.people()) == 1,
     )
+
+
+@workspace.get("/session")
+@signed_in
+def check_session(actor: Actor) -> ResponseReturnValue:
+    """Editors ask before they save. The token is new after a sign-in in another tab."""
+    return json_response({"csrfToken": generate_csrf(), "userId": actor.user_id})
 
 
 @workspace.get("/search")
 @signed_in
 def search(actor: Actor) -> ResponseReturnValue:
     """The options of the Ctrl+K dialog. Pickers use it too, for only some kinds of thing."""
-    query, kinds = request.args.get("q", "").strip(), request.args.getlist("kind") or KINDS
+    query, kinds = (
+        request.args.get("q", "").strip(),
+        request.args.getlist("kind") or (*KINDS, NAMED),
+    )
     results: list[Found] = []
     problem = None
     if query:

@@ -1,5 +1,6 @@
 // Behaviour that any page gets from an attribute.
 import { RequestError } from "./lib/http.js";
+import { signedIn } from "./lib/session.js";
 import { ask, dismissLater, on, toast } from "./lib/ui.js";
 
 document.querySelectorAll(".toast-note").forEach(dismissLater);
@@ -12,6 +13,15 @@ for (const tab of document.querySelectorAll(".tabs > [aria-current]")) {
     if (beyond > 0) tabs.scrollLeft += beyond + tab.offsetWidth;
   }).observe(tabs);
 }
+
+// The page scrolls inside its frame, where a browser neither sends scrolling keys nor returns on Back.
+const scroller = () => document.querySelector("[data-scroller]") ?? document.getElementById("main");
+addEventListener("keydown", ({ key, target }) => {
+  if (target === document.body && /^( |Page(Up|Down)|Arrow(Up|Down)|Home|End)$/.test(key)) scroller().focus({ preventScroll: true });
+});
+const scrollKey = () => `scrolled:${location.pathname}`;
+addEventListener("pagehide", () => sessionStorage.setItem(scrollKey(), scroller().scrollTop));
+if (performance.getEntriesByType("navigation")[0]?.type === "back_forward") scroller().scrollTop = sessionStorage.getItem(scrollKey());
 
 // A refusal that no script handled is still shown.
 addEventListener("unhandledrejection", (event) => {
@@ -28,17 +38,33 @@ on("click", "[data-toggle-theme]", () => {
 on("click", "[data-copy]", async (_event, button) => {
   if (navigator.clipboard) {
     await navigator.clipboard.writeText(button.dataset.copy);
-    toast("Copied");
+    toast("Copied.");
   } else {
     // Browsers offer the clipboard only over HTTPS and on localhost.
     getSelection().selectAllChildren(button.previousElementSibling ?? button);
-    toast("Press Ctrl+C to copy");
+    toast("Press Ctrl+C to copy.");
   }
 });
 
 on("click", "[data-open-dialog]", (_event, button) => document.getElementById(button.dataset.openDialog).showModal());
 on("click", "[data-close-dialog]", (_event, button) => button.closest("dialog").close());
 on("change", "[data-submit-on-change]", (event) => event.target.form.requestSubmit());
+
+// A form or button that holds real work first makes sure that sending it will not lose it.
+const cleared = new WeakSet();
+addEventListener("submit", async (event) => {
+  const { target: form, submitter } = event;
+  if (!(submitter ?? form).closest("[data-keeps-work]") || cleared.has(form)) return;
+  event.preventDefault();
+  event.stopPropagation();
+  await signedIn();
+  // A script may have drawn the form anew meanwhile.
+  const button = submitter && (submitter.isConnected ? submitter : document.getElementById(submitter.id));
+  const current = button?.form ?? form;
+  cleared.add(current);
+  current.requestSubmit(button);
+  cleared.delete(current);
+}, true);
 
 const confirmed = new WeakSet();
 on("submit", "form[data-confirm]", async (event, form) => {

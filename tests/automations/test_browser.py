@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from tests.support.deals import add_record, titles
 from tests.support.graphs import MANUAL, create, graph, node, save
+from tests.support.workspace import PASSWORD
 
 pytestmark = pytest.mark.usefixtures("models")
 
@@ -109,3 +110,23 @@ def test_a_payload_is_typed_value_by_value(ws, open_page):
     page.get_by_role("link", name="Inbox").click()
     expect(page.locator(".inbox-note p")).to_have_text(["Hello Bo", "Hello Ada"])
     expect(page.get_by_role("link", name="Inbox")).to_contain_text("2")
+
+
+def test_a_draft_outlasts_the_sign_in(ws, open_page):
+    automation = save(ws, MANUAL, create("task", name="Old"))
+    page = open_page(ws.admin, f"/automation/{automation}")
+    page.get_by_label("Description").fill("An hour of work")
+    page.context.clear_cookies()
+    page.get_by_role("button", name="Save").click()
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Open a tab to sign in").click()
+    opened.value.get_by_label("Email").fill(ws.admin.email)
+    opened.value.locator("[name=password]").fill(PASSWORD)
+    opened.value.keyboard.press("Enter")
+    expect(opened.value.get_by_role("heading", name="Home")).to_be_visible()
+
+    page.get_by_role("button", name="Continue").click()
+    expect(page.get_by_text("Saved.", exact=True)).to_be_visible()
+    assert (
+        ws.call(ws.admin, "automation_get", {"id": automation})["description"] == "An hour of work"
+    )

@@ -2,7 +2,6 @@
 
 from flask import Response, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
-from flask_wtf.csrf import generate_csrf
 
 from myapp.core.actor import Actor
 from myapp.core.errors import Conflict, Invalid
@@ -69,13 +68,6 @@ def _save(actor: Actor, page: WikiPage, form: PageForm) -> ResponseReturnValue:
 
 def _saved(page: WikiPage, form: PageForm) -> ResponseReturnValue:
     return redirect(url_for(".show", page_id=page.id, saved=form.draft.data or None))
-
-
-@wiki.get("/session")
-@requires(READ)
-def check_session(actor: Actor) -> Response:
-    """Asked before each save. The token is new if they have signed in again in another tab."""
-    return json_response({"csrfToken": generate_csrf()})
 
 
 @wiki.post("/preview")

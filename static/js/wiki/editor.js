@@ -1,5 +1,6 @@
 // The editor: drafts, saving, the live preview, and its keys.
-import { appPath, getJson, postJson } from "../lib/http.js";
+import { appPath, postJson } from "../lib/http.js";
+import { renewToken } from "../lib/session.js";
 import { ask, debounce, on, toast } from "../lib/ui.js";
 import { dropDraft, keepDraft, latestDraft, newDraftKey } from "./drafts.js";
 import { FORMATS, Text } from "./formatting.js";
@@ -69,8 +70,7 @@ form.addEventListener("submit", async (event) => {
   keep();
   if (new Blob([fields.content.value]).size > MAX_BYTES) return toast(TOO_LARGE, "danger");
   try {
-    const { csrfToken } = await getJson(appPath("/wiki/session"));
-    fields.csrf_token.value = document.querySelector('meta[name="csrf-token"]').content = csrfToken;
+    await renewToken();
   } catch (error) {
     if (error.status !== 401) throw error;
     document.getElementById("signed-out").hidden = false;
