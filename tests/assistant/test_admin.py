@@ -36,7 +36,7 @@ def test_a_model_is_connected_tested_and_forgotten_on_its_page(ws, each_model, m
         # Neither the stored key nor the host's follows to another address.
         assert llm.endpoint().key != KEY
     web.post("/admin/model/forget")
-    assert "No model is connected" in Chat(ws, ws.member).say().errors[0]
+    assert "No AI model is connected" in Chat(ws, ws.member).say().errors[0]
 
 
 @pytest.mark.parametrize(

@@ -165,7 +165,12 @@ def test_only_deleted_records_within_reach_are_offered_for_restoring(ws, deal):
 def test_a_batch_searches_for_its_records_and_keeps_them_by_title(ws, chat, deal):
     gone = add_record(ws, name="Gone")
     row = "arg.update.0"
-    sent = {"arg.key": "deals", "arg.update#": row, f"{row}.data#": f"{row}.data.0", f"{row}.id": deal["id"]}
+    sent = {
+        "arg.key": "deals",
+        "arg.update#": row,
+        f"{row}.data#": f"{row}.data.0",
+        f"{row}.id": deal["id"],
+    }
     sent |= {f"{row}.data.0.name": "name", f"{row}.data.0.value": "New", "arg.delete": gone["id"]}
     form = chat.submit_form("monark_write_records", sent).text
     assert re.findall(r'aria-label="Remove (Acme|Gone)"', form) == ["Acme", "Gone"]

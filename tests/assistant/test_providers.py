@@ -42,7 +42,7 @@ def test_a_failure_is_one_plain_sentence(model, answer, words, retryable):
 
 @pytest.mark.parametrize(
     ("setting", "words"),
-    [("", "No model is connected"), ("gpt", "is not a model"), ("openai:x", "OPENAI_API_KEY")],
+    [("", "No AI model is connected"), ("gpt", "is not a model"), ("openai:x", "OPENAI_API_KEY")],
 )
 def test_a_missing_setting_is_named(ws, monkeypatch, setting, words):
     monkeypatch.setattr(ws.settings, "model", setting)

@@ -97,7 +97,7 @@ def test_a_provider_failure_is_a_message_with_retry(each_model, chat, deal, fail
 
 
 def test_with_no_model_the_chat_says_how_to_connect_one(ws, chat, monkeypatch):
-    assert "No model is connected" in chat.web.get("/chat").text
+    assert "No AI model is connected" in chat.web.get("/chat").text
     reply = chat.say("Hello")
     assert "MONARK_MODEL" in reply.errors[0]
     assert not reply.text

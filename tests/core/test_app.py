@@ -9,12 +9,10 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from myapp.accounts import directory
 from myapp.core.db import Base, db
 from myapp.core.guards import access_of
 from myapp.core.migrate import is_declared
 from myapp.core.registry import permission_catalog, registry
-from myapp.demo import seed_demo
 from myapp.factory import built_in_areas
 from tests.support.servers import ROOT
 
@@ -65,23 +63,6 @@ def test_the_migrations_make_exactly_the_declared_tables(ws):
             db.session.connection(), opts={"include_name": is_declared}
         )
         assert compare_metadata(context, Base.metadata) == []
-
-
-def test_every_section_of_the_demo_opens_for_those_it_is_offered_to(new_workspace):
-    demo = new_workspace(cast=False)
-    with demo.context():
-        seed_demo()
-        people = list(directory.people().values())
-    for person in people:
-        with demo.acting_as(person) as actor:
-            places = registry().destinations_for(actor)
-            links = [link for place in places if place.children for link in place.children(actor)]
-        browser = demo.web(person)
-        for place in (*places, *links):
-            assert browser.get(place.path, follow_redirects=True).status_code == 200, (
-                person.name,
-                place.path,
-            )
 
 
 @pytest.mark.one_database

@@ -73,7 +73,7 @@ def role(actor: Actor, key: str) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.showing_refusals():
             operations.set_role(actor, SetRole.parse(form.data | {"key": key}))
-            flash("Saved")
+            flash("Saved.")
             return redirect(url_for(".role", key=key))
     return form.render(
         "admin/role.html",

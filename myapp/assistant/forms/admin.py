@@ -51,7 +51,7 @@ class AssistantForm(Form):
         render_kw={"rows": 6},
     )
     model = StringField(
-        "Model", description="anthropic:NAME or openai:NAME. Leave it empty for the workspace's."
+        "AI model", description="anthropic:NAME or openai:NAME. Leave it empty for the workspace's."
     )
     for_everyone = BooleanField("Everyone who may chat can use it", default=True)
     roles = _ticks("Or only these roles", "Admins can always use it.")

@@ -62,4 +62,6 @@ class ToolNode(NodeType):
     def summary(self, config: Config) -> str:
         if "key" in config:
             return f"in {as_text(config['key'])}"
+        if isinstance(data := config.get("data"), dict) and data:
+            return f"sets {', '.join(data)}"
         return next((text for _, text in texts_in(dict(config))), "")

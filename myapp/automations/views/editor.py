@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from myapp.accounts import directory
 from myapp.automations.access import access_automation
 from myapp.automations.area import automations
+from myapp.automations.dependents import automations_naming
 from myapp.automations.editor.draft import Draft
 from myapp.automations.editor.hints import Hints
 from myapp.automations.graph.drawing import draw
@@ -25,6 +26,8 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Conflict, Invalid
 from myapp.core.guards import requires
 from myapp.core.web.forms import CORRECTABLE
+
+automations.add_app_template_global(automations_naming)
 
 
 @dataclass

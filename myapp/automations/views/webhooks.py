@@ -37,7 +37,7 @@ def receive_webhook(automation_id: str, secret: str = "") -> Response:
         _admitted(automation_id, secret)
         throttle_credential(Actor("automation", credential=automation_id))
         payload = {"body": _body(), "query": request.args.to_dict()}
-        codec.check_storable(payload)
+        codec.check_storable(payload, depth=0)  # The levels that count are the body's own.
         named = request.headers.get(CAUSED_BY_HEADER, "").split(",")[:MAX_CHAIN]
         with transaction():
             caused_by = [one for one in named if one in catalog.known()]

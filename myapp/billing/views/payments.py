@@ -46,7 +46,7 @@ def new_payment(actor: Actor) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.showing_refusals():
             payments.record_payment(actor, form.parsed(NewPayment))
-            flash("Payment recorded")
+            flash("Payment recorded.")
             return redirect(url_for(".ledger"))
     return form.render("billing/new_payment.html")
 

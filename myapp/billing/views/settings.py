@@ -32,7 +32,7 @@ def settings(actor: Actor) -> ResponseReturnValue:
                 provider.connect_stripe(actor, form.parsed(StripeKeys))
             else:
                 provider.set_instructions(actor, form.parsed(Instructions))
-            flash("Saved")
+            flash("Saved.")
             return redirect(url_for(".settings"))
     return form.render(
         "billing/settings.html",
@@ -49,7 +49,7 @@ def settings(actor: Actor) -> ResponseReturnValue:
 def disconnect_stripe(actor: Actor) -> ResponseReturnValue:
     with flashing_refusals():
         provider.disconnect_stripe(actor)
-        flash("Stripe is disconnected")
+        flash("Stripe is disconnected.")
     return redirect(url_for(".settings"))
 
 

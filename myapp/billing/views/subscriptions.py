@@ -35,7 +35,7 @@ def new_plan(actor: Actor, plan_id: str | None = None) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.showing_refusals():
             plans.save_plan(actor, plan_id, form.parsed(PlanTerms))
-            flash("Plan saved")
+            flash("Plan saved.")
             return redirect(url_for(".plan_list"))
     return form.render("billing/plan.html", plan=plan)
 
@@ -71,7 +71,7 @@ def subscription(actor: Actor, subscription_id: str) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.showing_refusals():
             subscriptions.record_period_paid(actor, subscription_id, form.parsed(Receipt))
-            flash("Payment recorded")
+            flash("Payment recorded.")
             return redirect(url_for(".subscription", subscription_id=subscription_id))
     shown, payments = subscriptions.subscription_with_payments(actor, subscription_id)
     return form.render(

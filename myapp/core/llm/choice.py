@@ -11,7 +11,7 @@ from myapp.core.settings import settings
 
 PROVIDERS = {"anthropic": "Anthropic", "openai": "OpenAI or compatible"}
 NO_MODEL = (
-    "No model is connected. An admin can connect one under Admin, Model, or set MONARK_MODEL."
+    "No AI model is connected. An admin can connect one under Admin, AI model, or set MONARK_MODEL."
 )
 
 # Such as `anthropic:NAME`.
@@ -61,7 +61,7 @@ def endpoint(model: str = "") -> Endpoint:
         key = key or os.environ.get(variable, "")
     if not key and not base_url:
         raise ModelError(
-            f"{model} has no API key. Enter one under Admin, Model, or set {variable}."
+            f"{model} has no API key. Enter one under Admin, AI model, or set {variable}."
         )
     # A local server needs no key, but the SDKs insist on one.
     return Endpoint(provider, name, base_url, key or "none")

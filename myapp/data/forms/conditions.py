@@ -87,7 +87,9 @@ def condition_rows(
 
 def new_row(reach: Reach, name: str | None, op: str | None, values: Sequence[str]) -> ConditionRow:
     """A row that has just been added, or given another field or operator."""
-    field = reach.field(name or queryable_fields(reach)[0].key, "field")
+    field = reach.field(
+        name or (reach.model.title_field or queryable_fields(reach)[0]).key, "field"
+    )
     kind = field.type
     if op not in kind.operators:
         op = next(offered for offered in kind.operator_labels if offered in kind.operators)

@@ -13,6 +13,7 @@ from myapp.data.access import Reach
 from myapp.data.forms.values import ValuesForm, shown_from
 from myapp.data.operations.history import save_edits
 from myapp.data.operations.writes import create_record
+from myapp.data.personal_choices import may_fill_in
 from myapp.data.schemas import Record
 from myapp.data.types.base import Field
 
@@ -51,7 +52,7 @@ class NewRecordForm(ValuesForm):
     """It starts with the defaults, and with query arguments such as `set.stage=Won`."""
 
     def __init__(self, reach: Reach) -> None:
-        fields = [field for field in reach.model.fields if reach.sees(field) or not field.unique]
+        fields = [field for field in reach.model.fields if may_fill_in(reach.actor, field)]
         shown, self._defaulted = {}, set()
         for field in fields:
             preset = request.args.get(f"set.{field.key}")

@@ -15,7 +15,7 @@ from myapp.core.errors import Invalid
 from myapp.core.files import MAX_ATTACHMENT_MEGABYTES, download
 from myapp.core.guards import requires
 from myapp.core.schemas import PageArguments
-from myapp.core.urls import app_path, is_local_path
+from myapp.core.urls import app_path, next_path
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response, redirect_to_next
 from myapp.core.web.security import accepts_uploads
@@ -120,8 +120,9 @@ def slug_page(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
 def revert_to_version(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
     version = request.form.get("version", 0, type=int)
     with flashing_refusals():
-        revert_record(actor, record_id, version)
-        flash(f"The values are as they were in version {version}.")
+        kept = ", ".join(revert_record(actor, record_id, version).kept)
+        but = f", except {kept}: the value then does not fit the field's type now" if kept else ""
+        flash(f"The values are as they were in version {version}{but}.")
     return _to_record(key, record_id)
 
 
@@ -188,8 +189,7 @@ def _backlinks(reach: Reach, record_id: str) -> Iterator[Backlinks]:
 
 
 def _back(reach: Reach) -> str:
-    target = request.args.get("next", "")
-    return target if is_local_path(target) else app_path(reach.model.path)
+    return next_path() or app_path(reach.model.path)
 
 
 def _to_record(key: str, record_id: str) -> ResponseReturnValue:

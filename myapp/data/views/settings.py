@@ -17,6 +17,7 @@ from myapp.data.operations import conversion, fields
 from myapp.data.operations.choices import RenameChoice, rename_choice
 from myapp.data.operations.models import ChangeModel, change_model, delete_model
 from myapp.data.permissions import MANAGE_SCHEMA
+from myapp.data.personal_choices import check_sees_choices
 from myapp.data.schemas import FieldSpec
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field
@@ -74,7 +75,7 @@ def new_field_page(actor: Actor, key: str) -> ResponseReturnValue:
 @data.route("/data/<key>/settings/fields/<name>", methods=["GET", "POST"])
 @requires(MANAGE_SCHEMA)
 def field_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
-    model, field = _field(key, name)
+    model, field = _field(actor, key, name)
     form = FieldForm(reach_of(actor, model).context, field)
     if form.validate_on_submit():
         with form.showing_refusals():
@@ -86,7 +87,7 @@ def field_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
 @data.route("/data/<key>/settings/fields/<name>/type", methods=["GET", "POST"])
 @requires(MANAGE_SCHEMA)
 def field_type_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
-    model, field = _field(key, name)
+    model, field = _field(actor, key, name)
     form, preview = TypeForm(field), None
     if form.validate_on_submit():
         if (accepted := request.form.get("accepted_losses", type=int)) is not None:
@@ -104,7 +105,7 @@ def field_type_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
 @data.route("/data/<key>/settings/fields/<name>/choices", methods=["GET", "POST"])
 @requires(MANAGE_SCHEMA)
 def rename_choice_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
-    model, field = _field(key, name)
+    model, field = _field(actor, key, name)
     form = ChoiceForm(field)
     if form.validate_on_submit():
         with form.showing_refusals():
@@ -132,10 +133,11 @@ def restore_model_field(actor: Actor, key: str, name: str) -> ResponseReturnValu
     return redirect(url_for(".model_settings_page", key=key))
 
 
-def _field(key: str, name: str) -> tuple[Model, Field]:
+def _field(actor: Actor, key: str, name: str) -> tuple[Model, Field]:
     model = catalog.model_by_key(key)
     for field in model.fields:
         if field.key == name:
+            check_sees_choices(actor, field)
             return model, field
     raise NotFound(f"{model.name} has no field {quoted(name)}.")
 

@@ -12,12 +12,15 @@ from myapp.core.errors import Invalid, TooLarge
 from myapp.core.guards import requires
 from myapp.data.area import data
 from myapp.data.catalog import CREATED_AT
-from myapp.data.forms.listing import Listing
+from myapp.data.forms.listing import DEFAULT_COLUMNS, PAGE_SIZE, Listing
 from myapp.data.operations.aggregates import aggregate_records
+from myapp.data.operations.reads import list_records
 from myapp.data.permissions import READ, READ_SCHEMA
 from myapp.data.types.base import Field
 
 MAX_BARS = 400
+# Values repeat when at most this share of them are different.
+_REPEATING = 0.75
 _METRICS = {"sum": "Sum", "avg": "Average", "min": "Lowest", "max": "Highest"}
 
 
@@ -44,9 +47,7 @@ class Chart:
 def summary_page(actor: Actor, key: str) -> ResponseReturnValue:
     listing, chart = Listing.from_request(actor, key), None
     groupings, metrics = _groupings(listing), _metrics(listing)
-    # A field with choices makes the most telling chart.
-    first = min(listing.fields, key=lambda f: ("choices" not in f.options, f.key not in groupings))
-    grouping = request.args.get("groupBy") or first.key
+    grouping = request.args.get("groupBy") or _telling_grouping(listing, groupings)
     metric = request.args.get("metric") or "count"
     try:
         chart = _chart(listing, grouping, metric)
@@ -72,6 +73,20 @@ def _groupings(listing: Listing) -> dict[str, str]:
         elif field.type.groupable:
             groupings[field.key] = field.label
     return groupings
+
+
+def _telling_grouping(listing: Listing, groupings: dict[str, str]) -> str:
+    """A field with choices, or else the first whose values repeat in the latest records."""
+    fields = [field for field in listing.reach.fields if field.key in groupings]
+    if chosen := next((field for field in fields if "choices" in field.options), None):
+        return chosen.key
+    wanted = {"fields": [field.key for field in fields[:DEFAULT_COLUMNS]], "limit": PAGE_SIZE}
+    sample = list_records(listing.reach.actor, {"key": listing.state.key, "count": False, **wanted})
+    for field in fields[:DEFAULT_COLUMNS]:
+        values = [str(record["data"].get(field.key)) for record in sample.items]
+        if 1 < len(set(values)) <= len(values) * _REPEATING:
+            return field.key
+    return fields[0].key if fields else next(iter(groupings))
 
 
 def _metrics(listing: Listing) -> dict[str, str]:

@@ -74,7 +74,7 @@ def staff_ticket(actor: Actor, ticket_id: str) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.showing_refusals():
             if desk.record_ticket_paid(actor, ticket_id, form.parsed(Receipt)).is_seated:
-                flash("Payment recorded")
+                flash("Payment recorded.")
             else:
                 flash("The payment is recorded, but there is no seat. A refund is due.", "danger")
             return redirect(url_for(".staff_ticket", ticket_id=ticket_id))

@@ -99,5 +99,5 @@ def pay_ticket(actor: Actor, ticket_id: str) -> ResponseReturnValue:
 def cancel_own_ticket(actor: Actor, ticket_id: str) -> ResponseReturnValue:
     with flashing_refusals():
         registering.cancel_own_ticket(actor, ticket_id)
-        flash("Ticket cancelled")
+        flash("Ticket cancelled.")
     return redirect(url_for(".ticket", ticket_id=ticket_id))

@@ -63,7 +63,7 @@ def edit_event(actor: Actor, event_id: str) -> ResponseReturnValue:
         with form.showing_refusals():
             args = form.parsed(UpdateEvent, texts=("description", "location"), id=event_id)
             managing.update_event(actor, args)
-            flash("Event saved")
+            flash("Event saved.")
             return _to_overview(event_id)
         if form.refusal_status == 409:  # They have been told, so saving again is their choice.
             form.version.data = str(event.version)
@@ -83,7 +83,7 @@ def set_status(actor: Actor, event_id: str) -> ResponseReturnValue:
 def call_off(actor: Actor, event_id: str) -> ResponseReturnValue:
     with flashing_refusals():
         desk.call_off(actor, event_id)
-        flash("The event is archived, and its tickets are cancelled")
+        flash("The event is archived, and its tickets are cancelled.")
     return _to_overview(event_id)
 
 
@@ -92,7 +92,7 @@ def call_off(actor: Actor, event_id: str) -> ResponseReturnValue:
 def delete_event(actor: Actor, event_id: str) -> ResponseReturnValue:
     with flashing_refusals():
         managing.delete_event(actor, event_id)
-        flash("Event deleted")
+        flash("Event deleted.")
         return redirect(url_for(".manage"))
     return _to_overview(event_id)
 
@@ -118,7 +118,7 @@ def edit_ticket_type(actor: Actor, ticket_type_id: str) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.showing_refusals():
             managing.update_ticket_type(actor, form.parsed(UpdateTicketType, id=ticket_type_id))
-            flash("Ticket type saved")
+            flash("Ticket type saved.")
             return _to_overview(kind.event_id)
     return form.render("events/edit_ticket_type.html", event=kind.event, kind=kind)
 

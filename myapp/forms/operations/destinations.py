@@ -106,7 +106,8 @@ def deliver_to_new_model(actor: Actor, form_id: str, name: str) -> Destination:
     """Make a model with a personal field for each question."""
     form = locked_form(actor, form_id)
     title = {"key": "submission", "label": "Submission"}
-    model = create_model(actor, {"name": name, "fields": [title]})
+    about = f"A record for each submission of the form {form.name}."
+    model = create_model(actor, {"name": name, "description": about, "fields": [title]})
     wanted = {key: Choice(NEW_FIELD) for key in Questions.of(form.steps).fields}
     return deliver_to_model(
         actor, form_id, model.key, {REFERENCE.key: Choice(title["key"]), **wanted}

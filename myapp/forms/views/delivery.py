@@ -78,7 +78,7 @@ def deliver_to_model(actor: Actor, form_id: str) -> ResponseReturnValue:
             placed = error.fields and error.fields.keys() <= sources.keys()
             problems = error.fields if placed else {"": error.message}
         else:
-            flash("Delivery saved")
+            flash("Delivery saved.")
             return _to_delivery(form_id)
     else:
         listed = destinations.destinations_of(actor, form_id)
@@ -115,7 +115,7 @@ def change_destination(actor: Actor, destination_id: str, action: str) -> Respon
     with flashing_refusals():
         if action == "retry":
             count = destinations.retry(actor, destination_id, request.form.get("delivery"))
-            flash(f"Trying {count:,} again")
+            flash(f"Trying {count:,} again.")
         elif action == "approve":
             destinations.approve_access(actor, destination_id, request.form.get("access", ""))
         else:

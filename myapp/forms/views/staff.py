@@ -77,7 +77,7 @@ def build(actor: Actor, form_id: str) -> ResponseReturnValue:
                 builder.problems.append("Saving again replaces their questions with these.")
                 version = subject.version
         else:
-            flash("Questions saved")
+            flash("Questions saved.")
             return redirect(url_for(".build", form_id=form_id))
     builder.unfold_problems()
     page = render_template(
@@ -118,7 +118,7 @@ def settings(actor: Actor, form_id: str) -> ResponseReturnValue:
         with form.showing_refusals():
             args = UpdateForm.parse({"id": form_id, **form.arguments})
             managing.save_settings(actor, args, form.password.data or "")
-            flash("Settings saved")
+            flash("Settings saved.")
             return redirect(url_for(".settings", form_id=form_id))
         if form.refusal_status == 409:  # They have been told, so saving again is their choice.
             form.version.data = str(subject.version)
@@ -132,7 +132,7 @@ def set_status(actor: Actor, form_id: str) -> ResponseReturnValue:
     with flashing_refusals():
         changed = managing.update_form(actor, {"id": form_id, "status": request.form.get("status")})
         audience = f"Published. {managing.WHO_CAN_FILL[changed.access]} can fill it in."
-        flash(audience if changed.status == "published" else "Nobody can fill it in now")
+        flash(audience if changed.status == "published" else "Nobody can fill it in now.")
     return redirect_to_next(url_for(".settings", form_id=form_id))
 
 
@@ -140,7 +140,7 @@ def set_status(actor: Actor, form_id: str) -> ResponseReturnValue:
 @staff_only
 def replace_link(actor: Actor, form_id: str) -> ResponseReturnValue:
     managing.replace_link(actor, form_id)
-    flash("The old link no longer works")
+    flash("The old link no longer works.")
     return redirect(url_for(".settings", form_id=form_id))
 
 
@@ -149,6 +149,6 @@ def replace_link(actor: Actor, form_id: str) -> ResponseReturnValue:
 def delete_form(actor: Actor, form_id: str) -> ResponseReturnValue:
     with flashing_refusals():
         managing.delete_form(actor, form_id)
-        flash("Form deleted")
+        flash("Form deleted.")
         return redirect(url_for(".manage"))
     return redirect(url_for(".settings", form_id=form_id))

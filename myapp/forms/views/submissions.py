@@ -80,5 +80,5 @@ def file(actor: Actor, file_id: str) -> ResponseReturnValue:
 def erase(actor: Actor, form_id: str) -> ResponseReturnValue:
     with flashing_refusals():
         count = erase_submissions(actor, form_id, request.form.getlist("id"))
-        flash(f"{count} submission{'' if count == 1 else 's'} erased")
+        flash(f"{count} submission{'' if count == 1 else 's'} erased.")
     return redirect(url_for(".submissions", form_id=form_id))

@@ -43,15 +43,16 @@ def connect(actor: Actor) -> ResponseReturnValue:
     credential = credentials.get(request.args.get("credential", _PLAIN_TOKEN.id))
     if credential is None:
         raise NotFound("You have no such token or connected app.")
-    guides = guides_for(url)
+    guides, local = guides_for(url), is_loopback(url) or not is_secure(url)
+    workable = next(one for one in guides if not (one.hosted and local))
     return render_template(
         "mcp/connect.html",
         url=url,
         secure=is_secure(url),
-        local=is_loopback(url) or not is_secure(url),
+        local=local,
         is_open=OPEN_TO_NEW_APPS.get(),
         guides=guides,
-        guide=next((one for one in guides if one.key == request.args.get("client")), guides[0]),
+        guide=next((one for one in guides if one.key == request.args.get("client")), workable),
         credentials=credentials.values(),
         credential=credential,
         tools=_tools_of(actor, credential),

@@ -17,7 +17,7 @@ def exposure(actor: Actor) -> ResponseReturnValue:
     if request.method == "POST":
         ticked = request.form.getlist("areas")
         change_exposure(actor, {area.name: area.name in ticked for area in exposable_areas()})
-        flash("Saved")
+        flash("Saved.")
         return redirect(url_for(".exposure"))
     return render_template(
         "mcp/exposure.html",

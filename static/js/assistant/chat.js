@@ -141,7 +141,7 @@ export class Chat {
     button.disabled = true;
     await postJson(appPath("/account/changes/undo"), { changes: button.dataset.undo.split(" ") })
       .finally(() => (button.disabled = false));
-    toast("Undone");
+    toast("Undone.");
     this.#tell("changed");
     this.#recoverFocus(await this.#redraw(turn));
   }

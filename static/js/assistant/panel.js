@@ -67,7 +67,10 @@ on("click", "[data-show-history]", async () => {
 }, panel);
 
 panel.addEventListener("chat:conversation", ({ detail }) => name(detail.id, detail.title));
-panel.addEventListener("chat:changed", () => (part("stale").hidden = false));
+// A page that can draw itself again cancels the event.
+panel.addEventListener("chat:changed", () => {
+  if (document.dispatchEvent(new Event("stale", { cancelable: true }))) part("stale").hidden = false;
+});
 panel.addEventListener("chat:choose", async ({ detail }) => {
   remember({ ...detail, draft: chat.input.value });
   await load();

@@ -39,6 +39,16 @@ async function showInPlace(address) {
   document.dispatchEvent(new Event("recordschange"));
 }
 
+// After the assistant has changed something, unless that would take away what someone is working on.
+document.addEventListener("stale", async (event) => {
+  if (document.querySelector(".cell-editor, [data-select]:checked, #records[data-extended], dialog[open]")) return;
+  event.preventDefault();
+  const scroller = () => document.querySelector("#results > [data-scroller]");
+  const { scrollLeft, scrollTop } = scroller() ?? {};
+  await showInPlace(location.href);
+  scroller()?.scrollTo(scrollLeft, scrollTop);
+});
+
 const search = (form) => showInPlace(addressWith({ search: form.elements.search.value.trim() }));
 const searchSoon = debounce(search, 200);
 on("input", "[data-search]", (_event, form) => searchSoon(form));

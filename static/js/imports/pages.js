@@ -3,6 +3,7 @@ import { getJson } from "../lib/http.js";
 import { on } from "../lib/ui.js";
 
 const STAGES = {
+  Pages: "Reading the pages",
   Waiting: "Waiting for a worker",
   Reading: "Reading the columns",
   Checking: "Checking the rows",

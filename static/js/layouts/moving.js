@@ -32,6 +32,11 @@ async function refresh() {
   watchLazyCards();
 }
 
+document.addEventListener("stale", (event) => {
+  event.preventDefault();
+  refresh();
+});
+
 let queue = Promise.resolve();
 let waiting = 0;
 
@@ -46,7 +51,7 @@ function move(card, to) {
     try {
       const { version } = await postJson(location.href, { id: card.dataset.record, version: card.dataset.version, to });
       card.dataset.version = version;
-      toast(`Moved to ${place?.dataset.name ?? to}`);
+      toast(`Moved to ${place?.dataset.name ?? to}.`);
     } catch (error) {
       toast(error.message, "danger");
     }
@@ -75,6 +80,7 @@ function focusNeighbour(card, key) {
 function chooseWhere(card) {
   const dialog = document.getElementById("move-dialog");
   const input = dialog.querySelector('[name="to"]');
+  dialog.querySelector("h2").textContent = card.querySelector("[data-move]").ariaLabel;
   input.value = placeOf(card).dataset.place;
   dialog.returnValue = "";
   dialog.addEventListener("close", () => dialog.returnValue && move(findCard(card.dataset.record) ?? card, input.value), { once: true });

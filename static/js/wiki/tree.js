@@ -82,7 +82,7 @@ export async function movePage(id, place) {
   }
   await prepare();
   linkOf(itemOf(id))?.focus();
-  toast(`Moved “${moved.title}”`);
+  toast(`Moved “${moved.title}”.`);
 }
 
 async function placeForKey(item, key) {
