@@ -9,6 +9,8 @@ from myapp.core.search import SearchQuery
 from myapp.workspace.navigation import NAVIGABLE, is_navigable
 
 Kind = Literal["record", "page", "section"]
+# Events, forms and automations. People find them with Ctrl+K, and agents with their areas' own tools.
+NAMED = "named"
 
 
 class Search(Input):

@@ -9,8 +9,8 @@ from myapp.core.guards import signed_in
 from myapp.core.web.responses import json_response
 from myapp.workspace import home as listed
 from myapp.workspace.area import workspace
-from myapp.workspace.schemas import Search
-from myapp.workspace.search import KINDS, NAMED, Found, all_sections, find, latest_pages
+from myapp.workspace.schemas import NAMED, Search
+from myapp.workspace.search import KINDS, Found, all_sections, find, latest_pages
 
 
 @workspace.get("/")
