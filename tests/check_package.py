@@ -38,8 +38,8 @@ def install(folder, *, git, fresh):
     else:
         run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, ROOT)
         (source,) = folder.glob("*.whl")
-    only_monark = [] if fresh else ["--no-deps"]
-    run(sys.executable, "-m", "pip", "--python", python, "install", "-q", *only_monark, source)
+    options = ["-q", "--no-compile", *([] if fresh else ["--no-deps"])]
+    run(sys.executable, "-m", "pip", "--python", python, "install", *options, source)
     if (
         not fresh
     ):  # A folder named in a .pth file does not have its own, such as the checkout's, read.
