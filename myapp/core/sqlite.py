@@ -13,7 +13,7 @@ from typing import cast
 
 from sqlalchemy import Connection, Engine
 
-from myapp.core.errors import DatabaseBusy
+from myapp.core.errors import DatabaseAway, DatabaseBusy
 
 WRITE_WAIT_SECONDS = 30
 # Most commits rewrite the same few pages, so a longer log has little more to copy back.
@@ -24,6 +24,8 @@ _PRAGMAS = (
     "synchronous=NORMAL",
     "wal_autocheckpoint=0",
     f"journal_size_limit={_LOG_BYTES}",
+    # In kB, for each connection. The system's own cache has the rest, once for all of them.
+    "cache_size=-512",
     "foreign_keys=ON",
 )
 
@@ -68,8 +70,11 @@ def writing(connection: Connection, patience: float) -> Iterator[None]:
                 _checkpoint(connection.engine)
     finally:
         _writer.release()
-    with log.open("r+b", buffering=0) as file:
-        _sync(file.fileno())
+    try:
+        with log.open("r+b", buffering=0) as file:
+            _sync(file.fileno())
+    except OSError as error:  # Others see the commit already, so "nothing was saved" would be false.
+        raise DatabaseAway from error
 
 
 def _begin(connection: sqlite3.Connection, deadline: float) -> None:
