@@ -11,6 +11,7 @@ from myapp.core.transactions import transaction
 from myapp.core.urls import SERVED_AT, absolute_url, links_for_others
 from myapp.core.web.responses import redirect_to_next
 from tests.support.accounts import add_app, follow, sign_in
+from tests.support.servers import ROOT
 
 pytestmark = pytest.mark.one_database
 
@@ -115,3 +116,13 @@ def test_every_way_in_drops_a_foreign_next(ws, provider):
     browser, asked = sign_in(ws, ws.member.email, path=f"/login{query}")
     assert "other.example" not in asked.location + follow(browser, asked).text
     assert browser.post(f"/login/code{query}", data={"code": app.code(1)}).location == "/"
+
+
+def test_the_policy_allows_nothing_inline_and_no_template_needs_it(ws):
+    policy = ws.web().get("/login").headers["Content-Security-Policy"]
+    assert "unsafe" not in policy and "*" not in policy
+    inline = re.compile(
+        r"<style|<script(?![^>]*\b(src=|type=\"application/json))|\s(style|on[a-z]+)=\""
+    )
+    templates = (ROOT / "templates").rglob("*.html")
+    assert [path.name for path in templates if inline.search(path.read_text())] == []

@@ -19,7 +19,7 @@ from myapp.core.web.session import CookieSessions, csrf
 F = TypeVar("F", bound=Callable[..., Any])
 
 _POLICY = (
-    "default-src 'self'; img-src 'self' data: blob:; style-src-attr 'unsafe-inline'; "
+    "default-src 'self'; img-src 'self' data: blob:; "
     "object-src 'none'; base-uri 'none'; frame-ancestors 'none'"
 )
 # For a page whose form ends at another site: browsers apply `form-action` to redirects too.
