@@ -35,7 +35,7 @@ def from_set_up_to_consent(ws, base, open_page, issuer, sign_in_there):
     sign_in_there(admin, "admin")
     admin.get_by_label("Single sign-on only").check()
     admin.get_by_role("button", name="Save", exact=True).click()
-    expect(admin.locator("#toasts")).to_have_text("Saved")
+    expect(admin.locator("#toasts")).to_have_text("Saved.")
     admin.get_by_label("Everyone, also after single sign-on").check()
     admin.get_by_role("button", name="Save the rule").click()
     expect(admin.get_by_role("link", name="Use single sign-on")).to_be_visible()

@@ -24,7 +24,7 @@ def sign_in_policy(actor: Actor) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.showing_refusals():
             operations.set_provider(actor, SetProvider.parse(form.data))
-            return _back("Saved")
+            return _back("Saved.")
     page = render_template(
         "accounts/policy.html",
         form=form,
@@ -53,7 +53,7 @@ def set_second_factor_rule(actor: Actor) -> ResponseReturnValue:
         raise Invalid("Choose who needs a second factor.")
     if operations.set_second_factor_rule(actor, form.rule.data):
         return _back("Saved. Whoever has no second factor is signed out, and adds one to return.")
-    return _back("Saved")
+    return _back("Saved.")
 
 
 def _as_typed(provider: policy.Provider) -> dict[str, object]:

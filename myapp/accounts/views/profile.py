@@ -23,7 +23,7 @@ def profile(actor: Actor) -> ResponseReturnValue:
         with form.showing_refusals():
             args = Profile.parse({"name": form.name.data, "timezone": form.timezone.data or None})
             change_profile(actor, args)
-            return _back("Saved")
+            return _back("Saved.")
     return _page(actor, form, ChangePasswordForm(formdata=None))
 
 

@@ -30,6 +30,6 @@ def organization(actor: Actor) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.showing_refusals():
             change_organization(actor, Organization.parse(form.data))
-            flash("Saved")
+            flash("Saved.")
             return redirect(url_for(".organization"))
     return form.render("admin/organization.html")

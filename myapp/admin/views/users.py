@@ -61,7 +61,7 @@ def user(actor: Actor, user_id: str) -> ResponseReturnValue:
         with form.showing_refusals():
             args = ChangeUser.parse(form.data)
             operations.change_user(actor, user_id, args)
-            return _back(user_id, "Saved")
+            return _back(user_id, "Saved.")
     return form.render(
         "admin/user.html",
         user=shown,
