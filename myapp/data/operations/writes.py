@@ -80,7 +80,10 @@ def _consequences_of_delete(actor: Actor, args: DeleteRecord) -> Consequences:
     reach, row = access_record(actor, args.id, "delete", in_trash=None)
     return Consequences(
         subject=Link(_title(reach, row._mapping), reach.model.record_path(row.id)),
-        effects=["Its values, its files and the values in its history are erased."],
+        effects=[
+            "Its values, its files and the values in its history are erased.",
+            "Conversations and automation runs that read it lose what they read.",
+        ],
         irreversible=True,
     )
 
