@@ -13,8 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import select
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import func, select
 from werkzeug import Request, Response
 
 from benchmarks.faults import checks, load, setups, writers
@@ -28,7 +27,7 @@ from tests.support.servers import serving
 
 SETUPS = {"sqlite": setups.on_sqlite, "cluster": setups.on_cluster}
 PARTS = (*SETUPS, "writers")
-PAUSE_SECONDS = 0.15
+PAUSE_SECONDS = 0.25
 COLUMNS = ("Fault", "Refused", "Cut off", "Longest wait, s", "Serving, s", "Runs caught up, s")
 
 Install = Callable[[Path, dict[str, str]], AbstractContextManager[tuple[Any, list[Fault]]]]
@@ -87,12 +86,12 @@ def _endure(install: Install, folder: Path, wanted: str, seconds: float) -> list
         with install(folder, model.environment() | allowed) as (site, faults):
             checks.furnish(site.ws, hook_url)
             doors = [door for door, clients in load.DOORS.items() for _ in range(clients)]
-            problems = []
+            problems = list[Problem]()
             with load.repeating([load.lane(site, one) for one in doors], PAUSE_SECONDS) as attempts:
                 eventually(lambda: _is_serving(site, attempts, 0) and hook_keys)
                 print_table(COLUMNS, [])
                 for fault in faults:
-                    if wanted.lower() in fault.name.lower():
+                    if wanted.lower() in fault.name.lower() and not problems:
                         problems += _suffer(fault, seconds, site, attempts)
             # Before conversations are taken up again, which could write what was lost.
             problems += checks.write_problems(site, attempts)
@@ -119,17 +118,19 @@ def _suffer(fault: Fault, seconds: float, site: Any, attempts: list[Attempt]) ->
             problems.append(("a fault that was never felt", fault.name))
         time.sleep(0 if fault.is_instant else seconds)
         mended = time.time()
-    serving_at = caught_up_at = None
-    if eventually(lambda: _is_serving(site, attempts, mended)):
-        serving_at = time.time() - mended
-    if eventually(lambda: _has_caught_up(site, mended)):
-        caught_up_at = time.time() - mended
-    if serving_at is None or caught_up_at is None:
-        problems.append(("no recovery", fault.name))
+    is_back = eventually(lambda: _is_serving(site, attempts, mended))
+    serving_after = time.time() - mended
+    earlier = Run.created_at < datetime.fromtimestamp(mended, UTC)
+    unfinished = select(Run.id).where(earlier, Run.finished_at.is_(None)).limit(1)
+    if not (is_back and eventually(lambda: not checks.stored(site.ws, unfinished))):
+        return [("no recovery of runs" if is_back else "no recovery", fault.name)]
+    (last,) = checks.stored(site.ws, select(func.max(Run.finished_at)).where(earlier))
     during = attempts[first:]
     refused, cut = (sum(one.outcome == kind for one in during) for kind in ("refused", "cut"))
     longest = max(one.ended - one.began for one in during if one.door != "chat")
-    print_row((fault.name, refused, cut, longest, serving_at or "never", caught_up_at or "never"))
+    print_row(
+        (fault.name, refused, cut, longest, serving_after, max(last.timestamp() - mended, 0.0))
+    )
     return problems
 
 
@@ -137,15 +138,6 @@ def _is_serving(site: Any, attempts: list[Attempt], since: float) -> bool:
     """Every server answers, and each door has served a request that began since then."""
     served = {one.door for one in attempts if one.began > since and one.outcome == "done"}
     return len(served) == len(load.DOORS) and all(server.is_up() for server in site.servers)
-
-
-def _has_caught_up(site: Any, moment: float) -> bool:
-    earlier = Run.created_at < datetime.fromtimestamp(moment, UTC)
-    unfinished = select(Run.id).where(earlier, Run.finished_at.is_(None)).limit(1)
-    try:
-        return not checks.stored(site.ws, unfinished)
-    except OperationalError:
-        return False
 
 
 def _report(problems: list[Problem]) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+import psycopg
 
 from tests.support import programs
 from tests.support.cluster import cluster, single_server
@@ -82,17 +83,21 @@ def on_cluster(folder: Path, environment: dict[str, str]) -> Setup:
             folder,
             environment,
             data_dir=data,
-            database_url=f"{postgres.url}/postgres",
+            database_url=(url := f"{postgres.url}/postgres"),
             redis_url=redis.url,
         ) as site,
     ):
 
         @contextmanager
-        def database_disk_filled() -> Iterator[None]:
+        def log_without_room() -> Iterator[None]:
+            """The load alone would take minutes to need another file of PostgreSQL's log."""
             with filled(disk):
+                with suppress(psycopg.Error), psycopg.connect(url, autocommit=True) as connection:
+                    while True:
+                        connection.execute("SELECT txid_current(), pg_switch_wal()")
+                programs.wait_for(lambda: not postgres.is_running, what="PostgreSQL to give up")
                 yield
-            if not programs.is_listening(postgres.port):  # It stops when its log has no room.
-                postgres.start()
+            postgres.start()
 
         yield (
             site,
@@ -101,7 +106,8 @@ def on_cluster(folder: Path, environment: dict[str, str]) -> Setup:
                 Fault("One worker killed", lambda: stopped(site.workers[0])),
                 Fault("PostgreSQL restarted", lambda: stopped(postgres, "fast")),
                 Fault("PostgreSQL crashed", lambda: stopped(postgres, "immediate")),
-                Fault("PostgreSQL's disk full", database_disk_filled, felt_by="create"),
+                Fault("PostgreSQL's disk full", lambda: filled(disk), felt_by="create"),
+                Fault("No room for PostgreSQL's log", log_without_room),
                 Fault("Data folder full", lambda: filled(data), felt_by="upload"),
                 Fault("Redis killed", lambda: stopped(redis)),
             ],

@@ -49,6 +49,9 @@ def _kind_of(error: BaseException) -> type[Outage] | None:
     if code is None:  # As from psycopg, where no server has answered.
         is_silence = type(error).__name__ in ("OperationalError", "ConnectionTimeout")
         return DatabaseAway if is_silence and _package_of(error) == "psycopg" else None
+    # PostgreSQL gives up when its log has no room, perhaps with this very commit written.
+    if hasattr(error, "diag") and error.diag.severity_nonlocalized == "PANIC":
+        return DatabaseAway
     if code in _LOST_RACE:
         return DatabaseBusy
     return DiskFull if code in _NO_ROOM else DatabaseAway if code.startswith(_AWAY) else None

@@ -77,9 +77,13 @@ class Postgres:
     def start(self):
         self._run("pg_ctl", "-l", self.folder / "log", "-o", self._options, "-w", "start")
 
+    @property
+    def is_running(self):
+        return (self.folder / "data/postmaster.pid").exists()
+
     def stop(self, mode="immediate"):
         """`immediate` is a crash: nothing more is written, and the next start replays the log."""
-        if (self.folder / "data/postmaster.pid").exists():
+        if self.is_running:
             self._run("pg_ctl", "-m", mode, "-w", "stop")
 
     def _run(self, program, *arguments):
