@@ -55,7 +55,7 @@ def refusal_response(error: DomainError) -> Response:
     elif isinstance(error, Outage):
         # Not `render_template`, which would look up who is asking.
         page = current_app.jinja_env.get_template("outage.html").render(
-            message=error.message, request=request
+            message=error.message, request=request, organization_name=lambda: "Monark"
         )
         response = make_response(page, error.status)
     elif isinstance(error, Unauthenticated):
