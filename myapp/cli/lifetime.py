@@ -39,7 +39,7 @@ def limit_lifetime(parent: int | None, drain: int) -> None:
 
 
 def leave() -> NoReturn:
-    """Without finalizing Python, under which granian's idle threads would panic."""
+    """Without finalizing Python, under which granian's idle threads can panic."""
     signal.alarm(2)  # In case the last report or the last lines cannot be written.
     atexit._run_exitfuncs()
     os._exit(0)

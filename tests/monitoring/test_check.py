@@ -108,7 +108,7 @@ def test_workers_and_machines_are_judged_by_what_is_running(
     code, problems = check(ws)
     assert "a job has waited" in problems["Workers"]
     if database == "sqlite":
-        assert (code, "one, two share one SQLite file" in problems["Machines"]) == (1, True)
+        assert (code, "one, two share one SQLite file" in problems["Machines"]) == (0, True)
     else:
         assert (code, "no Redis on one, two" in problems["Machines"]) == (0, True)
 

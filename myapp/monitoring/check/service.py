@@ -55,13 +55,14 @@ def _address(is_served: bool) -> Finding:
 
 
 def _workers(running: int, is_served: bool) -> Finding:
-    topic = "Workers"
+    topic, wait = "Workers", longest_wait()
     if not running and is_served:
         advice = "Start `monark worker`, or serve without --no-worker."
-        return fault(topic, "none is running, so automations, imports and mail wait", advice)
+        report = fault if wait > LONG_WAIT else warning
+        return report(topic, "none is running, so automations, imports and mail wait", advice)
     if not running:
         return Finding(topic, "none, and no server is running")
-    if (wait := longest_wait()) > LONG_WAIT:
+    if wait > LONG_WAIT:
         text = f"{running} running, but a job has waited {wait.total_seconds():,.0f} seconds"
         return warning(topic, text, "Read the workers' log, and start another if they are busy.")
     return Finding(topic, f"{running} running")
@@ -74,8 +75,11 @@ def _machines(processes: Sequence[Heartbeat]) -> Iterator[Finding]:
         yield fault(topic, problem.rstrip("."), advice)
     without_redis = sorted({process.host for process in processes if not process.uses_redis})
     if len(hosts) > 1 and on_sqlite():
-        advice = "Over a network it gets damaged. Move to PostgreSQL with backup and restore."
-        yield fault(topic, f"{choices(hosts)} share one SQLite file", advice)
+        advice = (
+            "Over a network it gets damaged. Unless these are containers on one machine, "
+            "move to PostgreSQL with backup and restore."
+        )
+        yield warning(topic, f"{choices(hosts)} share one SQLite file", advice)
     elif len(hosts) > 1 and without_redis:
         text = f"no Redis on {choices(without_redis)}, so limits are counted apart"
         yield warning(topic, text, "Give every machine the same MONARK_REDIS_URL.")
