@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
-from sqlalchemy import select, text
+from sqlalchemy import select, text, true
 
 from myapp.accounts.directory import person_by_email
 from myapp.admin.backup import save
@@ -17,8 +17,9 @@ from myapp.core import migrate
 from myapp.core.crypto import decrypt, encrypt
 from myapp.core.db import Base, db
 from myapp.core.errors import DomainError
-from myapp.core.files import store_file
+from myapp.core.files import delete_files, store_file
 from myapp.core.settings import Settings
+from myapp.core.sharing import join_workspace
 from myapp.core.transactions import transaction
 from myapp.data import catalog
 from myapp.data.operations.models import delete_model, erase_model
@@ -160,6 +161,48 @@ def test_a_backup_is_one_moment_while_writes_go_on(
     assert titles(ws, ws.admin)
 
 
+def test_an_upload_that_is_deleted_meanwhile_is_whole_or_absent(
+    ws, new_settings, tmp_path, monkeypatch
+):
+    files, write_file = [upload(ws) for _ in range(2)], save._write_file
+
+    def replace_all():
+        with ws.context(), transaction():
+            delete_files(true())
+        files.append(upload(ws, b"later"))
+
+    def delete_meanwhile(zipped, file_id):
+        was_there = write_file(zipped, file_id)
+        if len(files) == 2:
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(replace_all).result()
+        return was_there
+
+    monkeypatch.setattr(save, "_write_file", delete_meanwhile)
+    assert run(ws.settings, "backup", tmp_path / "backup.zip").stderr == ""
+    target = new_settings("sqlite")
+    assert run(target, "restore", tmp_path / "backup.zip").stderr == ""
+    assert [path.name for path in target.data_dir.glob("files/*")] == [files[-1].name]
+    assert "Files: all there" in run(target, "check").stdout
+
+
+def test_a_newer_database_is_refused_by_every_command(ws, new_workspace, tmp_path):
+    archive, newer = tmp_path / "backup.csv", new_workspace(cast=False)
+    run(ws.settings, "backup", archive)
+    with newer.context(), transaction():
+        db.session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    for command in (
+        f"backup {tmp_path / 'other.zip'}",
+        f"restore {archive}",
+        f"import {archive} --model deals",
+        "export deals",
+        "user add ana@example.com",
+        "check",
+    ):
+        result = run(newer.settings, *command.split())
+        assert (result.exit_code, "newer Monark" in result.output) == (1, True), command
+
+
 def test_an_older_workspace_is_not_migrated_until_it_is_restored(
     ws, new_settings, database, tmp_path
 ):
@@ -240,6 +283,31 @@ def test_the_hosts_own_key_stays_out_and_a_different_one_is_pointed_out(ws, new_
         assert "secret_key" not in zipped.namelist()
     assert run(new_settings("sqlite"), "restore", archive, **key).stderr == ""
     assert "another secret key" in run(new_settings("sqlite"), "restore", archive).stderr
+
+
+@pytest.mark.one_database
+def test_the_key_is_left_out_on_request_and_when_it_is_not_the_servers(new_workspace, new_settings, tmp_path):
+    archive, key = tmp_path / "backup.zip", {"MONARK_SECRET_KEY": "the server's key"}
+    ws = new_workspace(cast=False, secret_key=key["MONARK_SECRET_KEY"])
+    assert "and holds the secret key" in run(ws.settings, "backup", archive).stdout
+    assert "does not hold" in run(ws.settings, "backup", archive, "--without-key").stdout
+    with ws.context():
+        join_workspace()
+    # As from a timer that lacks the server's settings, and so generates a key of its own.
+    assert "does not hold" in run(ws.settings, "backup", archive).stdout
+    assert "another secret key" in run(new_settings("sqlite"), "restore", archive).stderr
+    assert run(new_settings("sqlite"), "restore", archive, **key).stderr == ""
+
+
+@pytest.mark.one_database
+def test_a_restore_never_replaces_the_key_of_a_workspace_in_use(ws, new_settings, tmp_path):
+    archive, other = tmp_path / "backup.zip", new_settings("sqlite")
+    run(other, "user", "add", "ana@example.com")
+    run(other, "backup", archive)
+    beside = {"MONARK_DATABASE_URL": f"sqlite:///{tmp_path}/new.db"}
+    assert "belongs to another workspace" in run(ws.settings, "restore", archive, **beside).stderr
+    assert (ws.settings.data_dir / "secret_key").read_text() == ws.settings.secret_key
+    assert run(other, "restore", archive, **beside).stderr == ""
 
 
 @pytest.mark.parametrize("command", [["check"], ["backup", "unused.zip"]])

@@ -13,7 +13,8 @@ from typing import IO, Any, Literal
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from pydantic import BaseModel, ValidationError
-from sqlalchemy import Date, DateTime, LargeBinary, Table
+from sqlalchemy import BigInteger, Boolean, Date, DateTime, Double, LargeBinary, Table, Text
+from sqlalchemy.types import TypeEngine
 
 from myapp.core.errors import Invalid, quoted
 
@@ -26,11 +27,20 @@ _ENTRY_NAME = re.compile(rf"{re.escape(MANIFEST)}|{SECRET_KEY}|{TABLES}\w+\.json
 _MAX_SMALL_ENTRY_BYTES = 2**25
 _ENCRYPTED = 0x1
 
+KINDS: dict[str, TypeEngine[Any]] = {
+    "int": BigInteger(),
+    "float": Double(),
+    "bool": Boolean(),
+    "str": Text(),
+}
+
 Converters = list[tuple[int, Callable[[Any], Any]]]
 
 
 class TableInfo(BaseModel):
     columns: list[str]
+    # Of a model's table, which no migration makes: each column's name in `KINDS`.
+    kinds: list[str] | None = None
     rows: int
     # The last id given out, which may be above every id that is left.
     counter: int | None = None
@@ -41,8 +51,9 @@ class Manifest(BaseModel):
     monark_version: str
     revision: str
     created_at: datetime
-    # Something encrypted, to tell whether a key is the one that stored secrets need.
-    key_probe: str
+    # Tells whether a key is the one that stored secrets need.
+    key_digest: str
+    has_key: bool
     tables: dict[str, TableInfo] = {}
     files: int = 0
 
@@ -67,7 +78,8 @@ def read_manifest(archive: ZipFile) -> Manifest:
         raise Invalid("This backup is damaged, or was made by a newer Monark.") from None
     tables = sorted(name for name in names if name.startswith(TABLES))
     files = sum(name.startswith(FILES) for name in names)
-    if tables != sorted(map(table_entry, manifest.tables)) or files != manifest.files:
+    listed = sorted(map(table_entry, manifest.tables)), manifest.files, manifest.has_key
+    if (tables, files, SECRET_KEY in names) != listed:
         raise Invalid("This backup is damaged: it does not hold what its manifest lists.")
     return manifest
 
@@ -81,6 +93,10 @@ def _is_as_written(entry: ZipInfo) -> bool:
         entry.filename in (MANIFEST, SECRET_KEY) and entry.file_size > _MAX_SMALL_ENTRY_BYTES
     )
     return plain_file and readable and not oversized and bool(_ENTRY_NAME.fullmatch(entry.filename))
+
+
+def kinds_of(table: Table) -> list[str]:
+    return [column.type.python_type.__name__ for column in table.c]
 
 
 def encoders(table: Table) -> Converters:

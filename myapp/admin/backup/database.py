@@ -57,6 +57,16 @@ def snapshot() -> Iterator[str]:
         db.session.rollback()
 
 
+@contextmanager
+def locks_released() -> Iterator[None]:
+    """Within a snapshot. On PostgreSQL a new field waits for a table's readers, and all others for it."""
+    connection = db.session.connection()
+    connection.exec_driver_sql("SAVEPOINT reading")
+    yield
+    connection.exec_driver_sql("ROLLBACK TO reading")
+    connection.exec_driver_sql("RELEASE reading")
+
+
 def table_names() -> list[str]:
     """Those that hold data. Search indexes can be rebuilt from them."""
     names = inspect(db.session.connection()).get_table_names()
@@ -71,7 +81,11 @@ def search_tables() -> list[str]:
 
 
 def is_ours(name: str) -> bool:
-    return name in Base.metadata.tables or bool(_RECORDS.fullmatch(name))
+    return name in Base.metadata.tables or holds_records(name)
+
+
+def holds_records(name: str) -> bool:
+    return bool(_RECORDS.fullmatch(name))
 
 
 def reflect(names: list[str]) -> dict[str, Table]:

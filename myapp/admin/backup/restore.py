@@ -4,17 +4,19 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import starmap
 from pathlib import Path
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
-from sqlalchemy import Table, column, delete, exists, func, insert, inspect, select, table
+import orjson
+from sqlalchemy import Column, MetaData, Table, column, delete, exists, func, insert, inspect, select, table
 from sqlalchemy.exc import OperationalError, StatementError
 from sqlalchemy.schema import AddConstraint, DropConstraint
 
 from myapp.admin.backup import archive, database
 from myapp.admin.backup.archive import Manifest, TableInfo
-from myapp.core import codec, migrate, sharing
+from myapp.core import migrate, sharing
 from myapp.core.activity import DENIED
 from myapp.core.cache import configuration_changed
 from myapp.core.db import Base, db, on_sqlite
@@ -29,7 +31,7 @@ from myapp.data import tables as record_tables
 _BATCH_BYTES = 2**20
 _MAX_ROW_BYTES = 2**28
 # What reading a ZIP, its JSON or its values raises when they are not what was written.
-_DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, TypeError, LookupError, StatementError)
+_DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, TypeError, LookupError, StatementError)
 
 
 def restore_backup(source: Path) -> Manifest:
@@ -44,9 +46,13 @@ def restore_backup(source: Path) -> Manifest:
                 with transaction():
                     lock("migrations")
                     _check_empty()
+                    key = zipped.read(archive.SECRET_KEY) if manifest.has_key else None
+                    _check_folder(key)
                     _check_room(zipped)
                     _load_database(zipped, manifest)
                     _load_files(zipped, undo)
+                    if key:
+                        _replace_key(key, undo)
                 undo.pop_all()
     except OperationalError:  # Such as a full disk, which is no fault of the archive.
         raise
@@ -58,7 +64,7 @@ def restore_backup(source: Path) -> Manifest:
 
 def _check_empty() -> None:
     """Whatever is made in a workspace leaves activity, also where there is no user yet."""
-    if migrate.current_revision() is None:
+    if migrate.known_revision() is None:
         return
     changes = exists().where(table("activity", column("action")).c.action != DENIED)
     others = (exists().select_from(table(name)) for name in ("users", "data_models", "files"))
@@ -66,6 +72,21 @@ def _check_empty() -> None:
         raise Conflict(
             "This workspace has data, which a restore would destroy. "
             "Restore into an empty data folder or database."
+        )
+
+
+def _check_folder(key: bytes | None) -> None:
+    """With a new database, the data folder may still be that of a workspace in use."""
+    folder, ours = settings().data_dir, settings().database.database
+    stored = folder / archive.SECRET_KEY
+    if not key or not stored.exists() or stored.read_bytes().strip() == key:
+        return
+    # A database that was started once has left its own mark among the uploads.
+    uploads = folder.glob("files/fil_*" if migrate.current_revision() else "files/*")
+    if any(str(path) != ours for path in (*folder.glob("monark.db"), *uploads)):
+        raise Conflict(
+            f"{folder} belongs to another workspace, whose secret key a restore would replace. "
+            "Set MONARK_DATA_DIR to an empty folder."
         )
 
 
@@ -90,21 +111,41 @@ def _load_database(zipped: ZipFile, manifest: Manifest) -> None:
             db.session.execute(delete(one))  # What migrations put there, such as built-in roles.
         for one in fixed.values():
             _load_table(zipped, one, manifest.tables[one.name])
-    configuration_changed()
-    loaded = dict(fixed)
-    for model in catalog.every_model().values():
-        record_tables.create_table(model.search)
-        _load_table(zipped, model.table, manifest.tables[model.table.name])
-        for field in model.fields:
-            if field.unique:
-                record_tables.set_unique(model.table, field, True)
-        loaded[model.table.name] = model.table
-    if unknown := manifest.tables.keys() - loaded.keys():
+    _rebuild_search(fixed)
+    plain = {name for name in manifest.tables if database.holds_records(name)}
+    if unknown := manifest.tables.keys() - fixed.keys() - plain:
         raise Conflict(f"This Monark has no place for the tables {', '.join(sorted(unknown))}.")
-    _rebuild_search(loaded)
+    for name in plain:
+        _load_plain_table(zipped, name, manifest.tables[name])
     migrate.upgrade()
+    configuration_changed()
+    for model in catalog.every_model().values():
+        _move_into_place(model)
     sharing.forget_machines()
     db.session.connection().exec_driver_sql("ANALYZE")
+
+
+def _load_plain_table(zipped: ZipFile, name: str, info: TableInfo) -> None:
+    """Today's code cannot read an older schema's models, so their records wait in bare tables."""
+    kinds = (archive.KINDS[kind] for kind in info.kinds or ())
+    plain = Table(name, MetaData(), *starmap(Column, zip(info.columns, kinds, strict=True)))
+    plain.create(db.session.connection())
+    _load_table(zipped, plain, info)
+
+
+def _move_into_place(model: catalog.Model) -> None:
+    connection, target = db.session.connection(), model.table
+    connection.exec_driver_sql(f"ALTER TABLE {target.name} RENAME TO restored")
+    plain = database.reflect(["restored"])["restored"]
+    if set(plain.c.keys()) != set(target.c.keys()):
+        raise ValueError(f"the columns of {target.name} are not the fields of {model.key}")
+    record_tables.create_table(model.search)
+    connection.execute(insert(target).from_select(plain.c.keys(), select(plain)))
+    plain.drop(connection)
+    _index_all(model.search)
+    for field in model.fields:
+        if field.unique:
+            record_tables.set_unique(target, field, True)
 
 
 def _drop_schema() -> None:
@@ -130,10 +171,7 @@ def _foreign_keys_put_off(tables: list[Table]) -> Iterator[None]:
 
 def _load_table(zipped: ZipFile, target: Table, info: TableInfo) -> None:
     if set(info.columns) != set(target.c.keys()):
-        raise Conflict(
-            f"The columns of {target.name} are not those that this Monark expects. "
-            "Restore with the version that made the backup, then upgrade."
-        )
+        raise ValueError(f"the columns of {target.name} are not those of its revision")
     decoders, count = archive.decoders(target, info.columns), 0
     with zipped.open(archive.table_entry(target.name)) as entry:
         for batch in _batches(entry):
@@ -151,7 +189,7 @@ def _load_table(zipped: ZipFile, target: Table, info: TableInfo) -> None:
 def _batches(entry: IO[bytes]) -> Iterator[list[Any]]:
     batch, size = [], 0
     while line := entry.readline(_MAX_ROW_BYTES):
-        batch.append(codec.loads(line))
+        batch.append(orjson.loads(line))
         size += len(line)
         if size >= _BATCH_BYTES:
             yield batch
@@ -163,22 +201,32 @@ def _batches(entry: IO[bytes]) -> Iterator[list[Any]]:
 def _rebuild_search(tables: dict[str, Table]) -> None:
     inspector = inspect(db.session.connection())
     for name in database.search_tables():
-        searched = tables[name.removesuffix("_search")]
-        key = next(iter(searched.primary_key))
-        first, last = db.session.execute(select(func.min(key), func.max(key))).one()
         columns = tuple(found["name"] for found in inspector.get_columns(name))
-        SearchIndex(searched, columns).add(first, last)
+        _index_all(SearchIndex(tables[name.removesuffix("_search")], columns))
+
+
+def _index_all(search: SearchIndex) -> None:
+    key = next(iter(search.table.primary_key))
+    search.add(*db.session.execute(select(func.min(key), func.max(key))).one())
 
 
 def _load_files(zipped: ZipFile, undo: ExitStack) -> None:
-    for name in zipped.namelist():
-        if name.startswith(archive.FILES):
-            path = StoredFile(id=name.removeprefix(archive.FILES)).path
+    """By row, since the archive may also hold one that was deleted while it was written."""
+    held = set(zipped.namelist())
+    for file_id in db.session.scalars(select(StoredFile.id)).all():
+        if archive.FILES + file_id in held:
+            path = StoredFile(id=file_id).path
             if not path.exists():
                 undo.callback(path.unlink, missing_ok=True)
-            _extract(zipped, name, path)
-    if archive.SECRET_KEY in zipped.namelist():
-        _extract(zipped, archive.SECRET_KEY, settings().data_dir / archive.SECRET_KEY)
+            _extract(zipped, archive.FILES + file_id, path)
+
+
+def _replace_key(key: bytes, undo: ExitStack) -> None:
+    path = settings().data_dir / archive.SECRET_KEY
+    if path.exists():
+        undo.callback(path.write_bytes, path.read_bytes())
+    with archive.private_draft(path) as file:
+        file.write(key)
 
 
 def _extract(zipped: ZipFile, name: str, path: Path) -> None:

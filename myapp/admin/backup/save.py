@@ -12,7 +12,6 @@ import myapp
 from myapp.admin.backup import archive, database
 from myapp.admin.backup.archive import Manifest, TableInfo
 from myapp.core import clock, codec, migrate, sharing
-from myapp.core.crypto import encrypt
 from myapp.core.db import db
 from myapp.core.errors import Conflict, NotFound
 from myapp.core.files import StoredFile
@@ -31,10 +30,11 @@ class Saved:
     foreign_tables: list[str]
 
 
-def save_backup(target: Path) -> Saved:
+def save_backup(target: Path, *, with_key: bool = True) -> Saved:
+    migrate.known_revision()
     _check_target(target)
     with archive.private_draft(target) as file:
-        return _write(file)
+        return _write(file, with_key)
 
 
 def _check_target(target: Path) -> None:
@@ -50,44 +50,60 @@ def _check_target(target: Path) -> None:
     raise Conflict(f"{target} exists and is not a Monark backup, so it is left alone.")
 
 
-def _write(file: IO[bytes]) -> Saved:
-    with (
-        database.snapshot() as revision,
-        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zipped,
-    ):
-        manifest = Manifest(
-            monark_version=myapp.__version__,
-            revision=revision,
-            created_at=clock.now(),
-            key_probe=encrypt("probe"),
-        )
-        names = database.table_names()
-        # At another revision there is no telling which tables are ours, so all are taken.
-        up_to_date = revision == migrate.known_revisions()[0]
-        foreign = [name for name in names if up_to_date and not database.is_ours(name)]
-        tables = database.reflect([name for name in names if name not in foreign])
-        # Uploads first: the snapshot keeps rows from being deleted meanwhile, but not bytes.
-        missing = _write_files(zipped, manifest)
-        for name, table in tables.items():
-            manifest.tables[name] = _write_table(zipped, table)
-        if sharing.key_was_generated():
+def _write(file: IO[bytes], with_key: bool) -> Saved:
+    """A snapshot keeps rows from being deleted, but not bytes.
+
+    So uploads go first, and where one has gone meanwhile, a later snapshot is taken in its place.
+    """
+    copied: dict[str, bool] = {}
+    with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zipped:
+        while True:
+            with database.snapshot() as revision:
+                manifest = _begin_manifest(revision, with_key)
+                ids = db.session.scalars(select(StoredFile.id)).all()
+                new = {one: _write_file(zipped, one) for one in ids if one not in copied}
+                copied |= new
+                if all(new.values()):
+                    foreign = _write_tables(zipped, manifest)
+                    break
+        manifest.files = sum(copied.values())
+        if manifest.has_key:
             zipped.writestr(archive.SECRET_KEY, settings().secret_key)
         zipped.writestr(archive.MANIFEST, manifest.model_dump_json(indent=2))
-    return Saved(manifest, missing, foreign)
+    return Saved(manifest, [one for one in ids if not copied[one]], foreign)
 
 
-def _write_files(zipped: ZipFile, manifest: Manifest) -> list[str]:
-    missing = []
-    for file_id in db.session.scalars(select(StoredFile.id)).all():
-        try:
-            source = StoredFile(id=file_id).path.open("rb")
-        except FileNotFoundError:
-            missing.append(file_id)
-            continue
-        with source, zipped.open(archive.FILES + file_id, "w", force_zip64=True) as entry:
-            shutil.copyfileobj(source, entry)
-        manifest.files += 1
-    return missing
+def _begin_manifest(revision: str, with_key: bool) -> Manifest:
+    needed = sharing.served_key_digest()
+    return Manifest(
+        monark_version=myapp.__version__,
+        revision=revision,
+        created_at=clock.now(),
+        key_digest=needed,
+        has_key=with_key and sharing.key_was_generated() and sharing.key_digest() == needed,
+    )
+
+
+def _write_file(zipped: ZipFile, file_id: str) -> bool:
+    try:
+        source = StoredFile(id=file_id).path.open("rb")
+    except FileNotFoundError:
+        return False
+    with source, zipped.open(archive.FILES + file_id, "w", force_zip64=True) as entry:
+        shutil.copyfileobj(source, entry)
+    return True
+
+
+def _write_tables(zipped: ZipFile, manifest: Manifest) -> list[str]:
+    """Returns the names of those that are left out."""
+    names = database.table_names()
+    # At another revision there is no telling which tables are ours, so all are taken.
+    up_to_date = manifest.revision == migrate.known_revisions()[0]
+    foreign = [name for name in names if up_to_date and not database.is_ours(name)]
+    for name, table in database.reflect([name for name in names if name not in foreign]).items():
+        with database.locks_released():
+            manifest.tables[name] = _write_table(zipped, table)
+    return foreign
 
 
 def _write_table(zipped: ZipFile, table: Table) -> TableInfo:
@@ -98,4 +114,9 @@ def _write_table(zipped: ZipFile, table: Table) -> TableInfo:
             lines = [codec.dump_bytes(archive.converted(list(row), encoders)) for row in rows]
             entry.write(b"\n".join(lines) + b"\n")
             count += len(rows)
-    return TableInfo(columns=table.c.keys(), rows=count, counter=database.counter_of(table))
+    return TableInfo(
+        columns=table.c.keys(),
+        kinds=archive.kinds_of(table) if database.holds_records(table.name) else None,
+        rows=count,
+        counter=database.counter_of(table),
+    )
