@@ -4,6 +4,7 @@ from io import BytesIO
 
 import pytest
 
+from myapp.core import codec
 from myapp.data.importing import formats, schemas
 from myapp.data.importing.formats import delimited, table
 from tests.support.transfers import (
@@ -35,6 +36,8 @@ SPELLINGS = {
     "title": "Customers, by city\n\n" + GERMAN,
     "padded title": "Customers,,\n,,\n" + CLEAN,
     "details": "Exported,2027-01-02\nBy,Finance\n\n" + CLEAN,
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "json in a code fence": f"```json\r\n{codec.dumps(RECORDS)}\r\n```".encode("utf-16"),
     "empty rows": CLEAN.replace("\n", "\n,,\n  \n"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "spaces": 'Name , CITY, amount\n Zoë Müller , Köln, 1.5\n"Smith, Renée", "São Paulo", 20 \n',
@@ -104,6 +107,22 @@ def test_the_header_is_not_lost_to_the_first_record(ws):
     assert imported(ws, "x,1\ny,2\n", "--header-row", "0")[0] == {"column_1": "x", "column_2": 1}
     assert imported(ws, "p,q\na,b\nc,d\n", "--header-row", "2", model="c") == [{"a": "c", "b": "d"}]
     assert imported(ws, "a,b\n", model="d") == []
+
+
+def test_a_narrow_file_keeps_its_header_under_what_stands_above(ws):
+    table = "day,high\n2024-05-21,12.5\n2024-05-22,14\n"
+    records = [{"day": "2024-05-21", "high": 12.5}, {"day": "2024-05-22", "high": 14}]
+    assert imported(ws, f"When,Weather\n{table}", model="a") == records
+    assert imported(ws, f"```\n{table}```", model="b") == records
+    assert imported(ws, "# From: Sales\nname\nAna\n", model="c") == [{"name": "Ana"}]
+    assert imported(ws, "a,b\nn/a,n/a\n1,2\n3,4\n", model="d")[0] == {"a": "n/a", "b": "n/a"}
+
+
+def test_a_row_that_may_be_names_or_a_record_is_kept_and_pointed_out(ws):
+    told = run_import(ws, "Who,Money\nname,due\nAna,1\nBo,2\n").stdout
+    assert "If it holds the column names, set the header row to 2" in told
+    assert len(stored(ws)) == 3
+    assert "header row to 3" in run_import(ws, "Staff\n\nname\nAna\nBo\n", model="a").stdout
 
 
 def test_a_company_called_total_is_a_record(ws):
@@ -185,7 +204,7 @@ BROKEN = {
     "has no columns": "[]",
     "damaged": workbook(Sheet=[["a"]])[:300],
     "Save it as XLSX": zipped("notes.txt", "hello"),
-    "at most 20,000,000 cells": workbook(Sheet={"A1": "a", "XFD1048576": "stray"}),
+    "at most 1,024 MB of memory": workbook(Sheet={"A1": "a", "XFD1048576": "stray"}),
     "at most 300 columns": ",".join(f"c{n}" for n in range(301)),
 }
 
@@ -202,6 +221,9 @@ def test_the_limits_are_named(ws, monkeypatch):
     assert "at most 2 rows" in refusal(ws, "a\nx\ny\nz\n")
     assert "at most 2 rows" in refusal(ws, "a\n" + "x\n" * 200 + '"never read')
     assert len(imported(ws, 'a\n"' + "line\n" * 200 + '"\n' + "\n" * 200)) == 1
+    monkeypatch.setattr(formats.workbook, "MAX_MEMORY_MEGABYTES", 200)
+    # The file holds this text once, and the reader once for each cell.
+    assert "at most 200 MB" in refusal(ws, workbook(Sheet=[["x" * 32_000] * 100] * 100))
     monkeypatch.setattr(formats, "MAX_MEGABYTES", 1)
     assert "at most 1 MB" in refusal(ws, "a\n" + "x" * 2**20)
 

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from myapp.core.errors import Invalid, TooLarge
+from myapp.core.settings import settings
 from myapp.data.importing.formats.delimited import Delimited
 from myapp.data.importing.formats.json_records import JsonRecords
 from myapp.data.importing.formats.table import Table
@@ -26,7 +28,8 @@ def open_table(path: Path, name: str, reading: Reading) -> Iterator[Table]:
         if not start:
             raise Invalid("The file is empty.")
         if start in SIGNATURES:
-            yield Table(Workbook(file, reading))
+            with TemporaryFile(dir=settings().data_dir) as scratch:
+                yield Table(Workbook(path, reading, scratch))
             return
         text = TextFile(file, reading.encoding)
         is_json = name.lower().endswith((".json", ".jsonl")) or _JSON_START.match(text.start())

@@ -9,6 +9,11 @@ from myapp.data.importing.formats.cells import Cell, Row, cell_text, is_blank
 SAMPLE_ROWS = 100
 _MAX_ROWS_ABOVE = 30
 _VALUE = re.compile(r"[-+$€£(]*\d[\d\s.,:/T-]*|\S+@\S+\.\w+")
+UNIT = re.compile(
+    r"\(.{1,12}\)|\[.{1,12}\]|[-$€£¥₹%]|°[CF]?|USD|EUR|GBP|pcs|min|days|(mm|cm|km|m|kg|g|l|h|s)(/\w)?"
+)
+_MIN_ROWS_OF_VALUES = 2
+_EXPORT_DETAIL = re.compile(r"# [\w ]{1,40}: ")
 
 
 def header_position(rows: Sequence[Row]) -> int:
@@ -21,7 +26,7 @@ def header_position(rows: Sequence[Row]) -> int:
     def stands_above(row: Sequence[Cell]) -> bool:
         filled = _filled(row)
         if filled == 1:
-            return is_wide
+            return is_wide or bool(_EXPORT_DETAIL.match(cell_text(row[0])))
         return filled * 2 <= usual_extent or (filled == 2 and extent(row) < usual_extent)
 
     above = cells[:_MAX_ROWS_ABOVE]
@@ -30,7 +35,35 @@ def header_position(rows: Sequence[Row]) -> int:
     values = [cell for cell in cells[position] if looks_like_a_value(cell)]
     if position and values and not all(map(_is_period, values)):
         return position - 1
+    # Under a title or a row of groups that is as wide as the table. Such a row is no record.
+    below = cells[position + 1 :]
+    if below and len(below[0]) > 1 and _columns_named_by_first(below) == len(below[0]):
+        return position + 1
     return position
+
+
+def other_header(rows: Sequence[Row]) -> int | None:
+    """Given the header and what follows, the number of a row that may as well hold the names."""
+    numbers, cells = [number for number, _ in rows], [row for _, row in rows]
+    if len(rows) > 2 and numbers[1] - numbers[0] > 1 == numbers[2] - numbers[1] == len(cells[0]):
+        return numbers[1]  # One column, whose first line stands apart as a title does.
+    return numbers[1] if _columns_named_by_first(cells[1:]) else None
+
+
+def _columns_named_by_first(rows: Sequence[Sequence[Cell]]) -> int:
+    """If the first row could be names: how many of them have only numbers or dates below."""
+    names = [cell_text(cell) for cell in rows[0]] if rows else []
+    are_words = all(name[:1].isalpha() and not UNIT.fullmatch(name) for name in names)
+    if not are_words or len(set(names)) < len(names) or any(map(looks_like_a_value, names)):
+        return 0
+    columns = (
+        [row[n] for row in rows[1:] if n < len(row) and not is_blank(row[n])]
+        for n in range(len(names))
+    )
+    return sum(
+        len(column) >= _MIN_ROWS_OF_VALUES and all(map(looks_like_a_value, column))
+        for column in columns
+    )
 
 
 def looks_like_a_value(cell: Cell) -> bool:

@@ -11,6 +11,7 @@ from myapp.data.importing.formats.header import (
     extent,
     header_position,
     looks_like_a_value,
+    other_header,
 )
 from myapp.data.importing.schemas import MAX_ROWS, Problem, too_many_rows
 from myapp.data.schemas import MAX_FIELDS
@@ -61,6 +62,11 @@ class Table:
         if position:
             self.notes.append(
                 f"Row {self._header_row} holds the column names. What stands above it is left out."
+            )
+        if not given and (other := other_header(first[position:])):
+            self.notes.append(
+                f"Row {other} is read as a record. If it holds the column names, set the header row "
+                f"to {other}."
             )
         if not given and (values := list(filter(looks_like_a_value, header))):
             self.notes.append(

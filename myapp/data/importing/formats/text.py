@@ -2,16 +2,18 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import BinaryIO
 
-import chardet
-
 from myapp.core.errors import Invalid, quoted
 
 _SAMPLE_BYTES = 2**17
+# Around what was copied from a chat or from Markdown, which is never long.
+_CODE_FENCE = re.compile(r"\s*(```|~~~)[`~]* ?\w* *(?=[\r\n])")
+_MAX_FENCED_BYTES = 2**24
 
 
 class TextFile:
@@ -19,6 +21,18 @@ class TextFile:
         self.file = file
         self.size = os.fstat(file.fileno()).st_size
         self.encoding = encoding or _detect(file)
+        if self.size < _MAX_FENCED_BYTES and (fence := _CODE_FENCE.match(self.start())):
+            self._leave_out(fence)
+
+    def _leave_out(self, fence: re.Match[str]) -> None:
+        """Its lines stay, as empty ones, so that rows keep their numbers."""
+        with self.opened() as text:
+            rest = text.read()[fence.end() :]
+        closing = re.compile(rf"(?<=[\r\n]){fence[1]}+ *(?=[\r\n]|\Z)")
+        if found := list(closing.finditer(rest)):
+            rest = rest[: found[-1].start()] + rest[found[-1].end() :]
+        content = rest.encode(self.encoding)
+        self.file, self.size = io.BytesIO(content), len(content)
 
     @contextmanager
     def opened(self) -> Iterator[io.TextIOWrapper]:
@@ -46,6 +60,8 @@ class TextFile:
 
 
 def _detect(file: BinaryIO) -> str:
+    import chardet
+
     file.seek(0)
     # ASCII reads the same in nearly every encoding, so the sample is where it first ends.
     blocks = iter(partial(file.read, _SAMPLE_BYTES), b"")

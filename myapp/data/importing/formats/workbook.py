@@ -1,22 +1,16 @@
 """One sheet of an Excel workbook. Formulas give the values that were saved with them."""
 
 import math
-import re
+import os
+import pickle
+import subprocess
+import sys
 import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
-from typing import BinaryIO
-
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+from pathlib import Path
+from typing import IO, Any
 
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.spreadsheets import XLSX_DIGITS
@@ -25,12 +19,9 @@ from myapp.data.importing.schemas import MAX_MEGABYTES, Reading
 
 _ZIP = b"PK\x03\x04"
 SIGNATURES = (_ZIP, b"\xd0\xcf\x11\xe0")  # XLSX, and the older XLS.
-# The reader holds a sheet as a full grid, from its first value to its last.
-MAX_CELLS = 20_000_000
+MAX_MEMORY_MEGABYTES = 1024
 
-_FILLED_CELL = re.compile(
-    rb'[<:]c\s[^<>]{0,99}?\br=["\']([A-Za-z]{1,8})(\d{1,12})[^<>]{0,99}(?<!/)>'
-)
+_READER = Path(__file__).with_name("sheet_reader.py")
 _UNREADABLE = (
     "This is not an XLSX workbook that can be read. It may be damaged, or have a password."
 )
@@ -40,47 +31,57 @@ class Workbook(Source):
     format = "XLSX"
     numbers_in_text = "amounts"
 
-    def __init__(self, file: BinaryIO, reading: Reading) -> None:
-        try:
+    def __init__(self, path: Path, reading: Reading, scratch: IO[bytes]) -> None:
+        """The sheet's rows are kept in `scratch`, an empty file."""
+        with path.open("rb") as file:
             _check_size(file)
-            file.seek(0)
-            with CalamineWorkbook.from_filelike(file) as book:
-                worksheets = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-                worksheets.sort(key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)
-                self.sheets = [sheet.name for sheet in worksheets]
-                self._sheet = self._chosen(book, reading.sheet)
-        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-            raise Invalid(_UNREADABLE) from None
-        self.reading = reading.model_copy(update={"sheet": self._sheet.name})
-        self._number = 0
-
-    def _chosen(self, book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
-        names = [name for name in self.sheets if (wanted or name).casefold() == name.casefold()]
-        if wanted and not names:
-            raise Invalid.at(
-                "sheet", f"There is no sheet {quoted(wanted)}. Valid: {choices(self.sheets)}."
-            )
-        narrow = None
-        for name in names:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            if min(sheet.height, sheet.width) > 1:
-                return sheet
-            if sheet.height and narrow is None:  # Perhaps only a cover sheet.
-                narrow = sheet
-        if narrow is None:
+        _copy_sheet(path, reading.sheet or "", scratch)
+        self._copy, self._size = scratch, scratch.seek(0, os.SEEK_END)
+        if not self._size:
+            raise Invalid(_UNREADABLE)
+        scratch.seek(0)
+        self.sheets, chosen = self._next()
+        self._first_row_at = scratch.tell()
+        if reading.sheet and reading.sheet.casefold() not in map(str.casefold, self.sheets):
+            problem = f"There is no sheet {quoted(reading.sheet)}. Valid: {choices(self.sheets)}."
+            raise Invalid.at("sheet", problem)
+        if chosen is None:
             raise Invalid("The sheet is empty.")
-        return narrow
+        self.reading = reading.model_copy(update={"sheet": chosen})
 
     def rows(self) -> Iterator[Row]:
-        rows: Iterator[Sequence[object]] = self._sheet.iter_rows(preserve_errors=True)
-        for number, values in enumerate(rows, 1):
-            self._number = number
+        self._copy.seek(self._first_row_at)
+        while self.bytes_read() < self._size:
+            number, values = self._next()
             cells = [value if type(value) is str else _cell(value) for value in values]
             if not all(map(is_blank, cells)):
                 yield number, cells
 
+    def _next(self) -> Any:
+        return pickle.load(self._copy)  # noqa: S301 (our own reader wrote it)
+
+    def bytes_read(self) -> int:
+        return self._copy.tell()
+
     def fraction_read(self) -> float:
-        return self._number / (self._sheet.total_height + 1)
+        return self.bytes_read() / self._size
+
+
+def _copy_sheet(path: Path, wanted: str, target: IO[bytes]) -> None:
+    # A sheet's name has at most 31 characters, and an argument has a limit too.
+    command = [sys.executable, "-P", str(_READER), str(MAX_MEMORY_MEGABYTES * 2**20), wanted[:200]]
+    with path.open("rb") as file:
+        ended = subprocess.run(command, stdin=file, stdout=target, stderr=subprocess.PIPE)  # noqa: S603
+    # Rust aborts when it is refused memory.
+    if ended.returncode < 0 or b"MemoryError" in ended.stderr:
+        raise TooLarge(
+            f"A sheet may take at most {MAX_MEMORY_MEGABYTES:,} MB of memory to open. Clear any "
+            "stray value far outside the table, or save it as CSV."
+        )
+    if b"OSError" in ended.stderr:  # Such as a full disk.
+        raise OSError(ended.stderr.splitlines()[-1].decode())
+    if ended.returncode:
+        raise Invalid(_UNREADABLE)
 
 
 def _cell(value: object) -> Cell:
@@ -90,47 +91,27 @@ def _cell(value: object) -> Cell:
         isinstance(value, float) and value % 1 == 0 and abs(value) < 2**53
     ):
         return Decimal(int(value))
-    if isinstance(value, float) and math.isfinite(
-        value
-    ):  # As Excel shows it: 0.3, not 0.30000000000000004.
+    if isinstance(value, float) and math.isfinite(value):
+        # As Excel shows it: 0.3, not 0.30000000000000004.
         return Decimal(f"{value:.{XLSX_DIGITS}g}")
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, timedelta):
         minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
         return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return value.value if isinstance(value, CellError) else str(value)
+    return str(value)
 
 
-def _check_size(file: BinaryIO) -> None:
-    """A small file can unpack, or spread out, to more than the memory there is."""
-    file.seek(0)
+def _check_size(file: IO[bytes]) -> None:
+    """Much quicker than finding out by reading."""
     if file.read(4) != _ZIP:
         return
-    with zipfile.ZipFile(file) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise Invalid("This is not an XLSX workbook. Save it as XLSX or CSV.")
-        if sum(part.file_size for part in archive.infolist()) > MAX_MEGABYTES * 2**20:
-            raise TooLarge(f"A workbook may unpack to at most {MAX_MEGABYTES} MB. Save it as CSV.")
-        for name in archive.namelist():
-            if _grid_size(archive, name) > MAX_CELLS:
-                raise TooLarge(
-                    f"A sheet may span at most {MAX_CELLS:,} cells. Clear any stray value far "
-                    "outside the table, or save it as CSV."
-                )
-
-
-def _grid_size(archive: zipfile.ZipFile, name: str) -> int:
-    width, height, tail = 0, 0, b""
-    with archive.open(name) as part:
-        while block := part.read(2**20):
-            if found := _FILLED_CELL.findall(tail + block):
-                letters, numbers = zip(*found, strict=True)
-                width = max(width, *map(_column_number, set(letters)))
-                height = max(height, *map(int, set(numbers)))
-            tail = block[-256:]
-    return width * height
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * int(26**n) for n, letter in enumerate(letters.upper()[::-1]))
+    try:
+        with zipfile.ZipFile(file) as archive:
+            parts = {part.filename: part.file_size for part in archive.infolist()}
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise Invalid(_UNREADABLE) from None
+    if "xl/workbook.xml" not in parts:
+        raise Invalid("This is not an XLSX workbook. Save it as XLSX or CSV.")
+    if sum(parts.values()) > MAX_MEGABYTES * 2**20:
+        raise TooLarge(f"A workbook may unpack to at most {MAX_MEGABYTES} MB. Save it as CSV.")
