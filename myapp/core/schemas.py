@@ -7,16 +7,18 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
 from myapp.core import codec
-from myapp.core.errors import Invalid, choices
+from myapp.core.errors import Invalid, TooLarge, choices
 
 T = TypeVar("T")
 
 MAX_PROBLEMS = 20
+# Pydantic describes all of them or none, at nearly a kilobyte each.
+_MAX_DESCRIBED = 20_000
 
 
 class Input(BaseModel):
@@ -41,6 +43,8 @@ class Input(BaseModel):
         try:
             return cls.model_validate(raw)
         except ValidationError as error:
+            if error.error_count() > _MAX_DESCRIBED:
+                raise Invalid(f"{error.error_count():,} of the values are not valid.") from None
             found = error.errors(include_url=False)[:MAX_PROBLEMS]
             raise Invalid.of(dict(_problem(cls, detail) for detail in found)) from None
 
@@ -65,6 +69,17 @@ class Input(BaseModel):
 
 class NoArguments(Input):
     pass
+
+
+def at_most(count: int, refusal: str) -> BeforeValidator:
+    """Refuse a longer list before its items are read, which takes fifty times their size."""
+
+    def check(items: object) -> object:
+        if isinstance(items, list) and len(items) > count:
+            raise TooLarge(refusal)
+        return items
+
+    return BeforeValidator(check)
 
 
 Limit = Annotated[int, Field(ge=1, le=100)]

@@ -7,13 +7,11 @@ from typing import get_args
 
 from myapp.core.search import fold
 from myapp.data.importing.formats.cells import Cell, cell_text, is_blank
+from myapp.data.importing.formats.header import UNIT
 from myapp.data.importing.formats.table import Batch, Table
 from myapp.data.importing.tallies import is_date, is_number
 from myapp.data.notation import DecimalMark, parse_number
 
-_UNIT = re.compile(
-    r"\(.{1,12}\)|\[.{1,12}\]|[-$€£¥₹%]|°[CF]?|USD|EUR|GBP|pcs|min|days|(mm|cm|km|m|kg|g|l|h|s)(/\w)?"
-)
 _TOTALS_LABEL = re.compile(
     r"((grand )?totals?|sum|summe|gesamt(summe)?|somme|totale|totaal|suma|итого|合计|合計|总计)\s*:?"
 )
@@ -29,7 +27,7 @@ def starts_with_units(first: Batch) -> bool:
         and len(first.columns) > 1
         and bool(pairs)
         and all(
-            _UNIT.fullmatch(top) and (is_number(below) or is_date(below)) for top, below in pairs
+            UNIT.fullmatch(top) and (is_number(below) or is_date(below)) for top, below in pairs
         )
     )
 

@@ -14,7 +14,7 @@ from myapp.data.access import reach_of
 from myapp.data.catalog import Model
 from myapp.data.models import FieldRow
 from myapp.data.names import field_key, label_of
-from myapp.data.schemas import MAX_FIELDS, FieldSpec, TypeSpec
+from myapp.data.schemas import MAX_FIELDS, TOO_MANY_FIELDS, FieldSpec, TypeSpec
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field, is_empty, parse_value
 
@@ -26,7 +26,7 @@ _OPTION_NAMES = ("choices", "currency", "decimals", "target", "multiple")
 def add_fields(actor: Actor, model: Model, specs: Mapping[str, FieldSpec]) -> list[Field]:
     """Add fields to a locked model. `specs` is keyed by the argument to blame for each."""
     if len(model.fields) + len(specs) > MAX_FIELDS:
-        raise TooLarge(f"A model may have at most {MAX_FIELDS} fields.")
+        raise TooLarge(TOO_MANY_FIELDS)
     taken = {field.key for field in model.every_field}
     fields = []
     for argument, spec in specs.items():

@@ -11,7 +11,6 @@ import sys
 from contextlib import suppress
 
 from python_calamine import (
-    CalamineError,
     CalamineSheet,
     CalamineWorkbook,
     CellError,
@@ -48,5 +47,4 @@ if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # The host's own limit is lower.
         resource.setrlimit(resource.RLIMIT_AS, (int(sys.argv[1]),) * 2)
-    with suppress(CalamineError):  # Writing nothing says that it cannot be read.
-        copy_sheet(sys.argv[2])
+    copy_sheet(sys.argv[2])

@@ -37,8 +37,6 @@ class Workbook(Source):
             _check_size(file)
         _copy_sheet(path, reading.sheet or "", scratch)
         self._copy, self._size = scratch, scratch.seek(0, os.SEEK_END)
-        if not self._size:
-            raise Invalid(_UNREADABLE)
         scratch.seek(0)
         self.sheets, chosen = self._next()
         self._first_row_at = scratch.tell()
@@ -72,14 +70,15 @@ def _copy_sheet(path: Path, wanted: str, target: IO[bytes]) -> None:
     command = [sys.executable, "-P", str(_READER), str(MAX_MEMORY_MEGABYTES * 2**20), wanted[:200]]
     with path.open("rb") as file:
         ended = subprocess.run(command, stdin=file, stdout=target, stderr=subprocess.PIPE)  # noqa: S603
-    # Rust aborts when it is refused memory.
-    if ended.returncode < 0 or b"MemoryError" in ended.stderr:
+    cause = ended.stderr.strip().rpartition(b"\n")[2].decode(errors="replace")
+    # Rust aborts when it is refused memory, and the library has a limit of its own.
+    if ended.returncode < 0 or "MemoryError" in cause or "limit exceeded" in cause:
         raise TooLarge(
             f"A sheet may take at most {MAX_MEMORY_MEGABYTES:,} MB of memory to open. Clear any "
             "stray value far outside the table, or save it as CSV."
         )
-    if b"OSError" in ended.stderr:  # Such as a full disk.
-        raise OSError(ended.stderr.splitlines()[-1].decode())
+    if cause.startswith("OSError"):  # Such as a full disk.
+        raise OSError(cause)
     if ended.returncode:
         raise Invalid(_UNREADABLE)
 
