@@ -28,7 +28,7 @@ assistant = Area(
             order=45,
         ),
         Destination(
-            "Model",
+            "AI model",
             "/admin/model",
             "cpu",
             "The language model that assistants and automations use.",
@@ -55,7 +55,7 @@ assistant = Area(
             order=52,
         ),
         Destination(
-            "Token use",
+            "AI usage",
             "/admin/usage",
             "speedometer2",
             "How many model tokens each user's conversations have used.",

@@ -16,7 +16,15 @@ from pydantic import (
 )
 
 from myapp.core.errors import choices, quoted
-from myapp.core.schemas import Input, Notice, Output, PageArguments, ResumablePage, at_most, optional
+from myapp.core.schemas import (
+    Input,
+    Notice,
+    Output,
+    PageArguments,
+    ResumablePage,
+    at_most,
+    optional,
+)
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.numbers import MAX_DECIMALS
 

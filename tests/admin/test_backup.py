@@ -258,7 +258,8 @@ def test_a_bad_archive_is_refused_and_leaves_the_workspace_empty(
         result = run(target, "restore", rewritten(good, tmp_path / "bad.zip", change))
         assert (result.exit_code, cause in result.stderr) == (1, True), result.stderr
     stored = rewritten(good, tmp_path / "bad.zip", dict).read_bytes()
-    for damaged in (stored[:-100], stored.replace(file.read_bytes(), b"\x00\xffBYTES")):
+    renamed = b"files/fim".join(stored.rsplit(b"files/fil", 1))
+    for damaged in (stored[:-100], stored.replace(file.read_bytes(), b"\x00\xffBYTES"), renamed):
         (tmp_path / "bad.zip").write_bytes(damaged)
         assert "damaged" in run(target, "restore", tmp_path / "bad.zip").stderr
     assert not list(tmp_path.parent.glob("**/escaped"))
@@ -286,7 +287,9 @@ def test_the_hosts_own_key_stays_out_and_a_different_one_is_pointed_out(ws, new_
 
 
 @pytest.mark.one_database
-def test_the_key_is_left_out_on_request_and_when_it_is_not_the_servers(new_workspace, new_settings, tmp_path):
+def test_the_key_is_left_out_on_request_and_when_it_is_not_the_servers(
+    new_workspace, new_settings, tmp_path
+):
     archive, key = tmp_path / "backup.zip", {"MONARK_SECRET_KEY": "the server's key"}
     ws = new_workspace(cast=False, secret_key=key["MONARK_SECRET_KEY"])
     assert "and holds the secret key" in run(ws.settings, "backup", archive).stdout

@@ -72,6 +72,7 @@ def read_manifest(archive: ZipFile) -> Manifest:
             raise Invalid(
                 f"This archive is not safe to restore: it holds {quoted(entry.filename)}."
             )
+        archive.open(entry).close()  # Names have no checksum, but each is written twice.
     try:
         manifest = Manifest.model_validate_json(archive.read(MANIFEST))
     except ValidationError:

@@ -10,7 +10,19 @@ from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 import orjson
-from sqlalchemy import Column, MetaData, Table, column, delete, exists, func, insert, inspect, select, table
+from sqlalchemy import (
+    Column,
+    MetaData,
+    Table,
+    column,
+    delete,
+    exists,
+    func,
+    insert,
+    inspect,
+    select,
+    table,
+)
 from sqlalchemy.exc import OperationalError, StatementError
 from sqlalchemy.schema import AddConstraint, DropConstraint
 
@@ -31,7 +43,16 @@ from myapp.data import tables as record_tables
 _BATCH_BYTES = 2**20
 _MAX_ROW_BYTES = 2**28
 # What reading a ZIP, its JSON or its values raises when they are not what was written.
-_DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, TypeError, LookupError, StatementError)
+_DAMAGE = (
+    BadZipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    ValueError,
+    TypeError,
+    LookupError,
+    StatementError,
+)
 
 
 def restore_backup(source: Path) -> Manifest:
@@ -122,6 +143,7 @@ def _load_database(zipped: ZipFile, manifest: Manifest) -> None:
     for model in catalog.every_model().values():
         _move_into_place(model)
     sharing.forget_machines()
+    db.session.execute(delete(table("heartbeats")))  # Of the processes that served it then.
     db.session.connection().exec_driver_sql("ANALYZE")
 
 
