@@ -8,6 +8,7 @@ It writes pickles: the sheets' names with the chosen one, and then each numbered
 import pickle
 import resource
 import sys
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from python_calamine import (
@@ -26,7 +27,10 @@ def copy_sheet(wanted: str) -> None:
         names = [one.name for one in worksheets]
         sheet = _first_table(book, [n for n in names if (wanted or n).casefold() == n.casefold()])
     pickle.dump((names, sheet and sheet.name), sys.stdout.buffer)
-    for number, row in enumerate(sheet.iter_rows(preserve_errors=True) if sheet else (), 1):
+    if sheet is None:
+        return
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(rows, 1):
         if row.count("") < len(row):
             values = [value.value if type(value) is CellError else value for value in row]
             pickle.dump((number, values), sys.stdout.buffer)
