@@ -1,4 +1,5 @@
 import argparse
+import os
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -32,6 +33,9 @@ def _options() -> argparse.Namespace:
 
 def main() -> None:
     options = _options()
+    # What the shell has set must not point the cases at a real mail server, broker or model.
+    for name in [name for name in os.environ if name.startswith("MONARK_")]:
+        del os.environ[name]
     sizes = {f"{factor}x": USUAL.times(factor) for factor in options.times}
     if options.deals:
         sizes = {str(n): replace(USUAL, deals=n, companies=n // 10) for n in options.deals}
