@@ -202,7 +202,9 @@ def latest_runs(actor: Actor) -> Mapping[str, Row[str, str, str, datetime]]:
     """By automation, its latest run that was not stopped before it began."""
     own = aliased(Run)
     began = or_(own.status != "cancelled", own.started_at.is_not(None))
-    newest = select(own.id).where(own.automation_id == Automation.id, began).order_by(own.id.desc())
+    # A range, because with an equality PostgreSQL walks the primary key, past every other's runs.
+    its_own = own.automation_id.between(Automation.id, Automation.id)
+    newest = select(own.id).where(its_own, began).order_by(own.automation_id.desc(), own.id.desc())
     ids = select(newest.limit(1).scalar_subquery()).select_from(Automation)
     query = select(Run.id, Run.automation_id, Run.status, Run.created_at).where(Run.id.in_(ids))
     return {run.automation_id: run for run in db.session.execute(query)}
