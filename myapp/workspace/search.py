@@ -1,14 +1,19 @@
-"""One search over sections, wiki pages and records, among what the caller may see."""
+"""One search over sections, named things, wiki pages and records, among what the caller may see."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import get_args
 
+from sqlalchemy import select
+
 from myapp.core.actor import Actor
+from myapp.core.db import db
+from myapp.core.navigation import place_of
 from myapp.core.ranking import closeness, excerpt, has_every_term
 from myapp.core.registry import reachable, registry
 from myapp.core.search import index_terms, query_terms
+from myapp.core.subjects import SubjectType
 from myapp.data.access import Reach, reach_of, readable_models
 from myapp.data.presenting import presenter_for
 from myapp.data.queries import RecordQuery
@@ -18,10 +23,12 @@ from myapp.wiki.models import page_path
 from myapp.wiki.operations.reads import recent_pages
 from myapp.wiki.permissions import READ as READ_WIKI
 from myapp.wiki.search import find_pages
-from myapp.workspace.schemas import Kind
+from myapp.workspace.schemas import NAMED, Kind
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MAX_RESULTS = 25
+# Names are compared in Python, so only the newest of each kind are read.
+MAX_NAMES = 2000
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,8 @@ def find(actor: Actor, query: str, kinds: Collection[str] = KINDS) -> list[Found
     sources: list[list[Found]] = []
     if "section" in kinds:
         sources.append(list(_sections(actor, query)))
+    if NAMED in kinds:
+        sources += [list(_named(actor, kind, terms)) for kind in registry().subject_types.values()]
     if "page" in kinds and actor.can(READ_WIKI) and reachable(actor, "wiki"):
         sources.append(list(_pages(query)))
     if "record" in kinds and reachable(actor, "data"):
@@ -80,6 +89,21 @@ def _sections(actor: Actor, query: str) -> Iterator[Found]:
     for section in all_sections(actor):
         if has_every_term(index_terms(section.title, section.snippet), terms):
             yield section
+
+
+def _named(actor: Actor, kind: SubjectType, terms: Sequence[str]) -> Iterator[Found]:
+    if not (kind.named_in and kind.links):
+        return
+    names = select(kind.named_in.id, kind.named_in.name).order_by(kind.named_in.id.desc())
+    ids = [
+        one
+        for one, name in db.session.execute(names.limit(MAX_NAMES))
+        if has_every_term(index_terms(name), terms)
+    ]
+    places = registry().destinations_for(actor)
+    for link in kind.links(actor, ids).values() if ids else ():
+        if link.path and (place := place_of(link.path, places)):
+            yield Found("section", link.title, link.path, "", place.label, place.icon)
 
 
 def latest_pages(actor: Actor) -> list[Found]:
