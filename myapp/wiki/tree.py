@@ -75,7 +75,9 @@ def _depth_first(children: dict[str | None, list[Node]]) -> Iterator[Node]:
 
 def children_of(parent_id: str | None, *, after: int = -1, limit: int) -> Sequence[Node]:
     child = aliased(WikiPage)
-    has_children = select(child.id).filter_by(parent_id=WikiPage.id, deleted_at=None).exists()
+    # Not EXISTS, which PostgreSQL answers by reading every page.
+    children = select(child.id).filter_by(parent_id=WikiPage.id, deleted_at=None)
+    has_children = children.order_by(child.position).limit(1).scalar_subquery().is_not(None)
     query = (
         select(*_NAMING, has_children.label("has_children"))
         .where(WikiPage.parent_id == parent_id, WikiPage.position > after, LIVE)

@@ -78,3 +78,35 @@ def test_a_page_of_records_with_or_without_links_lists_no_others(ws, op):
     plan = plan_of(ws, ws.with_token(ws.member), path, "records_1")
     assert "records_1_recent" in plan
     assert "LIST SUBQUERY" not in plan
+
+
+def test_sorting_by_a_person_reads_the_users_once_and_pages_by_name(ws):
+    add_models(ws, ["chores"])
+    owners = [ws.viewer.id, None, ws.admin.id, ws.teammate.id]
+    records = [{"name": "Other", "owner": owner} for owner in owners]
+    ws.call(ws.admin, "monark_write_records", {"key": "chores", "create": records})
+    seen, arguments = [], {"key": "chores", "sort": "owner", "limit": 4}
+    with ws.queries() as statements:
+        for _ in range(5):
+            page = ws.call(ws.member, "monark_list_records", arguments)
+            seen += [record["data"]["owner"] for record in page["items"]]
+            arguments["cursor"] = page["nextCursor"]
+    assert seen == [ws.admin.id, *[ws.member.id] * 15, ws.teammate.id, ws.viewer.id, None]
+    if ws.engine.dialect.name != "sqlite":
+        assert not any("users.id = records_" in statement for statement in statements)
+
+
+def test_the_list_of_automations_costs_no_query_for_each(ws):
+    graph = {"nodes": [{"id": "start", "type": "trigger.manual"}], "edges": []}
+    admin, counts = ws.web(ws.admin), []
+    for number in range(2):
+        made = ws.call(ws.admin, "automation_create", {"name": f"No. {number}", "graph": graph})
+        ws.call(ws.admin, "automation_enable", {"id": made["id"], "enabled": True})
+        older, latest = (ws.call(ws.admin, "automation_test", {"id": made["id"]}) for _ in range(2))
+        admin.get("/automation")
+        with ws.queries() as statements:
+            page = admin.get("/automation").text
+        assert latest["runId"] in page
+        assert older["runId"] not in page
+        counts.append(len(statements))
+    assert counts[0] == counts[1]

@@ -82,6 +82,7 @@ READS = [
     get("/data/deals/$deal/slug", "Deal 0"),
     get("/data/deals/$deal/cells/owner", "Sample 1"),
     get("/data/deals/selected/change?field=stage", "won"),
+    get("/data/deals/selected/matching?search=deal+7777", "rec_"),
     get("/data/-/files/$deal_file", "Sample"),
     *(
         get(f"/data/deals/summary?groupBy={group}", shows, grows=True)

@@ -27,7 +27,7 @@ READS = [
     get("/wiki/search?q=heads+tails"),
     get("/wiki/search?q=ka", "pag_"),
     get("/wiki/trash", "Outdated"),
-    get("/wiki/session", "csrfToken"),
+    get("/session", "csrfToken"),
     get("/wiki/files/$wiki_file", "Sample"),
     get("/wiki/import", "zip"),
     get("/wiki/export", "Handbook.md", grows=True),

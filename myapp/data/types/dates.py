@@ -89,6 +89,8 @@ class DateType(FieldType):
     def period(self, column: Column[Any], period: str, timezone: str) -> ColumnElement[Any]:
         """2027-03-21, 2027-03, 2027-Q1 or 2027. A week is named by its Monday."""
         day = self.day(column, timezone)
+        if period == "day":
+            return day
         if period == "week":
             if on_sqlite():
                 return func.date(day, "weekday 0", "-6 days")
@@ -96,7 +98,7 @@ class DateType(FieldType):
         if period == "quarter":
             quarter = (cast(func.substr(day, 6, 2), Integer) + 2) // 3
             return func.substr(day, 1, 4, type_=Text) + "-Q" + cast(quarter, Text)
-        return func.substr(day, 1, {"day": 10, "month": 7, "year": 4}[period])
+        return func.substr(day, 1, {"month": 7, "year": 4}[period])
 
 
 class DateTimeType(DateType):

@@ -6,6 +6,7 @@ from sqlalchemy import Column, ColumnElement, cast, func, select
 
 from myapp.accounts import directory
 from myapp.accounts.models import User
+from myapp.core.db import on_sqlite
 from myapp.core.errors import quoted
 from myapp.data.permissions import PII
 from myapp.data.types.base import BYTEWISE_TEXT, EQUALITY, Context, Field, FieldType, Labels, single
@@ -56,7 +57,11 @@ class UserType(FieldType):
 
     def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
         name = func.lower(cast(User.name, BYTEWISE_TEXT))
-        return select(name).where(User.id == column).scalar_subquery()
+        if on_sqlite():
+            return select(name).where(User.id == column).scalar_subquery()
+        # Built once, where a subquery would be run again for each row.
+        names = select(func.jsonb_object_agg(User.id, name)).scalar_subquery()
+        return names.op("->>", return_type=BYTEWISE_TEXT)(column).collate("C")
 
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
         people = [
