@@ -210,3 +210,17 @@ def test_the_current_tab_stays_in_sight_beside_the_panel(ws, open_page):
     page.keyboard.press("Control+j")
     expect(page.locator("#assistant-panel")).to_be_visible()
     expect(page.locator(".tabs-section [aria-current]")).to_be_in_viewport(ratio=0.9)
+
+
+def test_a_table_and_a_board_show_a_confirmed_change_at_once(ws, model, deal, open_page):
+    page = open_page(ws.member, "/data/deals")
+    page.keyboard.press("Control+j")
+    model.will(Calls(("monark_update_record", {"id": deal["id"], "data": {"stage": "won"}})))
+    say(page, "We won it")
+    button(page, "Confirm").click()
+    expect(page.locator("#records")).to_contain_text("won")
+    expect(page.get_by_text("This page may be out of date")).to_be_hidden()
+
+    page.goto("/kanban/deals")
+    button(page, "Undo").click()
+    expect(page.get_by_role("region", name="lead")).to_contain_text("Acme")

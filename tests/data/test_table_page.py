@@ -256,6 +256,15 @@ def test_a_summary_by_a_field_called_count(ws):
     }
 
 
+@pytest.mark.one_database
+def test_a_summary_starts_with_a_field_whose_values_repeat(ws):
+    make_model(ws, fields=[{"key": "name"}, {"key": "country"}, {"key": "city"}])
+    for number, city in enumerate(("Oslo", "Oslo", "Oslo", "Bergen")):
+        add_record(ws, name=f"Shop {number}", country="Norway", city=city)
+    page = ws.web(ws.member).get(f"{TABLE}/summary")
+    assert bars(page) == {"Oslo": "3", "Bergen": "1", "overall": "4"}
+
+
 def save_view(web, name, shared=False, **state):
     sent = {"name": name} | ({"shared": "on"} if shared else {})
     landed = web.post(address(f"{TABLE}/views", **state), data=sent).location

@@ -1,6 +1,6 @@
 """A form made from a tool's JSON Schema. To add or remove a row, it is sent and drawn again."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -73,15 +73,22 @@ class Part:
 class SchemaReader:
     """Builds the parts, and reads their values from what was sent."""
 
-    def __init__(self, sent: MultiDict[str, str], picks: Picks, keys: Mapping[str, str]) -> None:
+    def __init__(self, sent: MultiDict[str, str], picks: Picks, keys: Mapping[str, str], left_out: Collection[str]) -> None:
         self._sent, self._picks = sent, picks
         # What may be named in an object whose properties are not declared.
         self._keys = keys
+        # Optional arguments, at any depth, that get no input.
+        self._left_out = left_out
         self._form = BaseForm({})
 
     def group(self, schema: Schema, name: str = "arg", path: str = "", label: str = "") -> Part:
         required = schema.get("required", ())
-        ordered = sorted(schema["properties"].items(), key=lambda item: item[0] not in required)
+        shown = [
+            (key, child)
+            for key, child in schema["properties"].items()
+            if key in required or key not in self._left_out
+        ]
+        ordered = sorted(shown, key=lambda item: item[0] not in required)
         parts = {
             key: self._part(
                 child, f"{name}.{key}", f"{path}.{key}".lstrip("."), key, key in required

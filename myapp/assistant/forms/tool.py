@@ -42,12 +42,11 @@ class ToolForm:
         self.values = self._values_form()
 
         schema = tool.input_schema
-        required = schema.get("required", ())
         own_inputs = {"id"} if self.takes_record else set()
         own_inputs |= {"data"} if tool.name in _TAKE_VALUES else set()
-        own_inputs |= _LEFT_OUT - set(required) if self._area == "data" else {"cursor"}
         shown = {key: part for key, part in schema["properties"].items() if key not in own_inputs}
-        reader = SchemaReader(sent, self._pick, self._fields())
+        left_out = _LEFT_OUT if self._area == "data" else {"cursor"}
+        reader = SchemaReader(sent, self._pick, self._fields(), left_out)
         self.root = reader.group(schema | {"properties": shown})
 
     def arguments(self) -> dict[str, Any]:

@@ -22,9 +22,9 @@ from myapp.events.schemas import AddAttendee
 from myapp.events.seats import release_expired_holds
 
 _ACTIONS = {
-    "check-in": (desk.check_in, "Checked in"),
-    "undo-check-in": (desk.undo_check_in, "Check-in undone"),
-    "cancel": (desk.cancel_ticket, "Ticket cancelled"),
+    "check-in": (desk.check_in, "Checked in."),
+    "undo-check-in": (desk.undo_check_in, "Check-in undone."),
+    "cancel": (desk.cancel_ticket, "Ticket cancelled."),
 }
 
 

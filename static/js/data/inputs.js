@@ -34,6 +34,7 @@ export const firstControl = (root) => root.querySelector(".field :is(input:not([
 const BOX = "[data-picker] > input";
 const listOf = (box) => box.parentElement.querySelector(".picker-options");
 let searching;
+let lists = 0;
 
 async function suggest(box) {
   searching?.abort();
@@ -54,6 +55,8 @@ async function suggest(box) {
 }
 
 function setOpen(box, open) {
+  listOf(box).id ||= `picker-options-${++lists}`;
+  box.setAttribute("aria-controls", listOf(box).id);
   listOf(box).hidden = !open;
   box.ariaExpanded = String(open);
   highlight(box, null);

@@ -39,6 +39,6 @@ on("change", "[data-line] input", (_event, box) => {
 }, article);
 
 on("click", "[data-move]", async (_event, button) => {
-  const parent = button.dataset.move === "top" ? { id: null } : await pick("Move under which page?", ["page"]);
+  const parent = button.dataset.move === "top" ? { id: null } : await pick("Move under which page?", ["page"], page.page);
   if (parent) await movePage(page.page, { newParentId: parent.id });
 });

@@ -7,6 +7,7 @@ const input = dialog.querySelector("input");
 const list = document.getElementById("finder-results");
 
 let kinds = [];
+let barred = null; // The id of a thing that is not to be offered.
 let picked = null; // While picking, what to call with the choice.
 let asked = null; // The latest request: { query, controller, done }.
 
@@ -29,6 +30,7 @@ function search() {
   const done = getHtml(appPath(`/search?${parameters}`), { signal: controller.signal }).then(
     (html) => {
       list.innerHTML = html;
+      options().find((option) => option.dataset.id === barred)?.remove();
       select(options()[0]);
     },
     (error) => {
@@ -42,8 +44,8 @@ function search() {
   return done;
 }
 
-function open(prompt = "Search the workspace", only = []) {
-  kinds = only;
+function open(prompt = "Search the workspace", only = [], except = null) {
+  [kinds, barred] = [only, except];
   asked?.controller.abort();
   asked = null;
   Object.assign(input, { value: "", placeholder: prompt, ariaLabel: prompt });
@@ -55,8 +57,8 @@ function open(prompt = "Search the workspace", only = []) {
 }
 
 /** Resolves to the { kind, id, path, title } of the choice, or to null. */
-export function pick(prompt, only) {
-  open(prompt, only);
+export function pick(prompt, only, except) {
+  open(prompt, only, except);
   return new Promise((resolve) => (picked = resolve));
 }
 
