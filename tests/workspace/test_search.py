@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -7,7 +9,10 @@ from myapp.core.registry import set_exposed
 from myapp.core.transactions import transaction
 from myapp.workspace.operations import search_workspace
 from tests.support.deals import add_record, make_model, set_rule
+from tests.support.forms import add_form
+from tests.support.graphs import MANUAL, node, save
 from tests.support.pages import add_page
+from tests.support.selling import make_event
 
 
 @pytest.fixture
@@ -118,6 +123,28 @@ def test_any_person_field_assigns_a_record_once(ws):
     add_record(ws, name="Last mine", person_4=ws.member.id)
     assigned = ws.web(ws.member).get("/").text.partition("Recently changed")[0]
     assert (assigned.count("Twice mine"), assigned.count("Last mine")) == (1, 1)
+
+
+def test_ctrl_k_finds_events_forms_and_automations_for_those_who_may_open_them(ws):
+    make_event(ws, {"name": "Seat"}, name="Été tasting")
+    make_event(ws, {"name": "Seat"}, name="Tasting draft", status="draft")
+    add_form(ws, name="Tasting notes")
+    add_form(ws, name="Tasting by link", slug="secret", access="token")
+    save(ws, MANUAL, node("note", "notify", message="Hello"), name="Tasting reminder")
+
+    def offered(user, query="tast"):
+        web = ws.web(user)
+        html = web.get("/search", query_string={"q": query}).text
+        results = re.findall(r'data-path="([^"]+)".*data-title="([^"]+)"', html)
+        assert all(web.get(path).status_code == 200 for path, _ in results)
+        return {title for _, title in results}
+
+    assert offered(ws.outsider) == set()
+    assert offered(ws.viewer) == {"Été tasting", "Tasting reminder"}
+    assert offered(ws.member) - offered(ws.viewer) == {"Tasting notes"}
+    assert offered(ws.admin) - offered(ws.member) == {"Tasting draft", "Tasting by link"}
+    assert offered(ws.member, "ete") == {"Été tasting"}
+    assert found(ws, ws.admin, "tasting") == []
 
 
 @pytest.mark.one_database
