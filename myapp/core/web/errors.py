@@ -6,6 +6,7 @@ from werkzeug.exceptions import HTTPException, InternalServerError, RequestEntit
 from werkzeug.wrappers import Response
 
 from myapp.core import activity
+from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import (
     DomainError,
@@ -55,7 +56,10 @@ def refusal_response(error: DomainError) -> Response:
     elif isinstance(error, Outage):
         # Not `render_template`, which would look up who is asking.
         page = current_app.jinja_env.get_template("outage.html").render(
-            message=error.message, request=request, organization_name=lambda: "Monark"
+            message=error.message,
+            request=request,
+            actor=Actor("web"),
+            organization_name=lambda: "Monark",
         )
         response = make_response(page, error.status)
     elif isinstance(error, Unauthenticated):
