@@ -18,8 +18,12 @@ from myapp.core.folders import DEFAULT_DATA
 _POLL_SECONDS = 0.05
 _RESTART_SECONDS = 2
 _PORT_PATIENCE_SECONDS = 1
-# The C library would keep a heap for each thread, which Python's global lock has no use for.
-_ALLOCATOR = {"MALLOC_ARENA_MAX": "2"}
+_LESS_MEMORY = {
+    # The C library and granian would keep heaps for each thread, though only one runs at a time.
+    "MALLOC_ARENA_MAX": "1",
+    "_RJEM_MALLOC_CONF": "narenas:1,tcache_max:1024",
+    "PYTHONNODEBUGRANGES": "1",  # The columns that tracebacks underline.
+}
 
 
 @click.command()
@@ -98,7 +102,7 @@ class _Supervisor:
             child.wait()
 
     def _start(self, command: list[str]) -> None:
-        child = subprocess.Popen(command, env=_ALLOCATOR | dict(os.environ))  # noqa: S603
+        child = subprocess.Popen(command, env=_LESS_MEMORY | dict(os.environ))  # noqa: S603
         self._started_at[child] = time.monotonic()
 
 

@@ -1,20 +1,22 @@
 """A page's Markdown as safe HTML, and what search and backlinks need to know of it."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
-
-import nh3
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
-from markdown_it.token import Token
-from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
-from mdit_py_plugins.tasklists import tasklists_plugin
+from typing import TYPE_CHECKING
 
 from myapp.core.errors import TooLarge
+
+if TYPE_CHECKING:
+    import nh3
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.token import Token
 
 PAGE_ID = r"pag_[0-9a-f]{21}"
 FILE_ID = r"fil_[0-9a-f]{21}"
@@ -53,34 +55,50 @@ def _limit_tokens(state: StateBlock, _start: int, _end: int, _silent: bool) -> b
     return False
 
 
-_parser = (
-    MarkdownIt("commonmark", {"html": False, "breaks": True, "maxNesting": 100})
-    .enable(["table", "strikethrough"])
-    .use(tasklists_plugin)
-    .use(gfm_autolink_plugin)
-)
-_parser.block.ruler.before("table", "limit_tokens", _limit_tokens)
 _ALIGNMENTS = {"text-align:center": "text-center", "text-align:right": "text-end"}
-_cleaner = nh3.Cleaner(
-    tags=nh3.ALLOWED_TAGS | {"input"},
-    attributes={
-        "a": {"href", "title"},
-        "img": {"src", "alt", "title"},
-        "input": {"checked"},
-        "li": {"data-line"},
-        "ol": {"start"},
-        **{f"h{level}": {"id"} for level in range(1, 7)},
-    },
-    set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
-    allowed_classes={cell: set(_ALIGNMENTS.values()) for cell in ("th", "td")},
-    url_schemes={"http", "https", "mailto", "tel"},
-    link_rel="noopener noreferrer nofollow",
-)
+
+
+@cache
+def _parser() -> MarkdownIt:
+    """Made on first use, like the cleaner, as their libraries take 3 MB."""
+    from markdown_it import MarkdownIt
+    from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
+    from mdit_py_plugins.tasklists import tasklists_plugin
+
+    parser = (
+        MarkdownIt("commonmark", {"html": False, "breaks": True, "maxNesting": 100})
+        .enable(["table", "strikethrough"])
+        .use(tasklists_plugin)
+        .use(gfm_autolink_plugin)
+    )
+    parser.block.ruler.before("table", "limit_tokens", _limit_tokens)
+    return parser
+
+
+@cache
+def _cleaner() -> nh3.Cleaner:
+    import nh3
+
+    return nh3.Cleaner(
+        tags=nh3.ALLOWED_TAGS | {"input"},
+        attributes={
+            "a": {"href", "title"},
+            "img": {"src", "alt", "title"},
+            "input": {"checked"},
+            "li": {"data-line"},
+            "ol": {"start"},
+            **{f"h{level}": {"id"} for level in range(1, 7)},
+        },
+        set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
+        allowed_classes={cell: set(_ALIGNMENTS.values()) for cell in ("th", "td")},
+        url_schemes={"http", "https", "mailto", "tel"},
+        link_rel="noopener noreferrer nofollow",
+    )
 
 
 @lru_cache(maxsize=32)
 def read_markdown(content: str) -> Document:
-    tokens = _parser.parse(content)
+    tokens = _parser().parse(content)
     _mark_tasks(tokens)
     _align_cells(tokens)
     inlines = [token for token in tokens if token.children]
@@ -89,7 +107,7 @@ def read_markdown(content: str) -> Document:
     addresses = _addresses(inlines)
     headings = tuple(_anchored_headings(tokens))
     return Document(
-        _cleaner.clean(_parser.renderer.render(tokens, _parser.options, {})),
+        _cleaner().clean(_parser().renderer.render(tokens, _parser().options, {})),
         headings,
         "\n".join(filter(None, map(_plain_text, tokens))),
         frozenset(_PAGE_LINK.findall(addresses)),
@@ -125,6 +143,8 @@ def _align_cells(tokens: Sequence[Token]) -> None:
 
 def _without_outside_images(children: Sequence[Token]) -> Iterator[Token]:
     """An image from elsewhere would tell that site who reads the page, so it becomes a link."""
+    from markdown_it.token import Token
+
     in_link = False
     for child in children:
         in_link = child.type == "link_open" or (in_link and child.type != "link_close")

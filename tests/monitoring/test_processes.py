@@ -25,6 +25,10 @@ from tests.support.servers import ROOT, monark_process
 from tests.support.website import website
 
 PATIENCE = 120
+LARGE = {
+    *("alembic", "anthropic", "authlib", "celery", "chardet", "cryptography", "markdown_it"),
+    *("mcp.client", "mcp_types", "nh3", "openai", "psycopg", "python_calamine", "redis", "stripe"),
+}
 
 pytestmark = pytest.mark.one_database
 
@@ -71,8 +75,7 @@ def test_help_and_the_supervisor_do_not_load_the_app():
 def test_the_app_loads_large_libraries_only_on_first_use(ws):
     start = f"import os, myapp.factory; os.environ.update({ws.environment()})"
     loaded = imported_by(f"{start}; myapp.factory.create_app()")
-    large = "alembic anthropic authlib celery cryptography mcp.client mcp_types openai psycopg redis stripe"
-    assert loaded & set(large.split()) == set()
+    assert loaded & LARGE == set()
 
 
 def test_a_worker_without_views_lacks_nothing_but_routes():
