@@ -7,13 +7,13 @@ from sqlalchemy import select
 from myapp.core.db import db
 from myapp.core.errors import Invalid
 from myapp.core.jobs import runner
-from myapp.core.jobs.broker import WAKE_TASK, make_celery
-from myapp.core.jobs.folder import MAX_UNREAD
+from myapp.core.jobs.broker import MAX_UNREAD, WAKE_TASK, Waker, make_celery
 from myapp.core.jobs.queue import Job, JobKind
 from myapp.core.preferences import Preference
 from myapp.core.registry import registry
 from myapp.core.settings import Settings
 from myapp.core.transactions import rehearsal, transaction
+from tests.support.programs import wait_for
 
 WRITTEN = Preference("test.written", [])
 either_kind = pytest.mark.parametrize("brief", [False, True])
@@ -155,3 +155,12 @@ def test_the_embedded_broker_hands_over_whole_messages_and_does_not_fill_up(tmp_
             iter(lambda: connection.default_channel.basic_get("monark", no_ack=True), None)
         )
     assert [message.headers["task"] for message in messages] == [WAKE_TASK] * MAX_UNREAD
+
+
+def test_a_web_process_leaves_a_message_that_celery_reads(tmp_path):
+    settings = Settings(data_dir=tmp_path)
+    Waker(settings)()
+    with make_celery(settings).connection_for_read() as connection:
+        message = wait_for(lambda: connection.default_channel.basic_get("monark"))
+        assert (message.headers["task"], message.decode()) == (WAKE_TASK, [[], {}, {}])
+        message.ack()
