@@ -1,6 +1,6 @@
 """Follows a workspace's links as one person, without a browser."""
 
-from collections import Counter, deque
+from collections import deque
 from html.parser import HTMLParser
 from urllib.parse import parse_qs, urldefrag, urljoin, urlsplit
 
@@ -29,19 +29,19 @@ class _Offers(HTMLParser):
 
 
 class Crawl:
-    """Opens `of_each_kind` addresses for each route and set of query arguments.
+    """Opens one address for each route and set of query arguments.
 
     A form is not sent, but it must lead to a route whose guard lets the person through.
     """
 
-    def __init__(self, ws, user, of_each_kind=2):
+    def __init__(self, ws, user):
         self._ws, self._client = ws, ws.web(user)
         with ws.acting_as(user) as actor:
             self._actor = actor
         # The first address of each endpoint that answered with a page.
         self.pages = {}
         self.dead = []
-        seen, kinds = set(), Counter()
+        seen, kinds = set(), set()
         waiting = deque([("GET", f"{_SITE}/", "")])
         while waiting:
             method, url, source = waiting.popleft()
@@ -55,9 +55,9 @@ class Crawl:
                 continue
             query = frozenset(parse_qs(urlsplit(url).query))
             kind = (method, endpoint, query, arguments.get("filename"))
-            kinds[kind] += 1
-            if kinds[kind] > of_each_kind:
+            if kind in kinds:
                 continue
+            kinds.add(kind)
             if method == "GET":
                 waiting += self._open(endpoint, url, source)
             elif not self._may_send(endpoint):

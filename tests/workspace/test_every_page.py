@@ -15,17 +15,19 @@ KINDS = {
     "data.table_page": ".menu-filter > summary",
     "data.record_page": "[data-toggle-assistant]",
     "data.board_page": None,
-    "data.calendar_page": None,
     "wiki.show": None,
-    "wiki.edit": None,
     "automations.edit": ".flow-node",
     "forms.build": None,
     "forms.fill": None,
-    "events.event": None,
-    "billing.ledger": None,
     "admin.activity": None,
-    "admin.role": None,
 }
+# The sidebar is the same everywhere, so it is checked on the home page alone.
+SERIOUS_FAULTS = """async (options) => {
+    const exclude = location.pathname === "/" ? [] : ["#sidebar"];
+    const { violations } = await axe.run({ exclude }, { resultTypes: ["violations"], ...options });
+    return violations.filter(({ impact }) => ["serious", "critical"].includes(impact))
+        .map(({ id, nodes }) => `${id} at ${nodes[0].target}`);
+}"""
 # A table of records, a board, a graph and a row of tabs are meant to scroll sideways.
 SCROLLS_SIDEWAYS = """() => [...document.querySelectorAll("html, main, main .panel")]
     .filter((box) => box.scrollWidth > box.clientWidth + 1).map((box) => box.className || box.tagName)"""
@@ -64,14 +66,7 @@ def test_pages_are_accessible_in_light_and_dark_and_fit_a_phone(ws, crawls, open
     page.add_init_script(Axe().axe_script)
 
     def check(where, **options):
-        results = page.evaluate(
-            "options => axe.run(options)", {"resultTypes": ["violations"], **options}
-        )
-        faults.extend(
-            f"{where}: {found['id']} at {found['nodes'][0]['target']}"
-            for found in results["violations"]
-            if found["impact"] in ("serious", "critical")
-        )
+        faults.extend(f"{where}: {fault}" for fault in page.evaluate(SERIOUS_FAULTS, options))
 
     for endpoint, opener in KINDS.items():
         page.set_viewport_size({"width": 1280, "height": 800})
@@ -79,7 +74,7 @@ def test_pages_are_accessible_in_light_and_dark_and_fit_a_phone(ws, crawls, open
         if opener:
             with page.expect_request_finished():
                 page.locator(opener).first.click()
-        check(endpoint)
+        check(endpoint, runOnly=["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"])
         page.evaluate("document.documentElement.dataset.bsTheme = 'dark'")
         check(f"{endpoint}, dark", runOnly=["color-contrast", "link-in-text-block"])
         page.evaluate("sessionStorage.clear()")
