@@ -1,7 +1,11 @@
 """What keeps pages quick in a large workspace: their query counts, and the indexes that they walk."""
 
-import pytest
+import re
 
+import pytest
+from sqlalchemy import inspect
+
+from myapp.data import indexing
 from myapp.workspace import home, search
 
 
@@ -110,3 +114,19 @@ def test_the_list_of_automations_costs_no_query_for_each(ws):
         assert older["runId"] not in page
         counts.append(len(statements))
     assert counts[0] == counts[1]
+
+
+def test_a_sum_by_group_gets_an_index_of_its_two_fields(ws, monkeypatch):
+    add_models(ws, ["chores"])
+    hours = {"key": "hours", "type": "integer"}
+    ws.call(ws.admin, "monark_add_field", {"key": "chores", "field": hours})
+    monkeypatch.setattr(indexing, "MIN_ROWS", 10)
+    sums = {"key": "chores", "groupBy": ["owner"], "metrics": [{"op": "sum", "field": "hours"}]}
+    before = ws.call(ws.member, "monark_aggregate_records", sums)
+    assert ws.run_jobs() == 1
+    table = next(name for name in inspect(ws.engine).get_table_names() if "records_" in name)
+    (made,) = [one for one in inspect(ws.engine).get_indexes(table) if "auto" in one["name"]]
+    assert re.fullmatch(r"records_\d+_auto_f\d+_by_f\d+", made["name"])
+    with ws.queries() as statements:
+        assert ws.call(ws.member, "monark_aggregate_records", sums) == before
+    assert not any("jobs" in statement for statement in statements)

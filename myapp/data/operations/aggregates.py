@@ -28,12 +28,13 @@ from myapp.core.guards import requires
 from myapp.core.urls import absolute_url
 from myapp.data.access import Reach, access_model
 from myapp.data.area import data
+from myapp.data.indexing import suggest_index
 from myapp.data.models import RecordLink
 from myapp.data.permissions import READ, READ_SCHEMA
 from myapp.data.presenting import currencies_of, shown_value
 from myapp.data.queries import RecordQuery
 from myapp.data.record_ids import record_id
-from myapp.data.schemas import AggregateRecords, Aggregates, Metric
+from myapp.data.schemas import AggregateRecords, Aggregates, Condition, Metric
 from myapp.data.types.base import Field
 
 MAX_GROUPS = 10_000
@@ -79,6 +80,8 @@ def aggregate_records(actor: Actor, args: AggregateRecords) -> Aggregates:
     )
     query = query.where(reach.visible, *RecordQuery(reach, args).conditions)
     rows = _rows(query, columns, len(groups))
+    if not (args.filter or args.search):
+        _ask_for_index(reach, groups, metrics)
     for group in groups:
         _add_labels(reach, group, rows)
     used = [column.field for column in columns if column.field]
@@ -89,6 +92,16 @@ def aggregate_records(actor: Actor, args: AggregateRecords) -> Aggregates:
         currencies=currencies_of(used),
         url=absolute_url(reach.model.path),
     )
+
+
+def _ask_for_index(reach: Reach, groups: Sequence[_Column], metrics: Sequence[_Column]) -> None:
+    """One number by one field is added up from an index of the two, ten times as fast."""
+    measured = {metric.field for metric in metrics if metric.field}
+    if len(groups) == len(measured) == 1:
+        group, number = groups[0].field, measured.pop()
+        if group and group is not number and group.type.indexable and "sum" in number.type.metrics:
+            each = Condition(field=group.key, op="eq")
+            suggest_index(reach, [(group, each)], [(number, False)])
 
 
 def _rows(query: Select[Any], columns: Sequence[_Column], group_count: int) -> list[dict[str, Any]]:
