@@ -46,7 +46,7 @@ def test_an_agent_makes_an_event_a_member_registers_and_names_need_their_scope(w
 
 def test_staff_make_an_event_and_check_someone_in(ws, open_page):
     page = open_page(ws.admin, "/events")
-    page.get_by_role("link", name="New event").first.click()
+    page.get_by_role("link", name="New event").click()
     page.get_by_label("Name", exact=True).fill("Open day")
     page.get_by_label("Starts").fill("2099-03-21T18:00")
     page.get_by_label("Ends").fill("2099-03-21T17:00")
