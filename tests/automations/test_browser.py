@@ -113,7 +113,7 @@ def test_a_payload_is_typed_value_by_value(ws, open_page):
 
 
 def test_a_draft_outlasts_the_sign_in(ws, open_page):
-    automation = save(ws, MANUAL, create("task", name="Old"))
+    automation = save(ws, MANUAL, create("task", title="Old"))
     page = open_page(ws.admin, f"/automation/{automation}")
     page.get_by_label("Description").fill("An hour of work")
     page.context.clear_cookies()

@@ -73,7 +73,13 @@ class Part:
 class SchemaReader:
     """Builds the parts, and reads their values from what was sent."""
 
-    def __init__(self, sent: MultiDict[str, str], picks: Picks, keys: Mapping[str, str], left_out: Collection[str]) -> None:
+    def __init__(
+        self,
+        sent: MultiDict[str, str],
+        picks: Picks,
+        keys: Mapping[str, str],
+        left_out: Collection[str],
+    ) -> None:
         self._sent, self._picks = sent, picks
         # What may be named in an object whose properties are not declared.
         self._keys = keys
