@@ -3,12 +3,11 @@
 import os
 import re
 import socket
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -107,17 +106,6 @@ def _wait_until_up(url: str, server: "subprocess.Popen[bytes]") -> None:
                 return
         time.sleep(0.1)
     raise RuntimeError("The server did not start.")
-
-
-def median_ms(action: Callable[[], object], repeats: int = 30) -> float:
-    """The median time of an action, after one run to warm up."""
-    action()
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        action()
-        times.append((time.perf_counter() - started) * 1000)
-    return statistics.median(times)
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

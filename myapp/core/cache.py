@@ -5,6 +5,7 @@ Each request reads the stamp once, and uses only what was cached under that very
 """
 
 import secrets
+import time
 from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps
 from itertools import chain
@@ -20,6 +21,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 MAX_ENTRIES = 20_000
+ESTIMATE_SECONDS = 30
 _ENGINE = "engine"
 
 
@@ -52,6 +54,23 @@ def cached(function: Callable[P, R]) -> Callable[P, R]:
             entries.clear()
         result = entries[key] = function(*args, **kwargs)
         return result
+
+    return remembered
+
+
+def estimate(function: Callable[P, R]) -> Callable[P, R]:
+    """Remember for half a minute a figure that decides how to do something, never what comes of it."""
+
+    @cached
+    def latest(*_args: P.args, **_kwargs: P.kwargs) -> list[tuple[float, R] | None]:
+        return [None]
+
+    @wraps(function)
+    def remembered(*args: P.args, **kwargs: P.kwargs) -> R:
+        holder = latest(*args, **kwargs)
+        if (taken := holder[0]) is None or time.monotonic() > taken[0] + ESTIMATE_SECONDS:
+            taken = holder[0] = time.monotonic(), function(*args, **kwargs)
+        return taken[1]
 
     return remembered
 

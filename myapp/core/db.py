@@ -106,7 +106,13 @@ def init_database(app: Flask, settings: Settings) -> None:
         if is_sqlite:
             event.listen(db.engine, "connect", sqlite.configure)
         else:
+            event.listen(db.engine, "connect", _configure_postgresql)
             event.listen(db.engine, "checkout", outages.refuse_closed)
+
+
+def _configure_postgresql(connection: Any, _record: object) -> None:
+    # Compiling a query takes longer than running any of ours.
+    connection.execute("SET jit = off")
 
 
 def on_sqlite() -> bool:

@@ -5,7 +5,6 @@ database only indexes those columns: FTS5 on SQLite, GIN on PostgreSQL.
 """
 
 import re
-import time
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -37,7 +36,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import TSQUERY
 
-from myapp.core.cache import cached
+from myapp.core.cache import estimate
 from myapp.core.db import db, fenced, on_sqlite, position
 from myapp.core.slots import Slot, filled_slots
 
@@ -61,7 +60,6 @@ _UNDECOMPOSED = str.maketrans(
 # A word this frequent in both the oldest and the newest rows is cheaper to check than to look up.
 _SAMPLE_ROWS = 32
 _COMMON_FROM = 3
-_SAMPLE_SECONDS = 30
 # `newest` reads this many rows for each that it wants, before it turns to the index.
 _WINDOW = 4
 # Passing over this many entries of an index costs less than fetching one row.
@@ -257,16 +255,9 @@ class SearchIndex:
 
     def _common(self, terms: list[str], columns: tuple[str, ...]) -> list[str]:
         """Both indexes read every entry of a prefix, so a common word would cost as a full scan."""
-        sample = _sample_of(self, columns)
-        if time.monotonic() > sample.good_until:
-            statement = _sample_statement(self.table, self._key, columns)
-            size, *ends = db.session.connection().execute(statement).one()
-            sample.ends = ends if size == _SAMPLE_ROWS else [""]
-            sample.good_until = time.monotonic() + _SAMPLE_SECONDS
+        ends = _sample(self.table, self._key, columns)
         return [
-            term
-            for term in terms
-            if all(end.count(f" {term}") >= _COMMON_FROM for end in sample.ends)
+            term for term in terms if all(end.count(f" {term}") >= _COMMON_FROM for end in ends)
         ]
 
     def _looked_up(self, expression: Slot, columns: tuple[str, ...]) -> ColumnElement[bool]:
@@ -279,7 +270,10 @@ class SearchIndex:
             func.array_to_tsvector(func.string_to_array(func.ltrim(self.table.c[name]), space))
             for name in columns
         ]
-        return or_(*(vector.bool_op("@@")(cast(expression, TSQUERY)) for vector in vectors))
+        # In a subquery, the word is hidden from the planner. For a frequent one it would skip the
+        # index, not knowing what it costs to make each row's vector.
+        word = select(cast(expression, TSQUERY)).scalar_subquery()
+        return or_(*(vector.bool_op("@@")(word) for vector in vectors))
 
     def _hits(self, expression: Slot) -> Select[int]:
         return select(self._fts.c.rowid).where(self._fts.c[self._fts.name].op("MATCH")(expression))
@@ -303,26 +297,12 @@ class Search(NamedTuple):
     looked_up: int
 
 
-@dataclass
-class _Sample:
-    """The terms of the oldest rows and of the newest. It decides how to search, not what is found."""
-
-    ends: Sequence[str] = ("",)
-    good_until: float = 0
-
-
-@cached
-def _sample_of(index: SearchIndex, columns: tuple[str, ...]) -> _Sample:
-    return _Sample()
-
-
-def _sample_statement(
-    searched: Table, key: ColumnElement[int], columns: tuple[str, ...]
-) -> Executable:
-    """How many rows the sample has, then the terms of the oldest rows and of the newest."""
+@estimate
+def _sample(searched: Table, key: ColumnElement[int], columns: tuple[str, ...]) -> list[str]:
+    """The terms of the oldest rows, and those of the newest."""
     terms = reduce(add, (func.substr(searched.c[name], 1, 2000, type_=Text) for name in columns))
     ends = [
-        select(terms).order_by(order).limit(_SAMPLE_ROWS).subquery() for order in (key, key.desc())
+        db.session.scalars(select(terms).order_by(order).limit(_SAMPLE_ROWS)).all()
+        for order in (key, key.desc())
     ]
-    joined = [func.coalesce(func.aggregate_strings(end.c[0], ""), "") for end in ends]
-    return select(func.count(), joined[0], select(joined[1]).scalar_subquery())
+    return ["".join(rows) if len(rows) == _SAMPLE_ROWS else "" for rows in ends]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, text
 
-from myapp.core.cache import cached
+from myapp.core.cache import cached, estimate
 from myapp.core.db import db, on_sqlite
 from myapp.core.errors import Unavailable
 from myapp.core.jobs.queue import RunningJob
@@ -25,6 +25,8 @@ MIN_ROWS = 5000
 # Each one slows every write a little.
 MAX_INDEXES = 16
 
+_size = estimate(count_of)
+
 # Columns compared for equality, then the column sorted by, if any.
 Shape = tuple[tuple[str, ...], str | None]
 
@@ -41,7 +43,7 @@ def suggest_index(
         for shape in _shapes(reach, filters, order[0][0])
         if _name(shape) not in _handled(model)
     ]
-    if not wanted or in_transaction() or count_of(model.id) < MIN_ROWS:
+    if not wanted or in_transaction() or _size(model.id) < MIN_ROWS:
         return
     with suppress(Unavailable):
         with transaction(wait=False):
