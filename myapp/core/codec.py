@@ -18,7 +18,7 @@ MAX_JSON_DEPTH = 32
 MAX_NUMBER_DIGITS = 4300
 
 _TOO_LONG = f"A number may have at most {MAX_NUMBER_DIGITS:,} digits."
-_TOO_DEEP = f"JSON may be nested at most {MAX_JSON_DEPTH} levels deep."
+TOO_DEEP = f"JSON may be nested at most {MAX_JSON_DEPTH} levels deep."
 # PostgreSQL cannot store NUL, and UTF-8 cannot hold half of a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -77,7 +77,7 @@ def parse(text: str | bytes, *, mending: bool = False) -> Any:
     try:
         value = storable(loads(text)) if mending else loads(text)
     except RecursionError:
-        raise Invalid(_TOO_DEEP) from None
+        raise Invalid(TOO_DEEP) from None
     except (ValueError, ArithmeticError) as error:
         if isinstance(error, ArithmeticError) or "int_max_str_digits" in str(error):
             raise Invalid(_TOO_LONG) from None
@@ -107,7 +107,7 @@ def check_storable(value: object, name: str = "input", depth: int = 1) -> None:
             raise Invalid.at(name, "Text may not hold NUL characters or broken Unicode.")
     elif isinstance(value, dict | list):
         if depth > MAX_JSON_DEPTH:
-            raise Invalid(_TOO_DEEP)
+            raise Invalid(TOO_DEEP)
         if isinstance(value, Mapping):
             for key, item in value.items():
                 check_storable(key, name)

@@ -7,7 +7,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar, Union, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
@@ -71,15 +71,15 @@ class NoArguments(Input):
     pass
 
 
-def at_most(count: int, refusal: str) -> BeforeValidator:
-    """Refuse a longer list before its items are read, which takes fifty times their size."""
+@dataclass(frozen=True)
+class AtMost:
+    """For `Annotated`: refuse a longer list before its items are read, which takes far more memory."""
 
-    def check(items: object) -> object:
-        if isinstance(items, list) and len(items) > count:
-            raise TooLarge(refusal)
-        return items
+    count: int
+    refusal: str
 
-    return BeforeValidator(check)
+
+_ANY_LIST = AtMost(_MAX_DESCRIBED, f"A list may have at most {_MAX_DESCRIBED:,} items.")
 
 
 Limit = Annotated[int, Field(ge=1, le=100)]
@@ -141,6 +141,7 @@ class _Shape:
     item: Any
     nullable: bool
     required: bool
+    longest: AtMost | None
 
     def means_default(self, value: object) -> bool:
         """Models send null, or an empty string, for an argument that they mean to leave out."""
@@ -162,6 +163,8 @@ class _Shape:
                 return [part.strip() for part in value.split(",")]
         if origin is list and isinstance(value, str | dict):
             value = [value]
+        if self.longest and isinstance(value, list) and len(value) > self.longest.count:
+            raise TooLarge(self.longest.refusal)
         if _is_model(self.item) and isinstance(value, list):
             return [_object_in(item) for item in value]
         return value
@@ -194,9 +197,17 @@ def _shapes(model: type[BaseModel]) -> dict[str, _Shape]:
     for name, field in model.model_fields.items():
         kind = _bare(field.annotation)
         item = _bare(get_args(kind)[0]) if get_origin(kind) is list else None
-        shape = _Shape(kind, item, NoneType in get_args(field.annotation), field.is_required())
+        nullable = NoneType in get_args(field.annotation)
+        shape = _Shape(kind, item, nullable, field.is_required(), _longest(item, field.metadata))
         shapes[name] = shapes[field.alias or name] = shape
     return shapes
+
+
+def _longest(item: Any, metadata: list[Any]) -> AtMost | None:
+    """Pydantic stops by itself at a `max_length`, and does not read items of any type."""
+    if item in (None, Any) or any(hasattr(one, "max_length") for one in metadata):
+        return None
+    return next((one for one in metadata if isinstance(one, AtMost)), _ANY_LIST)
 
 
 def _problem(model: type[BaseModel], detail: ErrorDetails) -> tuple[str, str]:

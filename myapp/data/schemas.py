@@ -17,12 +17,12 @@ from pydantic import (
 
 from myapp.core.errors import choices, quoted
 from myapp.core.schemas import (
+    AtMost,
     Input,
     Notice,
     Output,
     PageArguments,
     ResumablePage,
-    at_most,
     optional,
 )
 from myapp.data.types import FIELD_TYPES
@@ -31,7 +31,7 @@ from myapp.data.types.numbers import MAX_DECIMALS
 MAX_FIELDS = 300
 MAX_BATCH = 200
 TOO_MANY_FIELDS = f"A model may have at most {MAX_FIELDS} fields."
-_WITHIN_BATCH = at_most(MAX_BATCH, f"A batch may have at most {MAX_BATCH} parts.")
+_WITHIN_BATCH = AtMost(MAX_BATCH, f"A batch may have at most {MAX_BATCH} parts.")
 _METRIC = re.compile(r"([A-Za-z]+)(?:[:(_]([\w*]+)\)?)?")
 
 Operator = Literal[
@@ -131,7 +131,7 @@ class WriteRecords(Input):
     key: ModelKey
     create: Annotated[list[NewRecord], _WITHIN_BATCH] = []
     update: Annotated[list[UpdateRecord], _WITHIN_BATCH] = []
-    delete: list[str] = Field(default=[], description="Record ids.")
+    delete: Annotated[list[str], _WITHIN_BATCH] = Field(default=[], description="Record ids.")
 
     @field_validator("create", mode="before")
     @classmethod
@@ -201,7 +201,7 @@ class CreateModel(Input):
     key: str | None = Field(default=None, description="dash-case. Default: made from the name.")
     name: Label | None = None
     description: Prose = ""
-    fields: Annotated[list[FieldSpec], at_most(MAX_FIELDS, TOO_MANY_FIELDS)] = []
+    fields: Annotated[list[FieldSpec], AtMost(MAX_FIELDS, TOO_MANY_FIELDS)] = []
     title_field: str | None = Field(default=None, description="Default: the first text field.")
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any, TextIO
 
 from myapp.core.errors import Invalid, TooLarge
@@ -46,10 +46,12 @@ class Delimited(Source):
         """Counting alone is many times quicker than finding out by reading."""
         limit = MAX_ROWS + SAMPLE_ROWS
         with self._text.opened() as text, suppress(csv.Error):
-            if sum(block.count("\n") for block in iter(partial(text.read, 2**20), "")) > limit:
+            counts = (block.count("\n") for block in iter(partial(text.read, 2**20), ""))
+            if any(so_far > limit for so_far in accumulate(counts)):
                 text.seek(0)
                 lines = iter(partial(text.readline, MAX_LINE_CHARACTERS), "")
-                return sum(map(any, csv.reader(lines, delimiter=self._separator))) > limit
+                filled = filter(any, csv.reader(lines, delimiter=self._separator))
+                return any(islice(filled, limit, None))
         return False
 
     def rows(self) -> Iterator[Row]:

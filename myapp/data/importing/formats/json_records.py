@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from itertools import accumulate, repeat
+from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,6 +19,9 @@ from myapp.data.schemas import MAX_FIELDS
 
 # What marks an object as one of our own records, whose values are under `data`.
 _RECORD_KEYS = {"id", "model", "data", "version"}
+_STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+# A page of the API, its items, a record and its data.
+_LEVELS_AROUND_VALUES = 4
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
@@ -28,6 +33,7 @@ class JsonRecords(Source):
         self._text = text
         self.reading = reading.model_copy(update={"encoding": text.encoding})
         self._parser = _parser_for(text)
+        self._check_depth()
         self._path = self._path_of_records()
         keys: dict[str, Any] = {}
         for _, record in self._records():
@@ -57,6 +63,14 @@ class JsonRecords(Source):
                     raise Invalid(f'Item {number} is not an object like {{"name": "A"}}.')
                 is_ours = item.keys() >= _RECORD_KEYS and isinstance(item["data"], dict)
                 yield number, item["data"] if is_ours else item
+
+    def _check_depth(self) -> None:
+        """The parser names each value by its whole path, so memory grows with the depth squared."""
+        with self._stream() as stream:
+            events = map(itemgetter(0), self._parser.basic_parse(stream, multiple_values=True))
+            depths = accumulate(map(_STEPS.get, events, repeat(0)))
+            if codec.MAX_JSON_DEPTH + _LEVELS_AROUND_VALUES + 1 in depths:
+                raise Invalid(codec.TOO_DEEP)
 
     def _path_of_records(self) -> str:
         """An object is a record itself if others follow it, or if it holds no list of objects."""
