@@ -1,0 +1,1 @@
+"""Each stated limit, tried just under and far over."""
