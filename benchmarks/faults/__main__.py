@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -27,7 +28,7 @@ from tests.support.servers import serving
 
 SETUPS = {"sqlite": setups.on_sqlite, "cluster": setups.on_cluster}
 PARTS = (*SETUPS, "writers")
-PAUSE_SECONDS = 0.25
+PAUSE_SECONDS = 0.15
 COLUMNS = ("Fault", "Refused", "Cut off", "Longest wait, s", "Serving, s", "Runs caught up, s")
 
 Install = Callable[[Path, dict[str, str]], AbstractContextManager[tuple[Any, list[Fault]]]]
@@ -43,6 +44,7 @@ def main() -> None:
     options = parser.parse_args()
     if not options.unshared:
         _start_again_with_own_mounts()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
     for name in [name for name in os.environ if name.startswith("MONARK_")]:
         del os.environ[name]  # Nothing may point at a real workspace.
     root, is_sound = Path(tempfile.mkdtemp(prefix="monark-faults-")), True
@@ -121,8 +123,8 @@ def _suffer(fault: Fault, seconds: float, site: Any, attempts: list[Attempt]) ->
     is_back = eventually(lambda: _is_serving(site, attempts, mended))
     serving_after = time.time() - mended
     earlier = Run.created_at < datetime.fromtimestamp(mended, UTC)
-    unfinished = select(Run.id).where(earlier, Run.finished_at.is_(None)).limit(1)
-    if not (is_back and eventually(lambda: not checks.stored(site.ws, unfinished))):
+    unfinished = select(Run.id).where(earlier, Run.finished_at.is_(None))
+    if not (is_back and checks.dwindles(site.ws, unfinished)):
         return [("no recovery of runs" if is_back else "no recovery", fault.name)]
     (last,) = checks.stored(site.ws, select(func.max(Run.finished_at)).where(earlier))
     during = attempts[first:]

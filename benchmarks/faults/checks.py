@@ -64,7 +64,15 @@ def eventually(condition: Callable[[], object], seconds: float = SETTLE_SECONDS)
     while not condition():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.1)
+        time.sleep(0.2)
+    return True
+
+
+def dwindles(ws: Any, query: Any) -> bool:
+    """Whether the query's rows all go in the end. Slow is not stuck, so each step renews the wait."""
+    while left := len(stored(ws, query)):
+        if not eventually(lambda: len(stored(ws, query)) < left):
+            return False
     return True
 
 
@@ -95,7 +103,7 @@ def finish_work(site: Any) -> None:
         return all([finish_conversation(browser, one) for one in unfinished])  # noqa: C419
 
     eventually(conversations_are_over)
-    eventually(lambda: not stored(site.ws, select(Job.id).where(Job.due_at.is_not(None))))
+    dwindles(site.ws, select(Job.id).where(Job.due_at.is_not(None)))
 
 
 _OPEN_CONVERSATIONS = select(Conversation.id).where(Conversation.state.not_in(("idle", "stopped")))

@@ -24,6 +24,7 @@ RECORDS = "/api/v1/models/deals/records"
 # refused: told why, and to come back. cut: the connection ended. wrong: anything else.
 Outcome = Literal["done", "refused", "cut", "wrong"]
 
+_QUICK_SECONDS = 0.05
 _numbers = count()
 
 
@@ -161,8 +162,10 @@ def repeating(lanes: list[Callable[[], Attempt]], pause: float) -> Iterator[list
     over = threading.Event()
 
     def repeat(lane: Callable[[], Attempt]) -> None:
-        while not over.wait(pause):
-            attempts.append(lane())
+        while not over.is_set():
+            attempts.append(attempt := lane())
+            # Slow answers make longer rests, so that a busy machine is not given more than it can do.
+            over.wait(pause * min(1 + (attempt.ended - attempt.began) / _QUICK_SECONDS, 8))
 
     threads = [threading.Thread(target=repeat, args=(lane,), daemon=True) for lane in lanes]
     for thread in threads:
