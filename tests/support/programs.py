@@ -22,9 +22,9 @@ def need(config, name, found):
 
 
 def find_chromium():
-    return next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
+    """The shell comes first: it draws no window around each page, which is half of the work."""
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 def find_nginx():
