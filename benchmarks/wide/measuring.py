@@ -23,8 +23,8 @@ from myapp.core.web.templates import compile_templates
 from tests.support.workspace import Workspace
 
 _ROUNDS = 4
-_REPEATS = 5
-# Once a case has taken this many milliseconds in all, it is not repeated.
+_REPEATS = 3
+# Once a case whose job grows has taken this many milliseconds in all, it is not repeated.
 _ENOUGH = 250
 
 
@@ -95,7 +95,7 @@ class _Session:
             laps = [self._lap(case)]
             if self.ws.run_jobs() or not case.grows or laps[0].ms < _ENOUGH:
                 laps.append(self._lap(case))
-            while len(laps) <= _REPEATS and sum(lap.ms for lap in laps) < _ENOUGH:
+            while len(laps) <= _REPEATS and (not case.grows or _total(laps) < _ENOUGH):
                 laps.append(self._lap(case))
         except Exception as error:
             self.outcome.faults.append(f"{case.name}: {error!r}"[:500])
@@ -154,6 +154,10 @@ class _Session:
 
     def _note_tool(self, _actor: object, name: str, **_more: object) -> None:
         self.reached.add(name)
+
+
+def _total(laps: list[Lap]) -> float:
+    return sum(lap.ms for lap in laps)
 
 
 def _routes(app: Flask) -> Iterator[str]:

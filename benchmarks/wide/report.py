@@ -47,7 +47,11 @@ def report(labels: Sequence[str], sizes: Sequence[dict[str, Figure]]) -> None:
     )
     for title, among, order in (
         ("Slowest", bounded, lambda name: small[name].ms),
-        ("Most time added by size", bounded, lambda name: large[name].ms - small[name].ms),
+        (
+            "Most time added by size",
+            bounded if len(sizes) > 1 else [],
+            lambda name: large[name].ms - small[name].ms,
+        ),
         ("Slowest whose job grows", growing, lambda name: large[name].ms),
         ("Slowest commands", commands, lambda name: large[name].ms),
     ):

@@ -16,10 +16,12 @@ _REASONS = {
         "POST assistant.retry",
         "POST assistant.try_model",
     ),
-    "It waits on another MCP server.": (
+    "It needs another MCP server.": (
         "POST assistant.new_server",
         "POST assistant.server",
         "POST assistant.check_server",
+        "POST assistant.set_server_use",
+        "POST assistant.remove_server",
         "monark tool-server add",
     ),
     "It needs Stripe.": (
@@ -37,6 +39,11 @@ _REASONS = {
     "It works only in an empty workspace.": ("GET account.setup", "POST account.setup"),
     "It answers only under a path prefix.": ("GET oauth.openid_metadata", "GET oauth.keys"),
     "It is always refused.": ("GET mcp.endpoint", "DELETE mcp.endpoint"),
-    "It does not end.": ("monark serve", "monark worker"),
+    "It serves, or is a part of serving.": (
+        "monark serve",
+        "monark worker",
+        "monark web",
+        "monark prepare",
+    ),
 }
 UNTIMED = {name: reason for reason, names in _REASONS.items() for name in names}

@@ -91,6 +91,11 @@ def _add_tool_server(ws: Any, _known: object) -> str:
     return server.id
 
 
+def _remove_tool_server(ws: Any, known: dict[str, Any]) -> None:
+    with ws.context(), transaction():
+        db.session.delete(db.session.get_one(ToolServer, known["server"]))
+
+
 _SEVERAL = {"calls": [{"id": "$proposed"}]}
 STORIES = [
     as_admin(
@@ -133,8 +138,7 @@ STORIES = [
         set_up("server", _add_tool_server),
         get("/admin/tool-servers", "handbook"),
         get("/admin/tool-servers/$server", "handbook"),
-        post("/admin/tool-servers/$server/use", shows="Saved"),
-        post("/admin/tool-servers/$server/remove"),
+        set_up("server", _remove_tool_server),
     ),
     as_admin(
         submit("/admin/assistants/new", {"name": "Guide $n"}, shows="Saved"),

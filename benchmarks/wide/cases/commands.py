@@ -1,4 +1,5 @@
 from benchmarks.wide.case import command, set_up
+from benchmarks.wide.cases.people import give_second_factor
 from benchmarks.wide.cases.schema import ROWS
 
 _ELSEWHERE = {"MONARK_DATA_DIR": "$folder/restored", "MONARK_DATABASE_URL": ""}
@@ -7,6 +8,10 @@ COMMANDS = [
     [command("--help", "serve")],
     [command("user add guest@example.com", "Added")],
     [command("user link member@example.com", "/login/")],
+    [
+        set_up("factor", give_second_factor),
+        command("user reset-second-factor $factor"),
+    ],
     [command("role set guests --permission wiki.read", "wiki.read")],
     [command("token create member@example.com", "mrk_")],
     [command("call member@example.com monark_whoami", "$member")],

@@ -6,6 +6,7 @@ import pyotp
 from flask import url_for
 
 from benchmarks.wide.case import HASHES, as_admin, get, post, set_up, submit, tool
+from myapp.accounts import directory
 from myapp.accounts.actors import host_actor
 from myapp.accounts.models import SecondFactor
 from myapp.accounts.operations.invitations import issue_sign_in_link
@@ -45,15 +46,15 @@ READS = [
         get("/admin/oauth", "Desk"),
         get("/admin/oauth/new", "Redirect"),
         get("/admin/oauth/$application", "Sample 1"),
-        get("/admin/activity", "Deal "),
+        get("/admin/activity", "<time"),
         get("/admin/activity?cursor=$halfway_back", "Deal "),
         get("/admin/activity?client=Rare", "Denied"),
-        get("/admin/activity?channel=cli", "Denied"),
+        get("/admin/activity?channel=cli", "<time"),
         get("/admin/activity?kind=changes", "Deal "),
         get("/admin/activity?kind=permissions", "oken"),
         get("/admin/activity?kind=denials&user=$admin", "Denied"),
         get("/admin/activity?channel=api&user=$admin"),
-        get("/admin/activity?since=$ten_months_ago", "Deal "),
+        get("/admin/activity?since=$ten_months_ago", "<time"),
         get("/admin/activity?since=$ten_months_ago&until=$ten_months_ago", "Deal "),
         get("/admin/activity/$entry", "Deal 0"),
         get("/admin/activity/export?since=$last_week", "Deal ", grows=True),
@@ -74,10 +75,12 @@ def _sign_in_link(ws: Any, known: dict[str, Any]) -> str:
         return issue_sign_in_link(host_actor(), known["colleague"])
 
 
-def _give_second_factor(ws: Any, known: dict[str, Any]) -> None:
+def give_second_factor(ws: Any, known: dict[str, Any]) -> str:
+    """To the colleague, whose email it returns."""
     with ws.context(), transaction():
         factor = SecondFactor(user_id=known["colleague"], secret="", last_step=0, recovery_codes=[])
         db.session.add(factor)
+        return directory.people()[factor.user_id].email
 
 
 _MEMBER = {"email": "member@example.com", "password": PASSWORD}
@@ -115,7 +118,7 @@ STORIES = [
         post(f"{_FACTOR}/off", _proof("$code1"), shows="is off", note=HASHES),
     ],
     [
-        set_up("factor", _give_second_factor),
+        set_up("factor", give_second_factor),
         post("/admin/users/$colleague/reset-second-factor", shows="removed", who="admin"),
     ],
     [

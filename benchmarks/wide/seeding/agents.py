@@ -24,7 +24,7 @@ def graph(trigger: str, **config: object) -> dict[str, Any]:
         "nodes": [
             {"id": "start", "type": f"trigger.{trigger}", "config": config},
             {"id": "check", "type": "condition", "config": test},
-            {"id": "tell", "type": "notify", "config": {"title": "Something changed"}},
+            {"id": "tell", "type": "notify", "config": {"message": "Something changed"}},
         ],
         "edges": [
             {"source": "start", "target": "check"},
