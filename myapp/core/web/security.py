@@ -12,9 +12,10 @@ from flask import Flask, Request, Response, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from myapp.core import codec
+from myapp.core.guards import access_of
 from myapp.core.settings import Settings, settings
 from myapp.core.web import hosts
-from myapp.core.web.session import CookieSessions, csrf
+from myapp.core.web.session import CookieSessions, csrf, current_actor
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -88,6 +89,8 @@ def _check_request(app: Flask, base_url: str) -> Response | None:
     if current.mimetype != "application/json":
         view = app.view_functions.get(current.endpoint)
         if limit := getattr(view, "max_content_length", None):
+            if access := access_of(view):  # Before a stranger's upload is put on disk.
+                access.check(current_actor())
             current.max_content_length = limit
         if not getattr(view, "checks_own_credentials", False):
             codec.check_storable(current.form.to_dict(flat=False))
