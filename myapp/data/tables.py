@@ -84,9 +84,10 @@ def create_index(
         options = {"include_table": False, "literal_binds": True}
         return str(expression.compile(dialect=dialect, compile_kwargs=options))
 
+    listed = ", ".join(f"({sql(key)})" for key in keys)
     db.session.connection().exec_driver_sql(
         f"CREATE {'UNIQUE ' * unique}INDEX IF NOT EXISTS {table.name}_{name} "
-        f"ON {table.name} ({', '.join(map(sql, keys))}) WHERE {sql(where)}"
+        f"ON {table.name} ({listed}) WHERE {sql(where)}"
     )
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from myapp.core.errors import Invalid
+from myapp.data import indexing
 from tests.support.deals import add_record, make_model, titles
 
 TAGS = [f"tag {number}" for number in range(200)]
@@ -88,3 +89,33 @@ def test_short_fields_are_found_beside_more_words_than_an_index_holds(ws):
     one, two = (" ".join(f"{side}{n:044}" for n in range(13_000)) for side in "ab")
     add_record(ws, "logs", one=one, two=two, name="Zebra")
     assert titles(ws, ws.admin, "logs", search="zebra", fields=["name"]) == ["Zebra"]
+
+
+def test_text_sorts_by_the_alphabet_whatever_its_case_and_accents(ws, monkeypatch):
+    monkeypatch.setattr(indexing, "MIN_ROWS", 1)
+    make_model(
+        ws, "people", [{"key": "name"}, {"key": "boss", "type": "relation", "target": "people"}]
+    )
+    names = [
+        "adam",
+        "Ebba",
+        "Émile",
+        "Eva",
+        "Łukasz",
+        "Muller",
+        "Ørsted",
+        "Zoë",
+        "ёж",
+        "Иван",
+        "яна",
+    ]
+    for name in sorted(names):
+        add_record(ws, "people", name=name)
+    for _ in ("without an index", "with one"):
+        assert titles(ws, ws.member, "people", sort="name") == names
+        starts = [{"field": "name", "op": "starts", "value": "e"}]
+        assert titles(ws, ws.member, "people", filter=starts, sort="name") == ["Ebba", "Eva"]
+        ws.run_jobs()
+    assert list(add_record(ws, "people", boss="éMILE")["labels"].values()) == ["Émile"]
+    with pytest.raises(Invalid, match="No record"):
+        add_record(ws, "people", boss="Müller")

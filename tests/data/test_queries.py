@@ -3,6 +3,7 @@ from sqlalchemy import text
 
 from myapp.core.db import db
 from myapp.core.errors import Invalid
+from myapp.core.transactions import transaction
 from myapp.data import indexing
 from tests.support.deals import add_record, make_model, titles
 
@@ -192,4 +193,15 @@ def test_what_people_filter_and_sort_on_gets_an_index(ws, database, monkeypatch)
             sql for sql in db.session.scalars(text(listing[database])) if "_auto_" in (sql or "")
         ]
     assert "lower(" in index
-    assert titles(ws, ws.member, **query) == ["A", "b", "c"]
+    with ws.queries() as statements:
+        assert titles(ws, ws.member, **query) == ["A", "b", "c"]
+    ordered = next(statement for statement in statements if "ORDER BY" in statement)
+    with ws.context(), transaction():
+        run = db.session.connection().exec_driver_sql
+        if database == "sqlite":
+            plan = run(f"EXPLAIN QUERY PLAN {ordered}", ("won", 0)).all()
+        else:
+            run("SET LOCAL enable_sort = off")  # For three rows it would rather sort.
+            plan = run(f"EXPLAIN {ordered}", {"slot0": "won"}).all()
+    assert "_auto_" in str(plan)
+    assert "Sort" not in str(plan) and "B-TREE" not in str(plan)

@@ -176,7 +176,7 @@ class FieldType:
         condition: ColumnElement[bool] = _COMPARISONS[op](column, slots[0])
         return condition
 
-    def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
+    def sort_key(self, column: ColumnElement[Any]) -> ColumnElement[Any]:
         return column
 
     def period(self, column: Column[Any], period: str, timezone: str) -> ColumnElement[Any]:

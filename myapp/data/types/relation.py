@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import wtforms
-from sqlalchemy import Column, ColumnElement, delete, false, insert, null, select
+from sqlalchemy import Column, ColumnElement, delete, false, insert, literal, null, select
 
 from myapp.core import codec
 from myapp.core.db import db
@@ -29,6 +29,7 @@ from myapp.data.types.choices import as_list
 
 MAX_LINKS = 1000
 _LOOKUP_CHUNK = 5000
+_MAX_ALIKE = 1000
 
 
 def _rows(ids: Collection[str], model_id: int) -> list[int]:
@@ -73,12 +74,13 @@ class RelationType(FieldType):
 
     def _titled(self, targets: Targets, title: Field, text: str, context: Context) -> list[int]:
         column, stored = targets.table.c[title.column], parse_value(title, text, context)
-        visible = select(targets.table.c.id).where(targets.visible).limit(2)
-        return list(db.session.scalars(visible.where(column == stored))) or list(
-            db.session.scalars(
-                visible.where(title.type.sort_key(column) == title.type.sort_key(stored))
-            )
-        )
+        visible = select(targets.table.c.id, column).where(targets.visible)
+        if exact := list(db.session.scalars(visible.where(column == stored).limit(2))):
+            return exact
+        # In any letter case. The order, which has an index, ignores accents too, and those count.
+        key, wanted = title.type.sort_key, literal(stored, column.type)
+        alike = db.session.execute(visible.where(key(column) == key(wanted)).limit(_MAX_ALIKE))
+        return [row for row, found in alike if str(found).casefold() == str(stored).casefold()]
 
     def ids(self, stored: str) -> Sequence[str]:
         ids: list[str] = codec.loads(stored)

@@ -12,6 +12,7 @@ from myapp.core.emails import normalize_email
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
 from myapp.core.slots import Slots
+from myapp.data.types.alphabet import alphabetical
 from myapp.data.types.base import (
     BYTEWISE_TEXT,
     EQUALITY,
@@ -44,8 +45,8 @@ class MatchesText(FieldType):
             # Beyond ASCII, lower() depends on the database and its locale, so name the letters.
             letters = "".join(sorted(set(needle + needle.upper() + needle.lower() + _ODD_LETTERS)))
             return [_lower(needle), letters, _lower(letters)]
-        # As a range, which the index for sorting can serve.
-        end = [needle.lower() + chr(sys.maxunicode)] if op == "starts" else []
+        # Also as a range, which the index for sorting can serve.
+        end = [needle.lower() + chr(sys.maxunicode)] if op == "starts" and self.indexable else []
         return [needle.lower(), *end]
 
     def condition(
@@ -56,14 +57,15 @@ class MatchesText(FieldType):
         lowered: ColumnElement[str] = func.lower(column, type_=Text)
         match slots:
             case (start, end):
-                return and_(lowered >= start, lowered < end)
+                key = self.sort_key(column)
+                return and_(key >= start, key < end, position(lowered, start) == 1)
             case (_, letters, lower_letters):
                 lowered = func.translate(lowered, letters, lower_letters)
         found_at = position(lowered, slots[0])
         return found_at > 0 if op == "contains" else found_at == 1
 
-    def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
-        return func.lower(column)
+    def sort_key(self, column: ColumnElement[Any]) -> ColumnElement[Any]:
+        return alphabetical(column)
 
 
 def _lower(text: str) -> str:
@@ -116,8 +118,8 @@ class LongTextType(TextType):
     max_bytes = MAX_LONG_TEXT_BYTES
     input = wtforms.TextAreaField
 
-    def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
-        return func.lower(func.substr(column, 1, 200))  # It has to fit a cursor.
+    def sort_key(self, column: ColumnElement[Any]) -> ColumnElement[Any]:
+        return alphabetical(func.substr(column, 1, 200))  # It has to fit a cursor.
 
 
 class EmailType(TextType):

@@ -2,13 +2,14 @@ from collections.abc import Collection
 from typing import Any
 
 import wtforms
-from sqlalchemy import Column, ColumnElement, cast, func, select
+from sqlalchemy import ColumnElement, cast, func, select
 
 from myapp.accounts import directory
 from myapp.accounts.models import User
 from myapp.core.db import on_sqlite
 from myapp.core.errors import quoted
 from myapp.data.permissions import PII
+from myapp.data.types.alphabet import alphabetical
 from myapp.data.types.base import BYTEWISE_TEXT, EQUALITY, Context, Field, FieldType, Labels, single
 
 
@@ -55,8 +56,8 @@ class UserType(FieldType):
     def operand_choices(self, field: Field) -> Labels:
         return {"@me": "Me"} | {person.id: person.name for person in directory.people().values()}
 
-    def sort_key(self, column: Column[Any]) -> ColumnElement[Any]:
-        name = func.lower(cast(User.name, BYTEWISE_TEXT))
+    def sort_key(self, column: ColumnElement[Any]) -> ColumnElement[Any]:
+        name = alphabetical(cast(User.name, BYTEWISE_TEXT))
         if on_sqlite():
             return select(name).where(User.id == column).scalar_subquery()
         # Built once, where a subquery would be run again for each row.
