@@ -103,7 +103,7 @@ def test_starting_the_app_loads_none_of_the_slow_libraries(new_settings):
 @pytest.mark.one_database
 def test_a_stranger_s_upload_is_refused_before_it_is_read(ws):
     body = io.BytesIO(b"--x\r\n" + bytes(10 * 2**20))
-    answer = ws.web().post(
+    answer = ws.app.test_client().post(
         "/data/-/import", input_stream=body, content_type="multipart/form-data; boundary=x"
     )
     assert (answer.status_code, body.tell()) == (302, 0)
