@@ -186,6 +186,30 @@ def test_an_upload_that_is_deleted_meanwhile_is_whole_or_absent(
     assert "Files: all there" in run(target, "check").stdout
 
 
+def test_a_model_that_is_erased_meanwhile_leaves_a_backup_that_restores(
+    ws, new_settings, tmp_path, monkeypatch
+):
+    make_model(ws)
+    upload(ws)
+    write_file = save._write_file
+
+    def erase():
+        with ws.acting_as(ws.admin) as admin:
+            delete_model(admin, "deals")
+            erase_model(admin, "deals")
+
+    def erase_meanwhile(zipped, file_id):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(erase).result()
+        return write_file(zipped, file_id)
+
+    monkeypatch.setattr(save, "_write_file", erase_meanwhile)
+    assert run(ws.settings, "backup", tmp_path / "backup.zip").exit_code == 0
+    target = new_settings("sqlite")
+    assert run(target, "restore", tmp_path / "backup.zip").stderr == ""
+    assert "Tables: all there" in run(target, "check").stdout
+
+
 def test_a_newer_database_is_refused_by_every_command(ws, new_workspace, tmp_path):
     archive, newer = tmp_path / "backup.csv", new_workspace(cast=False)
     run(ws.settings, "backup", archive)

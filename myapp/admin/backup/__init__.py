@@ -1,1 +1,1 @@
-"""Backing up, restoring and checking a workspace. Only the host does these, by command."""
+"""Backing up and restoring a workspace. Only the host does these, by command."""

@@ -73,6 +73,13 @@ def table_names() -> list[str]:
     return [name for name in names if name != REVISIONS_TABLE and not _SEARCH.fullmatch(name)]
 
 
+def lost_a_table() -> bool:
+    """Since the snapshot began. PostgreSQL then lists it only when asked for by schema."""
+    inspector = inspect(db.session.connection())
+    at_the_start = inspector.get_table_names(inspector.default_schema_name)
+    return not set(at_the_start) <= set(inspector.get_table_names())
+
+
 def search_tables() -> list[str]:
     if not on_sqlite():
         return []

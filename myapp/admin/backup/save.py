@@ -51,9 +51,9 @@ def _check_target(target: Path) -> None:
 
 
 def _write(file: IO[bytes], with_key: bool) -> Saved:
-    """A snapshot keeps rows from being deleted, but not bytes.
+    """A snapshot keeps rows from being deleted, but not uploads or whole tables.
 
-    So uploads go first, and where one has gone meanwhile, a later snapshot is taken in its place.
+    So uploads go first, and where either has gone meanwhile, a later snapshot takes its place.
     """
     copied: dict[str, bool] = {}
     with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zipped:
@@ -63,8 +63,9 @@ def _write(file: IO[bytes], with_key: bool) -> Saved:
                 ids = db.session.scalars(select(StoredFile.id)).all()
                 new = {one: _write_file(zipped, one) for one in ids if one not in copied}
                 copied |= new
-                if all(new.values()):
-                    foreign = _write_tables(zipped, manifest)
+                names = database.table_names()
+                if all(new.values()) and not database.lost_a_table():
+                    foreign = _write_tables(zipped, manifest, names)
                     break
         manifest.files = sum(copied.values())
         if manifest.has_key:
@@ -94,9 +95,8 @@ def _write_file(zipped: ZipFile, file_id: str) -> bool:
     return True
 
 
-def _write_tables(zipped: ZipFile, manifest: Manifest) -> list[str]:
+def _write_tables(zipped: ZipFile, manifest: Manifest, names: list[str]) -> list[str]:
     """Returns the names of those that are left out."""
-    names = database.table_names()
     # At another revision there is no telling which tables are ours, so all are taken.
     up_to_date = manifest.revision == migrate.known_revisions()[0]
     foreign = [name for name in names if up_to_date and not database.is_ours(name)]
