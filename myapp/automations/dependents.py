@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from myapp.automations import catalog
-from myapp.automations.editor.hints import Hints
 from myapp.automations.graph.plan import Plan, saved_plan
+from myapp.automations.graph.record_models import RecordModels
 from myapp.automations.models import automation_path
 from myapp.automations.nodes import node_types
 from myapp.automations.nodes.tools import ToolNode
@@ -60,8 +60,8 @@ def _names(value: object, field: Field) -> bool:
 
 
 def _may_reach(actor: Actor, plan: Plan, model: Model) -> bool:
-    hints = Hints(actor, plan)
-    return any(hints.model_of(node) in (model, None) for node in _on_records(plan))
+    models = RecordModels(actor, plan)
+    return any(models.of(node) in (model, None) for node in _on_records(plan))
 
 
 def _on_records(plan: Plan) -> Iterator[Node]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from myapp.automations.editor.hints import Hints
+from myapp.automations.editor.form_schema import form_schema
 from myapp.automations.editor.widgets import Widget, widget_for
 from myapp.automations.graph.plan import Plan
 from myapp.automations.nodes import node_types
@@ -34,7 +34,7 @@ class Draft:
         return next((node for node in self.graph.nodes if node.id == self.selected), None)
 
     def config_form(self, actor: Actor, node: Node) -> Widget:
-        schema = Hints(actor, Plan(self.graph)).form_schema(node)
+        schema = form_schema(actor, Plan(self.graph), node)
         return widget_for(schema, node.config, required=True)
 
     def take_form(self, actor: Actor, form: Mapping[str, str], removed_row: str) -> None:

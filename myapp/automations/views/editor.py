@@ -10,8 +10,8 @@ from myapp.accounts import directory
 from myapp.automations.access import access_automation
 from myapp.automations.area import automations
 from myapp.automations.dependents import automations_naming
+from myapp.automations.editor.choices import choices_for
 from myapp.automations.editor.draft import Draft
-from myapp.automations.editor.hints import Hints
 from myapp.automations.graph.drawing import draw
 from myapp.automations.graph.outline import contacts_of, title_of
 from myapp.automations.graph.plan import Plan, saved_plan
@@ -174,7 +174,7 @@ def _panel(actor: Actor, draft: Draft, plan: Plan) -> dict[str, Any] | None:
         "kind": node_types().get(node.type),
         "kinds": list(node_types().values()),
         "form": draft.config_form(actor, node),
-        "choices": Hints(actor, plan).choices_for(node),
+        "choices": choices_for(actor, plan, node),
         "edges": plan.leaving[node.id],
         "connectable": [other.id for other in plan.in_order if other.id not in barred],
     }

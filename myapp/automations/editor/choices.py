@@ -1,0 +1,88 @@
+"""What the reference picker offers: all that a node can refer to."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from myapp.automations.graph.outline import title_of
+from myapp.automations.graph.plan import Plan
+from myapp.automations.graph.record_models import RecordModels
+from myapp.automations.nodes import node_types
+from myapp.automations.nodes.base import fixed_text
+from myapp.automations.nodes.tools import ToolNode
+from myapp.automations.nodes.triggers import is_record_event
+from myapp.automations.schemas import Node
+from myapp.automations.secrets import origins_by_name
+from myapp.core.actor import Actor
+from myapp.core.registry import registry
+from myapp.data.catalog import Model
+from myapp.data.schemas import Record
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One entry of the reference picker."""
+
+    group: str
+    label: str
+    reference: str
+
+
+def choices_for(actor: Actor, plan: Plan, node: Node) -> list[Choice]:
+    models = RecordModels(actor, plan)
+    found: list[Choice] = []
+    for loop in plan.loops_around(node.id)[:1]:
+        found += [
+            Choice("This item", "The item", "item"),
+            Choice("This item", "Its position, from 0", "index"),
+        ]
+        found += _record_choices("This item", "item", models.of(plan.nodes[loop]))
+    for step in plan.in_order:
+        if step.id in plan.upstream[node.id] - {node.id}:
+            found += _outputs(plan, step, models.of(step))
+    found += [
+        Choice("Time", "Today", "today"),
+        Choice("Time", "In a week", "today | add_days: 7"),
+        Choice("Time", "Now", "now"),
+    ]
+    if node.type == "http":
+        found += [Choice("Secrets", name, f"secrets.{name}") for name in origins_by_name()]
+    return found
+
+
+def _outputs(plan: Plan, step: Node, model: Model | None) -> Iterator[Choice]:
+    if (kind := node_types().get(step.type)) is None:
+        return
+    root = "trigger" if kind.is_trigger else f"steps.{step.id}"
+    group = "Trigger" if kind.is_trigger else f"{title_of(step)} ({step.id})"
+    names = list(kind.outputs)
+    if event := kind.is_trigger and registry().events.get(fixed_text(step.config, "event")):
+        names = list(event.fields)
+        if is_record_event(event.name):
+            yield from _record_choices(group, "trigger.record", model, always=True)
+        if event.name == "record.updated":
+            yield from _record_choices("Before the change", "trigger.before", model)
+    elif step.type == "set" and isinstance(step.config.get("values"), dict):
+        names = list(step.config["values"])
+    elif isinstance(kind, ToolNode) and issubclass(kind.tool.output, Record):
+        names = []
+        yield from _record_choices(group, root, model, always=True)
+    elif step.type == "trigger.manual":
+        yield Choice(group, "The payload; add .name for one value", "trigger")
+    if plan.targets(step.id, "error"):
+        names.append("error")
+    for name in names:
+        path = f"{root}.{name}" if re.fullmatch(r"[\w-]+", name) else f'{root}["{name}"]'
+        yield Choice(group, name, path)
+
+
+def _record_choices(
+    group: str, root: str, model: Model | None, *, always: bool = False
+) -> Iterator[Choice]:
+    if model or always:
+        for key, label in (("id", "Record id"), ("title", "Record title"), ("url", "Link to it")):
+            yield Choice(group, label, f"{root}.{key}")
+    for field in model.fields if model else ():
+        yield Choice(
+            group, field.label + " (personal)" * field.personal, f"{root}.data.{field.key}"
+        )

@@ -1,0 +1,50 @@
+"""Which model's records each node works on, as far as that is known before a run."""
+
+from contextlib import suppress
+
+from myapp.automations.graph.plan import Plan
+from myapp.automations.nodes.base import fixed_text
+from myapp.automations.references import Path, lone_path
+from myapp.automations.schemas import Node
+from myapp.core.actor import Actor
+from myapp.core.errors import DomainError
+from myapp.data import catalog
+from myapp.data.catalog import Model
+from myapp.data.permissions import READ_SCHEMA
+from myapp.data.record_ids import split_record_id
+
+# A faulty graph can refer in circles.
+_MAX_DEPTH = 40
+
+
+class RecordModels:
+    def __init__(self, actor: Actor, plan: Plan) -> None:
+        self._plan = plan
+        # Those who may not read the schema learn nothing of it.
+        self.known = catalog.models() if actor.can(READ_SCHEMA) else {}
+
+    def of(self, node: Node, depth: int = 0) -> Model | None:
+        if not self.known or depth > _MAX_DEPTH:
+            return None
+        if key := fixed_text(node.config, "model") or fixed_text(node.config, "key"):
+            with suppress(DomainError):
+                return catalog.model_by_key(key)
+        if parts := split_record_id(fixed_text(node.config, "id")):
+            return catalog.model_by_id(parts[0])
+        path = lone_path(node.config.get("id") or node.config.get("items"))
+        return self._model_at(node, path, depth + 1) if path else None
+
+    def _model_at(self, node: Node, path: Path, depth: int = 0) -> Model | None:
+        """The model of the records that a path leads into. Through a relation, that is its target."""
+        plan, source = self._plan, None
+        if path.keys[0] == "item" and (loops := plan.loops_around(node.id)):
+            source = plan.nodes[loops[0]]
+        elif path.keys[0] == "trigger":
+            source = next(iter(plan.triggers), None)
+        elif path.keys[0] == "steps" and len(path.keys) > 1:
+            source = plan.nodes.get(path.keys[1])
+        model = self.of(source, depth + 1) if source else None
+        if model and path.keys[-2:-1] == ("data",):
+            field = next((one for one in model.fields if one.key == path.keys[-1]), None)
+            return catalog.model_by_id(field.options.get("target", 0)) if field else None
+        return model
