@@ -1,6 +1,6 @@
 import logging
 
-from myapp.assistant import catalog
+from myapp.assistant import catalog, erasure  # noqa: F401 Importing it attaches its job.
 from myapp.assistant.area import assistant
 from myapp.assistant.custom.listing import refresh_tools
 from myapp.core.errors import Unavailable

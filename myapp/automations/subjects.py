@@ -23,7 +23,7 @@ from myapp.automations.permissions import SECRETS, VIEW
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
 from myapp.core.errors import Conflict
-from myapp.core.subjects import Change, FieldChange, Link, SubjectType, plain_changes
+from myapp.core.subjects import Change, FieldChange, Link, SubjectType, plain_changes, shown_with
 
 _RENAMED = {"owner_id": "runs_as", "opt_ins": "opt-in_permissions", "enabled": "switched_on"}
 
@@ -74,17 +74,12 @@ def _undo(actor: Actor, entry: Entry) -> None:
         enable_automation(actor, {"id": automation.id, "enabled": entry.before["enabled"]})
 
 
-def _describe_secrets(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
-    return [
-        Change(entry.action, Link(entry.subject_id, "/automation/secrets"), plain_changes(entry))
-        if actor.can(SECRETS)
-        else None
-        for entry in entries
-    ]
+def _secret(entry: Entry) -> Change:
+    return Change(entry.action, Link(entry.subject_id, "/automation/secrets"), plain_changes(entry))
 
 
 automations.subject_types += [
     SubjectType(AUTOMATION, _describe, _links, _undo, named_in=Automation),
     SubjectType(AUTOMATION_USE, _describe),
-    SubjectType(SECRET, _describe_secrets),
+    shown_with(SECRET, SECRETS, _secret),
 ]

@@ -2,7 +2,6 @@
 
 import hmac
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import select
@@ -132,7 +131,7 @@ def _user_by_email(actor: Actor, provider: Provider, claims: Mapping[str, Any]) 
     name = codec.storable(str(claims.get("name") or "")).strip()[:MAX_NAME_LENGTH]
     role = directory.roles().get(provider.join_role_id)
     joining = NewUser(email=email, name=name or None, roles=[role.key] if role else [])
-    return add_user(replace(host_actor(), channel=actor.channel), joining)
+    return add_user(host_actor(actor.channel), joining)
 
 
 def _link(provider: Provider, user: User, subject: str) -> str | None:

@@ -1,6 +1,6 @@
 """The admin's page on how people sign in."""
 
-from flask import flash, redirect, render_template, url_for
+from flask import flash, redirect, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.accounts import directory, policy
@@ -25,9 +25,8 @@ def sign_in_policy(actor: Actor) -> ResponseReturnValue:
         with form.showing_refusals():
             operations.set_provider(actor, SetProvider.parse(form.data))
             return _back("Saved.")
-    page = render_template(
+    return form.render(
         "accounts/policy.html",
-        form=form,
         rule_form=SecondFactorRuleForm(formdata=None, rule=policy.SECOND_FACTOR_RULE.get()),
         provider=provider,
         redirect_uri=absolute_url(CALLBACK_PATH),
@@ -35,7 +34,6 @@ def sign_in_policy(actor: Actor) -> ResponseReturnValue:
         lacking=operations.count_without_second_factor(actor),
         has_own=second_factor_of(actor.me) is not None,
     )
-    return page, form.refusal_status if form.errors else 200
 
 
 @account.post("/admin/sign-in/remove")

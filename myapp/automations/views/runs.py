@@ -15,7 +15,6 @@ from myapp.automations.graph.plan import saved_plan
 from myapp.automations.models import RunStatus
 from myapp.automations.operations import runs
 from myapp.automations.permissions import MANAGE, RUN, VIEW
-from myapp.automations.values import as_text
 from myapp.core.actor import Actor
 from myapp.core.guards import requires, signed_in
 from myapp.core.schemas import PageArguments
@@ -78,7 +77,6 @@ def run(actor: Actor, run_id: str) -> str:
         duration=runs.milliseconds(shown.started_at, shown.finished_at),
         can_cancel=shown.finished_at is None and may_cancel(actor, shown),
         can_retry=runs.can_go_on(shown) and may_retry(actor, shown),
-        as_text=as_text,
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from urllib.parse import urlsplit
 
 import httpx2
 
@@ -19,10 +18,9 @@ from myapp.monitoring.check.findings import Finding, fault, warning
 from myapp.monitoring.models import Heartbeat
 from myapp.monitoring.presence import running_processes
 from myapp.monitoring.probes import longest_wait
+from myapp.oauth.addresses import is_loopback
 
 LONG_WAIT = timedelta(minutes=1)
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def check_service() -> Iterator[Finding]:
@@ -41,7 +39,7 @@ def _address(is_served: bool) -> Finding:
         text = f"MONARK_BASE_URL is not set, so links name {url}"
         advice = "Set it to the https address at which people reach Monark."
         return warning(topic, text, advice) if mail_is_set_up() else Finding(topic, text)
-    if url.startswith("http:") and urlsplit(url).hostname not in _LOOPBACK:
+    if url.startswith("http:") and not is_loopback(url):
         advice = "Put a proxy with a certificate in front, and start MONARK_BASE_URL with https://."
         return fault(topic, f"at {url}, passwords and tokens travel unencrypted", advice)
     if is_served:
