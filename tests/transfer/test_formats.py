@@ -1,12 +1,16 @@
 import zipfile
 from datetime import date, datetime
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 
 from myapp.core import codec
+from myapp.core.errors import DiskFull
+from myapp.core.outages import outage_behind
 from myapp.data.importing import formats, schemas
 from myapp.data.importing.formats import delimited, table
+from myapp.data.importing.formats.workbook import Workbook
 from tests.support.transfers import (
     fields_of,
     imported,
@@ -231,3 +235,12 @@ def test_the_limits_are_named(ws, monkeypatch):
 def test_standard_input_can_be_the_file(ws):
     assert ws.command("import", "-", "--model", "things", stdin=CLEAN).exit_code == 0
     assert stored(ws) == RECORDS
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="This system has no /dev/full.")
+def test_a_disk_that_fills_while_a_workbook_is_read_is_an_outage(tmp_path):
+    path = tmp_path / "things.xlsx"
+    path.write_bytes(workbook(Sheet=[["a", "b"], [1, 2]]))
+    with Path("/dev/full").open("r+b") as full, pytest.raises(OSError, match="space") as raised:
+        Workbook(path, schemas.Reading(), full)
+    assert isinstance(outage_behind(raised.value), DiskFull)

@@ -25,17 +25,19 @@ class Source:
     sheets: Sequence[str] = ()
     # Where the column names are not one of the rows.
     names: Sequence[str] | None = None
+    # What `bytes_read` comes to in the end.
+    size: int
 
     def rows(self) -> Iterator[Row]:
         """From the start, without the empty ones. Only the latest iterator may be used."""
         raise NotImplementedError
 
-    def fraction_read(self) -> float:
-        raise NotImplementedError
-
     def bytes_read(self) -> int:
         """Lets long rows make short batches."""
-        return 0
+        raise NotImplementedError
+
+    def fraction_read(self) -> float:
+        return self.bytes_read() / self.size
 
 
 def cell_text(cell: Cell) -> str:

@@ -29,7 +29,7 @@ class Delimited(Source):
     numbers_in_text = "any"
 
     def __init__(self, text: TextFile, reading: Reading) -> None:
-        self._text = text
+        self._text, self.size = text, text.size
         start = text.start()
         self._declared = _SEPARATOR_LINE.match(start)
         self._separator = reading.separator or (
@@ -62,9 +62,6 @@ class Delimited(Source):
 
     def bytes_read(self) -> int:
         return self._text.file.tell()
-
-    def fraction_read(self) -> float:
-        return self.bytes_read() / self._text.size
 
 
 def _rows(text: TextIO, separator: str) -> Iterator[Row]:

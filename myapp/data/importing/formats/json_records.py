@@ -30,7 +30,7 @@ class JsonRecords(Source):
     numbers_in_text = "none"
 
     def __init__(self, text: TextFile, reading: Reading) -> None:
-        self._text = text
+        self._text, self.size = text, text.size
         self.reading = reading.model_copy(update={"encoding": text.encoding})
         self._parser = _parser_for(text)
         self._check_depth()
@@ -50,9 +50,6 @@ class JsonRecords(Source):
 
     def bytes_read(self) -> int:
         return self._text.file.tell()
-
-    def fraction_read(self) -> float:
-        return self.bytes_read() / self._text.size
 
     def _records(self) -> Iterator[tuple[int, dict[str, Any]]]:
         with self._stream() as stream:

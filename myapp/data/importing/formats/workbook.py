@@ -3,6 +3,7 @@
 import math
 import os
 import pickle
+import re
 import subprocess
 import sys
 import zipfile
@@ -36,7 +37,7 @@ class Workbook(Source):
         with path.open("rb") as file:
             _check_size(file)
         _copy_sheet(path, reading.sheet or "", scratch)
-        self._copy, self._size = scratch, scratch.seek(0, os.SEEK_END)
+        self._copy, self.size = scratch, scratch.seek(0, os.SEEK_END)
         scratch.seek(0)
         self.sheets, chosen = self._next()
         self._first_row_at = scratch.tell()
@@ -49,7 +50,7 @@ class Workbook(Source):
 
     def rows(self) -> Iterator[Row]:
         self._copy.seek(self._first_row_at)
-        while self.bytes_read() < self._size:
+        while self.bytes_read() < self.size:
             number, values = self._next()
             cells = [value if type(value) is str else _cell(value) for value in values]
             if not all(map(is_blank, cells)):
@@ -60,9 +61,6 @@ class Workbook(Source):
 
     def bytes_read(self) -> int:
         return self._copy.tell()
-
-    def fraction_read(self) -> float:
-        return self.bytes_read() / self._size
 
 
 def _copy_sheet(path: Path, wanted: str, target: IO[bytes]) -> None:
@@ -77,8 +75,8 @@ def _copy_sheet(path: Path, wanted: str, target: IO[bytes]) -> None:
             f"A sheet may take at most {MAX_MEMORY_MEGABYTES:,} MB of memory to open. Clear any "
             "stray value far outside the table, or save it as CSV."
         )
-    if cause.startswith("OSError"):  # Such as a full disk.
-        raise OSError(cause)
+    if refused := re.match(r"OSError: \[Errno (\d+)\] (.*)", cause):  # Such as by a full disk.
+        raise OSError(int(refused[1]), refused[2])
     if ended.returncode:
         raise Invalid(_UNREADABLE)
 
