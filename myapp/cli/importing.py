@@ -16,11 +16,11 @@ import rich.progress
 from myapp.accounts.actors import host_actor
 from myapp.core.errors import Invalid
 from myapp.core.settings import settings
-from myapp.core.text import printable
+from myapp.core.text import counted, printable
 from myapp.data.importing.formats import open_table
 from myapp.data.importing.planning import Plan
 from myapp.data.importing.running import prepare, run_import
-from myapp.data.importing.schemas import Choices, Progress, Reading, Report, Stage, Survey, counted
+from myapp.data.importing.schemas import Choices, Progress, Reading, Report, Stage, Survey
 from myapp.data.importing.survey import survey_table
 
 _MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}

@@ -26,6 +26,7 @@ MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 MAX_XLSX_ROWS = 2**20 - 1
+TOO_MANY_XLSX_ROWS = f"An XLSX sheet holds at most {MAX_XLSX_ROWS:,} rows. Use CSV."
 MAX_XLSX_CHARACTERS = 32_767
 # What a spreadsheet keeps of a number.
 XLSX_DIGITS = 15
@@ -104,7 +105,7 @@ def _write_workbook(file: IO[bytes], folder: str, header: Sequence[str], rows: R
         sheet.set_row(0, None, book.add_format({"bold": True}))
         for number, row in enumerate(chain([header], rows)):
             if number > MAX_XLSX_ROWS:
-                raise TooLarge(f"An XLSX sheet holds at most {MAX_XLSX_ROWS:,} rows. Use CSV.")
+                raise TooLarge(TOO_MANY_XLSX_ROWS)
             for position, cell in enumerate(row):
                 if isinstance(cell, str) and len(cell) > MAX_XLSX_CHARACTERS:
                     raise TooLarge(

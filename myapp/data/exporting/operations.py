@@ -7,7 +7,7 @@ from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.errors import TooLarge
 from myapp.core.guards import requires
-from myapp.core.spreadsheets import MAX_XLSX_ROWS, csv_chunks, xlsx_chunks
+from myapp.core.spreadsheets import MAX_XLSX_ROWS, TOO_MANY_XLSX_ROWS, csv_chunks, xlsx_chunks
 from myapp.data.access import access_model
 from myapp.data.exporting.cells import column_writer
 from myapp.data.permissions import READ, READ_SCHEMA
@@ -43,7 +43,7 @@ def export_records(actor: Actor, args: ExportRecords) -> Iterator[bytes]:
     # In the usual order, a record that is changed meanwhile would move out of the export's way.
     query = RecordQuery(reach, args, parse_sort(reach, args.sort) if args.sort else AS_ADDED)
     if args.format == "xlsx" and query.total() > MAX_XLSX_ROWS:
-        raise TooLarge(f"An XLSX sheet holds at most {MAX_XLSX_ROWS:,} rows. Use CSV.")
+        raise TooLarge(TOO_MANY_XLSX_ROWS)
     header = [field.key for field in fields]
     if args.ids:
         header.insert(0, "recordId" if "id" in header else "id")

@@ -12,6 +12,7 @@ from flask.typing import ResponseReturnValue
 from myapp.core.actor import Actor
 from myapp.core.errors import DomainError
 from myapp.core.guards import requires
+from myapp.core.text import counted
 from myapp.core.web.responses import json_response, redirect_to_next
 from myapp.data.access import Reach, access_model, access_record
 from myapp.data.area import data
@@ -63,7 +64,7 @@ def change_selected(actor: Actor, key: str) -> ResponseReturnValue:
         except DomainError as error:
             form[field.key].errors = [_cause(error)]
         else:
-            flash(f"{field.label} is set in {_count(ids)}.")
+            flash(f"{field.label} is set in {counted(len(ids), 'record')}.")
             return json_response({"saved": True})
     draw = get_template_attribute("data/inputs.html", "inputs")
     return json_response({"html": str(draw(form))})
@@ -94,7 +95,7 @@ def _act_on_selected(action: Callable[[list[str]], None], outcome: str) -> None:
     ids = _selected()
     try:
         action(ids)
-        flash(outcome.format(_count(ids)))
+        flash(outcome.format(counted(len(ids), "record")))
     except DomainError as error:
         flash(_cause(error), "danger")
 
@@ -106,10 +107,6 @@ def _own_field(reach: Reach, name: str) -> Field:
 
 def _selected() -> list[str]:
     return list(dict.fromkeys(request.form.get("ids", "").split()))
-
-
-def _count(ids: list[str]) -> str:
-    return "1 record" if len(ids) == 1 else f"{len(ids):,} records"
 
 
 def _cause(error: DomainError) -> str:
