@@ -25,7 +25,15 @@ from myapp.data.operations.field_specs import (
 from myapp.data.operations.models import log_model, model_for_change
 from myapp.data.permissions import MANAGE_SCHEMA, PII
 from myapp.data.personal_choices import check_sees_choices
-from myapp.data.schemas import MAX_FIELDS, AddField, Condition, FieldInfo, FieldSettings, TypeSpec
+from myapp.data.schemas import (
+    MAX_FIELDS,
+    TOO_MANY_FIELDS,
+    AddField,
+    Condition,
+    FieldInfo,
+    FieldSettings,
+    TypeSpec,
+)
 from myapp.data.types.base import Context, Field
 
 
@@ -125,7 +133,7 @@ def archive_field(actor: Actor, key: str, name: str) -> None:
 def restore_field(actor: Actor, key: str, name: str) -> None:
     model, field, row = field_for_change(key, name, archived=True)
     if len(model.fields) >= MAX_FIELDS:
-        raise TooLarge(f"A model may have at most {MAX_FIELDS} fields.")
+        raise TooLarge(TOO_MANY_FIELDS)
     row.archived = False
     set_unique(model, field)
     if field.type.searchable:
