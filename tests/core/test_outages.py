@@ -88,6 +88,7 @@ def test_each_door_says_to_come_back_and_then_works_at_once(ws, outage, caplog):
     assert refused.json["error"]["code"] == "unavailable"
     assert page.status_code == 503
     assert "disk is full" in page.text or "not answering" in page.text
+    assert 'id="main"' in page.text  # Every page's script looks for it.
     assert "Traceback" not in caplog.text
     Mcp(client).call("monark_create_record", CREATE)
     assert titles(ws, ws.member) == ["Acme"]
