@@ -3,18 +3,14 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic.alias_generators import to_camel
-from sqlalchemy import select
-
 from myapp.billing.inputs import amount_text, minor_units
 from myapp.core import activity
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import Conflict, Invalid, quoted
-from myapp.core.schemas import Input
-from myapp.core.transactions import lock
-from myapp.data.moments import instant
+from myapp.data.link_names import free_slug
+from myapp.data.moments import changed_instant, instant
 from myapp.data.names import label_of, slugify
 from myapp.events.models import Event, TicketType
 from myapp.events.schemas import (
@@ -26,8 +22,7 @@ from myapp.events.schemas import (
 )
 
 EVENT, TICKET_TYPE = "event", "ticket_type"
-# Addresses under /events that are not events.
-RESERVED_SLUGS = ("manage", "tickets")
+_RESERVED_SLUGS = ("manage", "tickets")
 
 _EVENT_VALUES = (
     "name",
@@ -55,12 +50,12 @@ def values_of(row: Event | TicketType) -> dict[str, Any]:
 
 def set_details(actor: Actor, event: Event, args: CreateEvent | UpdateEvent) -> None:
     before = values_of(event) if event.id else None
-    slug = (
-        _free_slug(event, args.slug or args.name or "") if args.slug or not before else event.slug
-    )
+    slug = event.slug
+    if args.slug or not before:
+        slug = free_slug(event, EVENT, args.slug or args.name or "", _RESERVED_SLUGS)
     starts_at = instant(args.starts_at, actor.timezone, "startsAt") if args.starts_at else None
     starts_at = starts_at or event.starts_at
-    ends_at = _moment(actor, args, "ends_at", event.ends_at)
+    ends_at = changed_instant(args, "ends_at", event.ends_at, actor.timezone, end_of_day=True)
     if ends_at and ends_at <= starts_at:
         raise Invalid.at("endsAt", "The end must be after the start.")
     event.slug, event.starts_at, event.ends_at = slug, starts_at, ends_at
@@ -75,26 +70,6 @@ def set_details(actor: Actor, event: Event, args: CreateEvent | UpdateEvent) -> 
         event.version += 1
     db.session.add(event)
     _record(actor, EVENT, event, before)
-
-
-def _free_slug(event: Event, text: str) -> str:
-    slug = slugify(text)
-    if slug == event.slug:
-        return slug
-    if not slug or slug in RESERVED_SLUGS:
-        raise Invalid.at("slug", f"{quoted(text)} cannot name a link. Choose another.")
-    lock("event slugs")
-    if db.session.scalar(select(Event.id).filter_by(slug=slug)):
-        raise Invalid.at("slug", f"Another event has the link name {quoted(slug)}.")
-    return slug
-
-
-def _moment(actor: Actor, args: Input, name: str, current: datetime | None) -> datetime | None:
-    """null clears it. An empty text, which models send for what they leave out, does not."""
-    text = getattr(args, name)
-    if not args.sent(name) or text == "":
-        return current
-    return text and instant(text, actor.timezone, to_camel(name), end_of_day="end" in name)
 
 
 def key_of(spec: TicketTypeSpec) -> str:
@@ -143,8 +118,10 @@ def set_terms(actor: Actor, kind: TicketType, terms: TicketTerms) -> None:
         kind.capacity = terms.capacity
     kind.name = terms.name or kind.name
     kind.limit_per_person = terms.limit_per_person or kind.limit_per_person
-    start = kind.sales_start_at = _moment(actor, terms, "sales_start_at", kind.sales_start_at)
-    end = kind.sales_end_at = _moment(actor, terms, "sales_end_at", kind.sales_end_at)
+    zone = actor.timezone
+    start = changed_instant(terms, "sales_start_at", kind.sales_start_at, zone, end_of_day=False)
+    end = changed_instant(terms, "sales_end_at", kind.sales_end_at, zone, end_of_day=True)
+    kind.sales_start_at, kind.sales_end_at = start, end
     if start and end and end <= start:
         raise Invalid.at("salesEndAt", "Sales must end after they start.")
     _record(actor, TICKET_TYPE, kind, before)

@@ -1,6 +1,4 @@
-from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from wtforms import (
     BooleanField,
@@ -15,6 +13,7 @@ from wtforms import (
 from wtforms.validators import InputRequired
 
 from myapp.billing.forms import InputForm, amount_field, currency_field, request_key
+from myapp.data.moments import typed_time
 from myapp.events.editing import values_of
 from myapp.events.models import Event, TicketType
 
@@ -22,9 +21,7 @@ from myapp.events.models import Event, TicketType
 def typed_values(row: Event | TicketType, timezone: str) -> dict[str, Any]:
     """What its form starts with. Times are in the viewer's zone."""
     return {
-        name: f"{datetime.fromisoformat(value).astimezone(ZoneInfo(timezone)):%Y-%m-%dT%H:%M}"
-        if value and name.endswith("_at")
-        else value
+        name: typed_time(getattr(row, name), timezone) if name.endswith("_at") else value
         for name, value in values_of(row).items()
     }
 

@@ -1,27 +1,25 @@
 """The rules for a form's definition. Callers authorise, and hold the form's lock."""
 
-from datetime import datetime
 from typing import Any
 
-from pydantic.alias_generators import to_camel
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from myapp.core import activity
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
 from myapp.core.db import db
-from myapp.core.errors import Conflict, Invalid, quoted
+from myapp.core.errors import Conflict, Invalid
 from myapp.core.ids import new_secret
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
-from myapp.core.transactions import lock
-from myapp.data.moments import instant
-from myapp.data.names import slugify
+from myapp.data.link_names import free_slug
+from myapp.data.moments import changed_instant
 from myapp.forms.models import FORM, Destination, Form, FormVersion
 from myapp.forms.permissions import delivery_admin
 from myapp.forms.questions import review
 from myapp.forms.schemas import CreateForm, UpdateForm
 
 TIMES = ("opens_at", "closes_at")
+_RESERVED_SLUGS = ("manage",)
 _TEXTS = ("description", "confirmation")
 
 
@@ -35,7 +33,9 @@ def values_of(form: Form) -> dict[str, Any]:
 def define(actor: Actor, form: Form, args: CreateForm | UpdateForm) -> None:
     """Every change is a new version. One that changes nothing is not."""
     before = values_of(form) if form.id else None
-    opens_at, closes_at = (_time(args, name, getattr(form, name)) for name in TIMES)
+    zone = ORGANIZATION_TIMEZONE.get()
+    opens_at = changed_instant(args, "opens_at", form.opens_at, zone, end_of_day=False)
+    closes_at = changed_instant(args, "closes_at", form.closes_at, zone, end_of_day=True)
     if opens_at and closes_at and closes_at <= opens_at:
         raise Invalid.at("closesAt", "It must close after it opens.")
     questions, problems = review(args.steps)
@@ -46,7 +46,7 @@ def define(actor: Actor, form: Form, args: CreateForm | UpdateForm) -> None:
     if status == "published" and not any(step["fields"] for step in steps):
         raise Invalid.at("steps", "A published form needs at least one question.")
     if args.slug or not before:
-        form.slug = _free_slug(form, args.slug or args.name or "")
+        form.slug = free_slug(form, FORM, args.slug or args.name or "", _RESERVED_SLUGS)
     form.name, form.status, form.steps = args.name or form.name, status, steps
     form.access, form.opens_at, form.closes_at = args.access or form.access, opens_at, closes_at
     for name in _TEXTS:
@@ -76,21 +76,3 @@ def remove(actor: Actor, form: Form) -> None:
         raise Conflict("This form has submissions. Archive it, or erase them first.")
     activity.record(actor, Entry("form.deleted", FORM, form.id, values_of(form)))
     db.session.delete(form)
-
-
-def _free_slug(form: Form, text: str) -> str:
-    slug = slugify(text)
-    if slug in ("", "manage"):
-        raise Invalid.at("slug", f"{quoted(text)} cannot name a link. Choose another.")
-    lock("form slugs")
-    if db.session.scalar(select(Form.id).filter_by(slug=slug)) not in (None, form.id):
-        raise Invalid.at("slug", f"Another form has the link name {quoted(slug)}.")
-    return slug
-
-
-def _time(args: CreateForm | UpdateForm, name: str, current: datetime | None) -> datetime | None:
-    """null clears it. An empty text, which models send for what they leave out, does not."""
-    if text := getattr(args, name):
-        zone = ORGANIZATION_TIMEZONE.get()
-        return instant(text, zone, to_camel(name), end_of_day=name == "closes_at")
-    return None if args.sent(name) and text is None else current

@@ -1,6 +1,8 @@
 """Fetching pages. Whoever may read the wiki reads all of it, so only the trash hides a page."""
 
-from sqlalchemy import select
+from collections.abc import Collection
+
+from sqlalchemy import select, tuple_
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
@@ -44,6 +46,20 @@ def revision_of(page: WikiPage, version: int | None = None) -> Revision:
     if not 1 <= version <= page.version:
         raise NotFound(f"This page has no version {version}.")
     return db.session.get_one(Revision, (page.id, version))
+
+
+def revision_texts(keys: Collection[tuple[str, int]]) -> dict[tuple[str, int], str]:
+    """By page id and version."""
+    if not keys:
+        return {}
+    rows = db.session.execute(
+        select(Revision.page_id, Revision.version, Revision.content).where(
+            # SQLite uses the index only for the first of these.
+            Revision.page_id.in_({page_id for page_id, _ in keys}),
+            tuple_(Revision.page_id, Revision.version).in_(keys),
+        )
+    )
+    return {(row.page_id, row.version): row.content for row in rows}
 
 
 def saved_page(actor: Actor, page: WikiPage) -> SavedPage:

@@ -9,7 +9,6 @@ from myapp.core.urls import absolute_url
 from myapp.wiki import tree
 from myapp.wiki.access import find_page, revision_of
 from myapp.wiki.area import wiki
-from myapp.wiki.models import page_path
 from myapp.wiki.permissions import READ
 from myapp.wiki.schemas import PageId
 
@@ -30,11 +29,11 @@ def _titles(actor: Actor) -> dict[str, str]:
     when_cut="wiki_get_page reads on from any offset.",
 )
 @requires(READ)
-def page_text(actor: Actor, args: PageId) -> str:
+def page_as_markdown(actor: Actor, args: PageId) -> str:
     """A wiki page, as Markdown."""
     page = find_page(args.id)
     # The title comes last, so that an offset into this text is one into the page's content.
-    return f"{revision_of(page).content}\n\n---\n{page.title}: {absolute_url(page_path(page.id))}"
+    return f"{revision_of(page).content}\n\n---\n{page.title}: {absolute_url(page.path)}"
 
 
 @wiki.prompt("ask_the_wiki", label="Ask the wiki")

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import select
 
 from myapp.core.activity import Entry
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.subjects import Change, Event, FieldChange, Link, SubjectType
-from myapp.wiki.access import LIVE, find_page, saved_page
+from myapp.wiki.access import LIVE, find_page, revision_texts, saved_page
 from myapp.wiki.area import wiki
-from myapp.wiki.models import Revision, WikiPage, page_path
+from myapp.wiki.models import WikiPage, page_path
 from myapp.wiki.operations.undo import undo
 from myapp.wiki.permissions import READ
 from myapp.wiki.store import PAGE
@@ -61,16 +61,7 @@ def _texts(entries: Sequence[Entry]) -> _Texts:
         if (version := _edited_version(entry))
         for number in (version - 1, version)
     }
-    if not keys:
-        return {}
-    rows = db.session.execute(
-        select(Revision.page_id, Revision.version, Revision.content).where(
-            # SQLite uses the index only for the first of these.
-            Revision.page_id.in_({page_id for page_id, _ in keys}),
-            tuple_(Revision.page_id, Revision.version).in_(keys),
-        )
-    )
-    return {(row.page_id, row.version): row.content for row in rows}
+    return revision_texts(keys)
 
 
 def _changes(entry: Entry, links: Mapping[str, Link], texts: _Texts) -> Iterator[FieldChange]:

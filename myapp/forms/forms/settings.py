@@ -1,6 +1,4 @@
-from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from wtforms import (
     EmailField,
@@ -14,7 +12,6 @@ from wtforms import (
 )
 from wtforms.validators import InputRequired
 
-from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.web.forms import Form
 from myapp.forms.editing import TIMES
 from myapp.forms.operations.managing import WHO_CAN_FILL
@@ -48,11 +45,6 @@ class SettingsForm(NameForm):
     def arguments(self) -> dict[str, Any]:
         typed = {name: value for name, value in self.data.items() if name != "password"}
         return typed | {name: typed[name] or None for name in TIMES}
-
-
-def typed_time(moment: datetime | None) -> str:
-    zone = ZoneInfo(ORGANIZATION_TIMEZONE.get())
-    return f"{moment.astimezone(zone):%Y-%m-%dT%H:%M}" if moment else ""
 
 
 class UnlockForm(Form):

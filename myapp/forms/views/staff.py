@@ -13,12 +13,13 @@ from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.urls import absolute_url
 from myapp.core.web.forms import CORRECTABLE, flashing_refusals
 from myapp.core.web.responses import redirect_to_next
+from myapp.data.moments import typed_time
 from myapp.forms import editing
 from myapp.forms.access import access_form, token_of
 from myapp.forms.area import forms
 from myapp.forms.forms.answers import AnswerForm
 from myapp.forms.forms.builder import STEP, Builder, Row
-from myapp.forms.forms.settings import NameForm, SettingsForm, typed_time
+from myapp.forms.forms.settings import NameForm, SettingsForm
 from myapp.forms.models import Form
 from myapp.forms.operations import destinations, managing
 from myapp.forms.permissions import delivery_admin, staff_only
@@ -112,7 +113,8 @@ def preview(actor: Actor, form_id: str) -> ResponseReturnValue:
 @staff_only
 def settings(actor: Actor, form_id: str) -> ResponseReturnValue:
     subject = access_form(actor, form_id)
-    times = {name: typed_time(getattr(subject, name)) for name in editing.TIMES}
+    zone = ORGANIZATION_TIMEZONE.get()
+    times = {name: typed_time(getattr(subject, name), zone) for name in editing.TIMES}
     form = SettingsForm(data=editing.values_of(subject) | times | {"version": subject.version})
     if form.validate_on_submit():
         with form.showing_refusals():
@@ -122,7 +124,6 @@ def settings(actor: Actor, form_id: str) -> ResponseReturnValue:
             return redirect(url_for(".settings", form_id=form_id))
         if form.refusal_status == 409:  # They have been told, so saving again is their choice.
             form.version.data = str(subject.version)
-    zone = ORGANIZATION_TIMEZONE.get()
     return form.render("forms/settings.html", **frame(actor, subject), zone=zone)
 
 

@@ -9,14 +9,15 @@ from typing import IO
 from urllib.parse import quote
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import select
 
 from myapp.core.db import db
 from myapp.core.files import StoredFile
 from myapp.core.unseen import UNSEEN
 from myapp.wiki import tree
+from myapp.wiki.access import revision_texts
 from myapp.wiki.archive.notation import FILES_FOLDER, PageFile, rewrite_links
-from myapp.wiki.models import Revision, page_path
+from myapp.wiki.models import page_path
 from myapp.wiki.operations.files import WIKI_FILES, file_path
 
 _MAX_NAME_BYTES = 100
@@ -60,12 +61,8 @@ def write_archive(pages: Sequence[tree.Node], target: IO[bytes]) -> None:
 def _with_texts(pages: Sequence[tree.Node]) -> Iterator[tuple[tree.Node, str]]:
     for start in range(0, len(pages), _PAGES_AT_ONCE):
         batch = pages[start : start + _PAGES_AT_ONCE]
-        wanted = tuple_(Revision.page_id, Revision.version).in_([(p.id, p.version) for p in batch])
-        # SQLite would not take a list of pairs to the index.
-        indexed = Revision.page_id.in_([page.id for page in batch])
-        rows = db.session.execute(select(Revision.page_id, Revision.content).where(indexed, wanted))
-        texts = {row.page_id: row.content for row in rows}
-        yield from ((page, texts.get(page.id, "")) for page in batch)
+        texts = revision_texts([(page.id, page.version) for page in batch])
+        yield from ((page, texts.get((page.id, page.version), "")) for page in batch)
 
 
 def _names(pages: Sequence[tree.Node]) -> dict[str, str]:
