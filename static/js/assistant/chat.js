@@ -1,8 +1,8 @@
 // One conversation, in the panel or on its page. It tells its host of news through events.
 import { appPath, getHtml, postJson, request } from "../lib/http.js";
-import { on, toast } from "../lib/ui.js";
+import { element, on, toast } from "../lib/ui.js";
 import { ToolPicker } from "./picker.js";
-import { element, follow } from "./stream.js";
+import { follow } from "./stream.js";
 
 const POLL_MILLISECONDS = 1000;
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

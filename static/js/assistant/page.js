@@ -1,5 +1,5 @@
 // The assistant as a full page.
-import { appPath, getHtml } from "../lib/http.js";
+import { appPath, getHtml, getPage } from "../lib/http.js";
 import { on } from "../lib/ui.js";
 import { Chat } from "./chat.js";
 import { conversationList } from "./history.js";
@@ -16,7 +16,7 @@ host.addEventListener("chat:conversation", async ({ detail: { id, title } }) => 
   reloadList();
   if (!isNew) return;
   // It now has a name, and can be renamed, exported and deleted.
-  const page = new DOMParser().parseFromString(await getHtml(location.href), "text/html");
+  const page = await getPage(location.href);
   document.title = page.title;
   for (const part of [".crumbs", ".topbar-actions"]) document.querySelector(part).replaceWith(page.querySelector(part));
   document.querySelector("main").append(page.getElementById("rename-dialog"));

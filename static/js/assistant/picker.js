@@ -1,8 +1,7 @@
 // Typing "/" lists the tools. The chosen one's form is drawn by the server.
 import { firstControl, isComplete } from "../data/inputs.js";
 import { appPath, getHtml } from "../lib/http.js";
-import { on } from "../lib/ui.js";
-import { element } from "./stream.js";
+import { element, on } from "../lib/ui.js";
 
 export class ToolPicker {
   #listed = null;

@@ -1,11 +1,5 @@
 // Reading a turn's server-sent events into the page.
-
-/** One element from HTML that the server rendered. */
-export function element(html) {
-  const template = document.createElement("template");
-  template.innerHTML = html;
-  return template.content.firstElementChild;
-}
+import { element } from "../lib/ui.js";
 
 async function* eventsOf(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();

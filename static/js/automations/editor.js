@@ -1,5 +1,5 @@
 // Posts the editor's form in the background, and swaps in what the server drew.
-import { getHtml } from "../lib/http.js";
+import { getPage } from "../lib/http.js";
 import { signedIn } from "../lib/session.js";
 import { debounce, on } from "../lib/ui.js";
 import "./choosers.js";
@@ -17,11 +17,11 @@ async function drawn(action) {
   const send = () => {
     const body = new FormData(byId("editor"));
     body.set("do", action);
-    return getHtml(location.pathname, { body, signal });
+    return getPage(location.pathname, { body, signal });
   };
   // A token from before the last sign-in is refused with 400.
-  const html = await send().catch((error) => ([400, 401].includes(error.status) ? signedIn().then(send) : Promise.reject(error)));
-  return new DOMParser().parseFromString(html, "text/html").getElementById("editor");
+  const page = await send().catch((error) => ([400, 401].includes(error.status) ? signedIn().then(send) : Promise.reject(error)));
+  return page.getElementById("editor");
 }
 
 async function redraw(action, focusId) {

@@ -1,5 +1,5 @@
 // Follows a run until it is over.
-import { getHtml } from "../lib/http.js";
+import { getPage } from "../lib/http.js";
 
 const current = () => document.getElementById("run");
 const steps = () => [...current().querySelectorAll("details")];
@@ -8,8 +8,8 @@ const scrollers = () => [...current().querySelectorAll(".workbench-canvas, .work
 let shown = current().innerHTML;
 for (let pause = 250; current().dataset.finished === "false"; pause = Math.min(pause * 1.3, 5000)) {
   await new Promise((resolve) => setTimeout(resolve, pause));
-  const html = await getHtml(location.href).catch(() => "");
-  const fresh = new DOMParser().parseFromString(html, "text/html").getElementById("run");
+  const page = await getPage(location.href).catch(() => null);
+  const fresh = page?.getElementById("run");
   if (!fresh || fresh.innerHTML === shown) continue;
   shown = fresh.innerHTML;
   const [open, scrolled] = [steps().map((step) => step.open), scrollers().map((box) => box.scrollTop)];

@@ -1,6 +1,6 @@
 // The filter builder. The server draws each row; this gathers them into the form's `filter`.
 import { getHtml } from "../lib/http.js";
-import { on } from "../lib/ui.js";
+import { element, on } from "../lib/ui.js";
 
 const part = (row, name) => row.querySelector(`[name=${name}]`);
 
@@ -17,9 +17,7 @@ function conditionOf(row) {
 }
 
 async function fetchRow(builder, query = []) {
-  const holder = document.createElement("template");
-  holder.innerHTML = await getHtml(`${builder.dataset.builder}?${new URLSearchParams(query)}`);
-  return holder.content.firstElementChild;
+  return element(await getHtml(`${builder.dataset.builder}?${new URLSearchParams(query)}`));
 }
 
 export async function addCondition(builder) {

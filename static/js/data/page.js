@@ -4,7 +4,7 @@ import "./field-form.js";
 import "./inputs.js";
 import "./record-form.js";
 import "./sortable.js";
-import { getHtml } from "../lib/http.js";
+import { getPage } from "../lib/http.js";
 import { on } from "../lib/ui.js";
 
 // "Show more" adds the next page's items to the list, where the link alone would replace them.
@@ -13,9 +13,8 @@ on("click", "a[data-more]", async (event, link) => {
   if (link.ariaBusy) return;
   link.ariaBusy = "true";
   const list = document.getElementById(link.dataset.more);
-  const html = await getHtml(link.href).finally(() => (link.ariaBusy = null));
+  const next = await getPage(link.href).finally(() => (link.ariaBusy = null));
   if (!link.isConnected) return; // A search has replaced the list meanwhile.
-  const next = new DOMParser().parseFromString(html, "text/html");
   const more = next.getElementById(`${list.id}-more`) ?? "";
   // A record that was edited meanwhile can come round again.
   const known = new Set([...list.children].map((item) => item.dataset.id).filter(Boolean));

@@ -1,6 +1,6 @@
 // Search, filter, sort and columns. All that they set is in the address.
 import { addCondition } from "./conditions.js";
-import { getHtml } from "../lib/http.js";
+import { getPage } from "../lib/http.js";
 import { debounce, on } from "../lib/ui.js";
 
 function addressWith(changes) {
@@ -33,7 +33,7 @@ let searching;
 async function showInPlace(address) {
   searching?.abort();
   searching = new AbortController();
-  const next = new DOMParser().parseFromString(await getHtml(address, searching), "text/html");
+  const next = await getPage(address, searching);
   for (const part of document.querySelectorAll("[data-live]")) part.replaceWith(next.getElementById(part.id));
   history.replaceState(null, "", address);
   document.dispatchEvent(new Event("recordschange"));

@@ -1,8 +1,8 @@
 // The builder. It adds, removes and moves rows; the server draws all that follows from them.
 import "../data/sortable.js";
-import { getHtml } from "../lib/http.js";
+import { getPage } from "../lib/http.js";
 import { debounce, on } from "../lib/ui.js";
-import { answersTo, parse, showOnly, warnBeforeLeaving } from "./questions.js";
+import { answersTo, showOnly, warnBeforeLeaving } from "./questions.js";
 
 const builder = document.getElementById("builder");
 const preview = document.getElementById("preview");
@@ -14,7 +14,7 @@ const drawSoon = debounce(async () => {
   const body = answersTo(preview, "[data-question]");
   body.append("builder", new URLSearchParams(new FormData(builder)));
   drawing = new AbortController();
-  const page = parse(await getHtml(builder.dataset.preview, { body, signal: drawing.signal }));
+  const page = await getPage(builder.dataset.preview, { body, signal: drawing.signal });
   const shown = [...page.querySelectorAll("[data-question]:not([hidden])")].map(({ dataset }) => dataset.question);
   for (const fresh of page.querySelectorAll("[data-live]")) {
     const old = document.getElementById(fresh.id);

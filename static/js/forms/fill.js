@@ -1,8 +1,8 @@
 // Sends each step without leaving the page, so a lost connection or a refusal loses no answer.
 import { isComplete } from "../data/inputs.js";
-import { getHtml, getJson } from "../lib/http.js";
+import { getJson, getPage } from "../lib/http.js";
 import { debounce, on } from "../lib/ui.js";
-import { answersTo, parse, showOnly, warnBeforeLeaving } from "./questions.js";
+import { answersTo, showOnly, warnBeforeLeaving } from "./questions.js";
 
 const current = () => document.querySelector("[data-fill]");
 let asking;
@@ -50,7 +50,7 @@ on("submit", "[data-fill]", async (event, form) => {
   asking?.abort();
   form.ariaBusy = "true";
   try {
-    const page = parse(await getHtml(form.action, { body: new FormData(form, event.submitter) }));
+    const page = await getPage(form.action, { body: new FormData(form, event.submitter) });
     const main = document.getElementById("main");
     main.replaceChildren(...page.getElementById("main").childNodes);
     scrollTo(0, 0);

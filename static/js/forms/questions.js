@@ -1,7 +1,5 @@
 // What the form's page and the builder's preview share. The server says which questions are shown.
 
-export const parse = (html) => new DOMParser().parseFromString(html, "text/html");
-
 export function showOnly(form, keys) {
   for (const question of form.querySelectorAll("[data-question]")) question.hidden = !keys.includes(question.dataset.question);
 }

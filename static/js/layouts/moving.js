@@ -1,5 +1,5 @@
 // Moving cards between the columns of a board or the days of a calendar: by drag, keys or a dialog.
-import { getHtml, postJson } from "../lib/http.js";
+import { getHtml, getPage, postJson } from "../lib/http.js";
 import { on, toast } from "../lib/ui.js";
 
 const layout = () => document.getElementById("layout");
@@ -21,7 +21,7 @@ watchLazyCards();
 
 /** Draw the page again from the server, which knows the counts and who may still see what. */
 async function refresh() {
-  const page = new DOMParser().parseFromString(await getHtml(layout().dataset.address ?? location.href), "text/html");
+  const page = await getPage(layout().dataset.address ?? location.href);
   if (waiting) return; // A later move will refresh.
   const focused = document.activeElement.closest("[data-record]")?.dataset.record;
   const scrolling = () => [...document.querySelectorAll("[data-scrolls]")];

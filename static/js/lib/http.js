@@ -35,3 +35,6 @@ export const postJson = (url, body = {}) => getJson(url, { body });
 
 /** HTML that the server rendered, to swap into the page. */
 export const getHtml = async (url, options) => (await request(url, options)).text();
+
+/** The same, parsed as a document. */
+export const getPage = async (url, options) => new DOMParser().parseFromString(await getHtml(url, options), "text/html");

@@ -8,6 +8,13 @@ export function on(type, selector, handler, root = document) {
   });
 }
 
+/** One element from HTML that the server rendered. */
+export function element(html) {
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  return template.content.firstElementChild;
+}
+
 export function dismissLater(note) {
   note.addEventListener("click", () => note.remove());
   setTimeout(() => note.remove(), note.classList.contains("toast-danger") ? 12000 : 4000);

@@ -1,5 +1,5 @@
 // The page tree: opening branches, and moving pages by dragging or with the keyboard.
-import { appPath, getHtml, postJson } from "../lib/http.js";
+import { appPath, getHtml, getPage, postJson } from "../lib/http.js";
 import { on, toast } from "../lib/ui.js";
 
 const tree = document.getElementById("wiki-tree");
@@ -76,7 +76,7 @@ async function after(item) {
 export async function movePage(id, place) {
   const moved = await postJson(appPath(`/wiki/${id}/move`), place);
   if (moved.parentId) opened.add(moved.parentId);
-  const fresh = new DOMParser().parseFromString(await getHtml(location.href), "text/html");
+  const fresh = await getPage(location.href);
   for (const selector of ["#wiki-tree", ".crumbs", "#wiki-children"]) {
     document.querySelector(selector)?.replaceChildren(...(fresh.querySelector(selector)?.childNodes ?? []));
   }
