@@ -27,7 +27,7 @@ from typing import Any
 import httpx2
 
 from benchmarks.deals import seed_deals
-from benchmarks.harness import PASSWORD, csrf_token, print_table, served, workspace
+from benchmarks.harness import print_table, served, signed_in, workspace
 from tests.support.models import Calls, StandInModel
 from tests.support.servers import serving
 
@@ -98,15 +98,6 @@ class Chat:
         return self
 
 
-def signed_in(url: str) -> httpx2.Client:
-    limits = httpx2.Limits(max_connections=None)
-    client = httpx2.Client(base_url=url, trust_env=False, timeout=120, limits=limits)
-    form = {"email": "member@example.com", "password": PASSWORD}
-    client.post("/login", data=form | {"csrf_token": csrf_token(client.get("/login").text)})
-    client.headers["X-CSRFToken"] = csrf_token(client.get("/chat").text)
-    return client
-
-
 def overheads(new_chat: Callable[[], Chat], long: int, repeats: int) -> list[float]:
     new_chat().say(LIST_DEALS)  # The SDK is imported on first use.
     first_token = [new_chat().first_token_ms() for _ in range(repeats)]
@@ -123,7 +114,7 @@ def overheads(new_chat: Callable[[], Chat], long: int, repeats: int) -> list[flo
 
 def page_times(url: str, token: str, repeats: int) -> list[float]:
     """The median and the 95th percentile of a page, and then of `/mcp`."""
-    client = signed_in(url)
+    client = signed_in(url, "member", timeout=120)
     params = {"name": "monark_list_records", "arguments": {"key": "deals"}}
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
     headers = {
@@ -190,7 +181,7 @@ def main() -> None:
             with (
                 serving(timed) as timed.model.url,
                 served(bench, "--workers", "1", "--no-worker", **timed.model.environment()) as url,
-                closing(signed_in(url)) as client,
+                closing(signed_in(url, "member", timeout=120)) as client,
             ):
                 new_chat = partial(Chat, client, timed)
                 columns.append(overheads(new_chat, options.messages, options.repeats))

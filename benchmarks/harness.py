@@ -1,20 +1,14 @@
-"""What the benchmarks share: a temporary workspace, a real server, timing and tables."""
+"""What the benchmarks share: a temporary workspace, a real server, and tables."""
 
 import os
-import re
-import socket
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx2
 from flask import Flask
-from flask.testing import FlaskClient
 
 from myapp.accounts.actors import host_actor
 from myapp.accounts.operations.tokens import issue_token
@@ -23,8 +17,11 @@ from myapp.accounts.schemas import NewToken, NewUser
 from myapp.core.jobs.broker import WAKER
 from myapp.core.settings import Settings
 from myapp.factory import create_app
+from tests.support.html_forms import csrf_token_in
+from tests.support.programs import running, wait_for
+from tests.support.servers import PATIENCE, Server, as_environment
 
-PASSWORD = "benchmark password"
+_PASSWORD = "benchmark password"
 
 
 @dataclass(frozen=True)
@@ -34,78 +31,56 @@ class Bench:
     app: Flask
     settings: Settings
     admin_id: str
-    member_id: str
-    admin_token: str
     member_token: str
 
     def environment(self) -> dict[str, str]:
-        values = self.settings.model_dump()
-        return os.environ | {f"MONARK_{name.upper()}": str(value) for name, value in values.items()}
-
-    def signed_in(self, who: str = "member") -> FlaskClient:
-        """A client for pages, in this process."""
-        client = self.app.test_client()
-        token = csrf_token(client.get("/login").text)
-        client.post(
-            "/login",
-            data={"email": f"{who}@example.com", "password": PASSWORD, "csrf_token": token},
-        )
-        return client
+        return {**os.environ, **as_environment(self.settings.model_dump())}
 
 
-def csrf_token(page: str) -> str:
-    return str(re.findall(r'name="csrf-token" content="([^"]+)"', page)[0])
+def forget_settings() -> None:
+    """What the shell has set must not point a run at a real workspace, mail server or model."""
+    for name in [name for name in os.environ if name.startswith("MONARK_")]:
+        del os.environ[name]
 
 
 @contextmanager
-def workspace(database_url: str = "", **settings: str) -> Iterator[Bench]:
+def workspace(database_url: str = "") -> Iterator[Bench]:
     """On SQLite, or on an empty PostgreSQL database. The rate limit is off."""
     with tempfile.TemporaryDirectory(prefix="monark-benchmark-") as folder:
         chosen = Settings.model_validate(
-            {"data_dir": Path(folder), "database_url": database_url, "rate_limit": 0, **settings}
+            {"data_dir": Path(folder), "database_url": database_url, "rate_limit": 0}
         )
         app = create_app(chosen)
         app.extensions[WAKER] = lambda: None
         with app.app_context():
             host = host_actor()
-            ids = [
+            admin, member = (
                 add_user(
-                    host, NewUser(email=f"{role}@example.com", roles=[role], password=PASSWORD)
+                    host, NewUser(email=f"{role}@example.com", roles=[role], password=_PASSWORD)
                 ).id
                 for role in ("admin", "member")
-            ]
-            tokens = [issue_token(host, user_id, NewToken()) for user_id in ids]
-        yield Bench(app, chosen, ids[0], ids[1], tokens[0], tokens[1])
+            )
+            token = issue_token(host, member, NewToken())
+        yield Bench(app, chosen, admin, token)
 
 
 @contextmanager
 def served(bench: Bench, *options: str, **environment: str) -> Iterator[str]:
     """Run `monark serve` on the workspace, and yield its address."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-    command = [sys.executable, "-m", "myapp", "serve", "--port", str(port), *options]
-    with (
-        (bench.settings.data_dir / "server.log").open("w") as log,
-        subprocess.Popen(
-            command, env=bench.environment() | environment, stdout=log, stderr=log
-        ) as server,
-    ):
-        try:
-            url = f"http://127.0.0.1:{port}"
-            _wait_until_up(url, server)
-            yield url
-        finally:
-            server.terminate()
+    log = bench.settings.data_dir / "server.log"
+    with running(Server(bench.environment() | environment, log, *options)) as server:
+        wait_for(server.is_up, PATIENCE, "the server")
+        yield server.url
 
 
-def _wait_until_up(url: str, server: "subprocess.Popen[bytes]") -> None:
-    deadline = time.monotonic() + 120
-    while server.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx2.TransportError):
-            if httpx2.get(f"{url}/healthz", trust_env=False).is_success:
-                return
-        time.sleep(0.1)
-    raise RuntimeError("The server did not start.")
+def signed_in(url: str, role: str, *, timeout: float | None) -> httpx2.Client:
+    """A browser of the admin or the member, which sends the CSRF token."""
+    limits = httpx2.Limits(max_connections=None)
+    client = httpx2.Client(base_url=url, trust_env=False, timeout=timeout, limits=limits)
+    form = {"email": f"{role}@example.com", "password": _PASSWORD}
+    client.post("/login", data=form | {"csrf_token": csrf_token_in(client.get("/login"))})
+    client.headers["X-CSRFToken"] = csrf_token_in(client.get("/"))
+    return client
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -11,12 +11,12 @@ import csv
 import random
 import re
 import subprocess
-import sys
 import time
 from datetime import date, timedelta
 from pathlib import Path
 
 from benchmarks.harness import print_table, workspace
+from tests.support.servers import MONARK
 
 WORDS = ("amber", "birch", "cedar", "delta", "ember", "fjord", "grove", "harbor", "iris", "juniper")
 STAGES = ("lead", "offer", "won", "lost")
@@ -42,7 +42,7 @@ def write_file(path: Path, rows: int, *, seed: int) -> None:
 
 def run(environment: dict[str, str], output: Path, *arguments: object) -> tuple[float, float]:
     """Seconds, and peak megabytes."""
-    command = [sys.executable, "-m", "myapp", *map(str, arguments)]
+    command = [*MONARK, *map(str, arguments)]
     started, peak = time.perf_counter(), 0
     with (
         output.open("wb") as file,

@@ -21,7 +21,7 @@ from benchmarks.faults import checks, load, setups, writers
 from benchmarks.faults.checks import Problem, eventually
 from benchmarks.faults.load import Attempt
 from benchmarks.faults.setups import Fault
-from benchmarks.harness import print_row, print_table
+from benchmarks.harness import forget_settings, print_row, print_table
 from myapp.automations.models import Run
 from tests.support.models import StandInModel
 from tests.support.servers import serving
@@ -45,8 +45,7 @@ def main() -> None:
     if not options.unshared:
         _start_again_with_own_mounts()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
-    for name in [name for name in os.environ if name.startswith("MONARK_")]:
-        del os.environ[name]  # Nothing may point at a real workspace.
+    forget_settings()
     root, is_sound = Path(tempfile.mkdtemp(prefix="monark-faults-")), True
     root.chmod(0o711)  # PostgreSQL may run as another user.
     for part in options.only or PARTS:

@@ -1,7 +1,6 @@
 """32 writers at once on SQLite, none of which may hear that the database is locked."""
 
 import json
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -12,7 +11,7 @@ from benchmarks.faults import checks, load
 from benchmarks.faults.checks import Problem
 from benchmarks.faults.load import Attempt
 from tests.support.cluster import single_server
-from tests.support.servers import monark_process
+from tests.support.servers import run_monark
 
 CLIENTS, COMMANDS = 24, 8
 SECONDS = 5
@@ -61,6 +60,5 @@ def _call(site: Any) -> Attempt:
 
 
 def _complaint(environment: dict[str, str], *arguments: str) -> str:
-    with monark_process(environment, *arguments, output=subprocess.PIPE) as process:
-        _, said = process.communicate()
-    return f"Exit {process.returncode}: {said.decode()}" if process.returncode else ""
+    ended = run_monark(environment, *arguments)
+    return f"Exit {ended.returncode}: {ended.stderr}" if ended.returncode else ""

@@ -7,7 +7,6 @@ import argparse
 import re
 import resource
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -20,9 +19,9 @@ import psutil
 
 from benchmarks import harness
 from benchmarks.limits import imports, requests
-from benchmarks.limits.doors import ADMIN, MB, WORKS, Case, Doors, Refused, open_doors
+from benchmarks.limits.doors import MB, WORKS, Case, Doors, Refused, open_doors
 from tests.support.models import StandInModel
-from tests.support.servers import serving
+from tests.support.servers import run_monark, serving
 
 # For each process, of memory that it has asked for, whether or not it has touched it.
 MEMORY_CAP = 2048 * MB
@@ -113,22 +112,14 @@ def main() -> None:
     with harness.workspace(options.database_url) as bench, serving(model) as model.url:
 
         def command(arguments: list[str], given: str) -> str:
-            line = [sys.executable, "-m", "myapp", *arguments]
-            ended = subprocess.run(
-                line, input=given, env=bench.environment(), capture_output=True, text=True
-            )
+            ended = run_monark(bench.environment(), *arguments, stdin=given)
             if ended.returncode:
                 raise Refused(ended.stderr)
-            return ended.stdout
+            return str(ended.stdout)
 
         settings = model.environment() | {"MONARK_RATE_LIMIT": "100"}
         with harness.served(bench, "--workers", "1", **settings) as url:
-            web = httpx2.Client(base_url=url, timeout=None, trust_env=False)
-            form = {"email": ADMIN, "password": harness.PASSWORD}
-            web.post(
-                "/login", data=form | {"csrf_token": harness.csrf_token(web.get("/login").text)}
-            )
-            web.headers["X-CSRFToken"] = harness.csrf_token(web.get("/").text)
+            web = harness.signed_in(url, "admin", timeout=None)
             doors = open_doors(bench.app, web, command, model)
             harness.print_table(["Limit", "Tried", "Answer", "CPU, s", "Memory added, MB"], [])
             failures = sum(not try_case(case, doors) for case in cases)

@@ -1,5 +1,4 @@
 import argparse
-import os
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -9,6 +8,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks import wide
+from benchmarks.harness import forget_settings
 from benchmarks.wide.measuring import Choices, measure
 from benchmarks.wide.places import Place
 from benchmarks.wide.report import report
@@ -33,9 +33,7 @@ def _options() -> argparse.Namespace:
 
 def main() -> None:
     options = _options()
-    # What the shell has set must not point the cases at a real mail server, broker or model.
-    for name in [name for name in os.environ if name.startswith("MONARK_")]:
-        del os.environ[name]
+    forget_settings()
     sizes = {f"{factor}x": USUAL.times(factor) for factor in options.times}
     if options.deals:
         sizes = {str(n): replace(USUAL, deals=n, companies=n // 10) for n in options.deals}

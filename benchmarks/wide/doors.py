@@ -1,13 +1,9 @@
 """Sends a case through its door, and checks the answer."""
 
-import os
 import re
 import shlex
-import subprocess
-import sys
 from collections.abc import Callable
 from functools import partial
-from html.parser import HTMLParser
 from io import BytesIO
 from typing import Any
 
@@ -15,7 +11,9 @@ from benchmarks.wide.case import Case, filled
 from benchmarks.wide.seeding.people import CAST
 from myapp.core import codec
 from myapp.core.registry import registry
+from tests.support.html_forms import own_form_values
 from tests.support.mcp import message
+from tests.support.servers import run_monark
 from tests.support.workspace import Someone, Workspace
 
 _OPT_INS = ("wiki:author", "forms:pii", "events:pii")
@@ -47,7 +45,7 @@ class Doors:
             return self._request(case, case.door, target, json=json)
         data = filled(dict(case.data or {}), self.known)
         if case.door == "form":
-            data = _FormReader(self._request(case, "GET", target)().text, target).values | data
+            data = own_form_values(self._request(case, "GET", target)().text, target) | data
         for name, value in data.items():
             if isinstance(value, tuple):
                 data[name] = (BytesIO(value[0]), value[1])
@@ -90,15 +88,10 @@ class Doors:
         return codec.dumps(self.ws.call(self._person(who), name, arguments, opt_ins=_OPT_INS))
 
     def _run(self, line: str, settings: dict[str, str]) -> str:
-        done = subprocess.run(
-            [sys.executable, "-m", "myapp", *shlex.split(line)],
-            env=os.environ | self.ws.environment() | settings,
-            capture_output=True,
-            text=True,
-        )
+        done = run_monark(self.ws.environment() | settings, *shlex.split(line))
         if done.returncode:
             raise WrongAnswer(done.stderr[-300:])
-        return done.stdout
+        return str(done.stdout)
 
     def _do_chore(self, name: str) -> str:
         with self.ws.context():
@@ -113,42 +106,3 @@ def chores() -> dict[str, Callable[[], object]]:
     """The housekeeping that every worker does, by name."""
     found = [routine.chore for routine in registry().routines]
     return {f"{chore.__module__.split('.')[1]}.{chore.__name__}": chore for chore in found}
-
-
-class _FormReader(HTMLParser):
-    """The values of the first form that posts to the page's own address."""
-
-    def __init__(self, page: str, path: str) -> None:
-        super().__init__()
-        self.values: dict[str, Any] = {}
-        self._path, self._is_inside, self._name, self._tag = path, False, "", ""
-        self.feed(re.sub(r"(?s)<template.*?</template>", "", page))
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        given = {name: value or "" for name, value in attrs}
-        if tag == "form":
-            is_own = given.get("method") == "post" and given.get("action", self._path) == self._path
-            self._is_inside = is_own and not self.values
-        if not self._is_inside or "disabled" in given:
-            return
-        if tag in ("select", "textarea"):
-            self._tag, self._name = tag, given.get("name", "")
-            self._takes_several = "multiple" in given
-            self.values[self._name] = []
-        elif tag == "option" and self._tag:
-            chosen = self.values[self._name]
-            if "selected" in given or not (chosen or self._takes_several):
-                chosen[len(chosen) * self._takes_several :] = [given.get("value", "")]
-        elif tag == "input" and "name" in given:
-            if given.get("type") in ("checkbox", "radio", "file") and "checked" not in given:
-                return
-            self.values.setdefault(given["name"], []).append(given.get("value", ""))
-
-    def handle_data(self, data: str) -> None:
-        if self._tag == "textarea":
-            self.values[self._name] = [data.removeprefix("\r").removeprefix("\n")]
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag == self._tag:
-            self._tag = ""
-        self._is_inside &= tag != "form"

@@ -12,6 +12,7 @@ import httpx2
 import pytest
 
 from tests.support.accounts import link_in
+from tests.support.html_forms import csrf_token_in
 from tests.support.programs import free_port, is_listening, wait_for
 from tests.support.servers import monark_process
 
@@ -46,7 +47,7 @@ def test_an_empty_workspace_prints_a_set_up_link_only_until_it_has_an_admin(tmp_
     with started(tmp_path, "--no-worker") as (_, port, greeting), browser_at(port) as browser:
         page = browser.get(link_in(greeting))
         form = {
-            "csrf_token": re.search(r'name="csrf-token" content="(.+?)"', page.text)[1],
+            "csrf_token": csrf_token_in(page),
             "name": "Ana",
             "email": "ana@example.com",
             "password": "a long password",

@@ -27,14 +27,8 @@ from tests.support.selling import (
     statuses,
     subscribe,
 )
-from tests.support.stripe_api import (
-    SECRET_KEY,
-    WEBHOOK_PATH,
-    WEBHOOK_SECRET,
-    connect,
-    sign,
-    stand_in,
-)
+from tests.support.stripe_account import WEBHOOK_PATH, WEBHOOK_SECRET, sign
+from tests.support.stripe_api import SECRET_KEY, connect, stand_in
 
 SETTINGS = "/admin/billing/settings"
 

@@ -21,12 +21,12 @@ from myapp.core.ids import digest
 from myapp.core.transactions import transaction
 from tests.support import programs
 from tests.support.chat import parse_events
-from tests.support.cluster import PATIENCE, cluster
+from tests.support.cluster import cluster
 from tests.support.deals import add_record, make_model, titles
 from tests.support.graphs import create, node, on, save
 from tests.support.models import Calls, Pauses, StandInModel
 from tests.support.programs import wait_for
-from tests.support.servers import serving
+from tests.support.servers import PATIENCE, serving
 from tests.support.transfers import submit
 from tests.support.workspace import PASSWORD, Someone
 

@@ -5,7 +5,8 @@ from playwright.sync_api import expect
 
 from tests.support.mcp import expose, with_official_client
 from tests.support.selling import PAID, make_event, make_plan, mine, register, statuses
-from tests.support.stripe_api import SECRET_KEY, WEBHOOK_SECRET, stand_in
+from tests.support.stripe_account import WEBHOOK_SECRET
+from tests.support.stripe_api import SECRET_KEY, stand_in
 
 
 def test_an_agent_makes_an_event_a_member_registers_and_names_need_their_scope(ws, live, open_page):

@@ -6,10 +6,9 @@ from urllib.parse import urlsplit
 
 import pyotp
 
-from myapp.accounts import directory
 from myapp.core import clock
-from myapp.data.operations.rules import set_row_rule
-from myapp.data.schemas import Selection
+from tests.support.deals import set_rule
+from tests.support.html_forms import csrf_token_in
 from tests.support.workspace import PASSWORD
 
 
@@ -55,7 +54,7 @@ def add_app(browser, path="/account/second-factor", **more):
 def follow(browser, response):
     """Open the page that it leads to. Each step of signing in has a new CSRF token."""
     page = browser.get(response.location)
-    browser.csrf_token = re.search(r'name="csrf-token" content="([^"]+)"', page.text)[1]
+    browser.csrf_token = csrf_token_in(page)
     return page
 
 
@@ -75,6 +74,4 @@ def save_user(browser, user, *roles, **changes):
 
 
 def limit_to_own_deals(ws, role_key):
-    own = Selection.parse({"key": "deals", "filter": [{"field": "owner", "value": "@me"}]})
-    with ws.acting_as(ws.admin) as admin:
-        set_row_rule(admin, directory.role_by_key(role_key).id, own)
+    set_rule(ws, role_key, [{"field": "owner", "value": "@me"}])

@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from urllib.parse import urlsplit
 
@@ -11,10 +11,8 @@ from werkzeug.serving import make_ssl_devcert
 
 from myapp.core.settings import Settings
 from tests.support.programs import free_port, is_listening, running, wait_for
-from tests.support.servers import ROOT, monark_process
+from tests.support.servers import PATIENCE, ROOT, Server, Service, as_environment
 from tests.support.workspace import Workspace
-
-PATIENCE = 120
 
 _AROUND_SITE = """
 daemon off;
@@ -28,35 +26,6 @@ http {
 }
 """
 _BUFFERS = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-
-
-class Service:
-    """A `monark` command that runs until it is stopped, which here is always by SIGKILL."""
-
-    def __init__(self, environment, log, *arguments):
-        self.environment, self.log, self.arguments = environment, log, arguments
-        self._running = ExitStack()
-
-    def start(self):
-        output = self._running.enter_context(self.log.open("ab"))
-        command = monark_process(self.environment, *self.arguments, output=output)
-        self.process = self._running.enter_context(command)
-
-    def stop(self):
-        self._running.close()
-
-
-class Server(Service):
-    def __init__(self, environment, log, *options):
-        port = free_port()
-        super().__init__(environment, log, "serve", "--port", port, *options)
-        self.url = f"http://127.0.0.1:{port}"
-
-    def is_up(self):
-        assert self.process.poll() is None, self.log.read_text()
-        with suppress(httpx2.TransportError):
-            return httpx2.get(f"{self.url}/readyz", trust_env=False, verify=False).is_success
-        return False
 
 
 class Nginx:
@@ -101,9 +70,7 @@ class Deployment:
 
     def __init__(self, settings, environment):
         self.settings = settings
-        self.environment = environment | {
-            f"MONARK_{name.upper()}": str(value) for name, value in settings.items()
-        }
+        self.environment = environment | as_environment(settings)
         self.url, self.servers, self.workers = None, [], []
 
     @cached_property

@@ -37,7 +37,7 @@ def titles(ws, user, key="deals", /, **arguments):
 
 def role_id(ws, key):
     with ws.context():
-        return next(role.id for role in directory.roles().values() if role.key == key)
+        return directory.role_by_key(key).id
 
 
 def set_rule(ws, role, conditions, key="deals", match="all"):

@@ -3,10 +3,10 @@
 import json
 import re
 from html import unescape
-from html.parser import HTMLParser
 from urllib.parse import urlencode
 
 from tests.support.deals import DEAL_FIELDS, make_model
+from tests.support.html_forms import input_values
 
 EVERY_TYPE = [
     *DEAL_FIELDS,
@@ -51,13 +51,11 @@ def link_in(response, pattern):
 
 def value_inputs(html):
     """What a browser would send for the inputs of a record's values, left as they are."""
-    reader = _Inputs()
-    reader.feed(re.sub(r"<template>.*?</template>", "", html, flags=re.DOTALL))
     wanted = re.compile(r"data\..*|seen|version")
     # The first `version` is the form's. The others belong to the buttons that revert.
     return {
         name: values[:1] if name == "version" else values
-        for name, values in reader.values.items()
+        for name, values in input_values(html).items()
         if wanted.fullmatch(name)
     }
 
@@ -68,29 +66,3 @@ def submit(web, path, page=None, /, **edits):
     html = page.json["html"] if page.is_json else page.text
     typed = {f"data.{key}": value for key, value in edits.items()}
     return web.post(path, data=value_inputs(html) | typed)
-
-
-class _Inputs(HTMLParser):
-    def __init__(self):
-        super().__init__()
-        self.values, self._open = {}, None
-
-    def handle_starttag(self, tag, attributes):
-        given = dict(attributes)
-        if tag in ("select", "textarea"):
-            self._open = (tag, given.get("name", ""))
-        elif tag == "option" and "selected" in given:
-            self._add(self._open[1], given["value"])
-        elif tag == "input" and (given.get("type") != "checkbox" or "checked" in given):
-            self._add(given.get("name", ""), re.sub("[\r\n]", "", given.get("value") or ""))
-
-    def handle_data(self, text):
-        if self._open and self._open[0] == "textarea":
-            self._add(self._open[1], re.sub(r"\r\n?|\n", "\r\n", text).removeprefix("\r\n"))
-
-    def handle_endtag(self, tag):
-        if tag in ("select", "textarea"):
-            self._open = None
-
-    def _add(self, name, value):
-        self.values.setdefault(name, []).append(value)

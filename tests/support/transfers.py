@@ -1,11 +1,11 @@
 """Files to import, and the command and the pages that import them."""
 
 import io
-import re
 
 import xlsxwriter
 
 from myapp.core import codec
+from tests.support.html_forms import own_form_values
 
 PII = ["data-models:pii"]
 
@@ -78,14 +78,7 @@ def upload(ws, browser, content, model=None, name="things.csv"):
 
 def submit(browser, address, **changes):
     """Send the preview's form as a browser would, with some values changed."""
-    page = re.search(r'(?s)<form method="post" >.*?</form>', browser.get(address).text)[0]
-    values = {}
-    for tag in re.findall(r"<input [^>]*>", page):
-        attributes = dict(re.findall(r'(\w+)="([^"]*)"', tag))
-        if attributes["type"] != "checkbox" or " checked" in tag:
-            values[attributes["name"]] = attributes.get("value", "")
-    for name, options in re.findall(r'(?s)<select [^>]*name="(\w+)"[^>]*>(.*?)</select>', page):
-        values[name] = re.search(r'selected value="([^"]*)"', options)[1]
+    values = own_form_values(browser.get(address).text, address)
     sent = {name: value for name, value in (values | changes).items() if value is not None}
     return browser.post(address, data=sent)
 

@@ -31,6 +31,7 @@ from myapp.core.registry import registry
 from myapp.core.tools import invoke
 from myapp.core.transactions import transaction
 from myapp.factory import built_in_areas, create_app
+from tests.support.servers import as_environment
 
 # A command assembles the app without views, and Flask lets none be added after that.
 built_in_areas()
@@ -146,8 +147,7 @@ class Workspace:
 
     def environment(self):
         """What points a `monark` process at this workspace."""
-        values = self.settings.model_dump()
-        return {f"MONARK_{name.upper()}": str(value) for name, value in values.items()}
+        return as_environment(self.settings.model_dump())
 
     def command(self, *arguments, stdin=None):
         """Run `monark` in this process. The result has `exit_code`, `stdout` and `stderr`."""

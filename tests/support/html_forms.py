@@ -1,0 +1,59 @@
+"""What a browser would send for a page's inputs, left as they are."""
+
+import re
+from html import escape
+from html.parser import HTMLParser
+
+
+def csrf_token_in(response):
+    return re.search(r'name="csrf-token" content="([^"]+)"', response.text)[1]
+
+
+def input_values(html):
+    """A list of values for each name, without files and buttons."""
+    reader = _Inputs()
+    reader.feed(re.sub(r"(?s)<template.*?</template>", "", html))
+    return {name: values for name, values in reader.values.items() if name and values}
+
+
+def own_form_values(html, path):
+    """Of the first form that posts to the page's own address."""
+    action = f'action="{re.escape(escape(path))}"|(?!action=)'
+    return input_values(re.search(f'(?s)<form method="post" (?:{action}).*?</form>', html)[0])
+
+
+class _Inputs(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.values = {}
+        # The attributes of the select or textarea that is open, and what it would send.
+        self._open, self._held = None, []
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        if "disabled" in given:
+            return
+        if tag in ("select", "textarea"):
+            self._open, self._held = given | {"tag": tag}, [""] if tag == "textarea" else []
+        elif tag == "option" and self._open:
+            if "multiple" in self._open:
+                self._held += [given.get("value", "")] if "selected" in given else []
+            elif "selected" in given or not self._held:
+                self._held = [given.get("value", "")]
+        elif tag == "input" and given.get("type") != "file":
+            is_box = given.get("type") in ("checkbox", "radio")
+            if not is_box or "checked" in given:
+                value = given.get("value", "on" if is_box else "")
+                self._add(given, [re.sub("[\r\n]", "", value or "")])
+
+    def handle_data(self, text):
+        if self._open and self._open["tag"] == "textarea":
+            self._held = [re.sub(r"\r\n?|\n", "\r\n", text).removeprefix("\r\n")]
+
+    def handle_endtag(self, tag):
+        if self._open and self._open["tag"] == tag:
+            self._add(self._open, self._held)
+            self._open = None
+
+    def _add(self, control, values):
+        self.values.setdefault(control.get("name"), []).extend(values)
