@@ -29,6 +29,7 @@ class Case:
     # The ratios to Directus that Monark aims at, on SQLite and on PostgreSQL.
     targets: tuple[float, float]
     trial: Callable[[Product], Trial]
+    adds_deals: bool = False
 
 
 def reads(rows: int) -> Iterator[Case]:
@@ -71,7 +72,7 @@ def filters(rows: int, remark: str = "") -> Iterator[Case]:
 
 def creates() -> Iterator[Case]:
     for door, _ in _DOORS:
-        yield Case(f"{door} create", (2, 2), partial(new_deals, door))
+        yield Case(f"{door} create", (2, 2), partial(new_deals, door), adds_deals=True)
 
 
 def new_deals(door: Door, product: Product) -> Trial:
@@ -107,8 +108,8 @@ def _lists(door: Door, rows: int, variants: Sequence[Listing], product: Product)
             expected |= {_mark(matches[0]): 1, _mark(matches[size - 1]): 1}
         elif listing.search:
             expected[listing.search] = size
-        if listing.total:
-            expected[f'"{product.total_key}":{len(matches)}'] = 1
+        if listing.total:  # With the brace after it, or 1000 would be found in 10000.
+            expected[f'"{product.total_key}":{len(matches)}}}'] = 1
         probes.append(Probe(request, expected))
     return Trial(probes, share)
 

@@ -10,7 +10,7 @@ from operator import add
 from pathlib import Path
 
 from benchmarks.peer.cases import Case, new_deals
-from benchmarks.peer.load import Work, drive
+from benchmarks.peer.load import CONNECTIONS, Work, drive
 from benchmarks.peer.product import Product
 
 # The products take turns, so that a slow minute of the machine falls on all of them.
@@ -22,9 +22,13 @@ def requests(case: Case, products: Sequence[Product], seconds: int) -> list[Work
     trials = {product: case.trial(product) for product in products}
 
     def run(product: Product, seconds: int) -> Work:
+        before = product.count("deals") if case.adds_deals else 0
         work = drive(product, trials[product].probes, seconds)
         product.settle()
-        return replace(work, count=work.count * trials[product].share)
+        if case.adds_deals and product.count("deals") - before < work.count:
+            raise RuntimeError(f"{product.name} kept fewer deals than it said it had created.")
+        # wrk drops the requests under way, which are half done on average. That matters when slow.
+        return replace(work, count=(work.count + CONNECTIONS / 2) * trials[product].share)
 
     return _in_turns(products, run, seconds)
 

@@ -24,10 +24,10 @@ def within_budget(
 ) -> tuple[dict[str, Any], bytes]:
     """The result, and its JSON."""
     result = output.model_dump()
-    if _fits(text := codec.dump_bytes(result)):
-        return result, text
-    if not tool.writes and "nextCursor" in result and len(result["items"]) > 1:
-        count = _how_many_fit(result, _escaped_size(text))
+    count = len(result["items"]) if not tool.writes and "nextCursor" in result else 0
+    # Again if need be: a cursor holds sort values, so the new one may be long.
+    while not (fits := _fits(text := codec.dump_bytes(result))) and count > 1:
+        count = _how_many_fit(result["items"][:count], _escaped_size(text))
         if isinstance(output, ResumablePage):
             result = output.first(count).model_dump()
         else:  # Ask again for fewer, so that the tool's own cursor resumes at the first left out.
@@ -38,8 +38,8 @@ def within_budget(
             f"Cut to {len(result['items'])} items to stay under 60 kB. "
             "Pass nextCursor as cursor to get the rest.",
         )
-        if _fits(text := codec.dump_bytes(result)):
-            return result, text
+    if fits:
+        return result, text
     result = fit(result, tool.when_cut)
     return result, codec.dump_bytes(result)
 
@@ -48,10 +48,12 @@ def fit(result: dict[str, Any], how_to_get_rest: str) -> dict[str, Any]:
     """Shorten the longest texts, then the longest lists, until the result fits."""
     if _size(result) <= MAX_RESULT_BYTES:
         return result
-    limit = MAX_RESULT_BYTES
+    limit, cursor = MAX_RESULT_BYTES, result.get("nextCursor")
+    # Cut, it would lead nowhere. Another server's may be of any size, though.
+    whole = {"nextCursor": cursor} if cursor and _size(cursor) < limit // 2 else {}
     while True:
         limit = limit * 2 // 3
-        shortened: dict[str, Any] = _shorten(result, max(limit, 200), limit)
+        shortened: dict[str, Any] = _shorten(result, max(limit, 200), limit) | whole
         if _size(shortened) <= MAX_RESULT_BYTES - _ROOM_FOR_NOTICE:
             break
     _add_notice(shortened, f"Long texts or lists were cut to stay under 60 kB. {how_to_get_rest}")
@@ -74,11 +76,11 @@ def _fits(text: bytes) -> bool:
     return len(text) * 2 < MAX_RESULT_BYTES or _escaped_size(text) <= MAX_RESULT_BYTES
 
 
-def _how_many_fit(page: dict[str, Any], size: int) -> int:
-    count = len(page["items"])
+def _how_many_fit(items: list[Any], size: int) -> int:
+    count = len(items)
     while count > 1 and size > MAX_RESULT_BYTES - _ROOM_FOR_NOTICE:
         count -= 1
-        size -= _size(page["items"][count]) - 1
+        size -= _size(items[count]) - 1
     return count
 
 

@@ -1,15 +1,44 @@
 """Places for values in SQL. Building a statement costs more than running it, so it is kept."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar, cast
 
 from sqlalchemy import BindParameter, bindparam
 from sqlalchemy.types import NullType
 
+from myapp.core.db import KEPT_STATEMENTS, db
+
+F = TypeVar("F", bound=Callable[..., object])
 Slot = BindParameter[Any]
 Slots = Sequence[Slot]
 # For each value, whether it is a list, as IN takes.
 Layout = tuple[bool, ...]
+
+
+# A kept statement takes about 3 kB for each slot, and a filter can have 20,000.
+_FEW_SLOTS = 20
+MAX_KEPT_SLOTS = 5000
+_kept_slots = 0
+_clearers: list[Callable[[], None]] = []
+
+
+def kept(build: F) -> F:
+    """Remember what a function builds for statements, until `make_room` drops it."""
+    remembering = lru_cache(maxsize=KEPT_STATEMENTS)(build)
+    _clearers.append(remembering.cache_clear)
+    return cast(F, remembering)
+
+
+def make_room(slots: int) -> None:
+    """Before a statement is built or run. The caches count statements, however large they are."""
+    global _kept_slots
+    if slots > _FEW_SLOTS:
+        _kept_slots += slots
+        if _kept_slots > MAX_KEPT_SLOTS:
+            _kept_slots = slots
+            for clear in (*_clearers, db.engine.clear_compiled_cache):
+                clear()
 
 
 def layout_of(values: Iterable[object]) -> Layout:

@@ -73,9 +73,8 @@ def writing(connection: Connection, patience: float) -> Iterator[None]:
     try:
         with log.open("r+b", buffering=0) as file:
             _sync(file.fileno())
-    except (
-        OSError
-    ) as error:  # Others see the commit already, so "nothing was saved" would be false.
+    except OSError as error:
+        # Others see the commit already, so "nothing was saved" would be false.
         raise DatabaseAway from error
 
 

@@ -23,6 +23,8 @@ from myapp.data.types.base import Field, parse_value
 from myapp.data.types.dates import to_micros
 
 RECORD = "record"
+OUTSIDE_RULE = "These values would put the record outside what your row rule lets you write."
+TAKEN = "This must be unique, and that value is taken."
 
 
 def new_values(reach: Reach, data: Mapping[str, Any], slug: str | None) -> Columns:
@@ -104,9 +106,7 @@ def values_of(reach: Reach, row: Row[Any]) -> Columns:
 def check_within_rule(reach: Reach, number: int) -> None:
     """A row rule bounds what a write leaves behind, too."""
     if reach.has_rule("write") and not ((row := reach.fetch(number)) and row.may_write):
-        raise Forbidden(
-            "These values would put the record outside what your row rule lets you write."
-        )
+        raise Forbidden(OUTSIDE_RULE)
 
 
 def _by_field(reach: Reach, data: Mapping[str, Any]) -> dict[Field, Any]:
@@ -162,8 +162,7 @@ def _keeping_unique(reach: Reach, values: Columns) -> Iterator[None]:
                 table.c[column] == values[column], table.c.deleted_at.is_(None)
             )
             if db.session.scalar(same.limit(1)) is not None:
-                problem = "This must be unique, and that value is taken."
-                raise Conflict(f"{argument}: {problem}", fields={argument: problem})
+                raise Conflict(f"{argument}: {TAKEN}", fields={argument: TAKEN})
     try:
         yield
     except IntegrityError:

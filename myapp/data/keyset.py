@@ -6,7 +6,6 @@ can each read in order: the rest of the last row's ties, then later values, then
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import (
@@ -20,7 +19,8 @@ from sqlalchemy import (
     tuple_,
 )
 
-from myapp.core.db import KEPT_STATEMENTS, db, fenced
+from myapp.core.db import db, fenced
+from myapp.core.slots import kept
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ def read_page(
     return rows[:size]
 
 
-@lru_cache(maxsize=KEPT_STATEMENTS)
+@kept
 def _statements(
     query: Select[Any],
     keys: Sequence[SortKey],

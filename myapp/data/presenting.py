@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import repeat
 from typing import Any
 
@@ -10,7 +10,7 @@ from sqlalchemy import Select, select
 
 from myapp.core import activity
 from myapp.core.actor import Actor
-from myapp.core.db import KEPT_STATEMENTS
+from myapp.core.slots import kept
 from myapp.core.urls import absolute_url
 from myapp.data.access import Reach
 from myapp.data.names import default_slugs
@@ -145,7 +145,7 @@ class Presenter:
         return any(field.personal for field in self.fields)
 
 
-@lru_cache(maxsize=KEPT_STATEMENTS)
+@kept
 def presenter_for(reach: Reach, fields: tuple[Field, ...] | None = None) -> Presenter:
     return Presenter(reach, reach.fields if fields is None else fields)
 

@@ -4,16 +4,25 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Executable, Row, Select, func, select
 
-from myapp.core.db import KEPT_STATEMENTS, db, on_sqlite
+from myapp.core.db import db, on_sqlite
 from myapp.core.errors import Invalid
 from myapp.core.paging import bad_cursor, decode_cursor, encode_cursor, fits_column
 from myapp.core.search import Search
-from myapp.core.slots import Layout, Slot, empty_slots, filled_slots, for_slots, layout_of
+from myapp.core.slots import (
+    Layout,
+    Slot,
+    empty_slots,
+    filled_slots,
+    for_slots,
+    kept,
+    layout_of,
+    make_room,
+)
 from myapp.data.access import Reach
 from myapp.data.catalog import UPDATED_AT
 from myapp.data.counts import count_sql
@@ -110,6 +119,7 @@ class RecordQuery:
                 search, terms = reach.model.search.plan(words, reach.searched_columns)
                 values += terms
             is_slug = slug is not None
+        make_room(len(values))
         return _Shape(reach, (chosen, within), is_slug, search, layout_of(values)), values
 
     @cached_property
@@ -176,7 +186,7 @@ class _Shape(NamedTuple):
         return conditions
 
 
-@lru_cache(maxsize=KEPT_STATEMENTS)
+@kept
 def _sort_keys(reach: Reach, order: Order) -> tuple[SortKey, ...]:
     columns = reach.model.table.c
     keys = [
@@ -190,7 +200,7 @@ def _sort_keys(reach: Reach, order: Order) -> tuple[SortKey, ...]:
     return (*keys, SortKey(columns.id, bool(keys) and keys[-1].descending, nullable=False))
 
 
-@lru_cache(maxsize=KEPT_STATEMENTS)
+@kept
 def _listings(
     shape: _Shape, presenter: Presenter, order: Order
 ) -> list[tuple[Select[Any], Select[Any] | None]]:
@@ -215,7 +225,7 @@ def _listings(
     return [(narrowed.where(recent), None), every_match]
 
 
-@lru_cache(maxsize=KEPT_STATEMENTS)
+@kept
 def _counting(shape: _Shape) -> Executable:
     reach, conditions = shape.reach, shape.conditions(empty_slots(shape.layout))
     if conditions or reach.has_rule("read"):

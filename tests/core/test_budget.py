@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -29,6 +30,23 @@ def test_a_large_page_resumes_at_the_first_record_left_out(ws):
         cursor = page["nextCursor"]
         assert not cursor or "nextCursor" in page["notice"]
     assert seen == [(str(number), 10_000) for number in range(9)]
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize(("records", "texts"), [(40, 1), (3, 40)])
+def test_a_long_cursor_is_never_cut(ws, records, texts):
+    keys = [f"text{number}" for number in range(texts)]
+    make_model(ws, fields=[{"key": key} for key in ("name", *keys)])
+    for number in range(records):
+        add_record(ws, name=str(number), **dict.fromkeys(keys, f"{number:02}" + "x" * 1900))
+    seen, cursor = [], None
+    while not seen or cursor:
+        arguments = {"key": "deals", "limit": 100, "sort": "text0", "cursor": cursor}
+        page = call(ws, "monark_list_records", arguments)
+        assert page.get("truncated", False) == (texts > 1)
+        seen += [int(record["title"]) for record in page["items"]]
+        cursor = page["nextCursor"]
+    assert seen == list(range(records))
 
 
 def test_a_long_text_is_cut_and_can_be_read_in_parts(ws):

@@ -1,10 +1,15 @@
 """Statements are kept by shape, and a search picks among plans. Neither may change a result."""
 
+import gc
 import random
+import weakref
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import event
 
+from myapp.core import slots
 from myapp.core.search import fold
 from myapp.data.names import MAX_KEY_LENGTH, slugify_each
 from tests.support.deals import add_record, make_model, set_rule, titles
@@ -81,6 +86,45 @@ def test_filters_of_one_shape_share_their_sql_and_not_their_values(ws):
         assert matching(["lost"], 1) == ["C"]
     assert first == second
     assert matching(["won", "lost"], 10) == ["B", "C"]
+
+
+def test_lists_of_emails_share_a_statement_whatever_their_length(ws):
+    make_model(ws, fields=[{"key": "name"}, {"key": "email", "type": "email", "personal": False}])
+    add_record(ws, name="A", email="Ada@example.com")
+    add_record(ws, name="Z", email="Zoë@example.com")
+
+    def having(*emails):
+        return titles(
+            ws, ws.member, filter=[{"field": "email", "op": "in", "values": emails}], sort="name"
+        )
+
+    assert having(" aDA@EXAMPLE.com") == ["A"]
+    assert having("zoë@example.com", "b@example.com") == ["Z"]
+    compiled = len(ws.engine._compiled_cache)
+    assert having("ZOë@example.com", "ada@example.com", "b@example.com") == ["A", "Z"]
+    assert len(ws.engine._compiled_cache) == compiled
+
+
+@pytest.mark.one_database
+def test_statements_with_many_values_do_not_pile_up(ws, monkeypatch):
+    monkeypatch.setattr(slots, "MAX_KEPT_SLOTS", 70)
+    make_model(ws)
+    statements = []
+
+    def note(_connection, statement, *_rest):
+        if "records_" in str(statement) and "slot0" in str(statement):
+            statements.append(weakref.ref(statement))
+
+    event.listen(ws.engine, "before_execute", note)
+    try:
+        for count in range(15, 21):
+            days = [{"field": "createdAt", "op": "in", "values": ["2001-01-01"] * count}]
+            assert titles(ws, ws.member, filter=days) == []
+    finally:
+        event.remove(ws.engine, "before_execute", note)
+    gc.collect()
+    assert len(statements) == 6
+    assert sum(statement() is not None for statement in statements) <= 2
 
 
 def test_a_related_model_s_rule_about_today_moves_on_at_midnight(ws, advance_clock):

@@ -15,7 +15,7 @@ from myapp.core.db import db
 from myapp.core.transactions import transaction
 from myapp.data import store
 from myapp.data.access import Reach
-from myapp.data.changes import RECORD
+from myapp.data.changes import OUTSIDE_RULE, RECORD, TAKEN
 from myapp.data.importing.checking import ABSENT
 from myapp.data.importing.planning import RECORD_ID, Plan
 from myapp.data.importing.schemas import Problem, Report
@@ -23,8 +23,6 @@ from myapp.data.record_ids import record_id
 from myapp.data.store import Columns
 from myapp.data.tables import PERSONAL_TERMS, TERMS
 from myapp.data.types.base import Field, parse_value
-
-_OUTSIDE_RULE = "These values would put the record outside what your row rule lets you write."
 
 
 @dataclass(slots=True)
@@ -155,7 +153,7 @@ class Loader:
         taken, kept = set(db.session.connection().scalars(same)), []
         for write in writes:
             if (value := write.values.get(field.column)) is not None and value in taken:
-                self._refuse(write, field, "This must be unique, and that value is taken.")
+                self._refuse(write, field, TAKEN)
             else:
                 taken.add(value)
                 kept.append(write)
@@ -178,7 +176,7 @@ class Loader:
         except _Outside:
             for write in writes:
                 if write.row not in inside:
-                    self._refuse(write, None, _OUTSIDE_RULE)
+                    self._refuse(write, None, OUTSIDE_RULE)
             writes = [write for write in writes if write.row in inside]
             self._write(writes)
         return writes

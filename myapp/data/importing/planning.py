@@ -16,7 +16,7 @@ from myapp.data.operations.models import natural_title
 from myapp.data.permissions import MANAGE_SCHEMA, PII, WRITE
 from myapp.data.personal_choices import may_fill_in
 from myapp.data.record_ids import split_record_id
-from myapp.data.schemas import MAX_FIELDS, FieldSpec
+from myapp.data.schemas import MAX_FIELDS, TOO_MANY_FIELDS, FieldSpec
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field
 from myapp.data.types.choices import MAX_CHOICE_LENGTH, MAX_CHOICES
@@ -275,7 +275,7 @@ def _check_targets(actor: Actor, plan: Plan) -> None:
 def _check_against_model(plan: Plan, reach: Reach, fields: Sequence[Field]) -> None:
     model = reach.model
     if len(model.fields) + sum(bool(target.spec) for target in plan.targets) > MAX_FIELDS:
-        raise TooLarge(f"A model may have at most {MAX_FIELDS} fields.")
+        raise TooLarge(TOO_MANY_FIELDS)
     if plan.key:
         reach.require("read")
         return

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from myapp.core.errors import TooLarge
 from myapp.core.schemas import Input
+from myapp.core.text import counted
 from myapp.data.notation import DateOrder, DecimalMark
 
 MAX_MEGABYTES = 500
@@ -22,10 +23,6 @@ Progress = Callable[[Stage, float], None]
 
 def too_many_rows() -> TooLarge:
     return TooLarge(f"An import may have at most {MAX_ROWS:,} rows.")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 class Reading(Input):

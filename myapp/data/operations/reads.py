@@ -59,7 +59,7 @@ def get_record(actor: Actor, args: GetRecord) -> RecordPart:
     if args.offset and not args.field:
         raise Invalid.at("offset", "This goes with field.")
     field = reach.field(args.field, "field") if args.field else None
-    presenter = presenter_for(reach, field and (field,))
+    presenter = presenter_for(reach, (field,) if field else None)
     record = presenter.record(row._mapping)
     if field and isinstance(text := record["data"][field.key], str):
         record["data"][field.key], record["nextOffset"] = text_part(text, args.offset)

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 import wtforms
-from sqlalchemy import Column, ColumnElement, Text, and_, cast, func
+from sqlalchemy import Column, ColumnElement, Text, and_, func
 
 from myapp.core.budget import CUT_MARK
 from myapp.core.db import position
@@ -14,7 +14,6 @@ from myapp.core.json_schema import Schema
 from myapp.core.slots import Slots
 from myapp.data.types.alphabet import alphabetical
 from myapp.data.types.base import (
-    BYTEWISE_TEXT,
     EQUALITY,
     OPERATOR_LABELS,
     ORDERING,
@@ -132,15 +131,16 @@ class EmailType(TextType):
         return normalize_email(text)
 
     def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
-        if op == "in":
-            return [text.strip() for text in operands]
+        if op == "in":  # As the database's lower(), which here knows only ASCII.
+            operands = [text.strip().encode().lower().decode() for text in operands]
         return super().compared(field, op, operands)
 
     def condition(
         self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
     ) -> ColumnElement[bool]:
         if op == "in":
-            return func.lower(column).in_([func.lower(cast(slot, BYTEWISE_TEXT)) for slot in slots])
+            lowered = func.lower(column, type_=Text)
+            return lowered.in_(slots[0]) if slots[0].expanding else lowered == slots[0]
         return super().condition(field, column, op, slots, context)
 
     def json_schema(self, field: Field) -> Schema:
