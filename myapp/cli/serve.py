@@ -148,6 +148,9 @@ def _free_address(host: str, port: int) -> str:
 
 def _use_demo_folder() -> None:
     """Keep sample data out of a real workspace, whatever the environment names."""
-    os.environ["MONARK_DATA_DIR"] = str(Path(os.getenv("MONARK_DATA_DIR") or DEFAULT_DATA, "demo"))
-    for name in ("MONARK_DATABASE_URL", "MONARK_REDIS_URL", "MONARK_MAIL_URL"):
-        os.environ.pop(name, None)
+    names = ("MONARK_DATA_DIR", "MONARK_DATABASE_URL", "MONARK_REDIS_URL", "MONARK_MAIL_URL")
+    # Settings are read in any letter case.
+    given = {
+        name.upper(): os.environ.pop(name) for name in list(os.environ) if name.upper() in names
+    }
+    os.environ["MONARK_DATA_DIR"] = str(Path(given.get("MONARK_DATA_DIR") or DEFAULT_DATA, "demo"))

@@ -18,10 +18,10 @@ from tests.support.servers import monark_process
 
 
 @contextmanager
-def started(folder, *options):
+def started(folder, *options, **more):
     """Yields the process, its port, and what it has printed to a pipe by the time it is up."""
     port, lines = free_port(), []
-    environment = {"MONARK_DATA_DIR": str(folder), "PYTHONUNBUFFERED": ""}
+    environment = {"MONARK_DATA_DIR": str(folder), "PYTHONUNBUFFERED": ""} | more
     command = ("serve", "--port", port, "--workers", 1, *options)
     with monark_process(environment, *command, output=subprocess.PIPE) as process:
         threading.Thread(target=lambda: lines.extend(map(bytes.decode, process.stdout))).start()
@@ -60,7 +60,8 @@ def test_an_empty_workspace_prints_a_set_up_link_only_until_it_has_an_admin(tmp_
 
 
 def test_the_demo_prints_a_sign_in_link_and_keeps_to_its_own_folder(tmp_path):
-    with started(tmp_path, "--demo", "--no-worker") as (_, port, greeting):
+    real = {"monark_database_url": f"sqlite:///{tmp_path}/real.db"}
+    with started(tmp_path, "--demo", "--no-worker", **real) as (_, port, greeting):
         with browser_at(port) as browser:
             assert "Sample Coffee Co." in browser.get(link_in(greeting)).text
             assert "Demo Sales" in browser.get("/admin/users").text
