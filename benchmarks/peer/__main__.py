@@ -16,9 +16,10 @@ from benchmarks.harness import print_row, print_table
 from benchmarks.peer import cases, measuring
 from benchmarks.peer.directus import Directus, running_directus
 from benchmarks.peer.load import Work
-from benchmarks.peer.monark import COMMAND, running_monark
+from benchmarks.peer.monark import running_monark
 from benchmarks.peer.product import Product
 from tests.support.programs import find_postgres
+from tests.support.servers import MONARK
 
 
 def main() -> None:
@@ -100,7 +101,7 @@ def _footprint(products: Sequence[Product], imports: list[float]) -> None:
             ["Memory after the load (RSS), MB", *summed],
             ["The same, with shared pages counted once (PSS), MB", *shared_once],
             ["Restart to first answer, s", *(product.server.restart() for product in products)],
-            ["`monark --help`, s", measuring.command_seconds([*COMMAND, "--help"]), "", ""],
+            ["`monark --help`, s", measuring.command_seconds([*MONARK, "--help"]), "", ""],
         ],
     )
 

@@ -2,8 +2,6 @@
 
 import json
 import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -25,9 +23,9 @@ from myapp.core.jobs.queue import Job
 from myapp.data import catalog
 from myapp.data.operations.models import create_model
 from myapp.data.record_ids import record_id
-from tests.support.programs import free_port
+from tests.support.programs import free_port, wait_for
+from tests.support.servers import MONARK
 
-COMMAND = [sys.executable, "-m", "myapp"]
 _DEALS = "/api/v1/models/deals/records"
 _FOLLOW_UP = {
     "nodes": [
@@ -77,7 +75,7 @@ class Monark(Product):
         self.name = "Monark on PostgreSQL" if bench.settings.database_url else "Monark"
         self.url, self.token = f"http://127.0.0.1:{port}", bench.member_token
         self.server = Server(
-            [*COMMAND, "serve", "--port", str(port)],
+            [*MONARK, "serve", "--port", str(port)],
             bench.environment(),
             f"{self.url}/healthz",
             bench.settings.data_dir / "server.log",
@@ -87,7 +85,7 @@ class Monark(Product):
             create_model(host_actor(), {"key": "tasks", "fields": [{"key": "title"}]})
 
     def load(self, file: Path) -> None:
-        command = [*COMMAND, "import", str(file), "--model", "deals"]
+        command = [*MONARK, "import", str(file), "--model", "deals"]
         subprocess.run(command, env=self._bench.environment(), check=True, capture_output=True)
 
     def after_load(self) -> None:
@@ -100,8 +98,8 @@ class Monark(Product):
 
     def settle(self) -> None:
         with self._bench.app.app_context():
-            while db.session.scalar(select(func.count()).where(Job.due_at.is_not(None))):
-                time.sleep(0.05)
+            unfinished = select(func.count()).where(Job.due_at.is_not(None))
+            wait_for(lambda: not db.session.scalar(unfinished), 120, f"the jobs of {self.name}")
 
     def get(self, door: Door, number: int) -> Request:
         if door == "REST":

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import insert
 
+from myapp.accounts import directory
 from myapp.automations import catalog
 from myapp.automations.catalog import Known
 from myapp.automations.engine.jobs import advance, tell_owner
@@ -81,8 +82,7 @@ def _names(automation_ids: Iterable[str]) -> str:
 
 @cached
 def _broadest(permissions: frozenset[str]) -> tuple[str, ...]:
-    known = permission_catalog()
-    return tuple(sorted(key for key in permissions if known[key].within not in permissions))
+    return tuple(directory.broadest(permissions))
 
 
 def _over(status: str, reason: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from datetime import timedelta
 from sqlalchemy import bindparam, delete, select, tuple_, update
 
 from myapp.core import clock
-from myapp.core.db import db
+from myapp.core.db import db, on_sqlite
 from myapp.core.errors import DomainError, Unavailable
 from myapp.core.jobs.broker import WORKER_THREADS, wake_workers
 from myapp.core.jobs.queue import Job, LeaseLost, RunningJob
@@ -26,7 +26,9 @@ KEEP_FINISHED = timedelta(days=7)
 SPARE_ATTEMPTS = 20
 # About how long brief jobs may keep other writers waiting.
 BATCH_SECONDS = 0.025
-BATCH_SIZE = 64
+# On PostgreSQL only those wait who want the very same rows.
+_POSTGRESQL_BATCH_SECONDS = 0.1
+BATCH_SIZE = 32
 # After a full batch, long enough for a waiting writer in another process to get its turn.
 _TURN_SECONDS = 0.001
 # While jobs stream in, letting a few gather is much cheaper than a commit for each.
@@ -105,7 +107,9 @@ def _run_brief_jobs() -> int:
     begun: list[RunningJob] = []
     try:
         with transaction():
-            deadline = time.monotonic() + BATCH_SECONDS
+            deadline = time.monotonic() + (
+                BATCH_SECONDS if on_sqlite() else _POSTGRESQL_BATCH_SECONDS
+            )
             for job in _take(BATCH_SIZE, brief=True):
                 begun.append(job)
                 registry().jobs[job.kind].handler(job)
