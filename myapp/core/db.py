@@ -26,7 +26,7 @@ from sqlalchemy import (
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import DeclarativeBase
 
-from myapp.core import codec, outages, sqlite
+from myapp.core import codec, outages, postgresql, sqlite
 from myapp.core.settings import Settings
 
 # Of each kind. The home page and Ctrl+K use a few for each model.
@@ -106,13 +106,7 @@ def init_database(app: Flask, settings: Settings) -> None:
         if is_sqlite:
             event.listen(db.engine, "connect", sqlite.configure)
         else:
-            event.listen(db.engine, "connect", _configure_postgresql)
-            event.listen(db.engine, "checkout", outages.refuse_closed)
-
-
-def _configure_postgresql(connection: Any, _record: object) -> None:
-    # Compiling a query takes longer than running any of ours.
-    connection.execute("SET jit = off")
+            postgresql.configure(db.engine)
 
 
 def on_sqlite() -> bool:

@@ -9,7 +9,7 @@ from sqlalchemy import event
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from myapp.core import sqlite
+from myapp.core import postgresql, sqlite
 from myapp.core.db import db, on_sqlite
 from myapp.core.errors import DomainError
 from myapp.core.outages import outage_behind
@@ -75,7 +75,7 @@ def transaction(*, wait: bool = True) -> Iterator[None]:
 def _begun(session: Session, patience: float) -> Iterator[None]:
     connection = session.connection()
     if connection.dialect.name != "sqlite":
-        connection.connection.cursor().execute("BEGIN")
+        postgresql.begin(connection)
         yield
         return
     with sqlite.writing(connection, patience):

@@ -1,14 +1,19 @@
 import os
 import threading
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sqlalchemy import delete, text
+from sqlalchemy.exc import DBAPIError
 
 from myapp.core import sqlite
 from myapp.core.db import db
 from myapp.core.errors import Unavailable
-from myapp.core.preferences import ORGANIZATION_NAME, Preference
+from myapp.core.preferences import ORGANIZATION_NAME, Preference, StoredPreference
 from myapp.core.transactions import after_commit, rehearsal, release_connection, transaction
 
 COLOUR = Preference("test.colour", "none")
@@ -87,3 +92,42 @@ def test_sqlite_syncs_a_commit_before_anything_follows_from_it(ws, monkeypatch):
         COLOUR.set("red")
         after_commit(lambda: order.append("followed"))
     assert order == [log_file.stat().st_ino, "followed"]
+
+
+def test_any_nesting_keeps_just_the_blocks_that_ended_well(ws):
+    blocks = st.recursive(
+        st.just("write"),
+        lambda inner: st.tuples(
+            st.lists(inner, max_size=3), st.sampled_from(["ends", "raises", "errs"])
+        ),
+        max_leaves=8,
+    )
+
+    def run(step, names):
+        """Returns what it should have kept."""
+        if step == "write":
+            Preference(name := next(names), "").set("written")
+            return [name]
+        steps, end = step
+        with suppress(ZeroDivisionError, DBAPIError), transaction():
+            kept = [name for inner in steps for name in run(inner, names)]
+            if end == "errs":
+                db.session.execute(text("SELECT nothing FROM nowhere"))
+            if end == "raises":
+                raise ZeroDivisionError
+            return kept
+        return []
+
+    @settings(max_examples=40)
+    @given(st.lists(blocks, max_size=4))
+    def check(steps):
+        ours = StoredPreference.key.startswith("nested.")
+        with ws.context():
+            kept = run((steps, "ends"), (f"nested.{number}" for number in count()))
+            with transaction():
+                stored = db.session.scalars(
+                    delete(StoredPreference).where(ours).returning(StoredPreference.key)
+                )
+                assert sorted(stored) == sorted(kept)
+
+    check()
