@@ -16,6 +16,9 @@ from myapp.core.jobs.broker import post
 
 
 class Channel(virtual.Channel):
+    # A worker that stops need not hand its messages back, since the others look by themselves.
+    do_restore = False
+
     @property
     def _folder(self) -> Path:
         return Path(self.connection.client.transport_options["folder"])
