@@ -1,11 +1,11 @@
-"""How well a text answers a search, and which part of it to show. Terms come from `search`."""
+"""How well a text answers a search, and which part of it to show. See also `terms`."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
-from myapp.core.search import fold, index_terms, query_terms
+from myapp.core.terms import fold, index_terms, query_terms
 
 EXCERPT_LENGTH = 160
 _LEAD = 40

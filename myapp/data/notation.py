@@ -10,7 +10,7 @@ from babel.dates import get_month_names
 from dateutil import parser
 
 from myapp.core.errors import quoted
-from myapp.core.search import fold
+from myapp.core.terms import fold
 
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal[".", ","]

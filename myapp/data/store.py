@@ -10,7 +10,7 @@ from sqlalchemy import Executable, Row, Table, bindparam, delete, select, update
 from myapp.core import clock
 from myapp.core.db import db, on_sqlite
 from myapp.core.files import StoredFile, delete_files
-from myapp.core.search import index_terms
+from myapp.core.terms import index_terms
 from myapp.data.catalog import Model
 from myapp.data.counts import add_to_count
 from myapp.data.inserting import insert_numbered

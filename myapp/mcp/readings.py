@@ -17,7 +17,7 @@ from myapp.core.errors import Forbidden, NotFound, TooLarge, choices, quoted
 from myapp.core.paging import decode_cursor, encode_cursor
 from myapp.core.registry import registry
 from myapp.core.resources import AnyPrompt, AnyResource, Attachment
-from myapp.core.search import fold
+from myapp.core.terms import fold
 from myapp.mcp.content import resource_contents, size, with_attachments
 
 log = logging.getLogger("monark.mcp")

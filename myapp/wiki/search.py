@@ -7,7 +7,8 @@ from sqlalchemy import Row, delete, insert, select, update
 
 from myapp.core.db import Base, db
 from myapp.core.ranking import closeness, excerpt
-from myapp.core.search import SearchIndex, frequent_terms, index_terms, query_terms
+from myapp.core.search import SearchIndex
+from myapp.core.terms import frequent_terms, index_terms, query_terms
 from myapp.core.urls import absolute_url
 from myapp.wiki.markdown import Document
 from myapp.wiki.models import SearchRow, WikiPage, page_path

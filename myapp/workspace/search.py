@@ -12,8 +12,8 @@ from myapp.core.db import db
 from myapp.core.navigation import place_of
 from myapp.core.ranking import closeness, excerpt, has_every_term
 from myapp.core.registry import reachable, registry
-from myapp.core.search import index_terms, query_terms
 from myapp.core.subjects import SubjectType
+from myapp.core.terms import index_terms, query_terms
 from myapp.data.access import Reach, reach_of, readable_models
 from myapp.data.presenting import presenter_for
 from myapp.data.queries import RecordQuery

@@ -95,7 +95,8 @@ def test_starting_the_app_loads_none_of_the_slow_libraries(new_settings):
     loaded = subprocess.check_output(
         [sys.executable, "-c", script], cwd=ROOT, env=environment, text=True
     )
-    assert {"anthropic", "authlib", "celery", "mcp", "openai", "stripe"} & set(
+    # `mcp` itself is there as an empty package. Nothing of it loads without `mcp_types`.
+    assert {"anthropic", "authlib", "celery", "mcp_types", "openai", "stripe"} & set(
         loaded.split()
     ) == set()
 

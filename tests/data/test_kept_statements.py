@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sqlalchemy import event
 
 from myapp.core import slots
-from myapp.core.search import fold
+from myapp.core.terms import fold
 from myapp.data.names import MAX_KEY_LENGTH, slugify_each
 from tests.support.deals import add_record, make_model, set_rule, titles
 

@@ -20,7 +20,7 @@ from myapp.core.errors import Conflict, Invalid, choices, quoted
 from myapp.core.guards import requires
 from myapp.core.ids import new_secret
 from myapp.core.paging import Slice, paginate
-from myapp.core.search import fold
+from myapp.core.terms import fold
 from myapp.core.transactions import transaction
 
 USER = "user"

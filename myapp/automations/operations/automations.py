@@ -35,7 +35,7 @@ from myapp.core.paging import decode_cursor, encode_cursor
 from myapp.core.permissions import Permission
 from myapp.core.registry import permission_catalog
 from myapp.core.schemas import Page
-from myapp.core.search import fold
+from myapp.core.terms import fold
 from myapp.core.transactions import transaction
 from myapp.core.urls import absolute_url
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from myapp.core import money
 from myapp.core.actor import Actor
 from myapp.core.errors import quoted
-from myapp.core.search import fold
+from myapp.core.terms import fold
 from myapp.data.importing.formats.cells import Cell, NumbersInText, cell_text, is_blank
 from myapp.data.importing.schemas import Example, Finding
 from myapp.data.importing.tallies import SAFE_DIGITS, DateTally, NumberTally, is_date, is_number

@@ -5,7 +5,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import get_args
 
-from myapp.core.search import fold
+from myapp.core.terms import fold
 from myapp.data.importing.formats.cells import Cell, cell_text, is_blank
 from myapp.data.importing.formats.header import UNIT
 from myapp.data.importing.formats.table import Batch, Table

@@ -25,6 +25,7 @@ from myapp.core.actor import Actor
 from myapp.core.db import db, on_sqlite
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.guards import requires
+from myapp.core.terms import fold
 from myapp.core.urls import absolute_url
 from myapp.data.access import Reach, access_model
 from myapp.data.area import data
@@ -233,7 +234,10 @@ def _sorted(rows: list[dict[str, Any]], sort: str | None, names: list[str]) -> l
             "sort", f"The result has no column {quoted(name)}. Valid: {choices(names)}."
         )
     filled = [row for row in rows if row[name] is not None]
-    filled.sort(key=lambda row: row[name], reverse=sort.strip().startswith("-"))
+    filled.sort(
+        key=lambda row: fold(value) if isinstance(value := row[name], str) else value,
+        reverse=sort.strip().startswith("-"),
+    )
     return filled + [row for row in rows if row[name] is None]
 
 

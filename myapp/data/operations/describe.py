@@ -5,7 +5,7 @@ from myapp.core.guards import requires, signed_in
 from myapp.core.paging import decode_cursor, encode_cursor
 from myapp.core.preferences import ORGANIZATION_ID
 from myapp.core.schemas import Items, NoArguments, Page
-from myapp.core.search import fold
+from myapp.core.terms import fold
 from myapp.core.urls import absolute_url
 from myapp.data import catalog
 from myapp.data.area import data

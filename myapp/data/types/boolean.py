@@ -5,8 +5,8 @@ from sqlalchemy import Boolean, Column, ColumnElement, or_
 
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
-from myapp.core.search import fold
 from myapp.core.slots import Slots
+from myapp.core.terms import fold
 from myapp.data.types.base import EQUALITY, Context, Field, FieldType, Labels, single
 
 # As spreadsheets in the larger languages write them.

@@ -12,8 +12,8 @@ from myapp.core.actor import Actor
 from myapp.core.cache import cached
 from myapp.core.errors import Invalid
 from myapp.core.paging import count, every_row, paginate
-from myapp.core.search import fold
 from myapp.core.spreadsheets import Cell
+from myapp.core.terms import fold
 from myapp.core.urls import absolute_url
 from myapp.events import presenting
 from myapp.events.access import WITHHELD, access_event
