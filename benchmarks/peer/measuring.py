@@ -15,7 +15,7 @@ from benchmarks.peer.product import Product
 
 # The products take turns, so that a slow minute of the machine falls on all of them.
 ROUNDS = 2
-WARM_UP_SECONDS = 1
+WARM_UP_SECONDS = 2
 
 
 def requests(case: Case, products: Sequence[Product], seconds: int) -> list[Work]:
