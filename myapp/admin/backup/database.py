@@ -45,7 +45,6 @@ def snapshot() -> Iterator[str]:
     """Read one unchanging state, while others go on writing. Yields its revision."""
     connection = db.session.connection()
     if on_sqlite():
-        connection.exec_driver_sql("PRAGMA mmap_size=0")  # Each page is read only once.
         connection.exec_driver_sql("BEGIN")
     else:
         connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")

@@ -61,8 +61,6 @@ def restore_backup(source: Path) -> Manifest:
             manifest = archive.read_manifest(zipped)
             if manifest.revision not in migrate.known_revisions():
                 raise Conflict("This backup was made by a newer Monark. Upgrade to restore it.")
-            if on_sqlite():
-                db.session.connection().exec_driver_sql("PRAGMA mmap_size=0")
             with ExitStack() as undo:
                 with transaction():
                     lock("migrations")
