@@ -95,6 +95,8 @@ def ensure_index(model: Model, shape: Shape) -> None:
     if sorted_by:
         column: Column[Any] = table.c[sorted_by]
         keys += [model.by_column[sorted_by].type.sort_key(column), table.c.id]
+    if on_sqlite():  # Always empty here, but without it a count would also open the table.
+        keys.append(table.c.deleted_at)
     create_index(table, _name(shape), keys, table.c.deleted_at.is_(None))
     refresh_statistics(model)
 
