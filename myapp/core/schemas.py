@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from types import NoneType, UnionType
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar, Union, get_args, get_origin
 
@@ -150,13 +150,11 @@ class _Shape:
         return (value is None and not self.nullable) or (value == "" and self.kind is not str)
 
     def read(self, value: Any) -> Any:
-        origin = get_origin(self.kind)
+        origin = self._origin
         if isinstance(value, str):
             if origin is Literal:
-                options = {str(option).casefold(): option for option in get_args(self.kind)}
-                return options.get(value.strip().casefold(), value)
-            is_structure = origin in (list, dict) or _is_model(self.kind)
-            if is_structure and value.lstrip().startswith(("{", "[")):
+                return self._options.get(value.strip().casefold(), value)
+            if self._is_structure and value.lstrip().startswith(("{", "[")):
                 with suppress(Invalid):
                     value = codec.parse(value)
             elif origin is list and self.item is str:
@@ -165,9 +163,21 @@ class _Shape:
             value = [value]
         if self.longest and isinstance(value, list) and len(value) > self.longest.count:
             raise TooLarge(self.longest.refusal)
-        if _is_model(self.item) and isinstance(value, list):
+        if isinstance(value, list) and _is_model(self.item):
             return [_object_in(item) for item in value]
         return value
+
+    @cached_property
+    def _origin(self) -> Any:
+        return get_origin(self.kind)
+
+    @cached_property
+    def _options(self) -> dict[str, Any]:
+        return {str(option).casefold(): option for option in get_args(self.kind)}
+
+    @cached_property
+    def _is_structure(self) -> bool:
+        return self._origin in (list, dict) or _is_model(self.kind)
 
 
 def _object_in(value: object) -> object:
