@@ -85,6 +85,10 @@ class SearchIndex:
         """Unindex the rows in a range of keys, before deleting them or changing their terms."""
         self._write(self._copy_range, command="delete", first=first, last=last)
 
+    def compact(self) -> None:
+        """Rewrite the whole index as one piece, which halves the cost of a look-up after a bulk load."""
+        self._write(insert(self._fts).values({self._fts.name: "optimize"}))
+
     def add_each(self, keys: Sequence[int]) -> None:
         if keys:
             self._write(self._copy_each, command=None, keys=keys)
@@ -162,7 +166,8 @@ class SearchIndex:
         hits = self._hits(next(slots))
         depth = hits.with_only_columns(func.count() * _ENTRIES_A_FETCH).scalar_subquery()
         floor = descending.limit(1).offset(depth).correlate(None).scalar_subquery()
-        is_high = descending.selected_columns[0] >= func.coalesce(floor, 0)
+        # Not the floor itself, which thousands of imported rows may share.
+        is_high = descending.selected_columns[0] > func.coalesce(floor, 0)
         return and_(is_high, (self._key + literal_column("0")).in_(hits), *conditions)
 
     def has_term(self, spaced_term: Slot, columns: Sequence[str]) -> ColumnElement[bool]:

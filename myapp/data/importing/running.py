@@ -16,6 +16,7 @@ from myapp.data import catalog, indexing
 from myapp.data.access import Reach, reach_of
 from myapp.data.area import data
 from myapp.data.catalog import Model
+from myapp.data.counts import count_of
 from myapp.data.importing.checking import Spool, check_rows
 from myapp.data.importing.converting import Converter, converter
 from myapp.data.importing.formats.table import Table
@@ -134,6 +135,8 @@ def _finish(actor: Actor, model: Model, name: str, report: Report) -> None:
     report.saved = True
     if report.created >= indexing.MIN_ROWS:
         indexing.refresh_statistics(model)
+        if report.created * 2 > count_of(model.id):  # Or it would cost more than the import.
+            model.search.compact()
     if report.created or report.updated:
         counts = {"created": report.created, "updated": report.updated, "skipped": report.bad_rows}
         after = {"file": name, "by": actor.user_id, **counts}
