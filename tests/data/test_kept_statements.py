@@ -11,8 +11,10 @@ from sqlalchemy import event
 
 from myapp.core import slots
 from myapp.core.terms import fold
+from myapp.data import indexing
 from myapp.data.names import MAX_KEY_LENGTH, slugify_each
 from tests.support.deals import add_record, make_model, set_rule, titles
+from tests.support.transfers import imported
 
 
 def test_a_search_pages_in_order_of_change_wherever_its_matches_are(ws):
@@ -147,3 +149,14 @@ def test_slugs_made_together_are_each_title_s_own(texts):
         return "-".join(spaced.split())[:MAX_KEY_LENGTH].rstrip("-")
 
     assert slugify_each(texts) == list(map(plainly, texts))
+
+
+def test_rows_imported_at_one_moment_are_all_found(ws, monkeypatch):
+    monkeypatch.setattr(indexing, "MIN_ROWS", 10)
+    lines = (f"{'Plum' if number % 20 == 0 else 'Pear'} {number}\n" for number in range(200))
+    imported(ws, "name\n" + "".join(lines))
+    page = ws.call(
+        ws.member, "monark_list_records", {"key": "things", "search": "plum", "limit": 3}
+    )
+    assert [record["title"] for record in page["items"]] == ["Plum 180", "Plum 160", "Plum 140"]
+    assert page["total"] == 10
