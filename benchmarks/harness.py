@@ -46,6 +46,7 @@ def forget_settings() -> None:
 @contextmanager
 def workspace(database_url: str = "") -> Iterator[Bench]:
     """On SQLite, or on an empty PostgreSQL database. The rate limit is off."""
+    forget_settings()
     with tempfile.TemporaryDirectory(prefix="monark-benchmark-") as folder:
         chosen = Settings.model_validate(
             {"data_dir": Path(folder), "database_url": database_url, "rate_limit": 0}
