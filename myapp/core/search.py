@@ -149,7 +149,7 @@ class SearchIndex:
 
     def sql(self, search: "Search", slots: Iterator[Slot]) -> ColumnElement[bool]:
         """One of the conditions that a WHERE joins by AND. On SQLite it adds to the FROM."""
-        conditions = [self.has_term(next(slots), search.columns) for _ in range(search.checked)]
+        conditions = self._checks(search, slots)
         conditions += [
             self._looked_up(next(slots), search.columns) for _ in range(search.looked_up)
         ]
@@ -162,7 +162,7 @@ class SearchIndex:
 
         It is for SQLite, whose hits are keys, and so can be tested against the entries of an index.
         """
-        conditions = [self.has_term(next(slots), search.columns) for _ in range(search.checked)]
+        conditions = self._checks(search, slots)
         hits = self._hits(next(slots))
         depth = hits.with_only_columns(func.count() * _ENTRIES_A_FETCH).scalar_subquery()
         floor = descending.limit(1).offset(depth).correlate(None).scalar_subquery()
@@ -173,6 +173,9 @@ class SearchIndex:
     def has_term(self, spaced_term: Slot, columns: Sequence[str]) -> ColumnElement[bool]:
         """The test for one term, after a space, on a row already at hand. It uses no index."""
         return or_(*(position(self.table.c[name], spaced_term) > 0 for name in columns))
+
+    def _checks(self, search: "Search", slots: Iterator[Slot]) -> list[ColumnElement[bool]]:
+        return [self.has_term(next(slots), search.columns) for _ in range(search.checked)]
 
     def _planned(
         self, columns: tuple[str, ...], checked: list[str], looked_up: list[str]

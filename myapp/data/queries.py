@@ -70,10 +70,8 @@ class RecordQuery:
         (shape, values), keys = self._read, _sort_keys(self.reach, self.order)
         after, slots = self._after(cursor, keys), for_slots(values)
         for query, among in _listings(shape, presenter, self.order):
-            if (
-                len(rows := read_page(query, keys, after, size + 1, among=among, values=slots))
-                > size
-            ):
+            rows = read_page(query, keys, after, size + 1, among=among, values=slots)
+            if len(rows) > size:
                 break
         self.ask_for_indexes()
         if len(rows) <= size:
