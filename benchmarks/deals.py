@@ -5,11 +5,12 @@ from datetime import date, timedelta
 from typing import Any
 
 from myapp.accounts.actors import host_actor
-from myapp.core.transactions import transaction
-from myapp.data import catalog, store
-from myapp.data.indexing import refresh_statistics
+from myapp.core.db.transactions import transaction
+from myapp.data import catalog
 from myapp.data.operations.models import create_model
+from myapp.data.query.indexing import refresh_statistics
 from myapp.data.record_ids import record_id
+from myapp.data.storage import store
 from myapp.data.types.base import Context
 
 COMPANIES = ["Acme", "Globex", "Initech", "Umbrella", "Hooli", "Stark", "Wayne"]

@@ -9,8 +9,8 @@ from benchmarks.harness import Bench, print_table, workspace
 from myapp.accounts.actors import actor_for, host_actor
 from myapp.accounts.operations.users import add_user
 from myapp.accounts.schemas import NewUser
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict
-from myapp.core.transactions import transaction
 from myapp.events.operations.managing import create_event
 from myapp.events.operations.registering import register
 from myapp.events.schemas import Register

@@ -1,9 +1,9 @@
-"""Runs migrations on the connection that `myapp.core.migrate` hands over."""
+"""Runs migrations on the connection that `myapp.core.db.migrate` hands over."""
 
 from alembic import context
 
 from myapp.core.db import Base
-from myapp.core.migrate import is_declared, render_type
+from myapp.core.db.migrate import is_declared, render_type
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -7,18 +7,17 @@ from typing import Any
 
 from flask import Flask, request, template_rendered
 
-from myapp.core import migrate
 from myapp.core.area import Area
-from myapp.core.db import init_database
-from myapp.core.folders import STATIC, TEMPLATES
-from myapp.core.garbage import collect_garbage_rarely
+from myapp.core.audit.logs import start_logging
+from myapp.core.cluster import join_workspace
+from myapp.core.db import init_database, migrate
 from myapp.core.jobs.broker import WAKER, Waker
-from myapp.core.logs import start_logging
 from myapp.core.plugins import with_plugins
 from myapp.core.registry import Registry
 from myapp.core.settings import Settings
-from myapp.core.sharing import join_workspace
 from myapp.core.sparing import build_models_on_first_use, open_package_lazily
+from myapp.core.util.folders import STATIC, TEMPLATES
+from myapp.core.util.garbage import collect_garbage_rarely
 from myapp.core.web.errors import init_error_pages
 from myapp.core.web.layout import init_layout, static_url_path
 from myapp.core.web.security import init_security

@@ -12,8 +12,9 @@ import hypothesis
 import psycopg
 import pytest
 
-from myapp.core import clock, ratelimit
 from myapp.core.settings import Settings
+from myapp.core.util import clock
+from myapp.core.web import ratelimit
 from tests.support import programs
 from tests.support.servers import serving
 from tests.support.shortcuts import memory_folder, take_shortcuts

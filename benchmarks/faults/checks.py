@@ -12,9 +12,9 @@ from benchmarks.faults.load import Attempt, finish_conversation
 from myapp.assistant.models import Conversation
 from myapp.automations.models import Run
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.files import StoredFile
 from myapp.core.jobs.queue import Job
-from myapp.core.transactions import transaction
 from myapp.data import catalog
 from tests.support.deals import add_record, make_model
 from tests.support.graphs import create, node, on, save

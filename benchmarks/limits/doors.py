@@ -20,8 +20,8 @@ from myapp.automations.operations.automations import (
     enable_automation,
     new_webhook_secret,
 )
-from myapp.core import codec
 from myapp.core.settings import settings
+from myapp.core.util import codec
 from myapp.data.operations.models import create_model
 from myapp.mcp.operations import change_exposure
 from tests.support.mcp import message

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from benchmarks.limits.doors import MB, WORKS, Case, Doors, filler, outcome, zip_of
-from myapp.core import codec
+from myapp.core.util import codec
 from tests.support.models import Calls
 
 _BATCH = "/api/v1/models/notes/batch"

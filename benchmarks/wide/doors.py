@@ -9,8 +9,8 @@ from typing import Any
 
 from benchmarks.wide.case import Case, filled
 from benchmarks.wide.seeding.people import CAST
-from myapp.core import codec
 from myapp.core.registry import registry
+from myapp.core.util import codec
 from tests.support.html_forms import own_form_values
 from tests.support.mcp import message
 from tests.support.servers import run_monark

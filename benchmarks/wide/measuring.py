@@ -14,11 +14,11 @@ from benchmarks.wide.doors import Doors, chores
 from benchmarks.wide.places import Place
 from benchmarks.wide.stopwatch import Lap, Stopwatch
 from myapp.cli import monark
-from myapp.core.cache import configuration_changed
-from myapp.core.garbage import collect_garbage_rarely
+from myapp.core.db.cache import configuration_changed
+from myapp.core.db.transactions import transaction
 from myapp.core.registry import registry
 from myapp.core.tools import tool_called
-from myapp.core.transactions import transaction
+from myapp.core.util.garbage import collect_garbage_rarely
 from myapp.core.web.templates import compile_templates
 from tests.support.workspace import Workspace
 

@@ -12,8 +12,8 @@ from sqlalchemy import make_url
 
 from benchmarks.wide.seeding import seed
 from benchmarks.wide.sizes import Size
-from myapp.core import codec
 from myapp.core.settings import Settings
+from myapp.core.util import codec
 from tests.support.workspace import Workspace
 
 

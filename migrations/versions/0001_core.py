@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from myapp.core.db import Json, RowNumber, UtcDateTime
-from myapp.core.ids import new_id
+from myapp.core.util.ids import new_id
 
 revision = "0001"
 down_revision = None

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from myapp.core.db import RowNumber, UtcDateTime
-from myapp.core.search import SearchIndex
+from myapp.core.search.index import SearchIndex
 
 revision = "0006"
 down_revision = "0005"

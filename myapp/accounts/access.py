@@ -9,9 +9,9 @@ from myapp.accounts.directory import RoleInfo
 from myapp.accounts.models import ADMIN, SecondFactor, User, user_roles
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.transactions import lock
 from myapp.core.errors import Forbidden, Invalid, NotFound, choices, quoted
 from myapp.core.registry import permission_catalog
-from myapp.core.transactions import lock
 
 # Permissions are not all that a role holds. An area with finer limits, such as row rules, adds a
 # function that names what the role reaches and the actor does not.
@@ -31,7 +31,7 @@ def check_grantable(actor: Actor, permissions: Iterable[str]) -> None:
         raise _cannot_grant(beyond)
 
 
-def check_within_reach(actor: Actor, role: RoleInfo) -> None:
+def check_may_manage(actor: Actor, role: RoleInfo) -> None:
     if beyond := held_beyond(actor, role):
         raise _cannot_grant(beyond)
 

@@ -5,8 +5,8 @@ from sqlalchemy import select
 from myapp.accounts import directory
 from myapp.accounts.models import User, user_roles
 from myapp.core.actor import Actor, Channel, HeldRole
-from myapp.core.cache import cached
 from myapp.core.db import db
+from myapp.core.db.cache import cached
 from myapp.core.errors import Unauthenticated
 from myapp.core.permissions import effective
 from myapp.core.preferences import ORGANIZATION_TIMEZONE

@@ -8,13 +8,13 @@ from sqlalchemy import select, update
 
 from myapp.accounts.actors import actor_for
 from myapp.accounts.models import ApiToken
-from myapp.core import clock
 from myapp.core.actor import Actor, Channel
-from myapp.core.cache import cached
 from myapp.core.db import Base, db
+from myapp.core.db.cache import cached
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Unauthenticated, Unavailable
-from myapp.core.ids import digest
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
+from myapp.core.util.ids import digest
 
 TOKEN_PREFIX = "mrk_"  # noqa: S105
 # Last use is kept to the minute, so that reads stay reads.

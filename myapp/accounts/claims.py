@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from myapp.core.emails import normalize_email
 from myapp.core.errors import Invalid, quoted
+from myapp.core.util.emails import normalize_email
 
 GOOGLE = "https://accounts.google.com"
 

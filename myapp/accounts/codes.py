@@ -6,8 +6,8 @@ import unicodedata
 import pyotp
 from pyotp.exceptions import OTPVerificationError
 
-from myapp.core import clock
-from myapp.core.ids import digest
+from myapp.core.util import clock
+from myapp.core.util.ids import digest
 
 RECOVERY_CODES = 10
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from myapp.accounts.models import ADMIN, Role, User, user_roles
-from myapp.core import codec
-from myapp.core.cache import cached
 from myapp.core.db import db
+from myapp.core.db.cache import cached
 from myapp.core.errors import NotFound, quoted
 from myapp.core.permissions import expand
 from myapp.core.registry import permission_catalog
+from myapp.core.util import codec
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from myapp.accounts.access import lock_accounts, may_manage
 from myapp.accounts.actors import actor_for
 from myapp.accounts.models import OneTimeLink
 from myapp.accounts.permissions import MANAGE_USERS
-from myapp.core import clock
-from myapp.core.crypto import keyed_digest
 from myapp.core.db import db
 from myapp.core.errors import NotFound, Unauthenticated
-from myapp.core.ids import digest, new_secret
 from myapp.core.preferences import ORGANIZATION_ID
+from myapp.core.util import clock
+from myapp.core.util.crypto import keyed_digest
+from myapp.core.util.ids import digest, new_secret
 
 Purpose = Literal["setup", "sign-in", "invitation", "reset"]
 

@@ -3,10 +3,10 @@ from datetime import datetime
 from sqlalchemy import Column, ForeignKey, Table, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from myapp.core import clock
-from myapp.core.cache import Configuration
 from myapp.core.db import Base
-from myapp.core.ids import new_id, new_secret
+from myapp.core.db.cache import Configuration
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id, new_secret
 
 ADMIN = "admin"
 BUILT_IN_ROLES = (ADMIN, "member", "viewer")

@@ -19,9 +19,10 @@ from authlib.oidc.discovery import get_well_known_url
 from myapp.accounts.claims import GOOGLE, says_whether_verified
 from myapp.accounts.policy import Provider
 from myapp.accounts.schemas import Attempt
-from myapp.core import codec, outbound
-from myapp.core.crypto import decrypt
 from myapp.core.errors import Invalid, Unavailable
+from myapp.core.net import outbound
+from myapp.core.util import codec
+from myapp.core.util.crypto import decrypt
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
-from myapp.core.emails import normalize_email
 from myapp.core.errors import quoted
 from myapp.core.schemas import Input, PageArguments
+from myapp.core.util.emails import normalize_email
 
 MIN_PASSWORD_LENGTH = 8
 MAX_PASSWORD_LENGTH = 1024

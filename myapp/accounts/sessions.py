@@ -15,10 +15,10 @@ from myapp.accounts.actors import actor_for
 from myapp.accounts.area import account
 from myapp.accounts.models import EndedSession, User
 from myapp.accounts.schemas import Halfway
-from myapp.core import clock
 from myapp.core.actor import Actor
-from myapp.core.cache import cached
 from myapp.core.db import db
+from myapp.core.db.cache import cached
+from myapp.core.util import clock
 
 # How long one step of signing in may take.
 STEP_LIFETIME = timedelta(minutes=15)

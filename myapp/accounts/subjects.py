@@ -10,9 +10,9 @@ from myapp.accounts.operations.sign_in import SIGN_IN
 from myapp.accounts.operations.tokens import TOKEN
 from myapp.accounts.operations.users import USER
 from myapp.accounts.permissions import MANAGE_ORGANIZATION, MANAGE_ROLES, MANAGE_USERS
-from myapp.core.activity import Entry
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import Change, FieldChange, Link, plain_changes, shown_with
 from myapp.core.preferences import ORGANIZATION_NAME
-from myapp.core.subjects import Change, FieldChange, Link, plain_changes, shown_with
 
 
 def _user(entry: Entry) -> Change:

@@ -3,16 +3,16 @@ from sqlalchemy import delete, update
 from myapp.accounts import directory, links
 from myapp.accounts.area import account
 from myapp.accounts.models import EndedSession, OneTimeLink
-from myapp.core import clock
-from myapp.core.crypto import decrypt
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import NotFound, Unavailable
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.mail import MailError, send_mail
+from myapp.core.net.mail import MailError, send_mail
 from myapp.core.preferences import ORGANIZATION_NAME
-from myapp.core.transactions import transaction
-from myapp.core.urls import trusted_base_url
+from myapp.core.util import clock
+from myapp.core.util.crypto import decrypt
 from myapp.core.web.layout import format_moment
+from myapp.core.web.urls import trusted_base_url
 
 _INVITATION = """{inviter} has invited you to {organization}. Choose a password to join:
 

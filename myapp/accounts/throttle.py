@@ -11,11 +11,11 @@ from ipaddress import IPv6Address, ip_address, ip_network
 from sqlalchemy import delete, or_, select
 
 from myapp.accounts.models import PasswordAttempt
-from myapp.core import clock
 from myapp.core.db import db
+from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import RateLimited
-from myapp.core.ids import digest
-from myapp.core.transactions import lock, transaction
+from myapp.core.util import clock
+from myapp.core.util.ids import digest
 
 WINDOW = timedelta(minutes=5)
 TRIES_AT_ONE_ACCOUNT = 5

@@ -11,18 +11,18 @@ from sqlalchemy import ColumnElement, Select, and_, func, select
 
 from myapp.accounts import directory
 from myapp.admin.area import READ_ACTIVITY
-from myapp.core.activity import DENIED, PERSONAL_DATA_READ, Activity
 from myapp.core.actor import Actor, Channel
+from myapp.core.audit.activity import DENIED, PERSONAL_DATA_READ, Activity
+from myapp.core.audit.previews import describe, listable_by
+from myapp.core.audit.subjects import Change, FieldChange
 from myapp.core.db import db, on_sqlite
+from myapp.core.db.paging import Slice, count, paginate
+from myapp.core.db.transactions import release_connection
 from myapp.core.errors import NotFound
 from myapp.core.guards import requires
-from myapp.core.paging import Slice, count, paginate
-from myapp.core.previews import describe, listable_by
 from myapp.core.schemas import PageArguments
-from myapp.core.spreadsheets import Cell
-from myapp.core.subjects import Change, FieldChange
-from myapp.core.transactions import release_connection
-from myapp.core.urls import absolute_url
+from myapp.core.util.spreadsheets import Cell
+from myapp.core.web.urls import absolute_url
 
 Kind = Literal["changes", "permissions", "sign-ins", "denials", "personal-data"]
 Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))]

@@ -1,9 +1,9 @@
 from collections.abc import Sequence
 
 from myapp.admin.area import READ_ACTIVITY, admin
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
-from myapp.core.subjects import Change, Link, SubjectType, plain_changes
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import Change, Link, SubjectType, plain_changes
 
 
 def _describe_denials(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:

@@ -8,7 +8,7 @@ from myapp import __version__
 from myapp.api.routes import Route, routes_of
 from myapp.core.json_schema import Schema
 from myapp.core.registry import registry
-from myapp.core.urls import absolute_url
+from myapp.core.web.urls import absolute_url
 
 _REFUSALS = {
     "400": "The input is invalid. Nothing was written.",

@@ -9,12 +9,12 @@ from myapp.accounts.bearer import actor_for_token, bearer_secret
 from myapp.api.area import api
 from myapp.api.openapi import openapi_document
 from myapp.api.routes import Route, routes_of
+from myapp.core.db.request_lock import holding_request_lock
 from myapp.core.errors import Invalid, Unauthenticated, choices
 from myapp.core.guards import checks_own_credentials
-from myapp.core.ratelimit import throttle_credential
 from myapp.core.tools import invoke
-from myapp.core.turns import taking_turns
 from myapp.core.web.errors import refusal_response
+from myapp.core.web.ratelimit import throttle_credential
 from myapp.core.web.responses import json_body, json_response
 
 
@@ -33,7 +33,7 @@ def _add_tool_routes(state: BlueprintSetupState) -> None:
 
 def _view_for(route: Route) -> Callable[..., Response]:
     @checks_own_credentials
-    @taking_turns()
+    @holding_request_lock()
     def call_tool(**path_arguments: str) -> Response:
         secret = bearer_secret(request.environ.get("HTTP_AUTHORIZATION", ""))
         actor = actor_for_token(secret, "api")

@@ -7,8 +7,8 @@ from myapp.assistant.catalog import Profile
 from myapp.assistant.models import Call, Conversation
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.transactions import in_transaction, lock
 from myapp.core.errors import Forbidden, NotFound, choices, quoted
-from myapp.core.transactions import in_transaction, lock
 
 
 def usable_assistants(actor: Actor) -> list[Profile]:

@@ -2,7 +2,7 @@ from myapp.assistant.permissions import MANAGE_ASSISTANTS, PERMISSIONS, USE_CHAT
 from myapp.core.area import Area
 from myapp.core.guards import requires, signed_in
 from myapp.core.navigation import Destination
-from myapp.core.unseen import unmasked
+from myapp.core.util.invisible_characters import spell_out_invisible
 
 assistant = Area(
     "assistant",
@@ -65,5 +65,5 @@ assistant = Area(
         ),
     ],
 )
-assistant.add_app_template_filter(unmasked)
+assistant.add_app_template_filter(spell_out_invisible)
 assistant.slots.update({"topbar": "assistant/toggle.html", "overlay": "assistant/panel.html"})

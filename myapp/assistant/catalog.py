@@ -7,13 +7,13 @@ from sqlalchemy import select
 
 from myapp.assistant.custom.definitions import Definition
 from myapp.assistant.models import DEFAULT, Assistant, ToolServer
-from myapp.core import crypto
 from myapp.core.actor import Actor
 from myapp.core.area import Area
-from myapp.core.cache import cached
 from myapp.core.db import db
+from myapp.core.db.cache import cached
 from myapp.core.permissions import Permission
 from myapp.core.registry import permission_catalog, registry
+from myapp.core.util import crypto
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Profile:
         allowed = self.role_ids
         return allowed is None or actor.is_admin or any(role.id in allowed for role in actor.roles)
 
-    def reaches(self, area: Area) -> bool:
+    def accesses(self, area: Area) -> bool:
         if area.is_plugin:
             return area.name in self.plugins
         return self.areas is None or area.name in self.areas

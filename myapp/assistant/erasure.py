@@ -13,13 +13,14 @@ from myapp.assistant.access import current_conversation
 from myapp.assistant.area import assistant
 from myapp.assistant.chat import state
 from myapp.assistant.models import Call, ChatMessage, Conversation
-from myapp.core import activity, clock, codec
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.erasure import erased_traces, has_trace
 from myapp.core.db import db
-from myapp.core.erasure import erased_traces, has_trace
+from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.transactions import transaction
+from myapp.core.util import clock, codec
 
 ERASED = "[Removed, because this conversation had read something that was later erased.]"
 # For a call that succeeded, and for one that failed.

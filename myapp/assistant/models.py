@@ -4,10 +4,10 @@ from typing import Any, Literal
 from sqlalchemy import ForeignKey, Index, Text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from myapp.core import clock
-from myapp.core.cache import Configuration
 from myapp.core.db import Base
-from myapp.core.ids import new_id
+from myapp.core.db.cache import Configuration
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id
 
 # The key of the built-in assistant, which a migration adds.
 DEFAULT = "default"

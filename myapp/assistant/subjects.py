@@ -5,8 +5,8 @@ from myapp.assistant.operations.assistants import ASSISTANT
 from myapp.assistant.operations.model import MODEL_CHOICE
 from myapp.assistant.operations.tool_servers import TOOL_SERVER
 from myapp.assistant.permissions import MANAGE_ASSISTANTS
-from myapp.core.activity import Entry
-from myapp.core.subjects import Change, Link, SubjectType, plain_changes, shown_with
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import Change, Link, SubjectType, plain_changes, shown_with
 
 
 def _settings_at(subject: str, path: str) -> SubjectType:

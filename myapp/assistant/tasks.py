@@ -3,9 +3,9 @@ import logging
 from myapp.assistant import catalog, erasure  # noqa: F401 Importing it attaches its job.
 from myapp.assistant.area import assistant
 from myapp.assistant.custom.listing import refresh_tools
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Unavailable
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.transactions import transaction
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from myapp.core.db import db
 from myapp.core.errors import NotFound, quoted
 from myapp.core.registry import permission_catalog
 from myapp.data import catalog
-from myapp.data.access import reach_of
+from myapp.data.access import access_to
 from myapp.data.permissions import PII
 from myapp.data.record_ids import split_record_id
 
@@ -81,15 +81,15 @@ def _hidden_since(actor: Actor, run: Run) -> str | None:
     for model_id, rows in numbers.items():
         if (model := catalog.every_model().get(model_id)) is None:
             continue
-        reach = reach_of(actor, model)
+        access = access_to(actor, model)
         if any(
-            field.key in keys[model_id] and not reach.sees(field) for field in model.every_field
+            field.key in keys[model_id] and not access.sees(field) for field in model.every_field
         ):
             return f"they hold personal fields, which the scope {PII} shows"
         ordered, table = sorted(rows), model.table
         for start in range(0, len(ordered), _CHUNK):
             among = table.c.id.in_(ordered[start : start + _CHUNK])
-            hidden = select(table.c.id).where(among, ~func.coalesce(reach.rows("read"), False))
+            hidden = select(table.c.id).where(among, ~func.coalesce(access.rows("read"), False))
             if db.session.scalar(hidden.limit(1)) is not None:
                 return "they hold records that you may not read"
     return None

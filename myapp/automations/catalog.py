@@ -10,8 +10,8 @@ from sqlalchemy import select
 from myapp.accounts.actors import actor_for
 from myapp.automations.models import Automation
 from myapp.core.actor import Actor
-from myapp.core.cache import cached
 from myapp.core.db import db
+from myapp.core.db.cache import cached
 
 
 @dataclass(frozen=True)

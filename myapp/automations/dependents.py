@@ -19,7 +19,7 @@ from myapp.automations.permissions import VIEW
 from myapp.automations.references import texts_in
 from myapp.automations.schemas import Node
 from myapp.core.actor import Actor
-from myapp.core.subjects import Link
+from myapp.core.audit.subjects import Link
 from myapp.data.catalog import Model
 from myapp.data.names import field_key
 from myapp.data.types.base import Field

@@ -5,8 +5,8 @@ from typing import Any
 
 from myapp.automations.references import Path, Reference, is_template, parse
 from myapp.automations.values import FILTERS, as_text
-from myapp.core import codec
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
+from myapp.core.util import codec
 
 # All that one step's references and filters may read, which bounds time as well as memory.
 MAX_BYTES = 16 * 2**20

@@ -3,9 +3,9 @@
 from sqlalchemy import insert, update
 
 from myapp.automations.models import Notification
-from myapp.core import clock
 from myapp.core.db import db, rows_changed
-from myapp.core.ids import new_id
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id
 
 
 def deliver(

@@ -4,8 +4,8 @@ from typing import Any, Literal
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from myapp.core.cache import Configuration
 from myapp.core.db import Base, Json
+from myapp.core.db.cache import Configuration
 
 RunStatus = Literal["pending", "running", "waiting", "succeeded", "failed", "cancelled"]
 Mode = Literal["live", "test", "dry"]

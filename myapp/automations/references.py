@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from myapp.automations.values import FILTERS
-from myapp.core import codec
 from myapp.core.errors import Invalid, choices, quoted
+from myapp.core.util import codec
 
 MAX_FILTERS = 10
 

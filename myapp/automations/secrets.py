@@ -12,10 +12,10 @@ from sqlalchemy import select
 
 from myapp.automations.models import Secret
 from myapp.automations.values import as_text
-from myapp.core import codec
-from myapp.core.crypto import decrypt
 from myapp.core.db import db
 from myapp.core.errors import Invalid, Unavailable, choices, quoted
+from myapp.core.util import codec
+from myapp.core.util.crypto import decrypt
 
 
 def origin_of(address: str) -> str | None:

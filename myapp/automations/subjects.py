@@ -20,10 +20,17 @@ from myapp.automations.operations.automations import (
 )
 from myapp.automations.operations.secrets import SECRET
 from myapp.automations.permissions import SECRETS, VIEW
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import (
+    Change,
+    FieldChange,
+    Link,
+    SubjectType,
+    plain_changes,
+    shown_with,
+)
 from myapp.core.errors import Conflict
-from myapp.core.subjects import Change, FieldChange, Link, SubjectType, plain_changes, shown_with
 
 _RENAMED = {"owner_id": "runs_as", "opt_ins": "opt-in_permissions", "enabled": "switched_on"}
 

@@ -7,8 +7,8 @@ from datetime import date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
-from myapp.core import codec
 from myapp.core.errors import quoted
+from myapp.core.util import codec
 from myapp.data.types.base import is_empty
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?")

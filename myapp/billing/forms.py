@@ -13,8 +13,8 @@ from wtforms import (
 from wtforms.validators import InputRequired
 
 from myapp.accounts import directory
-from myapp.core.ids import new_secret
 from myapp.core.schemas import Input
+from myapp.core.util.ids import new_secret
 from myapp.core.web.forms import Form
 
 In = TypeVar("In", bound=Input)

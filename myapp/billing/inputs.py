@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
 
 from myapp.core.errors import Invalid
-from myapp.core.ids import new_secret
-from myapp.core.money import currency_code, currency_digits, to_minor
-from myapp.data.notation import parse_number
+from myapp.core.util.ids import new_secret
+from myapp.core.util.money import currency_code, currency_digits, to_minor
+from myapp.data.parsing.notation import parse_number
 
 MAJOR_UNITS = "In major units of the currency: 52.2 USD, 500 JPY, 1.234 KWD."
 # A price times a quantity, or a year of them added up, still fits a 64-bit integer.

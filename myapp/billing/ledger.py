@@ -7,12 +7,12 @@ from sqlalchemy import select
 from myapp.accounts.actors import host_actor
 from myapp.billing.models import STRIPE, Order, Payment, Refund
 from myapp.billing.purposes import PURPOSES
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
-from myapp.core.money import format_money
-from myapp.core.transactions import lock
+from myapp.core.db.transactions import lock
+from myapp.core.util.money import format_money
 
 PAYMENT = "payment"
 

@@ -9,10 +9,10 @@ from myapp.billing.presenting import OWN_SUBSCRIPTIONS_PATH
 from myapp.core.db import db
 from myapp.core.errors import Unavailable
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.mail import MailError, mail_is_set_up, send_mail
-from myapp.core.money import format_money
+from myapp.core.net.mail import MailError, mail_is_set_up, send_mail
 from myapp.core.preferences import Preference
-from myapp.core.urls import trusted_base_url
+from myapp.core.util.money import format_money
+from myapp.core.web.urls import trusted_base_url
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,12 @@ from sqlalchemy import and_, or_, select
 from myapp.billing.ledger import housekeeper, lock_ledger
 from myapp.billing.models import SUBSCRIPTION, Subscription
 from myapp.billing.notices import tell_subscriber
-from myapp.core import activity, clock
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
+from myapp.core.util import clock
 
 GRACE = timedelta(days=7)
 _MONTHS = {"month": 1, "year": 12}

@@ -5,8 +5,8 @@ from myapp.billing.access import is_own
 from myapp.billing.models import Payment, Subscription
 from myapp.billing.schemas import PaymentSummary, Person, SubscriptionSummary
 from myapp.core.actor import Actor
-from myapp.core.money import to_major
-from myapp.core.urls import absolute_url
+from myapp.core.util.money import to_major
+from myapp.core.web.urls import absolute_url
 
 OWN_PAYMENTS_PATH = "/account/payments"
 OWN_SUBSCRIPTIONS_PATH = "/account/subscriptions"

@@ -13,11 +13,11 @@ from myapp.billing.operations.plans import PLAN
 from myapp.billing.operations.provider import SETTINGS
 from myapp.billing.permissions import MANAGE, PII, READ_ALL
 from myapp.billing.presenting import path_for, payment_summary, person, subscription_summary
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import Event, Link, plain_subject
 from myapp.core.db import db
-from myapp.core.subjects import Event, Link, plain_subject
 
 
 # The log names who acted, who is often the payer. So an entry shows only to those who may know.

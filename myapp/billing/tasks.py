@@ -13,10 +13,10 @@ from myapp.billing.periods import catch_up
 from myapp.billing.provider.connection import StripeRefused, UnknownToStripe, is_connected
 from myapp.billing.provider.refunds import stripe_actor, sync_refunds
 from myapp.billing.provider.sync import sync_checkout, sync_subscription
-from myapp.core import clock
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import Job, RunningJob
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ import sys
 import click
 
 from myapp.cli import accounts, backup, call, check, mcp, processes, serve, tool_servers, transfer
-from myapp.core.garbage import collect_garbage_rarely
+from myapp.core.util.garbage import collect_garbage_rarely
 
 COMMANDS: dict[str, click.Command] = {
     "serve": serve.serve,

@@ -25,7 +25,7 @@ def add(email: str, name: str | None, roles: tuple[str, ...], password_stdin: bo
     from myapp.accounts.operations.users import add_user
     from myapp.accounts.policy import passwords_allowed
     from myapp.accounts.schemas import NewUser
-    from myapp.core.urls import absolute_url
+    from myapp.core.web.urls import absolute_url
 
     password = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
     given = {"email": email, "name": name, "roles": list(roles) or None, "password": password}
@@ -47,7 +47,7 @@ def link(email: str, reset: bool) -> None:
     from myapp.accounts.actors import host_actor
     from myapp.accounts.directory import person_by_email
     from myapp.accounts.operations.invitations import issue_password_link, issue_sign_in_link
-    from myapp.core.urls import absolute_url
+    from myapp.core.web.urls import absolute_url
 
     issue = issue_password_link if reset else issue_sign_in_link
     with open_workspace():
@@ -105,7 +105,7 @@ def create(email: str, scopes: tuple[str, ...], name: str | None, days: int | No
     from myapp.accounts.directory import person_by_email
     from myapp.accounts.operations.tokens import issue_token
     from myapp.accounts.schemas import NewToken
-    from myapp.core import clock
+    from myapp.core.util import clock
 
     expires_at = clock.now() + timedelta(days=days) if days else None
     with open_workspace():

@@ -43,7 +43,7 @@ def backup(file: Path, without_key: bool) -> None:
 def restore(file: Path) -> None:
     """Load a backup into an empty workspace, on either kind of database."""
     from myapp.admin.backup.restore import restore_backup
-    from myapp.core.sharing import key_digest
+    from myapp.core.cluster import key_digest
 
     with open_workspace(migrated=False):
         manifest = restore_backup(file)

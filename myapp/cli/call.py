@@ -13,9 +13,9 @@ def call(email: str, tool: str, arguments: str) -> None:
     """Run any tool as a user's agent, and print its JSON. With - as JSON, read standard input."""
     from myapp.accounts.actors import actor_for
     from myapp.accounts.directory import person_by_email
-    from myapp.core import codec
     from myapp.core.registry import registry
     from myapp.core.tools import invoke
+    from myapp.core.util import codec
 
     raw = sys.stdin.buffer.read() if arguments == "-" else arguments
     with open_workspace():

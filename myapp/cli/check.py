@@ -8,7 +8,7 @@ from myapp.cli.context import load_settings, workspace_as_it_is
 @click.command()
 def check() -> None:
     """Say what is misconfigured or damaged, and what to do. It changes nothing."""
-    from myapp.core.text import printable
+    from myapp.core.util.text import printable
     from myapp.monitoring.check.report import check_workspace
 
     settings = load_settings()

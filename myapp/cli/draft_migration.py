@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from myapp.core.migrate import write_revision
+from myapp.core.db.migrate import write_revision
 from myapp.core.settings import Settings
 from myapp.factory import create_app
 

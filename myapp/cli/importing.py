@@ -16,7 +16,7 @@ import rich.progress
 from myapp.accounts.actors import host_actor
 from myapp.core.errors import Invalid
 from myapp.core.settings import settings
-from myapp.core.text import counted, printable
+from myapp.core.util.text import counted, printable
 from myapp.data.importing.formats import open_table
 from myapp.data.importing.planning import Plan
 from myapp.data.importing.running import prepare, run_import
@@ -116,7 +116,7 @@ def _print_plan(survey: Survey, plan: Plan) -> None:
             "title": field is plan.title,
             "key": target is plan.key,
             "personal": field.personal,
-            "new": bool(plan.reach and target.spec),
+            "new": bool(plan.access and target.spec),
         }
         held = ", ".join(trait for trait, holds in traits.items() if holds)
         _print(f"  {target.column.name:{width}}  ->  {field.key} ({held})")

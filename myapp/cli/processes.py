@@ -53,9 +53,9 @@ def web(address: str, port: int, drain: int, parent: int | None) -> None:
 def prepare(url: str, demo: bool, parent: int | None) -> None:
     """Migrate, note where the workspace is served, and print the greeting."""
     limit_lifetime(parent, drain=0)
-    from myapp.core.sharing import join_workspace
-    from myapp.core.transactions import transaction
-    from myapp.core.urls import SERVED_AT
+    from myapp.core.cluster import join_workspace
+    from myapp.core.db.transactions import transaction
+    from myapp.core.web.urls import SERVED_AT
 
     with open_workspace():
         join_workspace()
@@ -75,7 +75,7 @@ def _greeting(demo: bool) -> str:
     from myapp.accounts.operations.invitations import issue_sign_in_link
     from myapp.accounts.operations.organization import issue_setup_link
     from myapp.accounts.operations.users import active_admins
-    from myapp.core.urls import trusted_base_url
+    from myapp.core.web.urls import trusted_base_url
 
     address = trusted_base_url()
     if path := issue_setup_link():

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from myapp.core import codec
 from myapp.core.json_schema import Schema
 from myapp.core.tools import AnyTool
+from myapp.core.util import codec
 from myapp.factory import built_in_areas
 
 _INTRODUCTION = """\

@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 
 from myapp.cli.lifetime import STOP_SIGNALS, drain_option
-from myapp.core.folders import DEFAULT_DATA
+from myapp.core.util.folders import DEFAULT_DATA
 
 _POLL_SECONDS = 0.05
 _RESTART_SECONDS = 2

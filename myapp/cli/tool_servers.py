@@ -20,7 +20,7 @@ def add(name: str, url: str, grants: tuple[str, ...], header: str) -> None:
     from myapp.accounts.actors import host_actor
     from myapp.assistant.operations.tool_servers import add_server
     from myapp.assistant.schemas import NewServer
-    from myapp.core.text import printable
+    from myapp.core.util.text import printable
 
     secret = sys.stdin.readline() if header else ""
     arguments = {"name": name, "url": url, "headerName": header, "headerValue": secret}

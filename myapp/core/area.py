@@ -8,15 +8,15 @@ from typing import Any, Literal, TypeVar
 from flask import Blueprint
 from flask.typing import RouteCallable
 
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import Event, SubjectType
 from myapp.core.definitions import AnyDefinition, In
 from myapp.core.guards import Gate, access_of
 from myapp.core.jobs.queue import Handler, JobKind, Routine
 from myapp.core.navigation import Destination
 from myapp.core.permissions import Permission
 from myapp.core.resources import AnyPrompt, AnyResource, Prompt, Resource
-from myapp.core.subjects import Event, SubjectType
 from myapp.core.tools import AnyTool, Out, Tool
 from myapp.core.web.session import current_actor
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.schemas import Output, ResumablePage
 from myapp.core.tools import AnyTool, invoke, run
+from myapp.core.util import codec
 
 MAX_RESULT_BYTES = 58_000  # Leaves room for a protocol envelope within 60 kB.
 # Ends every shortened text, so that a write can refuse to store one over the whole.

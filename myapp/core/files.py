@@ -11,13 +11,13 @@ from flask import Response, send_file
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from myapp.core import clock
+from myapp.core.cluster import uploads_folder
 from myapp.core.db import Base, db
+from myapp.core.db.outages import outage_behind
+from myapp.core.db.transactions import after_commit, transaction
 from myapp.core.errors import NotFound, TooLarge
-from myapp.core.ids import new_id
-from myapp.core.outages import outage_behind
-from myapp.core.sharing import uploads_folder
-from myapp.core.transactions import after_commit, transaction
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id
 
 MAX_ATTACHMENT_MEGABYTES = 50
 KEEP_UNATTACHED = timedelta(days=1)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from myapp.core.actor import Actor
+from myapp.core.audit.subjects import Link
 from myapp.core.guards import Access
-from myapp.core.subjects import Link
 
 Section = Literal["main", "account", "admin"]
 

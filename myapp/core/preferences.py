@@ -6,9 +6,9 @@ from typing import Any, Generic, TypeVar, cast
 from sqlalchemy import select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from myapp.core.cache import Configuration, cached
 from myapp.core.db import Base, Json, db
-from myapp.core.transactions import lock
+from myapp.core.db.cache import Configuration, cached
+from myapp.core.db.transactions import lock
 
 T = TypeVar("T")
 

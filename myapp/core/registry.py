@@ -10,7 +10,7 @@ from flask import Flask, current_app
 
 from myapp.core.actor import Actor
 from myapp.core.area import Area
-from myapp.core.cache import cached
+from myapp.core.db.cache import cached
 from myapp.core.definitions import AnyDefinition
 from myapp.core.errors import Invalid, NotFound, choices, quoted
 from myapp.core.guards import GATES, Gate

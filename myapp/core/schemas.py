@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
-from myapp.core import codec
 from myapp.core.errors import Invalid, TooLarge, choices
+from myapp.core.util import codec
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from myapp.core.folders import DEFAULT_DATA
+from myapp.core.util.folders import DEFAULT_DATA
 
 
 class Settings(BaseSettings):

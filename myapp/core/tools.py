@@ -9,15 +9,15 @@ from typing import Any, TypeVar, get_type_hints
 
 from blinker import Signal
 
-from myapp.core import activity
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.logs import note_call
+from myapp.core.audit.subjects import Link
+from myapp.core.db.transactions import transaction
 from myapp.core.definitions import Definition, In
 from myapp.core.errors import DomainError, Forbidden
-from myapp.core.ids import new_id
-from myapp.core.logs import note_call
 from myapp.core.schemas import Output
-from myapp.core.subjects import Link
-from myapp.core.transactions import transaction
+from myapp.core.util.ids import new_id
 
 log = logging.getLogger("monark.tools")
 

@@ -20,25 +20,25 @@ from sqlalchemy import (
     true,
 )
 
-from myapp.core import clock
 from myapp.core.actor import Actor
-from myapp.core.cache import cached
 from myapp.core.db import db
+from myapp.core.db.cache import cached
 from myapp.core.errors import Forbidden, Invalid, NotFound, quoted
+from myapp.core.util import clock
 from myapp.data import catalog
 from myapp.data.catalog import Model, Rule
-from myapp.data.filters import filter_sql
 from myapp.data.permissions import ACTIONS, PII, READ_SCHEMA, Action, record_permission
+from myapp.data.query.filters import filter_sql
 from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import Condition
-from myapp.data.tables import PERSONAL_TERMS, TERMS
+from myapp.data.storage.tables import PERSONAL_TERMS, TERMS
 from myapp.data.types.base import Context, Field, Targets
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Reach:
+class ModelAccess:
     """One actor's view of one model. It is cached, and so is the SQL that it builds."""
 
     actor: Actor
@@ -145,51 +145,51 @@ class Reach:
         return db.session.connection().execute(statement, {"row": row}).first()
 
 
-def reach_of(actor: Actor, model: Model) -> Reach:
+def access_to(actor: Actor, model: Model) -> ModelAccess:
     if actor.change_id or actor.caused_by:  # They differ for each call, and do not bear on access.
         actor = replace(actor, change_id=None, caused_by=())
-    return _reach(actor, model, clock.today(actor.timezone))
+    return _cached_access(actor, model, clock.today(actor.timezone))
 
 
 @cached
-def _reach(actor: Actor, model: Model, _today: date) -> Reach:
+def _cached_access(actor: Actor, model: Model, _today: date) -> ModelAccess:
     """For a day, since its SQL holds the `@today` of this model's rules and of related ones'."""
-    return Reach(actor, model)
+    return ModelAccess(actor, model)
 
 
-def access_model(actor: Actor, key: str, action: Action) -> Reach:
+def access_model(actor: Actor, key: str, action: Action) -> ModelAccess:
     try:
         model = catalog.model_by_key(key)
     except NotFound:
         if actor.can(READ_SCHEMA):
             raise
         raise NotFound(f"There is no model {quoted(key)}.") from None  # Without the valid ones.
-    reach = reach_of(actor, model if action == "read" else catalog.locked(model))
-    reach.require(action)
-    return reach
+    access = access_to(actor, model if action == "read" else catalog.locked(model))
+    access.require(action)
+    return access
 
 
 def access_record(
     actor: Actor, record: str, action: Action, *, in_trash: bool | None = False
-) -> tuple[Reach, Row[Any]]:
+) -> tuple[ModelAccess, Row[Any]]:
     """Fetch and authorise in one step; for a write the row is locked. `in_trash=None` is either."""
     parts = split_record_id(record)
     if parts and (model := catalog.model_by_id(parts[0])):
-        reach = reach_of(actor, model if action == "read" else catalog.locked(model))
-        row = reach.fetch(parts[1], lock=action != "read")
+        access = access_to(actor, model if action == "read" else catalog.locked(model))
+        row = access.fetch(parts[1], lock=action != "read")
         if row and in_trash in (None, row.deleted_at is not None):
             allowed = getattr(row, f"may_{action}")
             # A credential that only writes has no "read" to hide rows by.
-            if allowed and (row.may_read or not reach.may("read")):
-                return reach, row
+            if allowed and (row.may_read or not access.may("read")):
+                return access, row
             if row.may_read:
-                reach.require(action)
+                access.require(action)
                 raise Forbidden(f"Your row rule does not let you {action} this record.")
     raise NotFound(f"There is no record {quoted(record)}{' in the trash' if in_trash else ''}.")
 
 
 def readable_models(actor: Actor) -> Sequence[Model]:
-    return [model for model in catalog.models().values() if Reach(actor, model).may("read")]
+    return [model for model in catalog.models().values() if ModelAccess(actor, model).may("read")]
 
 
 def rule_sql(actor: Actor, model: Model, rule: Rule) -> ColumnElement[bool]:
@@ -201,9 +201,9 @@ def rule_sql(actor: Actor, model: Model, rule: Rule) -> ColumnElement[bool]:
 
 def _visible_targets(actor: Actor, model_id: int) -> Targets | None:
     model = catalog.model_by_id(model_id)
-    if model is None or not (reach := reach_of(actor, model)).may("read"):
+    if model is None or not (access := access_to(actor, model)).may("read"):
         return None
-    return Targets(model.id, model.table, reach.visible, model.title_field, model.title_of)
+    return Targets(model.id, model.table, access.visible, model.title_field, model.title_of)
 
 
 def _all_targets(model_id: int) -> Targets | None:

@@ -2,10 +2,10 @@ from collections.abc import Iterator
 
 from myapp.core.actor import Actor
 from myapp.core.area import Area
+from myapp.core.audit.subjects import Link
 from myapp.core.guards import requires
 from myapp.core.navigation import Destination
 from myapp.core.permissions import Permission
-from myapp.core.subjects import Link
 from myapp.data import catalog
 from myapp.data.access import readable_models
 from myapp.data.permissions import PERMISSIONS, READ, READ_SCHEMA, model_permissions

@@ -8,15 +8,15 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Table, null, select
 
-from myapp.core.cache import cached
 from myapp.core.db import db
+from myapp.core.db.cache import cached
+from myapp.core.db.transactions import lock
 from myapp.core.errors import Invalid, NotFound, choices, quoted
-from myapp.core.search import SearchIndex
-from myapp.core.transactions import lock
+from myapp.core.search.index import SearchIndex
 from myapp.data.models import FieldRow, ModelRow, RuleRow
 from myapp.data.names import field_key, model_key
 from myapp.data.record_ids import record_id
-from myapp.data.tables import record_table
+from myapp.data.storage.tables import record_table
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field, Stored
 

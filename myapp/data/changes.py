@@ -7,18 +7,19 @@ from typing import Any
 from sqlalchemy import Row, select, update
 from sqlalchemy.exc import IntegrityError
 
-from myapp.core import activity, clock
-from myapp.core.activity import Activity, Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Activity, Entry
 from myapp.core.db import db
 from myapp.core.errors import Conflict, Forbidden, Invalid, quoted
-from myapp.data import store
-from myapp.data.access import Reach
+from myapp.core.util import clock
+from myapp.data.access import ModelAccess
 from myapp.data.names import default_slugs, slugify
 from myapp.data.permissions import PII
 from myapp.data.personal_choices import hides_choices, may_fill_in
 from myapp.data.record_ids import record_id
-from myapp.data.store import Columns
+from myapp.data.storage import store
+from myapp.data.storage.store import Columns
 from myapp.data.types.base import Field, parse_value
 from myapp.data.types.dates import to_micros
 
@@ -27,28 +28,28 @@ OUTSIDE_RULE = "These values would put the record outside what your row rule let
 TAKEN = "This must be unique, and that value is taken."
 
 
-def new_values(reach: Reach, data: Mapping[str, Any], slug: str | None) -> Columns:
+def new_values(access: ModelAccess, data: Mapping[str, Any], slug: str | None) -> Columns:
     """What a new record would store, with defaults filled in."""
-    sent = _by_field(reach, data)
+    sent = _by_field(access, data)
     for field in sent:
-        if not may_fill_in(reach.actor, field):
+        if not may_fill_in(access.actor, field):
             raise _needs_pii(field)
-    defaults = {field: field.default for field in reach.model.fields}
-    values = _parsed(reach, defaults | sent, {})
+    defaults = {field: field.default for field in access.model.fields}
+    values = _parsed(access, defaults | sent, {})
     if slug:
         values["slug"] = _slug(slug)
     return {column: stored for column, stored in values.items() if stored is not None}
 
 
 def changed_values(
-    reach: Reach, row: Row[Any], data: Mapping[str, Any], slug: str | None
+    access: ModelAccess, row: Row[Any], data: Mapping[str, Any], slug: str | None
 ) -> Columns:
     """Only those columns whose value would differ."""
-    old, sent, model = row._mapping, _by_field(reach, data), reach.model
+    old, sent, model = row._mapping, _by_field(access, data), access.model
     for field in sent:
-        if not reach.sees(field):
+        if not access.sees(field):
             raise _needs_pii(field)
-    values = _parsed(reach, sent, old)
+    values = _parsed(access, sent, old)
     title = model.title_of(old[model.title_field.column] if model.title_field else None, row.id)
     if slug is not None and slug != row.slug:
         chosen = slug.strip() not in ("", *default_slugs([title], [record_id(model.id, row.id)]))
@@ -56,84 +57,84 @@ def changed_values(
     return {column: stored for column, stored in values.items() if stored != old[column]}
 
 
-def create(actor: Actor, reach: Reach, values: Columns) -> Columns:
-    with _keeping_unique(reach, values):
-        (row,) = store.insert_rows(reach.model, [values], reach.context)
-    check_within_rule(reach, row["id"])
-    _log(actor, reach, "record.created", row, None, values)
+def create(actor: Actor, access: ModelAccess, values: Columns) -> Columns:
+    with _keeping_unique(access, values):
+        (row,) = store.insert_rows(access.model, [values], access.context)
+    check_within_rule(access, row["id"])
+    _log(actor, access, "record.created", row, None, values)
     return row
 
 
-def change(actor: Actor, reach: Reach, row: Row[Any], changes: Columns) -> Mapping[Any, Any]:
+def change(actor: Actor, access: ModelAccess, row: Row[Any], changes: Columns) -> Mapping[Any, Any]:
     """A save that changes nothing is not a change, unless that would confirm a guess."""
     old = row._mapping
-    if not changes and reach.may("read"):
+    if not changes and access.may("read"):
         return old
-    with _keeping_unique(reach, changes):
-        new = store.update_row(reach.model, old, changes, reach.context)
-    check_within_rule(reach, row.id)
-    _log(actor, reach, "record.updated", new, {column: old[column] for column in changes}, changes)
+    with _keeping_unique(access, changes):
+        new = store.update_row(access.model, old, changes, access.context)
+    check_within_rule(access, row.id)
+    _log(actor, access, "record.updated", new, {column: old[column] for column in changes}, changes)
     return new
 
 
-def move_to_trash(actor: Actor, reach: Reach, row: Row[Any]) -> None:
+def move_to_trash(actor: Actor, access: ModelAccess, row: Row[Any]) -> None:
     deleted = {"deleted_at": to_micros(clock.now())}
-    new = store.update_row(reach.model, row._mapping, deleted, reach.context)
-    _log(actor, reach, "record.deleted", new, values_of(reach, row), None)
+    new = store.update_row(access.model, row._mapping, deleted, access.context)
+    _log(actor, access, "record.deleted", new, values_of(access, row), None)
 
 
-def restore(actor: Actor, reach: Reach, row: Row[Any]) -> Columns:
-    values = values_of(reach, row)
-    with _keeping_unique(reach, values):
-        new = store.update_row(reach.model, row._mapping, {"deleted_at": None}, reach.context)
-    _log(actor, reach, "record.restored", new, {}, values)
+def restore(actor: Actor, access: ModelAccess, row: Row[Any]) -> Columns:
+    values = values_of(access, row)
+    with _keeping_unique(access, values):
+        new = store.update_row(access.model, row._mapping, {"deleted_at": None}, access.context)
+    _log(actor, access, "record.restored", new, {}, values)
     return new
 
 
-def erase(actor: Actor, reach: Reach, row: Row[Any]) -> None:
+def erase(actor: Actor, access: ModelAccess, row: Row[Any]) -> None:
     """Remove the row and its values in history. Who did what, and when, is kept."""
-    store.erase_row(reach.model, row._mapping)
-    history = update(Activity).filter_by(subject_id=record_id(reach.model.id, row.id))
+    store.erase_row(access.model, row._mapping)
+    history = update(Activity).filter_by(subject_id=record_id(access.model.id, row.id))
     db.session.connection().execute(history.values(before=None, after=None))
-    _log(actor, reach, "record.erased", row._mapping, {}, None)
+    _log(actor, access, "record.erased", row._mapping, {}, None)
 
 
-def values_of(reach: Reach, row: Row[Any]) -> Columns:
-    columns = ("slug", *(field.column for field in reach.model.fields))
+def values_of(access: ModelAccess, row: Row[Any]) -> Columns:
+    columns = ("slug", *(field.column for field in access.model.fields))
     return {column: stored for column in columns if (stored := row._mapping[column]) is not None}
 
 
-def check_within_rule(reach: Reach, number: int) -> None:
+def check_within_rule(access: ModelAccess, number: int) -> None:
     """A row rule bounds what a write leaves behind, too."""
-    if reach.has_rule("write") and not ((row := reach.fetch(number)) and row.may_write):
+    if access.has_rule("write") and not ((row := access.fetch(number)) and row.may_write):
         raise Forbidden(OUTSIDE_RULE)
 
 
-def _by_field(reach: Reach, data: Mapping[str, Any]) -> dict[Field, Any]:
+def _by_field(access: ModelAccess, data: Mapping[str, Any]) -> dict[Field, Any]:
     sent: dict[Field, Any] = {}
     for name, value in data.items():
-        field = reach.model.field(name, f"data.{name}")
+        field = access.model.field(name, f"data.{name}")
         if field in sent:
             raise Invalid.at(f"data.{name}", f"The field {field.key} is given twice.")
         sent[field] = value
     return sent
 
 
-def _parsed(reach: Reach, sent: Mapping[Field, Any], old: Mapping[Any, Any]) -> Columns:
+def _parsed(access: ModelAccess, sent: Mapping[Field, Any], old: Mapping[Any, Any]) -> Columns:
     values, problems = {}, {}
     for field, value in sent.items():
         try:
-            stored = parse_value(field, value, reach.context)
+            stored = parse_value(field, value, access.context)
         except ValueError as error:
             problems[f"data.{field.key}"] = str(error)
             continue
         values[field.column] = field.type.merged(
-            field, old.get(field.column), stored, reach.context
+            field, old.get(field.column), stored, access.context
         )
         if (
             field.required
             and values[field.column] is None
-            and not hides_choices(reach.actor, field)
+            and not hides_choices(access.actor, field)
         ):
             problems[f"data.{field.key}"] = "This is required."
     if problems:
@@ -152,10 +153,10 @@ def _needs_pii(field: Field) -> Forbidden:
 
 
 @contextmanager
-def _keeping_unique(reach: Reach, values: Columns) -> Iterator[None]:
+def _keeping_unique(access: ModelAccess, values: Columns) -> Iterator[None]:
     """Name the field that clashes. The index has the last word, where two writes race."""
-    table = reach.model.table
-    unique = {field.column: f"data.{field.key}" for field in reach.model.fields if field.unique}
+    table = access.model.table
+    unique = {field.column: f"data.{field.key}" for field in access.model.fields if field.unique}
     for column, argument in (unique | {"slug": "slug"}).items():
         if values.get(column) is not None:
             same = select(table.c.id).where(
@@ -171,11 +172,11 @@ def _keeping_unique(reach: Reach, values: Columns) -> Iterator[None]:
 
 def _log(
     actor: Actor,
-    reach: Reach,
+    access: ModelAccess,
     action: str,
     row: Mapping[Any, Any],
     before: Columns | None,
     after: Columns | None,
 ) -> None:
-    subject = record_id(reach.model.id, row["id"])
+    subject = record_id(access.model.id, row["id"])
     activity.record(actor, Entry(action, RECORD, subject, before, after, row["version"]))

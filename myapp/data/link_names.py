@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import select
 
 from myapp.core.db import db
+from myapp.core.db.transactions import lock
 from myapp.core.errors import Invalid, quoted
-from myapp.core.transactions import lock
 from myapp.data.names import slugify
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from myapp.core.cache import Configuration
 from myapp.core.db import Base, Json
+from myapp.core.db.cache import Configuration
 
 # Ids name tables and columns, and appear in history, so one is never used twice.
 _NEVER_REUSE_IDS = {"sqlite_autoincrement": True}

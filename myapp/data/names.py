@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from myapp.core.terms import fold
+from myapp.core.search.terms import fold
 
 MAX_KEY_LENGTH = 60
 _NOT_WORD = re.compile(r"[\W_]+")

@@ -8,11 +8,11 @@ from typing import Any
 
 from sqlalchemy import Select, select
 
-from myapp.core import activity
 from myapp.core.actor import Actor
-from myapp.core.slots import kept
-from myapp.core.urls import absolute_url
-from myapp.data.access import Reach
+from myapp.core.audit import activity
+from myapp.core.db.statement_cache import cached_statement
+from myapp.core.web.urls import absolute_url
+from myapp.data.access import ModelAccess
 from myapp.data.names import default_slugs
 from myapp.data.permissions import PII
 from myapp.data.record_ids import record_ids
@@ -26,26 +26,26 @@ _Column = Sequence[Any]
 
 @dataclass(frozen=True, eq=False)
 class Presenter:
-    reach: Reach
+    access: ModelAccess
     fields: tuple[Field, ...]
 
     @cached_property
     def query(self) -> Select[Any]:
         """The visible records, with the columns that `records` reads. More may be added after."""
-        model = self.reach.model
+        model = self.access.model
         columns = model.table.c
         return select(
             *(columns[name] for name in _SYSTEM_COLUMNS),
             model.title_column.label("title"),
             *(columns[field.column] for field in self.fields),
-        ).where(self.reach.visible)
+        ).where(self.access.visible)
 
     def records(self, rows: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
         """Rows of `query` in the shape of `Record`, with one query for each kind of reference."""
         if not rows:
             return []
         # Column by column, which leaves the least to do for each row.
-        model, width = self.reach.model, len(_SYSTEM_COLUMNS) + 1
+        model, width = self.access.model, len(_SYSTEM_COLUMNS) + 1
         columns: list[_Column] = list(zip(*rows, strict=False))
         numbers, slugs, versions, created_at, updated_at, titles = columns[:width]
         stored = columns[width : width + len(self.fields)]
@@ -93,7 +93,7 @@ class Presenter:
 
     def record(self, stored: Mapping[Any, Any]) -> dict[str, Any]:
         """One record, from its stored columns by name."""
-        title = self.reach.model.title_field
+        title = self.access.model.title_field
         row = [
             *(stored[name] for name in _SYSTEM_COLUMNS),
             stored.get(title.column) if title else None,
@@ -103,11 +103,11 @@ class Presenter:
 
     def note_read(self, actor: Actor, count: int) -> None:
         if self._shows_personal:
-            activity.note_personal_read(actor, "model", str(self.reach.model.id), count)
+            activity.note_personal_read(actor, "model", str(self.access.model.id), count)
 
     @cached_property
     def notice(self) -> str | None:
-        withheld = [field.key for field in self.reach.model.fields if not self.reach.sees(field)]
+        withheld = [field.key for field in self.access.model.fields if not self.access.sees(field)]
         if not withheld:
             return None
         return f"Personal fields are left out: {', '.join(withheld)}. The scope {PII} shows them."
@@ -123,7 +123,7 @@ class Presenter:
         shown, labelled = list(stored), []
         for position, field in self._converted:
             column, show = stored[position], field.type.show
-            if labels := labels_for(self.reach, field, column):
+            if labels := labels_for(self.access, field, column):
                 labelled.append((field, column, labels))
             shown[position] = [None if one is None else show(field, one, labels) for one in column]
         return shown, labelled
@@ -145,9 +145,9 @@ class Presenter:
         return any(field.personal for field in self.fields)
 
 
-@kept
-def presenter_for(reach: Reach, fields: tuple[Field, ...] | None = None) -> Presenter:
-    return Presenter(reach, reach.fields if fields is None else fields)
+@cached_statement
+def presenter_for(access: ModelAccess, fields: tuple[Field, ...] | None = None) -> Presenter:
+    return Presenter(access, access.fields if fields is None else fields)
 
 
 def currencies_of(fields: Iterable[Field]) -> dict[str, str] | None:
@@ -156,11 +156,11 @@ def currencies_of(fields: Iterable[Field]) -> dict[str, str] | None:
     } or None
 
 
-def labels_for(reach: Reach, field: Field, values: Iterable[Stored]) -> Labels:
+def labels_for(access: ModelAccess, field: Field, values: Iterable[Stored]) -> Labels:
     if not field.type.is_reference:
         return {}
     ids = {target for stored in values if stored is not None for target in field.type.ids(stored)}
-    return field.type.labels(field, ids, reach.context) if ids else {}
+    return field.type.labels(field, ids, access.context) if ids else {}
 
 
 def shown_value(field: Field, stored: Stored, labels: Labels) -> Any:

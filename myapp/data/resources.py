@@ -4,11 +4,11 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
 from myapp.core.resources import Attachment
 from myapp.core.schemas import Input
+from myapp.core.util import clock
 from myapp.data import catalog
 from myapp.data.access import access_model, readable_models
 from myapp.data.area import data

@@ -11,7 +11,7 @@ from myapp.accounts.directory import RoleInfo
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.data import catalog
-from myapp.data.access import reach_of
+from myapp.data.access import access_to
 from myapp.data.catalog import Model
 from myapp.data.permissions import ACTIONS, Action, record_permission
 
@@ -47,7 +47,7 @@ def voidings(role: RoleInfo, model: Model) -> list[Voiding]:
 def rows_beyond(actor: Actor, role: RoleInfo) -> Iterator[str]:
     """The models in which the role may reach rows that the actor does not."""
     for model in catalog.every_model().values():
-        ruled = any(map(reach_of(actor, model).has_rule, granted_actions(role, model)))
+        ruled = any(map(access_to(actor, model).has_rule, granted_actions(role, model)))
         if ruled or (not holds_role(actor, role) and _has_records_limited_to(role, model)):
             yield f"some records of {model.name}"
 

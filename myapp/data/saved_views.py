@@ -6,18 +6,17 @@ from typing import Any
 from sqlalchemy import ForeignKey, select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from myapp.core import paging
 from myapp.core.actor import Actor
-from myapp.core.db import Base, db
+from myapp.core.db import Base, db, paging
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Forbidden, NotFound, TooLarge
 from myapp.core.guards import requires
-from myapp.core.ids import new_id
 from myapp.core.schemas import Input
-from myapp.core.transactions import transaction
-from myapp.data.access import Reach, access_model
+from myapp.core.util.ids import new_id
+from myapp.data.access import ModelAccess, access_model
 from myapp.data.operations.models import log_model
 from myapp.data.permissions import MANAGE_SCHEMA, READ, READ_SCHEMA
-from myapp.data.queries import LATEST_FIRST, RecordQuery, parse_sort, sort_text
+from myapp.data.query.selection import LATEST_FIRST, RecordQuery, parse_sort, sort_text
 from myapp.data.schemas import Label, ListRecords
 
 MAX_VIEWS = 50
@@ -58,12 +57,12 @@ class SavedView:
 
 @requires(READ_SCHEMA, READ)
 def list_views(actor: Actor, key: str) -> list[SavedView]:
-    reach = access_model(actor, key, "read")
+    access = access_model(actor, key, "read")
     offered = SavedViewRow.shared | (SavedViewRow.owner_id == actor.me)
     rows = db.session.scalars(
-        select(SavedViewRow).filter_by(model_id=reach.model.id).where(offered)
+        select(SavedViewRow).filter_by(model_id=access.model.id).where(offered)
     )
-    views = [view for row in rows if (view := _as_seen(reach, row))]
+    views = [view for row in rows if (view := _as_seen(access, row))]
     return sorted(views, key=lambda view: (view.name.casefold(), view.id))
 
 
@@ -78,60 +77,60 @@ def get_view(actor: Actor, key: str, view_id: str) -> SavedView:
 @requires(READ_SCHEMA, READ)
 @transaction()
 def create_view(actor: Actor, settings: ViewSettings, state: ListRecords) -> str:
-    reach = access_model(actor, state.key, "read")
-    whose = {"model_id": reach.model.id, "owner_id": actor.me}
+    access = access_model(actor, state.key, "read")
+    whose = {"model_id": access.model.id, "owner_id": actor.me}
     if paging.count(select(SavedViewRow).filter_by(**whose)) >= MAX_VIEWS:
         raise TooLarge(f"You may have at most {MAX_VIEWS} views of one model.")
-    row = SavedViewRow(**whose, state=_stored(reach, state))
-    _apply(reach, row, settings)
+    row = SavedViewRow(**whose, state=_stored(access, state))
+    _apply(access, row, settings)
     db.session.add(row)
     db.session.flush()
-    _log(reach, "view.created", row)
+    _log(access, "view.created", row)
     return row.id
 
 
 @requires(READ_SCHEMA, READ)
 @transaction()
 def change_view(actor: Actor, key: str, view_id: str, settings: ViewSettings) -> None:
-    reach, row = _for_change(actor, key, view_id)
-    _apply(reach, row, settings)
-    _log(reach, "view.updated", row)
+    access, row = _for_change(actor, key, view_id)
+    _apply(access, row, settings)
+    _log(access, "view.updated", row)
 
 
 @requires(READ_SCHEMA, READ)
 @transaction()
 def replace_view_state(actor: Actor, view_id: str, state: ListRecords) -> None:
-    reach, row = _for_change(actor, state.key, view_id)
-    row.state = _stored(reach, state)
-    _log(reach, "view.updated", row)
+    access, row = _for_change(actor, state.key, view_id)
+    row.state = _stored(access, state)
+    _log(access, "view.updated", row)
 
 
 @requires(READ_SCHEMA, READ)
 @transaction()
 def delete_view(actor: Actor, key: str, view_id: str) -> None:
-    reach, row = _for_change(actor, key, view_id)
+    access, row = _for_change(actor, key, view_id)
     db.session.delete(row)
-    _log(reach, "view.deleted", row)
+    _log(access, "view.deleted", row)
 
 
-def may_share(reach: Reach) -> bool:
-    return reach.may("write") or reach.actor.can(MANAGE_SCHEMA)
+def may_share(access: ModelAccess) -> bool:
+    return access.may("write") or access.actor.can(MANAGE_SCHEMA)
 
 
-def _apply(reach: Reach, row: SavedViewRow, settings: ViewSettings) -> None:
-    if settings.shared and not may_share(reach):
+def _apply(access: ModelAccess, row: SavedViewRow, settings: ViewSettings) -> None:
+    if settings.shared and not may_share(access):
         raise Forbidden("Only those who may change this model's records can share a view of it.")
     row.name, row.shared = settings.name, settings.shared
 
 
-def _for_change(actor: Actor, key: str, view_id: str) -> tuple[Reach, SavedViewRow]:
+def _for_change(actor: Actor, key: str, view_id: str) -> tuple[ModelAccess, SavedViewRow]:
     if not get_view(actor, key, view_id).editable:
         raise Forbidden("A view is changed by whoever saved it, or by those who manage the models.")
     return access_model(actor, key, "read"), db.session.get_one(SavedViewRow, view_id)
 
 
-def _stored(reach: Reach, state: ListRecords) -> dict[str, Any]:
-    query, order = RecordQuery(reach, state), parse_sort(reach, state.sort)
+def _stored(access: ModelAccess, state: ListRecords) -> dict[str, Any]:
+    query, order = RecordQuery(access, state), parse_sort(access, state.sort)
     query.conditions  # noqa: B018 - Refuses values that do not fit their fields.
     return {
         "filter": [
@@ -140,19 +139,19 @@ def _stored(reach: Reach, state: ListRecords) -> dict[str, Any]:
         ],
         "match": state.match,
         "sort": [] if order is LATEST_FIRST else [[field.column, down] for field, down in order],
-        "fields": [reach.field(name, "fields").column for name in state.fields],
+        "fields": [access.field(name, "fields").column for name in state.fields],
     }
 
 
-def _as_seen(reach: Reach, row: SavedViewRow) -> SavedView | None:
+def _as_seen(access: ModelAccess, row: SavedViewRow) -> SavedView | None:
     """None if it filters on a personal field that the actor cannot see: even its name could tell."""
-    by_column, state = reach.model.by_column, row.state
+    by_column, state = access.model.by_column, row.state
     conditions = [(by_column[part["field"]], part) for part in state["filter"]]
-    if not all(reach.sees(field) for field, _ in conditions):
+    if not all(access.sees(field) for field, _ in conditions):
         return None
-    usable = {name: f for name, f in by_column.items() if reach.sees(f) and not f.archived}
+    usable = {name: f for name, f in by_column.items() if access.sees(f) and not f.archived}
     arguments = {
-        "key": reach.model.key,
+        "key": access.model.key,
         "filter": [part | {"field": field.key} for field, part in conditions if not field.archived],
         "match": state["match"],
         "sort": sort_text([(usable[name], down) for name, down in state["sort"] if name in usable]),
@@ -162,12 +161,12 @@ def _as_seen(reach: Reach, row: SavedViewRow) -> SavedView | None:
         row.id,
         row.name,
         row.shared,
-        editable=row.owner_id == reach.actor.me or reach.actor.can(MANAGE_SCHEMA),
+        editable=row.owner_id == access.actor.me or access.actor.can(MANAGE_SCHEMA),
         state=ListRecords.parse(arguments),
         filters_left_out=[field.label for field, _ in conditions if field.archived],
     )
 
 
-def _log(reach: Reach, action: str, row: SavedViewRow) -> None:
+def _log(access: ModelAccess, action: str, row: SavedViewRow) -> None:
     """With no name or filter, since everyone who reads the schema can see a model's entries."""
-    log_model(reach.actor, action, reach.model, None, {"shared": row.shared})
+    log_model(access.actor, action, access.model, None, {"shared": row.shared})

@@ -8,13 +8,13 @@ from typing import Any
 from sqlalchemy import select
 
 from myapp.accounts import directory
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import Change, Event, FieldChange, Link, SubjectType, plain_changes
 from myapp.core.db import db
 from myapp.core.errors import NotFound
-from myapp.core.subjects import Change, Event, FieldChange, Link, SubjectType, plain_changes
 from myapp.data import catalog
-from myapp.data.access import Reach, access_record, reach_of
+from myapp.data.access import ModelAccess, access_record, access_to
 from myapp.data.area import data
 from myapp.data.changes import RECORD
 from myapp.data.operations.history import undo
@@ -28,9 +28,9 @@ from myapp.data.types.base import Labels
 
 def record_links(actor: Actor, ids: Sequence[str], *, with_trash: bool = False) -> dict[str, Link]:
     links = {}
-    for reach, numbers in _by_model(actor, ids):
-        model, table = reach.model, reach.model.table
-        allowed = reach.rows("read") if with_trash else reach.visible
+    for access, numbers in _by_model(actor, ids):
+        model, table = access.model, access.model.table
+        allowed = access.rows("read") if with_trash else access.visible
         for number, stored in db.session.execute(
             select(table.c.id, model.title_column).where(table.c.id.in_(numbers), allowed)
         ):
@@ -40,52 +40,53 @@ def record_links(actor: Actor, ids: Sequence[str], *, with_trash: bool = False) 
     return links
 
 
-def _by_model(actor: Actor, ids: Sequence[str]) -> Iterator[tuple[Reach, set[int]]]:
+def _by_model(actor: Actor, ids: Sequence[str]) -> Iterator[tuple[ModelAccess, set[int]]]:
     numbers: dict[int, set[int]] = defaultdict(set)
     for model_id, number in filter(None, map(split_record_id, ids)):
         numbers[model_id].add(number)
     for model_id in numbers:
         if model := catalog.model_by_id(model_id):
-            yield reach_of(actor, model), numbers[model_id]
+            yield access_to(actor, model), numbers[model_id]
 
 
 def _describe_records(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
     links = record_links(actor, [entry.subject_id for entry in entries], with_trash=True)
     described: list[Change | None] = [None] * len(entries)
-    for reach, _ in _by_model(actor, list(links)):
-        prefix = f"rec_{reach.model.id}_"
+    for access, _ in _by_model(actor, list(links)):
+        prefix = f"rec_{access.model.id}_"
         mine = {
             n: e
             for n, e in enumerate(entries)
             if e.subject_id in links and e.subject_id.startswith(prefix)
         }
-        labels = _labels(reach, list(mine.values()))
+        labels = _labels(access, list(mine.values()))
         for position, entry in mine.items():
-            fields = list(_field_changes(reach, entry, labels))
+            fields = list(_field_changes(access, entry, labels))
             described[position] = Change(entry.action, links[entry.subject_id], fields)
     return described
 
 
-def _labels(reach: Reach, entries: Sequence[Entry]) -> Labels:
+def _labels(access: ModelAccess, entries: Sequence[Entry]) -> Labels:
     sides = [side for entry in entries for side in (entry.before, entry.after) if side]
     labels: dict[str, str] = {}
-    for field in reach.model.every_field:
-        labels.update(labels_for(reach, field, (side.get(field.column) for side in sides)))
+    for field in access.model.every_field:
+        labels.update(labels_for(access, field, (side.get(field.column) for side in sides)))
     return labels
 
 
-def _field_changes(reach: Reach, entry: Entry, labels: Labels) -> Iterator[FieldChange]:
+def _field_changes(access: ModelAccess, entry: Entry, labels: Labels) -> Iterator[FieldChange]:
     before, after = entry.before or {}, entry.after or {}
     # An archived field may hold the earlier form of one that has been made personal since.
-    sees_all = len(reach.fields) == len(reach.model.fields)
-    for field in reach.model.every_field if sees_all else reach.fields:
-        if reach.sees(field) and (field.column in before or field.column in after):
+    sees_all = len(access.fields) == len(access.model.fields)
+    for field in access.model.every_field if sees_all else access.fields:
+        if access.sees(field) and (field.column in before or field.column in after):
             old, new = (
                 shown_value(field, side.get(field.column), labels) for side in (before, after)
             )
             if old != new:
                 texts = [
-                    display_text(field, value, labels, reach.actor.timezone) for value in (old, new)
+                    display_text(field, value, labels, access.actor.timezone)
+                    for value in (old, new)
                 ]
                 yield FieldChange(field.label, texts[0], texts[1], field.type.multiline)
     if before.get("slug") != after.get("slug"):
@@ -131,10 +132,10 @@ def _without_choices(side: dict[str, Any] | None) -> dict[str, Any]:
 
 def _record_payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
     try:
-        reach, row = access_record(actor, entry.subject_id, "read", in_trash=None)
+        access, row = access_record(actor, entry.subject_id, "read", in_trash=None)
     except NotFound:
         return None
-    presenter = presenter_for(reach)
+    presenter = presenter_for(access)
     record = Record.model_validate(presenter.record(row._mapping)).model_dump()
     before, changed = None, []
     if entry.action == "record.updated":

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from myapp.accounts import directory
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
 from myapp.demo.company import found_company
 
 # In the order that they build on each other. Each has `seed(team)`.

@@ -5,7 +5,7 @@ from typing import Any
 
 from myapp.automations.operations.automations import create_automation, enable_automation
 from myapp.automations.operations.runs import run_test
-from myapp.core import clock
+from myapp.core.util import clock
 from myapp.data.operations.reads import list_records
 from myapp.data.operations.writes import create_record
 from myapp.demo.company import Team

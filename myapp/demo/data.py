@@ -4,7 +4,7 @@ import random
 from datetime import timedelta
 from typing import Any
 
-from myapp.core import clock
+from myapp.core.util import clock
 from myapp.data.operations.models import create_model
 from myapp.data.operations.writes import create_record
 from myapp.demo.company import Team

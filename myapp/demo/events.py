@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from myapp.billing.schemas import Receipt
-from myapp.core import clock
+from myapp.core.util import clock
 from myapp.demo.company import Team
 from myapp.events.operations import desk, managing, registering
 from myapp.events.schemas import Register

@@ -1,8 +1,8 @@
 """An event as an iCalendar file."""
 
-from myapp.core import clock
 from myapp.core.preferences import ORGANIZATION_ID
-from myapp.core.urls import absolute_url
+from myapp.core.util import clock
+from myapp.core.web.urls import absolute_url
 from myapp.events.models import Event
 
 

@@ -4,14 +4,14 @@ from datetime import datetime
 from typing import Any
 
 from myapp.billing.inputs import amount_text, minor_units
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
 from myapp.core.errors import Conflict, Invalid, quoted
 from myapp.data.link_names import free_slug
-from myapp.data.moments import changed_instant, instant
 from myapp.data.names import label_of, slugify
+from myapp.data.parsing.moments import changed_instant, instant
 from myapp.events.models import Event, TicketType
 from myapp.events.schemas import (
     MAX_TICKET_TYPES,

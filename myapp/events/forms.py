@@ -13,7 +13,7 @@ from wtforms import (
 from wtforms.validators import InputRequired
 
 from myapp.billing.forms import InputForm, amount_field, currency_field, request_key
-from myapp.data.moments import typed_time
+from myapp.data.parsing.moments import typed_time
 from myapp.events.editing import values_of
 from myapp.events.models import Event, TicketType
 

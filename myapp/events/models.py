@@ -8,9 +8,9 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from myapp.accounts.models import User
 from myapp.billing.models import Order, Payment
-from myapp.core import clock
 from myapp.core.db import Base
-from myapp.core.ids import new_id
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id
 
 TICKET = "ticket"
 # The statuses of a ticket that takes up its seats.

@@ -3,11 +3,11 @@
 from myapp.billing.notices import INSTRUCTIONS, MAIL_ATTEMPTS, mail_user
 from myapp.core.db import db
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.mail import mail_is_set_up
-from myapp.core.money import format_money
+from myapp.core.net.mail import mail_is_set_up
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
-from myapp.core.urls import trusted_base_url
+from myapp.core.util.money import format_money
 from myapp.core.web.layout import format_moment
+from myapp.core.web.urls import trusted_base_url
 from myapp.events.area import events
 from myapp.events.models import Ticket
 

@@ -3,9 +3,9 @@
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from myapp.core.money import to_major
 from myapp.core.schemas import Output
-from myapp.core.urls import absolute_url
+from myapp.core.util.money import to_major
+from myapp.core.web.urls import absolute_url
 from myapp.events.models import Event, Ticket, TicketType
 from myapp.events.schemas import (
     Attendee,

@@ -10,12 +10,13 @@ from myapp.billing.models import Payment
 from myapp.billing.provider.checkout import close_checkouts
 from myapp.billing.provider.connection import takes_cards
 from myapp.billing.purposes import PURPOSES, Purpose
-from myapp.core import activity, clock
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
 from myapp.events.models import SEATED, TICKET, Ticket, TicketType
 from myapp.events.notices import tell_holder
 from myapp.events.permissions import staff_with_pii

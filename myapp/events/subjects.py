@@ -8,12 +8,19 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import joinedload
 
-from myapp.core import activity, subjects
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity, subjects
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import (
+    Change,
+    FieldChange,
+    Link,
+    SubjectType,
+    plain_changes,
+    plain_subject,
+)
 from myapp.core.db import db
 from myapp.core.errors import Conflict
-from myapp.core.subjects import Change, FieldChange, Link, SubjectType, plain_changes, plain_subject
 from myapp.core.web.layout import format_moment
 from myapp.events import editing, presenting
 from myapp.events.access import WITHHELD, is_own

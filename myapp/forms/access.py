@@ -5,10 +5,10 @@ import hmac
 from sqlalchemy import Select, select
 
 from myapp.core.actor import Actor
-from myapp.core.crypto import keyed_digest
 from myapp.core.db import db
+from myapp.core.db.transactions import lock
 from myapp.core.errors import Forbidden, NotFound, quoted
-from myapp.core.transactions import lock
+from myapp.core.util.crypto import keyed_digest
 from myapp.forms.models import Form, FormVersion, Submission
 from myapp.forms.permissions import PII, staff_only, submitter
 from myapp.forms.questions import Questions

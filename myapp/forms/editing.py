@@ -4,15 +4,15 @@ from typing import Any
 
 from sqlalchemy import update
 
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
 from myapp.core.errors import Conflict, Invalid
-from myapp.core.ids import new_secret
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
+from myapp.core.util.ids import new_secret
 from myapp.data.link_names import free_slug
-from myapp.data.moments import changed_instant
+from myapp.data.parsing.moments import changed_instant
 from myapp.forms.models import FORM, Destination, Form, FormVersion
 from myapp.forms.permissions import delivery_admin
 from myapp.forms.questions import review

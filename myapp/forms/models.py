@@ -4,9 +4,9 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from myapp.core import clock
 from myapp.core.db import Base
-from myapp.core.ids import new_id, new_secret
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id, new_secret
 
 # The kinds of subject in the activity log.
 FORM, SUBMISSION, DESTINATION = "form", "form_submission", "form_destination"

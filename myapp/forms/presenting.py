@@ -9,7 +9,7 @@ from sqlalchemy import select
 from myapp.accounts import directory
 from myapp.core.db import db
 from myapp.core.files import StoredFile
-from myapp.core.urls import base_url
+from myapp.core.web.urls import base_url
 from myapp.forms.models import Form, Submission
 from myapp.forms.schemas import (
     Attachment,

@@ -9,12 +9,12 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import joinedload
 
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import Change, Event, FieldChange, Link, SubjectType, plain_changes
 from myapp.core.db import db
 from myapp.core.errors import Conflict
-from myapp.core.subjects import Change, Event, FieldChange, Link, SubjectType, plain_changes
 from myapp.core.web.layout import format_moment
 from myapp.forms import editing, presenting
 from myapp.forms.access import NEEDS_NO_SECRET, WITHHELD, locked_form, questions_at

@@ -3,9 +3,9 @@
 import base64
 from typing import Any
 
-from myapp.core import codec
 from myapp.core.budget import CUT_MARK, MAX_RESULT_BYTES, fit, text_part
 from myapp.core.resources import Attachment
+from myapp.core.util import codec
 
 Block = dict[str, Any]
 

@@ -1,11 +1,11 @@
 from collections.abc import Mapping
 
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
+from myapp.core.db.transactions import lock, transaction
 from myapp.core.guards import requires
 from myapp.core.registry import exposed_areas, set_exposed
-from myapp.core.transactions import lock, transaction
 from myapp.mcp.permissions import MANAGE_MCP
 
 

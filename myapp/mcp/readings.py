@@ -9,15 +9,15 @@ import mcp_types as types
 from mcp.shared.exceptions import MCPError
 from mcp.shared.uri_template import UriTemplate
 
-from myapp.core import activity
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
 from myapp.core.budget import MAX_RESULT_BYTES
+from myapp.core.db.paging import decode_cursor, encode_cursor
 from myapp.core.definitions import AnyDefinition
 from myapp.core.errors import Forbidden, NotFound, TooLarge, choices, quoted
-from myapp.core.paging import decode_cursor, encode_cursor
 from myapp.core.registry import registry
 from myapp.core.resources import AnyPrompt, AnyResource, Attachment
-from myapp.core.terms import fold
+from myapp.core.search.terms import fold
 from myapp.mcp.content import resource_contents, size, with_attachments
 
 log = logging.getLogger("monark.mcp")

@@ -1,5 +1,5 @@
-from myapp.core.activity import Entry
-from myapp.core.subjects import Change, Link, plain_changes, shown_with
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import Change, Link, plain_changes, shown_with
 from myapp.mcp.area import mcp
 from myapp.mcp.permissions import MANAGE_MCP
 

@@ -7,15 +7,15 @@ import mcp_types as types
 import orjson
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 
-from myapp.core import codec
 from myapp.core.actor import Actor
+from myapp.core.audit.logs import note_call
 from myapp.core.budget import MAX_RESULT_BYTES, fit, within_budget
+from myapp.core.db.outages import outage_behind
 from myapp.core.errors import DomainError, NotFound, choices, quoted
-from myapp.core.logs import note_call
-from myapp.core.outages import outage_behind
 from myapp.core.registry import registry
 from myapp.core.resources import WithAttachments
 from myapp.core.tools import AnyTool, invoke
+from myapp.core.util import codec
 from myapp.mcp.content import size, text_block, with_attachments
 
 log = logging.getLogger("monark.mcp")

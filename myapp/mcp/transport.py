@@ -20,11 +20,11 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSI
 from pydantic import ValidationError
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
 from myapp.core.registry import registry
 from myapp.core.tools import AnyTool
+from myapp.core.util import codec
 from myapp.core.web.responses import json_response
 from myapp.mcp.server import server
 

@@ -12,11 +12,11 @@ from typing import Any
 
 from sqlalchemy.dialects import postgresql, sqlite
 
-from myapp.core import codec
+from myapp.core.audit.logs import Line
 from myapp.core.db import db, on_sqlite
-from myapp.core.logs import Line
+from myapp.core.db.transactions import transaction
 from myapp.core.registry import registry
-from myapp.core.transactions import transaction
+from myapp.core.util import codec
 from myapp.monitoring.models import Total
 
 BUCKETS_MS = (1, 5, 25, 100, 500, 2500, 10_000, inf)

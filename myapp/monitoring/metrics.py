@@ -18,10 +18,10 @@ from prometheus_client.utils import floatToGoString
 from sqlalchemy import func, select
 
 from myapp.automations.models import Run, RunStatus
-from myapp.core import codec
 from myapp.core.db import db
 from myapp.core.errors import Unavailable
 from myapp.core.jobs.queue import Job
+from myapp.core.util import codec
 from myapp.monitoring.counting import BUCKETS_MS, save_counts
 from myapp.monitoring.models import Total
 from myapp.monitoring.presence import Role, running_processes

@@ -11,11 +11,12 @@ from typing import Literal
 from flask import Flask
 from sqlalchemy import delete, or_, select
 
-from myapp.core import clock, logs
+from myapp.core.audit import logs
 from myapp.core.db import db
-from myapp.core.ids import new_id
+from myapp.core.db.transactions import transaction
 from myapp.core.settings import settings
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id
 from myapp.monitoring.counting import save_counts
 from myapp.monitoring.models import Heartbeat
 

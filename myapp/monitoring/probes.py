@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from sqlalchemy import func, select
 
-from myapp.core import clock, migrate
-from myapp.core.db import db
+from myapp.core.db import db, migrate
 from myapp.core.jobs.queue import Job
 from myapp.core.settings import settings
+from myapp.core.util import clock
 
 
 def schema_is_current() -> bool:

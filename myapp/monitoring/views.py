@@ -5,11 +5,11 @@ import hmac
 from flask import Response, abort, request
 from sqlalchemy.exc import SQLAlchemyError
 
+from myapp.core.cluster import uploads_folder
 from myapp.core.errors import FolderAway, Unauthenticated
 from myapp.core.guards import checks_own_credentials
-from myapp.core.ids import digest
 from myapp.core.settings import settings
-from myapp.core.sharing import uploads_folder
+from myapp.core.util.ids import digest
 from myapp.core.web.responses import json_response
 from myapp.monitoring import probes
 from myapp.monitoring.area import monitoring

@@ -5,7 +5,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from myapp.core.errors import quoted
 from myapp.core.settings import settings
-from myapp.core.urls import absolute_url
+from myapp.core.web.urls import absolute_url
 
 MAX_ADDRESS_LENGTH = 1000
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")

@@ -7,13 +7,14 @@ from werkzeug.datastructures import ResponseCacheControl
 from werkzeug.http import parse_cache_control_header
 
 from myapp.accounts.throttle import network_of
-from myapp.core import clock, codec, outbound
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import Forbidden, Invalid
-from myapp.core.ids import new_id
-from myapp.core.ratelimit import throttle
-from myapp.core.transactions import lock, transaction
+from myapp.core.net import outbound
+from myapp.core.util import clock, codec
+from myapp.core.util.ids import new_id
+from myapp.core.web.ratelimit import throttle
 from myapp.oauth.addresses import is_document_address, place_of
 from myapp.oauth.models import Application
 from myapp.oauth.operations.applications import OPEN_TO_NEW_APPS, give_secret

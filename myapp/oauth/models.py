@@ -8,9 +8,9 @@ from typing import Literal
 from sqlalchemy import ForeignKey, Text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from myapp.core import clock
 from myapp.core.db import Base
-from myapp.core.ids import new_id
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id
 
 # Added by an admin, registered by itself, or described by the document at its client id.
 Origin = Literal["admin", "registration", "document"]

@@ -22,14 +22,14 @@ from authlib.oauth2.rfc9207 import IssuerParameter
 from sqlalchemy import delete
 
 from myapp.accounts.access import lock_accounts
-from myapp.core import clock
 from myapp.core.actor import Actor
-from myapp.core.cache import configuration_changed
 from myapp.core.db import db
-from myapp.core.ids import digest
-from myapp.core.ratelimit import throttle
-from myapp.core.transactions import transaction
-from myapp.core.urls import base_url
+from myapp.core.db.cache import configuration_changed
+from myapp.core.db.transactions import transaction
+from myapp.core.util import clock
+from myapp.core.util.ids import digest
+from myapp.core.web.ratelimit import throttle
+from myapp.core.web.urls import base_url
 from myapp.oauth import tokens
 from myapp.oauth.addresses import is_our_resource, redirect_matches
 from myapp.oauth.clients import AUTH_METHODS, GRANT_TYPES, find_application

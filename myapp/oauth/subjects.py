@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 from myapp.accounts import directory
-from myapp.core.activity import Entry
-from myapp.core.subjects import Change, Link, plain_changes, shown_with
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import Change, Link, plain_changes, shown_with
 from myapp.oauth.area import oauth
 from myapp.oauth.operations.applications import APPLICATION
 from myapp.oauth.operations.grants import GRANT

@@ -3,9 +3,9 @@ from datetime import timedelta
 from sqlalchemy import and_, delete, or_, select
 
 from myapp.accounts.access import lock_accounts
-from myapp.core import clock
 from myapp.core.db import db
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
+from myapp.core.util import clock
 from myapp.oauth.area import oauth
 from myapp.oauth.models import Application, Grant, Token
 from myapp.oauth.operations.grants import has_live_token

@@ -6,12 +6,12 @@ from datetime import timedelta
 from sqlalchemy import select, update
 
 from myapp.accounts.bearer import KnownCredential, actor_using
-from myapp.core import clock
 from myapp.core.actor import Actor
-from myapp.core.cache import cached
 from myapp.core.db import db, rows_changed
+from myapp.core.db.cache import cached
 from myapp.core.errors import Unauthenticated
-from myapp.core.ids import digest, new_secret
+from myapp.core.util import clock
+from myapp.core.util.ids import digest, new_secret
 from myapp.oauth.addresses import is_our_resource
 from myapp.oauth.models import Grant, Token, TokenKind
 

@@ -6,9 +6,9 @@ from sqlalchemy import select, tuple_
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.transactions import lock
 from myapp.core.errors import NotFound, quoted
-from myapp.core.transactions import lock
-from myapp.core.urls import absolute_url
+from myapp.core.web.urls import absolute_url
 from myapp.wiki.models import Revision, WikiPage
 from myapp.wiki.permissions import READ
 from myapp.wiki.schemas import SavedPage

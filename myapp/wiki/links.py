@@ -5,9 +5,9 @@ import re
 from markupsafe import Markup, escape
 
 from myapp.core.actor import Actor
+from myapp.core.audit.subjects import Link
 from myapp.core.registry import registry
-from myapp.core.subjects import Link
-from myapp.core.urls import app_path
+from myapp.core.web.urls import app_path
 from myapp.wiki.markdown import ANCHOR_PREFIX, Document
 
 # The sanitiser escapes `<` in text and `"` in attributes, so these match only real tags.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from merge3 import Merge3
 
-from myapp.core.diffs import LineMatcher
+from myapp.core.util.diffs import LineMatcher
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pydantic import Field
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
 from myapp.core.schemas import Input
-from myapp.core.urls import absolute_url
+from myapp.core.web.urls import absolute_url
 from myapp.wiki import tree
 from myapp.wiki.access import find_page, revision_of
 from myapp.wiki.area import wiki

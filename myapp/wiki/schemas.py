@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from myapp.core.errors import TooLarge
 from myapp.core.schemas import Input, Limit, Notice, Output, optional
-from myapp.core.terms import SearchQuery
+from myapp.core.search.terms import SearchQuery
 
 MAX_PAGE_BYTES = 2**20
 MAX_TITLE_LENGTH = 200

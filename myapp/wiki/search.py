@@ -6,10 +6,10 @@ from typing import Any
 from sqlalchemy import Row, delete, insert, select, update
 
 from myapp.core.db import Base, db
-from myapp.core.ranking import closeness, excerpt
-from myapp.core.search import SearchIndex
-from myapp.core.terms import frequent_terms, index_terms, query_terms
-from myapp.core.urls import absolute_url
+from myapp.core.search.index import SearchIndex
+from myapp.core.search.ranking import closeness, excerpt
+from myapp.core.search.terms import frequent_terms, index_terms, query_terms
+from myapp.core.web.urls import absolute_url
 from myapp.wiki.markdown import Document
 from myapp.wiki.models import SearchRow, WikiPage, page_path
 from myapp.wiki.schemas import PageHit

@@ -9,11 +9,12 @@ from typing import Any
 
 from sqlalchemy import delete, insert, select, text
 
-from myapp.core import activity, clock
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db, on_sqlite
-from myapp.core.ids import new_id
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id
 from myapp.wiki import search, tree
 from myapp.wiki.access import find_page, find_parent, lock_wiki, revision_of
 from myapp.wiki.markdown import Document, read_markdown

@@ -5,10 +5,10 @@ from typing import Any
 
 from sqlalchemy import select
 
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import Change, Event, FieldChange, Link, SubjectType
 from myapp.core.db import db
-from myapp.core.subjects import Change, Event, FieldChange, Link, SubjectType
 from myapp.wiki.access import LIVE, find_page, revision_texts, saved_page
 from myapp.wiki.area import wiki
 from myapp.wiki.models import WikiPage, page_path

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 from sqlalchemy import exists
 
-from myapp.core import clock
+from myapp.core.db.transactions import transaction
 from myapp.core.files import StoredFile, delete_files
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
 from myapp.wiki.access import lock_wiki
 from myapp.wiki.area import wiki
 from myapp.wiki.models import Reference

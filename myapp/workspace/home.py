@@ -9,9 +9,9 @@ from typing import Any
 from sqlalchemy import Row
 
 from myapp.core.actor import Actor
-from myapp.data.access import Reach, reach_of, readable_models
+from myapp.data.access import ModelAccess, access_to, readable_models
 from myapp.data.presenting import Presenter, display_text, presenter_for, shown_value
-from myapp.data.queries import RecordQuery
+from myapp.data.query.selection import RecordQuery
 from myapp.data.schemas import Condition, Match, Selection
 from myapp.data.types.dates import from_micros
 from myapp.wiki.operations.reads import recent_pages
@@ -36,7 +36,7 @@ class Item:
 
 
 def recent(actor: Actor) -> list[Item]:
-    items = _latest_records((reach, []) for reach in _reaches(actor))
+    items = _latest_records((access, []) for access in _reaches(actor))
     if actor.can(READ_WIKI):
         items += [
             Item(page.title, page.path, "Wiki", page.updated_at, "file-text", page.icon)
@@ -47,36 +47,36 @@ def recent(actor: Actor) -> list[Item]:
 
 def assigned(actor: Actor) -> list[Item]:
     """Records in which a person field that the actor can see is the actor."""
-    lists: list[tuple[Reach, list[Condition]]] = []
-    for reach in _reaches(actor):
-        people = [field for field in reach.fields if field.type.name == "user"]
+    lists: list[tuple[ModelAccess, list[Condition]]] = []
+    for access in _reaches(actor):
+        people = [field for field in access.fields if field.type.name == "user"]
         mine = [Condition(field=field.key, value="@me") for field in people]
         groups = [[condition] for condition in mine[:_QUERIED_ALONE]] + [mine[_QUERIED_ALONE:]]
-        lists += [(reach, group) for group in groups if group]
+        lists += [(access, group) for group in groups if group]
     return _latest_records(lists)
 
 
-def _reaches(actor: Actor) -> list[Reach]:
-    return [reach_of(actor, model) for model in readable_models(actor)]
+def _reaches(actor: Actor) -> list[ModelAccess]:
+    return [access_to(actor, model) for model in readable_models(actor)]
 
 
-def _latest_records(lists: Iterable[tuple[Reach, list[Condition]]]) -> list[Item]:
+def _latest_records(lists: Iterable[tuple[ModelAccess, list[Condition]]]) -> list[Item]:
     """Of the records that meet any of their model's conditions. Only those shown are described."""
     found: dict[tuple[int, int], tuple[Presenter, Row[Any]]] = {}
-    for reach, any_of in lists:
+    for access, any_of in lists:
         match: Match = "any" if len(any_of) > 1 else "all"
-        selection = Selection.model_construct(key=reach.model.key, filter=any_of, match=match)
-        first_of_type = {field.type.name: field for field in reversed(reach.fields)}
+        selection = Selection.model_construct(key=access.model.key, filter=any_of, match=match)
+        first_of_type = {field.type.name: field for field in reversed(access.fields)}
         details = tuple(first_of_type[kind] for kind in ("select", "date") if kind in first_of_type)
-        presenter = presenter_for(reach, details)
-        for row in RecordQuery(reach, selection).page(presenter, None, MAX_ITEMS)[0]:
-            found[reach.model.id, row.id] = presenter, row
+        presenter = presenter_for(access, details)
+        for row in RecordQuery(access, selection).page(presenter, None, MAX_ITEMS)[0]:
+            found[access.model.id, row.id] = presenter, row
     latest = nlargest(MAX_ITEMS, found.values(), key=lambda pair: pair[1].updated_at)
     return [_item(presenter, row) for presenter, row in latest]
 
 
 def _item(presenter: Presenter, row: Row[Any]) -> Item:
-    model, timezone = presenter.reach.model, presenter.reach.actor.timezone
+    model, timezone = presenter.access.model, presenter.access.actor.timezone
     details = (
         display_text(field, shown_value(field, row._mapping[field.column], {}), {}, timezone)
         for field in presenter.fields

@@ -4,7 +4,7 @@ import re
 from urllib.parse import unquote
 
 from myapp.core.errors import choices
-from myapp.core.urls import is_local_path
+from myapp.core.web.urls import is_local_path
 
 SECTIONS = (
     "/calendar",

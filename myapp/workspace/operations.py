@@ -3,7 +3,7 @@ from myapp.core.actor import Actor
 from myapp.core.guards import signed_in
 from myapp.core.registry import registry
 from myapp.core.schemas import Items, NoArguments
-from myapp.core.urls import absolute_url
+from myapp.core.web.urls import absolute_url
 from myapp.workspace.area import workspace
 from myapp.workspace.navigation import is_navigable
 from myapp.workspace.schemas import Hit, Navigate, Place, Search, Section

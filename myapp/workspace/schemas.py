@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints, field_validator
 
 from myapp.core.schemas import Input, Output, optional
-from myapp.core.terms import SearchQuery
+from myapp.core.search.terms import SearchQuery
 from myapp.workspace.navigation import NAVIGABLE, is_navigable
 
 Kind = Literal["record", "page", "section"]

@@ -8,15 +8,15 @@ from typing import get_args
 from sqlalchemy import select
 
 from myapp.core.actor import Actor
+from myapp.core.audit.subjects import SubjectType
 from myapp.core.db import db
 from myapp.core.navigation import place_of
-from myapp.core.ranking import closeness, excerpt, has_every_term
 from myapp.core.registry import reachable, registry
-from myapp.core.subjects import SubjectType
-from myapp.core.terms import index_terms, query_terms
-from myapp.data.access import Reach, reach_of, readable_models
+from myapp.core.search.ranking import closeness, excerpt, has_every_term
+from myapp.core.search.terms import index_terms, query_terms
+from myapp.data.access import ModelAccess, access_to, readable_models
 from myapp.data.presenting import presenter_for
-from myapp.data.queries import RecordQuery
+from myapp.data.query.selection import RecordQuery
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import Condition, Selection
 from myapp.wiki.models import page_path
@@ -58,7 +58,7 @@ def find(actor: Actor, query: str, kinds: Collection[str] = KINDS) -> list[Found
     if "page" in kinds and actor.can(READ_WIKI) and reachable(actor, "wiki"):
         sources.append(list(_pages(query)))
     if "record" in kinds and reachable(actor, "data"):
-        sources += [_records(reach_of(actor, model), query) for model in readable_models(actor)]
+        sources += [_records(access_to(actor, model), query) for model in readable_models(actor)]
     in_turns = [found for turn in zip_longest(*sources) for found in turn if found]
     in_turns.sort(key=lambda found: -closeness(index_terms(found.title), terms))
     return [
@@ -120,25 +120,25 @@ def _pages(query: str) -> Iterator[Found]:
         yield Found("page", hit.title, path, hit.snippet, "Wiki", "file-text", hit.icon, hit.id)
 
 
-def _records(reach: Reach, query: str) -> list[Found]:
+def _records(access: ModelAccess, query: str) -> list[Found]:
     """With all the text that a snippet may quote, which is never a personal field's."""
-    model = reach.model
+    model = access.model
     quotable = tuple(
         field
-        for field in reach.fields
+        for field in access.fields
         if field.type.searchable
         and field.type.wide
         and not field.personal
         and field is not model.title_field
     )
-    presenter = presenter_for(reach, quotable)
+    presenter = presenter_for(access, quotable)
 
     selection, title = Selection(key=model.key, search=query), model.title_field
-    rows, more = RecordQuery(reach, selection).page(presenter, None, MAX_RESULTS)
+    rows, more = RecordQuery(access, selection).page(presenter, None, MAX_RESULTS)
     # Newer records that only mention the words must not hide the one that is named so.
     if more and title and "starts" in title.type.operators:
         named = [Condition(field=title.key, op="starts", value=query)]
-        by_title = RecordQuery(reach, selection, ((title, False),), named)
+        by_title = RecordQuery(access, selection, ((title, False),), named)
         rows = by_title.page(presenter, None, MAX_RESULTS)[0] + rows
     return [
         Found(

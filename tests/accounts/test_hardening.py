@@ -7,9 +7,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from myapp.core.transactions import transaction
-from myapp.core.urls import SERVED_AT, absolute_url, links_for_others
+from myapp.core.db.transactions import transaction
 from myapp.core.web.responses import redirect_to_next
+from myapp.core.web.urls import SERVED_AT, absolute_url, links_for_others
 from tests.support.accounts import add_app, follow, sign_in
 from tests.support.servers import ROOT
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from myapp.admin import activity
-from myapp.core import clock
+from myapp.core.util import clock
 from tests.support.accounts import limit_to_own_deals, save_user, sign_in
 from tests.support.deals import add_record, make_model
 

@@ -13,14 +13,13 @@ from sqlalchemy import select, text, true
 from myapp.accounts.directory import person_by_email
 from myapp.admin.backup import save
 from myapp.cli import monark
-from myapp.core import migrate
-from myapp.core.crypto import decrypt, encrypt
-from myapp.core.db import Base, db
+from myapp.core.cluster import join_workspace
+from myapp.core.db import Base, db, migrate
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import DomainError
 from myapp.core.files import delete_files, store_file
 from myapp.core.settings import Settings
-from myapp.core.sharing import join_workspace
-from myapp.core.transactions import transaction
+from myapp.core.util.crypto import decrypt, encrypt
 from myapp.data import catalog
 from myapp.data.operations.models import delete_model, erase_model
 from myapp.demo import seed_demo

@@ -2,7 +2,7 @@ from itertools import product
 
 from myapp.accounts import directory
 from myapp.data import catalog
-from myapp.data.access import reach_of
+from myapp.data.access import access_to
 from myapp.data.permissions import ACTIONS
 from myapp.data.rule_conflicts import voidings
 from tests.support.accounts import limit_to_own_deals, save_user
@@ -95,5 +95,5 @@ def test_the_warning_agrees_with_what_queries_do(ws):
         with ws.acting_as(user) as actor:
             model = catalog.model_by_key("deals")
             found = voidings(directory.role_by_key("member"), model)
-            unruled = [action for action in ACTIONS if not reach_of(actor, model).has_rule(action)]
+            unruled = [action for action in ACTIONS if not access_to(actor, model).has_rule(action)]
         assert [action for voiding in found for action in voiding.actions] == unruled

@@ -5,8 +5,8 @@ import pytest
 
 from myapp.accounts.operations import users
 from myapp.accounts.signals import access_ended
+from myapp.core.db.transactions import in_transaction
 from myapp.core.errors import Conflict
-from myapp.core.transactions import in_transaction
 from myapp.data.operations.rules import limit_record
 from tests.support.accounts import (
     is_signed_in,

@@ -65,7 +65,7 @@ def test_each_reachable_step_is_taken_once_after_those_upstream(pairs):
         taken.append(step)
         progress.follow(plan, step, "out")
         progress = Progress.from_json(json.loads(json.dumps(progress.as_json())))
-    assert sorted(taken) == sorted(plan.reach(["n0"]))
+    assert sorted(taken) == sorted(plan.access(["n0"]))
     assert all(later not in plan.upstream[earlier] for earlier, later in combinations(taken, 2))
 
 

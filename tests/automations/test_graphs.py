@@ -5,10 +5,10 @@ import json
 import pytest
 
 from myapp.accounts.actors import actor_for
+from myapp.core.audit.previews import preview
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid, NotFound
-from myapp.core.previews import preview
 from myapp.core.registry import registry
-from myapp.core.transactions import transaction
 from tests.support.deals import titles
 from tests.support.graphs import MANUAL, create, graph, node, on, run_steps, save, stored_runs
 

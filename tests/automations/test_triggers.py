@@ -7,10 +7,10 @@ from sqlalchemy import text
 
 from myapp.automations.engine.schedules import start_due_schedules
 from myapp.automations.operations.automations import new_webhook_secret
-from myapp.core import clock
 from myapp.core.db import db
 from myapp.core.errors import Invalid
 from myapp.core.registry import registry
+from myapp.core.util import clock
 from tests.support.deals import add_record, make_model, titles
 from tests.support.graphs import create, get_run, inbox, node, on, save, start, stored_runs
 

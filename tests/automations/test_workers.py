@@ -11,10 +11,10 @@ from sqlalchemy import func, select, update
 from werkzeug.wrappers import Response
 
 from myapp.automations.models import Run, Step
-from myapp.core import clock
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import Job
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
 from tests.support.deals import make_model
 from tests.support.graphs import MANUAL, create, get_run, node, on, save
 from tests.support.programs import wait_for

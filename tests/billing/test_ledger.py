@@ -1,7 +1,7 @@
 import pytest
 
 from myapp.core.errors import Forbidden
-from myapp.core.ids import new_secret
+from myapp.core.util.ids import new_secret
 from tests.support.mcp import Mcp, expose
 from tests.support.selling import mine, refund, statuses
 

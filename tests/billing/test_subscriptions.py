@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from myapp.billing.periods import period_end_after
-from myapp.core import clock
-from myapp.core.ids import new_secret
+from myapp.core.util import clock
+from myapp.core.util.ids import new_secret
 from tests.support.selling import make_plan, mine, press, statuses, subscribe
 
 moments = st.datetimes(datetime(2020, 1, 1), datetime(2040, 1, 1), timezones=st.just(UTC))

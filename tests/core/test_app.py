@@ -11,8 +11,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from myapp.core.db import Base, db
+from myapp.core.db.migrate import is_declared
 from myapp.core.guards import access_of
-from myapp.core.migrate import is_declared
 from myapp.core.registry import permission_catalog, registry
 from myapp.factory import built_in_areas
 from tests.support.servers import ROOT

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from myapp.core import codec
 from myapp.core.budget import fit, invoke_within_budget
 from myapp.core.registry import registry
+from myapp.core.util import codec
 from tests.support.deals import add_record, make_model
 
 

@@ -15,10 +15,10 @@ from sqlalchemy import func, select, update
 from myapp.accounts.models import ApiToken, User
 from myapp.accounts.throttle import TRIES_AT_ONE_ACCOUNT
 from myapp.automations.models import Automation, Run
-from myapp.core import clock
 from myapp.core.db import db
-from myapp.core.ids import digest
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
+from myapp.core.util import clock
+from myapp.core.util.ids import digest
 from tests.support import programs
 from tests.support.chat import parse_events
 from tests.support.cluster import cluster

@@ -2,7 +2,7 @@ from email_validator import EmailNotValidError, validate_email
 from hypothesis import given
 from hypothesis import strategies as st
 
-from myapp.core.emails import normalize_email
+from myapp.core.util.emails import normalize_email
 
 DOMAINS = ["example.com", "EXAMPLE.org", "xn--bcher-kva.de", "a..b", "b@c.de", "x.invalid", ""]
 

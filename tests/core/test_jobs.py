@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import select
 
 from myapp.core.db import db
+from myapp.core.db.transactions import rehearsal, transaction
 from myapp.core.errors import Invalid
 from myapp.core.jobs import runner
 from myapp.core.jobs.broker import MAX_UNREAD, WAKE_TASK, Waker, make_celery
@@ -12,7 +13,6 @@ from myapp.core.jobs.queue import Job, JobKind
 from myapp.core.preferences import Preference
 from myapp.core.registry import registry
 from myapp.core.settings import Settings
-from myapp.core.transactions import rehearsal, transaction
 from tests.support.programs import wait_for
 
 WRITTEN = Preference("test.written", [])

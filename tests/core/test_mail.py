@@ -1,6 +1,6 @@
 import pytest
 
-from myapp.core.mail import MailError, send_mail
+from myapp.core.net.mail import MailError, send_mail
 from tests.support.smtp import mail_server
 
 pytestmark = pytest.mark.one_database

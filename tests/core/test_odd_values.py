@@ -9,11 +9,11 @@ import pytest
 from werkzeug import Response
 
 from myapp.automations.operations.automations import new_webhook_secret
-from myapp.core import codec
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid
-from myapp.core.transactions import transaction
+from myapp.core.util import codec
 from myapp.data import catalog
-from myapp.data.indexing import ensure_index
+from myapp.data.query.indexing import ensure_index
 from tests.support.chat import Chat
 from tests.support.deals import add_record, make_model, titles
 from tests.support.graphs import node, run_steps, save, stored_runs

@@ -12,13 +12,13 @@ import pytest
 from sqlalchemy import event, select, text
 
 from myapp.automations.models import Run
-from myapp.core import ratelimit, sqlite
-from myapp.core.db import db
+from myapp.core.db import db, sqlite
+from myapp.core.db.outages import outage_behind
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import DatabaseAway
 from myapp.core.jobs.queue import JobKind
-from myapp.core.outages import outage_behind
 from myapp.core.registry import registry
-from myapp.core.transactions import transaction
+from myapp.core.web import ratelimit
 from tests.support.chat import Chat, parse_events
 from tests.support.deals import add_record, make_model, titles
 from tests.support.graphs import create, on, save

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from werkzeug.utils import redirect
 from werkzeug.wrappers import Response
 
-from myapp.core.outbound import OutboundError, fetch, is_public, may_connect
+from myapp.core.net.outbound import OutboundError, fetch, is_public, may_connect
 from tests.support.website import website
 
 pytestmark = pytest.mark.one_database

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import pytest
 
 from myapp.accounts.bearer import actor_for_token
-from myapp.core.activity import Entry, record
 from myapp.core.area import Area
+from myapp.core.audit.activity import Entry, record
 from myapp.core.errors import Conflict, Forbidden, NotFound
 from myapp.core.guards import in_session, requires, signed_in
 from myapp.core.registry import registry

@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 from sqlalchemy import delete, text
 from sqlalchemy.exc import DBAPIError
 
-from myapp.core import sqlite
-from myapp.core.db import db
+from myapp.core.db import db, sqlite
+from myapp.core.db.transactions import after_commit, rehearsal, release_connection, transaction
 from myapp.core.errors import Unavailable
 from myapp.core.preferences import ORGANIZATION_NAME, Preference, StoredPreference
-from myapp.core.transactions import after_commit, rehearsal, release_connection, transaction
 
 COLOUR = Preference("test.colour", "none")
 

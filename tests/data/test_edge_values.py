@@ -3,7 +3,7 @@
 import pytest
 
 from myapp.core.errors import Invalid
-from myapp.data import indexing
+from myapp.data.query import indexing
 from tests.support.deals import add_record, make_model, titles
 
 TAGS = [f"tag {number}" for number in range(200)]

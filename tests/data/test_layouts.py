@@ -8,8 +8,8 @@ import pytest
 from icalendar import Calendar
 from playwright.sync_api import expect
 
+from myapp.core.db.transactions import transaction
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
-from myapp.core.transactions import transaction
 from tests.support.deals import DEAL_FIELDS, add_record, make_model, read_record, set_rule
 
 MARCH = "/calendar/deals?date=2027-03-10"

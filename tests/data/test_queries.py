@@ -2,9 +2,9 @@ import pytest
 from sqlalchemy import text
 
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid
-from myapp.core.transactions import transaction
-from myapp.data import indexing
+from myapp.data.query import indexing
 from tests.support.deals import add_record, make_model, titles
 
 

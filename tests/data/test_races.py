@@ -2,10 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from myapp.core.transactions import transaction
-from myapp.data import catalog, inserting, store
+from myapp.core.db.transactions import transaction
+from myapp.data import catalog
 from myapp.data.operations.writes import create_record
 from myapp.data.record_ids import new_rows, split_record_id
+from myapp.data.storage import inserting, store
 from myapp.data.types.base import Context
 from tests.support.deals import add_record, make_model, read_record, titles
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from myapp.core import money
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
-from myapp.core.transactions import transaction
+from myapp.core.util import money
 from myapp.data.names import field_key, slugify
-from myapp.data.notation import Ambiguous, parse_moment, parse_number
+from myapp.data.parsing.notation import Ambiguous, parse_moment, parse_number
 from tests.support.deals import add_record, make_model, read_record, titles
 
 FIELDS = [

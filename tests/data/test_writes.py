@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from myapp.core.audit.previews import describe, preview
 from myapp.core.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
-from myapp.core.previews import describe, preview
 from myapp.core.registry import registry
 from myapp.core.schemas import PageArguments
 from myapp.data.operations.history import record_history, revert_record, save_edits, undo

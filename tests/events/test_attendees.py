@@ -6,12 +6,12 @@ from sqlalchemy import select
 
 from myapp.accounts.actors import actor_for
 from myapp.accounts.models import User
-from myapp.core import codec, paging, spreadsheets
-from myapp.core.db import db
+from myapp.core.audit.previews import describe
+from myapp.core.db import db, paging
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid
-from myapp.core.previews import describe
 from myapp.core.registry import registry
-from myapp.core.transactions import transaction
+from myapp.core.util import codec, spreadsheets
 from tests.support.graphs import inbox, node, on, save
 from tests.support.selling import FREE, PAID, make_event, mine, pay_in_cash, press, register
 

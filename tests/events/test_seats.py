@@ -12,8 +12,8 @@ from myapp.accounts.operations.users import add_user
 from myapp.accounts.schemas import NewUser
 from myapp.billing.models import Payment
 from myapp.core.db import db
-from myapp.core.ids import new_secret
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
+from myapp.core.util.ids import new_secret
 from myapp.events.models import SEATED, Ticket, TicketType
 from tests.support.selling import (
     FREE,

@@ -6,11 +6,11 @@ from sqlalchemy import select
 from myapp.accounts.actors import actor_for
 from myapp.accounts.models import User
 from myapp.core.area import Area
+from myapp.core.audit.previews import preview
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid, NotFound
-from myapp.core.previews import preview
 from myapp.core.registry import registry
-from myapp.core.transactions import transaction
 from myapp.events.models import TicketType
 from tests.support.mcp import Mcp, Refused, expose
 from tests.support.selling import FREE, PAID, make_event, register

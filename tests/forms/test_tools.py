@@ -2,11 +2,11 @@ import pytest
 
 from myapp.accounts.actors import actor_for
 from myapp.core.area import Area
+from myapp.core.audit.previews import describe, preview
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
-from myapp.core.previews import describe, preview
 from myapp.core.registry import registry
-from myapp.core.transactions import transaction
 from tests.support.chat import Chat, Stream
 from tests.support.forms import ANSWERS, PII, STEPS, Respondent, add_form, submissions, submit
 from tests.support.mcp import Mcp, Refused, expose

@@ -64,7 +64,7 @@ def declare_all(area, name, guard):
     area.prompt(name, label=name)(guard(prompt))
 
 
-def reaches(client, name):
+def accesses(client, name):
     """Whether all three are listed and usable. They never disagree."""
     outcomes = {
         name in client.tool_names(),
@@ -110,8 +110,8 @@ def test_the_documented_hooks_work(install, new_workspace, request):
     assert "monark_delete_record" not in member.tool_names()
     with pytest.raises(Refused, match="There is no tool"):
         member.call("monark_delete_record", {"id": "x"})
-    assert not reaches(member, "gated")
-    assert reaches(Mcp(ws.with_token(ws.admin)), "gated")
+    assert not accesses(member, "gated")
+    assert accesses(Mcp(ws.with_token(ws.admin)), "gated")
 
 
 def test_tools_resources_and_prompts_fail_closed_alike(new_workspace, caplog):
@@ -138,13 +138,13 @@ def test_tools_resources_and_prompts_fail_closed_alike(new_workspace, caplog):
 
     ws = new_workspace(plugins=[area])
     token, cookie = Mcp(ws.with_token(ws.admin)), Mcp(ws.web(ws.admin))
-    assert reaches(token, "open")
-    assert reaches(token, "scoped")
-    assert not reaches(Mcp(ws.with_token(ws.admin, "data-models.read-schema")), "scoped")
-    assert reaches(cookie, "session")
-    assert not reaches(token, "session")
+    assert accesses(token, "open")
+    assert accesses(token, "scoped")
+    assert not accesses(Mcp(ws.with_token(ws.admin, "data-models.read-schema")), "scoped")
+    assert accesses(cookie, "session")
+    assert not accesses(token, "session")
     for name in ("unguarded", "broken_gate", "broken_filter"):
-        assert not reaches(cookie, name)
+        assert not accesses(cookie, name)
     assert "no_schema" not in token.tool_names()
     for dropped in ("tool unguarded", "prompt unguarded", "tool no_schema", "things/{id}"):
         assert f"{dropped} of extra is dropped" in caplog.text

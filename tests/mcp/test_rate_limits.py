@@ -5,7 +5,7 @@ import pytest
 from redis import Redis
 
 from myapp.core.errors import RateLimited
-from myapp.core.ratelimit import throttle
+from myapp.core.web.ratelimit import throttle
 from tests.support.mcp import Mcp
 from tests.support.programs import wait_for
 from tests.support.servers import ROOT
@@ -39,7 +39,7 @@ def test_each_credential_has_its_own_limit(ws, monkeypatch, request, shared):
 USE_ONCE = """
 import sys
 from flask import Flask
-from myapp.core.ratelimit import throttle
+from myapp.core.web.ratelimit import throttle
 from myapp.core.settings import Settings
 
 app = Flask("other")

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from myapp.core import codec
+from myapp.core.util import codec
 from tests.support.deals import add_record, make_model, read_record
 from tests.support.mcp import ERAS, HANDSHAKE, Mcp, Refused, expose, with_official_client
 

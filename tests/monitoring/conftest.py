@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from myapp.core import logs
+from myapp.core.audit import logs
 from myapp.monitoring import counting
 
 

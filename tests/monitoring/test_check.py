@@ -8,9 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from myapp.cli import monark
-from myapp.core.crypto import encrypt
+from myapp.core.db.transactions import transaction
 from myapp.core.llm.choice import CONNECTIONS
-from myapp.core.transactions import transaction
+from myapp.core.util.crypto import encrypt
 from myapp.monitoring.presence import note_process
 from tests.support.graphs import MANUAL, save
 from tests.support.smtp import mail_server

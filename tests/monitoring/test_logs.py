@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from myapp.core import logs
+from myapp.core.audit import logs
 from tests.support.chat import Chat
 from tests.support.deals import make_model
 from tests.support.models import Calls, stand_in_model

@@ -5,9 +5,9 @@ from sqlalchemy import create_engine, text
 
 from myapp.accounts.actors import host_actor
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import DatabaseBusy
 from myapp.core.tools import report
-from myapp.core.transactions import transaction
 from myapp.monitoring import counting
 from tests.support.graphs import MANUAL, save
 from tests.support.metrics import TOKEN, scrape

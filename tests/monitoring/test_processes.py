@@ -80,7 +80,8 @@ def test_the_app_loads_large_libraries_only_on_first_use(ws):
 
 def test_a_worker_without_views_lacks_nothing_but_routes():
     imported_by("""
-from myapp.core import activity, tools
+from myapp.core import tools
+from myapp.core.audit import activity
 from myapp.core.db import Base
 from myapp.factory import built_in_areas
 

@@ -7,8 +7,8 @@ import pytest
 from sqlalchemy import select
 from werkzeug import Request, Response
 
-from myapp.core import outbound
 from myapp.core.db import db
+from myapp.core.net import outbound
 from myapp.oauth import clients, tasks
 from myapp.oauth.models import Application, Grant, Token
 from tests.support.deals import make_model

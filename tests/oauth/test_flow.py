@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from myapp.accounts.signals import access_ended
 from myapp.core.db import db
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
 from myapp.oauth.models import Token
 from tests.support.deals import add_record, make_model
 from tests.support.mcp import Refused

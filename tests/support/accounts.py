@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import pyotp
 
-from myapp.core import clock
+from myapp.core.util import clock
 from tests.support.deals import set_rule
 from tests.support.html_forms import csrf_token_in
 from tests.support.workspace import PASSWORD

@@ -3,7 +3,7 @@
 import httpx2
 from werkzeug.test import Client
 
-from myapp.core import outbound
+from myapp.core.net import outbound
 from tests.support.identity_provider import IdentityProvider
 from tests.support.website import Website
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 
 from myapp.accounts.actors import host_actor
-from myapp.core import codec
+from myapp.core.util import codec
 from myapp.mcp.operations import change_exposure
 
 MODERN = "2026-07-28"

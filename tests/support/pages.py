@@ -1,6 +1,6 @@
 """Wiki pages for tests to start from."""
 
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
 from myapp.wiki import store
 from myapp.wiki.schemas import Draft
 

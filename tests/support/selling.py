@@ -2,7 +2,7 @@
 
 from html import unescape
 
-from myapp.core.ids import new_secret
+from myapp.core.util.ids import new_secret
 
 FREE = {"key": "free", "name": "Free", "capacity": 2}
 PAID = {"key": "paid", "name": "Paid", "price": 52.2, "currency": "USD", "capacity": 1}

@@ -8,8 +8,8 @@ from argon2 import PasswordHasher, profiles
 from werkzeug.routing import Rule
 
 from myapp.accounts import passwords
-from myapp.core import sqlite
-from myapp.core.garbage import collect_garbage_rarely
+from myapp.core.db import sqlite
+from myapp.core.util.garbage import collect_garbage_rarely
 from tests.support.servers import ROOT
 
 

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 
 from dateutil.relativedelta import relativedelta
 
-from myapp.core import clock
+from myapp.core.util import clock
 
 WEBHOOK_SECRET = "whsec_standin"
 WEBHOOK_PATH = "/billing/stripe/webhook"

@@ -4,7 +4,7 @@ import io
 
 import xlsxwriter
 
-from myapp.core import codec
+from myapp.core.util import codec
 from tests.support.html_forms import own_form_values
 
 PII = ["data-models:pii"]

@@ -22,14 +22,14 @@ from myapp.accounts.passwords import hash_password
 from myapp.accounts.schemas import NewToken, NewUser, SetRole
 from myapp.accounts.sessions import start_session
 from myapp.cli import monark
-from myapp.core import codec
-from myapp.core.activity import Activity
+from myapp.core.audit.activity import Activity
 from myapp.core.db import Base, db
+from myapp.core.db.transactions import transaction
 from myapp.core.jobs.broker import WAKER
 from myapp.core.jobs.runner import run_due_jobs
 from myapp.core.registry import registry
 from myapp.core.tools import invoke
-from myapp.core.transactions import transaction
+from myapp.core.util import codec
 from myapp.factory import built_in_areas, create_app
 from tests.support.servers import as_environment
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from myapp.core import codec, spreadsheets
+from myapp.core.util import codec, spreadsheets
 from myapp.data.exporting import operations
 from myapp.data.operations.rules import set_row_rule
 from myapp.data.schemas import Selection

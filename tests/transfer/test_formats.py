@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from myapp.core import codec
+from myapp.core.db.outages import outage_behind
 from myapp.core.errors import DiskFull
-from myapp.core.outages import outage_behind
+from myapp.core.util import codec
 from myapp.data.importing import formats, schemas
 from myapp.data.importing.formats import delimited, table
 from myapp.data.importing.formats.workbook import Workbook

@@ -1,11 +1,12 @@
 import pytest
 from sqlalchemy import Engine, event
 
-from myapp.core import activity
-from myapp.data import catalog, indexing
+from myapp.core.audit import activity
+from myapp.data import catalog
 from myapp.data.importing import loading, running
 from myapp.data.importing.formats import table
 from myapp.data.operations.history import revert_record
+from myapp.data.query import indexing
 from tests.support.deals import add_record, make_model, titles
 from tests.support.transfers import (
     exported,

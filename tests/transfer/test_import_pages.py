@@ -5,7 +5,7 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from myapp.core import previews
+from myapp.core.audit import previews
 from myapp.core.db import db
 from myapp.core.jobs.queue import Job
 from myapp.data.importing import running

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from myapp.data.importing.inference import Profile
-from myapp.data.notation import parse_number
+from myapp.data.parsing.notation import parse_number
 from tests.support.transfers import fields_of, imported, model_keys, refusal, run_import
 
 pytestmark = pytest.mark.one_database

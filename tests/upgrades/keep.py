@@ -21,9 +21,9 @@ import pytest
 
 from myapp.admin.backup.restore import restore_backup
 from myapp.admin.backup.save import save_backup
-from myapp.core import clock, codec, migrate
-from myapp.core.db import db
+from myapp.core.db import db, migrate
 from myapp.core.settings import Settings
+from myapp.core.util import clock, codec
 from myapp.factory import create_app
 from tests.support import programs
 from tests.support.workspace import Workspace

@@ -12,8 +12,9 @@ from click.testing import CliRunner
 
 from myapp.assistant.operations.model import forget_model
 from myapp.cli import monark
-from myapp.core import clock, codec, llm
+from myapp.core import llm
 from myapp.core.errors import DomainError
+from myapp.core.util import clock, codec
 from tests.support.accounts import follow, is_signed_in, sign_in
 from tests.support.chat import Chat
 from tests.support.deals import add_record, make_model, titles

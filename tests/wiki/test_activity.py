@@ -3,10 +3,10 @@
 import pytest
 
 from myapp.accounts.actors import actor_for
+from myapp.core.audit.previews import describe, preview
+from myapp.core.audit.subjects import FieldChange
 from myapp.core.errors import Conflict, Forbidden
-from myapp.core.previews import describe, preview
 from myapp.core.registry import registry
-from myapp.core.subjects import FieldChange
 from tests.support.pages import AUTHOR, add_page, edit_page, outline, read_page
 
 

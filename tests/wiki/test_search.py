@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from myapp.core.errors import Invalid
-from myapp.core.ranking import EXCERPT_LENGTH, excerpt, highlighted
-from myapp.core.terms import query_terms
+from myapp.core.search.ranking import EXCERPT_LENGTH, excerpt, highlighted
+from myapp.core.search.terms import query_terms
 from tests.support.pages import add_many, add_page, edit_page
 
 

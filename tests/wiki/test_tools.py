@@ -3,11 +3,11 @@ import threading
 import pytest
 
 from myapp.accounts.actors import actor_for
-from myapp.core import codec
 from myapp.core.budget import invoke_within_budget
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from myapp.core.registry import registry, set_exposed
-from myapp.core.transactions import transaction
+from myapp.core.util import codec
 from myapp.wiki import tree
 from tests.support.pages import AUTHOR, add_many, add_page, edit_page, outline, read_page
 

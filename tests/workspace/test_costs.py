@@ -5,7 +5,7 @@ import re
 import pytest
 from sqlalchemy import inspect
 
-from myapp.data import indexing
+from myapp.data.query import indexing
 from myapp.workspace import home, search
 
 

@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from myapp.accounts.actors import actor_for
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid
 from myapp.core.registry import set_exposed
-from myapp.core.transactions import transaction
 from myapp.workspace.operations import search_workspace
 from tests.support.deals import add_record, make_model, set_rule
 from tests.support.forms import add_form

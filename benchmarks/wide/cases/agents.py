@@ -5,9 +5,9 @@ from typing import Any
 from benchmarks.wide.case import Case, as_admin, get, mcp, post, set_up, submit, tool
 from benchmarks.wide.seeding.agents import graph
 from myapp.assistant.models import ToolServer
-from myapp.core import codec
 from myapp.core.db import db
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
+from myapp.core.util import codec
 
 _AUTOMATION, _CHAT = "/automation/$automation", "/chat/$conversation"
 

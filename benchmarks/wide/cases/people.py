@@ -11,7 +11,7 @@ from myapp.accounts.actors import host_actor
 from myapp.accounts.models import SecondFactor
 from myapp.accounts.operations.invitations import issue_sign_in_link
 from myapp.core.db import db
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
 from tests.support.oauth import CALLBACK, RESOURCE
 from tests.support.oauth import READS as SCOPES
 from tests.support.workspace import PASSWORD

@@ -7,8 +7,8 @@ from benchmarks.wide.case import Case, as_admin, get, mcp, post, set_up, submit,
 from benchmarks.wide.seeding.people import RULED
 from benchmarks.wide.seeding.records import ASSET_KEYS
 from myapp.accounts.actors import host_actor
-from myapp.core import codec
-from myapp.core.paging import decode_cursor, encode_cursor
+from myapp.core.db.paging import decode_cursor, encode_cursor
+from myapp.core.util import codec
 from myapp.data.operations.reads import get_record, list_records
 from myapp.data.types.dates import to_micros
 

@@ -10,8 +10,8 @@ from myapp.assistant.models import Call, ChatMessage, Conversation, TokenUse
 from myapp.automations.models import Notification, Run, Step
 from myapp.automations.operations.automations import create_automation, enable_automation
 from myapp.automations.operations.runs import run_test
-from myapp.core.ids import new_id
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
+from myapp.core.util.ids import new_id
 from tests.support.chat import Chat, Stream
 from tests.support.workspace import Someone, Workspace
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import insert, select
 
-from myapp.core import clock
 from myapp.core.db import Base, db
+from myapp.core.util import clock
 
 Known = dict[str, Any]
 

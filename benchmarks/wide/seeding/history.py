@@ -8,11 +8,11 @@ from sqlalchemy import update
 
 from benchmarks.wide.seeding.bulk import Known, insert_all, moments, rows_of
 from benchmarks.wide.sizes import Size
-from myapp.core import clock
-from myapp.core.activity import DENIED, Activity
+from myapp.core.audit.activity import DENIED, Activity
 from myapp.core.db import db
-from myapp.core.paging import encode_cursor
-from myapp.core.transactions import transaction
+from myapp.core.db.paging import encode_cursor
+from myapp.core.db.transactions import transaction
+from myapp.core.util import clock
 from tests.support.workspace import Workspace
 
 _CHANNELS = ["web"] * 3 + ["api", "mcp", "assistant", "automation"]

@@ -5,9 +5,9 @@ from benchmarks.wide.sizes import Size
 from myapp.accounts.actors import host_actor
 from myapp.accounts.operations.users import add_user
 from myapp.accounts.schemas import NewUser
-from myapp.core.ids import digest, new_id
+from myapp.core.db.transactions import transaction
 from myapp.core.registry import exposable_areas
-from myapp.core.transactions import transaction
+from myapp.core.util.ids import digest, new_id
 from myapp.data.permissions import ACTIONS, READ_SCHEMA, record_permission
 from myapp.mcp.operations import change_exposure
 from myapp.oauth.models import Application, Grant, Token

@@ -9,19 +9,20 @@ from typing import Any
 from benchmarks.wide.seeding.bulk import Known
 from benchmarks.wide.sizes import Size
 from myapp.accounts.actors import actor_for
-from myapp.core import clock, codec
 from myapp.core.actor import Actor
-from myapp.core.transactions import transaction
-from myapp.data import catalog, store
-from myapp.data.access import reach_of
-from myapp.data.indexing import refresh_statistics
+from myapp.core.db.transactions import transaction
+from myapp.core.util import clock, codec
+from myapp.data import catalog
+from myapp.data.access import access_to
 from myapp.data.operations.attachments import upload_file
 from myapp.data.operations.models import create_model
 from myapp.data.operations.rules import set_row_rule
 from myapp.data.operations.writes import update_record
+from myapp.data.query.indexing import refresh_statistics
 from myapp.data.record_ids import record_id
 from myapp.data.saved_views import ViewSettings, create_view
 from myapp.data.schemas import ListRecords, Selection
+from myapp.data.storage import store
 from myapp.data.types.dates import to_micros
 from tests.support.workspace import Workspace
 
@@ -125,7 +126,7 @@ def _fill(
     actor = actor_for(user_id, "web")
     create_model(actor, {"key": key, "fields": fields})
     model = catalog.model_by_key(key)
-    context, columns = reach_of(actor, model).context, [field.column for field in model.fields]
+    context, columns = access_to(actor, model).context, [field.column for field in model.fields]
     ids, deleted = [], {"deleted_at": to_micros(clock.now())}
     for first in range(0, count, 2100):
         numbers = range(first, min(first + 2100, count))

@@ -10,12 +10,12 @@ from myapp.accounts.actors import actor_for
 from myapp.billing.models import Payment
 from myapp.billing.operations import payments, plans, subscriptions
 from myapp.billing.schemas import Grant, NewPayment, PlanTerms
-from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.files import store_file
-from myapp.core.ids import new_id
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id
 from myapp.events.models import Ticket, TicketType, new_code
 from myapp.events.operations.managing import create_event
 from myapp.events.operations.registering import register

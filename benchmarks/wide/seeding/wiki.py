@@ -7,7 +7,7 @@ from itertools import accumulate
 from benchmarks.wide.seeding.bulk import Known
 from benchmarks.wide.sizes import Size
 from myapp.accounts.actors import actor_for
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
 from myapp.wiki import store
 from myapp.wiki.access import find_page
 from myapp.wiki.operations.files import add_file

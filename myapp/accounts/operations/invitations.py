@@ -10,15 +10,16 @@ from myapp.accounts.operations.users import USER, add_user
 from myapp.accounts.permissions import MANAGE_USERS
 from myapp.accounts.schemas import NewUser
 from myapp.accounts.tasks import mail_link, mail_welcome
-from myapp.core import activity, clock
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
-from myapp.core.crypto import encrypt
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden
 from myapp.core.guards import public, requires
-from myapp.core.mail import mail_is_set_up
-from myapp.core.transactions import transaction
+from myapp.core.net.mail import mail_is_set_up
+from myapp.core.util import clock
+from myapp.core.util.crypto import encrypt
 
 # So that a stranger cannot fill someone's inbox.
 MAX_REQUESTED_RESETS = 3

@@ -8,12 +8,12 @@ from myapp.accounts.operations.sign_in import record_sign_in
 from myapp.accounts.operations.users import add_user
 from myapp.accounts.permissions import MANAGE_ORGANIZATION
 from myapp.accounts.schemas import FirstAdmin, NewUser, Organization
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
+from myapp.core.db.transactions import transaction
 from myapp.core.guards import public, requires
 from myapp.core.preferences import ORGANIZATION_ID, ORGANIZATION_NAME, ORGANIZATION_TIMEZONE
-from myapp.core.transactions import transaction
 
 ORGANIZATION = "organization"
 

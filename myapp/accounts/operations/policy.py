@@ -12,16 +12,16 @@ from myapp.accounts.operations.organization import ORGANIZATION
 from myapp.accounts.operations.single_sign_on import identity_of
 from myapp.accounts.policy import PROVIDER, SECOND_FACTOR_RULE, Provider, SecondFactorRule
 from myapp.accounts.schemas import SetProvider
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
-from myapp.core.crypto import encrypt
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid, Unavailable
 from myapp.core.guards import admins_only
-from myapp.core.ids import new_secret
 from myapp.core.preferences import ORGANIZATION_ID
-from myapp.core.transactions import transaction
+from myapp.core.util.crypto import encrypt
+from myapp.core.util.ids import new_secret
 
 _LACKS_SECOND_FACTOR = User.id.not_in(select(SecondFactor.user_id))
 _FROM_LENIENT_TO_STRICT: tuple[SecondFactorRule, ...] = ("optional", "password", "always")

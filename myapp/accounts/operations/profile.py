@@ -2,8 +2,8 @@ from myapp.accounts.access import user_by_id
 from myapp.accounts.operations.users import logged_values, record_update
 from myapp.accounts.schemas import Profile
 from myapp.core.actor import Actor
+from myapp.core.db.transactions import transaction
 from myapp.core.guards import in_session
-from myapp.core.transactions import transaction
 
 
 @in_session

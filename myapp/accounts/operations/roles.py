@@ -4,20 +4,20 @@ from typing import Any
 from sqlalchemy import select
 
 from myapp.accounts import directory
-from myapp.accounts.access import check_known, check_within_reach, lock_accounts, may_give
+from myapp.accounts.access import check_known, check_may_manage, lock_accounts, may_give
 from myapp.accounts.directory import RoleInfo
 from myapp.accounts.models import ADMIN, BUILT_IN_ROLES, ApiToken, Role
 from myapp.accounts.permissions import MANAGE_ROLES
 from myapp.accounts.schemas import SetRole
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid
 from myapp.core.guards import requires
 from myapp.core.permissions import expand
 from myapp.core.registry import permission_catalog
-from myapp.core.transactions import transaction
 
 ROLE = "role"
 
@@ -34,7 +34,7 @@ def set_role(actor: Actor, args: SetRole) -> Role:
     name = args.name or (role.name if role else args.key.replace("-", " ").capitalize())
     old = _changeable(actor, args.key) if role else RoleInfo("", args.key, name, frozenset())
     added = expand(args.permissions, permission_catalog()) - old.permissions
-    check_within_reach(actor, replace(old, permissions=added))
+    check_may_manage(actor, replace(old, permissions=added))
     before = _logged_values(old) if role else None
     role = role or Role(key=args.key)
     role.name, role.permissions = name, sorted(set(args.permissions))

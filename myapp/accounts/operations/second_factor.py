@@ -13,14 +13,15 @@ from myapp.accounts.operations.sign_in import check_own_password, record_failure
 from myapp.accounts.operations.users import USER, end_sessions
 from myapp.accounts.permissions import MANAGE_USERS
 from myapp.accounts.schemas import Confirmation, Halfway, NewApp
-from myapp.core import activity, clock
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
-from myapp.core.crypto import decrypt, encrypt
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, RateLimited, Unavailable
 from myapp.core.guards import in_session, public, requires
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
+from myapp.core.util.crypto import decrypt, encrypt
 
 # Six digits need a limit on the account itself, from whichever network. Only someone who has
 # passed the first step can set it off, and recovery codes work throughout.

@@ -14,13 +14,14 @@ from myapp.accounts.models import EndedSession, User
 from myapp.accounts.operations.users import USER, end_sessions, logged_values, record_update
 from myapp.accounts.passwords import hash_password, password_matches
 from myapp.accounts.schemas import ChangePassword, Halfway, NewPassword
-from myapp.core import activity, clock
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import release_connection, transaction
 from myapp.core.errors import Invalid
 from myapp.core.guards import in_session, public
-from myapp.core.transactions import release_connection, transaction
+from myapp.core.util import clock
 
 SIGN_IN = "sign_in"
 SINGLE_SIGN_ON = "single sign-on"

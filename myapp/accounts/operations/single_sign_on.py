@@ -17,15 +17,17 @@ from myapp.accounts.permissions import MANAGE_USERS
 from myapp.accounts.policy import Provider
 from myapp.accounts.schemas import MAX_NAME_LENGTH, Attempt, Halfway, NewUser
 from myapp.accounts.throttle import network_of
-from myapp.core import activity, codec, ratelimit
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid
 from myapp.core.guards import public, requires
-from myapp.core.ids import new_secret
-from myapp.core.transactions import transaction
-from myapp.core.urls import absolute_url
+from myapp.core.util import codec
+from myapp.core.util.ids import new_secret
+from myapp.core.web import ratelimit
+from myapp.core.web.urls import absolute_url
 
 CALLBACK_PATH = "/sso/callback"
 # Each step makes us call the provider. A whole office may share one address.

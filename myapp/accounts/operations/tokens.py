@@ -15,14 +15,14 @@ from myapp.accounts.bearer import TOKEN_PREFIX
 from myapp.accounts.models import ApiToken
 from myapp.accounts.permissions import MANAGE_OWN_TOKENS, MANAGE_USERS
 from myapp.accounts.schemas import NewToken
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, NotFound
 from myapp.core.guards import in_session, requires
-from myapp.core.ids import digest, new_secret
-from myapp.core.transactions import transaction
+from myapp.core.util.ids import digest, new_secret
 
 TOKEN = "token"  # noqa: S105
 

@@ -6,22 +6,22 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import selectinload
 
 from myapp.accounts import directory, links
-from myapp.accounts.access import access_user, check_within_reach, holds_role, lock_accounts
+from myapp.accounts.access import access_user, check_may_manage, holds_role, lock_accounts
 from myapp.accounts.models import ADMIN, ApiToken, OneTimeLink, Role, User
 from myapp.accounts.passwords import hash_password
 from myapp.accounts.permissions import MANAGE_USERS
 from myapp.accounts.schemas import ChangeUser, FindUsers, NewUser
 from myapp.accounts.signals import access_ended
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.paging import Slice, paginate
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, choices, quoted
 from myapp.core.guards import requires
-from myapp.core.ids import new_secret
-from myapp.core.paging import Slice, paginate
-from myapp.core.terms import fold
-from myapp.core.transactions import transaction
+from myapp.core.search.terms import fold
+from myapp.core.util.ids import new_secret
 
 USER = "user"
 
@@ -140,5 +140,5 @@ def _grantable_roles(actor: Actor, keys: list[str]) -> list[Role]:
         if key not in known:
             raise Invalid.at("roles", f"There is no role {quoted(key)}. Valid: {choices(known)}.")
         if not holds_role(actor, known[key]):
-            check_within_reach(actor, known[key])
+            check_may_manage(actor, known[key])
     return list(db.session.scalars(select(Role).where(Role.key.in_(keys)).order_by(Role.key)))

@@ -6,7 +6,7 @@ from werkzeug.wrappers import Response
 from myapp.accounts.models import User
 from myapp.accounts.schemas import Halfway
 from myapp.accounts.sessions import start_session, wait_for_code
-from myapp.core.urls import app_path
+from myapp.core.web.urls import app_path
 
 
 def enter(outcome: User | Halfway, target: str | None = None) -> Response:

@@ -13,7 +13,7 @@ from myapp.accounts.schemas import SetProvider
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
 from myapp.core.guards import admins_only
-from myapp.core.urls import absolute_url
+from myapp.core.web.urls import absolute_url
 
 
 @account.route("/admin/sign-in", methods=["GET", "POST"])

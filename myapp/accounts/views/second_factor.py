@@ -13,11 +13,11 @@ from myapp.accounts.schemas import Confirmation, Halfway, NewApp
 from myapp.accounts.sessions import renew_session, start_session, waiting_for_code
 from myapp.accounts.views.entering import enter
 from myapp.core.actor import Actor
-from myapp.core.crypto import decrypt, encrypt
 from myapp.core.guards import public, signed_in
 from myapp.core.preferences import ORGANIZATION_NAME
-from myapp.core.urls import app_path, next_path
+from myapp.core.util.crypto import decrypt, encrypt
 from myapp.core.web.security import client_address
+from myapp.core.web.urls import app_path, next_path
 
 _OFFERED_SECRET = "offered_secret"  # noqa: S105
 _FEW_RECOVERY_CODES = 3

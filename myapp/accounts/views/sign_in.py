@@ -15,10 +15,10 @@ from myapp.accounts.views.entering import enter
 from myapp.core.actor import Actor
 from myapp.core.errors import NotFound
 from myapp.core.guards import public
-from myapp.core.mail import mail_is_set_up
+from myapp.core.net.mail import mail_is_set_up
 from myapp.core.preferences import ORGANIZATION_NAME
-from myapp.core.urls import app_path, next_path
 from myapp.core.web.security import client_address
+from myapp.core.web.urls import app_path, next_path
 
 
 @account.route("/login", methods=["GET", "POST"])

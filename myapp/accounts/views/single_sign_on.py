@@ -13,9 +13,9 @@ from myapp.accounts.views.entering import enter
 from myapp.core.actor import Actor
 from myapp.core.errors import DomainError
 from myapp.core.guards import public
-from myapp.core.urls import next_path
 from myapp.core.web.forms import CORRECTABLE
 from myapp.core.web.security import client_address
+from myapp.core.web.urls import next_path
 
 _TRIP = "single_sign_on"
 # A browser drops a cookie of over 4 kB, and the sign-in with it.

@@ -10,12 +10,12 @@ from myapp.accounts.matrix import permission_groups
 from myapp.accounts.operations import tokens as operations
 from myapp.accounts.permissions import MANAGE_OWN_TOKENS
 from myapp.accounts.schemas import NewToken
-from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.guards import requires, signed_in
 from myapp.core.registry import permission_catalog
-from myapp.core.urls import absolute_url
+from myapp.core.util import clock
 from myapp.core.web.responses import redirect_to_next
+from myapp.core.web.urls import absolute_url
 
 
 @account.get("/account/tokens")

@@ -20,8 +20,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.types import UserDefinedType
 
-from myapp.core import migrate
-from myapp.core.db import Base, db, on_sqlite
+from myapp.core.db import Base, db, migrate, on_sqlite
 from myapp.core.errors import NotFound
 
 REVISIONS_TABLE = "alembic_version"

@@ -28,17 +28,17 @@ from sqlalchemy.schema import AddConstraint, DropConstraint
 
 from myapp.admin.backup import archive, database
 from myapp.admin.backup.archive import Manifest, TableInfo
-from myapp.core import migrate, sharing
-from myapp.core.activity import DENIED
-from myapp.core.cache import configuration_changed
-from myapp.core.db import Base, db, on_sqlite
+from myapp.core import cluster
+from myapp.core.audit.activity import DENIED
+from myapp.core.db import Base, db, migrate, on_sqlite
+from myapp.core.db.cache import configuration_changed
+from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import Conflict, Invalid, TooLarge
 from myapp.core.files import StoredFile
-from myapp.core.search import SearchIndex
+from myapp.core.search.index import SearchIndex
 from myapp.core.settings import settings
-from myapp.core.transactions import lock, transaction
 from myapp.data import catalog
-from myapp.data import tables as record_tables
+from myapp.data.storage import tables as record_tables
 
 _BATCH_BYTES = 2**20
 _MAX_ROW_BYTES = 2**28
@@ -140,7 +140,7 @@ def _load_database(zipped: ZipFile, manifest: Manifest) -> None:
     configuration_changed()
     for model in catalog.every_model().values():
         _move_into_place(model)
-    sharing.forget_machines()
+    cluster.forget_machines()
     db.session.execute(delete(table("heartbeats")))  # Of the processes that served it then.
     db.session.connection().exec_driver_sql("ANALYZE")
 

@@ -11,11 +11,12 @@ from sqlalchemy import Table, select
 import myapp
 from myapp.admin.backup import archive, database
 from myapp.admin.backup.archive import Manifest, TableInfo
-from myapp.core import clock, codec, migrate, sharing
-from myapp.core.db import db
+from myapp.core import cluster
+from myapp.core.db import db, migrate
 from myapp.core.errors import Conflict, NotFound
 from myapp.core.files import StoredFile
 from myapp.core.settings import settings
+from myapp.core.util import clock, codec
 
 # Rows may be a megabyte each.
 _ROWS_AT_ONCE = 100
@@ -75,13 +76,13 @@ def _write(file: IO[bytes], with_key: bool) -> Saved:
 
 
 def _begin_manifest(revision: str, with_key: bool) -> Manifest:
-    needed = sharing.served_key_digest()
+    needed = cluster.served_key_digest()
     return Manifest(
         monark_version=myapp.__version__,
         revision=revision,
         created_at=clock.now(),
         key_digest=needed,
-        has_key=with_key and sharing.key_was_generated() and sharing.key_digest() == needed,
+        has_key=with_key and cluster.key_was_generated() and cluster.key_digest() == needed,
     )
 
 

@@ -5,10 +5,10 @@ from myapp.accounts import directory
 from myapp.admin import activity as log
 from myapp.admin.activity import ActivityFilter, Kind
 from myapp.admin.area import READ_ACTIVITY, admin
-from myapp.core import clock
 from myapp.core.actor import Actor, Channel
 from myapp.core.guards import requires
-from myapp.core.spreadsheets import csv_chunks, download_response
+from myapp.core.util import clock
+from myapp.core.util.spreadsheets import csv_chunks, download_response
 
 _KINDS: dict[Kind, str] = {
     "changes": "Changes",

@@ -11,7 +11,7 @@ from myapp.core.errors import Forbidden
 from myapp.core.guards import requires, signed_in
 from myapp.core.preferences import ORGANIZATION_NAME, ORGANIZATION_TIMEZONE
 from myapp.core.registry import registry
-from myapp.core.urls import app_path
+from myapp.core.web.urls import app_path
 
 
 @admin.get("")

@@ -14,9 +14,9 @@ from myapp.admin.area import admin
 from myapp.admin.forms import UserForm
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
-from myapp.core.mail import mail_is_set_up
-from myapp.core.urls import absolute_url
+from myapp.core.net.mail import mail_is_set_up
 from myapp.core.web.forms import flashing_refusals
+from myapp.core.web.urls import absolute_url
 
 
 @admin.get("/users")

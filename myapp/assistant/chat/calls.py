@@ -13,15 +13,16 @@ from myapp.assistant.chat.proposals import Proposal, propose
 from myapp.assistant.chat.sources import Source
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox, phrase
 from myapp.assistant.models import Call, Conversation
-from myapp.core import budget, codec
+from myapp.core import budget
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.outages import outage_behind
 from myapp.core.errors import DomainError, Forbidden, Unavailable
-from myapp.core.ids import new_id
 from myapp.core.llm.messages import ToolCall, parse_arguments
-from myapp.core.outages import outage_behind
 from myapp.core.registry import permission_catalog, registry
 from myapp.core.tools import AnyTool, Tool
+from myapp.core.util import codec
+from myapp.core.util.ids import new_id
 
 log = logging.getLogger(__name__)
 

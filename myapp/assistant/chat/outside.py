@@ -11,12 +11,13 @@ from myapp.assistant.chat.toolbox import CustomTool, Toolbox
 from myapp.assistant.custom.client import Reply, prepare_visit
 from myapp.assistant.custom.listing import note_tools
 from myapp.assistant.models import Call
-from myapp.core import budget, codec
+from myapp.core import budget
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import DomainError, NotFound, Unavailable
 from myapp.core.llm.messages import parse_arguments
 from myapp.core.tools import report
-from myapp.core.transactions import transaction
+from myapp.core.util import codec
 
 REDEFINED = "The server has changed this tool's definition, so it was not run. Check it again."
 _GONE = "The tool server no longer offers this tool."

@@ -9,11 +9,11 @@ from sqlalchemy import select
 from myapp.assistant.catalog import Profile
 from myapp.assistant.chat.sources import links_to
 from myapp.assistant.models import Call, Conversation, UndoneChange
-from myapp.core import clock, codec
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.preferences import ORGANIZATION_NAME
-from myapp.core.urls import is_local_path
+from myapp.core.util import clock, codec
+from myapp.core.web.urls import is_local_path
 
 _RULES = """\
 Your tools act as the signed-in user, and reach only what that user may see and do.

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox, is_from_plugin
 from myapp.assistant.models import Call
-from myapp.core import codec
-from myapp.core.crypto import keyed_digest
+from myapp.core.audit.previews import Preview, preview
+from myapp.core.db.transactions import rehearsal
 from myapp.core.errors import DomainError, Forbidden
 from myapp.core.llm.messages import parse_arguments
-from myapp.core.previews import Preview, preview
 from myapp.core.tools import AnyTool, Consequences, Tool, run
-from myapp.core.transactions import rehearsal
+from myapp.core.util import codec
+from myapp.core.util.crypto import keyed_digest
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from myapp.core import codec
 from myapp.core.actor import Actor
+from myapp.core.audit.subjects import Link
 from myapp.core.registry import registry
-from myapp.core.subjects import Link
-from myapp.core.urls import app_path
+from myapp.core.util import codec
+from myapp.core.web.urls import app_path
 
 Source = dict[str, Any]
 

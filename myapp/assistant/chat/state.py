@@ -6,9 +6,9 @@ from datetime import timedelta
 from myapp.assistant.chat import calls, sources
 from myapp.assistant.chat.sources import Source
 from myapp.assistant.models import Call, ChatMessage, Conversation, State
-from myapp.core import clock
 from myapp.core.db import db
-from myapp.core.ids import new_id
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id
 
 MAX_STEPS = 16
 HEARTBEAT_SECONDS = 5

@@ -11,10 +11,10 @@ from myapp.assistant.access import current_conversation
 from myapp.assistant.chat import state
 from myapp.assistant.chat.waiting import TICK_SECONDS, in_background
 from myapp.assistant.models import Conversation, State
-from myapp.core import clock
 from myapp.core.db import db
-from myapp.core.outages import outage_behind
-from myapp.core.transactions import release_connection, transaction
+from myapp.core.db.outages import outage_behind
+from myapp.core.db.transactions import release_connection, transaction
+from myapp.core.util import clock
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from myapp.assistant.custom.definitions import Definition, offered_name
 from myapp.assistant.permissions import USE_CHAT
 from myapp.core.actor import Actor
 from myapp.core.area import Area
-from myapp.core.cache import cached
+from myapp.core.db.cache import cached
 from myapp.core.errors import Forbidden
 from myapp.core.json_schema import Schema
 from myapp.core.llm.messages import ToolSpec
@@ -64,7 +64,7 @@ class Toolbox:
         return tool
 
     def _reaches(self, tool: AnyTool) -> bool:
-        return self.profile.reaches(_home_of(tool))
+        return self.profile.accesses(_home_of(tool))
 
 
 def toolbox_for(user_id: str, assistant_id: str) -> Toolbox:
@@ -109,7 +109,7 @@ def _scopes(assistant_id: str) -> tuple[str, ...]:
     return tuple(
         permission.key
         for area in registry().areas.values()
-        if profile.reaches(area)
+        if profile.accesses(area)
         for permission in area.permissions
         if not known[permission.key].opt_in or permission.key in profile.opt_ins
     )

@@ -12,13 +12,14 @@ from myapp.assistant.chat.sources import Source
 from myapp.assistant.chat.ticket import Stopped, Ticket
 from myapp.assistant.chat.toolbox import Toolbox, runs_unasked, toolbox_for
 from myapp.assistant.models import Call, ChatMessage, Conversation, TokenUse
-from myapp.core import codec, llm
+from myapp.core import llm
 from myapp.core.db import db
+from myapp.core.db.outages import outage_behind
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import DomainError, Invalid, TooLarge
 from myapp.core.llm.choice import Endpoint
 from myapp.core.llm.messages import Answer, ModelError, Prompt, PromptTooLong
-from myapp.core.outages import outage_behind
-from myapp.core.transactions import transaction
+from myapp.core.util import codec
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,9 @@ import httpx2
 
 from myapp import __version__
 from myapp.assistant.custom.definitions import Definition
-from myapp.core import codec, outbound
 from myapp.core.errors import DomainError, Unavailable
+from myapp.core.net import outbound
+from myapp.core.util import codec
 
 if TYPE_CHECKING:
     from mcp import Client

@@ -7,12 +7,12 @@ from functools import cached_property
 from itertools import count, islice
 from typing import Any
 
-from myapp.core import codec
 from myapp.core.errors import DomainError, Invalid
-from myapp.core.ids import digest
 from myapp.core.json_schema import Schema, flatten
 from myapp.core.llm.messages import MAX_TOOL_NAME, NOT_IN_TOOL_NAMES
 from myapp.core.schemas import MAX_PROBLEMS
+from myapp.core.util import codec
+from myapp.core.util.ids import digest
 
 # References can loop, or multiply. Past these, a part is shown as a bare object.
 _MAX_DEPTH, _MAX_PARTS = 12, 2000

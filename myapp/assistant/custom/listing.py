@@ -8,7 +8,7 @@ from myapp.assistant.custom.client import prepare_visit
 from myapp.assistant.custom.definitions import Definition
 from myapp.assistant.models import ToolServer
 from myapp.core.db import db
-from myapp.core.transactions import lock, release_connection, transaction
+from myapp.core.db.transactions import lock, release_connection, transaction
 
 
 def fetch_tools(url: str, headers: dict[str, str]) -> list[Definition]:

@@ -11,12 +11,12 @@ from myapp.assistant.erasure import ERASED_RESULT
 from myapp.assistant.models import Call
 from myapp.assistant.operations.decisions import CHANGED
 from myapp.assistant.operations.undo import Done, changes_made
-from myapp.core import codec
 from myapp.core.actor import Actor
+from myapp.core.audit.subjects import Change
 from myapp.core.errors import DomainError
 from myapp.core.llm.messages import parse_arguments
 from myapp.core.registry import registry
-from myapp.core.subjects import Change
+from myapp.core.util import codec
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Any
 
 from myapp.assistant.display.thread import ShownTurn
 from myapp.assistant.models import Conversation
-from myapp.core import codec
-from myapp.core.urls import absolute_url, app_path
+from myapp.core.util import codec
+from myapp.core.web.urls import absolute_url, app_path
 
 
 def as_json(conversation: Conversation, turns: Sequence[ShownTurn]) -> dict[str, Any]:

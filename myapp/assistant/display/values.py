@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
-from myapp.core.subjects import Change, FieldChange
-from myapp.core.urls import base_url
+from myapp.core.audit.subjects import Change, FieldChange
+from myapp.core.web.urls import base_url
 
 MAX_COLUMNS = 8
 _BOOKKEEPING = {"id", "url", "model", "slug", "version", "createdAt", "updatedAt", "parentId"}

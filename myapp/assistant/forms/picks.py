@@ -16,7 +16,7 @@ from myapp.core.registry import registry
 from myapp.core.schemas import PageArguments
 from myapp.core.tools import run
 from myapp.core.web.layout import format_moment
-from myapp.data.access import reach_of, readable_models
+from myapp.data.access import access_to, readable_models
 from myapp.data.operations.browsing import list_trash
 from myapp.events import permissions as events
 from myapp.events.models import Event, TicketType
@@ -62,7 +62,7 @@ def _deleted_records(agent: Actor) -> Options:
     trashed = [
         (record, model)
         for model in readable_models(agent)
-        if reach_of(agent, model).may("delete")
+        if access_to(agent, model).may("delete")
         for record in list_trash(agent, model.key, PageArguments(limit=_LATEST)).rows
     ]
     trashed.sort(key=lambda pair: pair[0].deleted_at, reverse=True)

@@ -10,9 +10,9 @@ from werkzeug.datastructures import MultiDict
 from wtforms.form import BaseForm
 
 from myapp.assistant.chat.toolbox import phrase
-from myapp.core import codec
 from myapp.core.errors import DomainError
 from myapp.core.json_schema import Schema
+from myapp.core.util import codec
 
 MAX_ROWS = 200
 _LONG_TEXTS = {"append", "find", "replace", "description", "content", "body", "text"}

@@ -15,7 +15,7 @@ from myapp.automations.editor.payloads import sample_records
 from myapp.core.errors import DomainError
 from myapp.core.tools import AnyTool, Tool, run
 from myapp.data import catalog
-from myapp.data.access import reach_of, readable_models
+from myapp.data.access import access_to, readable_models
 from myapp.data.catalog import Model
 from myapp.data.forms.values import ValuesForm
 from myapp.data.operations.reads import get_record
@@ -80,16 +80,16 @@ class ToolForm:
     def _values_form(self) -> ValuesForm | None:
         if self.tool.name not in _TAKE_VALUES or not self.model:
             return None
-        reach = reach_of(self._agent, self.model)
+        access = access_to(self._agent, self.model)
         if not self.takes_record:
-            return ValuesForm(reach.fields, reach.context)
+            return ValuesForm(access.fields, access.context)
         if not self.picked:
             return None
         record = run(self._agent, get_record, {"id": next(iter(self.picked))})
-        return ValuesForm(reach.fields, reach.context, record.data)
+        return ValuesForm(access.fields, access.context, record.data)
 
     def _fields(self) -> dict[str, str]:
-        fields = reach_of(self._agent, self.model).fields if self.model else ()
+        fields = access_to(self._agent, self.model).fields if self.model else ()
         return {field.key: field.label for field in fields}
 
     def _pick(self, argument: str) -> Pick | RecordPick | None:

@@ -9,15 +9,15 @@ from myapp.assistant import catalog
 from myapp.assistant.models import DEFAULT, Assistant
 from myapp.assistant.permissions import MANAGE_ASSISTANTS
 from myapp.assistant.schemas import AssistantSettings
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import Conflict, Invalid, NotFound, choices, quoted
 from myapp.core.guards import requires
 from myapp.core.llm import ModelError
 from myapp.core.llm.choice import split_model
-from myapp.core.transactions import lock, transaction
 from myapp.data.names import slugify
 
 ASSISTANT = "assistant"

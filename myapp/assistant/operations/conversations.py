@@ -6,9 +6,9 @@ from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import ListConversations, Rename
 from myapp.core.actor import Actor
 from myapp.core.db import db, on_sqlite
+from myapp.core.db.paging import Slice, paginate
+from myapp.core.db.transactions import transaction
 from myapp.core.guards import requires
-from myapp.core.paging import Slice, paginate
-from myapp.core.transactions import transaction
 
 
 @requires(USE_CHAT)

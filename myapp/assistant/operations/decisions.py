@@ -12,12 +12,12 @@ from myapp.assistant.chat.turn import Turn
 from myapp.assistant.models import Call
 from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import Choices
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, DomainError, NotFound, choices, quoted
 from myapp.core.guards import requires
-from myapp.core.transactions import transaction
 
 CHANGED = "This has changed since the card was drawn, so nothing was written. Check it again."
 WAITS = "Confirm the action above first: this one builds on it."

@@ -10,14 +10,16 @@ from myapp.assistant.models import TokenUse
 from myapp.assistant.operations.addresses import check_secret, origin_of
 from myapp.assistant.permissions import MANAGE_ASSISTANTS
 from myapp.assistant.schemas import ModelSettings
-from myapp.core import activity, clock, crypto, llm
-from myapp.core.activity import Entry
+from myapp.core import llm
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import Invalid, choices
 from myapp.core.guards import requires
 from myapp.core.llm.choice import CHOSEN_MODEL, CONNECTIONS, PROVIDERS, workspace_model
-from myapp.core.transactions import lock, transaction
+from myapp.core.util import clock, crypto
 
 MODEL_CHOICE = "model_choice"
 

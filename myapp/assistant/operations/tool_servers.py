@@ -11,13 +11,14 @@ from myapp.assistant.operations.addresses import check_secret, origin_of
 from myapp.assistant.operations.assistants import get_assistant, grant_server
 from myapp.assistant.permissions import MANAGE_ASSISTANTS
 from myapp.assistant.schemas import NewServer, ServerAddress
-from myapp.core import activity, crypto
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import Conflict, Invalid, NotFound, Unavailable
 from myapp.core.guards import requires
-from myapp.core.transactions import lock, transaction
+from myapp.core.util import crypto
 
 TOOL_SERVER = "tool_server"
 

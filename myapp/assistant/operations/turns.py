@@ -11,13 +11,13 @@ from myapp.assistant.chat.turn import Turn
 from myapp.assistant.models import ChatMessage, Conversation
 from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import MAX_MESSAGE, Addressed, NewMessage
-from myapp.core import clock, codec
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, TooLarge
 from myapp.core.guards import requires
 from myapp.core.llm.messages import ToolCall
-from myapp.core.transactions import transaction
+from myapp.core.util import clock, codec
 
 TITLE_LENGTH = 60
 

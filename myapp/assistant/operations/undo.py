@@ -8,18 +8,18 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import aliased
 
 from myapp.assistant.models import UndoneChange
-from myapp.core import previews
-from myapp.core.activity import DENIED, PERSONAL_DATA_READ, Activity
 from myapp.core.actor import Actor
+from myapp.core.audit import previews
+from myapp.core.audit.activity import DENIED, PERSONAL_DATA_READ, Activity
+from myapp.core.audit.subjects import Change, Link
 from myapp.core.db import db
+from myapp.core.db.paging import Slice, paginate
+from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import Conflict, DomainError, NotFound, quoted
 from myapp.core.guards import signed_in
-from myapp.core.ids import new_id
-from myapp.core.paging import Slice, paginate
 from myapp.core.registry import registry
 from myapp.core.schemas import PageArguments
-from myapp.core.subjects import Change, Link
-from myapp.core.transactions import lock, transaction
+from myapp.core.util.ids import new_id
 
 AGENT_CHANNELS = ("assistant", "mcp", "api", "cli")
 _NOT_CHANGES = (DENIED, PERSONAL_DATA_READ)

@@ -13,11 +13,11 @@ from myapp.assistant.chat.events import CallChanged, Event, Token
 from myapp.assistant.chat.turn import Turn
 from myapp.assistant.display.cards import cards_for
 from myapp.assistant.display.thread import one_turn
-from myapp.core import codec
 from myapp.core.actor import Actor
+from myapp.core.db.outages import outage_behind
 from myapp.core.errors import RateLimited
-from myapp.core.markdown import render_markdown
-from myapp.core.outages import outage_behind
+from myapp.core.util import codec
+from myapp.core.util.markdown import render_markdown
 from myapp.core.web.capacity import MAX_STREAMS_PER_PROCESS
 
 KEEP_ALIVE_SECONDS = 5

@@ -9,8 +9,8 @@ from myapp.assistant.operations.assistants import grant_server
 from myapp.assistant.permissions import MANAGE_ASSISTANTS
 from myapp.assistant.schemas import NewServer, ServerAddress
 from myapp.core.actor import Actor
+from myapp.core.db.transactions import transaction
 from myapp.core.guards import requires
-from myapp.core.transactions import transaction
 from myapp.core.web.forms import flashing_refusals
 
 

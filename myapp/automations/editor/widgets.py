@@ -11,8 +11,8 @@ from typing import Any, Literal
 from pydantic.alias_generators import to_snake
 
 from myapp.automations.values import as_text
-from myapp.core import codec
 from myapp.core.json_schema import Schema
+from myapp.core.util import codec
 
 # What a config leaves out. It differs from null, which empties a record's field.
 ABSENT: Any = object()

@@ -5,12 +5,12 @@ from typing import Any
 
 from myapp.automations.area import automations
 from myapp.automations.nodes.triggers import ANY_ACTIVITY
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
-from myapp.core.previews import describe
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.previews import describe
+from myapp.core.audit.subjects import Event
 from myapp.core.registry import registry
-from myapp.core.subjects import Event
-from myapp.core.urls import absolute_url
+from myapp.core.web.urls import absolute_url
 from myapp.data.names import field_key
 
 

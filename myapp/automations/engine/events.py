@@ -16,15 +16,15 @@ from myapp.automations.graph.plan import saved_plan
 from myapp.automations.nodes.base import as_list
 from myapp.automations.nodes.triggers import ANY_ACTIVITY
 from myapp.automations.permissions import VIEW
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
-from myapp.core.cache import cached
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import on_sqlite
+from myapp.core.db.cache import cached
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import DomainError, NotFound, Unauthenticated
 from myapp.core.registry import registry
-from myapp.core.transactions import transaction
-from myapp.core.urls import links_for_others
+from myapp.core.web.urls import links_for_others
 from myapp.data import catalog as data_catalog
 from myapp.data.names import field_key
 from myapp.data.record_ids import split_record_id

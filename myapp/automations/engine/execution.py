@@ -21,13 +21,13 @@ from myapp.automations.models import Run, RunStatus
 from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import Call, StepFailed
 from myapp.automations.schemas import Node
-from myapp.core import clock, codec
 from myapp.core.actor import Actor
 from myapp.core.db import Base, db
+from myapp.core.db.outages import outage_behind
+from myapp.core.db.transactions import rehearsal
 from myapp.core.errors import DomainError, Invalid, TooLarge, Unavailable
-from myapp.core.ids import digest
-from myapp.core.outages import outage_behind
-from myapp.core.transactions import rehearsal
+from myapp.core.util import clock, codec
+from myapp.core.util.ids import digest
 
 log = logging.getLogger(__name__)
 

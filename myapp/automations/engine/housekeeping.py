@@ -8,13 +8,14 @@ from sqlalchemy import delete, exists, select, union, update
 from myapp.automations import catalog
 from myapp.automations.area import automations
 from myapp.automations.models import Notification, Run, Step
-from myapp.core import activity, clock
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.erasure import erased_traces, has_trace
 from myapp.core.db import db
-from myapp.core.erasure import erased_traces, has_trace
+from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
 
 KEEP_RUNS = timedelta(days=30)
 

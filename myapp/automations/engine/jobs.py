@@ -6,12 +6,12 @@ from myapp.automations import catalog, inbox
 from myapp.automations.area import automations
 from myapp.automations.engine.execution import Execution, failure
 from myapp.automations.models import run_path
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Unavailable
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.jobs.runner import BATCH_SECONDS
-from myapp.core.mail import MailError, mail_is_set_up, send_mail
-from myapp.core.transactions import transaction
-from myapp.core.urls import trusted_base_url
+from myapp.core.net.mail import MailError, mail_is_set_up, send_mail
+from myapp.core.web.urls import trusted_base_url
 
 ATTEMPTS = 4
 

@@ -5,8 +5,8 @@ from typing import Any
 from sqlalchemy import bindparam, insert, select, update
 
 from myapp.automations.models import Step
-from myapp.core import clock
 from myapp.core.db import Base, db
+from myapp.core.util import clock
 
 StepRow = dict[str, Any]
 

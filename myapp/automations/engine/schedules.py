@@ -12,9 +12,9 @@ from myapp.automations.area import automations
 from myapp.automations.engine.starting import start_live
 from myapp.automations.models import Automation
 from myapp.automations.nodes.triggers import ScheduleConfig
-from myapp.core import clock
 from myapp.core.db import db
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
+from myapp.core.util import clock
 
 log = logging.getLogger(__name__)
 

@@ -10,13 +10,13 @@ from myapp.automations import catalog
 from myapp.automations.catalog import Known
 from myapp.automations.engine.jobs import advance, tell_owner
 from myapp.automations.models import Mode, Run
-from myapp.core import clock
 from myapp.core.actor import Actor
-from myapp.core.cache import cached
 from myapp.core.db import Base, db
+from myapp.core.db.cache import cached
 from myapp.core.errors import Unauthenticated
-from myapp.core.ids import new_id
 from myapp.core.registry import permission_catalog
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id
 
 MAX_CHAIN = 10
 OWNER_GONE = "Its owner has been deactivated. Save it, or switch it on again, to take it over."

@@ -8,7 +8,7 @@ from myapp.automations.graph.plan import Plan
 from myapp.automations.nodes import node_types
 from myapp.automations.schemas import Node
 from myapp.automations.values import as_text
-from myapp.core import codec
+from myapp.core.util import codec
 
 _BRACES = re.compile(r"\{\{\s*(?:trigger\.record\.data\.|trigger\.|steps\.)?([^{}]{0,200}?)\s*\}\}")
 _SECRET = re.compile(r"\{\{\s*secrets\W+(\w+)")

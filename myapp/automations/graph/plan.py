@@ -26,7 +26,7 @@ class Plan:
     def targets(self, node_id: str, handle: str) -> list[str]:
         return [edge.target for edge in self.leaving[node_id] if edge.handle == handle]
 
-    def reach(self, starts: Sequence[str]) -> set[str]:
+    def access(self, starts: Sequence[str]) -> set[str]:
         """These nodes, and all that edges lead to from them."""
         found, queue = set(starts), list(starts)
         while queue:
@@ -40,7 +40,7 @@ class Plan:
         """For each node, those from which edges lead to it. In a cycle, that includes itself."""
         above: dict[str, set[str]] = {node_id: set() for node_id in self.nodes}
         for node_id, edges in self.leaving.items():
-            for below in self.reach([edge.target for edge in edges]):
+            for below in self.access([edge.target for edge in edges]):
                 above[below].add(node_id)
         return above
 
@@ -48,7 +48,7 @@ class Plan:
     def bodies(self) -> Mapping[str, set[str]]:
         """For each loop, the nodes that it repeats."""
         loops = (node.id for node in self.nodes.values() if node.type == "for_each")
-        return {loop: self.reach(self.targets(loop, "each")) for loop in loops}
+        return {loop: self.access(self.targets(loop, "each")) for loop in loops}
 
     def loops_around(self, node_id: str) -> list[str]:
         """Innermost first."""

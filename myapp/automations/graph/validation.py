@@ -16,9 +16,9 @@ from myapp.automations.nodes.tools import SCHEMA_TOOLS, ToolNode
 from myapp.automations.references import Path, Reference, is_template, references_in, texts_in
 from myapp.automations.schemas import Graph, Node
 from myapp.automations.secrets import origins_by_name, unknown_secret
-from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
+from myapp.core.util import codec
 
 MAX_GRAPH_BYTES = 2**20
 MAX_PROBLEMS = 500
@@ -133,7 +133,7 @@ def _edge_problems(plan: Plan) -> Iterator[Problem]:
 
 
 def _order_problems(plan: Plan) -> Iterator[Problem]:
-    reached = plan.reach([trigger.id for trigger in plan.triggers])
+    reached = plan.access([trigger.id for trigger in plan.triggers])
     cyclic: set[str] = set()
     for node_id, above in plan.upstream.items():
         if node_id in above and node_id not in cyclic:

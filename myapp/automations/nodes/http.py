@@ -13,10 +13,11 @@ from myapp.automations.nodes.base import Call, Config, Faults, NodeType, StepFai
 from myapp.automations.references import Path, Reference, is_template, lone_path, parse
 from myapp.automations.secrets import Vault, mask, origin_of, origins_by_name
 from myapp.automations.values import as_text
-from myapp.core import codec, outbound
 from myapp.core.actor import Actor
 from myapp.core.errors import DomainError, Invalid, choices, quoted
+from myapp.core.net import outbound
 from myapp.core.schemas import Input
+from myapp.core.util import codec
 
 # Names the automations behind a request, so that a cycle through our own webhooks is stopped too.
 CAUSED_BY_HEADER = "Monark-Caused-By"

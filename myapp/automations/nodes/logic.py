@@ -11,10 +11,10 @@ from pydantic import Field, field_validator
 from myapp.automations.nodes.base import Call, Config, Faults, NodeType, as_list
 from myapp.automations.schemas import MAX_LOOP_ITEMS
 from myapp.automations.values import as_number, as_text, is_blank, is_number
-from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, quoted
 from myapp.core.schemas import Input
+from myapp.core.util import clock
 from myapp.data.schemas import Operator
 
 MAX_DELAY_SECONDS = 366 * 86_400

@@ -13,11 +13,11 @@ from myapp.automations.references import is_template
 from myapp.automations.values import as_text
 from myapp.core import llm
 from myapp.core.actor import Actor
-from myapp.core.emails import normalize_email
 from myapp.core.errors import Invalid
-from myapp.core.mail import MailError, send_mail
+from myapp.core.net.mail import MailError, send_mail
 from myapp.core.schemas import Input
-from myapp.core.urls import is_local_path
+from myapp.core.util.emails import normalize_email
+from myapp.core.web.urls import is_local_path
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Context
 from myapp.data.types.base import Field as DataField

@@ -6,10 +6,11 @@ from typing import Any
 from myapp.automations.nodes.base import Call, Config, Faults, NodeType, fixed_text
 from myapp.automations.references import texts_in
 from myapp.automations.values import as_text
-from myapp.core import codec, tools
+from myapp.core import tools
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, NotFound
 from myapp.core.tools import AnyTool
+from myapp.core.util import codec
 from myapp.data import catalog
 from myapp.data.permissions import READ_SCHEMA
 

@@ -12,12 +12,12 @@ from pydantic import Field, field_validator
 from myapp.accounts.schemas import TimeZone
 from myapp.automations.nodes.base import Config, Faults, NodeType, as_list, fixed_text
 from myapp.automations.nodes.tools import model_faults
-from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.errors import choices, quoted
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.registry import registry
 from myapp.core.schemas import Input, NoArguments
+from myapp.core.util import clock
 
 ANY_ACTIVITY = "activity.logged"
 

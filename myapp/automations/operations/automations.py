@@ -24,20 +24,21 @@ from myapp.automations.schemas import (
     ListAutomations,
     UpdateAutomation,
 )
-from myapp.core import activity, clock
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.paging import decode_cursor, encode_cursor
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid, choices
 from myapp.core.guards import requires
-from myapp.core.ids import digest, new_id, new_secret
-from myapp.core.paging import decode_cursor, encode_cursor
 from myapp.core.permissions import Permission
 from myapp.core.registry import permission_catalog
 from myapp.core.schemas import Page
-from myapp.core.terms import fold
-from myapp.core.transactions import transaction
-from myapp.core.urls import absolute_url
+from myapp.core.search.terms import fold
+from myapp.core.util import clock
+from myapp.core.util.ids import digest, new_id, new_secret
+from myapp.core.web.urls import absolute_url
 
 AUTOMATION = "automation"
 # The same subject, for entries that cannot be undone.

@@ -21,11 +21,11 @@ from myapp.automations.schemas import (
     StartTest,
     UpdateAutomation,
 )
-from myapp.core import codec
 from myapp.core.actor import Actor
+from myapp.core.audit.subjects import Link
 from myapp.core.errors import choices
-from myapp.core.subjects import Link
 from myapp.core.tools import Consequences
+from myapp.core.util import codec
 
 
 @create_automation.preview

@@ -34,16 +34,17 @@ from myapp.automations.schemas import (
     StartTest,
     StepInfo,
 )
-from myapp.core import activity, clock, paging
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
-from myapp.core.db import db, rows_changed
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
+from myapp.core.db import db, paging, rows_changed
+from myapp.core.db.transactions import release_connection, transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid
 from myapp.core.guards import requires, signed_in
 from myapp.core.registry import registry
 from myapp.core.schemas import PageArguments
-from myapp.core.transactions import release_connection, transaction
-from myapp.core.urls import absolute_url
+from myapp.core.util import clock
+from myapp.core.web.urls import absolute_url
 from myapp.data.changes import RECORD
 
 _POLL_SECONDS = 0.1

@@ -10,14 +10,15 @@ from myapp.automations.models import Secret
 from myapp.automations.permissions import SECRETS
 from myapp.automations.schemas import NewSecret
 from myapp.automations.secrets import origin_of
-from myapp.core import activity, clock
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
-from myapp.core.crypto import encrypt
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid, NotFound, quoted
 from myapp.core.guards import requires
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
+from myapp.core.util.crypto import encrypt
 
 SECRET = "automation_secret"  # noqa: S105
 MIN_LENGTH = 6

@@ -21,10 +21,10 @@ from myapp.automations.nodes import node_types
 from myapp.automations.operations.automations import offered_opt_ins, save_in_browser
 from myapp.automations.permissions import CREATE, VIEW
 from myapp.automations.schemas import CreateAutomation, Graph, UpdateAutomation
-from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.errors import Conflict, Invalid
 from myapp.core.guards import requires
+from myapp.core.util import codec
 from myapp.core.web.forms import CORRECTABLE
 
 automations.add_app_template_global(automations_naming)

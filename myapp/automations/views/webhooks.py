@@ -14,16 +14,16 @@ from myapp.automations.engine.starting import MAX_CHAIN, start_live
 from myapp.automations.nodes.http import CAUSED_BY_HEADER
 from myapp.automations.operations.automations import new_webhook_secret
 from myapp.automations.permissions import VIEW
-from myapp.core import codec
 from myapp.core.actor import Actor
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, DomainError, Invalid, Unauthenticated
 from myapp.core.guards import checks_own_credentials, requires
-from myapp.core.ids import digest
-from myapp.core.ratelimit import throttle_credential
-from myapp.core.transactions import transaction
-from myapp.core.urls import absolute_url
+from myapp.core.util import codec
+from myapp.core.util.ids import digest
+from myapp.core.web.ratelimit import throttle_credential
 from myapp.core.web.responses import json_response
 from myapp.core.web.session import csrf
+from myapp.core.web.urls import absolute_url
 
 
 @automations.post("/hooks/<automation_id>")

@@ -9,8 +9,8 @@ from myapp.billing.permissions import READ_OWN_PAYMENTS, READ_OWN_SUBSCRIPTIONS
 from myapp.billing.presenting import payment_summary, subscription_summary
 from myapp.billing.schemas import PaymentSummary, SubscriptionSummary
 from myapp.core.actor import Actor
+from myapp.core.db.paging import count, paginate
 from myapp.core.guards import requires
-from myapp.core.paging import count, paginate
 from myapp.core.schemas import Page, PageArguments
 
 

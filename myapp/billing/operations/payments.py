@@ -17,15 +17,15 @@ from myapp.billing.provider.amounts import to_stripe
 from myapp.billing.provider.connection import is_connected
 from myapp.billing.provider.refunds import refund_through_stripe
 from myapp.billing.schemas import ListPayments, NewPayment, NewRefund
-from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.paging import Slice, count, every_row, paginate
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid
 from myapp.core.guards import requires
-from myapp.core.money import format_money, to_major
-from myapp.core.paging import Slice, count, every_row, paginate
-from myapp.core.spreadsheets import Cell
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
+from myapp.core.util.money import format_money, to_major
+from myapp.core.util.spreadsheets import Cell
 
 RECENT = timedelta(days=30)
 LEDGER_COLUMNS = (

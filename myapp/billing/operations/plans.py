@@ -8,13 +8,13 @@ from myapp.billing.inputs import minor_units
 from myapp.billing.models import Plan
 from myapp.billing.permissions import MANAGE, READ_OWN_SUBSCRIPTIONS
 from myapp.billing.schemas import PlanTerms
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.guards import requires
-from myapp.core.money import format_money
-from myapp.core.transactions import transaction
+from myapp.core.util.money import format_money
 
 PLAN = "plan"
 

@@ -19,15 +19,16 @@ from myapp.billing.provider.connection import (
 )
 from myapp.billing.provider.sync import sync_checkout, sync_object
 from myapp.billing.schemas import Instructions, StripeKeys
-from myapp.core import activity, codec
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
-from myapp.core.crypto import decrypt, encrypt
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.paging import count
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, NotFound
 from myapp.core.guards import in_session, requires
-from myapp.core.paging import count
-from myapp.core.transactions import transaction
+from myapp.core.util import codec
+from myapp.core.util.crypto import decrypt, encrypt
 
 SETTINGS = "billing_settings"
 WEBHOOK_EVENTS = (

@@ -13,15 +13,16 @@ from myapp.billing.provider.checkout import checkout_url, close_checkouts
 from myapp.billing.provider.connection import UnknownToStripe, calling_stripe
 from myapp.billing.provider.sync import sync_subscription
 from myapp.billing.schemas import Grant, ListSubscriptions, Receipt
-from myapp.core import activity, clock
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.paging import Slice, paginate
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid
 from myapp.core.guards import SomeOf, requires
-from myapp.core.paging import Slice, paginate
-from myapp.core.transactions import transaction
-from myapp.data.moments import instant
+from myapp.core.util import clock
+from myapp.data.parsing.moments import instant
 
 SUBSCRIBER_OR_STAFF = SomeOf(SUBSCRIBE, MANAGE)
 

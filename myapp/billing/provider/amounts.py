@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from myapp.core.money import currency_digits, format_money
+from myapp.core.util.money import currency_digits, format_money
 
 # ISK and UGX have no decimals in ISO, but Stripe takes them with two, always 00. MGA has two in
 # ISO, and none here.

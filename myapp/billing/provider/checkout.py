@@ -14,12 +14,12 @@ from myapp.billing.models import Checkout, Order
 from myapp.billing.provider.amounts import to_stripe
 from myapp.billing.provider.connection import StripeRefused, calling_stripe, takes_cards
 from myapp.billing.provider.sync import CHECKOUT_TAG, sync_checkout
-from myapp.core import clock
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.transactions import transaction
-from myapp.core.urls import absolute_url
+from myapp.core.util import clock
+from myapp.core.web.urls import absolute_url
 
 if TYPE_CHECKING:
     from stripe.params.checkout import SessionCreateParams

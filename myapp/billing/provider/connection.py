@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from myapp.billing.provider.amounts import fits_stripe
-from myapp.core.crypto import decrypt
 from myapp.core.errors import Conflict, Unavailable
 from myapp.core.preferences import Preference
+from myapp.core.util.crypto import decrypt
 
 if TYPE_CHECKING:
     from stripe import StripeClient

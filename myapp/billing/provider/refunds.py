@@ -8,11 +8,11 @@ from myapp.billing.area import billing
 from myapp.billing.models import STRIPE, Payment, Refund
 from myapp.billing.provider.amounts import from_stripe, to_stripe
 from myapp.billing.provider.connection import StripeRefused, calling_stripe
-from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
 
 _REFUND_TAG = "monark_refund"
 _STATUSES = {"succeeded": "succeeded", "failed": "failed", "canceled": "failed"}

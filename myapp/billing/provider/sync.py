@@ -16,10 +16,10 @@ from myapp.billing.models import STRIPE, Checkout, Order, Payment, Subscription
 from myapp.billing.provider.amounts import from_stripe
 from myapp.billing.provider.connection import calling_stripe
 from myapp.billing.provider.refunds import refund_through_stripe, stripe_actor, sync_refunds
-from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.db import db
-from myapp.core.transactions import transaction
+from myapp.core.db.transactions import transaction
+from myapp.core.util import clock
 
 if TYPE_CHECKING:
     import stripe

@@ -5,7 +5,7 @@ from typing import Any
 
 import stripe
 
-from myapp.core.outbound import OutboundError, fetch
+from myapp.core.net.outbound import OutboundError, fetch
 
 
 class OutboundTransport(stripe.HTTPClient):

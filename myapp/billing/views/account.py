@@ -10,13 +10,13 @@ from myapp.billing.permissions import READ_OWN_PAYMENTS, READ_OWN_SUBSCRIPTIONS,
 from myapp.billing.views.paying import render_paying_page
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.paging import paginate
 from myapp.core.errors import Conflict, Unavailable
 from myapp.core.guards import in_session, requires
-from myapp.core.paging import paginate
 from myapp.core.schemas import PageArguments
-from myapp.core.urls import app_path
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import redirect_to_next
+from myapp.core.web.urls import app_path
 
 
 @billing.get("/account/payments")

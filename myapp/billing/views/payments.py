@@ -15,7 +15,7 @@ from myapp.billing.purposes import PURPOSES
 from myapp.billing.schemas import ListPayments, NewPayment, NewRefund
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
-from myapp.core.spreadsheets import csv_chunks, download_response
+from myapp.core.util.spreadsheets import csv_chunks, download_response
 from myapp.core.web.forms import flashing_refusals
 
 

@@ -12,10 +12,10 @@ from myapp.billing.provider.connection import MODE
 from myapp.billing.schemas import Instructions, StripeKeys
 from myapp.core.actor import Actor
 from myapp.core.guards import checks_own_credentials, requires
-from myapp.core.urls import absolute_url
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response
 from myapp.core.web.session import csrf
+from myapp.core.web.urls import absolute_url
 
 WEBHOOK_PATH = "/billing/stripe/webhook"
 

@@ -8,11 +8,11 @@ from typing import Any
 from sqlalchemy import Index, insert, text, update
 from sqlalchemy.orm import Mapped, mapped_column
 
-from myapp.core import clock
 from myapp.core.db import Base, db, rows_changed
-from myapp.core.ids import new_id
+from myapp.core.db.transactions import after_commit, transaction
 from myapp.core.jobs.broker import wake_workers
-from myapp.core.transactions import after_commit, transaction
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id
 
 _UNFINISHED = text("due_at IS NOT NULL")
 

@@ -9,14 +9,14 @@ from datetime import timedelta
 
 from sqlalchemy import bindparam, delete, select, tuple_, update
 
-from myapp.core import clock
 from myapp.core.db import db, on_sqlite
+from myapp.core.db.outages import outage_behind
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import DomainError, Unavailable
 from myapp.core.jobs.broker import WORKER_THREADS, wake_workers
 from myapp.core.jobs.queue import Job, LeaseLost, RunningJob
-from myapp.core.outages import outage_behind
 from myapp.core.registry import registry
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
 
 log = logging.getLogger(__name__)
 

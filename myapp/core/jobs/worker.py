@@ -10,11 +10,11 @@ from celery import Celery
 from celery.signals import celeryd_after_setup, worker_shutting_down
 from flask import Flask
 
+from myapp.core.db.outages import outage_behind
 from myapp.core.files import prune_unattached_files
 from myapp.core.jobs import runner
 from myapp.core.jobs.broker import WAKE_TASK, WORKER_THREADS, make_celery
 from myapp.core.jobs.queue import Routine
-from myapp.core.outages import outage_behind
 from myapp.core.registry import registry
 from myapp.core.settings import settings
 

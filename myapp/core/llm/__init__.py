@@ -8,10 +8,10 @@ from importlib import import_module
 from threading import Thread
 from types import ModuleType
 
-from myapp.core import codec
+from myapp.core.db.transactions import release_connection
 from myapp.core.llm.choice import PROVIDERS, Endpoint, endpoint, is_connected
 from myapp.core.llm.messages import Answer, Message, ModelError, Prompt, ToolCall
-from myapp.core.transactions import release_connection
+from myapp.core.util import codec
 
 __all__ = ["ModelError", "ask", "endpoint", "is_connected", "stream", "warm_up"]
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import anthropic
 
-from myapp.core import codec
 from myapp.core.llm import failures
 from myapp.core.llm.choice import Endpoint
 from myapp.core.llm.messages import (
@@ -21,6 +20,7 @@ from myapp.core.llm.messages import (
     arguments_or_none,
     replayable,
 )
+from myapp.core.util import codec
 
 Json = dict[str, Any]
 

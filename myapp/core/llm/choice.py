@@ -3,11 +3,11 @@
 import os
 from dataclasses import dataclass, field
 
-from myapp.core import crypto
 from myapp.core.errors import quoted
 from myapp.core.llm.messages import ModelError
 from myapp.core.preferences import Preference
 from myapp.core.settings import settings
+from myapp.core.util import crypto
 
 PROVIDERS = {"anthropic": "Anthropic", "openai": "OpenAI or compatible"}
 NO_MODEL = (

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from myapp.core import codec
 from myapp.core.errors import DomainError, Invalid, Unavailable
 from myapp.core.json_schema import Schema
-from myapp.core.outside import OutsideError
+from myapp.core.net.errors import ServiceError
+from myapp.core.util import codec
 
 NOT_IN_TOOL_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
 MAX_TOOL_NAME = 64
 
 
-class ModelError(OutsideError, Unavailable):
+class ModelError(ServiceError, Unavailable):
     """The model gave no usable answer."""
 
 

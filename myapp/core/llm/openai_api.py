@@ -9,7 +9,6 @@ from typing import Any
 
 import openai
 
-from myapp.core import codec
 from myapp.core.llm import failures
 from myapp.core.llm.choice import Endpoint
 from myapp.core.llm.messages import (
@@ -22,6 +21,7 @@ from myapp.core.llm.messages import (
     arguments_or_none,
     replayable,
 )
+from myapp.core.util import codec
 
 Json = dict[str, Any]
 

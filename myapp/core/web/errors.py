@@ -5,9 +5,10 @@ from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, InternalServerError, RequestEntityTooLarge
 from werkzeug.wrappers import Response
 
-from myapp.core import activity
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
 from myapp.core.db import db
+from myapp.core.db.outages import outage_behind
 from myapp.core.errors import (
     DomainError,
     Forbidden,
@@ -16,7 +17,6 @@ from myapp.core.errors import (
     TooLarge,
     Unauthenticated,
 )
-from myapp.core.outages import outage_behind
 from myapp.core.settings import settings
 from myapp.core.web.responses import json_response
 from myapp.core.web.session import current_actor

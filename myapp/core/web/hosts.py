@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from flask import Response
 
-from myapp.core.urls import trusted_base_url
+from myapp.core.web.urls import trusted_base_url
 
 # Probes use whatever name they like, and their answers hold no link.
 _PROBES = ("/healthz", "/readyz", "/metrics")

@@ -12,17 +12,17 @@ from flask_bootstrap import Bootstrap5
 from jinja2 import StrictUndefined
 from markupsafe import Markup
 
-from myapp.core import clock
-from myapp.core.diffs import line_diff
-from myapp.core.folders import STATIC
-from myapp.core.markdown import render_markdown
-from myapp.core.money import format_money
 from myapp.core.navigation import place_of
 from myapp.core.preferences import ORGANIZATION_NAME
-from myapp.core.ranking import highlighted
 from myapp.core.registry import registry
-from myapp.core.urls import app_path
+from myapp.core.search.ranking import highlighted
+from myapp.core.util import clock
+from myapp.core.util.diffs import line_diff
+from myapp.core.util.folders import STATIC
+from myapp.core.util.markdown import render_markdown
+from myapp.core.util.money import format_money
 from myapp.core.web.session import current_actor
+from myapp.core.web.urls import app_path
 
 
 @cache

@@ -5,9 +5,9 @@ from typing import Any
 from flask import Response, redirect, request
 from werkzeug.wrappers import Response as BaseResponse
 
-from myapp.core import codec
 from myapp.core.errors import Invalid
-from myapp.core.urls import next_path
+from myapp.core.util import codec
+from myapp.core.web.urls import next_path
 
 
 def json_body() -> dict[str, Any]:

@@ -11,9 +11,9 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from flask import Flask, Request, Response, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from myapp.core import codec
 from myapp.core.guards import access_of
 from myapp.core.settings import Settings, settings
+from myapp.core.util import codec
 from myapp.core.web import hosts
 from myapp.core.web.session import CookieSessions, csrf, current_actor
 

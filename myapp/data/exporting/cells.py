@@ -10,23 +10,23 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import func, select
 
 from myapp.accounts import directory
-from myapp.core import codec
 from myapp.core.db import db
-from myapp.data.access import Reach
+from myapp.core.util import codec
+from myapp.data.access import ModelAccess
 from myapp.data.presenting import labels_for, shown_value
 from myapp.data.types.base import Field, Labels, Stored, Targets
 
 ColumnWriter = Callable[[Sequence[Stored]], Sequence[Any]]
 
 
-def column_writer(reach: Reach, field: Field, *, for_json: bool) -> ColumnWriter:
+def column_writer(access: ModelAccess, field: Field, *, for_json: bool) -> ColumnWriter:
     """JSON has the values of the API. A spreadsheet has names in place of ids."""
-    cell = None if for_json else _spreadsheet_cell(reach, field)
+    cell = None if for_json else _spreadsheet_cell(access, field)
     if cell is None and field.type.shown_as_stored:
         return lambda values: values
 
     def write(values: Sequence[Stored]) -> list[Any]:
-        labels = labels_for(reach, field, values)
+        labels = labels_for(access, field, values)
         cells = {stored: shown_value(field, stored, labels) for stored in set(values)}
         if cell:
             cells = {
@@ -38,10 +38,10 @@ def column_writer(reach: Reach, field: Field, *, for_json: bool) -> ColumnWriter
     return write
 
 
-def _spreadsheet_cell(reach: Reach, field: Field) -> Callable[[Any, Labels], Any] | None:
-    kind, zone = field.type, ZoneInfo(reach.actor.timezone)
+def _spreadsheet_cell(access: ModelAccess, field: Field) -> Callable[[Any, Labels], Any] | None:
+    kind, zone = field.type, ZoneInfo(access.actor.timezone)
     if kind.is_reference:
-        return _names(reach, field)
+        return _names(access, field)
     if kind.is_list:
         return lambda shown, _: _joined(shown, field.options["choices"])
     if kind.periods and kind.shown_as_stored:
@@ -64,12 +64,12 @@ def _joined(items: Sequence[str], choices: Sequence[str]) -> str:
     return text if len(items) == 1 or (is_clear and text not in choices) else codec.dumps(items)
 
 
-def _names(reach: Reach, field: Field) -> Callable[[Any, Labels], str]:
+def _names(access: ModelAccess, field: Field) -> Callable[[Any, Labels], str]:
     """A name where it picks out one person or record again, and otherwise the id."""
     if not field.type.convertible:
-        return lambda shown, labels: field.type.text(field, shown, labels, reach.actor.timezone)
+        return lambda shown, labels: field.type.text(field, shown, labels, access.actor.timezone)
     is_clear = _is_clear_name()
-    if targets := reach.context.targets(field.options.get("target", 0)):
+    if targets := access.context.targets(field.options.get("target", 0)):
         is_clear = _is_clear_title(targets)
 
     def names(shown: Any, labels: Labels) -> str:

@@ -3,16 +3,16 @@ from typing import Any, Literal, get_args
 
 from sqlalchemy import Row
 
-from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.errors import TooLarge
 from myapp.core.guards import requires
-from myapp.core.spreadsheets import MAX_XLSX_ROWS, TOO_MANY_XLSX_ROWS, csv_chunks, xlsx_chunks
+from myapp.core.util import codec
+from myapp.core.util.spreadsheets import MAX_XLSX_ROWS, TOO_MANY_XLSX_ROWS, csv_chunks, xlsx_chunks
 from myapp.data.access import access_model
 from myapp.data.exporting.cells import column_writer
 from myapp.data.permissions import READ, READ_SCHEMA
 from myapp.data.presenting import Presenter, presenter_for
-from myapp.data.queries import AS_ADDED, RecordQuery, parse_sort
+from myapp.data.query.selection import AS_ADDED, RecordQuery, parse_sort
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import ListRecords
 
@@ -35,13 +35,13 @@ class ExportRecords(ListRecords):
 
 @requires(READ_SCHEMA, READ)
 def export_records(actor: Actor, args: ExportRecords) -> Iterator[bytes]:
-    reach = access_model(actor, args.key, "read")
-    model = reach.model
+    access = access_model(actor, args.key, "read")
+    model = access.model
     named = (model.field(name, "fields", built_in=True) for name in args.fields)
-    fields = tuple(filter(reach.sees, dict.fromkeys(named))) if args.fields else reach.fields
-    presenter = presenter_for(reach, fields)
+    fields = tuple(filter(access.sees, dict.fromkeys(named))) if args.fields else access.fields
+    presenter = presenter_for(access, fields)
     # In the usual order, a record that is changed meanwhile would move out of the export's way.
-    query = RecordQuery(reach, args, parse_sort(reach, args.sort) if args.sort else AS_ADDED)
+    query = RecordQuery(access, args, parse_sort(access, args.sort) if args.sort else AS_ADDED)
     if args.format == "xlsx" and query.total() > MAX_XLSX_ROWS:
         raise TooLarge(TOO_MANY_XLSX_ROWS)
     header = [field.key for field in fields]
@@ -59,8 +59,8 @@ def export_records(actor: Actor, args: ExportRecords) -> Iterator[bytes]:
 def _batches(
     actor: Actor, query: RecordQuery, presenter: Presenter, args: ExportRecords
 ) -> Iterator[list[Sequence[Any]]]:
-    reach, fields = presenter.reach, presenter.fields
-    writers = [column_writer(reach, field, for_json=args.format == "json") for field in fields]
+    access, fields = presenter.access, presenter.fields
+    writers = [column_writer(access, field, for_json=args.format == "json") for field in fields]
     first = len(presenter.query.selected_columns) - len(fields)
     long = any(field.type.multiline for field in fields)
     rows: Sequence[Row[Any]]
@@ -70,7 +70,7 @@ def _batches(
         stored = list(zip(*rows, strict=True))
         columns = [write(values) for write, values in zip(writers, stored[first:], strict=False)]
         if args.ids:
-            columns.insert(0, [record_id(reach.model.id, row) for row in stored[0]])
+            columns.insert(0, [record_id(access.model.id, row) for row in stored[0]])
         presenter.note_read(actor, len(rows))
         yield list(zip(*columns, strict=True))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from myapp.core.errors import Invalid
-from myapp.data.access import Reach
+from myapp.data.access import ModelAccess
 from myapp.data.catalog import BUILT_IN_FIELDS
 from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import Condition
@@ -19,7 +19,7 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d|@today")
 
 @dataclass(frozen=True)
 class ConditionRow:
-    reach: Reach
+    access: ModelAccess
     field: Field
     op: str
     values: Sequence[str] = ()
@@ -51,7 +51,7 @@ class ConditionRow:
         """The values with their labels. A hidden record's title is not among them."""
         field = self.field
         known = field.type.operand_choices(field) or field.type.labels(
-            field, self.values, self.reach.context
+            field, self.values, self.access.context
         )
         return {
             value: known.get(value) or ("(not available)" if split_record_id(value) else value)
@@ -68,32 +68,34 @@ class ConditionRow:
         return f"{self.field.label} {self.operators[self.op]} {values}".strip()
 
 
-def queryable_fields(reach: Reach) -> tuple[Field, ...]:
-    return (*reach.fields, *BUILT_IN_FIELDS)
+def queryable_fields(access: ModelAccess) -> tuple[Field, ...]:
+    return (*access.fields, *BUILT_IN_FIELDS)
 
 
 def condition_rows(
-    reach: Reach, conditions: Sequence[Condition], problems: Mapping[str, str] | None = None
+    access: ModelAccess, conditions: Sequence[Condition], problems: Mapping[str, str] | None = None
 ) -> list[ConditionRow]:
     """`problems` are a refusal's fields. A condition that cannot be read at all has no row."""
     rows = []
     for position, condition in enumerate(conditions):
         with suppress(Invalid, ValueError):
-            field = reach.field(condition.field, "filter")
+            field = access.field(condition.field, "filter")
             problem = (problems or {}).get(f"filter.{position} ({field.key})")
-            rows.append(ConditionRow(reach, field, condition.op, _values(condition), problem))
+            rows.append(ConditionRow(access, field, condition.op, _values(condition), problem))
     return rows
 
 
-def new_row(reach: Reach, name: str | None, op: str | None, values: Sequence[str]) -> ConditionRow:
+def new_row(
+    access: ModelAccess, name: str | None, op: str | None, values: Sequence[str]
+) -> ConditionRow:
     """A row that has just been added, or given another field or operator."""
-    field = reach.field(
-        name or (reach.model.title_field or queryable_fields(reach)[0]).key, "field"
+    field = access.field(
+        name or (access.model.title_field or queryable_fields(access)[0]).key, "field"
     )
     kind = field.type
     if op not in kind.operators:
         op = next(offered for offered in kind.operator_labels if offered in kind.operators)
-    return ConditionRow(reach, field, str(op), values if op == "in" else values[:1])
+    return ConditionRow(access, field, str(op), values if op == "in" else values[:1])
 
 
 def _values(condition: Condition) -> list[str]:

@@ -9,14 +9,14 @@ from urllib.parse import urlencode
 
 from flask import request
 
-from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
-from myapp.core.urls import app_path
-from myapp.data.access import Reach, access_model
+from myapp.core.util import codec
+from myapp.core.web.urls import app_path
+from myapp.data.access import ModelAccess, access_model
 from myapp.data.forms.conditions import ConditionRow, condition_rows, queryable_fields
 from myapp.data.layouts.layout import has_columns, has_days
-from myapp.data.queries import MAX_SORT_FIELDS, Order, parse_sort
+from myapp.data.query.selection import MAX_SORT_FIELDS, Order, parse_sort
 from myapp.data.saved_views import SavedView, list_views, may_share
 from myapp.data.schemas import ListRecords
 from myapp.data.types.base import Field
@@ -46,7 +46,7 @@ def state_query(state: ListRecords) -> dict[str, str]:
 
 @dataclass
 class Listing:
-    reach: Reach
+    access: ModelAccess
     state: ListRecords
     # Why the records could not be listed, which the page shows beside the means to put it right.
     refusal: Invalid | None = None
@@ -55,15 +55,15 @@ class Listing:
 
     @classmethod
     def from_request(cls, actor: Actor, key: str) -> "Listing":
-        reach = access_model(actor, key, "read")
+        access = access_model(actor, key, "read")
         sent = {name: request.args[name] for name in _STATE if name in request.args}
-        state = ListRecords.parse({"key": reach.model.key, **sent})
+        state = ListRecords.parse({"key": access.model.key, **sent})
         chosen = []
         for name in state.fields:
             with suppress(Invalid):  # An old link still opens, without its column.
-                chosen.append(reach.model.field(name, "fields", built_in=True))
-        state.fields = [field.key for field in dict.fromkeys(chosen) if reach.sees(field)]
-        return cls(reach, state)
+                chosen.append(access.model.field(name, "fields", built_in=True))
+        state.fields = [field.key for field in dict.fromkeys(chosen) if access.sees(field)]
+        return cls(access, state)
 
     @cached_property
     def query(self) -> dict[str, str]:
@@ -72,7 +72,7 @@ class Listing:
     def address(self, page: str = "", **changes: str | None) -> str:
         """Another page of the model, such as `/summary`, with this state and some changes."""
         query = {name: value for name, value in (self.query | changes).items() if value}
-        return app_path(self.reach.model.path + page) + (f"?{urlencode(query)}" if query else "")
+        return app_path(self.access.model.path + page) + (f"?{urlencode(query)}" if query else "")
 
     def layout_address(self, section: str) -> str:
         """The same records on the board or the calendar."""
@@ -85,29 +85,29 @@ class Listing:
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:
-        return queryable_fields(self.reach)
+        return queryable_fields(self.access)
 
     @cached_property
     def columns(self) -> list[Field]:
         """Those after the title, which always comes first."""
-        chosen = [self.reach.field(name, "fields") for name in self.state.fields]
-        fields = chosen or self.reach.fields[:DEFAULT_COLUMNS]
-        return [field for field in fields if field is not self.reach.model.title_field]
+        chosen = [self.access.field(name, "fields") for name in self.state.fields]
+        fields = chosen or self.access.fields[:DEFAULT_COLUMNS]
+        return [field for field in fields if field is not self.access.model.title_field]
 
     @cached_property
     def order(self) -> Order:
         with suppress(Invalid):
-            return parse_sort(self.reach, self.state.sort) if self.state.sort else ()
+            return parse_sort(self.access, self.state.sort) if self.state.sort else ()
         return ()
 
     @cached_property
     def conditions(self) -> list[ConditionRow]:
         problems: Mapping[str, str] = self.refusal.fields if self.refusal else {}
-        return condition_rows(self.reach, self.state.filter, problems)
+        return condition_rows(self.access, self.state.filter, problems)
 
     @cached_property
     def views(self) -> list[SavedView]:
-        return list_views(self.reach.actor, self.reach.model.key)
+        return list_views(self.access.actor, self.access.model.key)
 
     @cached_property
     def view(self) -> SavedView | None:
@@ -120,12 +120,12 @@ class Listing:
 
     @property
     def has_board(self) -> bool:
-        return any(map(has_columns, self.reach.fields))
+        return any(map(has_columns, self.access.fields))
 
     @property
     def has_calendar(self) -> bool:
-        return any(map(has_days, self.reach.fields))
+        return any(map(has_days, self.access.fields))
 
     @property
     def may_share(self) -> bool:
-        return may_share(self.reach)
+        return may_share(self.access)

@@ -9,7 +9,7 @@ from wtforms import StringField
 
 from myapp.core.errors import Conflict
 from myapp.core.web.forms import Form
-from myapp.data.access import Reach
+from myapp.data.access import ModelAccess
 from myapp.data.forms.values import ValuesForm, shown_from
 from myapp.data.operations.history import save_edits
 from myapp.data.operations.writes import create_record
@@ -26,8 +26,10 @@ class SlugForm(Form):
 
 
 class RecordForm(ValuesForm):
-    def __init__(self, reach: Reach, fields: Sequence[Field], record: Mapping[str, Any]) -> None:
-        super().__init__(fields, reach.context, record["data"])
+    def __init__(
+        self, access: ModelAccess, fields: Sequence[Field], record: Mapping[str, Any]
+    ) -> None:
+        super().__init__(fields, access.context, record["data"])
         self._record = record
         self.version = request.form.get("version", record["version"], type=int)
 
@@ -51,8 +53,8 @@ class RecordForm(ValuesForm):
 class NewRecordForm(ValuesForm):
     """It starts with the defaults, and with query arguments such as `set.stage=Won`."""
 
-    def __init__(self, reach: Reach) -> None:
-        fields = [field for field in reach.model.fields if may_fill_in(reach.actor, field)]
+    def __init__(self, access: ModelAccess) -> None:
+        fields = [field for field in access.model.fields if may_fill_in(access.actor, field)]
         shown, self._defaulted = {}, set()
         for field in fields:
             preset = request.args.get(f"set.{field.key}")
@@ -60,9 +62,9 @@ class NewRecordForm(ValuesForm):
                 self._defaulted.add(field.key)
             with suppress(ValueError):  # A value that does not fit leaves its input empty.
                 sent = field.default if preset is None else preset
-                shown[field.key] = shown_from(field, sent, reach.context)
-        super().__init__(fields, reach.context, shown)
-        self._key = reach.model.key
+                shown[field.key] = shown_from(field, sent, access.context)
+        super().__init__(fields, access.context, shown)
+        self._key = access.model.key
 
     def save(self) -> Record | None:
         if self.validate_on_submit():

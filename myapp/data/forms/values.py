@@ -12,9 +12,9 @@ import wtforms
 from flask import request
 from wtforms import widgets
 
-from myapp.core import codec
 from myapp.core.errors import Forbidden, NotFound
-from myapp.core.ids import digest
+from myapp.core.util import codec
+from myapp.core.util.ids import digest
 from myapp.core.web.forms import Form
 from myapp.data.types.base import Context, Field, Labels, is_empty, parse_value
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
-from myapp.core import codec
 from myapp.core.errors import Invalid
+from myapp.core.util import codec
 from myapp.data.importing.converting import Converter
 from myapp.data.importing.formats.cells import Cell
 from myapp.data.importing.formats.table import Batch, Table

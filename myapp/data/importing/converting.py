@@ -7,11 +7,11 @@ from functools import lru_cache
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, quoted
 from myapp.data import catalog
-from myapp.data.access import reach_of
+from myapp.data.access import access_to
 from myapp.data.importing.formats.cells import Cell, cell_text
 from myapp.data.importing.planning import RECORD_ID, Plan, Target
 from myapp.data.importing.schemas import Finding, Survey
-from myapp.data.notation import (
+from myapp.data.parsing.notation import (
     CURRENCY_SIGNS,
     DateOrder,
     DecimalMark,
@@ -28,10 +28,10 @@ Converter = Callable[[Cell], Stored]
 
 def converter(actor: Actor, survey: Survey, plan: Plan, target: Target) -> Converter:
     field, column = target.field, target.column
-    if field is RECORD_ID and plan.reach:
-        return _id_converter(plan.reach.model.id)
+    if field is RECORD_ID and plan.access:
+        return _id_converter(plan.access.model.id)
     related = catalog.model_by_id(field.options.get("target", 0))
-    context = reach_of(actor, related).context if related else Context(actor)
+    context = access_to(actor, related).context if related else Context(actor)
     parse = field.type.parse
     if "sum" in field.type.metrics:
         mark = plan.choices.decimal_mark or _decimal_mark(survey, column)

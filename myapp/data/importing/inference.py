@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from decimal import Decimal
 
-from myapp.core import money
 from myapp.core.actor import Actor
 from myapp.core.errors import quoted
-from myapp.core.terms import fold
+from myapp.core.search.terms import fold
+from myapp.core.util import money
 from myapp.data.importing.formats.cells import Cell, NumbersInText, cell_text, is_blank
 from myapp.data.importing.schemas import Example, Finding
 from myapp.data.importing.tallies import SAFE_DIGITS, DateTally, NumberTally, is_date, is_number
 from myapp.data.names import field_key
-from myapp.data.notation import CURRENCY_SIGNS, DecimalMark, serial_date
+from myapp.data.parsing.notation import CURRENCY_SIGNS, DecimalMark, serial_date
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Context, Field
 from myapp.data.types.boolean import FALSE_WORDS, TRUE_WORDS

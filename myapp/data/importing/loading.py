@@ -8,20 +8,20 @@ from typing import Any
 
 from sqlalchemy import false, func, select
 
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
-from myapp.core.transactions import transaction
-from myapp.data import store
-from myapp.data.access import Reach
+from myapp.core.db.transactions import transaction
+from myapp.data.access import ModelAccess
 from myapp.data.changes import OUTSIDE_RULE, RECORD, TAKEN
 from myapp.data.importing.checking import ABSENT
 from myapp.data.importing.planning import RECORD_ID, Plan
 from myapp.data.importing.schemas import Problem, Report
 from myapp.data.record_ids import record_id
-from myapp.data.store import Columns
-from myapp.data.tables import PERSONAL_TERMS, TERMS
+from myapp.data.storage import store
+from myapp.data.storage.store import Columns
+from myapp.data.storage.tables import PERSONAL_TERMS, TERMS
 from myapp.data.types.base import Field, parse_value
 
 
@@ -43,9 +43,9 @@ class _Outside(Exception):
 class Loader:
     """Runs inside the import's transaction, on a locked model that has all of the plan's fields."""
 
-    def __init__(self, actor: Actor, reach: Reach, plan: Plan, report: Report) -> None:
-        self._actor, self._reach, self._plan, self._report = actor, reach, plan, report
-        model = self._model = reach.model
+    def __init__(self, actor: Actor, access: ModelAccess, plan: Plan, report: Report) -> None:
+        self._actor, self._cached_access, self._plan, self._report = actor, access, plan, report
+        model = self._model = access.model
         by_key = {field.key: field for field in model.fields}
         self._fields = [
             RECORD_ID if target.field is RECORD_ID else by_key[target.field.key]
@@ -65,7 +65,7 @@ class Loader:
         for field in model.fields:
             if field.default is not None:
                 with suppress(ValueError):  # At the command line, nobody is @me.
-                    self._defaults[field.column] = parse_value(field, field.default, reach.context)
+                    self._defaults[field.column] = parse_value(field, field.default, access.context)
         self._problems: list[Problem] = []
 
     def load(self, rows: Sequence[Sequence[Any]], *, has_gaps: bool) -> None:
@@ -90,11 +90,11 @@ class Loader:
 
     def _matched(self, key: Field, writes: Sequence[_Write]) -> list[_Write]:
         """Only records that the actor can see are matched. A hidden one is as good as absent."""
-        table, reach = self._model.table, self._reach
-        may_write = func.coalesce(reach.rows("write"), false()).label("may_write")
+        table, access = self._model.table, self._cached_access
+        may_write = func.coalesce(access.rows("write"), false()).label("may_write")
         stored = [column for column in table.c if column.name not in (TERMS, PERSONAL_TERMS)]
         keys = _filled(writes, key)
-        query = select(*stored, may_write).where(table.c[key.column].in_(keys), reach.visible)
+        query = select(*stored, may_write).where(table.c[key.column].in_(keys), access.visible)
         found = defaultdict(list)
         result = db.session.connection().execute(query.with_for_update(of=table))
         names = list(result.keys())
@@ -131,7 +131,7 @@ class Loader:
         else:
             merged = {
                 field.column: field.type.merged(
-                    field, old[field.column], values[field.column], self._reach.context
+                    field, old[field.column], values[field.column], self._cached_access.context
                 )
                 for field in self._fields
                 if field.column in values
@@ -161,7 +161,7 @@ class Loader:
 
     def _written_within_rule(self, writes: Sequence[_Write]) -> Sequence[_Write]:
         """A rule is SQL, so rows are written to be judged, and taken back if one falls outside."""
-        if not self._reach.has_rule("write"):
+        if not self._cached_access.has_rule("write"):
             self._write(writes)
             return writes
         table, inside = self._model.table, set[int]()
@@ -169,7 +169,7 @@ class Loader:
             with transaction():
                 self._write(writes)
                 written = table.c.id.in_([write.row for write in writes])
-                allowed = select(table.c.id).where(written, self._reach.rows("write"))
+                allowed = select(table.c.id).where(written, self._cached_access.rows("write"))
                 inside.update(db.session.scalars(allowed))
                 if len(inside) < len(writes):
                     raise _Outside
@@ -182,7 +182,7 @@ class Loader:
         return writes
 
     def _write(self, writes: Sequence[_Write]) -> None:
-        model, context = self._model, self._reach.context
+        model, context = self._model, self._cached_access.context
         if new := [write for write in writes if write.old is None]:
             rows = store.insert_rows(model, [write.values for write in new], context)
             for write, row in zip(new, rows, strict=True):

@@ -7,7 +7,7 @@ from itertools import count
 from myapp.core.actor import Actor
 from myapp.core.errors import Forbidden, Invalid, TooLarge, choices, quoted
 from myapp.data import catalog
-from myapp.data.access import Reach, reach_of
+from myapp.data.access import ModelAccess, access_to
 from myapp.data.catalog import Model
 from myapp.data.importing.schemas import Choices, ColumnChoice, Finding, Survey
 from myapp.data.names import field_key, label_of, model_key
@@ -42,7 +42,7 @@ class Plan:
     choices: Choices
     model_key: str
     # None for a model that is still to be made.
-    reach: Reach | None
+    access: ModelAccess | None
     targets: list[Target]
     key: Target | None
     title: Field | None
@@ -53,21 +53,21 @@ def column_argument(name: str) -> str:
     return f"column {quoted(name)}"
 
 
-def destination(actor: Actor, key: str | None) -> Reach | None:
+def destination(actor: Actor, key: str | None) -> ModelAccess | None:
     """The model that the actor may import into. With no key, they must be able to make one."""
     if key is None:
         actor.require(MANAGE_SCHEMA)
         actor.require(WRITE.permission)
         return None
-    reach = reach_of(actor, catalog.model_by_key(key))
-    reach.require("write")
-    return reach
+    access = access_to(actor, catalog.model_by_key(key))
+    access.require("write")
+    return access
 
 
 def make_plan(actor: Actor, survey: Survey, wanted: Choices) -> Plan:
     key = model_key(wanted.model)
-    reach = destination(actor, key if _exists(key, wanted) else None)
-    model = reach.model if reach else None
+    access = destination(actor, key if _exists(key, wanted) else None)
+    model = access.model if access else None
     by_column = {
         find_column(survey, name, "column").name: choice for name, choice in wanted.columns.items()
     }
@@ -95,7 +95,7 @@ def make_plan(actor: Actor, survey: Survey, wanted: Choices) -> Plan:
                 f"{model.name} has no such field. Map it, ignore it or add it as a field. "
                 f"Valid: {choices(field.key for field in model.fields)}.",
             )
-    plan = Plan(wanted, key, reach, targets, _target_of(targets, key_column, "key"), None, notes)
+    plan = Plan(wanted, key, access, targets, _target_of(targets, key_column, "key"), None, notes)
     plan = replace(plan, title=_title(model, targets, _target_of(targets, title, "title")))
     _check_targets(actor, plan)
     return plan
@@ -268,16 +268,16 @@ def _check_targets(actor: Actor, plan: Plan) -> None:
             raise Forbidden(f"{field.key} is a personal field. Setting it here needs {PII}.")
     if plan.key and not plan.key.field.type.can_be_unique:
         raise Invalid.at("key", f"A {plan.key.field.type.name} field cannot be the key.")
-    if plan.reach:
-        _check_against_model(plan, plan.reach, fields)
+    if plan.access:
+        _check_against_model(plan, plan.access, fields)
 
 
-def _check_against_model(plan: Plan, reach: Reach, fields: Sequence[Field]) -> None:
-    model = reach.model
+def _check_against_model(plan: Plan, access: ModelAccess, fields: Sequence[Field]) -> None:
+    model = access.model
     if len(model.fields) + sum(bool(target.spec) for target in plan.targets) > MAX_FIELDS:
         raise TooLarge(TOO_MANY_FIELDS)
     if plan.key:
-        reach.require("read")
+        access.require("read")
         return
     for field in model.fields:
         if field.required and field.default is None and field not in fields:

@@ -5,12 +5,12 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import get_args
 
-from myapp.core.terms import fold
+from myapp.core.search.terms import fold
 from myapp.data.importing.formats.cells import Cell, cell_text, is_blank
 from myapp.data.importing.formats.header import UNIT
 from myapp.data.importing.formats.table import Batch, Table
 from myapp.data.importing.tallies import is_date, is_number
-from myapp.data.notation import DecimalMark, parse_number
+from myapp.data.parsing.notation import DecimalMark, parse_number
 
 _TOTALS_LABEL = re.compile(
     r"((grand )?totals?|sum|summe|gesamt(summe)?|somme|totale|totaal|suma|итого|合计|合計|总计)\s*:?"

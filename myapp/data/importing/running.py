@@ -5,18 +5,17 @@ from contextlib import closing, suppress
 
 from sqlalchemy.exc import IntegrityError
 
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
+from myapp.core.audit.subjects import Change, Link, SubjectType, plain_changes
+from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import Conflict
 from myapp.core.guards import requires
-from myapp.core.subjects import Change, Link, SubjectType, plain_changes
-from myapp.core.transactions import lock, transaction
-from myapp.data import catalog, indexing
-from myapp.data.access import Reach, reach_of
+from myapp.data import catalog
+from myapp.data.access import ModelAccess, access_to
 from myapp.data.area import data
 from myapp.data.catalog import Model
-from myapp.data.counts import count_of
 from myapp.data.importing.checking import Spool, check_rows
 from myapp.data.importing.converting import Converter, converter
 from myapp.data.importing.formats.table import Table
@@ -27,7 +26,9 @@ from myapp.data.operations.describe import model_info
 from myapp.data.operations.fields import add_field
 from myapp.data.operations.models import create_model
 from myapp.data.permissions import READ_SCHEMA, WRITE
+from myapp.data.query import indexing
 from myapp.data.schemas import AddField, CreateModel
+from myapp.data.storage.counts import count_of
 
 may_import = requires(READ_SCHEMA, WRITE)
 
@@ -69,11 +70,11 @@ def run_import(
         with transaction():
             if wanted.skip_bad_rows or not report.bad_rows:
                 with suppress(_TakenBack), transaction():
-                    reach = _ready_model(actor, plan)
-                    _load(Loader(actor, reach, plan, report), checked, survey, progress)
+                    access = _ready_model(actor, plan)
+                    _load(Loader(actor, access, plan, report), checked, survey, progress)
                     if dry_run or (report.bad_rows and not wanted.skip_bad_rows):
                         raise _TakenBack
-                    _finish(actor, reach.model, name, report)
+                    _finish(actor, access.model, name, report)
             before_commit(report)
     return report
 
@@ -98,17 +99,17 @@ def _index_look_ups(plan: Plan) -> None:
             # A title is tried as it is, and then in any letter case.
             wanted += [(related, ((title.column,), None)), (related, ((), title.column))]
     key = plan.key.field if plan.key and not plan.key.spec else None
-    if plan.reach and key and key is not RECORD_ID and not key.unique:
-        wanted.append((plan.reach.model, ((key.column,), None)))
+    if plan.access and key and key is not RECORD_ID and not key.unique:
+        wanted.append((plan.access.model, ((key.column,), None)))
     for model, shape in wanted:
         with transaction():
             indexing.ensure_index(catalog.locked(model), shape)
 
 
-def _ready_model(actor: Actor, plan: Plan) -> Reach:
+def _ready_model(actor: Actor, plan: Plan) -> ModelAccess:
     """The model with all of the plan's fields, locked."""
     specs = [target.spec for target in plan.targets if target.spec]
-    if plan.reach is None:
+    if plan.access is None:
         title = plan.title and plan.title.key
         name = plan.choices.name
         create_model(
@@ -116,15 +117,15 @@ def _ready_model(actor: Actor, plan: Plan) -> Reach:
         )
     else:
         # Two imports at once could each miss the keys that the other is adding.
-        lock(f"import:{plan.reach.model.id}")
-        model = catalog.locked(plan.reach.model, for_schema_change=bool(specs))
-        if model.deleted or _definition(model) != _definition(plan.reach.model):
+        lock(f"import:{plan.access.model.id}")
+        model = catalog.locked(plan.access.model, for_schema_change=bool(specs))
+        if model.deleted or _definition(model) != _definition(plan.access.model):
             raise Conflict(f"{model.name} was changed while the file was being read. Try again.")
         for spec in specs:
             add_field(actor, AddField(key=model.key, field=spec))
-    reach = reach_of(actor, catalog.model_by_key(plan.model_key))
-    reach.require("write")
-    return reach
+    access = access_to(actor, catalog.model_by_key(plan.model_key))
+    access.require("write")
+    return access
 
 
 def _definition(model: Model) -> object:

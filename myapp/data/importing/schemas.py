@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 
 from myapp.core.errors import TooLarge
 from myapp.core.schemas import Input
-from myapp.core.text import counted
-from myapp.data.notation import DateOrder, DecimalMark
+from myapp.core.util.text import counted
+from myapp.data.parsing.notation import DateOrder, DecimalMark
 
 MAX_MEGABYTES = 500
 MAX_ROWS = 5_000_000

@@ -10,7 +10,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import get_args
 
-from myapp.data.notation import (
+from myapp.data.parsing.notation import (
     CURRENCY_SIGNS,
     DateOrder,
     DecimalMark,

@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager
 from sqlalchemy import delete
 
 from myapp.accounts.actors import actor_for
-from myapp.core import clock
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import NotFound
 from myapp.core.files import KEEP_UNATTACHED, StoredFile, delete_files
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
 from myapp.data.area import data
 from myapp.data.importing.formats import open_table
 from myapp.data.importing.formats.table import Table

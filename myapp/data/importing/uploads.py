@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import IO
 
-from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, NotFound
 from myapp.core.files import StoredFile, delete_files, store_file
-from myapp.core.ids import new_id
 from myapp.core.jobs.queue import Job
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
+from myapp.core.util.ids import new_id
 from myapp.data.importing.models import Upload
 from myapp.data.importing.planning import destination
 from myapp.data.importing.running import may_import, prepare
@@ -30,12 +30,12 @@ class UploadState:
 
 @may_import
 def add_upload(actor: Actor, stream: IO[bytes], name: str, model_key: str | None) -> str:
-    reach = destination(actor, model_key)
+    access = destination(actor, model_key)
     file = store_file(stream, name, uploaded_by=actor.me, megabytes=MAX_MEGABYTES)
     upload = Upload(
         id=new_id("imp"),
         user_id=actor.me,
-        model_key=reach.model.key if reach else None,
+        model_key=access.model.key if access else None,
         file_id=file.id,
         file_name=file.name,
         reading={},

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from myapp.data.layouts.layout import Card, Layout
-from myapp.data.queries import RecordQuery
+from myapp.data.query.selection import RecordQuery
 from myapp.data.schemas import Condition
 
 CARDS_AT_ONCE = 25
@@ -24,8 +24,8 @@ class Column:
 
 
 def columns(layout: Layout) -> list[Column]:
-    column = layout.reach.model.table.c[layout.field.column]
-    counts = layout.counts(RecordQuery(layout.reach, layout.selection), column)
+    column = layout.access.model.table.c[layout.field.column]
+    counts = layout.counts(RecordQuery(layout.access, layout.selection), column)
     values = list(layout.field.options["choices"])
     if None in counts or not layout.field.required:
         values.insert(0 if None in counts else len(values), "")
@@ -42,6 +42,6 @@ def cards(layout: Layout, value: str, cursor: str | None = None) -> Cards:
     """The latest changes first, so that a card that was just moved is on top."""
     has_it = Condition(field=layout.field.key, op="eq" if value else "empty", value=value)
     presenter = layout.presenter(*layout.details)
-    query = RecordQuery(layout.reach, layout.selection, within=[has_it])
+    query = RecordQuery(layout.access, layout.selection, within=[has_it])
     rows, next_cursor = query.page(presenter, cursor, CARDS_AT_ONCE)
     return Cards(presenter.records(rows), next_cursor)

@@ -8,11 +8,11 @@ from typing import Literal
 from dateutil.relativedelta import relativedelta
 from sqlalchemy import func, select
 
-from myapp.core import clock
 from myapp.core.db import db
 from myapp.core.errors import Invalid
+from myapp.core.util import clock
 from myapp.data.layouts.layout import Card, Layout
-from myapp.data.queries import RecordQuery
+from myapp.data.query.selection import RecordQuery
 from myapp.data.schemas import Condition
 
 View = Literal["month", "week", "agenda"]
@@ -38,13 +38,13 @@ def grid(layout: Layout, view: View, day: date) -> list[Day]:
     days = list(Calendar().itermonthdates(day.year, day.month))
     if view == "week":
         days = [day + timedelta(days=offset - day.weekday()) for offset in range(7)]
-    query, table = _between(layout, days[0], days[-1]), layout.reach.model.table
+    query, table = _between(layout, days[0], days[-1]), layout.access.model.table
     column = table.c[layout.field.column]
-    its_day = layout.field.type.period(column, "day", layout.reach.actor.timezone)
+    its_day = layout.field.type.period(column, "day", layout.access.actor.timezone)
     rank = func.row_number().over(partition_by=its_day, order_by=(column, table.c.id.desc()))
     ranked = (
         select(table.c.id, rank.label("rank"))
-        .where(layout.reach.visible, *query.conditions)
+        .where(layout.access.visible, *query.conditions)
         .subquery()
     )
     first_few = table.c.id.in_(select(ranked.c.id).where(ranked.c.rank <= CARDS_A_DAY[view]))
@@ -66,7 +66,7 @@ def agenda(layout: Layout, day: date, cursor: str | None) -> tuple[list[Day], st
 
 def opening_day(layout: Layout) -> date:
     """Today, unless this month is empty: then the next day with a record, or else the last."""
-    today, presenter = clock.today(layout.reach.actor.timezone), layout.presenter()
+    today, presenter = clock.today(layout.access.actor.timezone), layout.presenter()
     first = today.replace(day=1)
     for query in (_between(layout, first, None), _between(layout, None, first, latest_first=True)):
         for found in _by_day(layout, presenter.records(query.page(presenter, None, 1)[0])):
@@ -83,12 +83,12 @@ def every_dated(layout: Layout) -> Iterator[Card]:
 
 
 def moment_of(layout: Layout, card: Card) -> date | datetime:
-    return layout.field.type.local(card["data"][layout.field.key], layout.reach.actor.timezone)
+    return layout.field.type.local(card["data"][layout.field.key], layout.access.actor.timezone)
 
 
 def moved_to(layout: Layout, shown: str | None, day: date) -> str:
     """A record's value on another day. A time keeps its place on the viewer's clock."""
-    moment = shown and layout.field.type.local(shown, layout.reach.actor.timezone)
+    moment = shown and layout.field.type.local(shown, layout.access.actor.timezone)
     return (
         datetime.combine(day, moment.time()) if isinstance(moment, datetime) else day
     ).isoformat()
@@ -112,7 +112,7 @@ def _between(
         within.append(Condition(field=key, op="gte", value=first.isoformat()))
     if last:
         within.append(Condition(field=key, op="lte", value=last.isoformat()))
-    return RecordQuery(layout.reach, layout.selection, ((layout.field, latest_first),), within)
+    return RecordQuery(layout.access, layout.selection, ((layout.field, latest_first),), within)
 
 
 def _by_day(layout: Layout, cards: list[Card]) -> dict[date, list[Card]]:

@@ -13,7 +13,7 @@ def icalendar_chunks(layout: Layout) -> Iterator[bytes]:
     """One event for each dated record: all day for a date, and an instant in UTC for a time."""
     from icalendar import Calendar, Event  # Slow to import, and seldom needed.
 
-    name = f"{layout.reach.model.name}: {layout.field.label}"
+    name = f"{layout.access.model.name}: {layout.field.label}"
     calendar = Calendar({"PRODID": "-//Monark//Records//EN", "VERSION": "2.0"})
     calendar.add("X-WR-CALNAME", name)
     cards = every_dated(layout)

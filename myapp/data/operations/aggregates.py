@@ -20,20 +20,21 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DataError
 
-from myapp.core import activity, money
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
 from myapp.core.db import db, on_sqlite
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.guards import requires
-from myapp.core.terms import fold
-from myapp.core.urls import absolute_url
-from myapp.data.access import Reach, access_model
+from myapp.core.search.terms import fold
+from myapp.core.util import money
+from myapp.core.web.urls import absolute_url
+from myapp.data.access import ModelAccess, access_model
 from myapp.data.area import data
-from myapp.data.indexing import suggest_index
 from myapp.data.models import RecordLink
 from myapp.data.permissions import READ, READ_SCHEMA
 from myapp.data.presenting import currencies_of, shown_value
-from myapp.data.queries import RecordQuery
+from myapp.data.query.indexing import suggest_index
+from myapp.data.query.selection import RecordQuery
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import AggregateRecords, Aggregates, Condition, Metric
 from myapp.data.types.base import Field
@@ -63,15 +64,15 @@ class _Column:
 @requires(READ_SCHEMA, READ)
 def aggregate_records(actor: Actor, args: AggregateRecords) -> Aggregates:
     """Count, sum or average a model's records, in all or by group, exactly. Money is in major units."""
-    reach = access_model(actor, args.key, "read")
-    source: FromClause = reach.model.table
+    access = access_model(actor, args.key, "read")
+    source: FromClause = access.model.table
     groups: list[_Column] = []
     for name in dict.fromkeys(args.group_by):
-        group, source = _group(reach, name, source)
+        group, source = _group(access, name, source)
         if any(other.name == group.name for other in groups):  # As in due:year with due:month.
             group = replace(group, name=f"{group.name}:{name.partition(':')[2].strip().lower()}")
         groups.append(group)
-    metrics = [_metric(reach, metric) for metric in args.metrics or [Metric(op="count")]]
+    metrics = [_metric(access, metric) for metric in args.metrics or [Metric(op="count")]]
     if clash := {group.name for group in groups} & {metric.name for metric in metrics}:
         raise Invalid.at("groupBy", f"{clash.pop()} would name both a group and a metric.")
 
@@ -79,30 +80,32 @@ def aggregate_records(actor: Actor, args: AggregateRecords) -> Aggregates:
     query = select(*(part.label(None) for column in columns for part in column.sql)).select_from(
         source
     )
-    query = query.where(reach.visible, *RecordQuery(reach, args).conditions)
+    query = query.where(access.visible, *RecordQuery(access, args).conditions)
     rows = _rows(query, columns, len(groups))
     if not (args.filter or args.search):
-        _ask_for_index(reach, groups, metrics)
+        _ask_for_index(access, groups, metrics)
     for group in groups:
-        _add_labels(reach, group, rows)
+        _add_labels(access, group, rows)
     used = [column.field for column in columns if column.field]
     if any(field.personal for field in used):
-        activity.note_personal_read(actor, "model", str(reach.model.id), len(rows))
+        activity.note_personal_read(actor, "model", str(access.model.id), len(rows))
     return Aggregates(
         rows=_sorted(rows, args.sort, [column.name for column in columns]),
         currencies=currencies_of(used),
-        url=absolute_url(reach.model.path),
+        url=absolute_url(access.model.path),
     )
 
 
-def _ask_for_index(reach: Reach, groups: Sequence[_Column], metrics: Sequence[_Column]) -> None:
+def _ask_for_index(
+    access: ModelAccess, groups: Sequence[_Column], metrics: Sequence[_Column]
+) -> None:
     """One number by one field is added up from an index of the two, ten times as fast."""
     measured = {metric.field for metric in metrics if metric.field}
     if len(groups) == len(measured) == 1:
         group, number = groups[0].field, measured.pop()
         if group and group is not number and group.type.indexable and "sum" in number.type.metrics:
             each = Condition(field=group.key, op="eq")
-            suggest_index(reach, [(group, each)], [(number, False)])
+            suggest_index(access, [(group, each)], [(number, False)])
 
 
 def _rows(query: Select[Any], columns: Sequence[_Column], group_count: int) -> list[dict[str, Any]]:
@@ -126,10 +129,10 @@ def _rows(query: Select[Any], columns: Sequence[_Column], group_count: int) -> l
     return rows
 
 
-def _group(reach: Reach, name: str, source: FromClause) -> tuple[_Column, FromClause]:
+def _group(access: ModelAccess, name: str, source: FromClause) -> tuple[_Column, FromClause]:
     key, _, period = name.partition(":")
-    field = reach.field(key, "groupBy")
-    kind, column, period = field.type, reach.model.table.c[field.column], period.strip().lower()
+    field = access.field(key, "groupBy")
+    kind, column, period = field.type, access.model.table.c[field.column], period.strip().lower()
     if not kind.groupable:
         raise Invalid.at(
             "groupBy", f"Records cannot be grouped by a {kind.name} field such as {field.key}."
@@ -141,10 +144,10 @@ def _group(reach: Reach, name: str, source: FromClause) -> tuple[_Column, FromCl
         )
     if period:
         return _Column(
-            field.key, field, [kind.period(column, period, reach.actor.timezone)], _same
+            field.key, field, [kind.period(column, period, access.actor.timezone)], _same
         ), source
     if "target" in field.options:
-        return _group_by_target(reach, field, source)
+        return _group_by_target(access, field, source)
     if kind.is_list:  # A record counts once under each of its values.
         each = (
             func.json_each(column)
@@ -158,14 +161,16 @@ def _group(reach: Reach, name: str, source: FromClause) -> tuple[_Column, FromCl
     ), source
 
 
-def _group_by_target(reach: Reach, field: Field, source: FromClause) -> tuple[_Column, FromClause]:
+def _group_by_target(
+    access: ModelAccess, field: Field, source: FromClause
+) -> tuple[_Column, FromClause]:
     """A record whose targets are all hidden falls in the empty group."""
-    targets = reach.context.targets(field.options["target"])
+    targets = access.context.targets(field.options["target"])
     if targets is None:
         return _Column(field.key, field, [cast(null(), RecordLink.target.type)], _same), source
     links = RecordLink.__table__.alias()
     visible = select(targets.table.c.id).where(targets.visible).correlate(None)
-    linked = (links.c.field_id == field.id) & (links.c.source == reach.model.table.c.id)
+    linked = (links.c.field_id == field.id) & (links.c.source == access.model.table.c.id)
     column = _Column(
         field.key, field, [links.c.target], lambda row: row and record_id(targets.model_id, row)
     )
@@ -173,18 +178,18 @@ def _group_by_target(reach: Reach, field: Field, source: FromClause) -> tuple[_C
     return column, source.outerjoin(links, linked & (links.c.target + 0).in_(visible))
 
 
-def _metric(reach: Reach, metric: Metric) -> _Column:
+def _metric(access: ModelAccess, metric: Metric) -> _Column:
     if metric.field in (None, "", "*") or (metric.op, metric.field) == ("count", "id"):
         if metric.op != "count":
             raise Invalid.at("metrics", f"{metric.op} needs a field.")
         return _Column("count", None, [func.count()], int)
-    field = reach.field(str(metric.field), "metrics")
-    kind, column, name = field.type, reach.model.table.c[field.column], f"{metric.op}_{field.key}"
+    field = access.field(str(metric.field), "metrics")
+    kind, column, name = field.type, access.model.table.c[field.column], f"{metric.op}_{field.key}"
     if metric.op == "count":
-        present = kind.condition(field, column, "present", [], reach.context)
+        present = kind.condition(field, column, "present", [], access.context)
         return _Column(name, field, [func.count().filter(present)], int)
     if metric.op not in kind.metrics:
-        fitting = choices(other.key for other in reach.fields if metric.op in other.type.metrics)
+        fitting = choices(other.key for other in access.fields if metric.op in other.type.metrics)
         raise Invalid.at(
             "metrics", f"{field.key} is {kind.name}, which has no {metric.op}. Valid: {fitting}."
         )
@@ -217,10 +222,10 @@ def _metric(reach: Reach, metric: Metric) -> _Column:
     )
 
 
-def _add_labels(reach: Reach, group: _Column, rows: list[dict[str, Any]]) -> None:
+def _add_labels(access: ModelAccess, group: _Column, rows: list[dict[str, Any]]) -> None:
     if group.field and group.field.type.is_reference:
         ids = {row[group.name] for row in rows} - {None}
-        labels = group.field.type.labels(group.field, ids, reach.context)
+        labels = group.field.type.labels(group.field, ids, access.context)
         for row in rows:
             row[f"{group.name}_label"] = labels.get(row[group.name])
 

@@ -25,7 +25,7 @@ def access_file(actor: Actor, file_id: str) -> StoredFile:
     if file and file.owner_id:
         record = file.owner_id.partition("/")[0]
         with suppress(NotFound):  # Its message would name the record.
-            reach, _ = access_record(actor, record, "read", in_trash=None)
-            if any(file_owner(record, field) == file.owner_id for field in reach.fields):
+            access, _ = access_record(actor, record, "read", in_trash=None)
+            if any(file_owner(record, field) == file.owner_id for field in access.fields):
                 return file
     raise NotFound("There is no such file.")

@@ -7,18 +7,17 @@ from typing import Any
 
 from sqlalchemy import Select, func, select
 
-from myapp.core import paging
 from myapp.core.actor import Actor
-from myapp.core.db import db
+from myapp.core.db import db, paging
+from myapp.core.db.paging import Slice, decode_cursor, encode_cursor
 from myapp.core.guards import requires
-from myapp.core.paging import Slice, decode_cursor, encode_cursor
 from myapp.core.schemas import PageArguments
-from myapp.data.access import Reach, access_model, reach_of, readable_models
+from myapp.data.access import ModelAccess, access_model, access_to, readable_models
 from myapp.data.catalog import Model
-from myapp.data.keyset import SortKey, read_page
 from myapp.data.operations.reads import list_records
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA
-from myapp.data.queries import RecordQuery
+from myapp.data.query.keyset import SortKey, read_page
+from myapp.data.query.selection import RecordQuery
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import ListRecords, RecordPage, Selection
 from myapp.data.types.base import Field
@@ -55,11 +54,11 @@ def browse_records(actor: Actor, args: ListRecords) -> tuple[RecordPage, Total]:
 
 def _quick_total(actor: Actor, selection: Selection) -> Total:
     """Counting matches reads each of them, so it stops where the exact number matters little."""
-    reach = access_model(actor, selection.key, "read")
-    query = RecordQuery(reach, selection)
-    if not query.conditions and not reach.has_rule("read"):
+    access = access_model(actor, selection.key, "read")
+    query = RecordQuery(access, selection)
+    if not query.conditions and not access.has_rule("read"):
         return Total(query.total())
-    matches = select(reach.model.table.c.id).where(reach.visible, *query.conditions)
+    matches = select(access.model.table.c.id).where(access.visible, *query.conditions)
     counting = select(func.count()).select_from(matches.limit(MAX_COUNTED + 1).subquery())
     found = db.session.execute(counting).scalar_one()
     return Total(min(found, MAX_COUNTED), exact=found <= MAX_COUNTED)
@@ -68,12 +67,12 @@ def _quick_total(actor: Actor, selection: Selection) -> Total:
 @requires(READ, DELETE)
 def list_trash(actor: Actor, key: str, page: PageArguments) -> Slice[Trashed]:
     """The deleted records that the actor could restore, the latest first."""
-    reach = access_model(actor, key, "read")
-    reach.require("delete")
-    model, columns = reach.model, reach.model.table.c
+    access = access_model(actor, key, "read")
+    access.require("delete")
+    model, columns = access.model, access.model.table.c
     wanted = [columns.deleted_at, columns.id, model.title_column.label("title")]
     query: Select[Any] = select(*wanted).where(
-        columns.deleted_at.is_not(None), reach.rows("read"), reach.rows("delete")
+        columns.deleted_at.is_not(None), access.rows("read"), access.rows("delete")
     )
     keys = [SortKey(column, True, nullable=False) for column in (columns.deleted_at, columns.id)]
     after = decode_cursor(page.cursor, len(keys)) if page.cursor else None
@@ -94,10 +93,10 @@ def list_trash(actor: Actor, key: str, page: PageArguments) -> Slice[Trashed]:
 
 
 @requires(READ_SCHEMA, READ)
-def relations_to(actor: Actor, target: Model) -> Iterator[tuple[Reach, Field]]:
+def relations_to(actor: Actor, target: Model) -> Iterator[tuple[ModelAccess, Field]]:
     """The fields, as far as the actor sees them, that point at a model."""
     for model in readable_models(actor):
-        reach = reach_of(actor, model)
+        access = access_to(actor, model)
         yield from (
-            (reach, field) for field in reach.fields if field.options.get("target") == target.id
+            (access, field) for field in access.fields if field.options.get("target") == target.id
         )

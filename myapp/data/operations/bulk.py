@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from myapp.core.actor import Actor
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid, TooLarge
 from myapp.core.guards import requires
-from myapp.core.transactions import transaction
 from myapp.data.access import access_model, access_record
 from myapp.data.operations.writes import delete_record, restore_record, write_records
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import presenter_for
-from myapp.data.queries import RecordQuery, parse_sort
+from myapp.data.query.selection import RecordQuery, parse_sort
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import MAX_BATCH, ListRecords
 
@@ -21,10 +21,10 @@ MAX_SELECTED = 1000
 @requires(READ_SCHEMA, READ)
 def matching_ids(actor: Actor, state: ListRecords) -> list[str]:
     """As many of a table's records as can be changed at once, in the table's order."""
-    reach = access_model(actor, state.key, "read")
-    query = RecordQuery(reach, state, parse_sort(reach, state.sort))
-    rows, _ = query.page(presenter_for(reach, ()), None, MAX_SELECTED)
-    return [record_id(reach.model.id, row.id) for row in rows]
+    access = access_model(actor, state.key, "read")
+    query = RecordQuery(access, state, parse_sort(access, state.sort))
+    rows, _ = query.page(presenter_for(access, ()), None, MAX_SELECTED)
+    return [record_id(access.model.id, row.id) for row in rows]
 
 
 @requires(WRITE)

@@ -6,16 +6,16 @@ from typing import Any
 
 from sqlalchemy import Text, cast, or_, select, update
 
-from myapp.core import codec
-from myapp.core.activity import Activity
 from myapp.core.actor import Actor
+from myapp.core.audit.activity import Activity
 from myapp.core.db import db
+from myapp.core.db.paging import BATCH_ROWS
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid, choices, quoted
 from myapp.core.guards import requires
-from myapp.core.paging import BATCH_ROWS
 from myapp.core.schemas import Input
-from myapp.core.transactions import transaction
-from myapp.data import catalog, store
+from myapp.core.util import codec
+from myapp.data import catalog
 from myapp.data.catalog import Model
 from myapp.data.models import RuleRow
 from myapp.data.operations.fields import field_for_change
@@ -23,6 +23,7 @@ from myapp.data.operations.models import log_columns
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.personal_choices import check_sees_choices
 from myapp.data.saved_views import SavedViewRow
+from myapp.data.storage import store
 from myapp.data.types.base import Context, Field, Stored, parse_value
 from myapp.data.types.choices import as_list
 

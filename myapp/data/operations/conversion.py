@@ -9,13 +9,13 @@ from typing import Any
 from sqlalchemy import select
 
 from myapp.core.actor import Actor
+from myapp.core.audit.subjects import Link
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid
 from myapp.core.guards import requires
-from myapp.core.subjects import Link
-from myapp.core.transactions import transaction
-from myapp.data import catalog, store, tables
-from myapp.data.access import Reach, reach_of
+from myapp.data import catalog
+from myapp.data.access import ModelAccess, access_to
 from myapp.data.catalog import Model
 from myapp.data.models import ModelRow
 from myapp.data.operations.field_specs import checked_default, store_fields, type_options
@@ -24,6 +24,7 @@ from myapp.data.operations.models import log_columns
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.presenting import display_text, labels_for, shown_value
 from myapp.data.schemas import TypeSpec
+from myapp.data.storage import store, tables
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field, Stored, parse_value
 from myapp.data.types.choices import MAX_CHOICES, as_list
@@ -51,9 +52,9 @@ class ConversionPreview:
 def preview_conversion(actor: Actor, key: str, name: str, spec: TypeSpec) -> ConversionPreview:
     model = catalog.model_by_key(key)
     old = model.field(name, "field")
-    reach = _whole_reach(actor, model, old)
-    new = _new_field(reach, old, spec)
-    convert, title = converter(reach, old, new), (model.title_field or old).column
+    access = _whole_reach(actor, model, old)
+    new = _new_field(access, old, spec)
+    convert, title = converter(access, old, new), (model.title_field or old).column
     converted, lost, examples = 0, 0, list[Loss]()
     for rows in store.scan(model, [old.column, title]):
         for number, stored, stored_title in rows:
@@ -66,7 +67,7 @@ def preview_conversion(actor: Actor, key: str, name: str, spec: TypeSpec) -> Con
             lost += 1
             if len(examples) < MAX_EXAMPLES:
                 link = Link(model.title_of(stored_title, number), model.record_path(number))
-                examples.append(Loss(link, _text(reach, old, stored)[:200], str(result)))
+                examples.append(Loss(link, _text(access, old, stored)[:200], str(result)))
     return ConversionPreview(new, converted, lost, examples)
 
 
@@ -77,8 +78,8 @@ def convert_field(
 ) -> Field:
     """`accepted_losses` is what the preview showed. If there are more by now, nothing changes."""
     model, old, old_row = field_for_change(key, name)
-    reach = _whole_reach(actor, model, old)
-    draft = _new_field(reach, old, spec)
+    access = _whole_reach(actor, model, old)
+    draft = _new_field(access, old, spec)
     taken = {field.key for field in model.every_field}
     keys = (f"{old.key[:45]}_as_{old.type.name}{n or ''}" for n in range(len(taken) + 1))
     old_row.key = next(key for key in keys if key not in taken)
@@ -91,7 +92,7 @@ def convert_field(
         db.session.get_one(ModelRow, model.id).title_field_id = new.id
     model = catalog.every_model()[model.id]
 
-    convert, lost = converter(reach, old, new), 0
+    convert, lost = converter(access, old, new), 0
     for rows in store.scan(model, [old.column]):
         results = {number: convert(stored) for number, stored in rows if stored is not None}
         values = {
@@ -99,7 +100,7 @@ def convert_field(
         }
         lost += len(results) - len(values)
         store.rewrite(model, {number: {new.column: value} for number, value in values.items()})
-        new.type.written(new, model.id, values, reach.context)
+        new.type.written(new, model.id, values, access.context)
     if lost > accepted_losses:
         raise Conflict(f"Records have changed: now {lost:,} values would not convert. Look again.")
     if draft.unique:
@@ -111,17 +112,17 @@ def convert_field(
     return new
 
 
-def _whole_reach(actor: Actor, model: Model, field: Field) -> Reach:
+def _whole_reach(actor: Actor, model: Model, field: Field) -> ModelAccess:
     """A preview counts and shows values, so it is only for those who can see them all."""
-    reach = reach_of(actor, model)
-    reach.require("read")
-    if reach.has_rule("read") or reach.role_limit is not None or not reach.sees(field):
+    access = access_to(actor, model)
+    access.require("read")
+    if access.has_rule("read") or access.role_limit is not None or not access.sees(field):
         raise Forbidden("Changing a field's type needs access to all of its values.")
-    return reach
+    return access
 
 
-def _new_field(reach: Reach, old: Field, spec: TypeSpec) -> Field:
-    model, kind = reach.model, FIELD_TYPES[spec.type]
+def _new_field(access: ModelAccess, old: Field, spec: TypeSpec) -> Field:
+    model, kind = access.model, FIELD_TYPES[spec.type]
     check_not_in_rule(model, old)
     if not (old.type.convertible and kind.convertible):
         raise Invalid.at("type", "Files cannot be turned into other values, nor the other way.")
@@ -134,7 +135,7 @@ def _new_field(reach: Reach, old: Field, spec: TypeSpec) -> Field:
                 "List them yourself. These values are personal, and as choices they would "
                 "outlast their records.",
             )
-        spec = spec.model_copy(update={"choices": _values_in_use(reach, old, split=kind.is_list)})
+        spec = spec.model_copy(update={"choices": _values_in_use(access, old, split=kind.is_list)})
     new = replace(
         old,
         type=kind,
@@ -144,16 +145,16 @@ def _new_field(reach: Reach, old: Field, spec: TypeSpec) -> Field:
         default=None,
     )
     with suppress(Invalid):  # A default that does not fit the new type is dropped.
-        new = replace(new, default=checked_default(reach.actor, model, new, old.default))
+        new = replace(new, default=checked_default(access.actor, model, new, old.default))
     return new
 
 
-def _values_in_use(reach: Reach, old: Field, *, split: bool) -> list[str]:
-    column = reach.model.table.c[old.column]
+def _values_in_use(access: ModelAccess, old: Field, *, split: bool) -> list[str]:
+    column = access.model.table.c[old.column]
     distinct = (
         select(column).where(column.is_not(None)).distinct().order_by(column).limit(MAX_CHOICES + 1)
     )
-    texts = [_text(reach, old, stored) for stored in db.session.scalars(distinct)]
+    texts = [_text(access, old, stored) for stored in db.session.scalars(distinct)]
     parts = (
         [part for text in texts for part in as_list(text)] if split or old.type.is_list else texts
     )
@@ -161,7 +162,7 @@ def _values_in_use(reach: Reach, old: Field, *, split: bool) -> list[str]:
     return list({choice.casefold(): choice for choice in reversed(named)}.values())[::-1]
 
 
-def converter(reach: Reach, old: Field, new: Field) -> Callable[[Stored], Any]:
+def converter(access: ModelAccess, old: Field, new: Field) -> Callable[[Stored], Any]:
     """Returns the new stored value, or the `ValueError` that says why there is none."""
 
     same_target = "target" in old.options and old.options["target"] == new.options.get("target")
@@ -170,24 +171,24 @@ def converter(reach: Reach, old: Field, new: Field) -> Callable[[Stored], Any]:
     def convert(stored: Stored) -> Any:
         if same_target and (new.options["multiple"] or len(old.type.ids(stored)) == 1):
             return stored  # With its links to records that are hidden, or in the trash.
-        labels = labels_for(reach, old, [stored])
+        labels = labels_for(access, old, [stored])
         value = shown_value(old, stored, labels)
         if old.type.is_reference and old.type is not new.type:
-            value = display_text(old, value, labels, reach.actor.timezone)
+            value = display_text(old, value, labels, access.actor.timezone)
         elif isinstance(value, list) and not new.type.is_list:
             value = ", ".join(value)
         elif old.type.periods and new.type.periods:
-            value = old.type.local(value, reach.actor.timezone).isoformat()
+            value = old.type.local(value, access.actor.timezone).isoformat()
         try:
-            return parse_value(new, value, reach.context)
+            return parse_value(new, value, access.context)
         except ValueError as error:
             return error.with_traceback(None)
 
     return convert
 
 
-def _text(reach: Reach, field: Field, stored: Stored) -> str:
-    labels = labels_for(reach, field, [stored])
+def _text(access: ModelAccess, field: Field, stored: Stored) -> str:
+    labels = labels_for(access, field, [stored])
     return (
-        display_text(field, shown_value(field, stored, labels), labels, reach.actor.timezone) or ""
+        display_text(field, shown_value(field, stored, labels), labels, access.actor.timezone) or ""
     )

@@ -1,12 +1,12 @@
 """Tools that tell a caller who they are and what models there are."""
 
 from myapp.core.actor import Actor
+from myapp.core.db.paging import decode_cursor, encode_cursor
 from myapp.core.guards import requires, signed_in
-from myapp.core.paging import decode_cursor, encode_cursor
 from myapp.core.preferences import ORGANIZATION_ID
 from myapp.core.schemas import Items, NoArguments, Page
-from myapp.core.terms import fold
-from myapp.core.urls import absolute_url
+from myapp.core.search.terms import fold
+from myapp.core.web.urls import absolute_url
 from myapp.data import catalog
 from myapp.data.area import data
 from myapp.data.catalog import Model

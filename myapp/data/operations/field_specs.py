@@ -9,12 +9,13 @@ from sqlalchemy import select
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
-from myapp.data import catalog, tables
-from myapp.data.access import reach_of
+from myapp.data import catalog
+from myapp.data.access import access_to
 from myapp.data.catalog import Model
 from myapp.data.models import FieldRow
 from myapp.data.names import field_key, label_of
 from myapp.data.schemas import MAX_FIELDS, TOO_MANY_FIELDS, FieldSpec, TypeSpec
+from myapp.data.storage import tables
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field, is_empty, parse_value
 
@@ -132,7 +133,7 @@ def checked_default(actor: Actor, model: Model, field: Field, default: Any) -> A
     if not field.type.can_have_default:
         raise Invalid.at("default", f"A {field.type.name} field cannot have a default.")
     try:
-        stored = parse_value(field, default, reach_of(actor, model).context)
+        stored = parse_value(field, default, access_to(actor, model).context)
     except ValueError as error:
         raise Invalid.at("default", str(error)) from None
     # A person is kept by id: a name can change, and an email is not for every reader.

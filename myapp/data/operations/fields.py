@@ -6,13 +6,12 @@ from sqlalchemy import func, select
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid, NotFound, TooLarge, quoted
 from myapp.core.guards import requires
-from myapp.core.transactions import transaction
-from myapp.data import catalog, store, tables
+from myapp.data import catalog
 from myapp.data.area import data
 from myapp.data.catalog import Model
-from myapp.data.filters import filter_sql
 from myapp.data.models import FieldRow
 from myapp.data.operations.describe import field_info
 from myapp.data.operations.field_specs import (
@@ -25,6 +24,7 @@ from myapp.data.operations.field_specs import (
 from myapp.data.operations.models import log_model, model_for_change
 from myapp.data.permissions import MANAGE_SCHEMA, PII
 from myapp.data.personal_choices import check_sees_choices
+from myapp.data.query.filters import filter_sql
 from myapp.data.schemas import (
     MAX_FIELDS,
     TOO_MANY_FIELDS,
@@ -34,6 +34,7 @@ from myapp.data.schemas import (
     FieldSettings,
     TypeSpec,
 )
+from myapp.data.storage import store, tables
 from myapp.data.types.base import Context, Field
 
 

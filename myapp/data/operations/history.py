@@ -5,16 +5,16 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
-from myapp.core.activity import Activity, Entry
 from myapp.core.actor import Actor
+from myapp.core.audit.activity import Activity, Entry
 from myapp.core.db import db
+from myapp.core.db.paging import Slice, paginate
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, NotFound
 from myapp.core.guards import requires
-from myapp.core.paging import Slice, paginate
 from myapp.core.schemas import PageArguments
-from myapp.core.transactions import transaction
 from myapp.data import changes
-from myapp.data.access import Reach, access_record
+from myapp.data.access import ModelAccess, access_record
 from myapp.data.operations.conversion import CONVERTED, converter
 from myapp.data.operations.writes import delete_record, restore_record, update_record
 from myapp.data.permissions import READ, WRITE, Action
@@ -39,13 +39,13 @@ def record_history(actor: Actor, record: str, page: PageArguments) -> Slice[Acti
 @transaction()
 def save_edits(actor: Actor, record: str, data: Mapping[str, Any], *, seen_version: int) -> Record:
     """Save the fields that someone edited. Only a change meanwhile to the same field is a conflict."""
-    reach, row = access_record(actor, record, "write")
+    access, row = access_record(actor, record, "write")
     if row.version != seen_version:
-        mine = changes.changed_values(reach, row, data, None)
-        theirs = _values_at(reach, record, seen_version)
+        mine = changes.changed_values(access, row, data, None)
+        theirs = _values_at(access, record, seen_version)
         problem = "Someone else changed this meanwhile. Save again to replace their value."
         if clashes := {
-            f"data.{reach.model.by_column[name].key}": problem for name in mine if name in theirs
+            f"data.{access.model.by_column[name].key}": problem for name in mine if name in theirs
         }:
             raise Conflict("Someone else changed the same field meanwhile.", fields=clashes)
     return update_record(actor, {"id": record, "data": data})
@@ -55,14 +55,14 @@ def save_edits(actor: Actor, record: str, data: Mapping[str, Any], *, seen_versi
 @transaction()
 def revert_record(actor: Actor, record: str, version: int) -> Reverted:
     """Give the fields that the actor can see the values that they had at a version."""
-    reach, row = access_record(actor, record, "write")
+    access, row = access_record(actor, record, "write")
     if not 1 <= version <= row.version:
         raise NotFound(f"This record has no version {version}.")
-    visible = {"slug", *(field.column for field in reach.fields)}
-    earlier = {k: v for k, v in _values_at(reach, record, version).items() if k in visible}
+    visible = {"slug", *(field.column for field in access.fields)}
+    earlier = {k: v for k, v in _values_at(access, record, version).items() if k in visible}
     fitting = {k: v for k, v in earlier.items() if not isinstance(v, ValueError)}
-    reverted = _write_back(actor, reach, record, fitting)
-    kept = [reach.model.by_column[name].label for name in earlier if name not in fitting]
+    reverted = _write_back(actor, access, record, fitting)
+    kept = [access.model.by_column[name].label for name in earlier if name not in fitting]
     return Reverted(**dict(reverted), kept=kept)
 
 
@@ -72,7 +72,7 @@ def undo(actor: Actor, entry: Entry) -> None:
     if entry.action == "record.erased":
         raise Conflict("The record was erased, which cannot be undone.")
     needed: Action = "write" if entry.action == "record.updated" else "delete"
-    reach, row = access_record(actor, entry.subject_id, needed, in_trash=None)
+    access, row = access_record(actor, entry.subject_id, needed, in_trash=None)
     if entry.action == "record.deleted":
         if row.deleted_at is None:
             raise Conflict("The record has been restored already.")
@@ -80,30 +80,30 @@ def undo(actor: Actor, entry: Entry) -> None:
     elif row.deleted_at is not None:
         raise Conflict("The record has been deleted since.")
     elif entry.action == "record.updated":
-        _check_unchanged(reach, row, entry.after or {})
-        _write_back(actor, reach, entry.subject_id, entry.before or {})
+        _check_unchanged(access, row, entry.after or {})
+        _write_back(actor, access, entry.subject_id, entry.before or {})
     else:
-        blank = dict.fromkeys(changes.values_of(reach, row))
-        _check_unchanged(reach, row, blank | (entry.after or {}))
+        blank = dict.fromkeys(changes.values_of(access, row))
+        _check_unchanged(access, row, blank | (entry.after or {}))
         delete_record(actor, {"id": entry.subject_id})
 
 
-def _check_unchanged(reach: Reach, row: Row[Any], expected: Mapping[str, Any]) -> None:
+def _check_unchanged(access: ModelAccess, row: Row[Any], expected: Mapping[str, Any]) -> None:
     for name, stored in expected.items():
-        field = reach.model.by_column.get(name)
+        field = access.model.by_column.get(name)
         if row._mapping[name] != stored or (field and field.archived):
             label = field.label if field else name.capitalize()
             raise Conflict(f"{label} has been changed since, and undoing would overwrite that.")
 
 
-def _values_at(reach: Reach, record: str, version: int) -> dict[str, Any]:
+def _values_at(access: ModelAccess, record: str, version: int) -> dict[str, Any]:
     """What the columns that have changed since a version held at that version.
 
     A field whose type has changed since has a new column. That gets the old value converted, or the
     `ValueError` that says why there is none.
     """
     updates = select(Activity).filter_by(subject_id=record, action="record.updated")
-    conversions = select(Activity).filter_by(subject_id=str(reach.model.id), action=CONVERTED)
+    conversions = select(Activity).filter_by(subject_id=str(access.model.id), action=CONVERTED)
     entries = [
         *db.session.scalars(updates.where(Activity.version > version)),
         *db.session.scalars(conversions),
@@ -114,19 +114,21 @@ def _values_at(reach: Reach, record: str, version: int) -> dict[str, Any]:
         if entry.action != CONVERTED:
             values = before | values
         elif (columns := before.get("columns")) and columns[0] in values:
-            old, new = (reach.model.by_column[column] for column in columns)
-            values[new.column] = _converted(reach, old, new, values[old.column])
+            old, new = (access.model.by_column[column] for column in columns)
+            values[new.column] = _converted(access, old, new, values[old.column])
     return values
 
 
-def _converted(reach: Reach, old: Field, new: Field, stored: Stored) -> Any:
+def _converted(access: ModelAccess, old: Field, new: Field, stored: Stored) -> Any:
     if stored is None or isinstance(stored, ValueError):
         return stored
-    converted = converter(reach, old, new)(stored)
+    converted = converter(access, old, new)(stored)
     return ValueError("It names something out of sight.") if converted is None else converted
 
 
-def _write_back(actor: Actor, reach: Reach, record: str, stored: Mapping[str, Any]) -> Record:
+def _write_back(
+    actor: Actor, access: ModelAccess, record: str, stored: Mapping[str, Any]
+) -> Record:
     """Through the usual update, so that today's rules and permissions hold."""
     if "roles" in stored:
         raise Conflict("Who may see a record is changed on its page.")
@@ -135,8 +137,8 @@ def _write_back(actor: Actor, reach: Reach, record: str, stored: Mapping[str, An
         if name == "slug":
             arguments["slug"] = value or ""
         else:
-            field = reach.model.by_column[name]
+            field = access.model.by_column[name]
             arguments["data"][field.key] = shown_value(
-                field, value, labels_for(reach, field, [value])
+                field, value, labels_for(access, field, [value])
             )
     return update_record(actor, arguments)

@@ -5,16 +5,17 @@ from typing import Any
 from sqlalchemy import select, update
 
 from myapp.accounts.operations.roles import forget_permissions
-from myapp.core import activity, clock
-from myapp.core.activity import Activity, Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Activity, Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import Conflict, Invalid, NotFound, quoted
 from myapp.core.files import StoredFile, delete_files
 from myapp.core.guards import requires
 from myapp.core.schemas import Input
-from myapp.core.transactions import lock, transaction
-from myapp.data import catalog, store, tables
+from myapp.core.util import clock
+from myapp.data import catalog
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.models import ModelRow
@@ -23,6 +24,7 @@ from myapp.data.operations.describe import model_info
 from myapp.data.operations.field_specs import add_fields
 from myapp.data.permissions import DELETE, MANAGE_SCHEMA, model_permissions
 from myapp.data.schemas import CreateModel, FieldSpec, Label, ModelInfo, Prose
+from myapp.data.storage import store, tables
 from myapp.data.types.base import Field
 
 MODEL = "model"

@@ -6,7 +6,7 @@ from myapp.data.access import access_model, access_record
 from myapp.data.area import data
 from myapp.data.permissions import READ, READ_SCHEMA
 from myapp.data.presenting import presenter_for
-from myapp.data.queries import RecordQuery, parse_sort
+from myapp.data.query.selection import RecordQuery, parse_sort
 from myapp.data.schemas import GetRecord, ListRecords, RecordPage, RecordPart
 
 READ_IN_PARTS = "To read all of a long text, call monark_get_record with id and field."
@@ -26,15 +26,15 @@ def list_records(actor: Actor, args: ListRecords) -> RecordPage:
 
     For counts and sums use monark_aggregate_records.
     """
-    reach = access_model(actor, args.key, "read")
+    access = access_model(actor, args.key, "read")
     chosen = None
     if args.fields:
-        known = {field.key for field in reach.model.fields}
+        known = {field.key for field in access.model.fields}
         names = [name for name in args.fields if name in known or name not in _ALWAYS_RETURNED]
-        named = dict.fromkeys(reach.model.field(name, "fields", built_in=True) for name in names)
-        chosen = tuple(field for field in named if reach.sees(field))
-    presenter = presenter_for(reach, chosen)
-    query = RecordQuery(reach, args, parse_sort(reach, args.sort))
+        named = dict.fromkeys(access.model.field(name, "fields", built_in=True) for name in names)
+        chosen = tuple(field for field in named if access.sees(field))
+    presenter = presenter_for(access, chosen)
+    query = RecordQuery(access, args, parse_sort(access, args.sort))
     rows, next_cursor = query.page(presenter, args.cursor, args.limit)
     total = None
     if args.count:
@@ -55,11 +55,11 @@ def list_records(actor: Actor, args: ListRecords) -> RecordPage:
 @requires(READ)
 def get_record(actor: Actor, args: GetRecord) -> RecordPart:
     """Get one record by id. Money is in major units."""
-    reach, row = access_record(actor, args.id, "read")
+    access, row = access_record(actor, args.id, "read")
     if args.offset and not args.field:
         raise Invalid.at("offset", "This goes with field.")
-    field = reach.field(args.field, "field") if args.field else None
-    presenter = presenter_for(reach, (field,) if field else None)
+    field = access.field(args.field, "field") if args.field else None
+    presenter = presenter_for(access, (field,) if field else None)
     record = presenter.record(row._mapping)
     if field and isinstance(text := record["data"][field.key], str):
         record["data"][field.key], record["nextOffset"] = text_part(text, args.offset)

@@ -5,11 +5,11 @@ from myapp.accounts.models import ADMIN
 from myapp.accounts.permissions import MANAGE_ROLES
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Forbidden, Invalid, NotFound
 from myapp.core.guards import requires
-from myapp.core.transactions import transaction
 from myapp.data import changes
-from myapp.data.access import access_record, reach_of, rule_sql
+from myapp.data.access import access_record, access_to, rule_sql
 from myapp.data.catalog import Model, Rule
 from myapp.data.models import ModelRow, RuleRow
 from myapp.data.operations.models import log_model, model_for_change
@@ -25,14 +25,14 @@ def set_row_rule(actor: Actor, role_id: str, rows: Selection) -> None:
     role = directory.roles().get(role_id)
     if role is None or role.key == ADMIN:
         raise NotFound("There is no such role that a rule could limit.")
-    reach = reach_of(actor, model)
+    access = access_to(actor, model)
     # Otherwise someone could widen a rule to rows that they do not reach themselves.
-    if not reach.may("read") or any(map(reach.has_rule, ACTIONS)):
+    if not access.may("read") or any(map(access.has_rule, ACTIONS)):
         raise Forbidden("Only someone who reaches every row of this model can set its rules.")
     conditions = tuple(
         {**condition.model_dump(exclude_defaults=True), "op": condition.op, "field": field.column}
         for position, condition in enumerate(rows.filter)
-        for field in [reach.field(condition.field, f"filter.{position}.field")]
+        for field in [access.field(condition.field, f"filter.{position}.field")]
     )
     rule = Rule(conditions, rows.match) if conditions else None
     if rule == model.rules.get(role_id):
@@ -64,12 +64,12 @@ def rule_text(model: Model, rule: Rule | None) -> str:
 @transaction()
 def limit_record(actor: Actor, record: str, role_ids: list[str]) -> None:
     """Show a record only to admins and these roles. With no roles, show it as usual again."""
-    reach, row = access_record(actor, record, "write")
+    access, row = access_record(actor, record, "write")
     if not set(role_ids) <= directory.roles().keys():
         raise Invalid.at("roles", "One of these roles does not exist.")
     if role_ids and not actor.is_admin and not any(role.id in role_ids for role in actor.roles):
         raise Invalid.at("roles", "Include one of your own roles, or you would lose the record.")
     roles = " ".join(sorted(set(role_ids))) or None
-    if roles and not reach.model.has_limited_records:
-        db.session.get_one(ModelRow, reach.model.id).has_limited_records = True
-    changes.change(actor, reach, row, {} if roles == row.roles else {"roles": roles})
+    if roles and not access.model.has_limited_records:
+        db.session.get_one(ModelRow, access.model.id).has_limited_records = True
+    changes.change(actor, access, row, {} if roles == row.roles else {"roles": roles})

@@ -3,14 +3,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from myapp.core.actor import Actor
+from myapp.core.audit.subjects import Link
 from myapp.core.errors import Conflict, DomainError, Invalid, NotFound, TooLarge, quoted
 from myapp.core.guards import requires
 from myapp.core.schemas import Ok
-from myapp.core.subjects import Link
 from myapp.core.tools import Consequences
-from myapp.core.urls import absolute_url
-from myapp.data import changes, store
-from myapp.data.access import Reach, access_model, access_record
+from myapp.core.web.urls import absolute_url
+from myapp.data import changes
+from myapp.data.access import ModelAccess, access_model, access_record
 from myapp.data.area import data
 from myapp.data.operations.reads import READ_IN_PARTS
 from myapp.data.permissions import DELETE, READ_SCHEMA, WRITE, WRITE_OR_DELETE
@@ -26,6 +26,7 @@ from myapp.data.schemas import (
     WriteRecords,
     Written,
 )
+from myapp.data.storage import store
 
 
 @data.tool(
@@ -39,9 +40,9 @@ from myapp.data.schemas import (
 @requires(READ_SCHEMA, WRITE)
 def create_record(actor: Actor, args: CreateRecord) -> Record:
     """Create one record. A relation or person takes an id or an exact name."""
-    reach = access_model(actor, args.key, "write")
-    row = changes.create(actor, reach, changes.new_values(reach, args.data, args.slug))
-    return Record.model_validate(presenter_for(reach).record(row))
+    access = access_model(actor, args.key, "write")
+    row = changes.create(actor, access, changes.new_values(access, args.data, args.slug))
+    return Record.model_validate(presenter_for(access).record(row))
 
 
 @data.tool(
@@ -68,8 +69,8 @@ def update_record(actor: Actor, args: UpdateRecord) -> Record:
 @requires(DELETE)
 def delete_record(actor: Actor, args: DeleteRecord) -> Ok:
     """Move a record to the trash, from which monark_restore_record brings it back."""
-    reach, row = access_record(actor, args.id, "delete", in_trash=None if args.hard else False)
-    (changes.erase if args.hard else changes.move_to_trash)(actor, reach, row)
+    access, row = access_record(actor, args.id, "delete", in_trash=None if args.hard else False)
+    (changes.erase if args.hard else changes.move_to_trash)(actor, access, row)
     return Ok()
 
 
@@ -77,9 +78,9 @@ def delete_record(actor: Actor, args: DeleteRecord) -> Ok:
 def _consequences_of_delete(actor: Actor, args: DeleteRecord) -> Consequences:
     if not args.hard:
         return Consequences(effects=["It goes to the trash, and can be restored."])
-    reach, row = access_record(actor, args.id, "delete", in_trash=None)
+    access, row = access_record(actor, args.id, "delete", in_trash=None)
     return Consequences(
-        subject=Link(_title(reach, row._mapping), reach.model.record_path(row.id)),
+        subject=Link(_title(access, row._mapping), access.model.record_path(row.id)),
         effects=[
             "Its values, its files and the values in its history are erased.",
             "Conversations and automation runs that read it lose what they read.",
@@ -105,24 +106,24 @@ def write_records(actor: Actor, args: WriteRecords) -> Written:
         raise Invalid("Give at least one of create, update and delete.")
     if args.create:
         create_record.access.check(actor)
-    reach = access_model(actor, args.key, "write" if args.create or args.update else "delete")
+    access = access_model(actor, args.key, "write" if args.create or args.update else "delete")
     named = map(split_record_id, [*args.delete, *(update.id for update in args.update)])
-    store.lock_rows(reach.model, [parts[1] for parts in named if parts])
+    store.lock_rows(access.model, [parts[1] for parts in named if parts])
     created, updated = [], []
     # Deletes come first, so that their unique values are free for the rest.
     for position, record in enumerate(args.delete):
         with _part(f"delete.{position}"):
-            changes.move_to_trash(actor, *access_record(actor, _of_model(reach, record), "delete"))
+            changes.move_to_trash(actor, *access_record(actor, _of_model(access, record), "delete"))
     for position, update in enumerate(args.update):
         with _part(f"update.{position}"):
-            _of_model(reach, update.id)
+            _of_model(access, update.id)
             updated.append(_item(*_update(actor, update)))
     for position, new in enumerate(args.create):
         with _part(f"create.{position}"):
-            row = changes.create(actor, reach, changes.new_values(reach, new.data, new.slug))
-            created.append(_item(reach, row))
+            row = changes.create(actor, access, changes.new_values(access, new.data, new.slug))
+            created.append(_item(access, row))
     return Written(
-        created=created, updated=updated, deleted=args.delete, url=absolute_url(reach.model.path)
+        created=created, updated=updated, deleted=args.delete, url=absolute_url(access.model.path)
     )
 
 
@@ -136,50 +137,50 @@ def write_records(actor: Actor, args: WriteRecords) -> Written:
 @requires(DELETE)
 def restore_record(actor: Actor, args: RecordId) -> Record:
     """Bring a deleted record back from the trash."""
-    reach, row = access_record(actor, args.id, "delete", in_trash=True)
-    return _result(actor, reach, changes.restore(actor, reach, row))
+    access, row = access_record(actor, args.id, "delete", in_trash=True)
+    return _result(actor, access, changes.restore(actor, access, row))
 
 
-def _update(actor: Actor, args: UpdateRecord) -> tuple[Reach, Mapping[Any, Any]]:
-    reach, row = access_record(actor, args.id, "write")
+def _update(actor: Actor, args: UpdateRecord) -> tuple[ModelAccess, Mapping[Any, Any]]:
+    access, row = access_record(actor, args.id, "write")
     if args.version is not None and args.version != row.version:
         raise Conflict(
             f"The record is at version {row.version}, not {args.version}. Read it again."
         )
-    values = changes.changed_values(reach, row, args.data, args.slug)
-    return reach, changes.change(actor, reach, row, values)
+    values = changes.changed_values(access, row, args.data, args.slug)
+    return access, changes.change(actor, access, row, values)
 
 
-def _result(actor: Actor, reach: Reach, row: Mapping[Any, Any]) -> Record:
+def _result(actor: Actor, access: ModelAccess, row: Mapping[Any, Any]) -> Record:
     """Writing is no way round reading: a caller who may not read is shown no stored value."""
-    if not reach.may("read"):
+    if not access.may("read"):
         bare = {name: row[name] for name in ("id", "version", "created_at", "updated_at")}
-        record = presenter_for(reach, ()).record(bare | {"slug": None})
+        record = presenter_for(access, ()).record(bare | {"slug": None})
         return Record.model_validate(
             record | {"notice": "Values are left out: you may not read this model."}
         )
-    presenter = presenter_for(reach)
+    presenter = presenter_for(access)
     presenter.note_read(actor, 1)
     return Record.model_validate(presenter.record(row))
 
 
-def _title(reach: Reach, row: Mapping[Any, Any]) -> str:
-    field = reach.model.title_field
-    return reach.model.title_of(
-        row[field.column] if field and reach.may("read") else None, row["id"]
+def _title(access: ModelAccess, row: Mapping[Any, Any]) -> str:
+    field = access.model.title_field
+    return access.model.title_of(
+        row[field.column] if field and access.may("read") else None, row["id"]
     )
 
 
-def _item(reach: Reach, row: Mapping[Any, Any]) -> Written.Item:
+def _item(access: ModelAccess, row: Mapping[Any, Any]) -> Written.Item:
     return Written.Item(
-        id=record_id(reach.model.id, row["id"]), title=_title(reach, row), version=row["version"]
+        id=record_id(access.model.id, row["id"]), title=_title(access, row), version=row["version"]
     )
 
 
-def _of_model(reach: Reach, record: str) -> str:
+def _of_model(access: ModelAccess, record: str) -> str:
     parts = split_record_id(record)
-    if parts is None or parts[0] != reach.model.id:
-        raise NotFound(f"There is no record {quoted(record)} in {reach.model.name}.")
+    if parts is None or parts[0] != access.model.id:
+        raise NotFound(f"There is no record {quoted(record)} in {access.model.name}.")
     return record
 
 

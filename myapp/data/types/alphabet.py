@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, LargeBinary, Text, case, cast, func, literal_column
 
 from myapp.core.db import on_sqlite
-from myapp.core.terms import fold
+from myapp.core.search.terms import fold
 
 _LATIN_AND_GREEK = (*range(0xC0, 0x180), *range(0x218, 0x21C), *range(0x386, 0x3CF))
 # Each letter, and the one that it sorts as. In Cyrillic a mark makes a letter of its own.

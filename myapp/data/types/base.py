@@ -13,8 +13,8 @@ from sqlalchemy import Column, ColumnElement, Table, Text
 from sqlalchemy.types import TypeEngine
 
 from myapp.core.actor import Actor
+from myapp.core.db.statement_cache import Parameters
 from myapp.core.json_schema import Schema
-from myapp.core.slots import Slots
 
 # How a value is kept in its column. None is "empty", and never reaches a type's methods.
 Stored = Any
@@ -162,18 +162,18 @@ class FieldType:
         return self.parse(field, value, context)
 
     def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
-        """The values that the database gets, one for each of the slots of `condition`."""
+        """The values that the database gets, one for each of the parameters of `condition`."""
         return [operands] if op == "in" and len(operands) != 1 else operands
 
     def condition(
-        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
+        self, field: Field, column: Column[Any], op: str, parameters: Parameters, context: Context
     ) -> ColumnElement[bool]:
         """SQL for one operator. `eq` arrives as `in`; `ne` and `empty` are derived by the caller."""
         if op == "present":
             return column.is_not(None)
         if op == "in":
-            return column.in_(slots[0]) if slots[0].expanding else column == slots[0]
-        condition: ColumnElement[bool] = _COMPARISONS[op](column, slots[0])
+            return column.in_(parameters[0]) if parameters[0].expanding else column == parameters[0]
+        condition: ColumnElement[bool] = _COMPARISONS[op](column, parameters[0])
         return condition
 
     def sort_key(self, column: ColumnElement[Any]) -> ColumnElement[Any]:

@@ -3,10 +3,10 @@ from typing import Any
 import wtforms
 from sqlalchemy import Boolean, Column, ColumnElement, or_
 
+from myapp.core.db.statement_cache import Parameters
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
-from myapp.core.slots import Slots
-from myapp.core.terms import fold
+from myapp.core.search.terms import fold
 from myapp.data.types.base import EQUALITY, Context, Field, FieldType, Labels, single
 
 # As spreadsheets in the larger languages write them.
@@ -50,8 +50,8 @@ class BooleanType(FieldType):
         return [False, any(operands)] if False in operands else operands[:1]
 
     def condition(
-        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
+        self, field: Field, column: Column[Any], op: str, parameters: Parameters, context: Context
     ) -> ColumnElement[bool]:
-        if len(slots) == 2:  # A box that was never touched is not ticked either.
-            return or_(column.in_(slots), column.is_(None))
-        return super().condition(field, column, op, slots, context)
+        if len(parameters) == 2:  # A box that was never touched is not ticked either.
+            return or_(column.in_(parameters), column.is_(None))
+        return super().condition(field, column, op, parameters, context)

@@ -6,11 +6,11 @@ import wtforms
 from sqlalchemy import Column, ColumnElement, or_
 from wtforms import widgets
 
-from myapp.core import codec
 from myapp.core.db import position
+from myapp.core.db.statement_cache import Parameters
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.json_schema import Schema
-from myapp.core.slots import Slots
+from myapp.core.util import codec
 from myapp.data.types.base import (
     EQUALITY,
     LIST_OPERATOR_LABELS,
@@ -125,12 +125,12 @@ class MultiSelectType(SelectType):
         return [lead + codec.dumps(self.choice(field, text)) for text in operands for lead in "[,"]
 
     def condition(
-        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
+        self, field: Field, column: Column[Any], op: str, parameters: Parameters, context: Context
     ) -> ColumnElement[bool]:
         """`eq`, `in` and `contains` all ask whether it has one of the choices."""
         if op == "present":
             return column.is_not(None)
-        return or_(*(position(column, slot) > 0 for slot in slots))
+        return or_(*(position(column, parameter) > 0 for parameter in parameters))
 
     def json_schema(self, field: Field) -> Schema:
         return {"type": "array", "items": super().json_schema(field)}

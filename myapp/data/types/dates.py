@@ -20,13 +20,13 @@ from sqlalchemy import (
 )
 from wtforms import widgets
 
-from myapp.core import clock
 from myapp.core.db import on_sqlite
+from myapp.core.db.statement_cache import Parameters
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
-from myapp.core.slots import Slots
+from myapp.core.util import clock
 from myapp.core.web.layout import format_day, format_moment
-from myapp.data.notation import parse_moment
+from myapp.data.parsing.notation import parse_moment
 from myapp.data.types.base import OPERATOR_LABELS, Context, Field, FieldType, Labels, single
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -127,12 +127,12 @@ class DateTimeType(DateType):
         return [span.start if op in ("lt", "gte") else span.stop - 1 for span in operands]
 
     def condition(
-        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
+        self, field: Field, column: Column[Any], op: str, parameters: Parameters, context: Context
     ) -> ColumnElement[bool]:
         if op == "in":
-            spans = zip(slots[::2], slots[1::2], strict=True)
+            spans = zip(parameters[::2], parameters[1::2], strict=True)
             return or_(*(and_(column >= start, column < stop) for start, stop in spans))
-        return super().condition(field, column, op, slots, context)
+        return super().condition(field, column, op, parameters, context)
 
     def show(self, field: Field, stored: int, labels: Labels) -> str:
         return from_micros(stored).isoformat().replace("+00:00", "Z")

@@ -6,10 +6,10 @@ from typing import Any
 import wtforms
 from sqlalchemy import BigInteger, Double
 
-from myapp.core import money
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
-from myapp.data.notation import parse_number
+from myapp.core.util import money
+from myapp.data.parsing.notation import parse_number
 from myapp.data.types.base import Context, Field, FieldType, Labels, single
 
 DEFAULT_DECIMALS = 6

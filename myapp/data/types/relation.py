@@ -6,11 +6,11 @@ from typing import Any
 import wtforms
 from sqlalchemy import Column, ColumnElement, delete, false, insert, literal, null, select
 
-from myapp.core import codec
 from myapp.core.db import db
+from myapp.core.db.statement_cache import Parameters
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
-from myapp.core.slots import Slots
+from myapp.core.util import codec
 from myapp.data.models import RecordLink
 from myapp.data.record_ids import record_id, split_record_id
 from myapp.data.types.base import (
@@ -141,7 +141,7 @@ class RelationType(FieldType):
         return [_rows(operands, field.options["target"])] if operands else []
 
     def condition(
-        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
+        self, field: Field, column: Column[Any], op: str, parameters: Parameters, context: Context
     ) -> ColumnElement[bool]:
         """`eq`, `in` and `contains` all ask whether it links to one of the records."""
         targets = context.targets(field.options["target"])
@@ -156,7 +156,7 @@ class RelationType(FieldType):
                 links.c.field_id == field.id, links.c.source == source
             )
             return own.where(is_seen).correlate(column.table).exists()
-        wanted = RecordLink.target.in_(visible.where(target.in_(slots[0])).correlate(None))
+        wanted = RecordLink.target.in_(visible.where(target.in_(parameters[0])).correlate(None))
         return source.in_(select(RecordLink.source).filter_by(field_id=field.id).where(wanted))
 
     def json_schema(self, field: Field) -> Schema:

@@ -8,10 +8,10 @@ from sqlalchemy import Column, ColumnElement, Text, and_, func
 
 from myapp.core.budget import CUT_MARK
 from myapp.core.db import position
-from myapp.core.emails import normalize_email
+from myapp.core.db.statement_cache import Parameters
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
-from myapp.core.slots import Slots
+from myapp.core.util.emails import normalize_email
 from myapp.data.types.alphabet import alphabetical
 from myapp.data.types.base import (
     EQUALITY,
@@ -49,18 +49,18 @@ class MatchesText(FieldType):
         return [needle.lower(), *end]
 
     def condition(
-        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
+        self, field: Field, column: Column[Any], op: str, parameters: Parameters, context: Context
     ) -> ColumnElement[bool]:
         if op not in ("contains", "starts"):
-            return super().condition(field, column, op, slots, context)
+            return super().condition(field, column, op, parameters, context)
         lowered: ColumnElement[str] = func.lower(column, type_=Text)
-        match slots:
+        match parameters:
             case (start, end):
                 key = self.sort_key(column)
                 return and_(key >= start, key < end, position(lowered, start) == 1)
             case (_, letters, lower_letters):
                 lowered = func.translate(lowered, letters, lower_letters)
-        found_at = position(lowered, slots[0])
+        found_at = position(lowered, parameters[0])
         return found_at > 0 if op == "contains" else found_at == 1
 
     def sort_key(self, column: ColumnElement[Any]) -> ColumnElement[Any]:
@@ -136,12 +136,14 @@ class EmailType(TextType):
         return super().compared(field, op, operands)
 
     def condition(
-        self, field: Field, column: Column[Any], op: str, slots: Slots, context: Context
+        self, field: Field, column: Column[Any], op: str, parameters: Parameters, context: Context
     ) -> ColumnElement[bool]:
         if op == "in":
             lowered = func.lower(column, type_=Text)
-            return lowered.in_(slots[0]) if slots[0].expanding else lowered == slots[0]
-        return super().condition(field, column, op, slots, context)
+            return (
+                lowered.in_(parameters[0]) if parameters[0].expanding else lowered == parameters[0]
+            )
+        return super().condition(field, column, op, parameters, context)
 
     def json_schema(self, field: Field) -> Schema:
         return {"type": "string", "format": "email"}

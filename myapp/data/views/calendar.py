@@ -2,12 +2,12 @@
 
 from flask import Response, render_template, request
 
-from myapp.core import clock
 from myapp.core.actor import Actor
+from myapp.core.db.transactions import transaction
 from myapp.core.guards import requires
 from myapp.core.schemas import Input
-from myapp.core.spreadsheets import download_response
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
+from myapp.core.util.spreadsheets import download_response
 from myapp.core.web.responses import json_body, json_response
 from myapp.data.access import access_record
 from myapp.data.area import data
@@ -72,4 +72,4 @@ def reschedule(actor: Actor, key: str) -> Response:
 @requires(READ_SCHEMA, READ)
 def calendar_export(actor: Actor, key: str) -> Response:
     layout = requested_layout(actor, key, has_days)
-    return download_response(f"{layout.reach.model.key}.ics", icalendar_chunks(layout))
+    return download_response(f"{layout.access.model.key}.ics", icalendar_chunks(layout))

@@ -12,9 +12,9 @@ from flask.typing import ResponseReturnValue
 from myapp.core.actor import Actor
 from myapp.core.errors import DomainError
 from myapp.core.guards import requires
-from myapp.core.text import counted
+from myapp.core.util.text import counted
 from myapp.core.web.responses import json_response, redirect_to_next
-from myapp.data.access import Reach, access_model, access_record
+from myapp.data.access import ModelAccess, access_model, access_record
 from myapp.data.area import data
 from myapp.data.forms.listing import Listing
 from myapp.data.forms.record import RecordForm
@@ -34,13 +34,13 @@ from myapp.data.types.base import Field
 @data.route("/data/<key>/<record_id>/cells/<name>", methods=["GET", "POST"])
 @requires(READ, WRITE)
 def cell_editor(actor: Actor, key: str, record_id: str, name: str) -> ResponseReturnValue:
-    reach, row = access_record(actor, record_id, "write")
-    reach.require("read")
-    field = _own_field(reach, name)
-    form = RecordForm(reach, [field], presenter_for(reach, (field,)).record(row._mapping))
+    access, row = access_record(actor, record_id, "write")
+    access.require("read")
+    field = _own_field(access, name)
+    form = RecordForm(access, [field], presenter_for(access, (field,)).record(row._mapping))
     if saved := form.save():
         draw = get_template_attribute("data/grid.html", "cell_content")
-        return json_response({"saved": True, "html": str(draw(reach, saved, field))})
+        return json_response({"saved": True, "html": str(draw(access, saved, field))})
     return json_response({"html": render_template("data/cell_editor.html", form=form)})
 
 
@@ -54,9 +54,9 @@ def select_matching(actor: Actor, key: str) -> ResponseReturnValue:
 @data.route("/data/<key>/selected/change", methods=["GET", "POST"])
 @requires(WRITE)
 def change_selected(actor: Actor, key: str) -> ResponseReturnValue:
-    reach = access_model(actor, key, "write")
-    field = _own_field(reach, request.values.get("field", ""))
-    form = ValuesForm([field], reach.context)
+    access = access_model(actor, key, "write")
+    field = _own_field(access, request.values.get("field", ""))
+    form = ValuesForm([field], access.context)
     if form.validate_on_submit():
         ids = _selected()
         try:
@@ -100,9 +100,9 @@ def _act_on_selected(action: Callable[[list[str]], None], outcome: str) -> None:
         flash(_cause(error), "danger")
 
 
-def _own_field(reach: Reach, name: str) -> Field:
+def _own_field(access: ModelAccess, name: str) -> Field:
     """Not a built-in one, and not a personal one that the actor cannot see."""
-    return reach.field(reach.model.field(name, "field").key, "field")
+    return access.field(access.model.field(name, "field").key, "field")
 
 
 def _selected() -> list[str]:

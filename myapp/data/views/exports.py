@@ -2,7 +2,7 @@ from flask import Response, request
 
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
-from myapp.core.spreadsheets import download_response
+from myapp.core.util.spreadsheets import download_response
 from myapp.data import catalog
 from myapp.data.area import data
 from myapp.data.exporting.operations import ExportRecords, export_records

@@ -24,12 +24,12 @@ from myapp.data.importing.schemas import MAX_MEGABYTES, MAX_ROWS, Choices, Readi
 @accepts_uploads(MAX_MEGABYTES)
 @may_import
 def import_start(actor: Actor, key: str | None = None) -> ResponseReturnValue:
-    reach, form = destination(actor, key), UploadForm()
+    access, form = destination(actor, key), UploadForm()
     if form.validate_on_submit():
         with form.showing_refusals():
             file = form.file.data
             return _to_upload(uploads.add_upload(actor, file.stream, file.filename, key))
-    model = reach.model if reach else None
+    model = access.model if access else None
     return form.render("imports/start.html", model=model, megabytes=MAX_MEGABYTES, rows=MAX_ROWS)
 
 

@@ -9,18 +9,18 @@ from flask.typing import ResponseReturnValue
 
 from myapp.accounts import directory
 from myapp.accounts.models import ADMIN
-from myapp.core import previews
 from myapp.core.actor import Actor
+from myapp.core.audit import previews
 from myapp.core.errors import Invalid
 from myapp.core.files import MAX_ATTACHMENT_MEGABYTES, download
 from myapp.core.guards import requires
 from myapp.core.schemas import PageArguments
-from myapp.core.urls import app_path, next_path
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response, redirect_to_next
 from myapp.core.web.security import accepts_uploads
+from myapp.core.web.urls import app_path, next_path
 from myapp.data import catalog
-from myapp.data.access import Reach, access_record, reach_of
+from myapp.data.access import ModelAccess, access_record, access_to
 from myapp.data.area import data
 from myapp.data.forms.listing import Listing
 from myapp.data.forms.record import NewRecordForm, RecordForm, SlugForm
@@ -53,26 +53,26 @@ class Backlinks:
 @data.route("/data/<key>/new", methods=["GET", "POST"])
 @requires(READ_SCHEMA, WRITE)
 def new_record_page(actor: Actor, key: str) -> ResponseReturnValue:
-    reach = reach_of(actor, catalog.model_by_key(key))
-    reach.require("write")
-    form = NewRecordForm(reach)
+    access = access_to(actor, catalog.model_by_key(key))
+    access.require("write")
+    form = NewRecordForm(access)
     if record := form.save():
         flash("Created.")
-        if "another" in request.form or not reach.may("read"):
+        if "another" in request.form or not access.may("read"):
             return redirect(request.url)
         return redirect_to_next(url_for(".record_page", key=key, record_id=record.id))
-    return form.render("data/new_record.html", model=reach.model, back=_back(reach))
+    return form.render("data/new_record.html", model=access.model, back=_back(access))
 
 
 @data.route("/data/<key>/<record_id>", methods=["GET", "POST"])
 @requires(READ)
 def record_page(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
-    reach, row = access_record(actor, record_id, "read", in_trash=None)
-    record, form = presenter_for(reach).record(row._mapping), None
+    access, row = access_record(actor, record_id, "read", in_trash=None)
+    record, form = presenter_for(access).record(row._mapping), None
     if request.method == "POST":
-        reach.require("write")
+        access.require("write")
     if request.method == "POST" or (row.may_write and row.deleted_at is None):
-        form = RecordForm(reach, reach.fields, record)
+        form = RecordForm(access, access.fields, record)
         if saved := form.save():
             flash("Saved." if saved.version != row.version else "Nothing had changed.")
             return _to_record(key, record_id)
@@ -81,11 +81,11 @@ def record_page(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
     )
     changes = previews.describe(actor, [activity.entry for activity in history.rows])
     context: dict[str, Any] = {
-        "reach": reach,
+        "access": access,
         "record": record,
         "row": row,
-        "back": _back(reach),
-        "backlinks": list(_backlinks(reach, record_id)) if row.deleted_at is None else [],
+        "back": _back(access),
+        "backlinks": list(_backlinks(access, record_id)) if row.deleted_at is None else [],
         # An update with nothing to show changed only fields that the actor cannot see.
         "history": [
             (activity, change)
@@ -104,15 +104,15 @@ def record_page(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
 @data.route("/data/<key>/<record_id>/slug", methods=["GET", "POST"])
 @requires(READ, WRITE)
 def slug_page(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
-    reach, row = access_record(actor, record_id, "read")
+    access, row = access_record(actor, record_id, "read")
     form = SlugForm(slug=row.slug)
     if form.validate_on_submit():
         with form.showing_refusals():
             saved = update_record(actor, {"id": record_id, "slug": form.slug.data})
             flash(f"The slug is {saved.slug}.")
             return _to_record(key, record_id)
-    record = presenter_for(reach, ()).record(row._mapping)
-    return form.render("data/slug.html", model=reach.model, record=record)
+    record = presenter_for(access, ()).record(row._mapping)
+    return form.render("data/slug.html", model=access.model, record=record)
 
 
 @data.post("/data/<key>/<record_id>/revert")
@@ -176,9 +176,9 @@ def download_file(actor: Actor, file_id: str) -> ResponseReturnValue:
     return download(access_file(actor, file_id))
 
 
-def _backlinks(reach: Reach, record_id: str) -> Iterator[Backlinks]:
-    actor = reach.actor
-    for source, field in relations_to(actor, reach.model) if actor.can(READ_SCHEMA) else ():
+def _backlinks(access: ModelAccess, record_id: str) -> Iterator[Backlinks]:
+    actor = access.actor
+    for source, field in relations_to(actor, access.model) if actor.can(READ_SCHEMA) else ():
         name = f"links-{field.id}"
         linking = {"key": source.model.key, "filter": [{"field": field.key, "value": record_id}]}
         paging = {"limit": LINKS_PER_PAGE, "cursor": request.args.get(name)}
@@ -188,8 +188,8 @@ def _backlinks(reach: Reach, record_id: str) -> Iterator[Backlinks]:
         yield Backlinks(name, field, Listing(source, ListRecords.parse(linking)), *found)
 
 
-def _back(reach: Reach) -> str:
-    return next_path() or app_path(reach.model.path)
+def _back(access: ModelAccess) -> str:
+    return next_path() or app_path(access.model.path)
 
 
 def _to_record(key: str, record_id: str) -> ResponseReturnValue:

@@ -13,7 +13,7 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Forbidden, Invalid, NotFound
 from myapp.core.guards import requires
 from myapp.data import catalog
-from myapp.data.access import Reach, access_model, reach_of
+from myapp.data.access import ModelAccess, access_model, access_to
 from myapp.data.area import data
 from myapp.data.forms.conditions import ConditionRow, condition_rows, queryable_fields
 from myapp.data.operations.rules import set_row_rule
@@ -37,18 +37,18 @@ class RoleAccess:
 @data.get("/data/<key>/settings/access")
 @requires(MANAGE_ROLES)
 def model_access_page(actor: Actor, key: str) -> str:
-    reach = reach_of(actor, catalog.model_by_key(key))
-    roles = [_access(reach, role) for role in directory.roles().values()]
-    return render_template("data/access.html", model=reach.model, roles=roles, admin=ADMIN)
+    access = access_to(actor, catalog.model_by_key(key))
+    roles = [_access(access, role) for role in directory.roles().values()]
+    return render_template("data/access.html", model=access.model, roles=roles, admin=ADMIN)
 
 
 @data.route("/data/<key>/settings/access/<role_id>", methods=["GET", "POST"])
 @requires(MANAGE_ROLES)
 def row_rule_page(actor: Actor, key: str, role_id: str) -> ResponseReturnValue:
-    reach, role = access_model(actor, key, "read"), directory.roles().get(role_id)
+    access, role = access_model(actor, key, "read"), directory.roles().get(role_id)
     if role is None or role.key == ADMIN:
         raise NotFound("There is no such role that a rule could limit.")
-    rule, refusal = _rule(reach, role), None
+    rule, refusal = _rule(access, role), None
     if rule is None:
         raise Forbidden(f"This rule uses a personal field, which needs the permission {PII}.")
     if request.method == "POST":
@@ -64,41 +64,41 @@ def row_rule_page(actor: Actor, key: str, role_id: str) -> ResponseReturnValue:
             return redirect(url_for(".model_access_page", key=key))
     html = render_template(
         "data/rule.html",
-        model=reach.model,
+        model=access.model,
         role=role,
-        rows=condition_rows(reach, rule.filter, refusal.fields if refusal else None),
+        rows=condition_rows(access, rule.filter, refusal.fields if refusal else None),
         match=rule.match,
-        fields=queryable_fields(reach),
+        fields=queryable_fields(access),
         refusal=refusal,
-        voidings=voidings(role, reach.model),
+        voidings=voidings(role, access.model),
     )
     return html, 400 if refusal else 200
 
 
-def _access(reach: Reach, role: RoleInfo) -> RoleAccess:
+def _access(access: ModelAccess, role: RoleInfo) -> RoleAccess:
     def grant(broad: str, narrow: str) -> str | None:
         if broad in role.permissions:
             return "All models"
         return "This model" if narrow in role.permissions else None
 
-    rule = _rule(reach, role)
+    rule = _rule(access, role)
     return RoleAccess(
         role,
-        [grant(record_permission(a), record_permission(a, reach.model.key)) for a in ACTIONS],
+        [grant(record_permission(a), record_permission(a, access.model.key)) for a in ACTIONS],
         PII in role.permissions,
-        condition_rows(reach, rule.filter) if rule else None,
+        condition_rows(access, rule.filter) if rule else None,
         rule.match if rule else "all",
-        voidings(role, reach.model) if role.id in reach.model.rules else [],
+        voidings(role, access.model) if role.id in access.model.rules else [],
     )
 
 
-def _rule(reach: Reach, role: RoleInfo) -> Selection | None:
+def _rule(access: ModelAccess, role: RoleInfo) -> Selection | None:
     """With its fields by key, unless one of them is hidden from the actor."""
-    model = reach.model
+    model = access.model
     if (rule := model.rules.get(role.id)) is None:
         return Selection(key=model.key)
     parts = [(model.by_column[part["field"]], part) for part in rule.conditions]
-    if not all(reach.sees(field) for field, _ in parts):
+    if not all(access.sees(field) for field, _ in parts):
         return None
     conditions = [{**part, "field": field.key} for field, part in parts]
     return Selection.parse({"key": model.key, "filter": conditions, "match": rule.match})

@@ -9,7 +9,7 @@ from myapp.core.guards import requires
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response
 from myapp.data import catalog
-from myapp.data.access import reach_of
+from myapp.data.access import access_to
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.forms.schema import ChoiceForm, FieldForm, ModelForm, TypeForm
@@ -54,7 +54,7 @@ def order_fields(actor: Actor, key: str) -> ResponseReturnValue:
 @requires(MANAGE_SCHEMA)
 def new_field_page(actor: Actor, key: str) -> ResponseReturnValue:
     model = catalog.model_by_key(key)
-    form = FieldForm(reach_of(actor, model).context)
+    form = FieldForm(access_to(actor, model).context)
     if form.validate_on_submit():
         with form.showing_refusals():
             try:
@@ -76,7 +76,7 @@ def new_field_page(actor: Actor, key: str) -> ResponseReturnValue:
 @requires(MANAGE_SCHEMA)
 def field_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     model, field = _field(actor, key, name)
-    form = FieldForm(reach_of(actor, model).context, field)
+    form = FieldForm(access_to(actor, model).context, field)
     if form.validate_on_submit():
         with form.showing_refusals():
             fields.change_field(actor, key, name, fields.ChangeField.parse(form.settings))

@@ -6,10 +6,10 @@ from typing import Any
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
-from myapp.core import codec
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, TooLarge
 from myapp.core.guards import requires
+from myapp.core.util import codec
 from myapp.data.area import data
 from myapp.data.catalog import CREATED_AT
 from myapp.data.forms.listing import DEFAULT_COLUMNS, PAGE_SIZE, Listing
@@ -77,11 +77,13 @@ def _groupings(listing: Listing) -> dict[str, str]:
 
 def _telling_grouping(listing: Listing, groupings: dict[str, str]) -> str:
     """A field with choices, or else the first whose values repeat in the latest records."""
-    fields = [field for field in listing.reach.fields if field.key in groupings]
+    fields = [field for field in listing.access.fields if field.key in groupings]
     if chosen := next((field for field in fields if "choices" in field.options), None):
         return chosen.key
     wanted = {"fields": [field.key for field in fields[:DEFAULT_COLUMNS]], "limit": PAGE_SIZE}
-    sample = list_records(listing.reach.actor, {"key": listing.state.key, "count": False, **wanted})
+    sample = list_records(
+        listing.access.actor, {"key": listing.state.key, "count": False, **wanted}
+    )
     for field in fields[:DEFAULT_COLUMNS]:
         values = [str(record["data"].get(field.key)) for record in sample.items]
         if 1 < len(set(values)) <= len(values) * _REPEATING:
@@ -99,9 +101,9 @@ def _metrics(listing: Listing) -> dict[str, str]:
 
 
 def _chart(listing: Listing, grouping: str, metric: str) -> Chart:
-    reach, actor = listing.reach, listing.reach.actor
+    access, actor = listing.access, listing.access.actor
     (name, _, period), (op, _, of) = grouping.partition(":"), metric.partition(":")
-    group, measured = reach.field(name, "groupBy"), reach.field(of, "metric") if of else None
+    group, measured = access.field(name, "groupBy"), access.field(of, "metric") if of else None
     if measured and (op not in _METRICS or "sum" not in measured.type.metrics):
         raise Invalid.at("metric", "A chart shows a count, or a figure from a field of numbers.")
     if not measured and group.key == "count":  # The result's two columns need different names.

@@ -26,7 +26,7 @@ WIDE = 60
 @requires(READ_SCHEMA, READ)
 def table_page(actor: Actor, key: str) -> ResponseReturnValue:
     listing = Listing.from_request(actor, key)
-    title = listing.reach.model.title_field
+    title = listing.access.model.title_field
     shown = [field.key for field in (title, *listing.columns) if field]
     rows = PAGE_SIZE if len(shown) <= WIDE else PAGE_SIZE // 2
     wanted = {"fields": shown, "cursor": request.args.get("cursor"), "limit": rows}
@@ -45,10 +45,10 @@ def table_page(actor: Actor, key: str) -> ResponseReturnValue:
 @requires(READ)
 def condition_fragment(actor: Actor, key: str) -> str:
     """A row of the filter builder."""
-    reach, sent = access_model(actor, key, "read"), request.args
-    row = new_row(reach, sent.get("field"), sent.get("op"), sent.getlist("value"))
+    access, sent = access_model(actor, key, "read"), request.args
+    row = new_row(access, sent.get("field"), sent.get("op"), sent.getlist("value"))
     draw = get_template_attribute("data/conditions.html", "condition")
-    return str(draw(row, queryable_fields(reach)))
+    return str(draw(row, queryable_fields(access)))
 
 
 @data.get("/data/<key>/suggestions")

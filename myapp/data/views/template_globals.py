@@ -2,7 +2,7 @@
 
 from myapp.accounts.permissions import MANAGE_ROLES
 from myapp.core.actor import Actor
-from myapp.core.urls import app_path
+from myapp.core.web.urls import app_path
 from myapp.data import catalog
 from myapp.data.area import data
 from myapp.data.permissions import MANAGE_SCHEMA

@@ -7,14 +7,14 @@ from sqlalchemy import Select, select, union_all
 from sqlalchemy.orm import selectinload
 
 from myapp.accounts import directory
-from myapp.core import activity
 from myapp.core.actor import Actor
-from myapp.core.cache import cached
+from myapp.core.audit import activity
+from myapp.core.db.cache import cached
+from myapp.core.db.paging import count, every_row, paginate
 from myapp.core.errors import Invalid
-from myapp.core.paging import count, every_row, paginate
-from myapp.core.spreadsheets import Cell
-from myapp.core.terms import fold
-from myapp.core.urls import absolute_url
+from myapp.core.search.terms import fold
+from myapp.core.util.spreadsheets import Cell
+from myapp.core.web.urls import absolute_url
 from myapp.events import presenting
 from myapp.events.access import WITHHELD, access_event
 from myapp.events.area import events

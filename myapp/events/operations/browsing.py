@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import joinedload, selectinload
 
-from myapp.core import clock
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.paging import Slice, count, paginate
 from myapp.core.guards import requires
-from myapp.core.paging import Slice, count, paginate
 from myapp.core.schemas import Page, PageArguments
+from myapp.core.util import clock
 from myapp.events import presenting
 from myapp.events.access import access_published, published_events
 from myapp.events.area import events

@@ -7,8 +7,8 @@ from myapp.billing import ledger
 from myapp.billing.schemas import Receipt
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, NotFound
-from myapp.core.transactions import transaction
 from myapp.core.web.layout import format_moment
 from myapp.events import editing, seats
 from myapp.events.access import access_ticket

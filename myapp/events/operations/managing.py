@@ -3,11 +3,11 @@
 from sqlalchemy import select
 
 from myapp.core.actor import Actor
+from myapp.core.db.paging import Slice
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict
-from myapp.core.paging import Slice
 from myapp.core.schemas import Page
 from myapp.core.tools import Consequences
-from myapp.core.transactions import transaction
 from myapp.events import editing, presenting
 from myapp.events.access import access_event, access_ticket_type
 from myapp.events.area import events

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from myapp.billing.ledger import lock_ledger
 from myapp.billing.provider.checkout import checkout_url
 from myapp.core.actor import Actor
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid
 from myapp.core.guards import requires
-from myapp.core.transactions import transaction
 from myapp.events import seats
 from myapp.events.access import access_own_ticket, access_published
 from myapp.events.models import Event, Ticket, TicketType

@@ -9,7 +9,7 @@ from myapp.billing.permissions import MANAGE as MANAGE_BILLING
 from myapp.billing.schemas import Receipt
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
-from myapp.core.spreadsheets import csv_chunks, download_response
+from myapp.core.util.spreadsheets import csv_chunks, download_response
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import redirect_to_next
 from myapp.events.access import access_event, access_ticket

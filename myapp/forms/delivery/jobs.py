@@ -3,11 +3,11 @@
 from sqlalchemy import select, update
 
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, DomainError, Unavailable
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.mail import MailError
-from myapp.core.outbound import OutboundError
-from myapp.core.transactions import transaction
+from myapp.core.net.mail import MailError
+from myapp.core.net.outbound import OutboundError
 from myapp.forms.access import lock_form
 from myapp.forms.area import forms
 from myapp.forms.delivery import messages, records

@@ -5,10 +5,11 @@ import hmac
 import secrets
 import textwrap
 
-from myapp.core import clock, codec, crypto, outbound
 from myapp.core.files import file_names
-from myapp.core.mail import send_mail
+from myapp.core.net import outbound
+from myapp.core.net.mail import send_mail
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
+from myapp.core.util import clock, codec, crypto
 from myapp.forms import presenting
 from myapp.forms.access import questions_at
 from myapp.forms.models import Delivery

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from typing import Any, TypedDict
 
 from myapp.accounts.actors import actor_for
-from myapp.core import codec
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, Unauthenticated, choices
 from myapp.core.files import StoredFile, delete_files, store_file
-from myapp.core.ids import digest
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
-from myapp.core.transactions import transaction
+from myapp.core.util import codec
+from myapp.core.util.ids import digest
 from myapp.data import catalog, changes
 from myapp.data.access import access_model
 from myapp.data.catalog import Model
@@ -117,17 +117,17 @@ def write(destination: Destination, submission: Submission, files: Mapping[str, 
         delivery_admin.check(actor_for(destination.user_id, "web"))
         client = f"Form: {form.name}"
         actor = actor_for(destination.user_id, "automation", opt_ins=(DATA_PII,), client=client)
-        reach = access_model(actor, model_of(destination).key, "write")
+        access = access_model(actor, model_of(destination).key, "write")
     except (Unauthenticated, Forbidden):
         raise Conflict("Whoever set this delivery up may no longer do so. Save it again.") from None
     answers = {**submission.answers, **files, REFERENCE.key: f"{form.name} #{submission.number}"}
     data = {
-        target.key: _value(reach.model, questions.fields.get(key, REFERENCE), target, answers[key])
-        for key, target in targets(destination, reach.model, questions).items()
+        target.key: _value(access.model, questions.fields.get(key, REFERENCE), target, answers[key])
+        for key, target in targets(destination, access.model, questions).items()
         if key in answers
     }
-    row = changes.create(actor, reach, changes.new_values(reach, data, None))
-    return record_id(reach.model.id, row["id"])
+    row = changes.create(actor, access, changes.new_values(access, data, None))
+    return record_id(access.model.id, row["id"])
 
 
 def _value(model: Model, asked: Field, target: Field, answer: Any) -> Any:

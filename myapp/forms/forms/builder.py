@@ -7,7 +7,7 @@ from typing import Any
 from werkzeug.datastructures import MultiDict
 
 from myapp.core.errors import DomainError, Invalid
-from myapp.core.ids import digest
+from myapp.core.util.ids import digest
 from myapp.data.types.base import Field
 from myapp.forms import conditions
 from myapp.forms.questions import Questions, free_variant, review

@@ -7,13 +7,14 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import func, select, update
 
-from myapp.core import activity, crypto
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
-from myapp.core.emails import normalize_email
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, NotFound
-from myapp.core.transactions import transaction
+from myapp.core.util import crypto
+from myapp.core.util.emails import normalize_email
 from myapp.data import catalog
 from myapp.data.access import access_model
 from myapp.data.catalog import Model

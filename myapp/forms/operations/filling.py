@@ -10,22 +10,23 @@ from sqlalchemy import Select, select, update
 
 from myapp.accounts import throttle as guesses
 from myapp.accounts.passwords import password_matches
-from myapp.core import activity, codec
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.paging import Slice, count, paginate
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, TooLarge
 from myapp.core.files import MAX_ATTACHMENT_MEGABYTES, StoredFile, delete_files, store_file
 from myapp.core.guards import public
-from myapp.core.ids import digest, new_secret
-from myapp.core.paging import Slice, count, paginate
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
-from myapp.core.ratelimit import throttle
 from myapp.core.schemas import Page, PageArguments
 from myapp.core.tools import Consequences
-from myapp.core.transactions import transaction
-from myapp.core.urls import absolute_url
+from myapp.core.util import codec
+from myapp.core.util.ids import digest, new_secret
 from myapp.core.web.layout import format_moment
+from myapp.core.web.ratelimit import throttle
+from myapp.core.web.urls import absolute_url
 from myapp.forms import presenting
 from myapp.forms.access import (
     access_to_fill,

@@ -4,11 +4,11 @@ from sqlalchemy import select
 
 from myapp.accounts.passwords import hash_password
 from myapp.core.actor import Actor
+from myapp.core.db.paging import Slice
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid
-from myapp.core.paging import Slice
 from myapp.core.schemas import Page
 from myapp.core.tools import Consequences
-from myapp.core.transactions import transaction
 from myapp.forms import editing, presenting
 from myapp.forms.access import access_form, locked_form
 from myapp.forms.area import forms

@@ -7,16 +7,16 @@ from typing import Any
 
 from sqlalchemy import delete, select
 
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.paging import BATCH_ROWS, every_row, paginate
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import NotFound, TooLarge
 from myapp.core.files import StoredFile, delete_files
-from myapp.core.paging import BATCH_ROWS, every_row, paginate
-from myapp.core.spreadsheets import Cell
-from myapp.core.transactions import transaction
-from myapp.core.urls import absolute_url
+from myapp.core.util.spreadsheets import Cell
+from myapp.core.web.urls import absolute_url
 from myapp.forms import presenting
 from myapp.forms.access import WITHHELD, access_form, access_submission, locked_form, questions_at
 from myapp.forms.area import forms

@@ -3,13 +3,13 @@
 from flask import flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from myapp.core import crypto
 from myapp.core.actor import Actor
-from myapp.core.mail import mail_is_set_up
+from myapp.core.net.mail import mail_is_set_up
+from myapp.core.util import crypto
 from myapp.core.web.forms import CORRECTABLE, flashing_refusals
 from myapp.core.web.responses import redirect_to_next
 from myapp.data import catalog
-from myapp.data.access import access_model, reach_of
+from myapp.data.access import access_model, access_to
 from myapp.data.catalog import Model
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.forms.access import access_form
@@ -52,7 +52,7 @@ def delivery(actor: Actor, form_id: str) -> ResponseReturnValue:
         "forms/delivery.html",
         **frame(actor, subject),
         listed=[_standing(actor, subject, row) for row in listed],
-        models=[one for one in catalog.models().values() if reach_of(actor, one).may("write")],
+        models=[one for one in catalog.models().values() if access_to(actor, one).may("write")],
         may_add_model=actor.can(MANAGE_SCHEMA),
         mail_is_set_up=mail_is_set_up(),
     )

@@ -10,10 +10,10 @@ from werkzeug.datastructures import MultiDict
 from myapp.core.actor import Actor
 from myapp.core.errors import Conflict
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
-from myapp.core.urls import absolute_url
 from myapp.core.web.forms import CORRECTABLE, flashing_refusals
 from myapp.core.web.responses import redirect_to_next
-from myapp.data.moments import typed_time
+from myapp.core.web.urls import absolute_url
+from myapp.data.parsing.moments import typed_time
 from myapp.forms import editing
 from myapp.forms.access import access_form, token_of
 from myapp.forms.area import forms

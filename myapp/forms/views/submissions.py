@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
 from myapp.core.files import download
-from myapp.core.spreadsheets import csv_chunks, download_response, xlsx_chunks
+from myapp.core.util.spreadsheets import csv_chunks, download_response, xlsx_chunks
 from myapp.core.web.forms import flashing_refusals
 from myapp.forms.access import access_form, access_submission, questions_at
 from myapp.forms.area import forms

@@ -3,11 +3,11 @@
 from flask import Response, request
 from flask.blueprints import BlueprintSetupState
 
+from myapp.core.db.outages import outage_behind
+from myapp.core.db.request_lock import holding_request_lock
 from myapp.core.errors import DomainError, Unauthenticated
 from myapp.core.guards import checks_own_credentials
-from myapp.core.outages import outage_behind
-from myapp.core.ratelimit import throttle_credential
-from myapp.core.turns import taking_turns
+from myapp.core.web.ratelimit import throttle_credential
 from myapp.core.web.responses import json_response
 from myapp.core.web.session import csrf
 from myapp.mcp.area import mcp
@@ -26,7 +26,7 @@ def _add_route(state: BlueprintSetupState) -> None:
 
 @csrf.exempt  # type: ignore[untyped-decorator]
 @checks_own_credentials
-@taking_turns()
+@holding_request_lock()
 def endpoint() -> Response:
     try:
         actor = caller()

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from myapp.core.errors import choices
-from myapp.core.mail import MailError, mail_is_set_up, try_mail_server
+from myapp.core.net.mail import MailError, mail_is_set_up, try_mail_server
 from myapp.core.settings import Settings, settings
 from myapp.monitoring import probes
 from myapp.monitoring.check.findings import Finding, fault, warning

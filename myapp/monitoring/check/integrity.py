@@ -8,7 +8,7 @@ from myapp.core.db import Base, db, on_sqlite
 from myapp.core.errors import FolderAway, choices
 from myapp.core.files import StoredFile
 from myapp.data import catalog
-from myapp.data.counts import count_of
+from myapp.data.storage.counts import count_of
 from myapp.monitoring.check.findings import Finding, fault
 
 _RESTORE = "Restore the latest backup into an empty workspace."

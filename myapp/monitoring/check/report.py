@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from myapp.admin.backup import database
-from myapp.core import migrate
+from myapp.core.db import migrate
 from myapp.monitoring.check import integrity
 from myapp.monitoring.check.findings import Finding, fault, warning
 from myapp.monitoring.check.host import check_host

@@ -9,11 +9,11 @@ from myapp.accounts.policy import provider
 from myapp.assistant.models import ToolServer
 from myapp.automations.models import Secret
 from myapp.billing.provider.connection import SECRET_KEY, WEBHOOK_SECRET
-from myapp.core.crypto import decrypt
 from myapp.core.db import db
 from myapp.core.errors import Unavailable, choices
 from myapp.core.llm.choice import CONNECTIONS
 from myapp.core.settings import settings
+from myapp.core.util.crypto import decrypt
 from myapp.forms.models import Destination
 from myapp.monitoring.check.findings import Finding, fault, warning
 

@@ -6,14 +6,14 @@ from datetime import timedelta
 import httpx2
 
 from myapp.accounts.operations.users import active_admins
+from myapp.core.cluster import cluster_problems
 from myapp.core.db import on_sqlite
 from myapp.core.errors import Unavailable, choices
 from myapp.core.llm import choice
 from myapp.core.llm.messages import ModelError
-from myapp.core.mail import mail_is_set_up
+from myapp.core.net.mail import mail_is_set_up
 from myapp.core.settings import settings
-from myapp.core.sharing import sharing_problems
-from myapp.core.urls import trusted_base_url
+from myapp.core.web.urls import trusted_base_url
 from myapp.monitoring.check.findings import Finding, fault, warning
 from myapp.monitoring.models import Heartbeat
 from myapp.monitoring.presence import running_processes
@@ -68,7 +68,7 @@ def _workers(running: int, is_served: bool) -> Finding:
 
 def _machines(processes: Sequence[Heartbeat]) -> Iterator[Finding]:
     topic, hosts = "Machines", sorted({process.host for process in processes})
-    for problem in sharing_problems():
+    for problem in cluster_problems():
         advice = "Every machine needs the same data folder and MONARK_SECRET_KEY."
         yield fault(topic, problem.rstrip("."), advice)
     without_redis = sorted({process.host for process in processes if not process.uses_redis})

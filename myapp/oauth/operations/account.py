@@ -3,11 +3,11 @@
 from myapp.accounts import directory
 from myapp.accounts.permissions import READ_PROFILE
 from myapp.core.actor import Actor
+from myapp.core.db.paging import count, paginate
 from myapp.core.guards import requires
-from myapp.core.paging import count, paginate
 from myapp.core.preferences import ORGANIZATION_NAME
 from myapp.core.schemas import NoArguments, Page, PageArguments
-from myapp.core.urls import absolute_url
+from myapp.core.web.urls import absolute_url
 from myapp.oauth.area import oauth
 from myapp.oauth.models import Grant
 from myapp.oauth.operations.grants import live_grants

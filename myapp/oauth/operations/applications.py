@@ -6,18 +6,18 @@ from typing import Any
 from sqlalchemy import func, or_, select
 
 from myapp.accounts.access import lock_accounts
-from myapp.core import activity
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
-from myapp.core.cache import configuration_changed
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.cache import configuration_changed
+from myapp.core.db.paging import Slice, paginate
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, NotFound
 from myapp.core.guards import requires
-from myapp.core.ids import digest, new_id, new_secret
-from myapp.core.paging import Slice, paginate
 from myapp.core.preferences import Preference
 from myapp.core.schemas import PageArguments
-from myapp.core.transactions import transaction
+from myapp.core.util.ids import digest, new_id, new_secret
 from myapp.oauth.models import Application, Grant
 from myapp.oauth.operations.grants import end_grants, has_live_token, live_grants
 from myapp.oauth.permissions import MANAGE_APPS

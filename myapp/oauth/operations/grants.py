@@ -10,14 +10,15 @@ from myapp.accounts.access import check_grantable, lock_accounts, user_by_id
 from myapp.accounts.actors import host_actor
 from myapp.accounts.permissions import MANAGE_OWN_TOKENS
 from myapp.accounts.signals import access_ended
-from myapp.core import activity, clock
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
-from myapp.core.cache import configuration_changed
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.cache import configuration_changed
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, NotFound
 from myapp.core.guards import in_session, requires
-from myapp.core.transactions import transaction
+from myapp.core.util import clock
 from myapp.oauth.addresses import endpoint_url, place_of
 from myapp.oauth.models import Application, Grant, Token
 from myapp.oauth.permissions import MANAGE_APPS

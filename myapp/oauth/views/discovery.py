@@ -6,8 +6,8 @@ from myapp.core.errors import NotFound
 from myapp.core.guards import checks_own_credentials
 from myapp.core.preferences import ORGANIZATION_NAME
 from myapp.core.settings import settings
-from myapp.core.urls import absolute_url, app_path, base_url
 from myapp.core.web.responses import json_response
+from myapp.core.web.urls import absolute_url, app_path, base_url
 from myapp.oauth.addresses import endpoint_url
 from myapp.oauth.area import oauth
 from myapp.oauth.clients import AUTH_METHODS, GRANT_TYPES

@@ -8,9 +8,9 @@ from urllib.parse import unquote
 from flask import Response, current_app, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from myapp.core import codec
 from myapp.core.errors import DomainError, Invalid
 from myapp.core.guards import checks_own_credentials
+from myapp.core.util import codec
 from myapp.core.web.responses import json_body, json_response
 from myapp.core.web.security import client_address
 from myapp.core.web.session import csrf

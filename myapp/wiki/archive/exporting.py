@@ -13,7 +13,7 @@ from sqlalchemy import select
 
 from myapp.core.db import db
 from myapp.core.files import StoredFile
-from myapp.core.unseen import UNSEEN
+from myapp.core.util.invisible_characters import INVISIBLE
 from myapp.wiki import tree
 from myapp.wiki.access import revision_texts
 from myapp.wiki.archive.notation import FILES_FOLDER, PageFile, rewrite_links
@@ -21,7 +21,7 @@ from myapp.wiki.models import page_path
 from myapp.wiki.operations.files import WIKI_FILES, file_path
 
 _MAX_NAME_BYTES = 100
-_NOT_IN_NAMES = re.compile(rf'[<>:"/\\|?*\x00-\x1f{UNSEEN}]')
+_NOT_IN_NAMES = re.compile(rf'[<>:"/\\|?*\x00-\x1f{INVISIBLE}]')
 # Each may hold 1 MB.
 _PAGES_AT_ONCE = 50
 # Windows keeps the first of these for devices, and the others mean something in a zip.

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from myapp.core import codec
 from myapp.core.errors import Invalid
+from myapp.core.util import codec
 from myapp.wiki.schemas import MAX_TITLE_LENGTH, is_emoji
 
 # Where an export keeps images and attachments, each in a folder of its own.

@@ -10,9 +10,9 @@ from pathlib import PurePosixPath
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from myapp.core import codec
 from myapp.core.errors import Invalid, TooLarge, quoted
 from myapp.core.files import MAX_ATTACHMENT_MEGABYTES
+from myapp.core.util import codec
 from myapp.wiki import tree
 from myapp.wiki.archive.notation import FILES_FOLDER
 from myapp.wiki.schemas import MAX_PAGE_BYTES

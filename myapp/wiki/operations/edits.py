@@ -7,11 +7,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import defer
 
 from myapp.core.actor import Actor
+from myapp.core.db.paging import Slice, paginate
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid
 from myapp.core.guards import requires
-from myapp.core.paging import Slice, paginate
 from myapp.core.schemas import PageArguments
-from myapp.core.transactions import transaction
 from myapp.wiki import store
 from myapp.wiki.access import find_page, locked_page, revision_of, saved_page
 from myapp.wiki.area import wiki

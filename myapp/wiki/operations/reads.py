@@ -8,7 +8,7 @@ from myapp.core.db import db
 from myapp.core.errors import Invalid
 from myapp.core.guards import requires
 from myapp.core.schemas import Items, Page
-from myapp.core.urls import absolute_url
+from myapp.core.web.urls import absolute_url
 from myapp.wiki import tree
 from myapp.wiki.access import LIVE, find_page, find_parent, revision_of, saved_page
 from myapp.wiki.area import wiki

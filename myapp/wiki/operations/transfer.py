@@ -8,12 +8,12 @@ from sqlalchemy import update
 from myapp.accounts.actors import actor_for
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.transactions import release_connection, transaction
 from myapp.core.errors import NotFound
 from myapp.core.files import StoredFile, delete_files, store_file
 from myapp.core.guards import requires
-from myapp.core.ids import new_id
 from myapp.core.jobs.queue import Job, RunningJob
-from myapp.core.transactions import release_connection, transaction
+from myapp.core.util.ids import new_id
 from myapp.data.importing.progress import publishing_progress
 from myapp.wiki import store, tree
 from myapp.wiki.access import find_parent, lock_wiki

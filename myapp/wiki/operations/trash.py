@@ -4,19 +4,20 @@ from collections.abc import Sequence
 
 from sqlalchemy import delete, func, select, update
 
-from myapp.core import activity, clock
-from myapp.core.activity import Activity, Entry
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Activity, Entry
 from myapp.core.db import db, rows_changed
+from myapp.core.db.paging import Slice, paginate
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, quoted
 from myapp.core.files import StoredFile, delete_files
 from myapp.core.guards import requires
-from myapp.core.ids import digest
-from myapp.core.paging import Slice, paginate
 from myapp.core.schemas import PageArguments
 from myapp.core.tools import Consequences
-from myapp.core.transactions import transaction
-from myapp.core.urls import absolute_url
+from myapp.core.util import clock
+from myapp.core.util.ids import digest
+from myapp.core.web.urls import absolute_url
 from myapp.wiki import search, tree
 from myapp.wiki.access import find_page, locked_page
 from myapp.wiki.area import wiki

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from sqlalchemy import select
 
-from myapp.core.activity import Entry
 from myapp.core.actor import Actor
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, NotFound
 from myapp.core.guards import requires
-from myapp.core.transactions import transaction
 from myapp.wiki import store, tree
 from myapp.wiki.access import LIVE, locked_page, revision_of
 from myapp.wiki.merging import merge_text

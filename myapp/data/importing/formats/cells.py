@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import ClassVar, Literal
 
-from myapp.core import codec
+from myapp.core.util import codec
 from myapp.data.importing.schemas import Reading
 
 # Text, a number that the format marks as one, a JSON list of texts, or a key that JSON left out.

@@ -10,7 +10,7 @@ from itertools import accumulate, islice
 from typing import Any, TextIO
 
 from myapp.core.errors import Invalid, TooLarge
-from myapp.core.spreadsheets import unguarded
+from myapp.core.util.spreadsheets import unguarded
 from myapp.data.importing.formats.cells import Row, Source
 from myapp.data.importing.formats.header import SAMPLE_ROWS, header_position
 from myapp.data.importing.formats.text import TextFile

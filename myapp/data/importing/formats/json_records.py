@@ -10,8 +10,8 @@ from typing import Any
 
 import ijson
 
-from myapp.core import codec
 from myapp.core.errors import Invalid, TooLarge
+from myapp.core.util import codec
 from myapp.data.importing.formats.cells import Cell, Row, Source
 from myapp.data.importing.formats.text import TextFile
 from myapp.data.importing.schemas import Reading

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
-from myapp.core.spreadsheets import XLSX_DIGITS
+from myapp.core.util.spreadsheets import XLSX_DIGITS
 from myapp.data.importing.formats.cells import Cell, Row, Source, is_blank
 from myapp.data.importing.schemas import MAX_MEGABYTES, Reading
 

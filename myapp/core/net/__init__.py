@@ -1,0 +1,1 @@
+"""Calls to other servers: HTTP and mail."""

@@ -1,0 +1,168 @@
+"""Numbers and dates as people write them. What cannot be read raises `ValueError`."""
+
+import re
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from functools import cache
+from typing import Literal
+
+from babel.dates import get_month_names
+from dateutil import parser
+
+from myapp.core.errors import quoted
+from myapp.core.search.terms import fold
+
+DateOrder = Literal["dmy", "mdy"]
+DecimalMark = Literal[".", ","]
+
+# The currency of each sign, where it has only one.
+CURRENCY_SIGNS = {"$": None, "¥": None, "€": "EUR", "£": "GBP", "₹": "INR"}
+
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_PLAIN_WITH_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d{1,3})?", re.ASCII)
+_SIGNS = "".join(CURRENCY_SIGNS)
+_DECORATION = re.compile(rf"^([+-]?)\s*[{_SIGNS}]\s*|\s*[{_SIGNS}]$")
+_SPELLING = str.maketrans(
+    dict.fromkeys(" \u00a0\u202f\u2009’", "'")
+    | dict(zip("−–－，．０１２３４５６７８９", "---,.0123456789", strict=True))
+)
+_GROUPED = {
+    mark: re.compile(
+        rf"[+-]?([1-9]\d{{0,2}}([{group}']\d{{2,3}})*[{group}']\d{{3}}|\d*)([{mark}]\d+)?", re.ASCII
+    )
+    for mark, group in ((".", ","), (",", "."))
+}
+_NUMERIC_DATE = re.compile(r"(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4}|\d{2})(?![\d:])", re.ASCII)
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,2})日?(?![\d:])", re.ASCII)
+_DAY_MONTH_YEAR = re.compile(
+    r"(\d{1,2})(?:\.? (?:de )?|[-./])([^\W\d]{3,12})\.?(?: (?:de )?|[-/])(\d{4}|\d{2})(?![\d:])"
+)
+_COMPACT_DATE = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)", re.ASCII)
+# From 1927 to 2091. Outside that, a number is more likely a year or a mistake.
+_DAY_NUMBER = re.compile(r"[1-6]\d{4}([.,]\d{1,20})?", re.ASCII)
+_DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
+_ENGLISH_MONTH = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.IGNORECASE)
+_LANGUAGES = ("da", "de", "es", "fr", "it", "nb", "nl", "pl", "pt", "ru", "sv", "tr", "en")
+
+
+class Ambiguous(ValueError):
+    """The text has two readings, and nothing says which is meant."""
+
+
+def parse_number(text: str, mark: DecimalMark | None = None) -> Decimal:
+    """Read `1234.5`, `1,234.50`, `1.234,50`, `12,5` or `$ 12`. `mark` is the decimal mark, if known."""
+    bare = text.strip()
+    if mark != "," and _PLAIN_NUMBER.fullmatch(bare):
+        return Decimal(bare)
+    if mark == "," and _PLAIN_WITH_COMMA.fullmatch(bare):
+        return Decimal(bare.replace(",", "."))
+    if bare.startswith("(") and bare.endswith(")"):  # How accountants write a negative.
+        bare = "-" + bare[1:-1]
+    elif bare.endswith("-"):  # And how their programs do.
+        bare = "-" + bare[:-1]
+    bare = _DECORATION.sub(r"\1", bare.replace("−", "-")).translate(_SPELLING)
+    readings = {
+        Decimal(re.sub(rf"[^-+\d{candidate}]", "", bare).replace(",", "."))
+        for candidate in ([mark] if mark else [".", ","])
+        if bare.strip("+-") and _GROUPED[candidate].fullmatch(bare)
+    }
+    if len(readings) > 1:
+        low, high = sorted(readings, key=abs)
+        raise Ambiguous(f"{quoted(text)} could be {low} or {high}. Write the one that you mean.")
+    if not readings:
+        raise ValueError(f"{quoted(text)} is not a number.")
+    return readings.pop()
+
+
+def parse_moment(text: str, order: DateOrder | None = None) -> tuple[date, time | None]:
+    """Read a date, and the time of day if it has one. `order` settles dates like 01/02/2027."""
+    bare = text.strip()
+    try:
+        if match := _YEAR_FIRST.match(bare):
+            day = date(*map(int, match.groups()))
+        elif match := _NUMERIC_DATE.match(bare):
+            day = _numeric_date(text, match, order)
+        elif (match := _DAY_MONTH_YEAR.match(bare)) and (month := _months().get(fold(match[2]))):
+            day = date(_year(match[3]), month, int(match[1]))
+        else:
+            return _spelled_out(bare)
+        rest = bare[match.end() :].lstrip("T ,")
+        return day, _time_of_day(rest) if rest else None
+    except Ambiguous:
+        raise
+    except (ValueError, OverflowError):
+        raise ValueError(f"{quoted(text)} is not a date. Write it like 2027-03-21.") from None
+
+
+def serial_date(text: str) -> str | None:
+    """ISO text for 20270321, or for 46467.5 as spreadsheets count days. Otherwise None."""
+    if match := _COMPACT_DATE.fullmatch(text):
+        return "-".join(match.groups())
+    if _DAY_NUMBER.fullmatch(text):
+        seconds = round(Decimal(text.replace(",", ".")) * 86_400)
+        return (_DAY_ZERO + timedelta(seconds=seconds)).isoformat()
+    return None
+
+
+def date_orders(text: str) -> tuple[DateOrder, ...]:
+    """The orders that a date like 01/02/2027 can be read in. None, where order plays no part."""
+    if not (match := _NUMERIC_DATE.match(text.strip())):
+        return ()
+    first, second = int(match[1]), int(match[2])
+    if first == second or not 1 <= min(first, second) <= 12 or max(first, second) > 31:
+        return ()
+    return ("dmy",) if first > 12 else ("mdy",) if second > 12 else ("dmy", "mdy")
+
+
+def _numeric_date(text: str, match: re.Match[str], order: DateOrder | None) -> date:
+    first, second, year = int(match[1]), int(match[2]), _year(match[3])
+    if order is None and len(date_orders(text)) > 1:
+        raise Ambiguous(
+            f"{quoted(text)} could have the day or the month first. Write it like 2027-03-21."
+        )
+    day_first = order == "dmy" if order else first > 12
+    return date(year, second, first) if day_first else date(year, first, second)
+
+
+def _year(digits: str) -> int:
+    year = int(digits)
+    return year if len(digits) == 4 else year + (2000 if year < 69 else 1900)  # As POSIX has it.
+
+
+@cache
+def _months() -> dict[str, int]:
+    return {
+        fold(name).rstrip("."): number
+        for language in _LANGUAGES
+        for width in ("wide", "abbreviated")
+        for number, name in get_month_names(width, locale=language).items()
+    } | {"mrz": 3}  # German Excel's own spelling.
+
+
+def _time_of_day(text: str) -> time:
+    if ":" not in text and not text.lower().endswith(("am", "pm")):
+        raise ValueError(text)
+    try:
+        return time.fromisoformat(text)
+    except ValueError:
+        return parser.parse(text, tzinfos=_known_zone).timetz()
+
+
+def _spelled_out(text: str) -> tuple[date, time | None]:
+    """A date with its month in words. Read against two defaults, a missing part shows."""
+    if len(text) > 60 or not _ENGLISH_MONTH.search(text):
+        raise ValueError(text)
+    one, other = (
+        parser.parse(text, default=default, tzinfos=_known_zone)
+        for default in (datetime(2000, 1, 1, 0), datetime(2004, 3, 3, 1))  # noqa: DTZ001
+    )
+    if one.date() != other.date():
+        raise ValueError(text)
+    return one.date(), one.timetz() if one.hour == other.hour else None
+
+
+def _known_zone(name: str | None, offset: int | None) -> int | None:
+    """Abbreviations such as CST name several zones, so only offsets and UTC are read."""
+    if name and offset is None:
+        raise ValueError(name)
+    return offset

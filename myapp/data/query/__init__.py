@@ -1,0 +1,1 @@
+"""Reading records: filters, sorting, paging and the indexes behind them."""

@@ -1,0 +1,1 @@
+"""Writing records: each model's table, its rows and its count. Nothing here checks access."""

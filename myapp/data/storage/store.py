@@ -1,0 +1,161 @@
+"""Writes rows, and keeps their search terms, links and counts in step. It checks nothing."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Executable, Row, Table, bindparam, delete, select, update
+
+from myapp.core.db import db, on_sqlite
+from myapp.core.files import StoredFile, delete_files
+from myapp.core.search.terms import index_terms
+from myapp.core.util import clock
+from myapp.data.catalog import Model
+from myapp.data.models import RecordLink
+from myapp.data.record_ids import record_id
+from myapp.data.storage.counts import add_to_count
+from myapp.data.storage.inserting import insert_numbered
+from myapp.data.storage.tables import PERSONAL_TERMS, TERMS
+from myapp.data.types.base import Context
+from myapp.data.types.dates import to_micros
+from myapp.data.types.file import file_owner
+
+# Stored values by column name.
+Columns = dict[str, Any]
+
+_CHUNK = 2000
+
+
+def insert_rows(model: Model, records: Sequence[Columns], context: Context) -> list[Columns]:
+    """Insert records, given as their non-empty columns, and return the whole rows."""
+    now = to_micros(clock.now())
+    blank = _blank_row(model.table) | {"version": 1, "created_at": now, "updated_at": now}
+    blank["created_by"] = context.actor.user_id
+    rows = [{**blank, **values, **search_terms(model, values)} for values in records]
+    insert_numbered(model.table, rows)
+    model.search.add(rows[0]["id"], rows[-1]["id"])
+    for field in model.fields:
+        if field.type.is_reference:
+            values = {row["id"]: row[field.column] for row in rows if row[field.column] is not None}
+            if values:
+                field.type.written(field, model.id, values, context)
+    add_to_count(model.id, len(rows))
+    return rows
+
+
+def update_row(model: Model, old: Mapping[Any, Any], changes: Columns, context: Context) -> Columns:
+    """Change some columns of a locked row, as a new version, and return the whole row."""
+    return update_rows(model, [(old, changes)], context)[0]
+
+
+def update_rows(
+    model: Model, edits: Sequence[tuple[Mapping[Any, Any], Columns]], context: Context
+) -> list[Columns]:
+    """The same for many rows, with one statement for each set of changed columns."""
+    now, searched = to_micros(clock.now()), set().union(*_searched_columns(model))
+    rows, reindexed, alike = [], [], defaultdict(list)
+    for old, changes in edits:
+        # Never back in time, even if the clock goes, so that the latest change stays first.
+        moment = max(now, old["updated_at"] + 1)
+        changes = changes | {"version": old["version"] + 1, "updated_at": moment}
+        rows.append({**old, **changes})
+        if not searched.isdisjoint(changes):
+            reindexed.append(old["id"])
+            changes |= search_terms(model, rows[-1])
+        alike[tuple(changes)].append(changes | {"row": old["id"]})
+    model.search.remove_each(reindexed)
+    for parameters in alike.values():
+        db.session.connection().execute(_update(model.table), parameters)
+    model.search.add_each(reindexed)
+    for field in model.fields:
+        if field.type.is_reference:
+            values = {old["id"]: new[field.column] for old, new in edits if field.column in new}
+            if values:
+                field.type.written(field, model.id, values, context)
+    if moved := [-1 if new["deleted_at"] else 1 for _, new in edits if "deleted_at" in new]:
+        add_to_count(model.id, sum(moved))
+    return rows
+
+
+def lock_rows(model: Model, numbers: Collection[int]) -> None:
+    """All at once and in one order, so that two writers of many rows cannot deadlock."""
+    if numbers and not on_sqlite():
+        key = model.table.c.id
+        locking = select(key).where(key.in_(numbers)).order_by(key).with_for_update()
+        db.session.connection().execute(locking)
+
+
+def erase_row(model: Model, row: Mapping[Any, Any]) -> None:
+    number, connection = row["id"], db.session.connection()
+    model.search.remove(number, number)
+    connection.execute(delete(model.table).where(model.table.c.id == number))
+    own_fields = RecordLink.field_id.in_([field.id for field in model.every_field])
+    connection.execute(delete(RecordLink).where(own_fields, RecordLink.source == number))
+    owners = [file_owner(record_id(model.id, number), field) for field in model.every_field]
+    delete_files(StoredFile.owner_id.in_(owners))
+    if row["deleted_at"] is None:
+        add_to_count(model.id, -1)
+
+
+def search_terms(model: Model, values: Mapping[str, Any]) -> dict[str, str]:
+    """Personal text is kept apart, so that a search without access to it cannot match it."""
+    open_columns, personal_columns = _searched_columns(model)
+    return {
+        TERMS: index_terms(*map(values.get, open_columns)),
+        PERSONAL_TERMS: index_terms(*map(values.get, personal_columns)) if personal_columns else "",
+    }
+
+
+def rebuild_search(model: Model) -> None:
+    """After a change to which fields are searched, or to which are personal."""
+    open_columns, personal_columns = _searched_columns(model)
+    for rows in scan(model, [*open_columns, *personal_columns]):
+        first, last = rows[0].id, rows[-1].id
+        model.search.remove(first, last)
+        rewrite(model, {row.id: search_terms(model, row._asdict()) for row in rows})
+        model.search.add(first, last)
+
+
+def scan(model: Model, columns: Sequence[str]) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
+    """Every row's id and the given columns, trash included, a chunk at a time."""
+    table, last = model.table, -1
+    query = (
+        select(table.c.id, *(table.c[name] for name in columns)).order_by(table.c.id).limit(_CHUNK)
+    )
+    while rows := db.session.connection().execute(query.where(table.c.id > last)).all():
+        yield rows
+        last = rows[-1].id
+
+
+def rewrite(model: Model, values: Mapping[int, Mapping[str, Any]]) -> None:
+    """Set the same columns in many rows, without making new versions."""
+    if values:
+        changes = [{**columns, "row": number} for number, columns in values.items()]
+        db.session.connection().execute(_update(model.table), changes)
+
+
+@lru_cache(maxsize=256)
+def _searched_columns(model: Model) -> tuple[list[str], list[str]]:
+    # The title is searched whatever its type, where it is stored as text. Long texts come last,
+    # since a row's terms have a limit.
+    searched = [
+        field
+        for field in sorted(model.fields, key=lambda field: field.type.multiline)
+        if field.type.searchable
+        or (field is model.title_field and field.type.column_type.python_type is str)
+    ]
+    return (
+        ["slug", *(field.column for field in searched if not field.personal)],
+        [field.column for field in searched if field.personal],
+    )
+
+
+@lru_cache(maxsize=256)
+def _blank_row(table: Table) -> Columns:
+    return dict.fromkeys(table.c.keys())
+
+
+@lru_cache(maxsize=256)
+def _update(table: Table) -> Executable:
+    return update(table).where(table.c.id == bindparam("row"))
