@@ -28,6 +28,7 @@ from myapp.monitoring.presence import Role, start_reporting
 
 AREA_PACKAGES = (
     "accounts",
+    "inbox",
     "data",
     "wiki",
     "forms",

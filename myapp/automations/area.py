@@ -1,6 +1,6 @@
 from myapp.automations.permissions import PERMISSIONS, VIEW
 from myapp.core.area import Area
-from myapp.core.guards import requires, signed_in
+from myapp.core.guards import requires
 from myapp.core.navigation import Destination
 
 automations = Area(
@@ -10,14 +10,6 @@ automations = Area(
     url_prefix="/automation",
     permissions=PERMISSIONS,
     destinations=[
-        Destination(
-            "Inbox",
-            "/automation/inbox",
-            "inbox",
-            "Notifications that automations have sent you.",
-            signed_in,
-            order=5,
-        ),
         Destination(
             "Automations",
             "/automation",

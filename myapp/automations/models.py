@@ -108,22 +108,3 @@ class Secret(Base):
     # Origins such as https://api.example.com.
     origins: Mapped[list[str]]
     updated_at: Mapped[datetime]
-
-
-class Notification(Base):
-    __tablename__ = "notifications"
-    __table_args__ = (Index(None, "user_id", "read", "id"),)
-
-    id: Mapped[str] = mapped_column(primary_key=True)
-    user_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
-    # The name of the automation that sent it.
-    sender: Mapped[str]
-    title: Mapped[str]
-    message: Mapped[str]
-    link: Mapped[str | None]
-    run_id: Mapped[str]
-    # While one of a topic is unread, more of that topic only add to its count.
-    topic: Mapped[str | None]
-    count: Mapped[int]
-    read: Mapped[bool]
-    created_at: Mapped[datetime]

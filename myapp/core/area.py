@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, Literal, TypeVar
 
 from flask import Blueprint
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 Exposure = Literal["default", "optional", "never"]
 Forecast = Callable[[Actor, Sequence[Entry]], Iterable[str]]
+Traces = Callable[[Entry], Iterable[str]]
 ListingFilter = Callable[[Actor, AnyDefinition], bool]
 Chore = TypeVar("Chore", bound=Callable[[], object])
 
@@ -63,6 +64,8 @@ class Area(Blueprint):
         self.permission_sources: list[Callable[[], Iterable[Permission]]] = []
         # What else would follow from a write's entries, in sentences for its Confirm card.
         self.forecasts: list[Forecast] = []
+        # For each action that erases, the texts by which other areas know their copies: its ids.
+        self.erasures: dict[str, Traces] = {}
         # Templates that the layout includes on every page: slot name to template.
         self.slots: dict[Literal["sidebar", "topbar", "overlay"], str] = {}
 
@@ -153,6 +156,7 @@ class Area(Blueprint):
         return declare
 
 
+@cache  # So that one view can have several routes.
 def _given_actor(view: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(view)
     def with_actor(**path_arguments: Any) -> Any:

@@ -56,3 +56,5 @@ data = Area(
     ],
 )
 data.permission_sources.append(_per_model_permissions)
+data.erasures["record.erased"] = lambda entry: [entry.subject_id]
+data.erasures["model.erased"] = lambda entry: [f"rec_{entry.subject_id}_"]

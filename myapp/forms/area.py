@@ -22,3 +22,4 @@ forms = Area(
         ),
     ],
 )
+forms.erasures["form.submission_erased"] = lambda entry: [entry.subject_id]

@@ -1,8 +1,8 @@
-"""Fetching pages. Whoever may read the wiki reads all of it, so only the trash hides a page."""
+"""Which pages an actor may see. Every lookup, list, tree and search of pages starts here."""
 
 from collections.abc import Collection
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import ColumnElement, false, select, true, tuple_
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
@@ -10,10 +10,18 @@ from myapp.core.db.transactions import lock
 from myapp.core.errors import NotFound, quoted
 from myapp.core.web.urls import absolute_url
 from myapp.wiki.models import Revision, WikiPage
-from myapp.wiki.permissions import READ
+from myapp.wiki.permissions import PERMISSIONS, READ
 from myapp.wiki.schemas import SavedPage
 
 LIVE = WikiPage.deleted_at.is_(None)
+
+
+def visible(actor: Actor) -> ColumnElement[bool]:
+    """The pages that exist for the actor, in the trash or not: with any wiki permission, all.
+
+    A credential that only writes finds pages too, and `saved_page` tells it nothing of them.
+    """
+    return true() if any(actor.can(permission.key) for permission in PERMISSIONS) else false()
 
 
 def lock_wiki() -> None:
@@ -21,24 +29,25 @@ def lock_wiki() -> None:
     lock("wiki-tree")
 
 
-def find_page(page_id: str, *, in_trash: bool | None = False, argument: str = "") -> WikiPage:
+def find_page(
+    actor: Actor, page_id: str, *, in_trash: bool | None = False, argument: str = ""
+) -> WikiPage:
     """The page as it is now. `in_trash=None` is either."""
-    page = db.session.scalar(
-        select(WikiPage).filter_by(id=page_id.strip()).execution_options(populate_existing=True)
-    )
+    named = select(WikiPage).where(WikiPage.id == page_id.strip(), visible(actor))
+    page = db.session.scalar(named.execution_options(populate_existing=True))
     if page and in_trash in (None, page.deleted_at is not None):
         return page
     problem = f"There is no page {quoted(page_id)}{' in the trash' if in_trash else ''}."
     raise NotFound(f"{argument}: {problem}" if argument else problem)
 
 
-def locked_page(page_id: str, *, in_trash: bool | None = False) -> WikiPage:
+def locked_page(actor: Actor, page_id: str, *, in_trash: bool | None = False) -> WikiPage:
     lock_wiki()
-    return find_page(page_id, in_trash=in_trash)
+    return find_page(actor, page_id, in_trash=in_trash)
 
 
-def find_parent(parent_id: str | None, argument: str) -> str | None:
-    return parent_id and find_page(parent_id, argument=argument).id
+def find_parent(actor: Actor, parent_id: str | None, argument: str) -> str | None:
+    return parent_id and find_page(actor, parent_id, argument=argument).id
 
 
 def revision_of(page: WikiPage, version: int | None = None) -> Revision:

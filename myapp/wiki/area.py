@@ -21,3 +21,5 @@ wiki = Area(
     ],
     url_prefix="/wiki",
 )
+# Pages go with everything under them, and their entry lists it all.
+wiki.erasures["page.erased"] = lambda entry: (entry.before or {})["ids"]

@@ -18,7 +18,7 @@ class Question(Input):
 
 
 def _titles(actor: Actor) -> dict[str, str]:
-    return {row.id: row.title for row in tree.in_tree_order(None)}
+    return {row.id: row.title for row in tree.in_tree_order(actor, None)}
 
 
 @wiki.resource(
@@ -31,7 +31,7 @@ def _titles(actor: Actor) -> dict[str, str]:
 @requires(READ)
 def page_as_markdown(actor: Actor, args: PageId) -> str:
     """A wiki page, as Markdown."""
-    page = find_page(args.id)
+    page = find_page(actor, args.id)
     # The title comes last, so that an offset into this text is one into the page's content.
     return f"{revision_of(page).content}\n\n---\n{page.title}: {absolute_url(page.path)}"
 

@@ -5,11 +5,13 @@ from typing import Any
 
 from sqlalchemy import Row, delete, insert, select, update
 
+from myapp.core.actor import Actor
 from myapp.core.db import Base, db
 from myapp.core.search.index import SearchIndex
 from myapp.core.search.ranking import closeness, excerpt
 from myapp.core.search.terms import frequent_terms, index_terms, query_terms
 from myapp.core.web.urls import absolute_url
+from myapp.wiki.access import visible
 from myapp.wiki.markdown import Document
 from myapp.wiki.models import SearchRow, WikiPage, page_path
 from myapp.wiki.schemas import PageHit
@@ -53,12 +55,12 @@ def set_trashed(root_id: str, trashed: bool) -> None:
     )
 
 
-def find_pages(query: str, limit: int) -> list[PageHit]:
+def find_pages(actor: Actor, query: str, limit: int) -> list[PageHit]:
     """Best first: matches in the title, then in what a page is about, then anywhere in it."""
     if not (terms := query_terms(query)):
         return []
     found: dict[int, Row[Any]] = {}
-    for keys in _candidates(query, max(limit, _CANDIDATES)):
+    for keys in _candidates(actor, query, max(limit, _CANDIDATES)):
         if new := set(keys) - set(found):
             found |= {row.id: row for row in _describe(new)}
         if len(found) >= limit:
@@ -77,8 +79,10 @@ def find_pages(query: str, limit: int) -> list[PageHit]:
     ]
 
 
-def _candidates(query: str, count: int) -> Iterator[list[int]]:
-    live = ~SearchRow.trashed
+def _candidates(actor: Actor, query: str, count: int) -> Iterator[list[int]]:
+    seen = select(WikiPage.id).where(WikiPage.id == SearchRow.page_id, visible(actor))
+    # Not EXISTS, which PostgreSQL may answer by reading every page.
+    live = ~SearchRow.trashed & seen.scalar_subquery().is_not(None)
     # However many newer titles hold its words, a page is found by its whole title.
     named = select(SearchRow.id).where(SearchRow.title_terms == index_terms(query), live)
     exact = db.session.scalars(named.order_by(SearchRow.id.desc()).limit(count)).all()

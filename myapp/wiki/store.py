@@ -49,10 +49,10 @@ class NewPage:
 
 def add_page(actor: Actor, parent_id: str | None, draft: Draft) -> WikiPage:
     lock_wiki()
-    page = NewPage(new_page_id(), find_parent(parent_id, "parentId"), draft)
-    tree.check_depth(len(tree.lineage(page.parent_id)) + 1)
+    page = NewPage(new_page_id(), find_parent(actor, parent_id, "parentId"), draft)
+    tree.check_depth(len(tree.lineage(actor, page.parent_id)) + 1)
     add_pages(actor, [page])
-    return find_page(page.id)
+    return find_page(actor, page.id)
 
 
 def add_pages(actor: Actor, pages: Sequence[NewPage], *, announce: bool = True) -> None:

@@ -9,7 +9,7 @@ from myapp.core.actor import Actor
 from myapp.core.audit.activity import Entry
 from myapp.core.audit.subjects import Change, Event, FieldChange, Link, SubjectType
 from myapp.core.db import db
-from myapp.wiki.access import LIVE, find_page, revision_texts, saved_page
+from myapp.wiki.access import LIVE, find_page, revision_texts, saved_page, visible
 from myapp.wiki.area import wiki
 from myapp.wiki.models import WikiPage, page_path
 from myapp.wiki.operations.undo import undo
@@ -24,7 +24,7 @@ _Texts = Mapping[tuple[str, int], str]
 
 def page_links(actor: Actor, ids: Sequence[str], *, with_trash: bool = False) -> dict[str, Link]:
     wanted = list({page_id for page_id in ids if page_id.startswith("pag_")})
-    pages = select(WikiPage.id, WikiPage.title)
+    pages = select(WikiPage.id, WikiPage.title).where(visible(actor))
     pages = pages if with_trash else pages.where(LIVE)
     return {
         row.id: Link(row.title, page_path(row.id))
@@ -87,7 +87,7 @@ def _place(side: Mapping[str, Any], links: Mapping[str, Link]) -> str | None:
 def _payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
     if not actor.can(READ):
         return None
-    page = find_page(entry.subject_id, in_trash=None)
+    page = find_page(actor, entry.subject_id, in_trash=None)
     changed = []
     if entry.action == "page.updated":
         before, after = entry.before or {}, entry.after or {}

@@ -1,4 +1,8 @@
-"""The shape of the tree. Nothing here recurses in Python, so depth costs no stack."""
+"""The shape of the tree. Nothing here recurses in Python, so depth costs no stack.
+
+What gives pages takes the actor. What keeps the tree sound, such as depths and positions, counts
+every page.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,9 +11,10 @@ from typing import Any
 from sqlalchemy import CTE, Integer, Row, func, literal_column, select, update
 from sqlalchemy.orm import aliased
 
+from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import TooLarge
-from myapp.wiki.access import LIVE
+from myapp.wiki.access import LIVE, visible
 from myapp.wiki.models import WikiPage
 
 MAX_DEPTH = 500
@@ -21,13 +26,14 @@ _FIRST = literal_column("1", Integer)
 _NAMING = (WikiPage.id, WikiPage.parent_id, WikiPage.position, WikiPage.title, WikiPage.icon)
 
 
-def lineage(page_id: str | None) -> Sequence[Node]:
+def lineage(actor: Actor, page_id: str | None) -> Sequence[Node]:
     """The page and those above it, from the top down."""
     if page_id is None:
         return []
     start = select(*_NAMING, _FIRST.label("step")).where(WikiPage.id == page_id)
-    line = start.cte(recursive=True)
-    line = line.union_all(select(*_NAMING, line.c.step + 1).where(WikiPage.id == line.c.parent_id))
+    line = start.where(visible(actor)).cte(recursive=True)
+    above = select(*_NAMING, line.c.step + 1).where(WikiPage.id == line.c.parent_id)
+    line = line.union_all(above.where(visible(actor)))
     return db.session.execute(select(line).order_by(line.c.step.desc())).all()
 
 
@@ -55,9 +61,11 @@ def check_depth(levels: int) -> None:
         raise TooLarge(f"Pages may be nested at most {MAX_DEPTH} levels deep.")
 
 
-def in_tree_order(root_id: str | None = None) -> list[Node]:
+def in_tree_order(actor: Actor, root_id: str | None = None) -> list[Node]:
     """Every page, or the given one and all under it: each page, then its children in order."""
-    query = select(*_NAMING, WikiPage.version).where(LIVE).order_by(WikiPage.position)
+    query = (
+        select(*_NAMING, WikiPage.version).where(LIVE, visible(actor)).order_by(WikiPage.position)
+    )
     if root_id:
         query = query.where(WikiPage.id.in_(select(subtree(root_id).c.id)))
     children: dict[str | None, list[Node]] = defaultdict(list)
@@ -73,22 +81,24 @@ def _depth_first(children: dict[str | None, list[Node]]) -> Iterator[Node]:
         waiting.extend(reversed(children.get(row.id, ())))
 
 
-def children_of(parent_id: str | None, *, after: int = -1, limit: int) -> Sequence[Node]:
-    child = aliased(WikiPage)
+def children_of(
+    actor: Actor, parent_id: str | None, *, after: int = -1, limit: int
+) -> Sequence[Node]:
+    child = aliased(WikiPage, select(WikiPage).where(visible(actor)).subquery())
     # Not EXISTS, which PostgreSQL answers by reading every page.
     children = select(child.id).filter_by(parent_id=WikiPage.id, deleted_at=None)
     has_children = children.order_by(child.position).limit(1).scalar_subquery().is_not(None)
     query = (
         select(*_NAMING, has_children.label("has_children"))
-        .where(WikiPage.parent_id == parent_id, WikiPage.position > after, LIVE)
+        .where(WikiPage.parent_id == parent_id, WikiPage.position > after, LIVE, visible(actor))
         # With the parent named too, PostgreSQL reads the top level in the index's order.
         .order_by(WikiPage.parent_id, WikiPage.position)
     )
     return db.session.execute(query.limit(limit)).all()
 
 
-def next_sibling_id(page: WikiPage) -> str | None:
-    following = children_of(page.parent_id, after=page.position, limit=1)
+def next_sibling_id(actor: Actor, page: WikiPage) -> str | None:
+    following = children_of(actor, page.parent_id, after=page.position, limit=1)
     return following[0].id if following else None
 
 

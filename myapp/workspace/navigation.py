@@ -16,6 +16,7 @@ SECTIONS = (
     "/account",
     "/forms",
     "/events",
+    "/inbox",
 )
 NAVIGABLE = f"/ or a path under {choices(SECTIONS)}"
 

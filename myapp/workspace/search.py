@@ -56,7 +56,7 @@ def find(actor: Actor, query: str, kinds: Collection[str] = KINDS) -> list[Found
     if NAMED in kinds:
         sources += [list(_named(actor, kind, terms)) for kind in registry().subject_types.values()]
     if "page" in kinds and actor.can(READ_WIKI) and reachable(actor, "wiki"):
-        sources.append(list(_pages(query)))
+        sources.append(list(_pages(actor, query)))
     if "record" in kinds and reachable(actor, "data"):
         sources += [_records(access_to(actor, model), query) for model in readable_models(actor)]
     in_turns = [found for turn in zip_longest(*sources) for found in turn if found]
@@ -114,8 +114,8 @@ def latest_pages(actor: Actor) -> list[Found]:
     ]
 
 
-def _pages(query: str) -> Iterator[Found]:
-    for hit in find_pages(query, MAX_RESULTS):
+def _pages(actor: Actor, query: str) -> Iterator[Found]:
+    for hit in find_pages(actor, query, MAX_RESULTS):
         path = page_path(hit.id)
         yield Found("page", hit.title, path, hit.snippet, "Wiki", "file-text", hit.icon, hit.id)
 

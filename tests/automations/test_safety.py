@@ -7,7 +7,6 @@ import pytest
 
 from myapp.accounts import directory
 from myapp.accounts.operations.users import deactivate_user
-from myapp.automations.engine.housekeeping import prune
 from myapp.automations.operations.automations import delete_automation, save_in_browser
 from myapp.automations.schemas import UpdateAutomation
 from myapp.core.errors import Forbidden
@@ -15,6 +14,7 @@ from myapp.data.operations.fields import ChangeField, change_field
 from myapp.data.operations.models import delete_model, erase_model
 from myapp.data.operations.rules import set_row_rule
 from myapp.data.schemas import Selection
+from myapp.inbox.tasks import prune
 from myapp.wiki.operations.trash import erase_page
 from tests.support.deals import add_record, titles
 from tests.support.forms import add_form, submit
@@ -260,13 +260,17 @@ def test_erasing_a_model_erases_its_records_from_runs(ws):
     assert [run.payload is None for run in stored_runs(ws)] == [True, False]
 
 
-def test_no_notification_outlasts_the_run_by_which_it_is_erased(ws, advance_clock):
+def test_notifications_outlast_their_automation_until_erased_or_old(ws, advance_clock):
     note = node("note", "notify", message="{{ trigger.record.title }}")
-    deleted, _ = (save(ws, NEW_DEAL, note, enabled=True) for _ in range(2))
-    add_record(ws, name="Zephyr")
+    automation = save(ws, NEW_DEAL, note, enabled=True)
+    erased, _ = (add_record(ws, name=name) for name in ("Zephyr", "Other"))
     ws.run_jobs()
     with ws.acting_as(ws.admin) as actor:
-        delete_automation(actor, deleted)
+        delete_automation(actor, automation)
+    assert "Zephyr" in ws.web(ws.admin).get("/inbox").text
+    ws.call(ws.admin, "monark_delete_record", {"id": erased["id"], "hard": True})
+    ws.run_jobs()
+    assert [note.message for note in inbox(ws, ws.admin)] == ["Other"]
     for days, left in ((29, 1), (2, 0)):
         advance_clock(days=days)
         with ws.context():

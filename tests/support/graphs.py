@@ -4,8 +4,9 @@ from itertools import pairwise
 
 from sqlalchemy import select
 
-from myapp.automations.models import Notification, Run
+from myapp.automations.models import Run
 from myapp.core.db import db
+from myapp.inbox.models import Notification
 
 
 def node(node_id, kind, /, **config):

@@ -12,6 +12,8 @@ from myapp.core.util import codec
 _AUTOMATION, _CHAT = "/automation/$automation", "/chat/$conversation"
 
 READS = [
+    get("/inbox", "Something changed"),
+    get("/inbox/unread", "unread"),
     get("/automation/inbox", "Something changed"),
     get("/automation/inbox/unread", "unread"),
     get("/chat", "cnv_"),
@@ -119,6 +121,7 @@ STORIES = [
         submit("/automation/secrets", _SECRET, shows="saved"),
         post("/automation/secrets/KEY_$n/delete", shows="deleted"),
     ),
+    [post("/inbox/read", grows=True), post("/inbox/clear", grows=True)],
     [post("/automation/inbox/read", grows=True), post("/automation/inbox/clear", grows=True)],
     [
         _proposal("to confirm"),

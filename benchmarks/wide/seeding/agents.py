@@ -7,11 +7,12 @@ from benchmarks.wide.seeding.bulk import Known, insert_all, moments, rows_of
 from benchmarks.wide.sizes import Size
 from myapp.accounts.actors import actor_for
 from myapp.assistant.models import Call, ChatMessage, Conversation, TokenUse
-from myapp.automations.models import Notification, Run, Step
+from myapp.automations.models import Run, Step
 from myapp.automations.operations.automations import create_automation, enable_automation
 from myapp.automations.operations.runs import run_test
 from myapp.core.db.transactions import transaction
 from myapp.core.util.ids import new_id
+from myapp.inbox.models import Notification
 from tests.support.chat import Chat, Stream
 from tests.support.workspace import Someone, Workspace
 

@@ -45,7 +45,7 @@ def seed(ws: Workspace, size: Size, known: Known) -> Known:
         file = add_file(actor, BytesIO(b"Sample"), "notes.txt").id
         for _ in range(count // 50):
             content = f"{pages[0].draft.content} {words(5)}"
-            store.revise(actor, find_page(ids[0]), title="Handbook", content=content)
+            store.revise(actor, find_page(actor, ids[0]), title="Handbook", content=content)
             delete_page(actor, {"id": store.add_page(actor, None, Draft(title="Outdated")).id})
     return {
         "page": ids[0],

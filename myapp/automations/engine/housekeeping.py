@@ -1,13 +1,14 @@
 """Old runs are pruned, and what is erased leaves the runs that saw it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import delete, exists, select, union, update
+from sqlalchemy import Text, bindparam, case, cast, delete, exists, select, union, union_all, update
 
 from myapp.automations import catalog
 from myapp.automations.area import automations
-from myapp.automations.models import Notification, Run, Step
+from myapp.automations.models import Run, Step, run_path
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
@@ -16,6 +17,9 @@ from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.util import clock
+from myapp.core.util.ids import ids_in
+from myapp.inbox.delivering import withdraw, withdraw_erased
+from myapp.inbox.models import Notification
 
 KEEP_RUNS = timedelta(days=30)
 
@@ -28,15 +32,36 @@ def prune() -> None:
     old = select(Run.id).where(Run.finished_at < clock.now() - KEEP_RUNS).limit(_CHUNK)
     while ids := db.session.scalars(old).all():
         with transaction():
-            db.session.execute(delete(Run).where(Run.id.in_(ids), Run.finished_at.is_not(None)))
-    with transaction():
-        drop_notifications_without_run()
+            pruned = delete(Run).where(Run.id.in_(ids), Run.finished_at.is_not(None))
+            withdraw(db.session.scalars(pruned.returning(Run.id)).all())
 
 
-def drop_notifications_without_run() -> None:
-    """Only its run shows what a notification is about, so it could no longer be erased."""
-    has_run = exists().where(Run.id == Notification.run_id)
-    db.session.execute(delete(Notification).where(~has_run))
+def detach_notifications(automation_id: str) -> None:
+    """Only its run shows what a notification is about. Note that on each, before the runs go."""
+    sent = select(Run.id).where(
+        Run.automation_id == automation_id, exists().where(Notification.source_id == Run.id)
+    )
+    seen = union_all(
+        select(Run.id, cast(Run.payload, Text)).where(Run.id.in_(sent)),
+        *(
+            select(Step.run_id, cast(column, Text)).where(Step.run_id.in_(sent))
+            for column in (Step.input, Step.output)
+        ),
+    )
+    about: dict[str, set[str]] = defaultdict(set)
+    for run_id, text in db.session.execute(seen):
+        about[run_id].update(ids_in(text or ""))
+    if about:
+        dead_link = Notification.link == bindparam("page")
+        db.session.connection().execute(
+            update(Notification)
+            .where(Notification.source_id == bindparam("run"))
+            .values(about=bindparam("ids"), link=case((dead_link, None), else_=Notification.link)),
+            [
+                {"run": run_id, "page": run_path(run_id), "ids": " ".join(ids)}
+                for run_id, ids in about.items()
+            ],
+        )
 
 
 @activity.recorded.connect
@@ -63,8 +88,9 @@ def erase_run_data(job: RunningJob) -> None:
             ids = db.session.scalars(emptied.returning(Run.id)).all()
             steps = update(Step).where(Step.run_id.in_(ids))
             db.session.execute(steps.values(input=None, output=None, error=None))
-            db.session.execute(delete(Notification).where(Notification.run_id.in_(ids)))
-    if len(over) < len(runs):
-        with transaction():
+            withdraw(ids)
+    with transaction():
+        withdraw_erased(traces)  # Of runs that went with their automation while this job waited.
+        if len(over) < len(runs):
             erase_run_data.enqueue(job.payload, at=clock.now() + _LOOK_AGAIN)
             job.finish()

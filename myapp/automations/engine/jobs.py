@@ -2,7 +2,7 @@
 
 from myapp.accounts import directory
 from myapp.accounts.operations.users import active_admins
-from myapp.automations import catalog, inbox
+from myapp.automations import catalog
 from myapp.automations.area import automations
 from myapp.automations.engine.execution import Execution, failure
 from myapp.automations.models import run_path
@@ -12,6 +12,7 @@ from myapp.core.jobs.queue import RunningJob
 from myapp.core.jobs.runner import BATCH_SECONDS
 from myapp.core.net.mail import MailError, mail_is_set_up, send_mail
 from myapp.core.web.urls import trusted_base_url
+from myapp.inbox.delivering import deliver
 
 ATTEMPTS = 4
 
@@ -91,10 +92,10 @@ def tell_owner(automation_id: str, run_id: str, reason: str) -> None:
     owner = directory.people()[automation.owner_id]
     title = f"“{automation.name}” failed"
     for user_id in [owner.id] if owner.active else [admin.id for admin in active_admins()]:
-        is_news = inbox.deliver(
+        is_news = deliver(
             user_id,
             sender=automation.name,
-            run_id=run_id,
+            source_id=run_id,
             title=title,
             message=reason,
             link=run_path(run_id),

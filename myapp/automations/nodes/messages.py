@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
-from myapp.automations import inbox
 from myapp.automations.nodes.base import Call, Config, Faults, NodeType, StepFailed, as_list
 from myapp.automations.references import is_template
 from myapp.automations.values import as_text
@@ -21,6 +20,7 @@ from myapp.core.web.urls import is_local_path
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Context
 from myapp.data.types.base import Field as DataField
+from myapp.inbox.delivering import deliver
 
 MAX_RECIPIENTS = 50
 
@@ -108,10 +108,10 @@ class Notify(NodeType):
             raise Invalid.at("to", "This came out empty, so there is nobody to notify.")
         people = list(dict.fromkeys(_people(call.actor, config.to or ["@me"])))
         for user_id in people:
-            inbox.deliver(
+            deliver(
                 user_id,
                 sender=call.actor.client or "",
-                run_id=call.run_id,
+                source_id=call.run_id,
                 title=config.title,
                 message=config.message,
                 link=config.link,

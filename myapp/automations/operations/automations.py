@@ -8,7 +8,7 @@ from sqlalchemy import select
 from myapp.accounts import directory
 from myapp.automations.access import access_automation
 from myapp.automations.area import automations
-from myapp.automations.engine.housekeeping import drop_notifications_without_run
+from myapp.automations.engine.housekeeping import detach_notifications
 from myapp.automations.engine.schedules import next_run_at
 from myapp.automations.graph.plan import Plan, saved_plan
 from myapp.automations.graph.validation import checked
@@ -163,11 +163,11 @@ def enable_automation(actor: Actor, args: EnableAutomation) -> AutomationState:
 @requires(MANAGE)
 @transaction()
 def delete_automation(actor: Actor, automation_id: str) -> None:
-    """With its runs, unfinished ones too, and their notifications."""
+    """With its runs, unfinished ones too. The notifications that they sent stay."""
     automation = access_automation(automation_id, lock=True)
+    detach_notifications(automation.id)
     db.session.delete(automation)
     db.session.flush()
-    drop_notifications_without_run()
     before = {"name": automation.name}
     activity.record(actor, Entry("automation.deleted", AUTOMATION_USE, automation.id, before))
 

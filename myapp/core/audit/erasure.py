@@ -6,25 +6,19 @@ from typing import Any
 from sqlalchemy import ColumnElement, Text, cast, or_
 
 from myapp.core.audit.activity import Entry
+from myapp.core.registry import registry
 
-# By action, the text that a copy has in it.
-_TRACES = {
-    "record.erased": "{}",
-    "model.erased": "rec_{}_",
-    "form.submission_erased": "{}",
-    "page.erased": "{}",
-}
 _TRACES_AT_ONCE = 200
 
 
 def erased_traces(entries: Sequence[Entry]) -> Iterator[list[str]]:
     """In batches that fit one query. Most entries erase nothing, and give none."""
+    erasures = registry().erasures
     traces = [
-        _TRACES[entry.action].format(subject)
+        trace
         for entry in entries
-        if entry.action in _TRACES
-        # Pages go with everything under them, and their entry lists it all.
-        for subject in (entry.before or {}).get("ids", [entry.subject_id])
+        if entry.action in erasures
+        for trace in erasures[entry.action](entry)
     ]
     for start in range(0, len(traces), _TRACES_AT_ONCE):
         yield traces[start : start + _TRACES_AT_ONCE]

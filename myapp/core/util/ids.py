@@ -1,13 +1,21 @@
 """Identifiers for rows, and secrets for credentials."""
 
 import hashlib
+import re
 import secrets
 import time
+
+_ID = re.compile(r"[a-z]{1,8}_(?:[0-9]+_)?[0-9a-f]{16,}")
 
 
 def new_id(prefix: str) -> str:
     """An opaque id such as `usr_…`. Time comes first, so that new rows land together in an index."""
     return f"{prefix}_{time.time_ns() // 1000:013x}{secrets.token_hex(4)}"
+
+
+def ids_in(text: str) -> list[str]:
+    """Whatever looks like an id, a record's too."""
+    return _ID.findall(text)
 
 
 def new_secret(prefix: str = "") -> str:

@@ -43,7 +43,7 @@ def edit_content(actor: Actor, args: EditContent) -> SavedPage:
         raise Invalid("Give either append, or find with replace.")
     if args.find and args.replace is None:
         raise Invalid.at("replace", "This goes with find. To remove the text, pass an empty one.")
-    page = locked_page(args.id)
+    page = locked_page(actor, args.id)
     if args.version != page.version:
         raise Conflict(
             f"The page is at version {page.version}, not {args.version}. Read it again, then edit."
@@ -90,7 +90,7 @@ def save_page(actor: Actor, page_id: str, draft: Draft, *, seen_version: int) ->
     """Save an edit made from an earlier version, merged with what others have saved since."""
     read_markdown(draft.content)
     with transaction():
-        page = locked_page(page_id)
+        page = locked_page(actor, page_id)
         base, theirs = revision_of(page, seen_version), revision_of(page)
         text = merge_text(base.content, theirs.content, draft.content)
         title = theirs.title if draft.title == base.title else draft.title
@@ -108,7 +108,7 @@ def save_page(actor: Actor, page_id: str, draft: Draft, *, seen_version: int) ->
 @requires(READ, UPDATE, AUTHOR)
 def tick_task(actor: Actor, page_id: str, line: int, done: bool, *, seen_version: int) -> WikiPage:
     """Tick or clear the task on a line of the version that the reader has before them."""
-    draft = store.draft_of(revision_of(find_page(page_id), seen_version))
+    draft = store.draft_of(revision_of(find_page(actor, page_id), seen_version))
     lines = draft.content.split("\n")
     if not (0 <= line < len(lines) and _TASK_BOX.match(lines[line])):
         raise Invalid.at("line", "There is no task on this line.")
@@ -127,6 +127,6 @@ def list_revisions(actor: Actor, page: WikiPage, paging: PageArguments) -> Slice
 @transaction()
 def restore_revision(actor: Actor, page_id: str, version: int) -> WikiPage:
     """Make an earlier version the newest. Those in between stay in the history."""
-    page = locked_page(page_id)
+    page = locked_page(actor, page_id)
     store.revise(actor, page, **dict(store.draft_of(revision_of(page, version))))
     return page

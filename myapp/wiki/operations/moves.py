@@ -14,8 +14,8 @@ from myapp.wiki.schemas import MovePage, SavedPage
 from myapp.wiki.store import PAGE
 
 
-def place_of(page: WikiPage) -> dict[str, str | None]:
-    return {"parent_id": page.parent_id, "before_id": tree.next_sibling_id(page)}
+def place_of(actor: Actor, page: WikiPage) -> dict[str, str | None]:
+    return {"parent_id": page.parent_id, "before_id": tree.next_sibling_id(actor, page)}
 
 
 @wiki.tool("wiki_move_page", label="Move a wiki page", writes=True, idempotent=True)
@@ -25,18 +25,18 @@ def move_page(actor: Actor, args: MovePage) -> SavedPage:
 
     With beforeId alone it goes beside that page. With neither, it goes to the top level.
     """
-    page = locked_page(args.id)
-    sibling = find_page(args.before_id, argument="beforeId") if args.before_id else None
-    parent_id = find_parent(args.new_parent_id, "newParentId")
+    page = locked_page(actor, args.id)
+    sibling = find_page(actor, args.before_id, argument="beforeId") if args.before_id else None
+    parent_id = find_parent(actor, args.new_parent_id, "newParentId")
     if sibling:
         if parent_id not in (None, sibling.parent_id):
             raise Invalid.at("beforeId", "That page is not directly under the new parent.")
         parent_id = sibling.parent_id
-    before = place_of(page)
+    before = place_of(actor, page)
     after = {"parent_id": parent_id, "before_id": sibling.id if sibling else None}
     if after != before and sibling is not page:
         if parent_id != page.parent_id:
-            _check_new_parent(page, parent_id)
+            _check_new_parent(actor, page, parent_id)
         page.position = tree.position_before(sibling) if sibling else tree.last_position(parent_id)
         page.parent_id = parent_id
         db.session.flush()
@@ -44,8 +44,8 @@ def move_page(actor: Actor, args: MovePage) -> SavedPage:
     return saved_page(actor, page)
 
 
-def _check_new_parent(page: WikiPage, parent_id: str | None) -> None:
-    above = [row.id for row in tree.lineage(parent_id)]
+def _check_new_parent(actor: Actor, page: WikiPage, parent_id: str | None) -> None:
+    above = [row.id for row in tree.lineage(actor, parent_id)]
     if page.id in above:
         raise Invalid.at(
             "newParentId",
@@ -56,7 +56,7 @@ def _check_new_parent(page: WikiPage, parent_id: str | None) -> None:
 
 @move_page.preview
 def _preview_move(actor: Actor, args: MovePage) -> Consequences:
-    below = tree.size(find_page(args.id).id) - 1
+    below = tree.size(find_page(actor, args.id).id) - 1
     effect = (
         "The page under it moves too." if below == 1 else f"The {below:,} pages under it move too."
     )

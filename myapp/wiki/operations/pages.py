@@ -25,6 +25,6 @@ def update_page(actor: Actor, args: UpdatePage) -> SavedPage:
         changes["icon"] = args.icon
     if not changes:
         raise Invalid("Give a title, an icon, or both.")
-    page = locked_page(args.id)
+    page = locked_page(actor, args.id)
     store.revise(actor, page, **changes)
     return saved_page(actor, page)

@@ -10,7 +10,7 @@ from myapp.core.guards import requires
 from myapp.core.schemas import Items, Page
 from myapp.core.web.urls import absolute_url
 from myapp.wiki import tree
-from myapp.wiki.access import LIVE, find_page, find_parent, revision_of, saved_page
+from myapp.wiki.access import LIVE, find_page, find_parent, revision_of, saved_page, visible
 from myapp.wiki.area import wiki
 from myapp.wiki.models import Reference, WikiPage, page_path
 from myapp.wiki.permissions import READ
@@ -35,8 +35,8 @@ _CRUMB_ROOM = 30_000
 @requires(READ)
 def list_pages(actor: Actor, args: ListPages) -> Page[PageSummary]:
     """List the wiki's pages in tree order: each page, then the pages under it."""
-    root_id = find_parent(args.parent_id, "parentId")
-    rows = tree.in_tree_order(root_id)[1 if root_id else 0 :]
+    root_id = find_parent(actor, args.parent_id, "parentId")
+    rows = tree.in_tree_order(actor, root_id)[1 if root_id else 0 :]
     ids = [row.id for row in rows]
     if args.cursor and args.cursor not in ids:
         raise Invalid.at("cursor", "It is not in this list any more. Start again without it.")
@@ -58,11 +58,11 @@ def list_pages(actor: Actor, args: ListPages) -> Page[PageSummary]:
 @requires(READ)
 def get_page(actor: Actor, args: GetPage) -> PagePart:
     """Read a page, as Markdown. A long page comes in parts: pass nextOffset as offset."""
-    page = find_page(args.id)
+    page = find_page(actor, args.id)
     content = revision_of(page).content
     if args.offset > len(content):
         raise Invalid.at("offset", f"The page has only {len(content)} characters.")
-    above = tree.lineage(page.parent_id)
+    above = tree.lineage(actor, page.parent_id)
     breadcrumb, size = _nearest([Crumb(id=row.id, title=row.title) for row in above])
     part, next_offset = text_part(content, args.offset, _ROOM - size)
     notices = []
@@ -95,17 +95,19 @@ def _nearest(crumbs: list[Crumb]) -> tuple[list[Crumb], int]:
 @requires(READ)
 def search_pages(actor: Actor, args: SearchPages) -> Items[PageHit]:
     """Search the titles and text of wiki pages. The best matches come first, with snippets."""
-    return Items[PageHit](items=find_pages(args.query, args.limit))
+    return Items[PageHit](items=find_pages(actor, args.query, args.limit))
 
 
 @requires(READ)
 def recent_pages(actor: Actor, limit: int) -> Sequence[WikiPage]:
-    latest = select(WikiPage).where(LIVE).order_by(WikiPage.updated_at.desc(), WikiPage.id.desc())
+    pages = select(WikiPage).where(LIVE, visible(actor))
+    latest = pages.order_by(WikiPage.updated_at.desc(), WikiPage.id.desc())
     return db.session.scalars(latest.limit(limit)).all()
 
 
 @requires(READ)
 def backlinks(actor: Actor, page: WikiPage) -> Sequence[WikiPage]:
     """The newest of the pages that link here."""
-    linking = select(WikiPage).join(Reference).where(Reference.target_id == page.id, LIVE)
+    pages = select(WikiPage).where(LIVE, visible(actor))
+    linking = pages.join(Reference).where(Reference.target_id == page.id)
     return db.session.scalars(linking.order_by(Reference.page_id.desc()).limit(MAX_BACKLINKS)).all()

@@ -31,7 +31,7 @@ _may_import = requires(CREATE, AUTHOR)
 @_may_import
 def start_import(actor: Actor, stream: IO[bytes], parent_id: str | None) -> str:
     """Refuse what the zip's directory already rules out, and return the job that does the rest."""
-    parent_id = find_parent(parent_id, "parentId")
+    parent_id = find_parent(actor, parent_id, "parentId")
     with open_archive(stream):
         stream.seek(0)
         file = store_file(stream, "wiki.zip", uploaded_by=actor.me, megabytes=MAX_ZIP_MEGABYTES)
@@ -77,7 +77,8 @@ def _import_pages(actor: Actor, job: RunningJob) -> None:
             pages.append(page)
         with transaction():
             lock_wiki()
-            tree.check_depth(len(tree.lineage(find_parent(parent_id, "parentId"))) + plan.height)
+            above = tree.lineage(actor, find_parent(actor, parent_id, "parentId"))
+            tree.check_depth(len(above) + plan.height)
             store.add_pages(replace(actor, change_id=new_id("chg")), pages, announce=False)
             stored = StoredFile.id.in_(plan.file_ids)
             db.session.execute(update(StoredFile).where(stored).values(owner_id=FILE_OWNER))
@@ -88,4 +89,4 @@ def _import_pages(actor: Actor, job: RunningJob) -> None:
 @requires(READ)
 def export_pages(actor: Actor, root_id: str | None, target: IO[bytes]) -> None:
     """Write the whole wiki, or one page and all under it, as a zip."""
-    write_archive(tree.in_tree_order(find_parent(root_id, "page")), target)
+    write_archive(tree.in_tree_order(actor, find_parent(actor, root_id, "page")), target)

@@ -19,7 +19,7 @@ from myapp.core.util import clock
 from myapp.core.util.ids import digest
 from myapp.core.web.urls import absolute_url
 from myapp.wiki import search, tree
-from myapp.wiki.access import find_page, locked_page
+from myapp.wiki.access import find_page, locked_page, visible
 from myapp.wiki.area import wiki
 from myapp.wiki.models import Reference, Revision, WikiPage
 from myapp.wiki.operations.files import WIKI_FILES
@@ -40,8 +40,8 @@ _NAMED_ON_CARD = 5
 @requires(DELETE)
 def delete_page(actor: Actor, args: PageId) -> DeletedPages:
     """Move a page and all under it to the trash, from where a person can restore them."""
-    page = locked_page(args.id)
-    ids = [row.id for row in tree.in_tree_order(page.id)]
+    page = locked_page(actor, args.id)
+    ids = [row.id for row in tree.in_tree_order(actor, page.id)]
     db.session.execute(
         update(WikiPage)
         .where(WikiPage.id.in_(select(tree.subtree(page.id).c.id)))
@@ -55,7 +55,7 @@ def delete_page(actor: Actor, args: PageId) -> DeletedPages:
 
 @delete_page.preview
 def _preview_delete(actor: Actor, args: PageId) -> Consequences:
-    below = tree.in_tree_order(find_page(args.id).id)[1:]
+    below = tree.in_tree_order(actor, find_page(actor, args.id).id)[1:]
     effects = [_going_along(actor, below)] if below else []
     return Consequences(
         effects=[*effects, "It can be restored from the wiki's trash."],
@@ -74,7 +74,7 @@ def _going_along(actor: Actor, below: Sequence[tree.Node]) -> str:
 def list_trash(actor: Actor, paging: PageArguments) -> tuple[Slice[WikiPage], dict[str, int]]:
     """The pages that somebody deleted, latest first, and how many each deletion holds."""
     deleted = select(WikiPage).where(
-        WikiPage.trashed_with.is_not(None), WikiPage.trashed_with == WikiPage.id
+        WikiPage.trashed_with.is_not(None), WikiPage.trashed_with == WikiPage.id, visible(actor)
     )
     found = paginate(deleted, paging, WikiPage.deleted_at, WikiPage.id)
     sizes = db.session.execute(
@@ -92,9 +92,9 @@ def restore_page(actor: Actor, page_id: str) -> WikiPage:
 
     If its parent is in the trash, the page goes under the nearest page above that is not.
     """
-    page = _deleted_page(page_id)
+    page = _deleted_page(actor, page_id)
     parent_id = page.parent_id
-    while parent_id and (parent := find_page(parent_id, in_trash=None)).deleted_at:
+    while parent_id and (parent := find_page(actor, parent_id, in_trash=None)).deleted_at:
         parent_id = parent.parent_id
     if parent_id != page.parent_id:
         page.position, page.parent_id = tree.last_position(parent_id), parent_id
@@ -115,7 +115,7 @@ def erase_page(actor: Actor, page_id: str) -> None:
     """Remove what one deletion took for good, with its history and the files that only it used."""
     if not actor.is_admin:
         raise Forbidden("Only an admin can erase pages.")
-    page = _deleted_page(page_id)
+    page = _deleted_page(actor, page_id)
     ids = select(WikiPage.id).filter_by(trashed_with=page.id).correlate(None)
     _rehome_separately_deleted(page)
     used_here = select(Reference.target_id).where(Reference.page_id.in_(ids))
@@ -133,10 +133,10 @@ def erase_page(actor: Actor, page_id: str) -> None:
     activity.record(actor, Entry("page.erased", PAGE, page.id, {"pages": count, "ids": erased}))
 
 
-def _deleted_page(page_id: str) -> WikiPage:
-    page = locked_page(page_id, in_trash=True)
+def _deleted_page(actor: Actor, page_id: str) -> WikiPage:
+    page = locked_page(actor, page_id, in_trash=True)
     if page.trashed_with != page.id:
-        root = find_page(page.trashed_with or "", in_trash=True)
+        root = find_page(actor, page.trashed_with or "", in_trash=True)
         raise Conflict(f"This page was deleted along with {quoted(root.title)}. Choose that one.")
     return page
 

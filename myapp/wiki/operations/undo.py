@@ -24,7 +24,7 @@ from myapp.wiki.schemas import page_text
 @transaction()
 def undo(actor: Actor, entry: Entry) -> None:
     try:
-        page = locked_page(entry.subject_id, in_trash=None)
+        page = locked_page(actor, entry.subject_id, in_trash=None)
     except NotFound:
         raise Conflict("The page was erased, which cannot be undone.") from None
     if entry.action == "page.deleted":
@@ -70,7 +70,7 @@ def _undo_update(actor: Actor, page: WikiPage, entry: Entry) -> None:
 def _undo_move(actor: Actor, page: WikiPage, entry: Entry) -> None:
     before, after = entry.before or {}, entry.after or {}
     reordered = before["parent_id"] == after["parent_id"]
-    if page.parent_id != after["parent_id"] or (reordered and place_of(page) != after):
+    if page.parent_id != after["parent_id"] or (reordered and place_of(actor, page) != after):
         raise Conflict("The page has been moved since, and undoing would overwrite that.")
     still_there = select(WikiPage.id).filter_by(
         id=before["before_id"], parent_id=before["parent_id"]

@@ -25,7 +25,9 @@ from myapp.wiki.schemas import page_text
 def new(actor: Actor) -> ResponseReturnValue:
     form, parent_id = PageForm(), request.args.get("parent")
     parent = (
-        find_page(parent_id, in_trash=None if form.is_submitted() else False) if parent_id else None
+        find_page(actor, parent_id, in_trash=None if form.is_submitted() else False)
+        if parent_id
+        else None
     )
     if parent and parent.deleted_at:
         flash("Its parent was deleted meanwhile, so the page goes to the top level.")
@@ -40,7 +42,7 @@ def new(actor: Actor) -> ResponseReturnValue:
 @wiki.route("/<page_id>/edit", methods=["GET", "POST"])
 @requires(READ, UPDATE)
 def edit(actor: Actor, page_id: str) -> ResponseReturnValue:
-    page = find_page(page_id, in_trash=None if request.method == "POST" else False)
+    page = find_page(actor, page_id, in_trash=None if request.method == "POST" else False)
     form, conflict = PageForm(obj=revision_of(page)), None
     if form.validate_on_submit():
         with form.showing_refusals():

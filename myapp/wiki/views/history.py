@@ -16,7 +16,7 @@ from myapp.wiki.permissions import READ, UPDATE
 @requires(READ)
 def history(actor: Actor, page_id: str) -> ResponseReturnValue:
     """One version, as a page or as its difference from the version before or from the newest."""
-    page = find_page(page_id)
+    page = find_page(actor, page_id)
     revision = revision_of(page, request.args.get("version", type=int))
     view = request.args.get("view", "changes")
     if view == "since":

@@ -48,7 +48,7 @@ def search(actor: Actor) -> ResponseReturnValue:
 @wiki.get("/<page_id>")
 @requires(READ)
 def show(actor: Actor, page_id: str) -> ResponseReturnValue:
-    page = find_page(page_id, in_trash=None if actor.can(DELETE) else False)
+    page = find_page(actor, page_id, in_trash=None if actor.can(DELETE) else False)
     revision = revision_of(page)
     document = read_markdown(revision.content)
     return render_template(
@@ -67,7 +67,7 @@ def show_branch(actor: Actor) -> ResponseReturnValue:
     """More of the tree, as list items."""
     after = max(-1, min(request.args.get("after", -1, type=int), _MAX_POSITION))
     return render_template(
-        "wiki/branch.html", branch=branch(request.args.get("parent") or None, after)
+        "wiki/branch.html", branch=branch(actor, request.args.get("parent") or None, after)
     )
 
 
@@ -80,7 +80,7 @@ def move(actor: Actor, page_id: str) -> Response:
 @wiki.post("/<page_id>/delete")
 @requires(DELETE)
 def delete(actor: Actor, page_id: str) -> ResponseReturnValue:
-    parent_id = find_page(page_id).parent_id
+    parent_id = find_page(actor, page_id).parent_id
     count = len(trash.delete_page(actor, {"id": page_id}).page_ids)
     flash("The page is in the trash." if count == 1 else f"{count:,} pages are in the trash.")
     return redirect(url_for(".show", page_id=parent_id) if parent_id else url_for(".index"))
@@ -96,7 +96,7 @@ def show_trash(actor: Actor) -> ResponseReturnValue:
 @wiki.post("/<page_id>/restore")
 @requires(DELETE)
 def restore(actor: Actor, page_id: str) -> ResponseReturnValue:
-    former_parent_id = find_page(page_id, in_trash=None).parent_id
+    former_parent_id = find_page(actor, page_id, in_trash=None).parent_id
     with flashing_refusals():
         page = trash.restore_page(actor, page_id)
         moved = " Its parent is in the trash, so it went higher up."

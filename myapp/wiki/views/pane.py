@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from myapp.core.actor import Actor
 from myapp.wiki import tree
 from myapp.wiki.models import WikiPage
 
@@ -34,17 +35,17 @@ class Pane:
     children: Branch
 
 
-def branch(parent_id: str | None, after: int = -1) -> Branch:
-    pages = tree.children_of(parent_id, after=after, limit=BRANCH_SIZE + 1)
+def branch(actor: Actor, parent_id: str | None, after: int = -1) -> Branch:
+    pages = tree.children_of(actor, parent_id, after=after, limit=BRANCH_SIZE + 1)
     more_after = pages[BRANCH_SIZE - 1].position if len(pages) > BRANCH_SIZE else None
     return Branch(parent_id, pages[:BRANCH_SIZE], more_after)
 
 
-def pane_for(page: WikiPage | None) -> Pane:
-    lineage = tree.lineage(page.id if page else None)
-    top = children = branch(page.id if page else None)
+def pane_for(actor: Actor, page: WikiPage | None) -> Pane:
+    lineage = tree.lineage(actor, page.id if page else None)
+    top = children = branch(actor, page.id if page else None)
     for step in reversed(lineage[-MAX_OPEN_LEVELS:]):
-        level = branch(step.parent_id)
+        level = branch(actor, step.parent_id)
         top = Branch(step.parent_id, level.pages, level.more_after, step, top)
     under = lineage[-MAX_OPEN_LEVELS - 1] if len(lineage) > MAX_OPEN_LEVELS else None
     return Pane(lineage, under, top, children)

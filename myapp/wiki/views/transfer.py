@@ -22,7 +22,7 @@ from myapp.wiki.permissions import AUTHOR, CREATE, READ
 @requires(READ, CREATE, AUTHOR)
 def import_zip(actor: Actor) -> ResponseReturnValue:
     form, parent_id = ImportForm(), request.args.get("parent") or None
-    parent = find_page(parent_id) if parent_id else None
+    parent = find_page(actor, parent_id) if parent_id else None
     if form.validate_on_submit():
         with form.showing_refusals():
             job_id = transfer.start_import(actor, form.file.data.stream, parent_id)
@@ -58,7 +58,7 @@ def import_progress(actor: Actor, job_id: str) -> Response:
 @requires(READ)
 def export_zip(actor: Actor) -> Response:
     root_id = request.args.get("page") or None
-    name = file_name(find_page(root_id).title) if root_id else "Wiki"
+    name = file_name(find_page(actor, root_id).title) if root_id else "Wiki"
     archive = TemporaryFile()  # noqa: SIM115 (the response closes it)
     transfer.export_pages(actor, root_id, archive)
     archive.seek(0)

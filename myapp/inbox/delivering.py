@@ -1,27 +1,32 @@
-"""Putting notifications in people's inboxes."""
+"""Putting notifications in people's inboxes, and taking them out. Call these in a transaction."""
 
-from sqlalchemy import insert, update
+from collections.abc import Collection, Sequence
 
-from myapp.automations.models import Notification
+from sqlalchemy import delete, insert, update
+
+from myapp.core.audit.erasure import has_trace
 from myapp.core.db import db, rows_changed
 from myapp.core.util import clock
 from myapp.core.util.ids import new_id
+from myapp.inbox.models import Notification
 
 
 def deliver(
     user_id: str,
     *,
     sender: str,
-    run_id: str,
+    source_id: str,
     title: str,
     message: str,
     link: str,
+    about: Collection[str] = (),
     topic: str | None = None,
 ) -> bool:
     """Whether it is news: not while an unread one has the same topic, which counts it instead."""
     content = {
         "sender": sender,
-        "run_id": run_id,
+        "source_id": source_id,
+        "about": " ".join(about),
         "title": title,
         "message": message,
         "link": link or None,
@@ -34,3 +39,12 @@ def deliver(
     new = {"id": new_id("note"), "user_id": user_id, "topic": topic, "count": 1, "read": False}
     db.session.connection().execute(insert(Notification), new | content)
     return True
+
+
+def withdraw(source_ids: Collection[str]) -> None:
+    db.session.execute(delete(Notification).where(Notification.source_id.in_(source_ids)))
+
+
+def withdraw_erased(traces: Sequence[str]) -> None:
+    mentions = has_trace(traces, Notification.about, Notification.source_id, Notification.link)
+    db.session.execute(delete(Notification).where(mentions))

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from sqlalchemy import delete, func, select, update
 
-from myapp.automations.models import Notification
 from myapp.core.actor import Actor
 from myapp.core.db import db, paging
 from myapp.core.db.transactions import transaction
 from myapp.core.guards import in_session
 from myapp.core.schemas import PageArguments
+from myapp.inbox.models import Notification
 
 
 @in_session

@@ -1,0 +1,1 @@
+"""Each person's notifications. Any area can send one, with `delivering.deliver`."""

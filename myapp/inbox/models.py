@@ -1,0 +1,28 @@
+from datetime import datetime
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from myapp.core.db import Base
+
+
+class Notification(Base):
+    __tablename__ = "notifications"
+    __table_args__ = (Index(None, "user_id", "read", "id"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
+    # Who or what sent it, such as an automation's name.
+    sender: Mapped[str]
+    title: Mapped[str]
+    message: Mapped[str]
+    link: Mapped[str | None]
+    # What gave rise to it, such as a run. The sender withdraws its notifications by this.
+    source_id: Mapped[str] = mapped_column(index=True)
+    # The ids of what its text may quote, with spaces between. It goes when one of them is erased.
+    about: Mapped[str] = mapped_column(server_default="")
+    # While one of a topic is unread, more of that topic only add to its count.
+    topic: Mapped[str | None]
+    count: Mapped[int]
+    read: Mapped[bool]
+    created_at: Mapped[datetime]
