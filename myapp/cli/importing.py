@@ -112,7 +112,7 @@ def _print_plan(survey: Survey, plan: Plan) -> None:
         field = target.field
         traits = {
             field.type.name: True,
-            field.options.get("currency", ""): "currency" in field.options,
+            field.currency or "": bool(field.currency),
             "title": field is plan.title,
             "key": target is plan.key,
             "personal": field.personal,

@@ -11,12 +11,12 @@ from myapp.data.types.base import Field
 
 
 def hides_choices(actor: Actor, field: Field) -> bool:
-    return field.personal and "choices" in field.options and not actor.can(PII)
+    return field.personal and field.type.has_choices and not actor.can(PII)
 
 
 def may_fill_in(actor: Actor, field: Field) -> bool:
     """On a new record. A clash with a unique value would confirm a guess as well."""
-    return not (field.personal and (field.unique or "choices" in field.options)) or actor.can(PII)
+    return not (field.personal and (field.unique or field.type.has_choices)) or actor.can(PII)
 
 
 def check_sees_choices(actor: Actor, field: Field) -> None:

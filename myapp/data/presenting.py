@@ -151,9 +151,7 @@ def presenter_for(access: ModelAccess, fields: tuple[Field, ...] | None = None) 
 
 
 def currencies_of(fields: Iterable[Field]) -> dict[str, str] | None:
-    return {
-        field.key: field.options["currency"] for field in fields if "currency" in field.options
-    } or None
+    return {field.key: field.currency for field in fields if field.currency} or None
 
 
 def labels_for(access: ModelAccess, field: Field, values: Iterable[Stored]) -> Labels:

@@ -16,7 +16,6 @@ from myapp.data.types.base import (
     parse_value,
     single,
 )
-from myapp.data.types.boolean import BooleanType
 from myapp.data.types.choices import as_list
 from myapp.forms.schemas import ShowIf, ShowIfSpec
 
@@ -35,7 +34,7 @@ _TESTS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 def is_yes_or_no(field: Field) -> bool:
-    return isinstance(field.type, BooleanType)
+    return field.type.is_yes_or_no
 
 
 def tests_for(kind: FieldType) -> dict[str, str]:

@@ -49,7 +49,7 @@ def assigned(actor: Actor) -> list[Item]:
     """Records in which a person field that the actor can see is the actor."""
     lists: list[tuple[ModelAccess, list[Condition]]] = []
     for access in _reaches(actor):
-        people = [field for field in access.fields if field.type.name == "user"]
+        people = [field for field in access.fields if field.type.is_person]
         mine = [Condition(field=field.key, value="@me") for field in people]
         groups = [[condition] for condition in mine[:_QUERIED_ALONE]] + [mine[_QUERIED_ALONE:]]
         lists += [(access, group) for group in groups if group]
@@ -66,9 +66,9 @@ def _latest_records(lists: Iterable[tuple[ModelAccess, list[Condition]]]) -> lis
     for access, any_of in lists:
         match: Match = "any" if len(any_of) > 1 else "all"
         selection = Selection.model_construct(key=access.model.key, filter=any_of, match=match)
-        first_of_type = {field.type.name: field for field in reversed(access.fields)}
-        details = tuple(first_of_type[kind] for kind in ("select", "date") if kind in first_of_type)
-        presenter = presenter_for(access, details)
+        states = [field for field in access.fields if field.type.is_one_choice]
+        days = [field for field in access.fields if field.type.is_day]
+        presenter = presenter_for(access, (*states[:1], *days[:1]))
         for row in RecordQuery(access, selection).page(presenter, None, MAX_ITEMS)[0]:
             found[access.model.id, row.id] = presenter, row
     latest = nlargest(MAX_ITEMS, found.values(), key=lambda pair: pair[1].updated_at)

@@ -113,10 +113,9 @@ def _field_schema(actor: Actor, field: Field) -> Schema:
     schema = {"type": "string", "title": field.label + " *" * field.required, "format": "open"}
     if field.type.multiline:
         return schema | {"format": "multiline"}
-    if field.type.name == "user":
+    if field.type.is_person:
         return schema | _people()
     if hides_choices(actor, field):
         return schema
-    sent = field.type.json_schema(field)
-    listed = ["true", "false"] if sent.get("type") == "boolean" else field.options.get("choices")
+    listed = ["true", "false"] if field.type.is_yes_or_no else list(field.choices)
     return schema | {"enum": listed} if listed else schema

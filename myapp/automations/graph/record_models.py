@@ -46,5 +46,5 @@ class RecordModels:
         model = self.of(source, depth + 1) if source else None
         if model and path.keys[-2:-1] == ("data",):
             field = next((one for one in model.fields if one.key == path.keys[-1]), None)
-            return catalog.model_by_id(field.options.get("target", 0)) if field else None
+            return catalog.model_by_id(field.target) if field else None
         return model

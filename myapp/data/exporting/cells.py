@@ -43,15 +43,15 @@ def _spreadsheet_cell(access: ModelAccess, field: Field) -> Callable[[Any, Label
     if kind.is_reference:
         return _names(access, field)
     if kind.is_list:
-        return lambda shown, _: _joined(shown, field.options["choices"])
-    if kind.periods and kind.shown_as_stored:
+        return lambda shown, _: _joined(shown, field.choices)
+    if kind.is_day:
         return lambda shown, _: date.fromisoformat(shown)
-    if kind.periods:
+    if kind.is_instant:
         return lambda shown, _: datetime.fromisoformat(shown).astimezone(zone)
-    if kind.digits(field):
+    if digits := kind.digits(field):
         # Money keeps its cents. Any other decimal shows no more places than it has.
-        cents = Decimal(1).scaleb(-field.options["decimals"])
-        if "currency" in field.options:
+        cents = Decimal(1).scaleb(-digits)
+        if field.currency:
             return lambda shown, _: Decimal(str(shown)).quantize(cents)
         return lambda shown, _: Decimal(str(shown))
     return None
@@ -69,7 +69,7 @@ def _names(access: ModelAccess, field: Field) -> Callable[[Any, Labels], str]:
     if not field.type.convertible:
         return lambda shown, labels: field.type.text(field, shown, labels, access.actor.timezone)
     is_clear = _is_clear_name()
-    if targets := access.context.targets(field.options.get("target", 0)):
+    if targets := access.context.targets(field.target):
         is_clear = _is_clear_title(targets)
 
     def names(shown: Any, labels: Labels) -> str:

@@ -38,7 +38,7 @@ class ConditionRow:
         kind, several = self.field.type, self.op == "in"
         if self.op in ("empty", "present"):
             return "nothing"
-        if "target" in self.field.options:
+        if kind.has_target:
             return "records"
         if self.op in ("eq", "ne", "in") and kind.operand_choices(self.field):
             return "some" if several else "one"

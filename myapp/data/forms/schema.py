@@ -81,7 +81,7 @@ class TypeForm(Form):
     @property
     def type_spec(self) -> TypeSpec:
         options = {name: self[name].data for name in self.kind.option_names}
-        if "choices" in options:
+        if self.kind.has_choices:
             options["choices"] = self.listed_choices
         return TypeSpec.parse({"type": self.type.data, **options})
 
@@ -92,7 +92,7 @@ class ChoiceForm(Form):
 
     def __init__(self, field: Field) -> None:
         super().__init__()
-        self.choice.choices = list(map(SelectChoice, field.options.get("choices", ())))
+        self.choice.choices = list(map(SelectChoice, field.choices))
 
 
 class FieldForm(TypeForm):
@@ -127,7 +127,7 @@ class FieldForm(TypeForm):
         }
         if self._field is None:
             settings |= self.type_spec.model_dump(exclude_none=True)
-        elif "choices" in kind.option_names:
+        elif kind.has_choices:
             settings["choices"] = self.listed_choices
         if kind.can_have_default and (self.default.data or "") != self._default_at_start:
             settings["default"] = self._typed_default()

@@ -30,7 +30,7 @@ def converter(actor: Actor, survey: Survey, plan: Plan, target: Target) -> Conve
     field, column = target.field, target.column
     if field is RECORD_ID and plan.access:
         return _id_converter(plan.access.model.id)
-    related = catalog.model_by_id(field.options.get("target", 0))
+    related = catalog.model_by_id(field.target)
     context = access_to(actor, related).context if related else Context(actor)
     parse = field.type.parse
     if "sum" in field.type.metrics:
@@ -63,7 +63,7 @@ def _id_converter(model_id: int) -> Converter:
 def _number(field: Field, cell: Cell, mark: DecimalMark | None) -> Cell:
     if type(cell) is not str:
         return cell if isinstance(cell, Decimal) else cell_text(cell)
-    if not cell.isascii() and (currency := field.options.get("currency")):
+    if not cell.isascii() and (currency := field.currency):
         for sign, meant in CURRENCY_SIGNS.items():
             if sign in cell and meant not in (None, currency):
                 raise ValueError(f"{quoted(cell)} is in {meant}, and this field is in {currency}.")

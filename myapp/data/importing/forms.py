@@ -105,7 +105,7 @@ class PreviewForm(Form):
         if not use.startswith(ADD):
             return ColumnChoice(field=use)
         kind, currency = use.removeprefix(ADD), (self[f"currency_{position}"].data or "").strip()
-        if currency and "currency" in FIELD_TYPES[kind.partition(":")[0]].option_names:
+        if currency and FIELD_TYPES[kind.partition(":")[0]].has_currency:
             kind = f"{kind}:{currency}"
         # Left as inferred, a type may still give way to the title or to a personal field.
         as_inferred = kind == column.type and not column.currency
@@ -160,7 +160,7 @@ def _uses(actor: Actor, model: Model | None, survey: Survey) -> list[SelectChoic
         kinds = {
             kind.name: kind.label
             for kind in FIELD_TYPES.values()
-            if kind.convertible and "target" not in kind.option_names
+            if kind.convertible and not kind.has_target
         }
         kinds |= {
             f"relation:{other.key}": f"Relation to {other.name}" for other in readable_models(actor)

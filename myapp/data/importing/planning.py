@@ -174,23 +174,23 @@ def _new_target(
     if personal is None:
         personal = not is_title and (column.personal or kind.personal_by_default)
     # As choices, these values would show in the schema and outlast their records.
-    shows_values = "choices" in kind.option_names and (personal or is_title or is_key)
+    shows_values = kind.has_choices and (personal or is_title or is_key)
     if not choice.type and (shows_values or (is_title and not kind.can_be_title)):
         kind = FIELD_TYPES["text"]
     options: dict[str, object] = {}
-    if "choices" in kind.option_names:
+    if kind.has_choices:
         options["choices"] = column.items if kind.is_list else column.values
-    if "currency" in kind.option_names:
+    if kind.has_currency:
         currency = argument or (None if choice.type else column.currency)
         options = {"currency": currency} if currency else {"decimals": column.decimals}
-    if "target" in kind.option_names:
+    if kind.has_target:
         options = {"target": argument or None, "multiple": column.has_several_items}
     if options.get("choices") == []:
         problem = (
             f"It needs from 1 to {MAX_CHOICES} choices of up to {MAX_CHOICE_LENGTH} characters."
         )
         raise Invalid.at(column_argument(column.name), problem)
-    if not kind.convertible or (argument and not {"currency", "target"} & set(kind.option_names)):
+    if not kind.convertible or (argument and not (kind.has_currency or kind.has_target)):
         raise Invalid.at(column_argument(column.name), f"A column cannot be {choice.type}.")
     used = {field.key for field in taken}
     key = next(key for key in _keys(column.name) if key not in used)

@@ -94,7 +94,7 @@ def _index_look_ups(plan: Plan) -> None:
     """Without an index, each batch of keys and each linked title would read a whole table."""
     wanted: list[tuple[Model, indexing.Shape]] = []
     for target in plan.targets:
-        related = catalog.model_by_id(target.field.options.get("target", 0))
+        related = catalog.model_by_id(target.field.target)
         if related and (title := related.title_field):
             # A title is tried as it is, and then in any letter case.
             wanted += [(related, ((title.column,), None)), (related, ((), title.column))]

@@ -26,7 +26,7 @@ class Column:
 def columns(layout: Layout) -> list[Column]:
     column = layout.access.model.table.c[layout.field.column]
     counts = layout.counts(RecordQuery(layout.access, layout.selection), column)
-    values = list(layout.field.options["choices"])
+    values = list(layout.field.choices)
     if None in counts or not layout.field.required:
         values.insert(0 if None in counts else len(values), "")
     filled = [value for value in values if (value or None) in counts][:COLUMNS_AT_ONCE]

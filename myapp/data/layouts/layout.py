@@ -21,7 +21,7 @@ Card = dict[str, Any]
 
 
 def has_columns(field: Field) -> bool:
-    return "choices" in field.options and not field.type.is_list
+    return field.type.is_one_choice
 
 
 def has_days(field: Field) -> bool:

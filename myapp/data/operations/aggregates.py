@@ -146,7 +146,7 @@ def _group(access: ModelAccess, name: str, source: FromClause) -> tuple[_Column,
         return _Column(
             field.key, field, [kind.period(column, period, access.actor.timezone)], _same
         ), source
-    if "target" in field.options:
+    if kind.has_target:
         return _group_by_target(access, field, source)
     if kind.is_list:  # A record counts once under each of its values.
         each = (
@@ -165,7 +165,7 @@ def _group_by_target(
     access: ModelAccess, field: Field, source: FromClause
 ) -> tuple[_Column, FromClause]:
     """A record whose targets are all hidden falls in the empty group."""
-    targets = access.context.targets(field.options["target"])
+    targets = access.context.targets(field.target)
     if targets is None:
         return _Column(field.key, field, [cast(null(), RecordLink.target.type)], _same), source
     links = RecordLink.__table__.alias()

@@ -97,6 +97,4 @@ def relations_to(actor: Actor, target: Model) -> Iterator[tuple[ModelAccess, Fie
     """The fields, as far as the actor sees them, that point at a model."""
     for model in readable_models(actor):
         access = access_to(actor, model)
-        yield from (
-            (access, field) for field in access.fields if field.options.get("target") == target.id
-        )
+        yield from ((access, field) for field in access.fields if field.target == target.id)

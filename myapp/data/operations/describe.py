@@ -89,8 +89,8 @@ def model_info(model: Model) -> ModelInfo:
 
 def field_info(field: Field) -> FieldInfo:
     options = dict(field.options)
-    if "target" in options:
-        target = catalog.every_model().get(options["target"])
+    if field.type.has_target:
+        target = catalog.every_model().get(field.target)
         options["target"] = target and target.key
     return FieldInfo(
         key=field.key,

@@ -142,8 +142,7 @@ def _searched_columns(model: Model) -> tuple[list[str], list[str]]:
     searched = [
         field
         for field in sorted(model.fields, key=lambda field: field.type.multiline)
-        if field.type.searchable
-        or (field is model.title_field and field.type.column_type.python_type is str)
+        if field.type.searchable or (field is model.title_field and field.type.stored_as_text)
     ]
     return (
         ["slug", *(field.column for field in searched if not field.personal)],

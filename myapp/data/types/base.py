@@ -61,6 +61,27 @@ class Field:
         """Named by id, so that a rename changes no table."""
         return self.built_in_column or f"f{self.id}"
 
+    # Only the types read `options` by name. These are empty for a type that has no such option.
+
+    @property
+    def choices(self) -> Sequence[str]:
+        listed: Sequence[str] = self.options.get("choices", ())
+        return listed
+
+    @property
+    def currency(self) -> str | None:
+        return self.options.get("currency")
+
+    @property
+    def target(self) -> int:
+        """The id of the model that it links to. No model has the id 0."""
+        return int(self.options.get("target", 0))
+
+    @property
+    def multiple(self) -> bool:
+        """Whether one record can hold several values."""
+        return self.type.is_list and bool(self.options.get("multiple", True))
+
 
 @dataclass(frozen=True)
 class Targets:
@@ -125,6 +146,46 @@ class FieldType:
     default_hint: ClassVar[str] = ""
     # Whether one value can be given to many records at once.
     bulk_editable: ClassVar[bool] = True
+    # Holds a user's id, so `@me` is a value.
+    is_person: ClassVar[bool] = False
+    # Never touched counts as no.
+    is_yes_or_no: ClassVar[bool] = False
+    # Takes whatever text it is given, as it is.
+    takes_any_text: ClassVar[bool] = False
+
+    @property
+    def has_choices(self) -> bool:
+        return "choices" in self.option_names
+
+    @property
+    def has_currency(self) -> bool:
+        """Whether a field of this type can be money."""
+        return "currency" in self.option_names
+
+    @property
+    def has_target(self) -> bool:
+        return "target" in self.option_names
+
+    @property
+    def is_one_choice(self) -> bool:
+        return self.has_choices and not self.is_list
+
+    @property
+    def stored_as_text(self) -> bool:
+        return self.column_type.python_type is str
+
+    @property
+    def is_day(self) -> bool:
+        """A date that is the same in every time zone."""
+        return bool(self.periods) and self.stored_as_text
+
+    @property
+    def is_instant(self) -> bool:
+        return bool(self.periods) and not self.is_day
+
+    @property
+    def is_number(self) -> bool:
+        return "sum" in self.metrics
 
     def configure(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Check the options named in `option_names`, and fill in their defaults."""

@@ -19,6 +19,7 @@ class BooleanType(FieldType):
     column_type = Boolean()
     operators = EQUALITY
     can_be_title = can_be_unique = False
+    is_yes_or_no = True
     cell = "tick"
     operator_labels = {"eq": "is"}
     default_hint = "Yes or no."

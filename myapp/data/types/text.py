@@ -78,6 +78,7 @@ class TextType(MatchesText):
     metrics: ClassVar[tuple[str, ...]] = ("min", "max")
     searchable = True
     wide = True
+    takes_any_text = True
     operator_labels = {"contains": "contains", "starts": "starts with"} | {
         op: OPERATOR_LABELS[op] for op in EQUALITY
     }
@@ -124,6 +125,7 @@ class LongTextType(TextType):
 class EmailType(TextType):
     name, label, icon = "email", "Email", "envelope"
     personal_by_default = True
+    takes_any_text = False
     input = wtforms.EmailField
     cell = "email"
 
@@ -152,6 +154,7 @@ class EmailType(TextType):
 class PhoneType(TextType):
     name, label, icon = "phone", "Phone", "telephone"
     personal_by_default = True
+    takes_any_text = False
     input = wtforms.TelField
     cell = "phone"
 
@@ -163,6 +166,7 @@ class PhoneType(TextType):
 
 class UrlType(TextType):
     name, label, icon = "url", "Link", "link-45deg"
+    takes_any_text = False
     cell = "link"
 
     def cleaned(self, text: str) -> str:

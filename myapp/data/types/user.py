@@ -17,7 +17,7 @@ class UserType(FieldType):
     name, label, icon = "user", "Person", "person"
     operators = EQUALITY
     can_be_title = False
-    is_reference = True
+    is_reference = is_person = True
     cell = "person"
     default_hint = "A person’s full name, or @me for whoever adds the record."
 

@@ -78,7 +78,7 @@ def _groupings(listing: Listing) -> dict[str, str]:
 def _telling_grouping(listing: Listing, groupings: dict[str, str]) -> str:
     """A field with choices, or else the first whose values repeat in the latest records."""
     fields = [field for field in listing.access.fields if field.key in groupings]
-    if chosen := next((field for field in fields if "choices" in field.options), None):
+    if chosen := next((field for field in fields if field.type.has_choices), None):
         return chosen.key
     wanted = {"fields": [field.key for field in fields[:DEFAULT_COLUMNS]], "limit": PAGE_SIZE}
     sample = list_records(
@@ -112,10 +112,10 @@ def _chart(listing: Listing, grouping: str, metric: str) -> Chart:
     arguments = listing.selection | {"metrics": [{"op": op, "field": of}]}
     # A record counts under each value of a list, so the bars may add up to more than this.
     overall = aggregate_records(actor, arguments).rows[0][column]
-    in_own_order = group.type.periods or "choices" in group.options
+    in_own_order = group.type.periods or group.type.has_choices
     sort = None if in_own_order else f"-{column}"
     rows = aggregate_records(actor, arguments | {"groupBy": [grouping], "sort": sort}).rows
-    places = {choice: place for place, choice in enumerate(group.options.get("choices", ()))}
+    places = {choice: place for place, choice in enumerate(group.choices)}
     rows.sort(key=lambda row: places.get(row[group.key], len(places)))
 
     def figure(value: Any) -> str:

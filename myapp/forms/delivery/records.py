@@ -28,8 +28,6 @@ from myapp.forms.questions import Questions, is_file
 # Delivered like an answer, but not personal, so it can be a record's title.
 REFERENCE = Field("@reference", "Form name and submission number", FIELD_TYPES["text"])
 
-_TAKE_ANY_TEXT = (FIELD_TYPES["text"], FIELD_TYPES["long_text"])
-
 
 class Route(TypedDict):
     # The model's field, in a form that survives a rename.
@@ -49,8 +47,8 @@ def wording(questions: Questions, key: str) -> str:
 
 def fits(asked: Field, target: Field) -> bool:
     if target.type is asked.type:
-        return asked.options.get("currency") == target.options.get("currency")
-    return target.type in _TAKE_ANY_TEXT and not is_file(asked)
+        return asked.currency == target.currency
+    return target.type.takes_any_text and not is_file(asked)
 
 
 def model_of(destination: Destination) -> Model:
@@ -86,8 +84,8 @@ def gaps(destination: Destination, model: Model, questions: Questions) -> list[s
         if target is None:
             left_out.append(asked.label)
             continue
-        known = target.options.get("choices", ())
-        offered = asked.options.get("choices", ()) if known else ()
+        known = target.choices
+        offered = asked.choices if known else ()
         lacking = [one for one in offered if present_name(model, target, one) not in known]
         if lacking:
             found.append(f"{target.label} lacks {choices(lacking)}, so those answers fail.")
@@ -133,7 +131,7 @@ def write(destination: Destination, submission: Submission, files: Mapping[str, 
 def _value(model: Model, asked: Field, target: Field, answer: Any) -> Any:
     if target.type is not asked.type:
         return asked.type.text(asked, answer, {}, ORGANIZATION_TIMEZONE.get())
-    if "choices" not in target.options:
+    if not target.type.has_choices:
         return answer
     if target.type.is_list:
         return [present_name(model, target, one) for one in answer]
