@@ -29,7 +29,9 @@ def actor_for(
     holds it and `scopes` or `opt_ins` name it. A deactivated user is `Unauthenticated`.
     """
     user = db.session.execute(
-        select(User.name, User.timezone).where(User.id == user_id, User.active)
+        select(User.name, User.timezone, User.number_format, User.date_format).where(
+            User.id == user_id, User.active
+        )
     ).first()
     if user is None:
         raise Unauthenticated("This account has been deactivated.")
@@ -49,6 +51,8 @@ def actor_for(
         is_agent=agent,
         credential=credential,
         client=client,
+        number_format=user.number_format,
+        date_format=user.date_format,
     )
 
 

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 from wtforms import (
     BooleanField,
     EmailField,
@@ -13,6 +15,7 @@ from myapp.accounts import directory
 from myapp.accounts.models import ADMIN
 from myapp.accounts.schemas import MIN_PASSWORD_LENGTH, time_zones
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
+from myapp.core.util.formats import DATE_FORMATS, NUMBER_FORMATS, Formats
 from myapp.core.web.forms import Form
 
 
@@ -79,6 +82,9 @@ class ChoosePasswordForm(Form):
     password = _new_password("New password")
 
 
+_EXAMPLE_MOMENT = datetime(2027, 3, 21, 14, 30, tzinfo=UTC)
+
+
 class ProfileForm(Form):
     name = _own_name()
     timezone = SelectField(
@@ -88,6 +94,24 @@ class ProfileForm(Form):
         ),
         default="",
         description="Times are shown in it, and it decides which day is today.",
+    )
+    number_format = SelectField(
+        "Numbers",
+        choices=lambda: (
+            {"": "Not chosen"}
+            | {key: Formats(numbers=key).number(1234567.89) for key in NUMBER_FORMATS}
+        ),
+        default="",
+        description="How numbers and money are shown to you, and how what you type is read.",
+    )
+    date_format = SelectField(
+        "Dates",
+        choices=lambda: (
+            {"": "Not chosen"}
+            | {key: Formats(dates=key).moment(_EXAMPLE_MOMENT) for key in DATE_FORMATS}
+        ),
+        default="",
+        description="It also decides whether 01/02 is in January or February.",
     )
 
 

@@ -5,7 +5,9 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from myapp.core.db import Base
 from myapp.core.db.cache import Configuration
+from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.util import clock
+from myapp.core.util.formats import Formats
 from myapp.core.util.ids import new_id, new_secret
 
 ADMIN = "admin"
@@ -39,6 +41,9 @@ class User(Configuration, Base):
     password_hash: Mapped[str | None]
     # Null follows the organization's.
     timezone: Mapped[str | None]
+    # Keys of `NUMBER_FORMATS` and `DATE_FORMATS`. Null until the user chooses.
+    number_format: Mapped[str | None]
+    date_format: Mapped[str | None]
     active: Mapped[bool] = mapped_column(default=True)
     # Part of every session cookie, so that replacing it ends the user's sessions.
     session_key: Mapped[str] = mapped_column(default=lambda: new_secret())
@@ -46,6 +51,12 @@ class User(Configuration, Base):
     signed_in_at: Mapped[datetime | None]
 
     roles: Mapped[list[Role]] = relationship(secondary=user_roles, order_by=Role.key)
+
+    @property
+    def formats(self) -> Formats:
+        """For what is written to them while they are not the actor, such as mail."""
+        zone = self.timezone or ORGANIZATION_TIMEZONE.get()
+        return Formats(zone, self.number_format, self.date_format)
 
 
 class ApiToken(Configuration, Base):

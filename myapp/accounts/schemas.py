@@ -8,8 +8,9 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from myapp.core.errors import quoted
-from myapp.core.schemas import Input, PageArguments
+from myapp.core.schemas import Input, PageArguments, one_of
 from myapp.core.util.emails import normalize_email
+from myapp.core.util.formats import DATE_FORMATS, NUMBER_FORMATS
 
 MIN_PASSWORD_LENGTH = 8
 MAX_PASSWORD_LENGTH = 1024
@@ -96,6 +97,8 @@ class Profile(Input):
     name: Name
     # None follows the organization's.
     timezone: TimeZone | None = None
+    number_format: Annotated[str, one_of(NUMBER_FORMATS)] | None = None
+    date_format: Annotated[str, one_of(DATE_FORMATS)] | None = None
 
 
 class Organization(Input):

@@ -11,7 +11,7 @@ from myapp.core.net.mail import MailError, send_mail
 from myapp.core.preferences import ORGANIZATION_NAME
 from myapp.core.util import clock
 from myapp.core.util.crypto import decrypt
-from myapp.core.web.layout import format_moment
+from myapp.core.util.formats import Formats
 from myapp.core.web.urls import trusted_base_url
 
 _INVITATION = """{inviter} has invited you to {organization}. Choose a password to join:
@@ -45,7 +45,7 @@ def mail_link(job: RunningJob) -> None:
         inviter=directory.name_of(link.issued_by),
         organization=organization,
         url=trusted_base_url() + path,
-        until=format_moment(link.expires_at, "UTC"),
+        until=Formats().moment(link.expires_at),
     )
     subject = f"Join {organization}" if invited else f"Reset your password for {organization}"
     try:

@@ -11,7 +11,6 @@ from myapp.core.errors import Unavailable
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.net.mail import MailError, mail_is_set_up, send_mail
 from myapp.core.preferences import Preference
-from myapp.core.util.money import format_money
 from myapp.core.web.urls import trusted_base_url
 
 log = logging.getLogger(__name__)
@@ -46,7 +45,7 @@ def _mail_subscriber(job: RunningJob) -> None:
     if subscription.status != job.payload["status"]:
         return
     news = f"Your subscription to {subscription.plan.name} {_NEWS[subscription.status]}"
-    price = format_money(subscription.price, subscription.currency)
+    price = subscription.user.formats.money(subscription.price, subscription.currency)
     mail_user(
         job,
         subscription.user,

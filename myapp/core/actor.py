@@ -1,9 +1,11 @@
 """Who is acting, through which door, and what they may do."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from myapp.core.errors import Forbidden, Unauthenticated
+from myapp.core.util.formats import Formats
 
 Channel = Literal["web", "assistant", "api", "mcp", "automation", "cli"]
 
@@ -40,6 +42,13 @@ class Actor:
     change_id: str | None = None
     # The automations whose runs led here, oldest first, so that loops can be stopped.
     caused_by: tuple[str, ...] = ()
+    # From the user's profile. They bear on what people see and type, never on a tool's arguments.
+    number_format: str | None = None
+    date_format: str | None = None
+
+    @cached_property
+    def formats(self) -> Formats:
+        return Formats(self.timezone, self.number_format, self.date_format)
 
     @property
     def is_signed_in(self) -> bool:

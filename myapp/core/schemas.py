@@ -1,17 +1,17 @@
 """The base classes of every operation's input and output."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from types import NoneType, UnionType
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
-from myapp.core.errors import Invalid, TooLarge, choices
+from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.util import codec
 
 T = TypeVar("T")
@@ -80,6 +80,17 @@ class AtMost:
 
 
 _ANY_LIST = AtMost(_MAX_DESCRIBED, f"A list may have at most {_MAX_DESCRIBED:,} items.")
+
+
+def one_of(valid: Collection[str]) -> AfterValidator:
+    """For `Annotated`: a text that must be among the keys of a table."""
+
+    def check(text: str) -> str:
+        if text not in valid:
+            raise ValueError(f"{quoted(text)} is not one of the choices. Valid: {choices(valid)}.")
+        return text
+
+    return AfterValidator(check)
 
 
 Limit = Annotated[int, Field(ge=1, le=100)]

@@ -11,6 +11,7 @@ from sqlalchemy import Select, select
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.db.statement_cache import cached_statement
+from myapp.core.util.formats import Formats
 from myapp.core.web.urls import absolute_url
 from myapp.data.access import ModelAccess
 from myapp.data.names import default_slugs
@@ -165,5 +166,5 @@ def shown_value(field: Field, stored: Stored, labels: Labels) -> Any:
     return None if stored is None else field.type.show(field, stored, labels)
 
 
-def display_text(field: Field, shown: Any, labels: Labels | None, timezone: str) -> str | None:
-    return None if shown is None else field.type.text(field, shown, labels or {}, timezone)
+def display_text(field: Field, shown: Any, labels: Labels | None, formats: Formats) -> str | None:
+    return None if shown is None else field.type.text(field, shown, labels or {}, formats)

@@ -85,8 +85,7 @@ def _field_changes(access: ModelAccess, entry: Entry, labels: Labels) -> Iterato
             )
             if old != new:
                 texts = [
-                    display_text(field, value, labels, access.actor.timezone)
-                    for value in (old, new)
+                    display_text(field, value, labels, access.actor.formats) for value in (old, new)
                 ]
                 yield FieldChange(field.label, texts[0], texts[1], field.type.multiline)
     if before.get("slug") != after.get("slug"):

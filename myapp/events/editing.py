@@ -9,6 +9,7 @@ from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
 from myapp.core.db import db
 from myapp.core.errors import Conflict, Invalid, quoted
+from myapp.core.util.formats import Formats
 from myapp.data.link_names import free_slug
 from myapp.data.names import label_of, slugify
 from myapp.data.parsing.moments import changed_instant, instant
@@ -41,7 +42,7 @@ def values_of(row: Event | TicketType) -> dict[str, Any]:
     names = _EVENT_VALUES if isinstance(row, Event) else TicketTerms.model_fields
     values = {name: getattr(row, name) for name in names}
     if isinstance(row, TicketType):
-        values["price"] = amount_text(row.price, row.currency)
+        values["price"] = amount_text(row.price, row.currency, Formats())
     return {
         name: value.isoformat() if isinstance(value, datetime) else value
         for name, value in values.items()
@@ -110,7 +111,7 @@ def add_ticket_type(actor: Actor, event: Event, spec: TicketTypeSpec) -> TicketT
 def set_terms(actor: Actor, kind: TicketType, terms: TicketTerms) -> None:
     """Tickets that exist keep the price that they were taken at."""
     before = values_of(kind) if kind.id else None
-    _set_price(kind, terms)
+    _set_price(actor, kind, terms)
     if terms.sent("capacity"):
         if terms.capacity is not None and terms.capacity < kind.taken:
             problem = f"{kind.taken:,} seats are taken. To go below that, cancel tickets first."
@@ -127,7 +128,7 @@ def set_terms(actor: Actor, kind: TicketType, terms: TicketTerms) -> None:
     _record(actor, TICKET_TYPE, kind, before)
 
 
-def _set_price(kind: TicketType, terms: TicketTerms) -> None:
+def _set_price(actor: Actor, kind: TicketType, terms: TicketTerms) -> None:
     currency = terms.currency or kind.currency
     if kind.price and currency != kind.currency:
         if kind.taken:
@@ -135,10 +136,8 @@ def _set_price(kind: TicketType, terms: TicketTerms) -> None:
             raise Invalid.at("currency", problem)
         if terms.price is None:
             raise Invalid.at("price", f"Give the price in {currency} too.")
-    if terms.price and not currency:
-        raise Invalid.at("currency", "A price needs a currency, such as USD.")
     if terms.price is not None:
-        kind.price = minor_units(terms.price, currency, "price") if currency else 0
+        kind.price = minor_units(actor, terms.price, currency, "price")
     kind.currency = currency
 
 

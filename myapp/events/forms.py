@@ -13,17 +13,22 @@ from wtforms import (
 from wtforms.validators import InputRequired
 
 from myapp.billing.forms import InputForm, amount_field, currency_field, request_key
+from myapp.billing.inputs import amount_text
+from myapp.core.util.formats import Formats
 from myapp.data.parsing.moments import typed_time
 from myapp.events.editing import values_of
 from myapp.events.models import Event, TicketType
 
 
-def typed_values(row: Event | TicketType, timezone: str) -> dict[str, Any]:
-    """What its form starts with. Times are in the viewer's zone."""
-    return {
-        name: typed_time(getattr(row, name), timezone) if name.endswith("_at") else value
+def typed_values(row: Event | TicketType, formats: Formats) -> dict[str, Any]:
+    """What its form starts with. Times and the price are as the viewer types them."""
+    typed = {
+        name: typed_time(getattr(row, name), formats.timezone) if name.endswith("_at") else value
         for name, value in values_of(row).items()
     }
+    if isinstance(row, TicketType):
+        typed["price"] = amount_text(row.price, row.currency, formats)
+    return typed
 
 
 def _time_field(label: str, description: str = "", *, required: bool = False) -> StringField:

@@ -4,9 +4,6 @@ from myapp.billing.notices import INSTRUCTIONS, MAIL_ATTEMPTS, mail_user
 from myapp.core.db import db
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.net.mail import mail_is_set_up
-from myapp.core.preferences import ORGANIZATION_TIMEZONE
-from myapp.core.util.money import format_money
-from myapp.core.web.layout import format_moment
 from myapp.core.web.urls import trusted_base_url
 from myapp.events.area import events
 from myapp.events.models import Ticket
@@ -29,18 +26,18 @@ def _mail_holder(job: RunningJob) -> None:
     ticket = db.session.get_one(Ticket, job.payload["id"])
     if ticket.status != job.payload["status"]:  # No longer news.
         return
-    event, zone = ticket.event, ticket.user.timezone or ORGANIZATION_TIMEZONE.get()
+    event, formats = ticket.event, ticket.user.formats
     subject = _SUBJECTS[ticket.status].format(event.name)
     facts = [
-        f"{format_moment(event.starts_at, zone)} ({zone})",
+        formats.moment_with_zone(event.starts_at),
         event.location,
         f"{ticket.quantity} × {ticket.ticket_type.name}",
         f"Ticket code: {ticket.shown_code}",
     ]
     to_pay = []
     if ticket.held_until:
-        amount = format_money(ticket.amount, str(ticket.currency))
-        to_pay = [f"Pay {amount} by {format_moment(ticket.held_until, zone)}.", INSTRUCTIONS.get()]
+        amount = formats.money(ticket.amount, str(ticket.currency))
+        to_pay = [f"Pay {amount} by {formats.moment(ticket.held_until)}.", INSTRUCTIONS.get()]
     link = trusted_base_url() + ticket.path
     mail_user(
         job, ticket.user, subject, f"{subject}.", "\n".join(filter(None, facts)), *to_pay, link

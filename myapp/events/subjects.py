@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from sqlalchemy import select
@@ -21,7 +22,7 @@ from myapp.core.audit.subjects import (
 )
 from myapp.core.db import db
 from myapp.core.errors import Conflict
-from myapp.core.web.layout import format_moment
+from myapp.core.util.formats import Formats
 from myapp.events import editing, presenting
 from myapp.events.access import WITHHELD, is_own
 from myapp.events.area import events
@@ -82,21 +83,19 @@ def _last_name(entry: Entry) -> str:
 
 
 def _field_changes(actor: Actor, entry: Entry) -> Iterator[FieldChange]:
-    before, after = (_readable(side or {}, actor.timezone) for side in (entry.before, entry.after))
+    before, after = (_readable(side or {}, actor.formats) for side in (entry.before, entry.after))
     for change in plain_changes(replace(entry, before=before, after=after)):
         yield replace(change, is_text=change.label == "Description")
 
 
-def _readable(values: dict[str, Any], timezone: str) -> dict[str, Any]:
+def _readable(values: dict[str, Any], formats: Formats) -> dict[str, Any]:
     readable = {
-        name: format_moment(datetime.fromisoformat(value), timezone)
-        if name.endswith("_at")
-        else value
+        name: formats.moment(datetime.fromisoformat(value)) if name.endswith("_at") else value
         for name, value in values.items()
         if value not in (None, "")
     }
     if currency := readable.pop("currency", None):
-        readable["price"] += f" {currency}"
+        readable["price"] = formats.amount(Decimal(readable["price"]), currency)
     if "capacity" in values:
         readable.setdefault("capacity", "No limit")
     return readable

@@ -10,6 +10,7 @@ from typing import Any
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, choices, quoted
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
+from myapp.core.util.formats import Formats
 from myapp.data.names import MAX_KEY_LENGTH, field_key, label_of
 from myapp.data.operations.field_specs import type_options
 from myapp.data.schemas import TypeSpec
@@ -101,10 +102,10 @@ class Questions:
         return verdict
 
     def readable(
-        self, answers: Mapping[str, Any], file_names: Labels, timezone: str
+        self, answers: Mapping[str, Any], file_names: Labels, formats: Formats
     ) -> list[tuple[Field, str]]:
         return [
-            (asked, asked.type.text(asked, answers[key], file_names, timezone))
+            (asked, asked.type.text(asked, answers[key], file_names, formats))
             for key, asked in self.fields.items()
             if key in answers
         ]

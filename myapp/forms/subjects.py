@@ -15,7 +15,7 @@ from myapp.core.audit.activity import Entry
 from myapp.core.audit.subjects import Change, Event, FieldChange, Link, SubjectType, plain_changes
 from myapp.core.db import db
 from myapp.core.errors import Conflict
-from myapp.core.web.layout import format_moment
+from myapp.core.util.formats import Formats
 from myapp.forms import editing, presenting
 from myapp.forms.access import NEEDS_NO_SECRET, WITHHELD, locked_form, questions_at
 from myapp.forms.area import forms
@@ -42,16 +42,16 @@ def _describe_forms(actor: Actor, entries: Sequence[Entry]) -> list[Change | Non
         return [None] * len(entries)
     links = _form_links(actor, [entry.subject_id for entry in entries])
     return [
-        Change(entry.action, links.get(entry.subject_id, _DELETED), _changes(entry, actor.timezone))
+        Change(entry.action, links.get(entry.subject_id, _DELETED), _changes(entry, actor.formats))
         for entry in entries
     ]
 
 
-def _changes(entry: Entry, timezone: str) -> list[FieldChange]:
+def _changes(entry: Entry, formats: Formats) -> list[FieldChange]:
     def readable(values: dict[str, Any] | None) -> dict[str, Any]:
         shown = {name: value for name, value in (values or {}).items() if value}
         for name in shown.keys() & editing.TIMES:
-            shown[name] = format_moment(datetime.fromisoformat(shown[name]), timezone)
+            shown[name] = formats.moment(datetime.fromisoformat(shown[name]))
         if steps := shown.pop("steps", None):
             shown["questions"] = Questions.of(steps).outline()
         return shown
@@ -91,7 +91,7 @@ def _describe_submissions(actor: Actor, entries: Sequence[Entry]) -> list[Change
     asked, files, changes = cache(questions_at), presenting.files_of(rows), {}
     for row in rows:
         names = {file.id: file.name for file in files[row.id].values()}
-        answers = asked(row.form_id, row.version).readable(row.answers, names, actor.timezone)
+        answers = asked(row.form_id, row.version).readable(row.answers, names, actor.formats)
         link = (
             Link(f"{row.form.name} #{row.number}", row.path)
             if sees_all

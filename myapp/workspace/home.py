@@ -76,9 +76,9 @@ def _latest_records(lists: Iterable[tuple[ModelAccess, list[Condition]]]) -> lis
 
 
 def _item(presenter: Presenter, row: Row[Any]) -> Item:
-    model, timezone = presenter.access.model, presenter.access.actor.timezone
+    model, formats = presenter.access.model, presenter.access.actor.formats
     details = (
-        display_text(field, shown_value(field, row._mapping[field.column], {}), {}, timezone)
+        display_text(field, shown_value(field, row._mapping[field.column], {}), {}, formats)
         for field in presenter.fields
     )
     return Item(

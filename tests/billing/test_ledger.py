@@ -36,7 +36,7 @@ def test_staff_record_a_payment_once_and_only_its_payer_sees_it(ws):
         ({"amount": "1.005"}, "at most 2 decimal places"),
         ({"amount": "-5"}, "cannot be negative"),
         ({"amount": "0"}, "more than zero"),
-        ({"amount": "1,234"}, "could be"),
+        ({"amount": "€12"}, "is in EUR"),
         ({"amount": "lots"}, "not a number"),
         ({"currency": "dollars"}, "not a currency"),
     ],

@@ -68,7 +68,7 @@ REFUSED = [
     ("long_text", "The start… [cut]", "was cut"),
     ("integer", 1.5, "no decimal places"),
     ("integer", 10**19, "18 digits"),
-    ("integer", "1,234", "could be"),
+    ("number", "1,234", "could be"),
     ("integer", True, "not a number"),
     ("decimal", 0.1234567, "6 decimal places"),
     ("number", "1e999", "floating-point"),

@@ -195,7 +195,7 @@ def test_a_confirm_card_shows_the_change_and_makes_none(ws):
     assert shown == [
         ("Status", "published", "draft"),
         ("Starts at", "21 Mar 2099, 18:00", "1 Apr 2099, 19:00"),
-        ("Price", "52.20 USD", "60.00 USD"),
+        ("Price", "$52.20", "$60.00"),
     ]
     assert "tickets stay valid" in card.effects[0]
     assert ws.call(ws.member, "get-event", {"slug": "tasting"})["ticketTypes"][0]["price"] == 52.2

@@ -8,7 +8,7 @@ import pyotp
 
 from myapp.core.util import clock
 from tests.support.deals import set_rule
-from tests.support.html_forms import csrf_token_in
+from tests.support.html_forms import csrf_token_in, own_form_values
 from tests.support.workspace import PASSWORD
 
 
@@ -75,3 +75,9 @@ def save_user(browser, user, *roles, **changes):
 
 def limit_to_own_deals(ws, role_key):
     set_rule(ws, role_key, [{"field": "owner", "value": "@me"}])
+
+
+def set_profile(web, **changes):
+    """Change some of the signed-in user's profile, as on its page."""
+    values = own_form_values(web.get("/account").text, "/account")
+    assert web.post("/account", data=values | changes).status_code == 302

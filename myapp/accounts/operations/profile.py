@@ -12,4 +12,5 @@ def change_profile(actor: Actor, args: Profile) -> None:
     user = user_by_id(actor.me)
     before = logged_values(user)
     user.name, user.timezone = args.name, args.timezone
+    user.number_format, user.date_format = args.number_format, args.date_format
     record_update(actor, user, before)

@@ -114,6 +114,8 @@ def logged_values(user: User) -> dict[str, Any]:
         "email": user.email,
         "roles": [role.key for role in user.roles],
         "time_zone": user.timezone,
+        "number_format": user.number_format,
+        "date_format": user.date_format,
     }
 
 

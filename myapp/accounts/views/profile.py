@@ -21,8 +21,8 @@ def profile(actor: Actor) -> ResponseReturnValue:
     form = ProfileForm(obj=user_by_id(actor.me))
     if form.validate_on_submit():
         with form.showing_refusals():
-            args = Profile.parse({"name": form.name.data, "timezone": form.timezone.data or None})
-            change_profile(actor, args)
+            chosen = {name: value or None for name, value in form.data.items()}
+            change_profile(actor, Profile.parse(chosen | {"name": form.name.data}))
             return _back("Saved.")
     return _page(actor, form, ChangePasswordForm(formdata=None))
 

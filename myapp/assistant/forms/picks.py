@@ -15,7 +15,6 @@ from myapp.core.guards import requires
 from myapp.core.registry import registry
 from myapp.core.schemas import PageArguments
 from myapp.core.tools import run
-from myapp.core.web.layout import format_moment
 from myapp.data.access import access_to, readable_models
 from myapp.data.operations.browsing import list_trash
 from myapp.events import permissions as events
@@ -88,8 +87,7 @@ def _runs(agent: Actor) -> Options:
     query = select(Run.id, Automation.name, Run.created_at, Run.status).join_from(Run, Automation)
     rows = db.session.execute(query.order_by(Run.id.desc()).limit(_LATEST))
     return {
-        one: f"{name} · {format_moment(at, agent.timezone)} · {status}"
-        for one, name, at, status in rows
+        one: f"{name} · {agent.formats.moment(at)} · {status}" for one, name, at, status in rows
     }
 
 

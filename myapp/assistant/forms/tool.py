@@ -12,7 +12,7 @@ from myapp.assistant.forms.picks import source_for
 from myapp.assistant.forms.schema import Pick, RecordPick, SchemaReader
 from myapp.automations.access import access_automation
 from myapp.automations.editor.payloads import sample_records
-from myapp.core.errors import DomainError
+from myapp.core.errors import DomainError, Invalid
 from myapp.core.tools import AnyTool, Tool, run
 from myapp.data import catalog
 from myapp.data.access import access_to, readable_models
@@ -54,6 +54,8 @@ class ToolForm:
         if self.picked:
             arguments["id"] = next(iter(self.picked))
         if self.values is not None:
+            if unclear := self.values.unclear:
+                raise Invalid.of({f"data.{key}": problem for key, problem in unclear.items()})
             arguments["data"] = self.values.edits
         return arguments
 

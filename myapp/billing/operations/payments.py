@@ -24,7 +24,7 @@ from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid
 from myapp.core.guards import requires
 from myapp.core.util import clock
-from myapp.core.util.money import format_money, to_major
+from myapp.core.util.money import to_major
 from myapp.core.util.spreadsheets import Cell
 
 RECENT = timedelta(days=30)
@@ -105,7 +105,7 @@ def active_user(user_id: str) -> User:
 @transaction()
 def record_payment(actor: Actor, args: NewPayment) -> Payment:
     """Enter money for something that is neither a ticket nor a subscription."""
-    amount = minor_units(args.amount, args.currency, "amount")
+    amount = minor_units(actor, args.amount, args.currency, "amount")
     if not amount:
         raise Invalid.at("amount", "This must be more than zero.")
     ledger.lock_ledger()
@@ -123,9 +123,9 @@ def refund_payment(actor: Actor, payment_id: str, args: NewRefund) -> None:
     payment = access_payment(actor, payment_id)
     if db.session.scalar(select(Refund.id).filter_by(key=args.key)):
         return
-    amount = minor_units(args.amount, payment.currency, "amount")
+    amount = minor_units(actor, args.amount, payment.currency, "amount")
     if not 0 < amount <= payment.refundable:
-        left = format_money(payment.refundable, payment.currency)
+        left = actor.formats.money(payment.refundable, payment.currency)
         raise Invalid.at("amount", f"This must be more than zero, and at most the {left} left.")
     if args.method != STRIPE:
         refund = ledger.add_refund(

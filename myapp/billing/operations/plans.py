@@ -35,7 +35,7 @@ def save_plan(actor: Actor, plan_id: str | None, args: PlanTerms) -> Plan:
     """Create or change a plan. Running subscriptions keep the terms that they began with."""
     plan = access_plan(actor, plan_id) if plan_id else Plan()
     before = _terms(plan) if plan_id else None
-    plan.price = minor_units(args.price, args.currency, "price")
+    plan.price = minor_units(actor, args.price, args.currency, "price")
     plan.name, plan.description, plan.offered = args.name, args.description, args.offered
     plan.currency, plan.interval = args.currency, args.interval
     db.session.add(plan)

@@ -55,7 +55,9 @@ def new_payment(actor: Actor) -> ResponseReturnValue:
 @requires(MANAGE)
 def payment(actor: Actor, payment_id: str) -> ResponseReturnValue:
     shown = access_payment(actor, payment_id)
-    form = RefundForm(amount=amount_text(shown.refundable, shown.currency), method=shown.method)
+    form = RefundForm(
+        amount=amount_text(shown.refundable, shown.currency, actor.formats), method=shown.method
+    )
     if payments.refundable_by_card(shown):
         form.method.choices = [SelectChoice(STRIPE, "Stripe, to their card"), *MANUAL_METHODS]
     if form.validate_on_submit():

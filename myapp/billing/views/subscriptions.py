@@ -31,7 +31,7 @@ def new_plan(actor: Actor, plan_id: str | None = None) -> ResponseReturnValue:
     plan = access_plan(actor, plan_id) if plan_id else None
     form = PlanForm(obj=plan)
     if plan and not form.is_submitted():
-        form.price.data = amount_text(plan.price, plan.currency)
+        form.price.data = amount_text(plan.price, plan.currency, actor.formats)
     if form.validate_on_submit():
         with form.showing_refusals():
             plans.save_plan(actor, plan_id, form.parsed(PlanTerms))

@@ -1,11 +1,10 @@
-"""What every template can use: the actor, the sidebar, and times in the viewer's zone."""
+"""What every template can use: the actor, the sidebar, and values in the viewer's formats."""
 
 import hashlib
-from datetime import date, datetime
+from datetime import datetime
 from functools import cache
 from typing import Any
 from urllib.parse import urlencode
-from zoneinfo import ZoneInfo
 
 from flask import Flask, has_request_context, request
 from flask_bootstrap import Bootstrap5
@@ -19,8 +18,8 @@ from myapp.core.search.ranking import highlighted
 from myapp.core.util import clock
 from myapp.core.util.diffs import line_diff
 from myapp.core.util.folders import STATIC
+from myapp.core.util.formats import Formats
 from myapp.core.util.markdown import render_markdown
-from myapp.core.util.money import format_money
 from myapp.core.web.session import current_actor
 from myapp.core.web.urls import app_path
 
@@ -47,13 +46,14 @@ def init_layout(app: Flask) -> None:
         slot=_slot,
         with_query=_with_query,
         line_diff=line_diff,
+        viewer_formats=viewer_formats,
     )
     app.jinja_env.filters.update(
-        day=format_day,
+        day=lambda day: viewer_formats().day(day),
         moment=_moment,
         ago=_ago,
-        money=format_money,
-        number="{:,}".format,
+        money=lambda minor, currency: viewer_formats().money(minor, currency),
+        number=lambda value: viewer_formats().number(value),
         initials=_initials,
         markdown=render_markdown,
         highlighted=highlighted,
@@ -61,13 +61,8 @@ def init_layout(app: Flask) -> None:
     app.context_processor(_viewer)
 
 
-def format_day(day: date) -> str:
-    return f"{day.day} {day:%b} {day.year}"
-
-
-def format_moment(moment: datetime, timezone: str) -> str:
-    local = moment.astimezone(ZoneInfo(timezone))
-    return f"{format_day(local)}, {local:%H:%M}"
+def viewer_formats() -> Formats:
+    return current_actor().formats if has_request_context() else Formats()
 
 
 def _viewer() -> dict[str, Any]:
@@ -88,15 +83,15 @@ def _with_query(**changes: object) -> str:
 
 
 def _moment(moment: datetime) -> Markup:
-    shown = format_moment(moment, current_actor().timezone)
+    shown = viewer_formats().moment(moment)
     return Markup('<time datetime="{}">{}</time>').format(moment.isoformat(), shown)
 
 
 def _ago(moment: datetime) -> Markup:
-    exact = format_moment(moment, current_actor().timezone)
+    exact = viewer_formats().moment(moment)
     minutes = int((clock.now() - moment).total_seconds() // 60)
     if not 0 <= minutes < 7 * 24 * 60:
-        shown = exact.partition(",")[0]
+        shown = viewer_formats().day(viewer_formats().local(moment))
     elif minutes >= 24 * 60:
         shown = f"{minutes // (24 * 60)} d ago"
     elif minutes >= 60:

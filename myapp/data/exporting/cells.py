@@ -67,7 +67,7 @@ def _joined(items: Sequence[str], choices: Sequence[str]) -> str:
 def _names(access: ModelAccess, field: Field) -> Callable[[Any, Labels], str]:
     """A name where it picks out one person or record again, and otherwise the id."""
     if not field.type.convertible:
-        return lambda shown, labels: field.type.text(field, shown, labels, access.actor.timezone)
+        return lambda shown, labels: field.type.text(field, shown, labels, access.actor.formats)
     is_clear = _is_clear_name()
     if targets := access.context.targets(field.target):
         is_clear = _is_clear_title(targets)

@@ -3,14 +3,18 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 
 from myapp.core.errors import Invalid
+from myapp.core.util.formats import NUMBER_FORMATS, Formats
 from myapp.data.access import ModelAccess
 from myapp.data.catalog import BUILT_IN_FIELDS
+from myapp.data.forms.values import sent_from
+from myapp.data.parsing.notation import PLAIN_NUMBER
 from myapp.data.record_ids import split_record_id
-from myapp.data.schemas import Condition
+from myapp.data.schemas import Condition, Selection
 from myapp.data.types.base import OPERATOR_LABELS, Field, Labels, is_empty
 from myapp.data.types.choices import as_list
 
@@ -81,8 +85,26 @@ def condition_rows(
         with suppress(Invalid, ValueError):
             field = access.field(condition.field, "filter")
             problem = (problems or {}).get(f"filter.{position} ({field.key})")
-            rows.append(ConditionRow(access, field, condition.op, _values(condition), problem))
+            typed = [_as_typed(field, value, access.actor.formats) for value in _values(condition)]
+            rows.append(ConditionRow(access, field, condition.op, typed, problem))
     return rows
+
+
+def read_typed_filter(access: ModelAccess, selection: Selection, typed: str | None) -> None:
+    """Put the builder's values in the fixed notation, so that the filter means the same to all.
+
+    `typed` names the number format that they are in, since an address may be passed on.
+    """
+    if not typed:
+        return
+    formats = replace(access.actor.formats, numbers=typed if typed in NUMBER_FORMATS else None)
+    for condition in selection.filter:
+        with suppress(Invalid, ValueError):  # Running the filter says what is wrong.
+            field = access.field(condition.field, "filter")
+            if isinstance(condition.value, str):
+                condition.value = sent_from(field, condition.value, formats)
+            if condition.values:
+                condition.values = [sent_from(field, str(one), formats) for one in condition.values]
 
 
 def new_row(
@@ -96,6 +118,11 @@ def new_row(
     if op not in kind.operators:
         op = next(offered for offered in kind.operator_labels if offered in kind.operators)
     return ConditionRow(access, field, str(op), values if op == "in" else values[:1])
+
+
+def _as_typed(field: Field, sent: str, formats: Formats) -> str:
+    is_number = field.type.is_number and PLAIN_NUMBER.fullmatch(sent)
+    return formats.typed_number(Decimal(sent)) if is_number else sent
 
 
 def _values(condition: Condition) -> list[str]:

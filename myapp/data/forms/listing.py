@@ -14,7 +14,12 @@ from myapp.core.errors import Invalid
 from myapp.core.util import codec
 from myapp.core.web.urls import app_path
 from myapp.data.access import ModelAccess, access_model
-from myapp.data.forms.conditions import ConditionRow, condition_rows, queryable_fields
+from myapp.data.forms.conditions import (
+    ConditionRow,
+    condition_rows,
+    queryable_fields,
+    read_typed_filter,
+)
 from myapp.data.layouts.layout import has_columns, has_days
 from myapp.data.query.selection import MAX_SORT_FIELDS, Order, parse_sort
 from myapp.data.saved_views import SavedView, list_views, may_share
@@ -58,6 +63,7 @@ class Listing:
         access = access_model(actor, key, "read")
         sent = {name: request.args[name] for name in _STATE if name in request.args}
         state = ListRecords.parse({"key": access.model.key, **sent})
+        read_typed_filter(access, state, request.args.get("typed"))
         chosen = []
         for name in state.fields:
             with suppress(Invalid):  # An old link still opens, without its column.

@@ -9,7 +9,7 @@ from myapp.core.errors import Invalid
 from myapp.core.web.forms import Form
 from myapp.data import catalog
 from myapp.data.catalog import Model
-from myapp.data.forms.values import shown_from
+from myapp.data.forms.values import sent_from, shown_from
 from myapp.data.operations.describe import field_info
 from myapp.data.operations.field_specs import type_options
 from myapp.data.schemas import TypeSpec
@@ -139,20 +139,21 @@ class FieldForm(TypeForm):
         with suppress(ValueError, Invalid):  # The operation says what is wrong.
             if not typed.startswith("@"):
                 field = self._field or Field("", "", self.kind, type_options(self.type_spec))
-                return shown_from(field, typed, self._context)
+                sent = sent_from(field, typed, self._context.actor.formats)
+                return shown_from(field, sent, self._context)
         return typed
 
 
 def _default_text(field: Field, context: Context) -> str:
     with suppress(ValueError):
         if not str(field.default).startswith("@"):
-            kind, timezone = field.type, context.actor.timezone
+            kind, formats = field.type, context.actor.formats
             if (shown := shown_from(field, field.default, context)) is None:
                 return ""
-            typed = kind.widget_data(field, shown, timezone)
+            typed = kind.widget_data(field, shown, formats)
             if isinstance(typed, list):
                 return "; ".join(typed)
             if isinstance(typed, str) and not kind.is_reference:
                 return typed
-            return kind.text(field, shown, kind.labels(field, [shown], context), timezone)
+            return kind.text(field, shown, kind.labels(field, [shown], context), formats)
     return str(field.default)

@@ -14,8 +14,10 @@ from wtforms import widgets
 
 from myapp.core.errors import Forbidden, NotFound
 from myapp.core.util import codec
+from myapp.core.util.formats import Formats
 from myapp.core.util.ids import digest
 from myapp.core.web.forms import Form
+from myapp.data.parsing.notation import Ambiguous
 from myapp.data.types.base import Context, Field, Labels, is_empty, parse_value
 
 PREFIX = "data."
@@ -38,6 +40,8 @@ class ValuesForm(Form):
         self.fields, self.context = fields, context
         self._fingerprints: dict[str, str] = {}
         self._edited: list[str] = []
+        # What has two readings, so that only the person can say which is meant.
+        self.unclear: dict[str, str] = {}
         # Two forms with the same fields can be on one page, as in the assistant's panel.
         self._id = f"values-{secrets.token_hex(3)}"
         for field in fields:
@@ -46,7 +50,7 @@ class ValuesForm(Form):
     @property
     def values(self) -> dict[str, Any]:
         """Every input's value by key, ready for `parse_value` or a write tool."""
-        return {field.key: _with_plain_line_breaks(self[field.key].data) for field in self.fields}
+        return {field.key: self._sent(field) for field in self.fields}
 
     @property
     def edits(self) -> dict[str, Any]:
@@ -65,7 +69,7 @@ class ValuesForm(Form):
         return {target: known[target] for target in ids if target in known}
 
     def validate(self, extra_validators: Any = None) -> bool:
-        """Values are checked by the operation. This only notices edits that have lost their field."""
+        """Values are checked by the operation. This notices lost fields and unclear numbers."""
         for key, fingerprint in self._seen.items():
             typed = request.form.getlist(PREFIX + key)
             if key not in self and _fingerprint(typed) != fingerprint:
@@ -73,7 +77,7 @@ class ValuesForm(Form):
                     f"The field {key} has been renamed or archived meanwhile, so nothing was "
                     f"saved. You had entered: {', '.join(typed)}"
                 )
-        return not self.form_errors
+        return not (self.form_errors or self.unclear)
 
     @contextmanager
     def showing_refusals(self) -> Iterator[None]:
@@ -93,7 +97,7 @@ class ValuesForm(Form):
             self, field.key, prefix=PREFIX, id=f"{self._id}-{field.key}"
         )
         start = (
-            None if shown is None else kind.widget_data(field, shown, self.context.actor.timezone)
+            None if shown is None else kind.widget_data(field, shown, self.context.actor.formats)
         )
         if isinstance(item.widget, widgets.TextInput) and re.search("[\r\n]", start or ""):
             item.widget = widgets.TextArea()  # A one-line input would drop the breaks.
@@ -101,8 +105,18 @@ class ValuesForm(Form):
         if self.is_submitted() and self._was_edited(field.key):
             self._edited.append(field.key)
             _read_submitted(item)
+            try:
+                sent_from(field, item.data, self.context.actor.formats)
+            except Ambiguous as error:
+                self.unclear[field.key], item.errors = str(error), [str(error)]
         else:
             item.process(None, start)
+
+    def _sent(self, field: Field) -> Any:
+        typed = _with_plain_line_breaks(self[field.key].data)
+        if field.key in self.unclear:
+            return typed
+        return sent_from(field, typed, self.context.actor.formats)
 
     def _was_edited(self, key: str) -> bool:
         name = PREFIX + key
@@ -115,6 +129,16 @@ class ValuesForm(Form):
     @cached_property
     def _seen(self) -> dict[str, str]:
         return dict(parse_qsl(request.form.get("seen", "")))
+
+
+def sent_from(field: Field, typed: Any, formats: Formats) -> Any:
+    """What a person typed, as an agent would send it. Only what is `Ambiguous` is refused here."""
+    try:
+        return typed if is_empty(typed) else field.type.from_widget(field, typed, formats)
+    except Ambiguous:
+        raise
+    except ValueError:
+        return typed  # The operation refuses it, along with whatever else is wrong.
 
 
 def shown_from(field: Field, sent: Any, context: Context) -> Any:

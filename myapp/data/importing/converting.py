@@ -11,8 +11,9 @@ from myapp.data.access import access_to
 from myapp.data.importing.formats.cells import Cell, cell_text
 from myapp.data.importing.planning import RECORD_ID, Plan, Target
 from myapp.data.importing.schemas import Finding, Survey
+from myapp.data.parsing.amounts import without_currency
 from myapp.data.parsing.notation import (
-    CURRENCY_SIGNS,
+    PLAIN_NUMBER,
     DateOrder,
     DecimalMark,
     parse_moment,
@@ -63,10 +64,8 @@ def _id_converter(model_id: int) -> Converter:
 def _number(field: Field, cell: Cell, mark: DecimalMark | None) -> Cell:
     if type(cell) is not str:
         return cell if isinstance(cell, Decimal) else cell_text(cell)
-    if not cell.isascii() and (currency := field.currency):
-        for sign, meant in CURRENCY_SIGNS.items():
-            if sign in cell and meant not in (None, currency):
-                raise ValueError(f"{quoted(cell)} is in {meant}, and this field is in {currency}.")
+    if (currency := field.currency) and not PLAIN_NUMBER.fullmatch(cell):
+        cell = without_currency(cell, currency)
     if mark != "," and "," not in cell:  # The type reads it just the same.
         return cell
     return parse_number(cell, mark)

@@ -119,6 +119,8 @@ def _by_day(layout: Layout, cards: list[Card]) -> dict[date, list[Card]]:
     days: dict[date, list[Card]] = defaultdict(list)
     for card in cards:
         moment = moment_of(layout, card)
-        card["time"] = f"{moment:%H:%M}" if isinstance(moment, datetime) else None
+        card["time"] = (
+            layout.access.actor.formats.time(moment) if isinstance(moment, datetime) else None
+        )
         days[moment.date() if isinstance(moment, datetime) else moment].append(card)
     return days

@@ -14,6 +14,7 @@ from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid
 from myapp.core.guards import requires
+from myapp.core.util.formats import Formats
 from myapp.data import catalog
 from myapp.data.access import ModelAccess, access_to
 from myapp.data.catalog import Model
@@ -174,7 +175,7 @@ def converter(access: ModelAccess, old: Field, new: Field) -> Callable[[Stored],
         labels = labels_for(access, old, [stored])
         value = shown_value(old, stored, labels)
         if old.type.is_reference and old.type is not new.type:
-            value = display_text(old, value, labels, access.actor.timezone)
+            value = display_text(old, value, labels, Formats(access.actor.timezone))
         elif isinstance(value, list) and not new.type.is_list:
             value = ", ".join(value)
         elif old.type.periods and new.type.periods:
@@ -190,5 +191,8 @@ def converter(access: ModelAccess, old: Field, new: Field) -> Callable[[Stored],
 def _text(access: ModelAccess, field: Field, stored: Stored) -> str:
     labels = labels_for(access, field, [stored])
     return (
-        display_text(field, shown_value(field, stored, labels), labels, access.actor.timezone) or ""
+        display_text(
+            field, shown_value(field, stored, labels), labels, Formats(access.actor.timezone)
+        )
+        or ""
     )

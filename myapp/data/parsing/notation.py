@@ -18,7 +18,7 @@ DecimalMark = Literal[".", ","]
 # The currency of each sign, where it has only one.
 CURRENCY_SIGNS = {"$": None, "¥": None, "€": "EUR", "£": "GBP", "₹": "INR"}
 
-_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _PLAIN_WITH_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d{1,3})?", re.ASCII)
 _SIGNS = "".join(CURRENCY_SIGNS)
 _DECORATION = re.compile(rf"^([+-]?)\s*[{_SIGNS}]\s*|\s*[{_SIGNS}]$")
@@ -42,17 +42,27 @@ _COMPACT_DATE = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)", re.ASCII)
 _DAY_NUMBER = re.compile(r"[1-6]\d{4}([.,]\d{1,20})?", re.ASCII)
 _DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
 _ENGLISH_MONTH = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.IGNORECASE)
+# As in UTC+2, and in JavaScript's GMT+0200 (Central European Summer Time).
+_NAMED_OFFSET = re.compile(
+    r"(?<![a-z/])(?:UTC?|GMT|Z) ?([-+−–]) ?(\d\d?)(?::?(\d\d))?(?: \([^()]*\))?(?= \d{4}$|$)",
+    re.IGNORECASE,
+)
+_ZONE_WITH_SIGN = re.compile(r"(?::\d\d|[ap]m) ?(?![ap]m)[a-z/]+ ?[-+] ?\d", re.IGNORECASE)
 _LANGUAGES = ("da", "de", "es", "fr", "it", "nb", "nl", "pl", "pt", "ru", "sv", "tr", "en")
 
 
 class Ambiguous(ValueError):
     """The text has two readings, and nothing says which is meant."""
 
+    @classmethod
+    def between(cls, text: str, low: object, high: object) -> "Ambiguous":
+        return cls(f"{quoted(text)} could be {low} or {high}. Write the one that you mean.")
+
 
 def parse_number(text: str, mark: DecimalMark | None = None) -> Decimal:
     """Read `1234.5`, `1,234.50`, `1.234,50`, `12,5` or `$ 12`. `mark` is the decimal mark, if known."""
     bare = text.strip()
-    if mark != "," and _PLAIN_NUMBER.fullmatch(bare):
+    if mark != "," and PLAIN_NUMBER.fullmatch(bare):
         return Decimal(bare)
     if mark == "," and _PLAIN_WITH_COMMA.fullmatch(bare):
         return Decimal(bare.replace(",", "."))
@@ -67,8 +77,7 @@ def parse_number(text: str, mark: DecimalMark | None = None) -> Decimal:
         if bare.strip("+-") and _GROUPED[candidate].fullmatch(bare)
     }
     if len(readings) > 1:
-        low, high = sorted(readings, key=abs)
-        raise Ambiguous(f"{quoted(text)} could be {low} or {high}. Write the one that you mean.")
+        raise Ambiguous.between(text, *sorted(readings, key=abs))
     if not readings:
         raise ValueError(f"{quoted(text)} is not a number.")
     return readings.pop()
@@ -76,8 +85,8 @@ def parse_number(text: str, mark: DecimalMark | None = None) -> Decimal:
 
 def parse_moment(text: str, order: DateOrder | None = None) -> tuple[date, time | None]:
     """Read a date, and the time of day if it has one. `order` settles dates like 01/02/2027."""
-    bare = text.strip()
     try:
+        bare = _with_plain_offset(text.strip())
         if match := _YEAR_FIRST.match(bare):
             day = date(*map(int, match.groups()))
         elif match := _NUMERIC_DATE.match(bare):
@@ -139,6 +148,20 @@ def _months() -> dict[str, int]:
     } | {"mrz": 3}  # German Excel's own spelling.
 
 
+def _with_plain_offset(text: str) -> str:
+    """dateutil reads UTC+2 as POSIX does, two hours behind, where people mean two ahead."""
+    if text[-1:] == "Z" or len(text) <= 10:  # As programs send them.
+        return text
+    text = _NAMED_OFFSET.sub(
+        lambda found: f"{'+' if found[1] == '+' else '-'}{found[2]:0>2}:{found[3] or '00'}", text
+    )
+    if _ZONE_WITH_SIGN.search(
+        text
+    ):  # CET+1 and Etc/GMT+2 mean different things to different people.
+        raise ValueError(text)
+    return text
+
+
 def _time_of_day(text: str) -> time:
     if ":" not in text and not text.lower().endswith(("am", "pm")):
         raise ValueError(text)
@@ -163,6 +186,6 @@ def _spelled_out(text: str) -> tuple[date, time | None]:
 
 def _known_zone(name: str | None, offset: int | None) -> int | None:
     """Abbreviations such as CST name several zones, so only offsets and UTC are read."""
-    if name and offset is None:
+    if (name and offset is None) or abs(offset or 0) >= 86_400:
         raise ValueError(name)
     return offset

@@ -15,6 +15,7 @@ from sqlalchemy.types import TypeEngine
 from myapp.core.actor import Actor
 from myapp.core.db.statement_cache import Parameters
 from myapp.core.json_schema import Schema
+from myapp.core.util.formats import Formats
 
 # How a value is kept in its column. None is "empty", and never reaches a type's methods.
 Stored = Any
@@ -199,7 +200,7 @@ class FieldType:
         """Stored to shown."""
         return stored
 
-    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+    def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         """Shown to what a person reads."""
         return str(shown)
 
@@ -207,12 +208,16 @@ class FieldType:
         return {"type": "string"}
 
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
-        """An unbound form field, whose data `parse` accepts."""
+        """An unbound form field, whose data `from_widget` accepts."""
         return wtforms.StringField(**settings)
 
-    def widget_data(self, field: Field, shown: Any, timezone: str) -> Any:
+    def widget_data(self, field: Field, shown: Any, formats: Formats) -> Any:
         """Shown to what the widget starts with."""
         return str(shown)
+
+    def from_widget(self, field: Field, typed: Any, formats: Formats) -> Any:
+        """What a person typed, in the one notation that `parse` reads. It may raise `ValueError`."""
+        return typed
 
     def operand_choices(self, field: Field) -> Labels:
         """The values that a filter can pick from, with their labels, where they are few."""

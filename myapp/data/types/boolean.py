@@ -7,6 +7,7 @@ from myapp.core.db.statement_cache import Parameters
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
 from myapp.core.search.terms import fold
+from myapp.core.util.formats import Formats
 from myapp.data.types.base import EQUALITY, Context, Field, FieldType, Labels, single
 
 # As spreadsheets in the larger languages write them.
@@ -32,7 +33,7 @@ class BooleanType(FieldType):
             return False
         raise ValueError(f"{quoted(value)} is neither true nor false.")
 
-    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+    def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         return "Yes" if shown else "No"
 
     def json_schema(self, field: Field) -> Schema:
@@ -41,7 +42,7 @@ class BooleanType(FieldType):
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
         return wtforms.BooleanField(**settings)
 
-    def widget_data(self, field: Field, shown: Any, timezone: str) -> Any:
+    def widget_data(self, field: Field, shown: Any, formats: Formats) -> Any:
         return shown
 
     def operand_choices(self, field: Field) -> Labels:

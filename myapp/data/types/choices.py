@@ -11,6 +11,7 @@ from myapp.core.db.statement_cache import Parameters
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.json_schema import Schema
 from myapp.core.util import codec
+from myapp.core.util.formats import Formats
 from myapp.data.types.base import (
     EQUALITY,
     LIST_OPERATOR_LABELS,
@@ -118,7 +119,7 @@ class MultiSelectType(SelectType):
     def show(self, field: Field, stored: str, labels: Labels) -> Any:
         return codec.loads(stored)
 
-    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+    def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         return ", ".join(shown)
 
     def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
@@ -144,5 +145,5 @@ class MultiSelectType(SelectType):
             option_widget=widgets.CheckboxInput(),
         )
 
-    def widget_data(self, field: Field, shown: Any, timezone: str) -> Any:
+    def widget_data(self, field: Field, shown: Any, formats: Formats) -> Any:
         return shown

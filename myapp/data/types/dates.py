@@ -25,8 +25,8 @@ from myapp.core.db.statement_cache import Parameters
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
 from myapp.core.util import clock
-from myapp.core.web.layout import format_day, format_moment
-from myapp.data.parsing.notation import parse_moment
+from myapp.core.util.formats import Formats
+from myapp.data.parsing.notation import date_orders, parse_moment
 from myapp.data.types.base import OPERATOR_LABELS, Context, Field, FieldType, Labels, single
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -70,14 +70,20 @@ class DateType(FieldType):
             )
         return day.isoformat()
 
-    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
-        return format_day(date.fromisoformat(shown))
+    def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
+        return formats.day(date.fromisoformat(shown))
 
     def json_schema(self, field: Field) -> Schema:
         return {"type": "string", "format": "date"}
 
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
         return wtforms.StringField(**settings, widget=widgets.DateInput())
+
+    def from_widget(self, field: Field, typed: Any, formats: Formats) -> Any:
+        if formats.day_first is None or len(date_orders(typed)) < 2:
+            return typed
+        day, time_of_day = parse_moment(typed, "dmy" if formats.day_first else "mdy")
+        return f"{day}T{time_of_day}" if time_of_day else str(day)
 
     def local(self, shown: Any, timezone: str) -> date | datetime:
         return date.fromisoformat(shown)
@@ -137,8 +143,8 @@ class DateTimeType(DateType):
     def show(self, field: Field, stored: int, labels: Labels) -> str:
         return from_micros(stored).isoformat().replace("+00:00", "Z")
 
-    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
-        return format_moment(datetime.fromisoformat(shown), timezone)
+    def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
+        return formats.moment(datetime.fromisoformat(shown))
 
     def json_schema(self, field: Field) -> Schema:
         return {"type": "string", "format": "date-time"}
@@ -146,8 +152,8 @@ class DateTimeType(DateType):
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
         return wtforms.StringField(**settings, widget=widgets.DateTimeLocalInput())
 
-    def widget_data(self, field: Field, shown: Any, timezone: str) -> str:
-        local = self.local(shown, timezone)
+    def widget_data(self, field: Field, shown: Any, formats: Formats) -> str:
+        local = self.local(shown, formats.timezone)
         return local.replace(tzinfo=None).isoformat(timespec="minutes")
 
     def local(self, shown: Any, timezone: str) -> datetime:

@@ -6,6 +6,7 @@ import wtforms
 from myapp.core.db import db
 from myapp.core.errors import Invalid
 from myapp.core.files import StoredFile, file_names
+from myapp.core.util.formats import Formats
 from myapp.data.record_ids import record_id
 from myapp.data.types.base import Context, Field, FieldType, Labels, Stored, single
 
@@ -44,7 +45,7 @@ class FileType(FieldType):
     def labels(self, field: Field, ids: Collection[str], context: Context) -> Labels:
         return file_names(ids)
 
-    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+    def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         return labels.get(shown, "(removed file)")
 
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:

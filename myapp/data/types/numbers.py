@@ -9,16 +9,14 @@ from sqlalchemy import BigInteger, Double
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
 from myapp.core.util import money
+from myapp.core.util.formats import Formats
+from myapp.data.parsing.amounts import read_sent, read_typed
 from myapp.data.parsing.notation import parse_number
 from myapp.data.types.base import Context, Field, FieldType, Labels, single
 
 DEFAULT_DECIMALS = 6
 MAX_DECIMALS = 15
 _PAST_ANY_VALUE = 10**money.MAX_DIGITS
-
-
-def _number(value: object) -> Decimal:
-    return parse_number(single(value, "a number"), None if isinstance(value, str) else ".")
 
 
 class _Numeric(FieldType):
@@ -29,14 +27,23 @@ class _Numeric(FieldType):
         # Not type="number", which silently drops what it cannot read.
         return wtforms.StringField(**settings, render_kw={"inputmode": "decimal"})
 
-    def widget_data(self, field: Field, shown: Any, timezone: str) -> str:
-        return f"{Decimal(str(shown)).normalize():f}"
+    def widget_data(self, field: Field, shown: Any, formats: Formats) -> str:
+        return formats.typed_number(shown)
 
-    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
-        return f"{Decimal(str(shown)).normalize():,f}"
+    def from_widget(self, field: Field, typed: Any, formats: Formats) -> str:
+        currency = field.currency
+        return str(read_typed(str(typed), formats, self.digits(field), currency))
+
+    def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
+        return formats.number(shown)
 
     def json_schema(self, field: Field) -> Schema:
         return {"type": "number"}
+
+    def _number(self, field: Field, value: object) -> Decimal:
+        if isinstance(value, str):
+            return read_sent(value, self.digits(field), field.currency)
+        return parse_number(single(value, "a number"), ".")
 
 
 class IntegerType(_Numeric):
@@ -47,9 +54,9 @@ class IntegerType(_Numeric):
         return 0
 
     def parse(self, field: Field, value: Any, context: Context) -> int:
-        return money.to_units(_number(value), self.digits(field))
+        return money.to_units(self._number(field, value), self.digits(field))
 
-    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+    def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         return str(shown)  # No separators: it may be a year or a code.
 
     def json_schema(self, field: Field) -> Schema:
@@ -57,7 +64,7 @@ class IntegerType(_Numeric):
 
     def operand(self, field: Field, value: Any, context: Context) -> Decimal:
         """In stored units. It may fall between two, as in "more than 2.5"."""
-        units = _number(value).scaleb(self.digits(field))
+        units = self._number(field, value).scaleb(self.digits(field))
         return max(min(units, Decimal(_PAST_ANY_VALUE)), Decimal(-_PAST_ANY_VALUE))
 
     def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
@@ -88,22 +95,20 @@ class DecimalType(IntegerType):
         return int(field.options["decimals"])
 
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
-        if currency := field.options.get("currency"):
+        if currency := field.currency:
             settings["label"] = f"{settings.get('label', field.label)} ({currency})"
         return super().widget(field, context, **settings)
 
     def show(self, field: Field, stored: int, labels: Labels) -> Any:
         return money.from_units(stored, field.options["decimals"])
 
-    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
-        if currency := field.options.get("currency"):
-            return money.format_money(
-                round(Decimal(str(shown)).scaleb(self.digits(field))), currency
-            )
-        return _Numeric.text(self, field, shown, labels, timezone)
+    def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
+        if currency := field.currency:
+            return formats.amount(shown, currency)
+        return formats.number(shown)
 
     def json_schema(self, field: Field) -> Schema:
-        currency = field.options.get("currency")
+        currency = field.currency
         return {"type": "number"} | (
             {"description": f"In major units of {currency}."} if currency else {}
         )
@@ -114,7 +119,7 @@ class NumberType(_Numeric):
     column_type = Double()
 
     def parse(self, field: Field, value: Any, context: Context) -> float:
-        exact = _number(value)
+        exact = self._number(field, value)
         number = float(exact)
         rounds_a_whole_number = exact.as_tuple().exponent == 0 and Decimal(repr(number)) != exact
         if not math.isfinite(number) or rounds_a_whole_number or (exact and not number):

@@ -11,6 +11,7 @@ from myapp.core.db.statement_cache import Parameters
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
 from myapp.core.util import codec
+from myapp.core.util.formats import Formats
 from myapp.data.models import RecordLink
 from myapp.data.record_ids import record_id, split_record_id
 from myapp.data.types.base import (
@@ -104,7 +105,7 @@ class RelationType(FieldType):
         visible = [target for target in self.ids(stored) if target in labels]
         return (visible or None) if field.options["multiple"] else next(iter(visible), None)
 
-    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+    def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         return "; ".join(labels[target] for target in as_list(shown))
 
     def merged(self, field: Field, old: Stored, new: Stored, context: Context) -> Stored:
@@ -166,7 +167,7 @@ class RelationType(FieldType):
     def widget(self, field: Field, context: Context, **settings: Any) -> wtforms.Field:
         return wtforms.SelectMultipleField(**settings, choices=[], validate_choice=False)
 
-    def widget_data(self, field: Field, shown: Any, timezone: str) -> Any:
+    def widget_data(self, field: Field, shown: Any, formats: Formats) -> Any:
         return as_list(shown)
 
 

@@ -8,6 +8,7 @@ from myapp.accounts import directory
 from myapp.accounts.models import User
 from myapp.core.db import on_sqlite
 from myapp.core.errors import quoted
+from myapp.core.util.formats import Formats
 from myapp.data.permissions import PII
 from myapp.data.types.alphabet import alphabetical
 from myapp.data.types.base import BYTEWISE_TEXT, EQUALITY, Context, Field, FieldType, Labels, single
@@ -50,7 +51,7 @@ class UserType(FieldType):
     def labels(self, field: Field, ids: Collection[str], context: Context) -> Labels:
         return {user_id: directory.name_of(user_id) for user_id in ids}
 
-    def text(self, field: Field, shown: Any, labels: Labels, timezone: str) -> str:
+    def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         return labels[shown]
 
     def operand_choices(self, field: Field) -> Labels:

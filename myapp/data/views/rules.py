@@ -15,7 +15,12 @@ from myapp.core.guards import requires
 from myapp.data import catalog
 from myapp.data.access import ModelAccess, access_model, access_to
 from myapp.data.area import data
-from myapp.data.forms.conditions import ConditionRow, condition_rows, queryable_fields
+from myapp.data.forms.conditions import (
+    ConditionRow,
+    condition_rows,
+    queryable_fields,
+    read_typed_filter,
+)
 from myapp.data.operations.rules import set_row_rule
 from myapp.data.permissions import ACTIONS, PII, record_permission
 from myapp.data.rule_conflicts import Voiding, voidings
@@ -53,6 +58,7 @@ def row_rule_page(actor: Actor, key: str, role_id: str) -> ResponseReturnValue:
         raise Forbidden(f"This rule uses a personal field, which needs the permission {PII}.")
     if request.method == "POST":
         rule = Selection.parse({"key": key} | {n: request.form[n] for n in ("filter", "match")})
+        read_typed_filter(access, rule, request.form.get("typed"))
         try:
             set_row_rule(actor, role_id, rule)
         except Invalid as error:

@@ -120,9 +120,9 @@ def _chart(listing: Listing, grouping: str, metric: str) -> Chart:
 
     def figure(value: Any) -> str:
         if value is None or measured is None:
-            return "" if value is None else f"{value:,}"
+            return "" if value is None else actor.formats.number(value)
         shown = round(value, 4) if op == "avg" else value
-        return measured.type.text(measured, shown, {}, actor.timezone)
+        return measured.type.text(measured, shown, {}, actor.formats)
 
     sizes = [float(row[column] or 0) for row in rows[:MAX_BARS]]
     low = min([0, *sizes])
@@ -144,7 +144,7 @@ def _label(group: Field, row: dict[str, Any], actor: Actor) -> str | None:
     value, kind = row[group.key], group.type
     if kind.is_reference:
         return row[f"{group.key}_label"]  # type: ignore[no-any-return]
-    return value if value is None or kind.is_list else kind.text(group, value, {}, actor.timezone)
+    return value if value is None or kind.is_list else kind.text(group, value, {}, actor.formats)
 
 
 def _address(listing: Listing, group: Field, value: Any) -> str | None:

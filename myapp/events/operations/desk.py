@@ -9,7 +9,6 @@ from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, NotFound
-from myapp.core.web.layout import format_moment
 from myapp.events import editing, seats
 from myapp.events.access import access_ticket
 from myapp.events.models import Ticket
@@ -59,7 +58,7 @@ def record_ticket_paid(actor: Actor, ticket_id: str, args: Receipt) -> Ticket:
 def check_in(actor: Actor, ticket_id: str) -> None:
     ticket = _locked_ticket(actor, ticket_id)
     if ticket.checked_in_at:
-        at = format_moment(ticket.checked_in_at, actor.timezone)
+        at = actor.formats.moment(ticket.checked_in_at)
         raise Conflict(f"{ticket.shown_code} was already checked in on {at}.")
     if ticket.status != "confirmed":
         state = "not paid yet" if ticket.status == "held" else ticket.status

@@ -1,7 +1,5 @@
 """Published events, and one's own tickets."""
 
-from zoneinfo import ZoneInfo
-
 from flask import Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -9,8 +7,8 @@ from myapp.billing.views.paying import render_paying_page
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
 from myapp.core.schemas import PageArguments
+from myapp.core.util.formats import Formats
 from myapp.core.web.forms import flashing_refusals
-from myapp.core.web.layout import format_day, format_moment
 from myapp.events.access import access_own_ticket, access_published, published_events
 from myapp.events.area import events, member_or_staff
 from myapp.events.calendar import calendar_file
@@ -28,10 +26,10 @@ def _guards() -> dict[str, object]:
 
 
 @events.app_template_filter()
-def end_time(shown: Event, timezone: str) -> str:
+def end_time(shown: Event, formats: Formats) -> str:
     """Without its day, where that is the day it starts."""
-    first_day = format_day(shown.starts_at.astimezone(ZoneInfo(timezone)))
-    return format_moment(shown.over_at, timezone).removeprefix(f"{first_day}, ")
+    first_day = formats.day(formats.local(shown.starts_at))
+    return formats.moment(shown.over_at).removeprefix(f"{first_day}, ")
 
 
 @events.get("/events")

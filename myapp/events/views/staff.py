@@ -58,7 +58,7 @@ def overview(actor: Actor, event_id: str) -> ResponseReturnValue:
 @staff_only
 def edit_event(actor: Actor, event_id: str) -> ResponseReturnValue:
     event = access_event(actor, event_id)
-    form = EventForm(version=event.version, **typed_values(event, actor.timezone))
+    form = EventForm(version=event.version, **typed_values(event, actor.formats))
     if form.validate_on_submit():
         with form.showing_refusals():
             args = form.parsed(UpdateEvent, texts=("description", "location"), id=event_id)
@@ -114,7 +114,7 @@ def new_ticket_type(actor: Actor, event_id: str) -> ResponseReturnValue:
 @staff_only
 def edit_ticket_type(actor: Actor, ticket_type_id: str) -> ResponseReturnValue:
     kind = access_ticket_type(actor, ticket_type_id)
-    form = TicketTypeForm(**typed_values(kind, actor.timezone))
+    form = TicketTypeForm(**typed_values(kind, actor.formats))
     if form.validate_on_submit():
         with form.showing_refusals():
             managing.update_ticket_type(actor, form.parsed(UpdateTicketType, id=ticket_type_id))

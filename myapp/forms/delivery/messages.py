@@ -10,6 +10,7 @@ from myapp.core.net import outbound
 from myapp.core.net.mail import send_mail
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.util import clock, codec, crypto
+from myapp.core.util.formats import Formats
 from myapp.forms import presenting
 from myapp.forms.access import questions_at
 from myapp.forms.models import Delivery
@@ -32,7 +33,7 @@ def _mail(delivery: Delivery) -> None:
     # Indented, so that an answer cannot pass for a part of the message around it.
     parts += [
         f"{asked.label}\n{textwrap.indent(text, '    ')}"
-        for asked, text in questions.readable(answers, names, ORGANIZATION_TIMEZONE.get())
+        for asked, text in questions.readable(answers, names, Formats(ORGANIZATION_TIMEZONE.get()))
     ]
     subject = f"{submission.form.name}: submission #{submission.number}"
     send_mail([delivery.destination.target], subject, "\n\n".join(parts), message_id=delivery.id)

@@ -10,6 +10,7 @@ from myapp.core.errors import Conflict, Forbidden, Unauthenticated, choices
 from myapp.core.files import StoredFile, delete_files, store_file
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.util import codec
+from myapp.core.util.formats import Formats
 from myapp.core.util.ids import digest
 from myapp.data import catalog, changes
 from myapp.data.access import access_model
@@ -130,7 +131,7 @@ def write(destination: Destination, submission: Submission, files: Mapping[str, 
 
 def _value(model: Model, asked: Field, target: Field, answer: Any) -> Any:
     if target.type is not asked.type:
-        return asked.type.text(asked, answer, {}, ORGANIZATION_TIMEZONE.get())
+        return asked.type.text(asked, answer, {}, Formats(ORGANIZATION_TIMEZONE.get()))
     if not target.type.has_choices:
         return answer
     if target.type.is_list:

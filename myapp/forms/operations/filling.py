@@ -23,8 +23,8 @@ from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.schemas import Page, PageArguments
 from myapp.core.tools import Consequences
 from myapp.core.util import codec
+from myapp.core.util.formats import Formats
 from myapp.core.util.ids import digest, new_secret
-from myapp.core.web.layout import format_moment
 from myapp.core.web.ratelimit import throttle
 from myapp.core.web.urls import absolute_url
 from myapp.forms import presenting
@@ -201,8 +201,8 @@ def spend(actor: Actor, what: str, address: str) -> None:
 
 def check_open(form: Form) -> None:
     if form.availability == "not_yet" and form.opens_at:
-        zone = ORGANIZATION_TIMEZONE.get()
-        raise Conflict(f"This form opens on {format_moment(form.opens_at, zone)} ({zone}).")
+        opening = Formats(ORGANIZATION_TIMEZONE.get()).moment_with_zone(form.opens_at)
+        raise Conflict(f"This form opens on {opening}.")
     if form.availability != "open":
         raise Conflict("This form is closed.")
 

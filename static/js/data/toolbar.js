@@ -13,7 +13,7 @@ function addressWith(changes) {
 }
 
 const STATE_OF = {
-  filter: (form) => ({ filter: form.get("filter"), match: form.get("match") === "any" ? "any" : "" }),
+  filter: (form) => ({ filter: form.get("filter"), typed: form.get("filter") && form.get("typed"), match: form.get("match") === "any" ? "any" : "" }),
   sort: (form) => ({
     sort: form.getAll("field").flatMap((field, n) => (field ? form.getAll("direction")[n] + field : [])).join(),
   }),
