@@ -30,7 +30,7 @@ def test_a_ticket_type_is_changed_and_deleted_on_its_page(ws):
     path = f"/events/manage/ticket-types/{event['ticketTypes'][0]['id']}"
     assert 'value="52.20"' in ws.web(ws.admin).get(path).text
     form = {"name": "Paid", "currency": "EUR", "capacity": "", "limit_per_person": "2"}
-    assert "at most 2 decimal places" in press(ws, ws.admin, path, price="9.999", **form)
+    assert "at most 2 decimal places" in press(ws, ws.admin, path, price="9.9999", **form)
     press(ws, ws.admin, path, price="9,90", **form)
     [kind] = definition(ws, event)["ticketTypes"]
     assert (kind["price"], kind["currency"], kind["capacity"]) == (9.9, "EUR", None)
