@@ -18,10 +18,16 @@ from myapp.core.registry import permission_catalog
 finer_limits: list[Callable[[Actor, RoleInfo], Iterable[str]]] = []
 
 
-def check_known(permissions: Iterable[str], argument: str) -> None:
+def hidden_permissions(actor: Actor) -> frozenset[str]:
+    """Those of things that are limited to other roles. For the actor, they do not exist."""
     catalog = permission_catalog()
+    return frozenset(key for key, known in catalog.items() if not actor.is_among(known.limited_to))
+
+
+def check_known(actor: Actor, permissions: Iterable[str], argument: str) -> None:
+    catalog, hidden = permission_catalog(), hidden_permissions(actor)
     for key in permissions:
-        if key not in catalog:
+        if key not in catalog or key in hidden:
             broad = (known.key for known in catalog.values() if not known.within)
             raise Invalid.at(argument, f"There is no {quoted(key)}. Valid: {choices(broad)}.")
 
@@ -46,7 +52,7 @@ def held_beyond(actor: Actor, role: RoleInfo) -> list[str]:
         return []
     if role.key == ADMIN:
         return ["the admin role"]
-    return sorted(role.permissions - actor.permissions) or [
+    return sorted(role.permissions - actor.permissions - hidden_permissions(actor)) or [
         name for limit in finer_limits for name in limit(actor, role)
     ]
 

@@ -1,8 +1,11 @@
 """Makes actors from a user's current roles. Every door comes here on every request."""
 
+from dataclasses import replace
+
 from sqlalchemy import select
 
 from myapp.accounts import directory
+from myapp.accounts.access import hidden_permissions
 from myapp.accounts.models import User, user_roles
 from myapp.core.actor import Actor, Channel, HeldRole
 from myapp.core.db import db
@@ -39,21 +42,22 @@ def actor_for(
     roles = [role for role in directory.roles().values() if role.id in role_ids]
     held = frozenset().union(*(role.permissions for role in roles))
     catalog, agent = permission_catalog(), channel != "web"
-    permissions = effective(held, catalog, agent=agent, scopes=scopes, opt_ins=opt_ins)
-    return Actor(
+    actor = Actor(
         channel,
         user_id,
         name=user.name,
         timezone=user.timezone or ORGANIZATION_TIMEZONE.get(),
         roles=tuple(HeldRole(role.id, role.key, role.permissions) for role in roles),
-        permissions=permissions,
-        partly=frozenset(broader for key in permissions if (broader := catalog[key].within)),
         is_agent=agent,
         credential=credential,
         client=client,
         number_format=user.number_format,
         date_format=user.date_format,
     )
+    held -= hidden_permissions(actor)
+    permissions = effective(held, catalog, agent=agent, scopes=scopes, opt_ins=opt_ins)
+    partly = frozenset(broader for key in permissions if (broader := catalog[key].within))
+    return replace(actor, permissions=permissions, partly=partly)
 
 
 def host_actor(channel: Channel = "cli") -> Actor:

@@ -1,5 +1,6 @@
 """Who is acting, through which door, and what they may do."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -64,6 +65,10 @@ class Actor:
         if self.user_id is None:
             raise Unauthenticated("Sign in to do this.")
         return self.user_id
+
+    def is_among(self, role_ids: Collection[str] | None) -> bool:
+        """Whether what is limited to these roles is open to the actor. None is no limit."""
+        return role_ids is None or self.is_admin or any(role.id in role_ids for role in self.roles)
 
     def can(self, permission: str) -> bool:
         return permission in self.permissions

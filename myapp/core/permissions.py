@@ -23,6 +23,8 @@ class Permission:
     within: str | None = None
     # The heading that it is listed under; by default the title of its area.
     group: str = ""
+    # Role ids, where only admins and those roles may hold it or know of it.
+    limited_to: frozenset[str] | None = None
 
 
 Catalog = Mapping[str, Permission]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, partial
@@ -23,11 +24,18 @@ from sqlalchemy import (
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.cache import cached
-from myapp.core.errors import Forbidden, Invalid, NotFound, quoted
+from myapp.core.errors import Forbidden, Invalid, NotFound, choices, quoted
 from myapp.core.util import clock
 from myapp.data import catalog
 from myapp.data.catalog import Model, Rule
-from myapp.data.permissions import ACTIONS, PII, READ_SCHEMA, Action, record_permission
+from myapp.data.permissions import (
+    ACTIONS,
+    MANAGE_SCHEMA,
+    PII,
+    READ_SCHEMA,
+    Action,
+    record_permission,
+)
 from myapp.data.query.filters import filter_sql
 from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import Condition
@@ -45,11 +53,17 @@ class ModelAccess:
     model: Model
 
     def may(self, action: Action) -> bool:
-        return any(map(self.actor.can, self._permissions(action)))
+        return self._is_known and any(map(self.actor.can, self._permissions(action)))
 
     def require(self, action: Action) -> None:
+        if not self._is_known:
+            raise no_such_model(self.actor, self.model.key)
         if not self.may(action):
             raise Forbidden(f"This needs the permission {' or '.join(self._permissions(action))}.")
+
+    @cached_property
+    def _is_known(self) -> bool:
+        return knows(self.actor, self.model)
 
     @cached_property
     def context(self) -> Context:
@@ -157,13 +171,37 @@ def _cached_access(actor: Actor, model: Model, _today: date) -> ModelAccess:
     return ModelAccess(actor, model)
 
 
+def knows(actor: Actor, model: Model) -> bool:
+    """A model that is limited to other roles does not exist for the actor, whatever they hold."""
+    return actor.is_among(model.limited_to)
+
+
+def known_models(actor: Actor) -> dict[str, Model]:
+    """By key, those outside the trash."""
+    return {key: model for key, model in catalog.models().items() if knows(actor, model)}
+
+
+def known_model(actor: Actor, model_id: int) -> Model | None:
+    model = catalog.model_by_id(model_id)
+    return model if model and knows(actor, model) else None
+
+
+def find_model(actor: Actor, key: str) -> Model:
+    """The model that a caller names. It says nothing of what they may do with its records."""
+    with suppress(NotFound):
+        if knows(actor, model := catalog.model_by_key(key)):
+            return model
+    raise no_such_model(actor, key)
+
+
+def no_such_model(actor: Actor, key: str) -> NotFound:
+    reads_schema = actor.can(READ_SCHEMA) or actor.can(MANAGE_SCHEMA)
+    valid = f" Valid: {choices(known_models(actor))}." if reads_schema else ""
+    return NotFound(f"There is no model {quoted(key)}.{valid}")
+
+
 def access_model(actor: Actor, key: str, action: Action) -> ModelAccess:
-    try:
-        model = catalog.model_by_key(key)
-    except NotFound:
-        if actor.can(READ_SCHEMA):
-            raise
-        raise NotFound(f"There is no model {quoted(key)}.") from None  # Without the valid ones.
+    model = find_model(actor, key)
     access = access_to(actor, model if action == "read" else catalog.locked(model))
     access.require(action)
     return access
@@ -174,7 +212,7 @@ def access_record(
 ) -> tuple[ModelAccess, Row[Any]]:
     """Fetch and authorise in one step; for a write the row is locked. `in_trash=None` is either."""
     parts = split_record_id(record)
-    if parts and (model := catalog.model_by_id(parts[0])):
+    if parts and (model := known_model(actor, parts[0])):
         access = access_to(actor, model if action == "read" else catalog.locked(model))
         row = access.fetch(parts[1], lock=action != "read")
         if row and in_trash in (None, row.deleted_at is not None):

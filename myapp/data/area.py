@@ -18,7 +18,7 @@ def _model_links(actor: Actor) -> list[Link]:
 def _per_model_permissions() -> Iterator[Permission]:
     # Models in the trash too, so that editing a role meanwhile does not drop their grants.
     for model in catalog.every_model().values():
-        yield from model_permissions(model.key, model.name)
+        yield from model_permissions(model.key, model.name, model.limited_to)
 
 
 data = Area(

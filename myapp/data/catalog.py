@@ -48,6 +48,8 @@ class Model:
     rules: Mapping[str, Rule]
     has_limited_records: bool
     deleted: bool
+    # Role ids, where it exists only for admins and those roles.
+    limited_to: frozenset[str] | None = None
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:
@@ -132,6 +134,7 @@ def every_model() -> Mapping[int, Model]:
             rules[row.id],
             row.has_limited_records,
             deleted=row.deleted_at is not None,
+            limited_to=None if row.limited_to is None else frozenset(row.limited_to),
         )
         for row in sorted(run(select(ModelRow)), key=lambda row: (row.name.casefold(), row.key))
     }
@@ -160,10 +163,11 @@ def models() -> Mapping[str, Model]:
 
 
 def model_by_key(key: str) -> Model:
+    """For the system's own use. A key that a caller gives goes through `access.find_model`."""
     known = models()
     if found := known.get(key) or known.get(model_key(key)):
         return found
-    raise NotFound(f"There is no model {quoted(key)}. Valid: {choices(known)}.")
+    raise NotFound(f"There is no model {quoted(key)}.")
 
 
 def model_by_id(model_id: int) -> Model | None:

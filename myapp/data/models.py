@@ -22,6 +22,8 @@ class ModelRow(Configuration, Base):
     name: Mapped[str]
     description: Mapped[str] = mapped_column(default="")
     title_field_id: Mapped[int | None]
+    # The ids of the roles that, beside admins, it exists for. Null where it is not limited.
+    limited_to: Mapped[list[str] | None] = mapped_column(Json, nullable=True)
     # Set once any record is limited to some roles. Until then, queries skip that check.
     has_limited_records: Mapped[bool] = mapped_column(default=False)
     deleted_at: Mapped[datetime | None]

@@ -36,7 +36,9 @@ PERMISSIONS = [
 ]
 
 
-def model_permissions(key: str, name: str) -> Iterator[Permission]:
+def model_permissions(
+    key: str, name: str, limited_to: frozenset[str] | None = None
+) -> Iterator[Permission]:
     for action in ACTIONS:
         yield Permission(
             record_permission(action, key),
@@ -44,4 +46,5 @@ def model_permissions(key: str, name: str) -> Iterator[Permission]:
             writes=action != "read",
             within=record_permission(action),
             group=name,
+            limited_to=limited_to,
         )

@@ -9,8 +9,7 @@ from myapp.core.guards import requires
 from myapp.core.resources import Attachment
 from myapp.core.schemas import Input
 from myapp.core.util import clock
-from myapp.data import catalog
-from myapp.data.access import access_model, readable_models
+from myapp.data.access import access_model, find_model, known_models, readable_models
 from myapp.data.area import data
 from myapp.data.operations.describe import model_as_seen
 from myapp.data.operations.reads import READ_IN_PARTS, get_record
@@ -34,8 +33,8 @@ class SinceDays(AboutModel):
     days: int = Field(default=7, ge=1, le=366, description="How many days back; 7 by default.")
 
 
-def _every_model(actor: Actor) -> dict[str, str]:
-    return {key: model.name for key, model in catalog.models().items()}
+def _known(actor: Actor) -> dict[str, str]:
+    return {key: model.name for key, model in known_models(actor).items()}
 
 
 def _readable(actor: Actor) -> dict[str, str]:
@@ -45,13 +44,13 @@ def _readable(actor: Actor) -> dict[str, str]:
 @data.resource(
     "monark://models/{key}",
     label="Model schema",
-    choices={"key": _every_model},
+    choices={"key": _known},
     when_cut="Its url shows every field.",
 )
 @requires(READ_SCHEMA)
 def model_schema(actor: Actor, args: ByKey) -> ModelInfo:
     """A model's fields, with their types and choices."""
-    return model_as_seen(actor, catalog.model_by_key(args.key))
+    return model_as_seen(actor, find_model(actor, args.key))
 
 
 @data.resource("monark://records/{id}", label="Record", when_cut=READ_IN_PARTS)

@@ -11,7 +11,7 @@ from myapp.accounts.directory import RoleInfo
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.data import catalog
-from myapp.data.access import access_to
+from myapp.data.access import access_to, knows
 from myapp.data.catalog import Model
 from myapp.data.permissions import ACTIONS, Action, record_permission
 
@@ -47,6 +47,10 @@ def voidings(role: RoleInfo, model: Model) -> list[Voiding]:
 def rows_beyond(actor: Actor, role: RoleInfo) -> Iterator[str]:
     """The models in which the role may reach rows that the actor does not."""
     for model in catalog.every_model().values():
+        if not knows(actor, model):
+            if role.id in (model.limited_to or ()):
+                yield "a model that is limited to some roles"
+            continue
         ruled = any(map(access_to(actor, model).has_rule, granted_actions(role, model)))
         if ruled or (not holds_role(actor, role) and _has_records_limited_to(role, model)):
             yield f"some records of {model.name}"

@@ -9,13 +9,21 @@ from sqlalchemy import select
 
 from myapp.accounts import directory
 from myapp.core.actor import Actor
-from myapp.core.audit.activity import Entry
+from myapp.core.audit.activity import Activity, Entry
 from myapp.core.audit.subjects import Change, Event, FieldChange, Link, SubjectType, plain_changes
 from myapp.core.db import db
 from myapp.core.errors import NotFound
 from myapp.data import catalog
-from myapp.data.access import ModelAccess, access_record, access_to
+from myapp.data.access import (
+    ModelAccess,
+    access_record,
+    access_to,
+    known_model,
+    known_models,
+    knows,
+)
 from myapp.data.area import data
+from myapp.data.catalog import Model
 from myapp.data.changes import RECORD
 from myapp.data.operations.history import undo
 from myapp.data.operations.models import MODEL
@@ -45,7 +53,7 @@ def _by_model(actor: Actor, ids: Sequence[str]) -> Iterator[tuple[ModelAccess, s
     for model_id, number in filter(None, map(split_record_id, ids)):
         numbers[model_id].add(number)
     for model_id in numbers:
-        if model := catalog.model_by_id(model_id):
+        if model := known_model(actor, model_id):
             yield access_to(actor, model), numbers[model_id]
 
 
@@ -108,6 +116,8 @@ def _describe_models(actor: Actor, entries: Sequence[Entry]) -> list[Change | No
         if not (actor.can(READ_SCHEMA) or actor.can(MANAGE_SCHEMA)):
             return None
         model = catalog.every_model().get(int(entry.subject_id))
+        if not _knew(actor, entry, model):
+            return None
         link = (
             Link(model.name, None if model.deleted else model.path)
             if model
@@ -115,6 +125,11 @@ def _describe_models(actor: Actor, entries: Sequence[Entry]) -> list[Change | No
         )
         # A rule's values may be anybody's, so only admins see them here.
         hidden = entry.action == "row_rule.changed" and not actor.is_admin
+        entry = replace(
+            entry,
+            before=_without_hidden_target(actor, entry.before),
+            after=_without_hidden_target(actor, entry.after),
+        )
         if not actor.can(PII) and (not model or any(one.personal for one in model.every_field)):
             entry = replace(
                 entry, before=_without_choices(entry.before), after=_without_choices(entry.after)
@@ -122,6 +137,20 @@ def _describe_models(actor: Actor, entries: Sequence[Entry]) -> list[Change | No
         return Change(entry.action, link, [] if hidden else plain_changes(entry))
 
     return [describe(entry) for entry in entries]
+
+
+def _knew(actor: Actor, entry: Entry, model: Model | None) -> bool:
+    """An erased model's entries stay as limited as it was, which its last entry records."""
+    if model:
+        return knows(actor, model)
+    erasure = select(Activity.before).filter_by(subject_id=entry.subject_id, action="model.erased")
+    return actor.is_admin or not (db.session.scalar(erasure) or {}).get("limited")
+
+
+def _without_hidden_target(actor: Actor, side: dict[str, Any] | None) -> dict[str, Any] | None:
+    if not (side and "target" in side) or actor.is_admin or side["target"] in known_models(actor):
+        return side
+    return {key: value for key, value in side.items() if key != "target"}
 
 
 def _without_choices(side: dict[str, Any] | None) -> dict[str, Any]:

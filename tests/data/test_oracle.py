@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from myapp.data.operations.rules import limit_record
-from tests.support.deals import make_model, role_id, set_rule
+from tests.support.deals import limit_model, make_model, role_id, set_rule
 from tests.support.mcp import Mcp
 
 RECORD_ID = r"rec_\d+_[0-9a-f]{16}"
@@ -151,20 +151,28 @@ def test_every_door_shows_exactly_what_the_oracle_does(ws):
     reader, numbers = ws.add_user("reader", ["viewer", "sales"]), itertools.count()
     rest, browser = ws.with_token(reader), ws.web(reader)
 
-    @settings(max_examples=20)
+    @settings(max_examples=24)
     @given(
         ROWS,
         st.fixed_dictionaries({"viewer": filters(1), "sales": filters(0)}),
         st.lists(QUERIES, min_size=3, max_size=3),
+        st.sampled_from([None, None, [], ["member"], ["sales"], ["member", "viewer"]]),
     )
-    def check(rows, rules, queries):
+    def check(rows, rules, queries, limit):
         key = f"things-{next(numbers)}"
         rows = arrange(ws, key, reader, rows, rules)
+        limit_model(ws, key, limit)
+        is_known = limit is None or not rules.keys().isdisjoint(limit)
         for row in rows:
-            status = 200 if visible(row, rules) else 404
+            status = 200 if is_known and visible(row, rules) else 404
             assert rest.get(f"/api/v1/records/{row['id']}").status_code == status
             if row["fate"] != "trash":
                 assert browser.get(f"/data/{key}/{row['id']}").status_code == status
+        listed = Mcp(rest).call("monark_list_models", {"search": key, "limit": 100})["items"]
+        assert (key in [model["key"] for model in listed]) == is_known
+        if not is_known:
+            check_unknown(key)
+            return
         for (parts, match), search, sort in queries:
             expected = [
                 row
@@ -175,6 +183,14 @@ def test_every_door_shows_exactly_what_the_oracle_does(ws):
             check_lists(key, selection, sort or [("due", True)], expected)
             check_totals(key, selection, expected)
             check_pages(key, selection, expected)
+
+    def check_unknown(key):
+        for part in ("", "/records", "/aggregate"):
+            assert rest.get(f"/api/v1/models/{key}{part}").status_code == 404
+        for path in ("/data/{}", "/data/{}/export.csv", "/kanban/{}", "/calendar/{}/export.ics"):
+            assert browser.get(path.format(key)).status_code == 404
+        hits = json.dumps(Mcp(rest).call("workspace_search", {"query": "pie"}))
+        assert f"/data/{key}/" not in hits
 
     def check_lists(key, selection, sort, expected):
         doors = [

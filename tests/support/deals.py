@@ -1,7 +1,7 @@
 """A small model that many tests share."""
 
 from myapp.accounts import directory
-from myapp.data.operations.rules import set_row_rule
+from myapp.data.operations import rules
 from myapp.data.schemas import Selection
 
 DEAL_FIELDS = [
@@ -44,4 +44,11 @@ def set_rule(ws, role, conditions, key="deals", match="all"):
     """Limit a role, named by its key, to the rows that a filter picks."""
     chosen = role_id(ws, role)
     with ws.acting_as(ws.admin) as actor:
-        set_row_rule(actor, chosen, Selection(key=key, filter=conditions, match=match))
+        rules.set_row_rule(actor, chosen, Selection(key=key, filter=conditions, match=match))
+
+
+def limit_model(ws, key, roles):
+    """To the roles with these keys. None lifts the limit."""
+    role_ids = roles and [role_id(ws, role) for role in roles]
+    with ws.acting_as(ws.admin) as actor:
+        rules.limit_model(actor, key, role_ids)

@@ -46,6 +46,7 @@ STORIES = [
         post(f"{_FIELDS}/extra_$n/restore", shows="Restored"),
         post("/data/companies/settings/order", {"fields": ["name", "owner", "email"]}),
         submit(f"{_FIELDS}/due/type", {"type": "datetime"}, note="preview", grows=True),
+        post("/data/deals/settings/access", {"limited": "no"}, shows="Saved"),
         post(
             "/data/deals/settings/access/$team",
             {"filter": '[{"field": "amount", "op": "gt", "value": $n}]', "match": "all"},

@@ -4,7 +4,13 @@ from typing import Any
 from sqlalchemy import select
 
 from myapp.accounts import directory
-from myapp.accounts.access import check_known, check_may_manage, lock_accounts, may_give
+from myapp.accounts.access import (
+    check_known,
+    check_may_manage,
+    hidden_permissions,
+    lock_accounts,
+    may_give,
+)
 from myapp.accounts.directory import RoleInfo
 from myapp.accounts.models import ADMIN, BUILT_IN_ROLES, ApiToken, Role
 from myapp.accounts.permissions import MANAGE_ROLES
@@ -29,7 +35,7 @@ def set_role(actor: Actor, args: SetRole) -> Role:
     if args.key == ADMIN:
         raise Invalid.at("key", "The admin role always holds everything.")
     lock_accounts()
-    check_known(args.permissions, "permissions")
+    check_known(actor, args.permissions, "permissions")
     role = db.session.scalar(select(Role).filter_by(key=args.key))
     name = args.name or (role.name if role else args.key.replace("-", " ").capitalize())
     old = _changeable(actor, args.key) if role else RoleInfo("", args.key, name, frozenset())
@@ -37,7 +43,8 @@ def set_role(actor: Actor, args: SetRole) -> Role:
     check_may_manage(actor, replace(old, permissions=added))
     before = _logged_values(old) if role else None
     role = role or Role(key=args.key)
-    role.name, role.permissions = name, sorted(set(args.permissions))
+    not_shown = hidden_permissions(actor).intersection(role.permissions or ())
+    role.name, role.permissions = name, sorted({*args.permissions, *not_shown})
     db.session.add(role)
     db.session.flush()
     if (after := _logged_values(directory.roles()[role.id])) != before:

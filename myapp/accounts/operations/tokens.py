@@ -29,7 +29,7 @@ TOKEN = "token"  # noqa: S105
 
 @requires(MANAGE_OWN_TOKENS)
 def create_token(actor: Actor, args: NewToken) -> str:
-    check_known(args.scopes, "scopes")
+    check_known(actor, args.scopes, "scopes")
     check_grantable(actor, args.scopes)
     return issue_token(actor, actor.me, args)
 
@@ -37,7 +37,7 @@ def create_token(actor: Actor, args: NewToken) -> str:
 @transaction()
 def issue_token(actor: Actor, owner_id: str, args: NewToken) -> str:
     """Return the token itself, which is stored only as a digest. It never outranks its owner."""
-    check_known(args.scopes, "scopes")
+    check_known(actor, args.scopes, "scopes")
     lock_accounts()
     if not user_by_id(owner_id).active:
         raise Conflict(f"{directory.name_of(owner_id)} is deactivated, so they can have no token.")

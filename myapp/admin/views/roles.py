@@ -1,10 +1,11 @@
 from dataclasses import dataclass
+from functools import partial
 
 from flask import flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.accounts import directory
-from myapp.accounts.access import may_give
+from myapp.accounts.access import hidden_permissions, may_give
 from myapp.accounts.directory import RoleInfo
 from myapp.accounts.matrix import permission_groups
 from myapp.accounts.models import ADMIN, BUILT_IN_ROLES
@@ -17,7 +18,7 @@ from myapp.core.actor import Actor
 from myapp.core.guards import requires
 from myapp.core.registry import permission_catalog
 from myapp.core.web.forms import flashing_refusals
-from myapp.data import catalog
+from myapp.data.access import known_models
 from myapp.data.catalog import Model
 from myapp.data.names import model_key
 from myapp.data.operations.rules import rule_text
@@ -40,7 +41,7 @@ def roles(actor: Actor) -> ResponseReturnValue:
         "admin/roles.html",
         roles=[(role, _rules(actor, role)) for role in directory.roles().values()],
         holders=directory.holders(),
-        broadest=directory.broadest,
+        broadest=partial(_grants, actor),
         built_in=BUILT_IN_ROLES,
     )
 
@@ -58,7 +59,7 @@ def new_role(actor: Actor) -> ResponseReturnValue:
             given = {
                 "name": form.name.data,
                 "key": (form.key.data or "").strip() or model_key(form.name.data or "")[:40],
-                "permissions": directory.broadest(source.permissions) if source else [],
+                "permissions": _grants(actor, source.permissions) if source else [],
             }
             created = operations.create_role(actor, SetRole.parse(given))
             return redirect(url_for(".role", key=created.key))
@@ -69,7 +70,7 @@ def new_role(actor: Actor) -> ResponseReturnValue:
 @requires(MANAGE_ROLES)
 def role(actor: Actor, key: str) -> ResponseReturnValue:
     shown = directory.role_by_key(key)
-    form = RoleForm(name=shown.name, permissions=directory.broadest(shown.permissions))
+    form = RoleForm(name=shown.name, permissions=_grants(actor, shown.permissions))
     if form.validate_on_submit():
         with form.showing_refusals():
             operations.set_role(actor, SetRole.parse(form.data | {"key": key}))
@@ -80,12 +81,14 @@ def role(actor: Actor, key: str) -> ResponseReturnValue:
         role=shown,
         editable=key != ADMIN and may_give(actor, shown),
         built_in=key in BUILT_IN_ROLES,
-        groups=permission_groups(permission_catalog().values()),
+        groups=permission_groups(
+            known for known in permission_catalog().values() if actor.is_among(known.limited_to)
+        ),
         holder_count=len(directory.holders()[shown.id]),
         rules=_rules(actor, shown),
         unruled=[
             model
-            for model in catalog.models().values()
+            for model in known_models(actor).values()
             if shown.id not in model.rules and granted_actions(shown, model)
         ],
     )
@@ -101,6 +104,10 @@ def delete_role(actor: Actor, key: str) -> ResponseReturnValue:
     return redirect(url_for(".role", key=key))
 
 
+def _grants(actor: Actor, permissions: frozenset[str]) -> list[str]:
+    return directory.broadest(permissions - hidden_permissions(actor))
+
+
 def _rules(actor: Actor, role: RoleInfo) -> list[_ShownRule]:
     return [
         _ShownRule(
@@ -110,6 +117,6 @@ def _rules(actor: Actor, role: RoleInfo) -> list[_ShownRule]:
             bool(granted_actions(role, model)),
             voidings(role, model),
         )
-        for model in catalog.models().values()
+        for model in known_models(actor).values()
         if role.id in model.rules
     ]

@@ -8,7 +8,7 @@ from myapp.automations.references import Path, lone_path
 from myapp.automations.schemas import Node
 from myapp.core.actor import Actor
 from myapp.core.errors import DomainError
-from myapp.data import catalog
+from myapp.data.access import find_model, known_model, known_models
 from myapp.data.catalog import Model
 from myapp.data.permissions import READ_SCHEMA
 from myapp.data.record_ids import split_record_id
@@ -19,18 +19,18 @@ _MAX_DEPTH = 40
 
 class RecordModels:
     def __init__(self, actor: Actor, plan: Plan) -> None:
-        self._plan = plan
+        self._actor, self._plan = actor, plan
         # Those who may not read the schema learn nothing of it.
-        self.known = catalog.models() if actor.can(READ_SCHEMA) else {}
+        self.known = known_models(actor) if actor.can(READ_SCHEMA) else {}
 
     def of(self, node: Node, depth: int = 0) -> Model | None:
         if not self.known or depth > _MAX_DEPTH:
             return None
         if key := fixed_text(node.config, "model") or fixed_text(node.config, "key"):
             with suppress(DomainError):
-                return catalog.model_by_key(key)
+                return find_model(self._actor, key)
         if parts := split_record_id(fixed_text(node.config, "id")):
-            return catalog.model_by_id(parts[0])
+            return known_model(self._actor, parts[0])
         path = lone_path(node.config.get("id") or node.config.get("items"))
         return self._model_at(node, path, depth + 1) if path else None
 
@@ -46,5 +46,5 @@ class RecordModels:
         model = self.of(source, depth + 1) if source else None
         if model and path.keys[-2:-1] == ("data",):
             field = next((one for one in model.fields if one.key == path.keys[-1]), None)
-            return catalog.model_by_id(field.target) if field else None
+            return known_model(self._actor, field.target) if field else None
         return model

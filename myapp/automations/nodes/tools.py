@@ -11,7 +11,7 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, NotFound
 from myapp.core.tools import AnyTool
 from myapp.core.util import codec
-from myapp.data import catalog
+from myapp.data.access import find_model
 from myapp.data.permissions import READ_SCHEMA
 
 GROUPS = {"data": ("Data", "table"), "wiki": ("Wiki", "journal-text")}
@@ -24,7 +24,7 @@ def model_faults(actor: Actor, path: str, key: str, fields: Iterable[tuple[str, 
     if not actor.can(READ_SCHEMA):
         return
     try:
-        model = catalog.model_by_key(key)
+        model = find_model(actor, key)
     except NotFound as error:
         yield path, error.message
         return

@@ -5,9 +5,10 @@ from typing import Any
 
 from wtforms import BooleanField, SelectChoice, SelectField, StringField, TextAreaField
 
+from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
 from myapp.core.web.forms import Form
-from myapp.data import catalog
+from myapp.data.access import known_models
 from myapp.data.catalog import Model
 from myapp.data.forms.values import sent_from, shown_from
 from myapp.data.operations.describe import field_info
@@ -60,14 +61,14 @@ class TypeForm(Form):
     target = SelectField("Links to", validate_choice=False)
     multiple = BooleanField("Allow several records")
 
-    def __init__(self, field: Field | None = None, **start: Any) -> None:
+    def __init__(self, actor: Actor, field: Field | None = None, **start: Any) -> None:
         if field:
             info = field_info(field)
             start = dict(info) | {"choices": "\n".join(info.choices or ())} | start
             start["decimals"] = None if info.currency else info.decimals
         super().__init__(data=start)
         self.target.choices = [
-            SelectChoice(model.key, model.name) for model in catalog.models().values()
+            SelectChoice(model.key, model.name) for model in known_models(actor).values()
         ]
 
     @property
@@ -109,7 +110,7 @@ class FieldForm(TypeForm):
     def __init__(self, context: Context, field: Field | None = None) -> None:
         self._context, self._field = context, field
         self._default_at_start = _default_text(field, context) if field else ""
-        super().__init__(field, default=self._default_at_start)
+        super().__init__(context.actor, field, default=self._default_at_start)
         if field:
             self.type.data = field.type.name
 

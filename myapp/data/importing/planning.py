@@ -7,7 +7,7 @@ from itertools import count
 from myapp.core.actor import Actor
 from myapp.core.errors import Forbidden, Invalid, TooLarge, choices, quoted
 from myapp.data import catalog
-from myapp.data.access import ModelAccess, access_to
+from myapp.data.access import ModelAccess, access_to, find_model, known_models, knows
 from myapp.data.catalog import Model
 from myapp.data.importing.schemas import Choices, ColumnChoice, Finding, Survey
 from myapp.data.names import field_key, label_of, model_key
@@ -59,14 +59,14 @@ def destination(actor: Actor, key: str | None) -> ModelAccess | None:
         actor.require(MANAGE_SCHEMA)
         actor.require(WRITE.permission)
         return None
-    access = access_to(actor, catalog.model_by_key(key))
+    access = access_to(actor, find_model(actor, key))
     access.require("write")
     return access
 
 
 def make_plan(actor: Actor, survey: Survey, wanted: Choices) -> Plan:
     key = model_key(wanted.model)
-    access = destination(actor, key if _exists(key, wanted) else None)
+    access = destination(actor, key if _exists(actor, key, wanted) else None)
     model = access.model if access else None
     by_column = {
         find_column(survey, name, "column").name: choice for name, choice in wanted.columns.items()
@@ -82,12 +82,12 @@ def make_plan(actor: Actor, survey: Survey, wanted: Choices) -> Plan:
         if field and not field.type.convertible:
             notes.append(f"The column {quoted(column.name)} is left out: files are not imported.")
         elif field:
-            _check_agrees(field, column, choice)
+            _check_agrees(actor, field, column, choice)
             targets.append(Target(column, field))
         elif model is None or choice.add or wanted.add_fields:
             taken = [*(model.every_field if model else ()), *(target.field for target in targets)]
             role = {"is_title": column is title and not model, "is_key": column is key_column}
-            targets.append(_new_target(column, choice, taken, **role))
+            targets.append(_new_target(actor, column, choice, taken, **role))
             notes += _notes_on(targets[-1], choice)
         else:
             raise Invalid.at(
@@ -124,11 +124,13 @@ def holds_ids(model: Model, column: Finding) -> bool:
     return field_key(column.name) in ("id", "record_id") and any(of == model.id for of, _ in ids)
 
 
-def _exists(key: str, wanted: Choices) -> bool:
+def _exists(actor: Actor, key: str, wanted: Choices) -> bool:
     if not key:
         raise Invalid.at("model", "A model needs a key with Latin letters or digits in it.")
     for model in catalog.every_model().values():
-        if model.key == key and (model.deleted or wanted.name):
+        if model.key == key and (model.deleted or wanted.name or not knows(actor, model)):
+            if not actor.can(MANAGE_SCHEMA) and not knows(actor, model):
+                return False
             where = ", in the trash" * model.deleted
             raise Invalid.at("model", f"A model {quoted(key)} exists already{where}.")
     return key in catalog.models()
@@ -147,12 +149,12 @@ def _existing_field(model: Model | None, column: Finding, choice: ColumnChoice) 
     return RECORD_ID if field is None and holds_ids(model, column) else field
 
 
-def _check_agrees(field: Field, column: Finding, choice: ColumnChoice) -> None:
+def _check_agrees(actor: Actor, field: Field, column: Finding, choice: ColumnChoice) -> None:
     """An import never changes a field, but the command that made a model may be run again."""
     argument = column_argument(column.name)
     if (
         choice.type
-        and _spec(column, {"type": choice.type.partition(":")[0]}).type != field.type.name
+        and _spec(actor, column, {"type": choice.type.partition(":")[0]}).type != field.type.name
     ):
         problem = (
             f"The field {field.key} exists, as {field.type.name}. Change its type on its page."
@@ -166,10 +168,16 @@ def _check_agrees(field: Field, column: Finding, choice: ColumnChoice) -> None:
 
 
 def _new_target(
-    column: Finding, choice: ColumnChoice, taken: Sequence[Field], *, is_title: bool, is_key: bool
+    actor: Actor,
+    column: Finding,
+    choice: ColumnChoice,
+    taken: Sequence[Field],
+    *,
+    is_title: bool,
+    is_key: bool,
 ) -> Target:
     name, _, argument = (choice.type or column.type).partition(":")
-    kind = FIELD_TYPES[_spec(column, {"type": name}).type]
+    kind = FIELD_TYPES[_spec(actor, column, {"type": name}).type]
     personal = choice.personal
     if personal is None:
         personal = not is_title and (column.personal or kind.personal_by_default)
@@ -197,17 +205,26 @@ def _new_target(
     label = label_of(key) if key == column.name else column.name
     unique = is_key and kind.can_be_unique
     settings = {"key": key, "label": label, "personal": personal, "unique": unique}
-    spec = _spec(column, {"type": kind.name} | settings | options)
+    spec = _spec(actor, column, {"type": kind.name} | settings | options)
     return Target(
-        column, Field(key, label, kind, type_options(spec), unique=unique, personal=personal), spec
+        column,
+        Field(
+            key,
+            label,
+            kind,
+            type_options(spec, known_models(actor)),
+            unique=unique,
+            personal=personal,
+        ),
+        spec,
     )
 
 
-def _spec(column: Finding, settings: dict[str, object]) -> FieldSpec:
+def _spec(actor: Actor, column: Finding, settings: dict[str, object]) -> FieldSpec:
     try:
         spec = FieldSpec.parse(settings)
         if spec.key:
-            type_options(spec)
+            type_options(spec, known_models(actor))
     except Invalid as error:
         raise Invalid.at(column_argument(column.name), " ".join(error.fields.values())) from None
     return spec

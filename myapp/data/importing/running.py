@@ -13,7 +13,7 @@ from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import Conflict
 from myapp.core.guards import requires
 from myapp.data import catalog
-from myapp.data.access import ModelAccess, access_to
+from myapp.data.access import ModelAccess, access_to, find_model, known_model
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.importing.checking import Spool, check_rows
@@ -123,7 +123,7 @@ def _ready_model(actor: Actor, plan: Plan) -> ModelAccess:
             raise Conflict(f"{model.name} was changed while the file was being read. Try again.")
         for spec in specs:
             add_field(actor, AddField(key=model.key, field=spec))
-    access = access_to(actor, catalog.model_by_key(plan.model_key))
+    access = access_to(actor, find_model(actor, plan.model_key))
     access.require("write")
     return access
 
@@ -148,7 +148,7 @@ def _describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
     """The counts include rows that others may not see, so they are for the importer and admins."""
 
     def describe(entry: Entry) -> Change | None:
-        model = catalog.model_by_id(int(entry.subject_id))
+        model = known_model(actor, int(entry.subject_id))
         if not (model and (actor.is_admin or (entry.after or {}).get("by") == actor.user_id)):
             return None
         fields = [change for change in plain_changes(entry) if change.label != "By"]

@@ -37,7 +37,7 @@ class RenameChoice(Input):
 @transaction()
 def rename_choice(actor: Actor, key: str, name: str, args: RenameChoice) -> None:
     """It is the same choice under another name, so no record gets a new version."""
-    model, field, row = field_for_change(key, name)
+    model, field, row = field_for_change(actor, key, name)
     check_sees_choices(actor, field)
     renaming = _Renaming(field, args.choice, args.name.strip())
     options = renaming.options()

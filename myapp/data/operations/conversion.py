@@ -16,7 +16,7 @@ from myapp.core.errors import Conflict, Forbidden, Invalid
 from myapp.core.guards import requires
 from myapp.core.util.formats import Formats
 from myapp.data import catalog
-from myapp.data.access import ModelAccess, access_to
+from myapp.data.access import ModelAccess, access_to, find_model, known_models
 from myapp.data.catalog import Model
 from myapp.data.models import ModelRow
 from myapp.data.operations.field_specs import checked_default, store_fields, type_options
@@ -51,7 +51,7 @@ class ConversionPreview:
 
 @requires(MANAGE_SCHEMA)
 def preview_conversion(actor: Actor, key: str, name: str, spec: TypeSpec) -> ConversionPreview:
-    model = catalog.model_by_key(key)
+    model = find_model(actor, key)
     old = model.field(name, "field")
     access = _whole_reach(actor, model, old)
     new = _new_field(access, old, spec)
@@ -78,7 +78,7 @@ def convert_field(
     actor: Actor, key: str, name: str, spec: TypeSpec, *, accepted_losses: int
 ) -> Field:
     """`accepted_losses` is what the preview showed. If there are more by now, nothing changes."""
-    model, old, old_row = field_for_change(key, name)
+    model, old, old_row = field_for_change(actor, key, name)
     access = _whole_reach(actor, model, old)
     draft = _new_field(access, old, spec)
     taken = {field.key for field in model.every_field}
@@ -106,7 +106,7 @@ def convert_field(
         raise Conflict(f"Records have changed: now {lost:,} values would not convert. Look again.")
     if draft.unique:
         set_unique(model, replace(new, unique=True))
-        field_for_change(key, new.key)[2].unique = True
+        field_for_change(actor, key, new.key)[2].unique = True
     store.rebuild_search(model)
     after = {"field": new.label, "type": new.type.name, "values_left_behind": lost}
     log_columns(actor, CONVERTED, model, [old, new], {"type": old.type.name}, after)
@@ -140,7 +140,7 @@ def _new_field(access: ModelAccess, old: Field, spec: TypeSpec) -> Field:
     new = replace(
         old,
         type=kind,
-        options=type_options(spec),
+        options=type_options(spec, known_models(access.actor)),
         unique=old.unique and kind.can_be_unique,
         personal=old.personal or (kind.personal_by_default and old is not model.title_field),
         default=None,

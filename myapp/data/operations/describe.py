@@ -8,6 +8,7 @@ from myapp.core.schemas import Items, NoArguments, Page
 from myapp.core.search.terms import fold
 from myapp.core.web.urls import absolute_url
 from myapp.data import catalog
+from myapp.data.access import find_model, known_models, knows
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.permissions import PII, READ_SCHEMA
@@ -40,7 +41,7 @@ def list_models(actor: Actor, args: ListModels) -> Page[ModelSummary]:
     words = fold(args.search or "").split()
     found = [
         model
-        for _, model in sorted(catalog.models().items())
+        for _, model in sorted(known_models(actor).items())
         if all(word in fold(f"{model.key} {model.name} {model.description}") for word in words)
     ]
     after = str(decode_cursor(args.cursor, 1)[0]) if args.cursor else ""
@@ -57,7 +58,7 @@ def list_models(actor: Actor, args: ListModels) -> Page[ModelSummary]:
 @requires(READ_SCHEMA)
 def get_model(actor: Actor, args: ByKey) -> ModelInfo:
     """Get a model with its fields. Read it before filtering or writing records."""
-    return model_as_seen(actor, catalog.model_by_key(args.key))
+    return model_as_seen(actor, find_model(actor, args.key))
 
 
 @data.tool(
@@ -66,7 +67,7 @@ def get_model(actor: Actor, args: ByKey) -> ModelInfo:
 @requires(READ_SCHEMA)
 def list_model_fields(actor: Actor, args: ByKey) -> Items[FieldInfo]:
     """List a model's fields, with their types and choices."""
-    return Items[FieldInfo](items=model_as_seen(actor, catalog.model_by_key(args.key)).fields)
+    return Items[FieldInfo](items=model_as_seen(actor, find_model(actor, args.key)).fields)
 
 
 def model_as_seen(actor: Actor, model: Model) -> ModelInfo:
@@ -75,6 +76,9 @@ def model_as_seen(actor: Actor, model: Model) -> ModelInfo:
         if hides_choices(actor, field):
             info.choices = info.default = None
             info.required, info.notice = False, _CHOICES_WITHHELD
+        target = catalog.every_model().get(field.target)
+        if target and not knows(actor, target):
+            info.target, info.notice = None, "It links to a model that is not shared with you."
     return whole
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 from sqlalchemy import select
@@ -10,7 +11,7 @@ from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.data import catalog
-from myapp.data.access import access_to
+from myapp.data.access import access_to, known_models
 from myapp.data.catalog import Model
 from myapp.data.models import FieldRow
 from myapp.data.names import field_key, label_of
@@ -80,7 +81,7 @@ def _checked(actor: Actor, model: Model, spec: FieldSpec, taken: set[str]) -> Fi
         key,
         spec.label or label_of(key),
         kind,
-        type_options(spec),
+        type_options(spec, known_models(actor)),
         required=spec.required,
         unique=spec.unique,
         personal=kind.personal_by_default if spec.personal is None else spec.personal,
@@ -99,7 +100,10 @@ def free_key(name: str, taken: set[str]) -> str:
     return key
 
 
-def type_options(spec: TypeSpec) -> dict[str, Any]:
+def type_options(
+    spec: TypeSpec, known: Mapping[str, Model] = MappingProxyType({})
+) -> dict[str, Any]:
+    """`known` holds the models that a relation may link to."""
     kind = FIELD_TYPES[spec.type]
     given = {
         name: value
@@ -109,10 +113,10 @@ def type_options(spec: TypeSpec) -> dict[str, Any]:
     for name in given.keys() - set(kind.option_names):
         raise Invalid.at(name, f"A {kind.name} field has no {name}.")
     if spec.target:
-        if (target := catalog.models().get(spec.target)) is None:
+        if (target := known.get(spec.target)) is None:
             raise Invalid.at(
                 "target",
-                f"There is no model {quoted(spec.target)}. Valid: {choices(catalog.models())}.",
+                f"There is no model {quoted(spec.target)}. Valid: {choices(known)}.",
             )
         given["target"] = target.id
     try:

@@ -54,7 +54,7 @@ class ChangeField(FieldSettings):
 @requires(MANAGE_SCHEMA)
 def add_field(actor: Actor, args: AddField) -> FieldInfo:
     """Add a field to a model. Existing records have it empty."""
-    model, _ = model_for_change(args.key)
+    model, _ = model_for_change(actor, args.key)
     (field,) = add_fields(actor, model, {"field": args.field})
     info = field_info(field)
     log_model(actor, "field.added", model, None, info.model_dump())
@@ -64,7 +64,7 @@ def add_field(actor: Actor, args: AddField) -> FieldInfo:
 @requires(MANAGE_SCHEMA)
 @transaction()
 def change_field(actor: Actor, key: str, name: str, args: ChangeField) -> Field:
-    model, old, row = field_for_change(key, name)
+    model, old, row = field_for_change(actor, key, name)
     check_sees_choices(actor, old)
     plain = ("label", "required", "unique", "personal", "help")
     new = replace(
@@ -102,7 +102,7 @@ def change_field(actor: Actor, key: str, name: str, args: ChangeField) -> Field:
 @transaction()
 def reorder_fields(actor: Actor, key: str, names: list[str]) -> None:
     """Put the named fields first, in this order."""
-    model, _ = model_for_change(key)
+    model, _ = model_for_change(actor, key)
     ordered = list(dict.fromkeys([*(model.field(name, "fields") for name in names), *model.fields]))
     if ordered == list(model.fields):
         return
@@ -118,7 +118,7 @@ def reorder_fields(actor: Actor, key: str, names: list[str]) -> None:
 @transaction()
 def archive_field(actor: Actor, key: str, name: str) -> None:
     """Hide a field everywhere. Its values stay, for when it is restored."""
-    model, field, row = field_for_change(key, name)
+    model, field, row = field_for_change(actor, key, name)
     if field is model.title_field:
         raise Invalid(f"{field.label} is the title. Choose another title first.")
     check_not_in_rule(model, field)
@@ -132,7 +132,7 @@ def archive_field(actor: Actor, key: str, name: str) -> None:
 @requires(MANAGE_SCHEMA)
 @transaction()
 def restore_field(actor: Actor, key: str, name: str) -> None:
-    model, field, row = field_for_change(key, name, archived=True)
+    model, field, row = field_for_change(actor, key, name, archived=True)
     if len(model.fields) >= MAX_FIELDS:
         raise TooLarge(TOO_MANY_FIELDS)
     row.archived = False
@@ -143,9 +143,9 @@ def restore_field(actor: Actor, key: str, name: str) -> None:
 
 
 def field_for_change(
-    key: str, name: str, *, archived: bool = False
+    actor: Actor, key: str, name: str, *, archived: bool = False
 ) -> tuple[Model, Field, FieldRow]:
-    model, _ = model_for_change(key)
+    model, _ = model_for_change(actor, key)
     for field in model.every_field:
         if field.key == name and field.archived == archived:
             return model, field, db.session.get_one(FieldRow, field.id)

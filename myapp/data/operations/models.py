@@ -16,6 +16,7 @@ from myapp.core.guards import requires
 from myapp.core.schemas import Input
 from myapp.core.util import clock
 from myapp.data import catalog
+from myapp.data.access import find_model, knows
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.models import ModelRow
@@ -70,7 +71,7 @@ def create_model(actor: Actor, args: CreateModel) -> ModelInfo:
 @transaction()
 def change_model(actor: Actor, key: str, args: ChangeModel) -> None:
     """The key stays, since scopes, links and automations hold it."""
-    model, row = model_for_change(key)
+    model, row = model_for_change(actor, key)
     title = _title_field(model, args.title_field) if args.title_field else None
     before = _summary(model.name, model.description, model.title_field)
     row.name, row.description, row.title_field_id = (
@@ -88,7 +89,7 @@ def change_model(actor: Actor, key: str, args: ChangeModel) -> None:
 @transaction()
 def delete_model(actor: Actor, key: str) -> None:
     """Move a model to the trash. Its table stays as it is."""
-    model, row = model_for_change(key)
+    model, row = model_for_change(actor, key)
     row.deleted_at = clock.now()
     log_model(actor, "model.deleted", model, {"name": model.name}, None)
 
@@ -96,7 +97,7 @@ def delete_model(actor: Actor, key: str) -> None:
 @requires(MANAGE_SCHEMA)
 @transaction()
 def restore_model(actor: Actor, key: str) -> None:
-    model, row = _in_trash(key)
+    model, row = _in_trash(actor, key)
     row.deleted_at = None
     log_model(actor, "model.restored", model, {}, {"name": model.name})
 
@@ -105,7 +106,7 @@ def restore_model(actor: Actor, key: str) -> None:
 @transaction()
 def erase_model(actor: Actor, key: str) -> None:
     """Drop a model that is in the trash, with its records, files and the values in their history."""
-    model, row = _in_trash(key)
+    model, row = _in_trash(actor, key)
     tables.drop_table(model.search)
     ids = f"rec_{model.id}_"
     delete_files(StoredFile.owner_id.startswith(ids, autoescape=True))
@@ -118,11 +119,12 @@ def erase_model(actor: Actor, key: str) -> None:
     # A later model with the same key must not inherit this one's grants.
     forget_permissions({permission.key for permission in model_permissions(model.key, model.name)})
     db.session.delete(row)
-    log_model(actor, "model.erased", model, {"name": model.name}, None)
+    limit = {} if model.limited_to is None else {"limited": True}
+    log_model(actor, "model.erased", model, {"name": model.name, **limit}, None)
 
 
-def model_for_change(key: str) -> tuple[Model, ModelRow]:
-    model = catalog.locked(catalog.model_by_key(key), for_schema_change=True)
+def model_for_change(actor: Actor, key: str) -> tuple[Model, ModelRow]:
+    model = catalog.locked(find_model(actor, key), for_schema_change=True)
     return model, db.session.get_one(ModelRow, model.id)
 
 
@@ -174,8 +176,9 @@ def _summary(name: str, description: str, title: Field | None) -> dict[str, Any]
     return {"name": name, "description": description, "title_field": title and title.label}
 
 
-def _in_trash(key: str) -> tuple[Model, ModelRow]:
+def _in_trash(actor: Actor, key: str) -> tuple[Model, ModelRow]:
     for model in catalog.every_model().values():
-        if model.key == key and catalog.locked(model, for_schema_change=True).deleted:
+        is_named = model.key == key and knows(actor, model)
+        if is_named and catalog.locked(model, for_schema_change=True).deleted:
             return model, db.session.get_one(ModelRow, model.id)
     raise NotFound(f"There is no model {quoted(key)} in the trash.")

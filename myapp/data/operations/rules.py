@@ -1,4 +1,6 @@
-"""Who reaches which rows: a rule for each role, and single records limited to some roles."""
+"""Who reaches which rows: a rule for each role, and models and records limited to some roles."""
+
+from collections.abc import Collection
 
 from myapp.accounts import directory
 from myapp.accounts.models import ADMIN
@@ -9,7 +11,7 @@ from myapp.core.db.transactions import transaction
 from myapp.core.errors import Forbidden, Invalid, NotFound
 from myapp.core.guards import requires
 from myapp.data import changes
-from myapp.data.access import access_record, access_to, rule_sql
+from myapp.data.access import ModelAccess, access_record, access_to, rule_sql
 from myapp.data.catalog import Model, Rule
 from myapp.data.models import ModelRow, RuleRow
 from myapp.data.operations.models import log_model, model_for_change
@@ -21,14 +23,11 @@ from myapp.data.schemas import Selection
 @transaction()
 def set_row_rule(actor: Actor, role_id: str, rows: Selection) -> None:
     """Limit a role to the rows that a filter picks. An empty filter lifts the limit."""
-    model, _ = model_for_change(rows.key)
+    model, _ = model_for_change(actor, rows.key)
     role = directory.roles().get(role_id)
     if role is None or role.key == ADMIN:
         raise NotFound("There is no such role that a rule could limit.")
-    access = access_to(actor, model)
-    # Otherwise someone could widen a rule to rows that they do not reach themselves.
-    if not access.may("read") or any(map(access.has_rule, ACTIONS)):
-        raise Forbidden("Only someone who reaches every row of this model can set its rules.")
+    access = _access_to_every_row(actor, model)
     conditions = tuple(
         {**condition.model_dump(exclude_defaults=True), "op": condition.op, "field": field.column}
         for position, condition in enumerate(rows.filter)
@@ -50,6 +49,47 @@ def set_row_rule(actor: Actor, role_id: str, rows: Selection) -> None:
     log_model(actor, "row_rule.changed", model, before, after)
 
 
+def _access_to_every_row(actor: Actor, model: Model) -> ModelAccess:
+    """Otherwise someone could give others rows that they do not reach themselves."""
+    access = access_to(actor, model)
+    if not access.may("read") or any(map(access.has_rule, ACTIONS)):
+        raise Forbidden("Only someone who reaches every row of this model can set who reaches it.")
+    return access
+
+
+@requires(MANAGE_ROLES)
+@transaction()
+def limit_model(actor: Actor, key: str, role_ids: Collection[str] | None) -> None:
+    """Let a model exist only for admins and these roles. None lifts the limit."""
+    model, _ = model_for_change(actor, key)
+    _access_to_every_row(actor, model)
+    store_limit(actor, model, role_ids)
+
+
+def store_limit(actor: Actor, model: Model, role_ids: Collection[str] | None) -> None:
+    """The caller has authorised it, and holds the model's lock."""
+    limit = None if role_ids is None else frozenset(role_ids)
+    _check_roles(actor, limit, "model")
+    if limit != model.limited_to:
+        db.session.get_one(ModelRow, model.id).limited_to = None if limit is None else sorted(limit)
+        before, after = ({"open_to": limit_text(one)} for one in (model.limited_to, limit))
+        log_model(actor, "model.access_changed", model, before, after)
+
+
+def limit_text(role_ids: Collection[str] | None) -> str:
+    if role_ids is None:
+        return "Every role with a grant"
+    roles = [role for role in directory.roles().values() if role.key != ADMIN]
+    return ", ".join(["Admins", *(role.name for role in roles if role.id in role_ids)])
+
+
+def _check_roles(actor: Actor, role_ids: Collection[str] | None, what: str) -> None:
+    if not set(role_ids or ()) <= directory.roles().keys():
+        raise Invalid.at("roles", "One of these roles does not exist.")
+    if not actor.is_among(role_ids):
+        raise Invalid.at("roles", f"Include one of your own roles, or you would lose the {what}.")
+
+
 def rule_text(model: Model, rule: Rule | None) -> str:
     if rule is None:
         return "All rows"
@@ -65,10 +105,7 @@ def rule_text(model: Model, rule: Rule | None) -> str:
 def limit_record(actor: Actor, record: str, role_ids: list[str]) -> None:
     """Show a record only to admins and these roles. With no roles, show it as usual again."""
     access, row = access_record(actor, record, "write")
-    if not set(role_ids) <= directory.roles().keys():
-        raise Invalid.at("roles", "One of these roles does not exist.")
-    if role_ids and not actor.is_admin and not any(role.id in role_ids for role in actor.roles):
-        raise Invalid.at("roles", "Include one of your own roles, or you would lose the record.")
+    _check_roles(actor, role_ids or None, "record")
     roles = " ".join(sorted(set(role_ids))) or None
     if roles and not access.model.has_limited_records:
         db.session.get_one(ModelRow, access.model.id).has_limited_records = True

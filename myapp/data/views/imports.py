@@ -9,7 +9,7 @@ from myapp.core.errors import Invalid
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response
 from myapp.core.web.security import accepts_uploads
-from myapp.data import catalog
+from myapp.data.access import find_model
 from myapp.data.area import data
 from myapp.data.importing import uploads
 from myapp.data.importing.forms import ReadingForm, UploadForm, preview_form
@@ -38,12 +38,12 @@ def import_start(actor: Actor, key: str | None = None) -> ResponseReturnValue:
 def import_page(actor: Actor, upload_id: str) -> ResponseReturnValue:
     state = uploads.upload_state(actor, upload_id)
     upload, survey = state.upload, state.survey
-    model = catalog.model_by_key(upload.model_key) if upload.model_key else None
+    model = find_model(actor, upload.model_key) if upload.model_key else None
     context = {"model": model, **vars(state)}
     if state.is_working:
         return render_template("imports/working.html", **context)
     if state.report and state.report.saved:
-        filled = catalog.model_by_key(state.report.model)
+        filled = find_model(actor, state.report.model)
         return render_template("imports/done.html", **context | {"model": filled})
     reading = ReadingForm.showing(Reading.model_validate(upload.reading), survey)
     if survey is None:

@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
 from myapp.data import catalog
-from myapp.data.access import readable_models
+from myapp.data.access import known_models, knows, readable_models
 from myapp.data.area import data
 from myapp.data.forms.schema import NewModelForm
 from myapp.data.operations.models import create_model, erase_model, restore_model
@@ -17,7 +17,7 @@ from myapp.data.permissions import DELETE, MANAGE_SCHEMA, READ_SCHEMA
 @requires(READ_SCHEMA)
 def models_page(actor: Actor) -> str:
     readable, manages = readable_models(actor), actor.can(MANAGE_SCHEMA)
-    models = list(catalog.models().values()) if manages else readable
+    models = list(known_models(actor).values()) if manages else readable
     return render_template("data/index.html", models=models, readable=readable, manages=manages)
 
 
@@ -38,7 +38,11 @@ def new_model_page(actor: Actor) -> ResponseReturnValue:
 def deleted_models_page(actor: Actor) -> str:
     return render_template(
         "data/deleted_models.html",
-        models=[model for model in catalog.every_model().values() if model.deleted],
+        models=[
+            model
+            for model in catalog.every_model().values()
+            if model.deleted and knows(actor, model)
+        ],
         may_erase=actor.can(DELETE.permission),
     )
 

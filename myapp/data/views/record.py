@@ -19,8 +19,7 @@ from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response, redirect_to_next
 from myapp.core.web.security import accepts_uploads
 from myapp.core.web.urls import app_path, next_path
-from myapp.data import catalog
-from myapp.data.access import ModelAccess, access_record, access_to
+from myapp.data.access import ModelAccess, access_record, access_to, find_model
 from myapp.data.area import data
 from myapp.data.forms.listing import Listing
 from myapp.data.forms.record import NewRecordForm, RecordForm, SlugForm
@@ -53,7 +52,7 @@ class Backlinks:
 @data.route("/data/<key>/new", methods=["GET", "POST"])
 @requires(READ_SCHEMA, WRITE)
 def new_record_page(actor: Actor, key: str) -> ResponseReturnValue:
-    access = access_to(actor, catalog.model_by_key(key))
+    access = access_to(actor, find_model(actor, key))
     access.require("write")
     form = NewRecordForm(access)
     if record := form.save():

@@ -1,4 +1,4 @@
-"""Who reaches a model: each role's grants, and its row rule."""
+"""Who reaches a model: the roles that it is limited to, each role's grants, and its row rule."""
 
 from dataclasses import dataclass
 
@@ -12,8 +12,8 @@ from myapp.accounts.permissions import MANAGE_ROLES
 from myapp.core.actor import Actor
 from myapp.core.errors import Forbidden, Invalid, NotFound
 from myapp.core.guards import requires
-from myapp.data import catalog
-from myapp.data.access import ModelAccess, access_model, access_to
+from myapp.core.web.forms import flashing_refusals
+from myapp.data.access import ModelAccess, access_model, access_to, find_model
 from myapp.data.area import data
 from myapp.data.forms.conditions import (
     ConditionRow,
@@ -21,7 +21,7 @@ from myapp.data.forms.conditions import (
     queryable_fields,
     read_typed_filter,
 )
-from myapp.data.operations.rules import set_row_rule
+from myapp.data.operations.rules import limit_model, set_row_rule
 from myapp.data.permissions import ACTIONS, PII, record_permission
 from myapp.data.rule_conflicts import Voiding, voidings
 from myapp.data.schemas import Selection
@@ -37,14 +37,27 @@ class RoleAccess:
     conditions: list[ConditionRow] | None
     match: str
     voidings: list[Voiding]
+    # Whether the model is limited to other roles, so that its grants alone reach nothing.
+    is_left_out: bool
 
 
 @data.get("/data/<key>/settings/access")
 @requires(MANAGE_ROLES)
 def model_access_page(actor: Actor, key: str) -> str:
-    access = access_to(actor, catalog.model_by_key(key))
+    access = access_to(actor, find_model(actor, key))
     roles = [_access(access, role) for role in directory.roles().values()]
     return render_template("data/access.html", model=access.model, roles=roles, admin=ADMIN)
+
+
+@data.post("/data/<key>/settings/access")
+@requires(MANAGE_ROLES)
+def limit_model_to_roles(actor: Actor, key: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        if (choice := request.form.get("limited")) not in ("yes", "no"):
+            raise Invalid("Choose who this model is for.")
+        limit_model(actor, key, request.form.getlist("roles") if choice == "yes" else None)
+        flash("Saved who this model is for.")
+    return redirect(url_for(".model_access_page", key=key))
 
 
 @data.route("/data/<key>/settings/access/<role_id>", methods=["GET", "POST"])
@@ -87,7 +100,7 @@ def _access(access: ModelAccess, role: RoleInfo) -> RoleAccess:
             return "All models"
         return "This model" if narrow in role.permissions else None
 
-    rule = _rule(access, role)
+    rule, limit = _rule(access, role), access.model.limited_to
     return RoleAccess(
         role,
         [grant(record_permission(a), record_permission(a, access.model.key)) for a in ACTIONS],
@@ -95,6 +108,7 @@ def _access(access: ModelAccess, role: RoleInfo) -> RoleAccess:
         condition_rows(access, rule.filter) if rule else None,
         rule.match if rule else "all",
         voidings(role, access.model) if role.id in access.model.rules else [],
+        limit is not None and role.key != ADMIN and role.id not in limit,
     )
 
 

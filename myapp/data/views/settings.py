@@ -8,8 +8,7 @@ from myapp.core.errors import Invalid, NotFound, quoted
 from myapp.core.guards import requires
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response
-from myapp.data import catalog
-from myapp.data.access import access_to
+from myapp.data.access import access_to, find_model
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.forms.schema import ChoiceForm, FieldForm, ModelForm, TypeForm
@@ -26,7 +25,7 @@ from myapp.data.types.base import Field
 @data.route("/data/<key>/settings", methods=["GET", "POST"])
 @requires(MANAGE_SCHEMA)
 def model_settings_page(actor: Actor, key: str) -> ResponseReturnValue:
-    model = catalog.model_by_key(key)
+    model = find_model(actor, key)
     form = ModelForm(model)
     if form.validate_on_submit():
         with form.showing_refusals():
@@ -53,7 +52,7 @@ def order_fields(actor: Actor, key: str) -> ResponseReturnValue:
 @data.route("/data/<key>/settings/new-field", methods=["GET", "POST"])
 @requires(MANAGE_SCHEMA)
 def new_field_page(actor: Actor, key: str) -> ResponseReturnValue:
-    model = catalog.model_by_key(key)
+    model = find_model(actor, key)
     form = FieldForm(access_to(actor, model).context)
     if form.validate_on_submit():
         with form.showing_refusals():
@@ -88,7 +87,7 @@ def field_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
 @requires(MANAGE_SCHEMA)
 def field_type_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     model, field = _field(actor, key, name)
-    form, preview = TypeForm(field), None
+    form, preview = TypeForm(actor, field), None
     if form.validate_on_submit():
         if (accepted := request.form.get("accepted_losses", type=int)) is not None:
             with form.showing_refusals():
@@ -134,7 +133,7 @@ def restore_model_field(actor: Actor, key: str, name: str) -> ResponseReturnValu
 
 
 def _field(actor: Actor, key: str, name: str) -> tuple[Model, Field]:
-    model = catalog.model_by_key(key)
+    model = find_model(actor, key)
     for field in model.fields:
         if field.key == name:
             check_sees_choices(actor, field)

@@ -2,8 +2,9 @@
 
 from myapp.accounts.permissions import MANAGE_ROLES
 from myapp.core.actor import Actor
+from myapp.core.web.session import current_actor
 from myapp.core.web.urls import app_path
-from myapp.data import catalog
+from myapp.data.access import known_model
 from myapp.data.area import data
 from myapp.data.permissions import MANAGE_SCHEMA
 
@@ -20,6 +21,6 @@ def settings_pages(actor: Actor) -> list[tuple[str, str, str]]:
 
 @data.app_template_global()
 def model_address(model_id: int) -> str | None:
-    """None for a model that is in the trash, or erased."""
-    model = catalog.model_by_id(model_id)
+    """None for a model that is in the trash, erased, or limited to other roles."""
+    model = known_model(current_actor(), model_id)
     return app_path(model.path) if model else None
