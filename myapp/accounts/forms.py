@@ -174,6 +174,8 @@ class SecondFactorRuleForm(Form):
 
 
 class TokenForm(Form):
+    notices_changes = False
+
     name = StringField(
         "Name",
         [InputRequired()],

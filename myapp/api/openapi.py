@@ -5,6 +5,7 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from myapp import __version__
+from myapp.api.idempotency import HEADER, MAX_KEY_LENGTH
 from myapp.api.routes import Route, routes_of
 from myapp.core.json_schema import Schema
 from myapp.core.registry import registry
@@ -18,6 +19,14 @@ _REFUSALS = {
     "409": "It conflicts with the current state, such as a newer version.",
     "413": "The request is past a size limit.",
     "429": "Too many requests. Wait for Retry-After seconds.",
+}
+_IDEMPOTENCY_KEY = {
+    "name": HEADER,
+    "in": "header",
+    "required": False,
+    "description": "Makes the write happen once. For a day, a repeat by the same credential gets "
+    "the first answer, and another request under the same key gets 409.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_LENGTH},
 }
 _ERROR = {
     "type": "object",
@@ -73,6 +82,8 @@ def _operation(route: Route, result: Schema) -> dict[str, Any]:
         {"name": name, "in": "path", "required": True, "schema": arguments.pop(name)}
         for name in route.path_arguments
     ]
+    if tool.writes:
+        parameters.append(_IDEMPOTENCY_KEY)
     operation: dict[str, Any] = {
         "operationId": tool.name,
         "summary": tool.label,

@@ -7,6 +7,7 @@ from flask.blueprints import BlueprintSetupState
 
 from myapp.accounts.bearer import actor_for_token, bearer_secret
 from myapp.api.area import api
+from myapp.api.idempotency import write_once
 from myapp.api.openapi import openapi_document
 from myapp.api.routes import Route, routes_of
 from myapp.core.db.request_lock import holding_request_lock
@@ -38,7 +39,10 @@ def _view_for(route: Route) -> Callable[..., Response]:
         secret = bearer_secret(request.environ.get("HTTP_AUTHORIZATION", ""))
         actor = actor_for_token(secret, "api")
         throttle_credential(actor)
-        result = invoke(actor, route.tool, _arguments(route, path_arguments))
+        arguments = _arguments(route, path_arguments)
+        if route.tool.writes and (key := request.environ.get("HTTP_IDEMPOTENCY_KEY")) is not None:
+            return write_once(actor, route, arguments, key)
+        result = invoke(actor, route.tool, arguments)
         return json_response(result.model_dump(), route.status)
 
     return call_tool

@@ -18,6 +18,7 @@ from myapp.core.navigation import Destination
 from myapp.core.permissions import Permission
 from myapp.core.resources import AnyPrompt, AnyResource, Prompt, Resource
 from myapp.core.tools import AnyTool, Out, Tool
+from myapp.core.web.repeats import acting_once
 from myapp.core.web.session import current_actor
 
 log = logging.getLogger(__name__)
@@ -160,6 +161,6 @@ class Area(Blueprint):
 def _given_actor(view: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(view)
     def with_actor(**path_arguments: Any) -> Any:
-        return view(current_actor(), **path_arguments)
+        return acting_once(lambda: view(current_actor(), **path_arguments))
 
     return with_actor

@@ -80,11 +80,20 @@ class Tool(Definition[In, Out]):
 AnyTool = Tool[Any, Any]
 
 
-def invoke(actor: Actor, tool: Tool[In, Out], arguments: object) -> Out:
-    """Authorise, validate, run (a write in one transaction), log and signal. Every door ends here."""
+def invoke(
+    actor: Actor,
+    tool: Tool[In, Out],
+    arguments: object,
+    *,
+    before_commit: Callable[[Out], None] | None = None,
+) -> Out:
+    """Authorise, validate, run (a write in one transaction), log and signal. Every door ends here.
+
+    `before_commit` is given a write's result inside its transaction.
+    """
     started = time.perf_counter()
     try:
-        result = run(actor, tool, arguments)
+        result = run(actor, tool, arguments, before_commit)
     except Exception as error:
         if isinstance(error, Forbidden):
             activity.note_denial(actor, tool.name, error)
@@ -95,7 +104,12 @@ def invoke(actor: Actor, tool: Tool[In, Out], arguments: object) -> Out:
     return result
 
 
-def run(actor: Actor, tool: Tool[In, Out], arguments: object) -> Out:
+def run(
+    actor: Actor,
+    tool: Tool[In, Out],
+    arguments: object,
+    before_commit: Callable[[Out], None] | None = None,
+) -> Out:
     """`invoke` without its reporting, for a rehearsal, which is not a call."""
     # Before validation, so that a caller who may not use the tool learns nothing of its input.
     tool.access.check(actor)
@@ -105,7 +119,10 @@ def run(actor: Actor, tool: Tool[In, Out], arguments: object) -> Out:
     if actor.change_id is None:
         actor = replace(actor, change_id=new_id("chg"))
     with transaction():
-        return tool.function(actor, parsed)
+        result = tool.function(actor, parsed)
+        if before_commit:
+            before_commit(result)
+        return result
 
 
 def report(actor: Actor, name: str, outcome: str, result: object, duration: float) -> None:

@@ -6,6 +6,8 @@ from myapp.oauth.schemas import ApplicationDetails
 
 
 class ConsentForm(Form):
+    notices_changes = False
+
     scopes = SelectMultipleField(validate_choice=False)
 
 

@@ -8,6 +8,8 @@ from myapp.wiki.schemas import Draft
 
 
 class PageForm(Form):
+    notices_changes = False
+
     title = StringField("Title")
     icon = StringField("Icon")
     content = TextAreaField("Text")

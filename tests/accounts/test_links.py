@@ -14,11 +14,15 @@ FIRST_ADMIN = {
 
 
 def invite(ws, email="new@example.com", *roles):
-    return ws.web(ws.admin).post("/admin/users/new", data={"email": email, "roles": list(roles)})
+    return ws.web(ws.admin).post(
+        "/admin/users/new", data={"email": email, "roles": list(roles)}, follow_redirects=True
+    )
 
 
 def reset_link(ws, user, issuer=None):
-    return link_in(ws.web(issuer or ws.admin).post(f"/admin/users/{user.id}/link").text)
+    return link_in(
+        ws.web(issuer or ws.admin).post(f"/admin/users/{user.id}/link", follow_redirects=True).text
+    )
 
 
 def test_the_set_up_link_makes_one_admin(new_workspace):
@@ -104,7 +108,7 @@ def test_a_new_email_cancels_links_sent_to_the_old_one(ws):
 def test_with_mail_an_invitation_is_sent_by_a_job_that_retries(ws, advance_clock):
     with mail_server(ws.settings) as mailbox:
         mailbox.replies.append("451 Try later")
-        assert invite(ws).status_code == 302
+        assert "An invitation is on its way" in invite(ws).text
         ws.run_jobs()
         assert not mailbox.messages
         advance_clock(minutes=1)
@@ -117,7 +121,7 @@ def test_with_mail_an_invitation_is_sent_by_a_job_that_retries(ws, advance_clock
 def test_an_admin_sees_that_a_link_could_not_be_mailed(ws):
     with mail_server(ws.settings) as mailbox:
         mailbox.refused["new@example.com"] = "550 No such user"
-        page = invite(ws).location
+        page = invite(ws).request.path
         ws.run_jobs()
     assert "The link could not be mailed." in ws.web(ws.admin).get(page).text
 
@@ -127,7 +131,7 @@ def test_a_forgotten_password_tells_a_stranger_nothing_and_floods_nobody(ws):
     assert "ask an admin" in browser.get("/forgot-password").text
     with mail_server(ws.settings) as mailbox:
         for email in ["nobody@example.com", *[ws.member.email] * 5]:
-            answer = browser.post("/forgot-password", data={"email": email})
+            answer = browser.post("/forgot-password", data={"email": email}, follow_redirects=True)
             assert "has an account, a link is on its way" in answer.text
         ws.run_jobs()
     assert mailbox.recipients == [[ws.member.email]] * 3

@@ -134,7 +134,11 @@ def test_recovery_codes_work_once_and_new_ones_replace_them(ws, app):
     assert "has been used" in problem_in(send(halfway(ws), first))
     renewing = f"{PAGE}/recovery-codes"
     assert browser.post(renewing, data={"current": PASSWORD, "code": first}).status_code == 400
-    app.keep_recovery_codes(browser.post(renewing, data={"current": PASSWORD, "code": second}).text)
+    app.keep_recovery_codes(
+        browser.post(
+            renewing, data={"current": PASSWORD, "code": second}, follow_redirects=True
+        ).text
+    )
     assert send(halfway(ws), third).status_code == 400
     assert send(halfway(ws), app.recovery_codes[0]).status_code == 302
     with ws.engine.connect() as connection:
@@ -158,7 +162,9 @@ def test_any_text_is_merely_a_wrong_code(typed):
 @once
 def test_a_password_reset_still_asks_for_the_code(ws, app):
     browser = ws.web()
-    link = link_in(ws.web(ws.admin).post(f"/admin/users/{ws.member.id}/link").text)
+    link = link_in(
+        ws.web(ws.admin).post(f"/admin/users/{ws.member.id}/link", follow_redirects=True).text
+    )
     follow(browser, browser.post(link, data={"password": "a new password"}))
     assert not is_signed_in(browser)
     send(browser, app.code(1))
@@ -231,7 +237,9 @@ def test_once_it_is_required_nobody_has_a_session_without_it(ws):
 
 @once
 def test_an_invitation_from_before_the_rule_leads_to_adding_an_app(ws):
-    invited = ws.web(ws.admin).post("/admin/users/new", data={"email": "new@example.com"})
+    invited = ws.web(ws.admin).post(
+        "/admin/users/new", data={"email": "new@example.com"}, follow_redirects=True
+    )
     require(ws)
     browser = ws.web()
     page = follow(browser, browser.post(link_in(invited.text), data={"password": PASSWORD}))

@@ -289,7 +289,7 @@ def test_another_client_links_people_afresh_and_removing_it_closes_the_door(ws, 
 
 def test_single_sign_on_only_closes_every_way_in_but_the_hosts_link(ws, provider):
     earlier, admin = ws.web(ws.member), ws.web(ws.admin)
-    reset = link_in(admin.post(f"/admin/users/{ws.viewer.id}/link").text)
+    reset = link_in(admin.post(f"/admin/users/{ws.viewer.id}/link", follow_redirects=True).text)
     switch_passwords_off(ws, provider)
     assert [is_signed_in(earlier), is_signed_in(admin)] == [False, True]
     assert 'type="password"' not in ws.web().get("/login").text
@@ -297,7 +297,7 @@ def test_single_sign_on_only_closes_every_way_in_but_the_hosts_link(ws, provider
         assert "single sign-on only" in problem_in(sign_in(ws, ws.admin.email, password)[1])
     assert ws.web().post(reset, data={"password": "a new password"}).status_code == 404
     assert ws.web().get("/forgot-password").location == "/login"
-    assert admin.post(f"/admin/users/{ws.viewer.id}/link").status_code == 302
+    assert admin.post(f"/admin/users/{ws.viewer.id}/link").location.endswith(ws.viewer.id)
     change = {"current": PASSWORD, "password": "a new password"}
     assert admin.post("/account/password", data=change).status_code == 409
     rescued = ws.web()
@@ -319,7 +319,9 @@ def test_with_passwords_off_an_invitation_points_to_the_sign_in_page(ws, provide
 
 @once
 def test_signing_in_through_the_provider_closes_an_open_invitation(ws, provider):
-    invited = ws.web(ws.admin).post("/admin/users/new", data={"email": "new@example.com"})
+    invited = ws.web(ws.admin).post(
+        "/admin/users/new", data={"email": "new@example.com"}, follow_redirects=True
+    )
     assert "Use Acme ID" in ws.web().get(link_in(invited.text)).text
     provider.sign_in(ws, provider.add("new", "new@example.com"))
     assert ws.web().get(link_in(invited.text)).status_code == 404

@@ -8,7 +8,7 @@ READ = ["data-models.read-schema", "data-models.record-read"]
 
 def create(browser, *scopes, **changes):
     data = {"name": "Sync", "days": "30", "access": "scopes", "scopes": list(scopes)} | changes
-    return browser.post("/account/tokens/new", data=data)
+    return browser.post("/account/tokens/new", data=data, follow_redirects=True)
 
 
 def secret_in(response):

@@ -114,7 +114,7 @@ def test_a_manager_cannot_take_over_someone_who_holds_more(ws, manager):
             assert browser.post(f"/admin/users/{target.id}/{action}").status_code == 403
         assert save_user(browser, target, email="mine@example.com").status_code == 403
         assert "holds more than you do" in browser.get(f"/admin/users/{target.id}").text
-    assert browser.post(f"/admin/users/{ws.viewer.id}/link").status_code == 200
+    assert browser.post(f"/admin/users/{ws.viewer.id}/link").location.endswith("/link")
 
 
 def test_a_row_rule_cannot_be_escaped_through_another_role_or_user(ws, manager):

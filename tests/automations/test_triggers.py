@@ -223,7 +223,10 @@ def test_a_webhook_refuses_wrong_secrets_and_bad_bodies(ws, hook):
     ws.call(ws.admin, "automation_enable", {"id": automation, "enabled": False})
     assert client.post(f"{address}/{secret}").status_code == 409
     assert ws.web(ws.member).post(f"/automation/{automation}/webhook").status_code == 403
-    assert "whk_" in ws.web(ws.admin).post(f"/automation/{automation}/webhook").text
+    assert (
+        "whk_"
+        in ws.web(ws.admin).post(f"/automation/{automation}/webhook", follow_redirects=True).text
+    )
     assert "whk_" not in ws.web(ws.admin).get(f"/automation/{automation}/webhook").text
     assert client.post(f"{address}/{secret}").status_code == 401
     assert stored_runs(ws) == []

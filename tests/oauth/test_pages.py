@@ -43,7 +43,9 @@ def test_an_admin_adds_changes_and_deletes_an_application(ws):
     assert "must use https" in refused.text
     assert 'value="Ledger"' in refused.text
 
-    page = admin.post("/admin/oauth/new", data=form | {"redirect_uris": CALLBACK}).text
+    page = admin.post(
+        "/admin/oauth/new", data=form | {"redirect_uris": CALLBACK}, follow_redirects=True
+    ).text
     client_id, secret = re.findall(r'data-copy="([^"]+)"', page)
     app, path = App(ws, client_id), f"/admin/oauth/{client_id}"
     assert secret not in admin.get(path).text
@@ -52,7 +54,9 @@ def test_an_admin_adds_changes_and_deletes_an_application(ws):
 
     admin.post(path, data={"name": "Books", "redirect_uris": CALLBACK})
     assert "Books" in ws.web(ws.member).get("/account/apps").text
-    new_secret = re.findall(r'data-copy="([^"]+)"', admin.post(f"{path}/secret").text)[1]
+    new_secret = re.findall(
+        r'data-copy="([^"]+)"', admin.post(f"{path}/secret", follow_redirects=True).text
+    )[1]
     assert app.refresh(tokens, client_secret=secret).status_code == 401
     assert app.works(app.refresh(tokens, client_secret=new_secret).json)
     assert "1 connection<" in admin.get("/admin/oauth").text

@@ -46,8 +46,8 @@ def add_app(browser, path="/account/second-factor", **more):
     """Enrol. That uses up the code of this half minute, so `code(1)` is the next that works."""
     app = Authenticator(browser.get(path).text)
     response = browser.post(path, data={"first_code": app.code(), "current": PASSWORD} | more)
-    assert response.status_code == 200, problem_in(response)
-    app.keep_recovery_codes(response.text)
+    assert response.status_code == 302, problem_in(response)
+    app.keep_recovery_codes(follow(browser, response).text)
     return app
 
 

@@ -1,8 +1,9 @@
 """What a browser would send for a page's inputs, left as they are."""
 
 import re
-from html import escape
+from html import escape, unescape
 from html.parser import HTMLParser
+from urllib.parse import urljoin
 
 
 def csrf_token_in(response):
@@ -20,6 +21,31 @@ def own_form_values(html, path):
     """Of the first form that posts to the page's own address."""
     action = f'action="{re.escape(escape(path))}"|(?!action=)'
     return input_values(re.search(f'(?s)<form method="post" (?:{action}).*?</form>', html)[0])
+
+
+class OpenForm:
+    """A page's form as it was drawn, which can be left open and sent any number of times."""
+
+    def __init__(self, browser, path, action=None, *, html=None):
+        """The first that posts to `action`, or else to the page's own address."""
+        self._browser, self.action = browser, action or path
+        drawn = post_forms(html or browser.get(path).text, path)
+        self.html = next(form for target, form in drawn if target == self.action)
+        self.values = input_values(self.html)
+
+    def send(self, changes=None, *, browser=None, **options):
+        data = self.values | (changes or {})
+        return (browser or self._browser).post(self.action, data=data, **options)
+
+    def drawn_again(self, response):
+        return OpenForm(self._browser, response.request.path, self.action, html=response.text)
+
+
+def post_forms(html, path):
+    """The address and the HTML of each form of a page that posts."""
+    for form in re.finditer(r'(?s)<form ([^>]*\bmethod="post"[^>]*)>.*?</form>', html):
+        action = re.search(r'\baction="([^"]*)"', form[1])
+        yield urljoin(path, unescape(action[1]) if action else ""), form[0]
 
 
 class _Inputs(HTMLParser):

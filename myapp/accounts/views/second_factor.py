@@ -17,6 +17,7 @@ from myapp.core.guards import public, signed_in
 from myapp.core.preferences import ORGANIZATION_NAME
 from myapp.core.util.crypto import decrypt, encrypt
 from myapp.core.web.security import client_address
+from myapp.core.web.shown_once import redirect_with_secret, take_secret
 from myapp.core.web.urls import app_path, next_path
 
 _OFFERED_SECRET = "offered_secret"  # noqa: S105
@@ -58,7 +59,7 @@ def _add_required_app(actor: Actor, halfway: Halfway, user: User) -> ResponseRet
                 actor, halfway, _app(form), client_address()
             )
             start_session(user)
-            return _recovery_codes_page(fresh, next_path() or app_path("/"))
+            return _to_recovery_codes(fresh, next_path() or app_path("/"))
     return form.render("accounts/required_app.html", **_offer(user))
 
 
@@ -71,7 +72,7 @@ def add_app(actor: Actor) -> ResponseReturnValue:
             user, fresh = operations.add_app(actor, _app(form), _proof(form), client_address())
             renew_session(user)
             del session[_OFFERED_SECRET]
-            return _recovery_codes_page(fresh, url_for(".profile"))
+            return _to_recovery_codes(fresh)
     return form.render(
         "accounts/add_app.html",
         replacing=second_factor_of(user.id) is not None,
@@ -87,7 +88,7 @@ def renew_recovery_codes(actor: Actor) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.showing_refusals():
             fresh = operations.renew_recovery_codes(actor, _proof(form), client_address())
-            return _recovery_codes_page(fresh, url_for(".profile"))
+            return _to_recovery_codes(fresh)
     return _confirmation_page(actor, form, "Make new recovery codes", "The old ones stop working.")
 
 
@@ -115,9 +116,18 @@ def _confirmation_page(
     )
 
 
-def _recovery_codes_page(fresh: list[str], onwards: str) -> str:
-    """No redirect, which would have to carry them in a cookie or an address."""
-    return render_template("accounts/recovery_codes.html", codes=fresh, onwards=onwards)
+@account.get("/account/second-factor/new-recovery-codes")
+@signed_in
+def new_recovery_codes(actor: Actor) -> ResponseReturnValue:
+    onwards = next_path() or url_for(".profile")
+    if fresh := take_secret():
+        return render_template("accounts/recovery_codes.html", codes=fresh, onwards=onwards)
+    flash("Recovery codes are shown only once. If you lack them, make new ones under Account.")
+    return redirect(onwards)
+
+
+def _to_recovery_codes(fresh: list[str], onwards: str | None = None) -> ResponseReturnValue:
+    return redirect_with_secret(url_for(".new_recovery_codes", next=onwards), fresh)
 
 
 def _offered_secret() -> str:

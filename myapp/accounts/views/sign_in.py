@@ -100,11 +100,12 @@ def choose_password(actor: Actor, secret: str) -> ResponseReturnValue:
 def forgot_password(actor: Actor) -> ResponseReturnValue:
     if not policy.passwords_allowed():
         return redirect(url_for(".login"))
-    form, sent = ForgotForm(), False
+    form = ForgotForm()
     if form.validate_on_submit():
         with form.showing_refusals():
             request_reset(actor, form.email.data or "", client_address())
-            sent = True
+            return redirect(url_for(".forgot_password", sent=1))
+    sent = "sent" in request.args
     return form.render("accounts/forgot.html", sent=sent, can_mail=mail_is_set_up())
 
 

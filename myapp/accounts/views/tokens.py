@@ -15,13 +15,19 @@ from myapp.core.guards import requires, signed_in
 from myapp.core.registry import permission_catalog
 from myapp.core.util import clock
 from myapp.core.web.responses import redirect_to_next
+from myapp.core.web.shown_once import redirect_with_secret, take_secret
 from myapp.core.web.urls import absolute_url
 
 
 @account.get("/account/tokens")
 @requires(MANAGE_OWN_TOKENS)
 def tokens(actor: Actor) -> ResponseReturnValue:
-    return _list(actor)
+    return render_template(
+        "accounts/tokens.html",
+        tokens=operations.list_tokens(actor, actor.me),
+        secret=take_secret(),
+        example_url=absolute_url("/api/v1/me"),
+    )
 
 
 @account.route("/account/tokens/new", methods=["GET", "POST"])
@@ -42,8 +48,8 @@ def new_token(actor: Actor) -> ResponseReturnValue:
                 "scopes": form.scopes.data if form.access.data == "scopes" else [],
                 "expires_at": clock.now() + timedelta(days=days) if days else None,
             }
-            # No redirect, which would have to carry the token in a cookie or an address.
-            return _list(actor, operations.create_token(actor, NewToken.parse(given)))
+            secret = operations.create_token(actor, NewToken.parse(given))
+            return redirect_with_secret(url_for(".tokens"), secret)
     return form.render("accounts/new_token.html", groups=permission_groups(offered))
 
 
@@ -53,12 +59,3 @@ def revoke_token(actor: Actor, token_id: str) -> ResponseReturnValue:
     operations.revoke_token(actor, token_id)
     flash("The token no longer works.")
     return redirect_to_next(url_for(".tokens"))
-
-
-def _list(actor: Actor, secret: str | None = None) -> str:
-    return render_template(
-        "accounts/tokens.html",
-        tokens=operations.list_tokens(actor, actor.me),
-        secret=secret,
-        example_url=absolute_url("/api/v1/me"),
-    )

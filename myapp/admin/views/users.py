@@ -4,7 +4,6 @@ from flask.typing import ResponseReturnValue
 from myapp.accounts import directory, links, policy
 from myapp.accounts.access import may_give, may_manage, second_factor_of, user_by_id
 from myapp.accounts.directory import RoleInfo
-from myapp.accounts.models import User
 from myapp.accounts.operations import invitations, second_factor, single_sign_on
 from myapp.accounts.operations import users as operations
 from myapp.accounts.operations.tokens import list_tokens
@@ -16,6 +15,7 @@ from myapp.core.actor import Actor
 from myapp.core.guards import requires
 from myapp.core.net.mail import mail_is_set_up
 from myapp.core.web.forms import flashing_refusals
+from myapp.core.web.shown_once import redirect_with_secret, take_secret
 from myapp.core.web.urls import absolute_url
 
 
@@ -40,7 +40,7 @@ def invite(actor: Actor) -> ResponseReturnValue:
             given = {"name": (form.name.data or "").strip() or None}
             invited, path = invitations.invite_user(actor, NewUser.parse(form.data | given))
             if path:
-                return _link_page(invited, path)
+                return _to_link(invited.id, path)
             if mail_is_set_up():
                 return _back(invited.id, f"An invitation is on its way to {invited.email}.")
             return _back(invited.id, f"Added. Tell them to sign in at {absolute_url('/login')}")
@@ -80,9 +80,17 @@ def user(actor: Actor, user_id: str) -> ResponseReturnValue:
 @requires(MANAGE_USERS)
 def password_link(actor: Actor, user_id: str) -> ResponseReturnValue:
     with flashing_refusals():
-        path = invitations.issue_password_link(actor, user_id)
-        return _link_page(user_by_id(user_id), path)
+        return _to_link(user_id, invitations.issue_password_link(actor, user_id))
     return _back(user_id)
+
+
+@admin.get("/users/<user_id>/link")
+@requires(MANAGE_USERS)
+def new_link(actor: Actor, user_id: str) -> ResponseReturnValue:
+    shown, link = user_by_id(user_id), links.latest_for_password(user_id)
+    if (path := take_secret()) and link:
+        return render_template("admin/link.html", user=shown, url=absolute_url(path), link=link)
+    return _back(user_id, "A link is shown only once. The last one still works." if link else None)
 
 
 @admin.post("/users/<user_id>/mail-link")
@@ -130,9 +138,8 @@ def _roles(actor: Actor) -> list[tuple[RoleInfo, bool]]:
     return [(role, may_give(actor, role)) for role in directory.roles().values()]
 
 
-def _link_page(user: User, path: str) -> str:
-    link = links.latest_for_password(user.id)
-    return render_template("admin/link.html", user=user, url=absolute_url(path), link=link)
+def _to_link(user_id: str, path: str) -> ResponseReturnValue:
+    return redirect_with_secret(url_for(".new_link", user_id=user_id), path)
 
 
 def _back(user_id: str, message: str | None = None) -> ResponseReturnValue:

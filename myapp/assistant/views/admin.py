@@ -80,7 +80,7 @@ def edit_assistant(actor: Actor, key: str | None = None) -> ResponseReturnValue:
             "areas": every_area if row.areas is None else row.areas,
             "servers": row.server_ids,
         }
-    form = AssistantForm(data=None if request.method == "POST" else start)
+    form = AssistantForm(data=start)
     if form.validate_on_submit():
         with form.showing_refusals():
             assistants.save_assistant(actor, key, AssistantSettings.parse(form.arguments()))

@@ -11,6 +11,7 @@ from myapp.assistant.schemas import NewServer, ServerAddress
 from myapp.core.actor import Actor
 from myapp.core.db.transactions import transaction
 from myapp.core.guards import requires
+from myapp.core.web.baseline import with_changes
 from myapp.core.web.forms import flashing_refusals
 
 
@@ -45,9 +46,9 @@ def server(actor: Actor, server_id: str) -> ResponseReturnValue:
             tool_servers.move_server(actor, server_id, ServerAddress.parse(form.data))
             flash("Saved. The server answered.")
             return _back_to(server_id)
-    granted = [one.key for one in catalog.assistants().values() if server_id in one.server_ids]
-    grants = GrantsForm(formdata=None, grants=granted)
-    return form.render("assistant/admin/server.html", server=found, grants=grants)
+    use = _use_of(found)
+    grants = GrantsForm(formdata=None, grants=use["grants"])
+    return form.render("assistant/admin/server.html", server=found, use=use, grants=grants)
 
 
 @assistant.post("/admin/tool-servers/<server_id>/use")
@@ -55,8 +56,10 @@ def server(actor: Actor, server_id: str) -> ResponseReturnValue:
 def set_server_use(actor: Actor, server_id: str) -> ResponseReturnValue:
     with flashing_refusals():
         with transaction():
-            tool_servers.mark_safe(actor, server_id, request.form.getlist("safe"))
-            grant_server(actor, server_id, request.form.getlist("grants"))
+            stored = _use_of(tool_servers.get_server(actor, server_id))
+            use = with_changes(stored, {name: request.form.getlist(name) for name in stored})
+            tool_servers.mark_safe(actor, server_id, use["safe"])
+            grant_server(actor, server_id, use["grants"])
         flash("Saved.")
     return _back_to(server_id)
 
@@ -75,6 +78,13 @@ def check_server(actor: Actor, server_id: str) -> ResponseReturnValue:
 def remove_server(actor: Actor, server_id: str) -> ResponseReturnValue:
     tool_servers.remove_server(actor, server_id)
     return redirect(url_for(".list_servers"))
+
+
+def _use_of(server: catalog.Server) -> dict[str, list[str]]:
+    return {
+        "safe": [tool.digest for tool in server.tools if tool.digest in server.safe],
+        "grants": [one.key for one in catalog.assistants().values() if server.id in one.server_ids],
+    }
 
 
 def _back_to(server_id: str) -> ResponseReturnValue:

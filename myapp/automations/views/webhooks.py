@@ -4,7 +4,8 @@ import hmac
 from contextlib import suppress
 from typing import Any
 
-from flask import Response, render_template, request
+from flask import Response, render_template, request, url_for
+from flask.typing import ResponseReturnValue
 
 from myapp.automations import catalog
 from myapp.automations.access import access_automation
@@ -23,6 +24,7 @@ from myapp.core.util.ids import digest
 from myapp.core.web.ratelimit import throttle_credential
 from myapp.core.web.responses import json_response
 from myapp.core.web.session import csrf
+from myapp.core.web.shown_once import redirect_with_secret, take_secret
 from myapp.core.web.urls import absolute_url
 
 
@@ -75,12 +77,14 @@ def _body() -> Any:
 
 @automations.route("/<automation_id>/webhook", methods=["GET", "POST"])
 @requires(VIEW)
-def webhook(actor: Actor, automation_id: str) -> str:
-    secret = new_webhook_secret(actor, automation_id) if request.method == "POST" else None
+def webhook(actor: Actor, automation_id: str) -> ResponseReturnValue:
+    if request.method == "POST":
+        here = url_for(".webhook", automation_id=automation_id)
+        return redirect_with_secret(here, new_webhook_secret(actor, automation_id))
     automation = access_automation(automation_id)
     return render_template(
         "automations/webhook.html",
         automation=automation,
         address=absolute_url(f"/automation/hooks/{automation.id}"),
-        secret=secret,
+        secret=take_secret(),
     )

@@ -16,21 +16,22 @@ def keyed_digest(message: str) -> bytes:
     return hmac.digest(settings().secret_key.encode(), message.encode(), "sha256")
 
 
-def _cipher() -> "Fernet":
+def _cipher(password: str) -> "Fernet":
     from cryptography.fernet import Fernet  # It takes 6 MB, and few requests need it.
 
-    return Fernet(base64.urlsafe_b64encode(keyed_digest("monark stored secrets")))
+    return Fernet(base64.urlsafe_b64encode(keyed_digest(f"monark stored secrets{password}")))
 
 
-def encrypt(secret: str) -> str:
-    return _cipher().encrypt(secret.encode()).decode()
+def encrypt(secret: str, *, password: str = "") -> str:
+    """With a `password`, the workspace's key alone does not open it."""
+    return _cipher(password).encrypt(secret.encode()).decode()
 
 
-def decrypt(stored: str) -> str:
+def decrypt(stored: str, *, password: str = "") -> str:
     from cryptography.fernet import InvalidToken
 
     try:
-        return _cipher().decrypt(stored).decode()
+        return _cipher(password).decrypt(stored).decode()
     except InvalidToken:
         raise Unavailable(
             "A stored secret cannot be read, because MONARK_SECRET_KEY has changed. Enter it again."

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from datetime import timedelta
 from functools import partial
 from ipaddress import ip_address
+from secrets import token_urlsafe
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -15,6 +16,7 @@ from myapp.core.guards import access_of
 from myapp.core.settings import Settings, settings
 from myapp.core.util import codec
 from myapp.core.web import hosts
+from myapp.core.web.baseline import baseline_of
 from myapp.core.web.session import CookieSessions, csrf, current_actor
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -60,6 +62,7 @@ def init_security(app: Flask, settings: Settings) -> None:
     app.request_class = _WholeRequest
     app.session_interface = CookieSessions()
     csrf.init_app(app)
+    app.jinja_env.globals.update(new_submit_key=partial(token_urlsafe, 12), baseline_of=baseline_of)
     app.before_request(partial(_check_request, app, settings.base_url))
     app.after_request(_add_headers)
     if settings.base_url:

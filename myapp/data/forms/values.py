@@ -33,6 +33,8 @@ class ValuesForm(Form):
     never ticked) is not rewritten, and nor is one that someone else has changed meanwhile.
     """
 
+    notices_changes = False
+
     def __init__(
         self, fields: Sequence[Field], context: Context, shown: Mapping[str, Any] | None = None
     ) -> None:

@@ -6,6 +6,7 @@ from myapp.core.actor import Actor
 from myapp.core.guards import requires
 from myapp.core.registry import permission_catalog
 from myapp.core.schemas import PageArguments
+from myapp.core.web.shown_once import redirect_with_secret, take_secret
 from myapp.oauth.area import oauth
 from myapp.oauth.forms import ApplicationForm, NewApplicationForm
 from myapp.oauth.operations import applications as operations
@@ -40,25 +41,33 @@ def new_application(actor: Actor) -> ResponseReturnValue:
             added, secret = operations.add_application(
                 actor, form.details(), confidential=form.confidential.data
             )
-            return _page(actor, added.id, secret=secret) if secret else _to_page(added.id, "Added")
+            return _to_secret(added.id, secret) if secret else _to_page(added.id, "Added")
     return form.render("oauth/new_application.html")
 
 
 @oauth.route("/admin/oauth/<application_id>", methods=["GET", "POST"])
 @requires(MANAGE_APPS)
 def application(actor: Actor, application_id: str) -> ResponseReturnValue:
-    form = ApplicationForm()
+    shown = operations.get_application(actor, application_id)
+    form = ApplicationForm(name=shown.name, redirect_uris="\n".join(shown.redirect_uris))
     if form.validate_on_submit():
         with form.showing_refusals():
             operations.change_application(actor, application_id, form.details())
             return _to_page(application_id, "Saved")
-    return _page(actor, application_id, form if form.is_submitted() else None)
+    return form.render(
+        "oauth/application.html",
+        application=shown,
+        secret=take_secret(),
+        grants=operations.connections_of(actor, application_id),
+        name_of=directory.name_of,
+        catalog=permission_catalog(),
+    )
 
 
 @oauth.post("/admin/oauth/<application_id>/secret")
 @requires(MANAGE_APPS)
 def replace_secret(actor: Actor, application_id: str) -> ResponseReturnValue:
-    return _page(actor, application_id, secret=operations.replace_secret(actor, application_id))
+    return _to_secret(application_id, operations.replace_secret(actor, application_id))
 
 
 @oauth.post("/admin/oauth/<application_id>/block")
@@ -76,25 +85,8 @@ def delete_application(actor: Actor, application_id: str) -> ResponseReturnValue
     return _to_list("Deleted")
 
 
-def _page(
-    actor: Actor,
-    application_id: str,
-    form: ApplicationForm | None = None,
-    secret: str | None = None,
-) -> ResponseReturnValue:
-    """A new secret is shown without a redirect, which would have to carry it."""
-    shown = operations.get_application(actor, application_id)
-    if form is None:
-        uris = "\n".join(shown.redirect_uris)
-        form = ApplicationForm(formdata=None, name=shown.name, redirect_uris=uris)
-    return form.render(
-        "oauth/application.html",
-        application=shown,
-        secret=secret,
-        grants=operations.connections_of(actor, application_id),
-        name_of=directory.name_of,
-        catalog=permission_catalog(),
-    )
+def _to_secret(application_id: str, secret: str) -> ResponseReturnValue:
+    return redirect_with_secret(url_for(".application", application_id=application_id), secret)
 
 
 def _to_page(application_id: str, message: str) -> ResponseReturnValue:

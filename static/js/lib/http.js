@@ -18,6 +18,8 @@ export async function request(url, { body, method = body ? "POST" : "GET", signa
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
   }
+  // A script may send one drawn form many times on purpose, and follows no redirect.
+  if (body instanceof FormData) body.delete("submit_key");
   let response;
   try {
     response = await fetch(url, { method, headers, body, signal });
