@@ -15,7 +15,6 @@ from myapp.core.jobs.broker import WAKER, Waker
 from myapp.core.plugins import with_plugins
 from myapp.core.registry import Registry
 from myapp.core.settings import Settings
-from myapp.core.sparing import build_models_on_first_use, open_package_lazily
 from myapp.core.util.folders import STATIC, TEMPLATES
 from myapp.core.util.garbage import collect_garbage_rarely
 from myapp.core.web.errors import init_error_pages
@@ -64,9 +63,6 @@ def create_app(
 
     Commands and workers answer no requests, and start sooner and smaller without `views`.
     """
-    build_models_on_first_use()
-    for package in ("mcp", "mcp.server"):  # They would load a client and a second server: 10 MB.
-        open_package_lazily(package)
     settings = settings or Settings()
     settings.prepare()
     app = _App(

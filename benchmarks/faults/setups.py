@@ -42,7 +42,7 @@ def on_sqlite(folder: Path, environment: dict[str, str]) -> Setup:
 
         @contextmanager
         def children_killed() -> Iterator[None]:
-            for child in psutil.Process(server.process.pid).children():
+            for child in psutil.Process(server.process.pid).children(recursive=True):
                 child.kill()
             yield
 

@@ -1,15 +1,15 @@
 """How a server process ends: on a signal or with its supervisor, and within a deadline."""
 
-import atexit
 import logging
 import os
 import select
 import signal
 import threading
 import time
-from typing import NoReturn
 
 import click
+
+from myapp.core.util.shutdown import exit_now
 
 log = logging.getLogger(__name__)
 
@@ -35,20 +35,16 @@ def limit_lifetime(parent: int | None, drain: int) -> None:
     signals, wakeup = os.pipe()
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup)
+    signal.signal(signal.SIGURG, lambda *_: None)
     threading.Thread(target=_watch, args=(signals, parent, drain), daemon=True).start()
-
-
-def leave() -> NoReturn:
-    """Without finalizing Python, under which granian's idle threads can panic."""
-    signal.alarm(2)  # In case the last report or the last lines cannot be written.
-    atexit._run_exitfuncs()
-    os._exit(0)
 
 
 def _watch(signals: int, parent: int | None, drain: int) -> None:
     while not (select.select([signals], [], [], 0.2)[0] and os.read(signals, 1)[0] in STOP_SIGNALS):
         if parent and os.getppid() != parent:
             os.kill(os.getpid(), signal.SIGTERM)
+    # Of two signals at once, another thread may get both. Handlers run only once the main one wakes.
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGURG)
     time.sleep(drain)
     log.warning("Stopping with work in progress, after %d seconds", drain)
-    leave()
+    exit_now()

@@ -1,12 +1,17 @@
 """`monark worker`, and the other processes that `monark serve` starts."""
 
+import atexit
 import os
+import sys
 import warnings
+from functools import partial
+from wsgiref.types import WSGIApplication
 
 import click
 
 from myapp.cli.context import load_settings, open_workspace, told_in_one_line
-from myapp.cli.lifetime import drain_option, leave, limit_lifetime, parent_option
+from myapp.cli.lifetime import drain_option, limit_lifetime, parent_option
+from myapp.core.util.shutdown import exit_now
 
 
 @click.command()
@@ -32,18 +37,31 @@ def worker(drain: int, parent: int | None) -> None:
 @click.command(hidden=True)
 @click.argument("address")
 @click.argument("port", type=int)
+@click.argument("processes", type=int)
 @drain_option
 @parent_option
-def web(address: str, port: int, drain: int, parent: int | None) -> None:
-    """Be one of the web processes that share a port."""
-    limit_lifetime(parent, drain)
+def web(address: str, port: int, processes: int, drain: int, parent: int | None) -> None:
+    """Keep the web processes that share a port."""
+    limit_lifetime(parent, drain + 1)  # They keep to `drain` themselves.
     from myapp.core.web.server import serve_until_stopped
+
+    serve_until_stopped(partial(_load_web_app, os.getpid(), drain), address, port, processes)
+
+
+def _load_web_app(parent: int, drain: int) -> WSGIApplication:
+    limit_lifetime(parent, drain)
+    from myapp.core.web.visits import wait_for_requests
     from myapp.factory import create_served_app
 
-    with told_in_one_line():
-        app = create_served_app("web", load_settings())
-    serve_until_stopped(app, address, port)
-    leave()
+    try:
+        with told_in_one_line():
+            app = create_served_app("web", load_settings())
+    except click.ClickException as error:
+        sys.exit(error.message)
+    # Last first: requests end, and then the process does.
+    atexit.register(exit_now)
+    atexit.register(wait_for_requests)
+    return app
 
 
 @click.command(hidden=True)

@@ -48,8 +48,7 @@ def serve(
 
     supervisor = _Supervisor(drain)
     try:
-        for _ in range(workers or min(os.cpu_count() or 1, 4)):
-            supervisor.keep("web", address, str(port))
+        supervisor.keep("web", address, str(port), str(workers or min(os.cpu_count() or 1, 4)))
         while supervisor.tend() and not _is_listening(reachable, port):
             if supervisor.restarts:
                 raise click.ClickException("A web process ended before it could answer.")

@@ -1,7 +1,7 @@
 """The SDK's low-level server, with our handlers. Each request's actor is its lifespan state."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, get_args
 
 import mcp_types as types
@@ -16,6 +16,7 @@ from myapp import __version__
 from myapp.core.actor import Actor
 from myapp.core.errors import DomainError
 from myapp.mcp import readings, tools
+from myapp.mcp.event_loop import call_blocking
 from myapp.mcp.instructions import instructions
 
 Handler = Callable[[Actor, Any], dict[str, Any]]
@@ -55,9 +56,10 @@ def _server(instructions: str) -> Server[Actor]:
 def _as_coroutine(handler: Handler) -> Callable[..., Any]:
     async def handle(context: ServerRequestContext[Actor], params: BaseModel) -> dict[str, Any]:
         try:
-            return {"resultType": "complete", **handler(context.lifespan_context, params)}
+            result = await call_blocking(partial(handler, context.lifespan_context, params))
         except DomainError as error:
             code = types.INTERNAL_ERROR if error.status >= 500 else types.INVALID_PARAMS
             raise MCPError(code, error.message) from None
+        return {"resultType": "complete", **result}
 
     return handle

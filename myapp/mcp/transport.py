@@ -3,7 +3,7 @@
 The SDK's own HTTP handler is ASGI, so this hands each message to its kernel directly.
 """
 
-from collections.abc import Awaitable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NoReturn
@@ -26,6 +26,7 @@ from myapp.core.registry import registry
 from myapp.core.tools import AnyTool
 from myapp.core.util import codec
 from myapp.core.web.responses import json_response
+from myapp.mcp import event_loop
 from myapp.mcp.server import server
 
 # What the specification assumes of a client that sends no version header.
@@ -55,7 +56,7 @@ def answer(actor: Actor) -> Response:
         return Response(status=202)
     runner = ServerRunner(server(), connection, actor)
     try:
-        result = _finish(
+        result = event_loop.run(
             runner.on_request(_Exchange(request_id), body["method"], body.get("params"))
         )
     except Exception as error:
@@ -134,16 +135,6 @@ def _reject(rejection: inbound.InboundLadderRejection) -> NoReturn:
 def _failure(request_id: types.RequestId | None, error: types.ErrorData, status: int) -> Response:
     described = error.model_dump(exclude_none=True)
     return json_response({"jsonrpc": "2.0", "id": request_id, "error": described}, status)
-
-
-def _finish(call: Awaitable[dict[str, Any]]) -> dict[str, Any]:
-    """Our handlers never wait, so they need no event loop, and a tool may start one of its own."""
-    try:
-        next(call.__await__())
-    except StopIteration as finished:
-        result: dict[str, Any] = finished.value
-        return result
-    raise RuntimeError("An MCP handler waited, but there is no event loop.")
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """Each serving process says in the database that it is there, and hands in its counts."""
 
-import atexit
 import logging
 import socket
 import threading
@@ -17,6 +16,7 @@ from myapp.core.db.transactions import transaction
 from myapp.core.settings import settings
 from myapp.core.util import clock
 from myapp.core.util.ids import new_id
+from myapp.core.util.shutdown import on_shutdown
 from myapp.monitoring.counting import save_counts
 from myapp.monitoring.models import Heartbeat
 
@@ -47,7 +47,7 @@ def start_reporting(app: Flask, role: Role) -> None:
             time.sleep(REPORT_EVERY_SECONDS)
 
     threading.Thread(target=report_forever, name="presence", daemon=True).start()
-    atexit.register(report, leaving=True)
+    on_shutdown(lambda: report(leaving=True))
 
 
 @transaction(wait=False)

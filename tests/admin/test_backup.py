@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import sqlite3
 import stat
 import zipfile
@@ -373,3 +374,16 @@ def test_check_finds_a_damaged_sqlite_file(new_settings):
     assert "user_roles refers to missing users" in run(settings, "check").stdout
     (settings.data_dir / "monark.db").write_bytes(b"not a database" * 100)
     assert "not a database" in run(settings, "check").stderr
+
+
+@pytest.mark.one_database
+@pytest.mark.skipif(not hasattr(os, "O_TMPFILE"), reason="Only Linux has files with no name")
+def test_a_backup_has_no_name_until_it_is_whole_so_a_kill_leaves_nothing(ws, monkeypatch, tmp_path):
+    seen, write_tables = [], save._write_tables
+    monkeypatch.setattr(
+        save,
+        "_write_tables",
+        lambda *given: seen.extend(tmp_path.iterdir()) or write_tables(*given),
+    )
+    assert ws.command("backup", tmp_path / "backup.zip").exit_code == 0
+    assert (seen, list(tmp_path.iterdir())) == ([], [tmp_path / "backup.zip"])

@@ -8,7 +8,8 @@ from myapp.core.db import db
 from myapp.core.db.transactions import rehearsal, transaction
 from myapp.core.errors import Invalid
 from myapp.core.jobs import runner
-from myapp.core.jobs.broker import MAX_UNREAD, WAKE_TASK, Waker, make_celery
+from myapp.core.jobs.broker import WAKE_TASK, Waker, make_celery
+from myapp.core.jobs.folder import MAX_UNREAD
 from myapp.core.jobs.queue import Job, JobKind
 from myapp.core.preferences import Preference
 from myapp.core.registry import registry
@@ -162,5 +163,5 @@ def test_a_web_process_leaves_a_message_that_celery_reads(tmp_path):
     Waker(settings)()
     with make_celery(settings).connection_for_read() as connection:
         message = wait_for(lambda: connection.default_channel.basic_get("monark"))
-        assert (message.headers["task"], message.decode()) == (WAKE_TASK, [[], {}, {}])
+        assert (message.headers["task"], message.decode()[:2]) == (WAKE_TASK, [[], {}])
         message.ack()

@@ -132,11 +132,13 @@ def test_a_child_is_restarted_and_none_outlives_a_killed_supervisor(ws, tmp_path
     log = tmp_path / "log"
     with served(ws, log, "--workers", 1, "--no-worker", "--drain", 1) as (process, port, browser):
         (first,) = psutil.Process(process.pid).children()
+        orphans = first.children()
         first.kill()
         wait_for(lambda: f"Process {first.pid} ended" in log.read_text())
+        wait_for(lambda: have_ended(orphans), what="its web process to end")
         wait_for(lambda: is_listening(port), PATIENCE)
         assert browser.get("/readyz").json()["status"] == "ok"
-        children = psutil.Process(process.pid).children()
+        children = psutil.Process(process.pid).children(recursive=True)
         with socket.create_connection(("127.0.0.1", port)) as stalled:
             head = "POST /login HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 9\r\n"
             form = "Content-Type: application/x-www-form-urlencoded\r\nExpect: 100-continue\r\n\r\n"

@@ -3,10 +3,10 @@
 import base64
 import os
 import re
+import secrets
 import stat
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from pathlib import Path
 from typing import IO, Any, Literal
@@ -133,12 +133,23 @@ def converted(values: list[Any], converters: Converters) -> list[Any]:
 @contextmanager
 def private_draft(target: Path) -> Iterator[IO[bytes]]:
     """A file that only its owner can read, and that appears at `target` whole or not at all."""
-    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
+    unnamed = _open_unnamed(target.parent)
+    descriptor = unnamed or os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         with os.fdopen(descriptor, "wb") as file:
             yield file
             file.flush()
             os.fsync(descriptor)
-        Path(draft).replace(target)
+            if unnamed:  # Python follows the link only if given `src_dir_fd`.
+                os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor)
+        draft.replace(target)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
+
+
+def _open_unnamed(folder: Path) -> int | None:
+    """Linux's local file systems have files with no name, of which a killed process leaves nothing."""
+    with suppress(AttributeError, OSError):
+        return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o600)
+    return None

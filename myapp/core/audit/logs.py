@@ -4,7 +4,6 @@ A request only appends its line to a queue. One thread formats and writes, so no
 a slow terminal or gives up Python's global lock for a write.
 """
 
-import atexit
 import json
 import logging
 import os
@@ -22,6 +21,7 @@ from typing import Any
 import orjson
 
 from myapp.core.actor import Actor
+from myapp.core.util.shutdown import on_shutdown
 from myapp.core.util.text import printable
 
 Line = dict[str, Any]
@@ -88,7 +88,7 @@ def start_logging(log_format: str, observers: Sequence[Observer] = ()) -> None:
     as_json = log_format == "json" or (log_format == "auto" and not os.isatty(2))
     _writer = Writer(2, as_json=as_json, observers=observers)
     threading.Thread(target=_writer.write_forever, name="log", daemon=True).start()
-    atexit.register(flush)
+    on_shutdown(flush)
     logging.getLogger().addHandler(_writer)
     logging.getLogger("monark").setLevel(logging.INFO)
     logging.captureWarnings(True)

@@ -1,12 +1,8 @@
 """Celery, on Redis or on a folder. Its one message says "look at the jobs table"."""
 
-import json
 import logging
 import threading
 import time
-import uuid
-from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flask import current_app
@@ -21,8 +17,6 @@ log = logging.getLogger(__name__)
 WAKE_TASK = "monark.run_due_jobs"
 WAKER = "monark.waker"
 WORKER_THREADS = 12
-# Every message says the same, so with no worker running the folder need not fill up.
-MAX_UNREAD = 16
 
 _QUEUE = "monark"
 _MIN_SECONDS_BETWEEN_MESSAGES = 0.1
@@ -51,28 +45,6 @@ def make_celery(settings: Settings) -> "Celery":
     return celery
 
 
-def post(folder: Path, queue: str, message: object) -> None:
-    """Leave a message for the embedded broker. It appears whole, by a rename."""
-    if len(list(folder.glob(f"*.{queue}"))) < MAX_UNREAD:
-        folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f"{uuid.uuid4().hex}.draft"
-        draft.write_text(json.dumps(message))
-        draft.rename(draft.with_suffix(f".{queue}"))
-
-
-def _post_wake(folder: Path) -> None:
-    """As Celery would write it, which would cost each web process 7 MB to import."""
-    task_id = uuid.uuid4().hex
-    message = {
-        "headers": {"task": WAKE_TASK, "id": task_id},
-        "properties": {"delivery_tag": task_id, "delivery_info": {"routing_key": _QUEUE}},
-        "content-type": "application/json",
-        "content-encoding": "utf-8",
-        "body": "[[], {}, {}]",
-    }
-    post(folder, _QUEUE, message)
-
-
 class Waker:
     """Sends from a thread of its own: a request never waits on the broker, and bursts coalesce.
 
@@ -93,14 +65,11 @@ class Waker:
                 self._sender.start()
 
     def _send_forever(self) -> None:
-        if self._settings.redis_url:
-            send = partial(make_celery(self._settings).send_task, WAKE_TASK)
-        else:
-            send = partial(_post_wake, self._settings.data_dir / "broker")
+        celery = make_celery(self._settings)
         while self._wanted.wait():
             self._wanted.clear()
             try:
-                send()
+                celery.send_task(WAKE_TASK)
             except Exception as error:
                 log.warning("Could not wake the workers: %s", error)
                 time.sleep(1)

@@ -5,6 +5,7 @@ then stops. Here a message appears whole, by a rename.
 """
 
 import json
+import uuid
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty
@@ -12,7 +13,8 @@ from typing import Any
 
 from kombu.transport import virtual
 
-from myapp.core.jobs.broker import post
+# Every message says the same, so with no worker running the folder need not fill up.
+MAX_UNREAD = 16
 
 
 class Channel(virtual.Channel):
@@ -27,7 +29,11 @@ class Channel(virtual.Channel):
         return list(self._folder.glob(f"*.{queue}"))
 
     def _put(self, queue: str, message: object, **_options: object) -> None:
-        post(self._folder, queue, message)
+        if self._size(queue) < MAX_UNREAD:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            draft = self._folder / f"{uuid.uuid4().hex}.draft"
+            draft.write_text(json.dumps(message))
+            draft.rename(draft.with_suffix(f".{queue}"))
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         for path in self._unread(queue):
