@@ -1,16 +1,19 @@
 """Puts the app together from its areas."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 from flask import Flask, request, template_rendered
+from flask.typing import ResponseReturnValue
 
 from myapp.core.area import Area
 from myapp.core.audit.logs import start_logging
 from myapp.core.cluster import join_workspace
 from myapp.core.db import init_database, migrate
+from myapp.core.db.deadlines import read_deadline
 from myapp.core.jobs.broker import WAKER, Waker
 from myapp.core.plugins import with_plugins
 from myapp.core.registry import Registry
@@ -47,6 +50,11 @@ DECLARING_MODULES = ("models", "operations", "resources", "subjects", "tasks")
 
 
 class _App(Flask):
+    def dispatch_request(self) -> ResponseReturnValue:
+        """A download's body comes after this, and takes as long as it needs."""
+        with read_deadline() if request.method in ("GET", "HEAD") else nullcontext():
+            return super().dispatch_request()
+
     def log_exception(self, exc_info: Any) -> None:
         """Flask's own message names the path, which may be a one-time link."""
         self.logger.error("%s %s raised", request.method, request.url_rule, exc_info=exc_info)

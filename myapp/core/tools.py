@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar, get_type_hints
@@ -13,7 +14,8 @@ from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.logs import note_call
 from myapp.core.audit.subjects import Link
-from myapp.core.db.transactions import transaction
+from myapp.core.db.deadlines import read_deadline
+from myapp.core.db.transactions import in_transaction, transaction
 from myapp.core.definitions import Definition, In
 from myapp.core.errors import DomainError, Forbidden
 from myapp.core.schemas import Output
@@ -115,7 +117,9 @@ def run(
     tool.access.check(actor)
     parsed = tool.input.parse(arguments)
     if not tool.writes:
-        return tool.function(actor, parsed)
+        # A command holds no server's thread, and a read within a write goes by that one's rules.
+        with nullcontext() if actor.channel == "cli" or in_transaction() else read_deadline():
+            return tool.function(actor, parsed)
     if actor.change_id is None:
         actor = replace(actor, change_id=new_id("chg"))
     with transaction():

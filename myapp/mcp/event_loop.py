@@ -5,7 +5,7 @@ and a tool may start an event loop of its own.
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -18,7 +18,7 @@ _blocking_calls: ContextVar[list[tuple[Callable[[], Any], asyncio.Future[Any]]]]
 )
 
 
-def run(coroutine: Coroutine[Any, Any, T]) -> T:
+def run(coroutine: Awaitable[T]) -> T:
     try:
         loop = _idle_loops.pop()
     except IndexError:

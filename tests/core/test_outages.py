@@ -210,7 +210,7 @@ def test_a_commit_stands_though_the_log_cannot_be_copied_back(ws, monkeypatch):
 
     make_model(ws)
     monkeypatch.setattr(sqlite, "_LOG_BYTES", 0)
-    monkeypatch.setattr(sqlite, "_checkpoint", no_room)
+    monkeypatch.setattr(sqlite, "_restart_log", no_room)
     add_record(ws, name="Acme")
     assert titles(ws, ws.admin) == ["Acme"]
 

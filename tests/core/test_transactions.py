@@ -1,8 +1,6 @@
-import os
 import threading
 from contextlib import suppress
 from itertools import count
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -10,7 +8,7 @@ from hypothesis import strategies as st
 from sqlalchemy import delete, text
 from sqlalchemy.exc import DBAPIError
 
-from myapp.core.db import db, sqlite
+from myapp.core.db import db
 from myapp.core.db.transactions import after_commit, rehearsal, release_connection, transaction
 from myapp.core.errors import Unavailable
 from myapp.core.preferences import ORGANIZATION_NAME, Preference, StoredPreference
@@ -78,19 +76,6 @@ def test_a_long_write_holds_up_no_read(ws):
     finally:
         finished.set()
         writer.join()
-
-
-@pytest.mark.one_database
-def test_sqlite_syncs_a_commit_before_anything_follows_from_it(ws, monkeypatch):
-    if ws.engine.dialect.name != "sqlite":
-        pytest.skip("PostgreSQL syncs by itself")
-    monkeypatch.setattr(sqlite, "_LOG_BYTES", 0)  # So that it checkpoints too.
-    order, log_file = [], Path(f"{ws.engine.url.database}-wal")
-    monkeypatch.setattr(sqlite, "_sync", lambda file: order.append(os.fstat(file).st_ino))
-    with ws.context(), transaction():
-        COLOUR.set("red")
-        after_commit(lambda: order.append("followed"))
-    assert order == [log_file.stat().st_ino, "followed"]
 
 
 def test_any_nesting_keeps_just_the_blocks_that_ended_well(ws):

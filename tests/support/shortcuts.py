@@ -15,7 +15,7 @@ from tests.support.servers import ROOT
 
 def take_shortcuts(monkeypatch):
     monkeypatch.setattr(passwords, "_hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
-    monkeypatch.setattr(sqlite, "_sync", lambda _descriptor: None)
+    monkeypatch.setattr(sqlite, "_PRAGMAS", (*sqlite._PRAGMAS, "synchronous=OFF"))
     monkeypatch.setattr(Rule, "_compile_builder", _remembering(Rule._compile_builder))
     collect_garbage_rarely()
     # Under PYTHONDONTWRITEBYTECODE, every process that a test starts would compile these again.

@@ -2,9 +2,11 @@
 
 from datetime import UTC, datetime
 from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 from flask import Flask
 from flask_sqlalchemy import SQLAlchemy
+from flask_sqlalchemy.session import Session
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -12,6 +14,7 @@ from sqlalchemy import (
     CursorResult,
     DateTime,
     Dialect,
+    Engine,
     Executable,
     Integer,
     MetaData,
@@ -19,6 +22,7 @@ from sqlalchemy import (
     Subquery,
     Text,
     TypeDecorator,
+    create_engine,
     event,
     func,
     literal_column,
@@ -27,11 +31,20 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import DeclarativeBase
 
 from myapp.core.db import outages, postgresql, sqlite
+from myapp.core.db.deadlines import watch_connections
+from myapp.core.db.statement_cache import CompiledCache
+from myapp.core.db.writers import COMMAND_TIMEOUT, WriterQueue
 from myapp.core.settings import Settings
 from myapp.core.util import codec
 
-# Of each kind. The home page and Ctrl+K use a few for each model.
-CACHED_STATEMENTS = 2048
+# A key in `Session.info`: the engine that stands in for the workspace's own.
+OTHER_ENGINE = "other_engine"
+_POOL_SIZE, _POSTGRESQL_CONNECTIONS, _POSTGRESQL_WRITERS = 8, 20, 12
+_ENGINE_OPTIONS: dict[str, Any] = {
+    "json_serializer": codec.dumps,
+    "json_deserializer": codec.loads,
+    "hide_parameters": True,
+}
 
 # SQLite numbers rows by itself only in a column declared exactly INTEGER.
 RowNumber = BigInteger().with_variant(Integer(), "sqlite")
@@ -77,22 +90,27 @@ class Base(DeclarativeBase):
     }
 
 
-db = SQLAlchemy(metadata=Base.metadata, session_options={"expire_on_commit": False})
+class _Session(Session):
+    def get_bind(self, *_statement: Any, **_options: Any) -> Engine:
+        return self.info.get(OTHER_ENGINE) or db.engine
+
+
+db = SQLAlchemy(
+    metadata=Base.metadata, session_options={"class_": _Session, "expire_on_commit": False}
+)
+_writer_queues: WeakKeyDictionary[Engine, WriterQueue] = WeakKeyDictionary()
 
 
 def init_database(app: Flask, settings: Settings) -> None:
     """Connect in autocommit mode: reads take no transaction, and `transaction()` begins its own."""
-    options: dict[str, Any] = {
-        "json_serializer": codec.dumps,
-        "json_deserializer": codec.loads,
-        "hide_parameters": True,
+    options = _ENGINE_OPTIONS | {
         "pool_use_lifo": True,
-        "pool_size": 8,
-        "query_cache_size": CACHED_STATEMENTS,
+        "pool_size": _POOL_SIZE,
+        "execution_options": {"compiled_cache": CompiledCache()},
     }
     is_sqlite = settings.database.get_backend_name() == "sqlite"
     if is_sqlite:
-        options["connect_args"] = {"isolation_level": None, "timeout": sqlite.WRITE_WAIT_SECONDS}
+        options["connect_args"] = {"isolation_level": None, "timeout": COMMAND_TIMEOUT}
         options["max_overflow"] = -1
     else:
         options["connect_args"] = {"autocommit": True} | {
@@ -100,7 +118,7 @@ def init_database(app: Flask, settings: Settings) -> None:
             for name, value in outages.POSTGRES_PATIENCE.items()
             if name not in settings.database.query
         }
-        options["max_overflow"] = 12
+        options["max_overflow"] = _POSTGRESQL_CONNECTIONS - _POOL_SIZE
     app.config.update(SQLALCHEMY_DATABASE_URI=settings.database, SQLALCHEMY_ENGINE_OPTIONS=options)
     db.init_app(app)
     with app.app_context():
@@ -108,6 +126,20 @@ def init_database(app: Flask, settings: Settings) -> None:
             event.listen(db.engine, "connect", sqlite.configure)
         else:
             postgresql.configure(db.engine)
+        watch_connections(db.engine)
+        # On SQLite, waiting for the write lock means polling, so only one thread does.
+        _writer_queues[db.engine] = WriterQueue(1 if is_sqlite else _POSTGRESQL_WRITERS)
+
+
+def sqlite_engine(**options: Any) -> Engine:
+    """For a database beside the workspace's own."""
+    engine = create_engine("sqlite://", **_ENGINE_OPTIONS, **options)
+    _writer_queues[engine] = WriterQueue(1)
+    return engine
+
+
+def writer_queue(engine: Engine) -> WriterQueue:
+    return _writer_queues[engine]
 
 
 def on_sqlite() -> bool:

@@ -11,7 +11,8 @@ from myapp.core.errors import DatabaseAway, DatabaseBusy, DiskFull, Outage
 
 log = logging.getLogger(__name__)
 
-_LOST_RACE = ("40001", "40P01")  # PostgreSQL: serialization failure, deadlock.
+# PostgreSQL: serialization failure, deadlock, and too long a wait for a lock.
+_LOST_RACE = ("40001", "40P01", "55P03")
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100")
 # PostgreSQL: no connection, out of resources, shutting down, a failing disk, and now a standby.
 _AWAY = ("08", "53", "57P", "58", "25006", "SQLITE_IOERR", "SQLITE_CANTOPEN")

@@ -12,8 +12,9 @@ def configure(engine: Engine) -> None:
     event.listen(engine, "checkout", refuse_closed)
 
 
-def begin(connection: Connection) -> None:
-    connection.connection.cursor().execute("BEGIN")
+def begin(connection: Connection, lock_seconds: float | None) -> None:
+    timeout = f"; SET LOCAL lock_timeout = {lock_seconds * 1000:.0f}" if lock_seconds else ""
+    connection.connection.cursor().execute(f"BEGIN{timeout}")
 
 
 def _set_options(connection: Any, _record: object) -> None:

@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
-from sqlalchemy import BindParameter, bindparam
+from sqlalchemy import BindParameter, Compiled, bindparam
 from sqlalchemy.types import NullType
-
-from myapp.core.db import CACHED_STATEMENTS, db
 
 F = TypeVar("F", bound=Callable[..., object])
 Parameter = BindParameter[Any]
@@ -16,29 +14,32 @@ Parameters = Sequence[Parameter]
 Layout = tuple[bool, ...]
 
 
-# A cached statement takes about 3 kB for each parameter, and a filter can have 20,000.
-_FEW_PARAMETERS = 20
-MAX_CACHED_PARAMETERS = 5000
-_cached_parameters = 0
+# In characters of SQL. A statement takes about 100 bytes for each, built and compiled.
+MAX_CACHED_SQL = 300_000
+# Only a bound for what is built and then never run.
+_MAX_BUILT = 2048
 _clearers: list[Callable[[], None]] = []
 
 
+class CompiledCache(dict[Any, Compiled]):
+    """SQLAlchemy's own counts statements, however large. This one starts anew at a size."""
+
+    size = 0
+
+    def __setitem__(self, key: Any, compiled: Compiled) -> None:
+        if self.size > MAX_CACHED_SQL:
+            self.size = 0
+            for clear in (*_clearers, self.clear):
+                clear()
+        self.size += len(compiled.string)
+        super().__setitem__(key, compiled)
+
+
 def cached_statement(build: F) -> F:
-    """Remember what a function builds for statements, until `make_room` drops it."""
-    remembering = lru_cache(maxsize=CACHED_STATEMENTS)(build)
+    """Remember what a function builds for statements, until the `CompiledCache` is full."""
+    remembering = lru_cache(maxsize=_MAX_BUILT)(build)
     _clearers.append(remembering.cache_clear)
     return cast(F, remembering)
-
-
-def make_room(parameters: int) -> None:
-    """Before a statement is built or run. The caches count statements, however large they are."""
-    global _cached_parameters
-    if parameters > _FEW_PARAMETERS:
-        _cached_parameters += parameters
-        if _cached_parameters > MAX_CACHED_PARAMETERS:
-            _cached_parameters = parameters
-            for clear in (*_clearers, db.engine.clear_compiled_cache):
-                clear()
 
 
 def layout_of(values: Iterable[object]) -> Layout:

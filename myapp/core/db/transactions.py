@@ -1,17 +1,21 @@
 """The one place that begins and commits. Operations only flush."""
 
 import logging
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import cast
 
-from sqlalchemy import event
+from flask import has_request_context
+from sqlalchemy import Engine, event
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from myapp.core.db import db, on_sqlite, postgresql, sqlite
+from myapp.core.db import db, on_sqlite, postgresql, sqlite, writer_queue
 from myapp.core.db.outages import outage_behind
 from myapp.core.db.request_lock import release_request_lock
+from myapp.core.db.writers import REQUEST_TIMEOUT, write_timeout
 from myapp.core.errors import DomainError
 
 log = logging.getLogger(__name__)
@@ -43,11 +47,13 @@ def transaction(*, wait: bool = True) -> Iterator[None]:
     _refuse_stray_changes(session)
     callbacks: list[Callable[[], object]] = []
     try:
-        with _begun(session, sqlite.WRITE_WAIT_SECONDS if wait else 0.05):
+        with _begun(session, write_timeout() if wait else 0.05):
             session.expire_all()
             session.info[CALLBACKS] = callbacks
             try:
                 yield
+                session.flush()
+                release_request_lock()  # What is left is to wait for the disk.
                 session.commit()
             except BaseException:
                 session.rollback()
@@ -71,16 +77,27 @@ def transaction(*, wait: bool = True) -> Iterator[None]:
 
 
 @contextmanager
-def _begun(session: Session, patience: float) -> Iterator[None]:
-    connection = session.connection()
-    if connection.dialect.name != "sqlite":
-        postgresql.begin(connection)
+def _begun(session: Session, seconds: float) -> Iterator[None]:
+    engine, deadline = cast(Engine, session.get_bind()), time.monotonic() + seconds
+    queue = writer_queue(engine)
+    if not queue.try_enter():
+        release_request_lock()
+        session.commit()  # Which leaves its connection to readers meanwhile.
+        queue.enter(deadline)
+    try:
+        if engine.dialect.name == "sqlite":
+            sqlite.begin(session.connection(), deadline)
+            session.info.pop(STAMP, None)  # As after `lock`, since this is every lock at once.
+        else:
+            # A command or a job may wait for as long as a migration takes.
+            postgresql.begin(
+                session.connection(), REQUEST_TIMEOUT if has_request_context() else None
+            )
         yield
-        return
-    with sqlite.writing(connection, patience):
-        session.info.pop(STAMP, None)  # As after `lock`, since this is every lock at once.
-        yield
-        release_request_lock()  # What is left is to wait for the disk.
+    finally:
+        queue.leave()
+    if engine.dialect.name == "sqlite":
+        sqlite.checkpoint(engine)
 
 
 @contextmanager

@@ -1,5 +1,5 @@
 """How much one web process takes on at once."""
 
-THREADS_PER_PROCESS = 64
-# A stream holds its thread for as long as it lasts, so some are always kept for pages.
+# Streams and stalled writers (`core.db.writers`) hold a thread each, and leave 16 for reads.
+THREADS_PER_PROCESS = 108
 MAX_STREAMS_PER_PROCESS = 56

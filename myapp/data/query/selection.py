@@ -17,7 +17,6 @@ from myapp.core.db.statement_cache import (
     bound_parameters,
     cached_statement,
     layout_of,
-    make_room,
     parameter_values,
     unbound_parameters,
 )
@@ -117,7 +116,6 @@ class RecordQuery:
                 search, terms = access.model.search.plan(words, access.searched_columns)
                 values += terms
             is_slug = slug is not None
-        make_room(len(values))
         return _Shape(access, (chosen, within), is_slug, search, layout_of(values)), values
 
     @cached_property
