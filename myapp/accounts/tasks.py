@@ -2,16 +2,18 @@ from sqlalchemy import delete, update
 
 from myapp.accounts import directory, links
 from myapp.accounts.area import account
+from myapp.accounts.mailing import mail_user
 from myapp.accounts.models import EndedSession, OneTimeLink
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
-from myapp.core.errors import NotFound, Unavailable
+from myapp.core.errors import NotFound
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.net.mail import MailError, send_mail
+from myapp.core.net.mail import MAIL_ATTEMPTS
 from myapp.core.preferences import ORGANIZATION_NAME
 from myapp.core.util import clock
 from myapp.core.util.crypto import decrypt
 from myapp.core.util.formats import Formats
+from myapp.core.util.ids import digest
 from myapp.core.web.urls import trusted_base_url
 
 _INVITATION = """{inviter} has invited you to {organization}. Choose a password to join:
@@ -33,11 +35,11 @@ If you did not ask for it, ignore this message: your password stays as it is.
 """
 
 
-@account.job("account.mail_link", attempts=6)
+@account.job("account.mail_link", attempts=MAIL_ATTEMPTS)
 def mail_link(job: RunningJob) -> None:
     path = decrypt(job.payload["path"])
     try:
-        link = links.find(path.rpartition("/")[2], "invitation", "reset")
+        link = links.find(_secret_in(path), "invitation", "reset")
     except NotFound:
         return  # It was used or replaced while this job waited.
     organization, invited = ORGANIZATION_NAME.get(), link.purpose == "invitation"
@@ -48,15 +50,20 @@ def mail_link(job: RunningJob) -> None:
         until=Formats().moment(link.expires_at),
     )
     subject = f"Join {organization}" if invited else f"Reset your password for {organization}"
-    try:
-        _send(job, link.user_id or "", subject, text)
-    except Unavailable as error:
-        if job.is_last_attempt:
-            _record_failure(link.digest, error)
-        raise
+    mail_user(job, link.user_id or "", subject, text)
 
 
-@account.job("account.mail_welcome", attempts=6)
+@mail_link.when_failed
+def _record_failure(job: RunningJob, cause: str) -> None:
+    this = update(OneTimeLink).filter_by(digest=digest(_secret_in(decrypt(job.payload["path"]))))
+    db.session.execute(this.values(mail_error=cause))
+
+
+def _secret_in(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+@account.job("account.mail_welcome", attempts=MAIL_ATTEMPTS)
 def mail_welcome(job: RunningJob) -> None:
     """The invitation where there is only single sign-on, and so no password to choose."""
     organization = ORGANIZATION_NAME.get()
@@ -65,21 +72,7 @@ def mail_welcome(job: RunningJob) -> None:
         organization=organization,
         url=trusted_base_url() + "/login",
     )
-    _send(job, job.payload["user"], f"Join {organization}", text)
-
-
-def _send(job: RunningJob, user_id: str, subject: str, text: str) -> None:
-    try:
-        send_mail([directory.people()[user_id].email], subject, text, message_id=job.id)
-    except MailError as error:
-        job.is_last_attempt = job.is_last_attempt or not error.retryable
-        raise Unavailable(error.message) from None
-
-
-@transaction()
-def _record_failure(link_digest: str, error: Unavailable) -> None:
-    this = update(OneTimeLink).filter_by(digest=link_digest)
-    db.session.execute(this.values(mail_error=error.message))
+    mail_user(job, job.payload["user"], f"Join {organization}", text)
 
 
 @account.every(seconds=3600)

@@ -1,37 +1,19 @@
 """What payers are told: how to pay staff, and mail about a subscription that needs them."""
 
-import logging
-
-from myapp.accounts.models import User
+from myapp.accounts.mailing import mail_user
 from myapp.billing.area import billing
 from myapp.billing.models import Subscription
 from myapp.billing.presenting import OWN_SUBSCRIPTIONS_PATH
 from myapp.core.db import db
-from myapp.core.errors import Unavailable
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.net.mail import MailError, mail_is_set_up, send_mail
+from myapp.core.net.mail import MAIL_ATTEMPTS, mail_is_set_up
 from myapp.core.preferences import Preference
 from myapp.core.web.urls import trusted_base_url
 
-log = logging.getLogger(__name__)
-
-MAIL_ATTEMPTS = 6
 # Markdown, such as bank details.
 INSTRUCTIONS = Preference("billing.instructions", "")
 
 _NEWS = {"past_due": "is due for payment", "lapsed": "has lapsed, because it was not paid"}
-
-
-def mail_user(job: RunningJob, user: User, subject: str, *paragraphs: str) -> None:
-    """Send a job's one message. The job tries again only where that could help."""
-    if not user.active:
-        return
-    try:
-        send_mail([user.email], subject, "\n\n".join(filter(None, paragraphs)), message_id=job.id)
-    except MailError as error:
-        if error.retryable:
-            raise Unavailable(error.message) from None
-        log.warning("Mail to %s was given up: %s", user.id, error.message)
 
 
 def tell_subscriber(subscription: Subscription, verb: str) -> None:
@@ -48,7 +30,7 @@ def _mail_subscriber(job: RunningJob) -> None:
     price = subscription.user.formats.money(subscription.price, subscription.currency)
     mail_user(
         job,
-        subscription.user,
+        subscription.user_id,
         news,
         f"{news}. It costs {price} a {subscription.interval}.",
         INSTRUCTIONS.get() if subscription.awaits_payment else "",

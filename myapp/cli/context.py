@@ -26,21 +26,17 @@ def load_settings() -> "Settings":
 
 @contextmanager
 def open_workspace(settings: "Settings | None" = None, *, migrated: bool = True) -> Iterator[None]:
-    """Run a command in the app. Jobs that it queues are run before it returns."""
+    """Run a command in the app. Jobs that it queues are finished before it returns."""
+    from myapp.cli.own_jobs import finishing_own_jobs
     from myapp.core.db import db
-    from myapp.core.jobs.broker import WAKER
-    from myapp.core.jobs.runner import run_due_jobs
     from myapp.factory import create_app
 
     with told_in_one_line():
         app = create_app(settings or load_settings(), migrated=migrated, views=False)
-        wakes: list[bool] = []
-        app.extensions[WAKER] = lambda: wakes.append(True)
         with app.app_context():
             try:
-                yield
-                if wakes:
-                    run_due_jobs()
+                with finishing_own_jobs():
+                    yield
             finally:
                 db.session.remove()
                 db.engine.dispose()

@@ -127,12 +127,15 @@ class Area(Blueprint):
         return keep
 
     def job(
-        self, name: str, *, attempts: int = 1, brief: bool = False
+        self, name: str, *, attempts: int = 1, transactional: bool = False, concurrency: int = 8
     ) -> Callable[[Handler], JobKind]:
-        """Declare background work. A handler that raises is tried `attempts` times, with backoff."""
+        """Declare background work. A handler that raises is tried `attempts` times, with backoff.
+
+        A `ServiceError` that is not retryable ends the job at once. See `JobKind` for the options.
+        """
 
         def declare(handler: Handler) -> JobKind:
-            kind = JobKind(name, handler, attempts, brief)
+            kind = JobKind(name, handler, attempts, transactional, concurrency)
             self.jobs.append(kind)
             return kind
 

@@ -1,9 +1,10 @@
 """Mail to a ticket's holder, where the host has set mail up."""
 
-from myapp.billing.notices import INSTRUCTIONS, MAIL_ATTEMPTS, mail_user
+from myapp.accounts.mailing import mail_user
+from myapp.billing.notices import INSTRUCTIONS
 from myapp.core.db import db
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.net.mail import mail_is_set_up
+from myapp.core.net.mail import MAIL_ATTEMPTS, mail_is_set_up
 from myapp.core.web.urls import trusted_base_url
 from myapp.events.area import events
 from myapp.events.models import Ticket
@@ -40,5 +41,5 @@ def _mail_holder(job: RunningJob) -> None:
         to_pay = [f"Pay {amount} by {formats.moment(ticket.held_until)}.", INSTRUCTIONS.get()]
     link = trusted_base_url() + ticket.path
     mail_user(
-        job, ticket.user, subject, f"{subject}.", "\n".join(filter(None, facts)), *to_pay, link
+        job, ticket.user_id, subject, f"{subject}.", "\n".join(filter(None, facts)), *to_pay, link
     )

@@ -92,7 +92,7 @@ def test_what_triggers_and_runs_cost_in_queries(ws):
     ws.run_jobs()
     assert automation_queries(lambda: add_record(ws, name="Heard")) == 2
     # Look, take, load, write the steps, save, delete the job, and look twice more.
-    assert automation_queries(ws.run_jobs) == 8
+    assert automation_queries(ws.run_jobs) == 7
 
 
 def test_cycles_stop_with_a_visible_reason(ws):

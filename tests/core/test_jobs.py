@@ -7,7 +7,7 @@ from sqlalchemy import select
 from myapp.core.db import db
 from myapp.core.db.transactions import rehearsal, transaction
 from myapp.core.errors import Invalid
-from myapp.core.jobs import runner
+from myapp.core.jobs import leases, runner
 from myapp.core.jobs.broker import WAKE_TASK, Waker, make_celery
 from myapp.core.jobs.folder import MAX_UNREAD
 from myapp.core.jobs.queue import Job, JobKind
@@ -17,15 +17,15 @@ from myapp.core.settings import Settings
 from tests.support.programs import wait_for
 
 WRITTEN = Preference("test.written", [])
-either_kind = pytest.mark.parametrize("brief", [False, True])
+either_kind = pytest.mark.parametrize("transactional", [False, True])
 
 
 @pytest.fixture
 def queue(ws, monkeypatch):
     """`queue(handler, 1, 2)` queues a job for each number, and returns their kind."""
 
-    def add(handler, *numbers, attempts=1, brief=False, at=None):
-        kind = JobKind(f"test.{brief}", handler, attempts, brief)
+    def add(handler, *numbers, attempts=1, transactional=False, at=None):
+        kind = JobKind(f"test.{transactional}", handler, attempts, transactional, concurrency=8)
         with ws.context(), transaction():
             monkeypatch.setitem(registry().jobs, kind.name, kind)
             for number in numbers:
@@ -51,11 +51,11 @@ def outcomes(ws):
 
 
 @either_kind
-def test_jobs_run_once_and_in_order(ws, queue, brief):
-    queue(write, 1, 2, 3, brief=brief)
+def test_jobs_run_once_and_in_order(ws, queue, transactional):
+    queue(write, 1, 2, 3, transactional=transactional)
     assert [ws.run_jobs(), ws.run_jobs()] == [3, 0]
     assert written(ws) == [1, 2, 3]
-    assert outcomes(ws) == ([] if brief else [("succeeded", None)] * 3)
+    assert outcomes(ws) == ([] if transactional else [("succeeded", None)] * 3)
 
 
 def test_a_job_exists_only_if_its_transaction_commits(ws, queue):
@@ -66,12 +66,14 @@ def test_a_job_exists_only_if_its_transaction_commits(ws, queue):
 
 
 @either_kind
-def test_failures_back_off_and_then_are_final(ws, queue, advance_clock, brief):
+def test_failures_back_off_and_then_are_final(ws, queue, advance_clock, transactional):
     def refuse(_job):
         raise Invalid("Not today.")
 
     heard = []
-    queue(refuse, 1, attempts=3, brief=brief).when_failed(lambda _job, why: heard.append(why))
+    queue(refuse, 1, attempts=3, transactional=transactional).when_failed(
+        lambda _job, why: heard.append(why)
+    )
     for wait in (2, 8):
         assert [ws.run_jobs(), ws.run_jobs(), heard] == [1, 0, []]
         advance_clock(seconds=wait)
@@ -79,12 +81,12 @@ def test_failures_back_off_and_then_are_final(ws, queue, advance_clock, brief):
     assert (outcomes(ws), heard) == ([("failed", "Not today.")], ["Not today."])
 
 
-def test_a_brief_job_that_raises_is_undone_and_spares_the_others(ws, queue):
+def test_a_transactional_job_that_raises_is_undone_and_spares_the_others(ws, queue):
     def write_but_two(job):
         write(job)
         assert job.payload["number"] != 2, "a private detail"
 
-    queue(write_but_two, 1, 2, 3, brief=True)
+    queue(write_but_two, 1, 2, 3, transactional=True)
     ws.run_jobs()
     assert written(ws) == [1, 3]
     assert outcomes(ws) == [
@@ -95,7 +97,7 @@ def test_a_brief_job_that_raises_is_undone_and_spares_the_others(ws, queue):
 def test_a_worker_whose_lease_ran_out_writes_nothing(ws, queue, advance_clock):
     def stall_once(job):
         if job.attempt == 1:
-            advance_clock(seconds=runner.LEASE.total_seconds() + 1)
+            advance_clock(seconds=leases.LEASE.total_seconds() + 1)
             assert ws.run_jobs() == 1
         with transaction():
             write(job)
@@ -111,8 +113,8 @@ def test_a_renewed_lease_keeps_others_off(ws, queue, advance_clock):
 
     def work_long(_job):
         for _ in range(3):
-            advance_clock(seconds=runner.LEASE.total_seconds() / 2)
-            runner.renew_leases()
+            advance_clock(seconds=leases.LEASE.total_seconds() / 2)
+            leases.renew_leases()
             taken.append(ws.run_jobs())
 
     queue(work_long, 1)
@@ -121,9 +123,9 @@ def test_a_renewed_lease_keeps_others_off(ws, queue, advance_clock):
 
 
 @either_kind
-def test_competing_workers_share_the_jobs(ws, queue, brief):
+def test_competing_workers_share_the_jobs(ws, queue, transactional):
     seen = []
-    queue(lambda job: seen.append(job.payload["number"]), *range(40), brief=brief)
+    queue(lambda job: seen.append(job.payload["number"]), *range(40), transactional=transactional)
     with ThreadPoolExecutor(4) as pool:
         assert sum(pool.map(lambda _: ws.run_jobs(), range(4))) == 40
     assert sorted(seen) == list(range(40))

@@ -24,7 +24,6 @@ from myapp.automations.schemas import Node
 from myapp.core.actor import Actor
 from myapp.core.db import Base, db
 from myapp.core.db.outages import outage_behind
-from myapp.core.db.transactions import rehearsal
 from myapp.core.errors import DomainError, Invalid, TooLarge, Unavailable
 from myapp.core.util import clock, codec
 from myapp.core.util.ids import digest
@@ -33,8 +32,6 @@ log = logging.getLogger(__name__)
 
 MAX_STEPS = 50_000
 MAX_RECORDED_BYTES = 64 * 2**20
-# A dry run is one transaction, so other writers wait for it.
-DRY_RUN_SECONDS = 3
 
 _RUNS = Base.metadata.tables[Run.__tablename__]
 _THIS_RUN = _RUNS.c.id == bindparam("run")
@@ -115,12 +112,8 @@ class Execution:
                 self.settle(position, self.attempt(position))
         return None
 
-    def rehearse(self) -> None:
-        """A dry run: later steps see what earlier ones wrote, and then all of it is taken back."""
-        with rehearsal():
-            self.advance(DRY_RUN_SECONDS)
-        if self.status == "running":
-            self.fail(f"A dry run may take at most {DRY_RUN_SECONDS} seconds. Try fewer items.")
+    def only_waits_at(self, position: int) -> bool:
+        return node_types()[self._node_at(position).type].only_waits
 
     def attempt(self, position: int) -> Outcome:
         """Do a step's work. Only trouble with the database itself is raised."""

@@ -1,20 +1,26 @@
 """The jobs that carry a run. It has one at a time, and each is queued as the last one commits."""
 
 from myapp.accounts import directory
+from myapp.accounts.mailing import mail_user
 from myapp.accounts.operations.users import active_admins
 from myapp.automations import catalog
 from myapp.automations.area import automations
 from myapp.automations.engine.execution import Execution, failure
 from myapp.automations.models import run_path
-from myapp.core.db.transactions import transaction
+from myapp.core.db import on_sqlite
+from myapp.core.db.private_copy import on_private_copy
+from myapp.core.db.transactions import rehearsal, transaction
 from myapp.core.errors import Unavailable
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.jobs.runner import BATCH_SECONDS
-from myapp.core.net.mail import MailError, mail_is_set_up, send_mail
+from myapp.core.net.mail import MAIL_ATTEMPTS, mail_is_set_up
 from myapp.core.web.urls import trusted_base_url
 from myapp.inbox.delivering import deliver
 
 ATTEMPTS = 4
+DRY_RUN_SECONDS = 10
+# How long a dry run may hold SQLite's write lock. A longer one starts again on a copy.
+_IN_PLACE_SECONDS = 0.1
 
 
 def _unfinished(job: RunningJob) -> Execution | None:
@@ -22,19 +28,39 @@ def _unfinished(job: RunningJob) -> Execution | None:
     return execution if execution and execution.run.finished_at is None else None
 
 
-@automations.job("automation.advance", brief=True, attempts=2)
+@automations.job("automation.advance", transactional=True, attempts=2)
 def advance(job: RunningJob) -> None:
     """Database steps commit with their results and with this job's end, so each happens once."""
     if execution := _unfinished(job):
         if execution.dry:
-            execution.rehearse()
-            _hand_on(execution)
+            dry_run.enqueue(job.payload)
         else:
             _hand_on(execution, execution.advance(BATCH_SECONDS))
 
 
-@automations.job("automation.slow_step", attempts=ATTEMPTS)
-def slow_step(job: RunningJob) -> None:
+@automations.job("automation.dry_run", attempts=2, concurrency=2)
+def dry_run(job: RunningJob) -> None:
+    """Later steps see what earlier ones wrote, so it is one transaction, which is rolled back."""
+    execution = _rehearsed(job, _IN_PLACE_SECONDS if on_sqlite() else DRY_RUN_SECONDS)
+    if on_sqlite() and execution and execution.status == "running":
+        with on_private_copy():
+            execution = _rehearsed(job, DRY_RUN_SECONDS)
+    if execution and execution.status == "running":
+        execution.fail(f"A dry run may take at most {DRY_RUN_SECONDS} seconds. Try fewer items.")
+    with transaction():
+        job.finish()
+        if execution and _unfinished(job):
+            _hand_on(execution)
+
+
+def _rehearsed(job: RunningJob, seconds: float) -> Execution | None:
+    if execution := _unfinished(job):
+        with rehearsal():
+            execution.advance(seconds)
+    return execution
+
+
+def _take_slow_step(job: RunningJob) -> None:
     """If its worker dies, another does it again, with the same idempotency key."""
     position = job.payload["position"]
     if (before := _unfinished(job)) is None:
@@ -62,7 +88,16 @@ def slow_step(job: RunningJob) -> None:
     raise Unavailable("The step will be tried again.")
 
 
+slow_step = automations.job("automation.slow_step", attempts=ATTEMPTS)(_take_slow_step)
+# These only wait for an answer, so many can run at once.
+request_step = automations.job("automation.request_step", attempts=ATTEMPTS, concurrency=64)(
+    _take_slow_step
+)
+
+
 @advance.when_failed
+@dry_run.when_failed
+@request_step.when_failed
 @slow_step.when_failed
 def _give_up(job: RunningJob, message: str) -> None:
     if execution := _unfinished(job):
@@ -75,13 +110,14 @@ def _give_up(job: RunningJob, message: str) -> None:
 
 def _hand_on(execution: Execution, slow_position: int | None = None) -> None:
     execution.save()
-    run = {"run": execution.run.id}
+    run, owner = {"run": execution.run.id}, execution.run.automation_id
     if slow_position is not None:
-        slow_step.enqueue(run | {"position": slow_position})
+        kind = request_step if execution.only_waits_at(slow_position) else slow_step
+        kind.enqueue(run | {"position": slow_position}, owner=owner)
     elif execution.status == "running":
-        advance.enqueue(run)
+        advance.enqueue(run, owner=owner)
     elif execution.status == "waiting":
-        advance.enqueue(run, at=execution.wakes_at)
+        advance.enqueue(run, at=execution.wakes_at, owner=owner)
     elif execution.status == "failed" and execution.run.mode == "live":
         tell_owner(execution.run.automation_id, execution.run.id, execution.reason or "")
 
@@ -105,7 +141,7 @@ def tell_owner(automation_id: str, run_id: str, reason: str) -> None:
             mail_failure.enqueue({"user": user_id, "automation": automation_id, "run": run_id})
 
 
-@automations.job("automation.mail_failure", attempts=ATTEMPTS)
+@automations.job("automation.mail_failure", attempts=MAIL_ATTEMPTS)
 def mail_failure(job: RunningJob) -> None:
     if (automation := catalog.known().get(job.payload["automation"])) is None:
         return
@@ -113,8 +149,4 @@ def mail_failure(job: RunningJob) -> None:
         f"A run of “{automation.name}” failed:\n\n{trusted_base_url()}{run_path(job.payload['run'])}\n\n"
         "Further failures are counted in your inbox, and not mailed until you have read it."
     )
-    address = directory.people()[job.payload["user"]].email
-    try:
-        send_mail([address], f"“{automation.name}” failed", text, message_id=job.id)
-    except MailError as error:
-        raise Unavailable(error.message) from None
+    mail_user(job, job.payload["user"], f"“{automation.name}” failed", text)

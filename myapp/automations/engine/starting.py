@@ -91,7 +91,7 @@ def _over(status: str, reason: str) -> dict[str, Any]:
 
 def _queue(automation: Known, **values: object) -> str:
     run_id = _insert(automation, **values)
-    advance.enqueue({"run": run_id})
+    advance.enqueue({"run": run_id}, owner=automation.id)
     return run_id
 
 

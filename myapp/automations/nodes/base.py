@@ -58,6 +58,8 @@ class NodeType:
     is_trigger = False
     # It may be slow, so it runs outside any transaction, under a lease.
     slow = False
+    # It spends its time waiting for a server that takes many requests at once.
+    only_waits = False
     # What it does cannot be rolled back, so a dry run leaves it out.
     outside = False
 

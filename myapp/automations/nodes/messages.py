@@ -150,7 +150,7 @@ class AskModel(NodeType):
     description = "Sends a prompt to the workspace's language model, which is given no tools."
     config = Question
     outputs = ("text",)
-    slow = outside = True
+    slow = outside = only_waits = True
 
     def run(self, call: Call, config: Question) -> dict[str, str]:
         try:

@@ -257,7 +257,7 @@ def retry_run(actor: Actor, run_id: str) -> None:
     if not can_go_on(run):
         raise Conflict("Only a failed run that still has its data can be retried.")
     run.status, run.reason, run.finished_at = "pending", None, None
-    advance.enqueue({"run": run.id})
+    advance.enqueue({"run": run.id}, owner=run.automation_id)
     entry = Entry(
         "automation.run_retried", AUTOMATION_USE, run.automation_id, after={"run": run.id}
     )

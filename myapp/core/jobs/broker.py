@@ -16,7 +16,6 @@ log = logging.getLogger(__name__)
 
 WAKE_TASK = "monark.run_due_jobs"
 WAKER = "monark.waker"
-WORKER_THREADS = 12
 
 _QUEUE = "monark"
 _MIN_SECONDS_BETWEEN_MESSAGES = 0.1
@@ -32,7 +31,7 @@ def make_celery(settings: Settings) -> "Celery":
         task_publish_retry=False,
         accept_content=["json"],
         worker_pool="threads",
-        worker_concurrency=WORKER_THREADS,
+        worker_concurrency=4,  # A task starts further threads as its jobs need them.
         worker_prefetch_multiplier=0,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,

@@ -1,6 +1,8 @@
 """The jobs table, and what an area sees of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -15,18 +17,26 @@ from myapp.core.util import clock
 from myapp.core.util.ids import new_id
 
 _UNFINISHED = text("due_at IS NOT NULL")
+_OF_A_COMMAND = text("due_at IS NOT NULL AND origin IS NOT NULL")
+_BEFORE_OWNER = "#"
+
+_origin = ContextVar[str | None]("origin", default=None)
 
 
 class Job(Base):
     __tablename__ = "jobs"
     __table_args__ = (
-        Index(None, "brief", "due_at", sqlite_where=_UNFINISHED, postgresql_where=_UNFINISHED),
+        Index(None, "queue", "due_at", sqlite_where=_UNFINISHED, postgresql_where=_UNFINISHED),
+        Index(None, "origin", sqlite_where=_OF_A_COMMAND, postgresql_where=_OF_A_COMMAND),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[str]
     payload: Mapped[dict[str, Any]]
-    brief: Mapped[bool]
+    # The kind, or `kind#owner`. See `scheduling`.
+    queue: Mapped[str]
+    # The command that queued it, or queued a job that it follows from.
+    origin: Mapped[str | None]
     # pending, running, succeeded or failed.
     status: Mapped[str]
     # When a worker may take it. While it runs this is the end of its lease; finished, it is null.
@@ -48,6 +58,7 @@ class RunningJob:
     kind: str
     payload: dict[str, Any]
     attempt: int
+    origin: str | None = None
     # Whether a failure now is final.
     is_last_attempt: bool = True
     settled: bool = False
@@ -76,9 +87,11 @@ class JobKind:
     name: str
     handler: Handler
     attempts: int
-    # A brief job needs only the database, for some milliseconds. Its handler runs inside the
-    # transaction that takes and deletes it, so it has no lease, and never calls `finish`.
-    brief: bool = False
+    # A transactional job needs only the database, for some milliseconds. Its handler runs inside
+    # the transaction that takes and deletes it, so it has no lease, and never calls `finish`.
+    transactional: bool = False
+    # How many jobs of one queue a worker runs at once, if they are not transactional.
+    concurrency: int = 1
     after_failure: FailureHandler | None = None
 
     def when_failed(self, handler: FailureHandler) -> FailureHandler:
@@ -86,16 +99,41 @@ class JobKind:
         self.after_failure = handler
         return handler
 
-    def enqueue(self, payload: dict[str, Any], *, at: datetime | None = None) -> str:
-        """Add a job to the current transaction. The payload holds ids, not data."""
+    def enqueue(
+        self, payload: dict[str, Any], *, at: datetime | None = None, owner: str | None = None
+    ) -> str:
+        """Add a job to the current transaction. The payload holds ids, not data.
+
+        Each `owner`, such as an automation, has a queue of its own.
+        """
         job_id, now = new_id("job"), clock.now()
         after_commit(wake_workers)
-        row = {"id": job_id, "kind": self.name, "payload": payload, "brief": self.brief}
+        row = {
+            "id": job_id,
+            "kind": self.name,
+            "payload": payload,
+            "queue": f"{self.name}{_BEFORE_OWNER}{owner}" if owner else self.name,
+            "origin": _origin.get(),
+        }
         db.session.connection().execute(
             _INSERT,
             row | {"status": "pending", "due_at": at or now, "attempt": 0, "created_at": now},
         )
         return job_id
+
+
+def kind_of(queue: str) -> str:
+    return queue.partition(_BEFORE_OWNER)[0]
+
+
+@contextmanager
+def from_origin(origin: str | None) -> Iterator[None]:
+    """Mark the jobs that the block queues."""
+    token = _origin.set(origin)
+    try:
+        yield
+    finally:
+        _origin.reset(token)
 
 
 @dataclass(frozen=True)

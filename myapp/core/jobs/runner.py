@@ -1,71 +1,77 @@
-"""Runs due jobs: brief ones inside a transaction, the others under a lease."""
+"""Runs due jobs: transactional ones in batches, the others under a lease."""
 
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import timedelta
 
-from sqlalchemy import bindparam, delete, select, tuple_, update
+from sqlalchemy import bindparam, delete, or_, select
 
 from myapp.core.db import db, on_sqlite
 from myapp.core.db.outages import outage_behind
 from myapp.core.db.transactions import transaction
+from myapp.core.db.writers import waiting_as_job
 from myapp.core.errors import DomainError, Unavailable
-from myapp.core.jobs.broker import WORKER_THREADS, wake_workers
-from myapp.core.jobs.queue import Job, LeaseLost, RunningJob
+from myapp.core.jobs import leases, scheduling
+from myapp.core.jobs.queue import Job, LeaseLost, RunningJob, from_origin
+from myapp.core.net.errors import ServiceError
 from myapp.core.registry import registry
 from myapp.core.util import clock
 
 log = logging.getLogger(__name__)
 
-LEASE = timedelta(seconds=15)
 KEEP_FINISHED = timedelta(days=7)
 # A job that keeps killing its worker must not be picked up for ever.
 SPARE_ATTEMPTS = 20
-# About how long brief jobs may keep other writers waiting.
+# About how long transactional jobs may keep other writers waiting.
 BATCH_SECONDS = 0.025
 # On PostgreSQL only those wait who want the very same rows.
 _POSTGRESQL_BATCH_SECONDS = 0.1
 BATCH_SIZE = 32
-# After a full batch, long enough for a waiting writer in another process to get its turn.
-_TURN_SECONDS = 0.001
+# After a full batch, long enough for a waiting writer in another process to get the lock.
+_PAUSE_SECONDS = 0.001
 # While jobs stream in, letting a few gather is much cheaper than a commit for each.
 _GATHER_SECONDS = 0.04
 
 _CANNOT_RUN = "No worker was able to run this job."
 
-# What this process is running, by id, for the thread that renews leases.
-_running: dict[str, RunningJob] = {}
-# Slow jobs never take every thread, so a brief one can always start.
-_brief_lane = threading.Semaphore(1)
-_leased_lanes = threading.Semaphore(WORKER_THREADS - 2)
+# One thread runs the batches.
+_batching = threading.Lock()
 
-_DUE = (
-    select(Job.id, Job.kind, Job.payload, Job.attempt)
-    .where(Job.brief == bindparam("is_brief"), Job.due_at <= bindparam("now"))
+_TAKE = (
+    select(Job.id, Job.kind, Job.payload, Job.attempt, Job.origin)
+    .where(Job.queue == bindparam("queue"), Job.due_at <= bindparam("now"))
+    .where(or_(Job.status == "pending", Job.status == bindparam("or_status")))
     .order_by(Job.due_at)
+    .limit(bindparam("size"))
+    .with_for_update(skip_locked=True)
 )
-_ANY_DUE = _DUE.with_only_columns(Job.id).limit(1)
-_TAKE = _DUE.limit(bindparam("size")).with_for_update(skip_locked=True)
+_TAKE_OF_ORIGIN = _TAKE.where(Job.origin == bindparam("origin"))
 _DELETE = delete(Job).where(Job.id.in_(bindparam("jobs", expanding=True)))
 
 
-def has_due_jobs() -> bool:
-    return _has_due(brief=True) or _has_due(brief=False)
+def has_work_for_a_thread() -> bool:
+    return any(map(_could_start, scheduling.due_queues()))
 
 
-def run_due_jobs(stopping: threading.Event | None = None) -> int:
-    """Run jobs until none is due that another thread will not see to, and count them."""
+def run_due_jobs(
+    stopping: threading.Event | None = None,
+    add_thread: Callable[[], object] = lambda: None,
+    *,
+    origin: str | None = None,
+) -> int:
+    """Run jobs until none is due that another thread will not see to, and count them.
+
+    `add_thread` is called when this one is about to be busy and more is due. With an `origin`, only
+    that command's jobs run.
+    """
     count = 0
     while not (stopping and stopping.is_set()):
         try:
-            with _lane(_brief_lane) as free:
-                done = _run_brief_jobs() if free and _has_due(brief=True) else 0
-            if not done:
-                with _lane(_leased_lanes) as may_lease:
-                    done = _run_leased_job() if may_lease and _has_due(brief=False) else 0
+            with waiting_as_job():
+                done = _run_next(add_thread, origin)
         finally:
             db.session.remove()
         if not done:
@@ -74,35 +80,54 @@ def run_due_jobs(stopping: threading.Event | None = None) -> int:
     return count
 
 
-@contextmanager
-def _lane(lanes: threading.Semaphore) -> Iterator[bool]:
-    free = lanes.acquire(blocking=False)
-    try:
-        yield free
-    finally:
-        if free:
-            lanes.release()
+def _could_start(queue: str) -> bool:
+    if scheduling.is_transactional(queue):
+        return not _batching.locked()
+    return scheduling.has_room(queue)
 
 
-def _has_due(*, brief: bool) -> bool:
-    due = {"is_brief": brief, "now": clock.now()}
-    return db.session.connection().execute(_ANY_DUE, due).first() is not None
+def _run_next(add_thread: Callable[[], object], origin: str | None) -> int:
+    due = scheduling.due_queues(origin)
+    batched = [queue for queue in due if scheduling.is_transactional(queue)]
+    leased = [queue for queue in due if queue not in batched]
+    if batched and _batching.acquire(blocking=False):
+        try:
+            if any(map(scheduling.has_room, leased)):
+                add_thread()
+            if done := _run_batch(batched, origin):
+                return done
+        finally:
+            _batching.release()
+    for queue in leased:
+        with scheduling.thread_for(queue) as granted:
+            if granted and _run_leased_job(queue, add_thread, origin):
+                return 1
+    return 0
 
 
-def _take(size: int, *, brief: bool) -> list[RunningJob]:
-    due = {"is_brief": brief, "now": clock.now(), "size": size}
-    rows = db.session.connection().execute(_TAKE, due)
-    return [RunningJob(row.id, row.kind, row.payload, row.attempt + 1) for row in rows]
+def _take(queue: str, size: int, origin: str | None) -> list[RunningJob]:
+    scheduling.note_turn(queue)
+    wanted = {
+        "queue": queue,
+        "now": clock.now(),
+        "or_status": "running" if leases.may_take_over() else None,
+        "size": size,
+        "origin": origin,
+    }
+    rows = db.session.connection().execute(_TAKE_OF_ORIGIN if origin else _TAKE, wanted)
+    return [RunningJob(row.id, row.kind, row.payload, row.attempt + 1, row.origin) for row in rows]
 
 
-def _hold(job: RunningJob) -> bool:
-    """Take the lease, unless another worker has had the job since it was read."""
-    unchanged = update(Job).where(Job.id == job.id, Job.attempt == job.attempt - 1)
-    lease = unchanged.values(status="running", due_at=clock.now() + LEASE, attempt=job.attempt)
-    return db.session.connection().execute(lease).rowcount == 1
+def _take_batch(queues: Sequence[str], origin: str | None) -> Iterator[RunningJob]:
+    room = BATCH_SIZE
+    for queue in queues:
+        jobs = _take(queue, room, origin)
+        yield from jobs
+        if not (room := room - len(jobs)):
+            return
 
 
-def _run_brief_jobs() -> int:
+def _run_batch(queues: Sequence[str], origin: str | None) -> int:
     """They share a commit."""
     begun: list[RunningJob] = []
     try:
@@ -110,9 +135,10 @@ def _run_brief_jobs() -> int:
             deadline = time.monotonic() + (
                 BATCH_SECONDS if on_sqlite() else _POSTGRESQL_BATCH_SECONDS
             )
-            for job in _take(BATCH_SIZE, brief=True):
+            for job in _take_batch(queues, origin):
                 begun.append(job)
-                registry().jobs[job.kind].handler(job)
+                with from_origin(job.origin):
+                    registry().jobs[job.kind].handler(job)
                 if time.monotonic() > deadline:
                     break
             if begun:
@@ -122,32 +148,28 @@ def _run_brief_jobs() -> int:
             raise
         # The whole batch is undone. With the culprit put off, the others run again at once.
         culprit = begun[-1]
-        with transaction():
-            if _hold(culprit):
+        with from_origin(culprit.origin), transaction():
+            if leases.claim(culprit):
                 cause = outage_behind(error) or error
                 _fail(culprit, _cause(culprit, cause), passing=isinstance(cause, Unavailable))
         return 1
     if len(begun) == BATCH_SIZE or time.monotonic() > deadline:
-        time.sleep(_TURN_SECONDS)
+        time.sleep(_PAUSE_SECONDS)
     elif len(begun) > 1:
         time.sleep(_GATHER_SECONDS)
     return len(begun)
 
 
-def _run_leased_job() -> int:
+def _run_leased_job(queue: str, add_thread: Callable[[], object], origin: str | None) -> bool:
     with transaction():
-        job = next(filter(_hold, _take(1, brief=False)), None)
+        job = next(filter(leases.claim, _take(queue, 1, origin)), None)
     if job is None:
-        return 0
-    if has_due_jobs():  # This thread may be gone a while.
-        wake_workers()
-    _running[job.id] = job
-    try:
-        with suppress(LeaseLost):
-            _run(job)
-    finally:
-        _running.pop(job.id, None)
-    return 1
+        return False
+    with leases.renewing(job), from_origin(job.origin), suppress(LeaseLost):
+        if has_work_for_a_thread():
+            add_thread()
+        _run(job)
+    return True
 
 
 def _run(job: RunningJob) -> None:
@@ -163,23 +185,24 @@ def _run(job: RunningJob) -> None:
     except Exception as error:
         db.session.remove()
         outage = outage_behind(error)
-        _fail(job, _cause(job, outage or error), passing=outage is not None)
+        is_final = isinstance(error, ServiceError) and not error.retryable
+        _fail(job, _cause(job, outage or error), passing=outage is not None, final=is_final)
     else:
         if not job.settled:
             job.finish()
 
 
 def _cause(job: RunningJob, error: Exception) -> str:
-    if isinstance(error, DomainError):
+    if isinstance(error, DomainError | ServiceError):
         return error.message
     log.error("The job %s (%s) raised", job.id, job.kind, exc_info=error)
     return "Something went wrong on the server. Its log has the details."
 
 
 @transaction()
-def _fail(job: RunningJob, message: str, *, passing: bool = False) -> None:
+def _fail(job: RunningJob, message: str, *, passing: bool = False, final: bool = False) -> None:
     kind = registry().jobs.get(job.kind)
-    if kind and job.attempt < kind.attempts + (SPARE_ATTEMPTS if passing else 0):
+    if kind and not final and job.attempt < kind.attempts + (SPARE_ATTEMPTS if passing else 0):
         job.change(status="pending", due_at=clock.now() + backoff(job.attempt), error=message)
         return
     job.change(status="failed", due_at=None, error=message)
@@ -194,13 +217,6 @@ def _fail(job: RunningJob, message: str, *, passing: bool = False) -> None:
 def backoff(attempt: int) -> timedelta:
     """2 seconds, then 8, 32 and so on, up to an hour."""
     return timedelta(seconds=min(2 * 4 ** (attempt - 1), 3600))
-
-
-def renew_leases() -> None:
-    if mine := [(job.id, job.attempt) for job in list(_running.values())]:
-        held = (tuple_(Job.id, Job.attempt).in_(mine), Job.status == "running")
-        with transaction():
-            db.session.execute(update(Job).where(*held).values(due_at=clock.now() + LEASE))
 
 
 @transaction()

@@ -12,9 +12,10 @@ from flask import Flask
 
 from myapp.core.db.outages import outage_behind
 from myapp.core.files import prune_unattached_files
-from myapp.core.jobs import runner
-from myapp.core.jobs.broker import WAKE_TASK, WORKER_THREADS, make_celery
+from myapp.core.jobs import leases, runner
+from myapp.core.jobs.broker import WAKE_TASK, make_celery
 from myapp.core.jobs.queue import Routine
+from myapp.core.jobs.scheduling import MAX_RUNNING
 from myapp.core.registry import registry
 from myapp.core.settings import settings
 
@@ -27,7 +28,7 @@ def create_worker(app: Flask) -> Celery:
     with app.app_context():
         celery = make_celery(settings())
         routines = [
-            Routine(runner.renew_leases, runner.LEASE.total_seconds() / 3),
+            Routine(leases.renew_leases, leases.RENEW_SECONDS),
             Routine(runner.prune_finished_jobs, 3600),
             Routine(prune_unattached_files, 3600),
             *registry().routines,
@@ -35,16 +36,20 @@ def create_worker(app: Flask) -> Celery:
 
     stopping = threading.Event()
 
-    def run_due_jobs() -> None:
-        _attempt(app, lambda: runner.run_due_jobs(stopping), "Running jobs")
+    # Beside Celery's threads, which only a message can reach: jobs go on while Redis is away.
+    threads = ThreadPoolExecutor(MAX_RUNNING, "jobs")
 
-    # Not Celery's threads, which only a message can reach: jobs go on while Redis is away.
-    sweepers = ThreadPoolExecutor(WORKER_THREADS, "sweep")
+    def run_due_jobs() -> None:
+        _attempt(app, lambda: runner.run_due_jobs(stopping, add_thread), "Running jobs")
+
+    def add_thread() -> None:
+        if not stopping.is_set():
+            threads.submit(run_due_jobs)
 
     def sweep() -> None:
         """Catch what no message announced: delays that ended, and leases of workers that died."""
-        if not stopping.is_set() and runner.has_due_jobs():
-            sweepers.submit(run_due_jobs)
+        if runner.has_work_for_a_thread():
+            add_thread()
 
     def start_routines(**_signal: object) -> None:
         for routine in (Routine(sweep, 0.5), *routines):

@@ -17,6 +17,8 @@ from myapp.core.settings import settings
 from myapp.core.web.urls import trusted_base_url
 
 TIMEOUT_SECONDS = 20
+# For a job that sends mail. It lets `MailError` through, and is tried again where that could help.
+MAIL_ATTEMPTS = 6
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
