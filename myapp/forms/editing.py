@@ -10,12 +10,13 @@ from myapp.core.audit.activity import Entry
 from myapp.core.db import db
 from myapp.core.errors import Conflict, Invalid
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
-from myapp.core.util.ids import new_secret
+from myapp.core.util.ids import digest, new_secret
 from myapp.data.link_names import free_slug
 from myapp.data.parsing.moments import changed_instant
+from myapp.forms.delivery import warnings
 from myapp.forms.models import FORM, Destination, Form, FormVersion
 from myapp.forms.permissions import delivery_admin
-from myapp.forms.questions import review
+from myapp.forms.questions import Questions, review
 from myapp.forms.schemas import CreateForm, UpdateForm
 
 TIMES = ("opens_at", "closes_at")
@@ -62,6 +63,10 @@ def define(actor: Actor, form: Form, args: CreateForm | UpdateForm) -> None:
     db.session.add(form)
     db.session.flush()
     db.session.add(FormVersion(form_id=form.id, version=form.version, steps=steps))
+    if before and before["steps"] != steps:
+        # In the inbox, since no tool's result tells of delivery.
+        for destination, trouble in warnings.caused_by_change(form, Questions.of(before["steps"])):
+            warnings.tell_admin(form, destination, digest(trouble)[:16], trouble)
     action = "form.updated" if before else "form.created"
     activity.record(actor, Entry(action, FORM, form.id, before, values_of(form), form.version))
 

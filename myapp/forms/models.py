@@ -108,6 +108,8 @@ class Destination(Base):
     # Who approved it, and who could fill the form in then. Records are written as that person.
     user_id: Mapped[str] = mapped_column(ForeignKey("users.id"))
     access: Mapped[str]
+    # For a record, who an admin agreed may read the answers there: see `delivery.readers`.
+    readers: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
 
 
 class Delivery(Base):
@@ -121,7 +123,7 @@ class Delivery(Base):
     destination_id: Mapped[str] = mapped_column(
         ForeignKey("form_destinations.id", ondelete="CASCADE")
     )
-    # pending, delivered or failed.
+    # pending, held, delivered or failed.
     status: Mapped[str] = mapped_column(default="pending")
     # It may quote an answer, so it is kept here, where it is erased with the submission.
     error: Mapped[str | None]

@@ -68,6 +68,16 @@ class Questions:
         tests += [asked.show_if for step in self.steps for asked in step.fields]
         return {test.field for test in tests if test}
 
+    @cached_property
+    def skippable(self) -> set[str]:
+        """The keys of the questions that a submission may leave unanswered."""
+        return {
+            asked.key
+            for step in self.steps
+            for asked in step.fields
+            if not asked.required or asked.show_if or step.show_if
+        }
+
     def judge(self, sent: Mapping[str, Any], actor: Actor) -> Verdict:
         """One pass in order. What depends on a hidden question is hidden too."""
         values, verdict = self._by_key(sent), Verdict()

@@ -16,10 +16,13 @@ from myapp.core.audit.subjects import Change, Event, FieldChange, Link, SubjectT
 from myapp.core.db import db
 from myapp.core.errors import Conflict
 from myapp.core.util.formats import Formats
+from myapp.data import catalog
+from myapp.data.access import knows
 from myapp.forms import editing, presenting
 from myapp.forms.access import NEEDS_NO_SECRET, WITHHELD, locked_form, questions_at
 from myapp.forms.area import forms
 from myapp.forms.models import DESTINATION, FORM, SUBMISSION, Form, Submission
+from myapp.forms.operations.destinations import MODEL_ID
 from myapp.forms.operations.managing import update_form
 from myapp.forms.permissions import PII, delivery_admin, staff_only, staff_with_pii, submitter
 from myapp.forms.questions import Questions
@@ -113,6 +116,11 @@ def _submission_links(actor: Actor, ids: Sequence[str]) -> dict[str, Link]:
     }
 
 
+def _is_of_hidden_model(actor: Actor, entry: Entry) -> bool:
+    model = catalog.every_model().get((entry.after or {}).get(MODEL_ID, 0))
+    return model is not None and not knows(actor, model)
+
+
 def _describe_destinations(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
     if not delivery_admin.allows(actor):
         return [None] * len(entries)
@@ -121,7 +129,7 @@ def _describe_destinations(actor: Actor, entries: Sequence[Entry]) -> list[Chang
         Change(
             entry.action,
             links.get(entry.subject_id.removesuffix("/delivery"), _DELETED),
-            plain_changes(entry),
+            [] if _is_of_hidden_model(actor, entry) else plain_changes(entry),
         )
         for entry in entries
     ]

@@ -13,48 +13,10 @@ from myapp.core.jobs.queue import Job, LeaseLost, RunningJob
 from myapp.data.operations.choices import RenameChoice, rename_choice
 from myapp.data.operations.fields import ChangeField, change_field
 from myapp.forms.delivery.jobs import ATTEMPTS
+from tests.support.deliveries import Setup, add_guests
 from tests.support.forms import ANSWERS, STEPS, Respondent, add_form, submissions, submit
 from tests.support.smtp import mail_server
 from tests.support.website import website
-
-
-class Setup:
-    """A form, and its Delivery page as an admin uses it."""
-
-    def __init__(self, ws, **changes):
-        self.ws, self.form, self.admin = ws, add_form(ws, **changes), ws.web(ws.admin)
-        self.path = f"/forms/manage/{self.form['id']}/delivery"
-
-    @property
-    def page(self):
-        return self.admin.get(self.path).text
-
-    def add(self, **sent):
-        return self.admin.post(self.path, data=sent)
-
-    def press(self, action, **sent):
-        self.admin.post(re.search(f'action="([^"]+/{action})"', self.page)[1], data=sent)
-        self.ws.run_jobs()
-
-    def update(self, **changes):
-        return self.ws.call(self.ws.admin, "update-form", {"id": self.form["id"], **changes})
-
-    def route(self, **sent):
-        sent = {name.replace("_", "."): value for name, value in sent.items()}
-        data = {"version": self.update()["version"], **sent}
-        return self.admin.post(f"{self.path}/model?model=guests", data=data)
-
-    def guests(self, *opt_ins):
-        self.ws.run_jobs()
-        listed = self.ws.call(
-            self.ws.admin, "monark_list_records", {"key": "guests"}, opt_ins=opt_ins
-        )
-        return [record["data"] for record in listed["items"]]
-
-
-def add_guests(ws):
-    fields = [{"key": "title"}, {"key": "who", "personal": True}, {"key": "stay"}]
-    ws.call(ws.admin, "monark_create_model", {"key": "guests", "fields": fields})
 
 
 def test_no_tool_reads_or_changes_delivery(ws):

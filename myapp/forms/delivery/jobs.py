@@ -8,9 +8,10 @@ from myapp.core.errors import Conflict, DomainError, Unavailable
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.net.mail import MailError
 from myapp.core.net.outbound import OutboundError
+from myapp.data import catalog
 from myapp.forms.access import lock_form
 from myapp.forms.area import forms
-from myapp.forms.delivery import messages, records
+from myapp.forms.delivery import messages, readers, records, warnings
 from myapp.forms.models import Delivery, Destination, Submission
 
 # With the queue's growing pauses, this covers nearly six hours.
@@ -19,6 +20,11 @@ WIDENED = (
     "The form has been opened to more people since this delivery was set up. "
     "Approve that on its Delivery page."
 )
+HELD = (
+    "Submissions wait here, because people who may not read them could read their answers in the "
+    "model. Agree to that, or limit the model."
+)
+MAX_RESTARTED_AT_ONCE = 1000
 
 _OPENNESS = {"signed-in": 0, "password": 1, "token": 1, "public": 2}
 
@@ -38,6 +44,40 @@ def queue_deliveries(submission: Submission) -> None:
     db.session.flush()
     for delivery in deliveries:
         deliver.enqueue({"delivery": delivery.id})
+
+
+def restart(destination: Destination, status: str, delivery_id: str | None = None) -> int:
+    """Under the form's lock: queue one delivery of that status again, or the oldest, and count."""
+    waiting = select(Delivery.id).filter_by(destination_id=destination.id, status=status)
+    waiting = waiting.filter_by(id=delivery_id) if delivery_id else waiting
+    ids = db.session.scalars(waiting.order_by(Delivery.id).limit(MAX_RESTARTED_AT_ONCE)).all()
+    again = update(Delivery).where(Delivery.id.in_(ids)).values(status="pending", error=None)
+    db.session.execute(again)
+    for one in ids:
+        deliver.enqueue({"delivery": one})
+    return len(ids)
+
+
+def is_held(destination: Destination) -> bool:
+    model = catalog.model_by_id(int(destination.target)) if destination.kind == "record" else None
+    return bool(model and readers.awaiting_agreement(destination, model))
+
+
+def release(destination: Destination) -> None:
+    """Under the form's lock."""
+    if not is_held(destination):
+        restart(destination, "held")
+
+
+@forms.every(seconds=30)
+def release_held() -> None:
+    """A hold also ends when the model is limited, or when a role loses its grant."""
+    held = select(Delivery.id).filter_by(destination_id=Destination.id, status="held")
+    for destination in db.session.scalars(select(Destination).where(held.exists())).all():
+        if not is_held(destination):
+            with transaction():
+                lock_form(destination.form_id)
+                release(destination)
 
 
 @forms.job("forms.deliver", attempts=ATTEMPTS)
@@ -72,6 +112,12 @@ def _attempt(job: RunningJob, delivery: Delivery) -> None:
         messages.SENDERS[destination.kind](delivery)
         with transaction():
             _note(job, status="delivered", error=None)
+            job.finish()
+        return
+    if is_held(destination):
+        with transaction():
+            _note(job, status="held", error=None)
+            warnings.tell_admin(submission.form, destination, "held", HELD)
             job.finish()
         return
     form_id = submission.form_id

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 from myapp.accounts.actors import actor_for
 from myapp.core.db.transactions import transaction
-from myapp.core.errors import Conflict, Forbidden, Unauthenticated, choices
+from myapp.core.errors import Conflict, Forbidden, NotFound, Unauthenticated
 from myapp.core.files import StoredFile, delete_files, store_file
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.util import codec
@@ -76,23 +76,6 @@ def targets(destination: Destination, model: Model, questions: Questions) -> dic
     return found
 
 
-def gaps(destination: Destination, model: Model, questions: Questions) -> list[str]:
-    """Where the form has outgrown its delivery, though submissions still go through."""
-    found, left_out = [], []
-    for key, asked in questions.fields.items():
-        route = destination.routes.get(key)
-        target = model.by_column.get(route["column"]) if route else None
-        if target is None:
-            left_out.append(asked.label)
-            continue
-        known = target.choices
-        offered = asked.choices if known else ()
-        lacking = [one for one in offered if present_name(model, target, one) not in known]
-        if lacking:
-            found.append(f"{target.label} lacks {choices(lacking)}, so those answers fail.")
-    return [*found, f"Not delivered: {choices(left_out)}."] if left_out else found
-
-
 @contextmanager
 def copied_files(destination: Destination, submission: Submission) -> Iterator[dict[str, str]]:
     """The record gets files of its own, copied before the transaction so that no writer waits."""
@@ -117,7 +100,7 @@ def write(destination: Destination, submission: Submission, files: Mapping[str, 
         client = f"Form: {form.name}"
         actor = actor_for(destination.user_id, "automation", opt_ins=(DATA_PII,), client=client)
         access = access_model(actor, model_of(destination).key, "write")
-    except (Unauthenticated, Forbidden):
+    except (Unauthenticated, Forbidden, NotFound):
         raise Conflict("Whoever set this delivery up may no longer do so. Save it again.") from None
     answers = {**submission.answers, **files, REFERENCE.key: f"{form.name} #{submission.number}"}
     data = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select
 
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
@@ -16,14 +16,15 @@ from myapp.core.errors import Conflict, Invalid, NotFound
 from myapp.core.util import crypto
 from myapp.core.util.emails import normalize_email
 from myapp.data import catalog
-from myapp.data.access import access_model
+from myapp.data.access import access_model, find_model, known_model
 from myapp.data.catalog import Model
-from myapp.data.operations.fields import add_field
+from myapp.data.operations.fields import ChangeField, add_field, change_field
 from myapp.data.operations.models import create_model
+from myapp.data.operations.rules import store_limit
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Context, Field
 from myapp.forms.access import access_form, locked_form
-from myapp.forms.delivery import jobs, records
+from myapp.forms.delivery import jobs, readers, records, warnings
 from myapp.forms.delivery.messages import new_webhook_secret
 from myapp.forms.delivery.records import REFERENCE, Route
 from myapp.forms.models import DESTINATION, Delivery, Destination, Form, Submission
@@ -31,9 +32,11 @@ from myapp.forms.permissions import PII, delivery_admin, staff_only
 from myapp.forms.questions import Questions, free_variant
 
 MAX_DESTINATIONS = 20
-MAX_RETRIED_AT_ONCE = 1000
 # In place of a field's key: add a personal field for this question.
 NEW_FIELD = "+"
+
+# In an entry about a delivery to a model, which one. No question can have this key.
+MODEL_ID = "@model"
 
 _URL = Field("url", "Address", FIELD_TYPES["url"])
 
@@ -59,25 +62,46 @@ def access_destination(actor: Actor, destination_id: str) -> Destination:
     raise NotFound("There is no such delivery.")
 
 
-def title_of(destination: Destination) -> str:
+def model_for(actor: Actor, destination: Destination) -> Model | None:
+    return known_model(actor, int(destination.target)) if destination.kind == "record" else None
+
+
+def title_of(actor: Actor, destination: Destination) -> str:
     """A webhook goes by its host, since the rest of its address is often a secret."""
     if destination.kind == "record":
-        model = catalog.model_by_id(int(destination.target))
-        return model.name if model else "A deleted model"
+        model = model_for(actor, destination)
+        return model.name if model else "A model that is deleted, or not shared with you"
     is_url = destination.kind == "webhook"
     return str(urlsplit(destination.target).hostname) if is_url else destination.target
 
 
-def obstacle(form: Form, destination: Destination) -> str | None:
+def obstacle(actor: Actor, form: Form, destination: Destination) -> str | None:
     """Why the next submission would not be delivered, where that is known already."""
     if not jobs.covers(destination, form.access):
         return jobs.WIDENED
-    try:
-        if destination.kind == "record":
-            records.targets(destination, records.model_of(destination), Questions.of(form.steps))
-    except Conflict as error:
-        return error.message
-    return None
+    if destination.kind != "record":
+        return None
+    problem = warnings.mismatch(destination, Questions.of(form.steps))
+    if problem and not model_for(actor, destination):  # It may name the model's fields.
+        return "It cannot take these submissions."
+    return problem or (jobs.HELD if jobs.is_held(destination) else None)
+
+
+def risks(actor: Actor, form: Form, destination: Destination) -> list[str]:
+    model = model_for(actor, destination)
+    return warnings.risks(destination, model, Questions.of(form.steps)) if model else []
+
+
+@staff_only
+def consequences(actor: Actor, form: Form, earlier: Questions) -> list[str]:
+    """What to tell someone who has just changed the questions in the builder."""
+    told = [
+        f"Delivery to {title_of(actor, destination)}: {trouble}"
+        if delivery_admin.allows(actor) and model_for(actor, destination)
+        else "This affects a delivery of its submissions. Whoever set that up has been told."
+        for destination, trouble in warnings.caused_by_change(form, earlier)
+    ]
+    return list(dict.fromkeys(told))
 
 
 @delivery_admin
@@ -104,11 +128,12 @@ def add_webhook(actor: Actor, form_id: str, url: str) -> Destination:
 @delivery_admin
 @transaction()
 def deliver_to_new_model(actor: Actor, form_id: str, name: str) -> Destination:
-    """Make a model with a personal field for each question."""
+    """Make a model with a personal field for each question, for those who read submissions."""
     form = locked_form(actor, form_id)
     title = {"key": "submission", "label": "Submission"}
     about = f"A record for each submission of the form {form.name}."
     model = create_model(actor, {"name": name, "description": about, "fields": [title]})
+    store_limit(actor, find_model(actor, model.key), readers.submission_roles(actor))
     wanted = {key: Choice(NEW_FIELD) for key in Questions.of(form.steps).fields}
     return deliver_to_model(
         actor, form_id, model.key, {REFERENCE.key: Choice(title["key"]), **wanted}
@@ -118,9 +143,17 @@ def deliver_to_new_model(actor: Actor, form_id: str, name: str) -> Destination:
 @delivery_admin
 @transaction()
 def deliver_to_model(
-    actor: Actor, form_id: str, model_key: str, wanted: Mapping[str, Choice], version: int = 0
+    actor: Actor,
+    form_id: str,
+    model_key: str,
+    wanted: Mapping[str, Choice],
+    version: int = 0,
+    agreed: Collection[str] = (),
 ) -> Destination:
-    """Add or change the delivery to a model. `version` is the form's, as the admin saw it."""
+    """Add or change the delivery to a model. `version` is the form's, as the admin saw it.
+
+    `agreed` holds the keys of all the readers that they let read the answers.
+    """
     form = locked_form(actor, form_id)
     if version not in (0, form.version):
         raise Conflict("The form has been changed meanwhile. Check its questions, and save again.")
@@ -143,6 +176,11 @@ def deliver_to_model(
             problems[key] = f"{target.label} cannot hold this kind of answer."
         elif not (target.personal or asked is REFERENCE or choice.may_be_open):
             problems[key] = f"{target.label} is not personal. Allow that, or choose another field."
+        elif warnings.may_stay_empty(asked, target, questions):
+            problems[key] = (
+                f"{target.label} is required, and this question can be skipped. Make the question "
+                "required and always asked, or make the field optional."
+            )
         routes[key] = Route(column=target.column, allowed=[])
         if choice.may_be_open and not target.personal and asked is not REFERENCE:
             earlier = destination.routes.get(key, routes[key])
@@ -150,12 +188,49 @@ def deliver_to_model(
             routes[key]["allowed"] = sorted({*kept, records.wording(questions, key)})
     if problems:
         raise Invalid.of(problems)
-    _check_required_filled(model, [route["column"] for route in routes.values()])
+    if problem := warnings.unfilled(model, [route["column"] for route in routes.values()]):
+        raise Invalid(problem)
     before = _route_summary(destination)
     destination.routes = {**retired, **routes}
     destination.user_id, destination.access = actor.me, form.access
     _log(actor, destination, "form.delivery_changed", before, _route_summary(destination))
+    destination.readers = [key for key in destination.readers if key in agreed]
+    agree_to_readers(actor, destination.id, agreed)
     return destination
+
+
+@delivery_admin
+@transaction()
+def agree_to_readers(actor: Actor, destination_id: str, shown_keys: Collection[str]) -> None:
+    """Let the readers that the admin was shown read the answers, and send what was held."""
+    destination, model = _locked_with_model(actor, destination_id)
+    waiting = readers.awaiting_agreement(destination, model)
+    readers.agree(destination, model, shown_keys)
+    if names := [one.name for one in waiting if one.key in destination.readers]:
+        after = {**_named(actor, destination), "readers": names}
+        _log(actor, destination, "form.delivery_readers_agreed", None, after)
+    jobs.release(destination)
+
+
+@delivery_admin
+@transaction()
+def add_lacking_choices(actor: Actor, destination_id: str) -> int:
+    """Give the model's fields the choices that their questions offer, and retry what failed."""
+    destination, model = _locked_with_model(actor, destination_id)
+    questions = Questions.of(access_form(actor, destination.form_id).steps)
+    for target, lacking in warnings.lacking_choices(destination, model, questions):
+        change_field(actor, model.key, target.key, ChangeField(choices=[*target.choices, *lacking]))
+    return retry(actor, destination_id)
+
+
+def _locked_with_model(actor: Actor, destination_id: str) -> tuple[Destination, Model]:
+    destination = access_destination(actor, destination_id)
+    locked_form(actor, destination.form_id)
+    db.session.flush()
+    db.session.refresh(destination)
+    if model := model_for(actor, destination):
+        return destination, model
+    raise NotFound("Its model has been deleted, or is not shared with you.")
 
 
 @delivery_admin
@@ -175,7 +250,7 @@ def remove_destination(actor: Actor, destination_id: str) -> None:
     """What has not been delivered there yet never will be."""
     destination = access_destination(actor, destination_id)
     locked_form(actor, destination.form_id)
-    _log(actor, destination, "form.delivery_removed", _named(destination), None)
+    _log(actor, destination, "form.delivery_removed", _named(actor, destination), None)
     db.session.delete(destination)
 
 
@@ -185,22 +260,15 @@ def retry(actor: Actor, destination_id: str, delivery_id: str | None = None) -> 
     """Start one failed delivery again, or the oldest of a destination's, and count them."""
     destination = access_destination(actor, destination_id)
     locked_form(actor, destination.form_id)
-    failed = select(Delivery.id).filter_by(destination_id=destination.id, status="failed")
-    failed = failed.filter_by(id=delivery_id) if delivery_id else failed
-    ids = db.session.scalars(failed.order_by(Delivery.id).limit(MAX_RETRIED_AT_ONCE)).all()
-    again = update(Delivery).where(Delivery.id.in_(ids)).values(status="pending", error=None)
-    db.session.execute(again)
-    for one in ids:
-        jobs.deliver.enqueue({"delivery": one})
-    if ids:
-        after = {**_named(destination), "submissions": len(ids)}
+    if count := jobs.restart(destination, "failed", delivery_id):
+        after = {**_named(actor, destination), "submissions": count}
         _log(actor, destination, "form.delivery_retried", None, after)
-    return len(ids)
+    return count
 
 
 @delivery_admin
 def undelivered(actor: Actor, destination: Destination, status: str) -> tuple[int, Delivery | None]:
-    """How many are pending or failed, and the latest of them."""
+    """How many are pending, held or failed, and the latest of them."""
     query = select(Delivery).filter_by(destination_id=destination.id, status=status)
     total = db.session.execute(query.with_only_columns(func.count(Delivery.id))).scalar_one()
     return total, db.session.scalar(query.order_by(Delivery.id.desc()).limit(1)) if total else None
@@ -211,7 +279,9 @@ def needs_attention(actor: Actor, form: Form) -> bool:
     listed = destinations_of(actor, form.id)
     failed = select(Delivery.id).filter_by(status="failed").limit(1)
     return any(
-        obstacle(form, one) or db.session.scalar(failed.filter_by(destination_id=one.id))
+        obstacle(actor, form, one)
+        or risks(actor, form, one)
+        or db.session.scalar(failed.filter_by(destination_id=one.id))
         for one in listed
     )
 
@@ -243,7 +313,7 @@ def _add(actor: Actor, form: Form, kind: str, target: str, argument: str) -> Des
     )
     db.session.add(destination)
     db.session.flush()
-    _log(actor, destination, "form.delivery_added", None, _named(destination))
+    _log(actor, destination, "form.delivery_added", None, _named(actor, destination))
     return destination
 
 
@@ -255,14 +325,8 @@ def _new_field(actor: Actor, model_id: int, asked: Field) -> Field:
     return catalog.every_model()[model_id].field(key, asked.key)
 
 
-def _check_required_filled(model: Model, columns: Collection[str]) -> None:
-    for field in model.fields:
-        if field.required and field.default is None and field.column not in columns:
-            raise Invalid(f"{model.name} requires {field.label}. Choose what goes into it.")
-
-
-def _named(destination: Destination) -> dict[str, Any]:
-    return {destination.kind: title_of(destination)}
+def _named(actor: Actor, destination: Destination) -> dict[str, Any]:
+    return {destination.kind: title_of(actor, destination)}
 
 
 def _route_summary(destination: Destination) -> dict[str, Any]:
@@ -282,4 +346,7 @@ def _log(
     after: dict[str, Any] | None,
 ) -> None:
     subject = f"{destination.form_id}/delivery"
+    if destination.kind == "record":  # The same on both sides, so it is not shown.
+        model = {MODEL_ID: int(destination.target)}
+        before, after = (before or {}) | model, (after or {}) | model
     activity.record(actor, Entry(action, DESTINATION, subject, before, after))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -26,6 +27,9 @@ from myapp.forms.questions import Questions
 from myapp.forms.schemas import ById, ListSubmissions, SubmissionDetail, SubmissionInfo, Submissions
 
 MAX_ERASED_AT_ONCE = 500
+
+# A question's key and label. An answer stands only under the label that it was given to.
+_Wording = tuple[str, str]
 
 
 @forms.tool("list-submissions", label="List a form's submissions")
@@ -83,10 +87,12 @@ def submission_table(actor: Actor, form_id: str) -> tuple[list[str], Iterator[li
     so_far = select(Submission).filter_by(form_id=form.id)
     rows = every_row(so_far.where(Submission.number <= form.last_number), Submission.number)
 
+    asked_at = cache(partial(questions_at, form.id))
+
     def lines() -> Iterator[list[Cell]]:
         while batch := list(islice(rows, BATCH_ROWS)):
             for info in presenting.submissions(batch, with_answers=with_answers):
-                yield _line(info, columns)
+                yield _line(info, columns, asked_at(info.version))
 
     return header, lines()
 
@@ -108,22 +114,25 @@ def erase_submissions(actor: Actor, form_id: str, ids: Collection[str]) -> int:
     return len(erased)
 
 
-def _columns(form: Form) -> dict[str, str]:
-    """Labels by key: today's questions, then those that only earlier versions asked."""
+def _columns(form: Form) -> dict[_Wording, str]:
+    """Headings: today's questions, then each other wording that was answered, the latest first."""
     answered = select(FormVersion.steps).filter_by(form_id=form.id, is_answered=True)
-    labels: dict[str, str] = {}
-    for steps in (form.steps, *db.session.scalars(answered.order_by(FormVersion.version.desc()))):
-        for key, asked in Questions.of(steps).fields.items():
-            labels.setdefault(key, asked.label)
-    uses = Counter(labels.values())
-    return {key: f"{text} ({key})" if uses[text] > 1 else text for key, text in labels.items()}
+    versions = (form.steps, *db.session.scalars(answered.order_by(FormVersion.version.desc())))
+    wordings = dict.fromkeys(
+        (key, asked.label)
+        for steps in versions
+        for key, asked in Questions.of(steps).fields.items()
+    )
+    uses = Counter(label for _, label in wordings)
+    return {(key, text): f"{text} ({key})" if uses[text] > 1 else text for key, text in wordings}
 
 
-def _line(info: SubmissionInfo, keys: Collection[str]) -> list[Cell]:
+def _line(info: SubmissionInfo, columns: Collection[_Wording], asked: Questions) -> list[Cell]:
     line: list[Cell] = [info.number, info.created_at, info.version]
     if info.answers is not None:
         line += [info.submitter.name, info.submitter.email] if info.submitter else [None, None]
-        line += [_cell(info.answers.get(key)) for key in keys]
+        answers = {(key, one.label): info.answers.get(key) for key, one in asked.fields.items()}
+        line += [_cell(answers.get(wording)) for wording in columns]
     return line
 
 

@@ -8,13 +8,12 @@ from myapp.core.net.mail import mail_is_set_up
 from myapp.core.util import crypto
 from myapp.core.web.forms import CORRECTABLE, flashing_refusals
 from myapp.core.web.responses import redirect_to_next
-from myapp.data import catalog
-from myapp.data.access import access_model, access_to
+from myapp.data.access import access_model, access_to, known_models
 from myapp.data.catalog import Model
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.forms.access import access_form
 from myapp.forms.area import forms
-from myapp.forms.delivery import jobs, records
+from myapp.forms.delivery import jobs, readers, records, warnings
 from myapp.forms.delivery.records import REFERENCE
 from myapp.forms.forms.settings import DestinationForm
 from myapp.forms.models import Destination, Form
@@ -52,7 +51,7 @@ def delivery(actor: Actor, form_id: str) -> ResponseReturnValue:
         "forms/delivery.html",
         **frame(actor, subject),
         listed=[_standing(actor, subject, row) for row in listed],
-        models=[one for one in catalog.models().values() if access_to(actor, one).may("write")],
+        models=[one for one in known_models(actor).values() if access_to(actor, one).may("write")],
         may_add_model=actor.can(MANAGE_SCHEMA),
         mail_is_set_up=mail_is_set_up(),
     )
@@ -71,9 +70,9 @@ def deliver_to_model(actor: Actor, form_id: str) -> ResponseReturnValue:
             for key in sources
             if (field := request.form.get(f"field.{key}"))
         }
-        version = request.form.get("version", -1, type=int)
+        version, agreed = request.form.get("version", -1, type=int), request.form.getlist("readers")
         try:
-            destinations.deliver_to_model(actor, form_id, model.key, wanted, version)
+            destinations.deliver_to_model(actor, form_id, model.key, wanted, version, agreed)
         except CORRECTABLE as error:
             placed = error.fields and error.fields.keys() <= sources.keys()
             problems = error.fields if placed else {"": error.message}
@@ -84,6 +83,7 @@ def deliver_to_model(actor: Actor, form_id: str) -> ResponseReturnValue:
         listed = destinations.destinations_of(actor, form_id)
         saved = [row for row in listed if (row.kind, row.target) == ("record", str(model.id))]
         wanted = _saved(saved[0], model, questions) if saved else _guessed(actor, model, questions)
+        agreed = saved[0].readers if saved else []
     page = render_template(
         "forms/routes.html",
         subject=subject,
@@ -92,6 +92,8 @@ def deliver_to_model(actor: Actor, form_id: str) -> ResponseReturnValue:
         reference=REFERENCE,
         wanted=wanted,
         problems=problems,
+        outsiders=readers.outsiders(model),
+        agreed=agreed,
         fits=records.fits,
         new_field=NEW_FIELD if actor.can(MANAGE_SCHEMA) else None,
     )
@@ -108,7 +110,9 @@ def webhook(actor: Actor, destination_id: str) -> ResponseReturnValue:
     return render_template("forms/webhook.html", subject=subject, url=row.target, secret=secret)
 
 
-@forms.post("/forms/manage/destinations/<destination_id>/<any(retry, approve, remove):action>")
+@forms.post(
+    "/forms/manage/destinations/<destination_id>/<any(retry, approve, agree, choices, remove):action>"
+)
 @delivery_admin
 def change_destination(actor: Actor, destination_id: str, action: str) -> ResponseReturnValue:
     form_id = destinations.access_destination(actor, destination_id).form_id
@@ -116,6 +120,11 @@ def change_destination(actor: Actor, destination_id: str, action: str) -> Respon
         if action == "retry":
             count = destinations.retry(actor, destination_id, request.form.get("delivery"))
             flash(f"Trying {count:,} again.")
+        elif action == "agree":
+            destinations.agree_to_readers(actor, destination_id, request.form.getlist("readers"))
+        elif action == "choices":
+            count = destinations.add_lacking_choices(actor, destination_id)
+            flash("The choices are added." + (f" Trying {count:,} again." if count else ""))
         elif action == "approve":
             destinations.approve_access(actor, destination_id, request.form.get("access", ""))
         else:
@@ -124,13 +133,18 @@ def change_destination(actor: Actor, destination_id: str, action: str) -> Respon
 
 
 def _standing(actor: Actor, subject: Form, row: Destination) -> dict[str, object]:
-    model = catalog.model_by_id(int(row.target)) if row.kind == "record" else None
+    model, questions = destinations.model_for(actor, row), Questions.of(subject.steps)
     return {
         "row": row,
         "model": model,
-        "title": destinations.title_of(row),
-        "obstacle": destinations.obstacle(subject, row),
-        "gaps": records.gaps(row, model, Questions.of(subject.steps)) if model else [],
+        "title": destinations.title_of(actor, row),
+        "obstacle": destinations.obstacle(actor, subject, row),
+        "risks": destinations.risks(actor, subject, row),
+        "lacks_choices": model and any(warnings.lacking_choices(row, model, questions)),
+        "left_out": warnings.left_out(row, model, questions) if model else [],
+        "exposed": readers.exposed(row, model) if model else [],
+        "awaiting": readers.awaiting_agreement(row, model) if model else [],
+        "held": destinations.undelivered(actor, row, "held"),
         "is_covered": jobs.covers(row, subject.access),
         "pending": destinations.undelivered(actor, row, "pending"),
         "failed": destinations.undelivered(actor, row, "failed"),

@@ -70,6 +70,7 @@ def build(actor: Actor, form_id: str) -> ResponseReturnValue:
     if request.method == "GET":
         builder = Builder.of(Questions.of(subject.steps))
     elif (builder := Builder.from_page(request.form)).is_sound:
+        earlier = Questions.of(subject.steps)
         try:
             managing.update_form(actor, {"id": form_id, "version": version, "steps": builder.steps})
         except CORRECTABLE as error:
@@ -79,6 +80,8 @@ def build(actor: Actor, form_id: str) -> ResponseReturnValue:
                 version = subject.version
         else:
             flash("Questions saved.")
+            for warning in destinations.consequences(actor, subject, earlier):
+                flash(warning, "danger")
             return redirect(url_for(".build", form_id=form_id))
     builder.unfold_problems()
     page = render_template(

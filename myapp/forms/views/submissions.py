@@ -65,7 +65,7 @@ def submission(actor: Actor, submission_id: str) -> ResponseReturnValue:
         files={file.field: file for file in detail.files or ()},
         deliveries=destinations.deliveries_of(actor, row) if may_deliver else (),
         has_failed=bool(destinations.with_failed_delivery(actor, [row.id])),
-        title_of=destinations.title_of,
+        title_of=partial(destinations.title_of, actor),
     )
 
 
