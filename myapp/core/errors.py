@@ -1,7 +1,9 @@
 """The few ways an operation can refuse. Each door turns them into its own kind of answer."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+
+from myapp.core.util.wording import for_people
 
 MAX_LISTED_CHOICES = 60
 
@@ -19,6 +21,19 @@ class DomainError(Exception):
         self.message = message
         self.fields = dict(fields or {})
 
+    @classmethod
+    def at(cls, field: str, problem: str) -> Self:
+        return cls.of({field: problem})
+
+    @classmethod
+    def of(cls, problems: Mapping[str, str]) -> Self:
+        message = " ".join(f"{field}: {problem}" for field, problem in problems.items())
+        return cls(message, fields=problems)
+
+    def for_people(self) -> str:
+        """What a page says. `message` is for agents, who need the arguments' names and the ids."""
+        return for_people(self.message)
+
     def as_json(self) -> dict[str, Any]:
         error: dict[str, Any] = {"code": self.code, "message": self.message}
         if self.fields:
@@ -31,15 +46,6 @@ class DomainError(Exception):
 
 class Invalid(DomainError):
     code, status = "invalid", 400
-
-    @classmethod
-    def at(cls, field: str, problem: str) -> "Invalid":
-        return cls.of({field: problem})
-
-    @classmethod
-    def of(cls, problems: Mapping[str, str]) -> "Invalid":
-        message = " ".join(f"{field}: {problem}" for field, problem in problems.items())
-        return cls(message, fields=problems)
 
 
 class Unauthenticated(DomainError):

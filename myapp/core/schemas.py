@@ -1,5 +1,6 @@
 """The base classes of every operation's input and output."""
 
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,12 +14,36 @@ from pydantic_core import ErrorDetails
 
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.util import codec
+from myapp.core.util.wording import NO_SUCH_ARGUMENT, NOT_A_CHOICE, NOT_VALID, REQUIRED, broken_rule
 
 T = TypeVar("T")
 
 MAX_PROBLEMS = 20
 # Pydantic describes all of them or none, at nearly a kilobyte each.
 _MAX_DESCRIBED = 20_000
+# By Pydantic's type of error: JSON Schema's keyword for it, and where Pydantic puts the limit.
+_KEYWORDS = {
+    "string_too_short": ("minLength", "min_length"),
+    "string_too_long": ("maxLength", "max_length"),
+    "string_pattern_mismatch": ("pattern", "pattern"),
+    "too_short": ("minItems", "min_length"),
+    "too_long": ("maxItems", "max_length"),
+    "greater_than": ("exclusiveMinimum", "gt"),
+    "greater_than_equal": ("minimum", "ge"),
+    "less_than": ("exclusiveMaximum", "lt"),
+    "less_than_equal": ("maximum", "le"),
+}
+# By the first word of the other types, such as `int_parsing`.
+_JSON_TYPES = {
+    "string": "string",
+    "int": "integer",
+    "bool": "boolean",
+    "dict": "object",
+    "date": "date",
+    "datetime": "date-time",
+    **dict.fromkeys(("float", "decimal", "finite"), "number"),
+    **dict.fromkeys(("list", "tuple", "set"), "array"),
+}
 
 
 class Input(BaseModel):
@@ -87,7 +112,7 @@ def one_of(valid: Collection[str]) -> AfterValidator:
 
     def check(text: str) -> str:
         if text not in valid:
-            raise ValueError(f"{quoted(text)} is not one of the choices. Valid: {choices(valid)}.")
+            raise ValueError(f"{quoted(text)} is not a choice. Valid: {choices(valid)}.")
         return text
 
     return AfterValidator(check)
@@ -234,7 +259,7 @@ def _longest(item: Any, metadata: list[Any]) -> AtMost | None:
 def _problem(model: type[BaseModel], detail: ErrorDetails) -> tuple[str, str]:
     path = ".".join(str(part) for part in detail["loc"]) or "arguments"
     if detail["type"] == "missing":
-        return path, "This is required."
+        return path, REQUIRED
     if detail["type"] in ("model_type", "dict_type") and isinstance(text := detail["input"], str):
         try:
             if text.lstrip().startswith(("{", "[")):
@@ -247,6 +272,20 @@ def _problem(model: type[BaseModel], detail: ErrorDetails) -> tuple[str, str]:
             if shape := _shapes(model).get(str(part)):
                 model = next((kind for kind in (shape.item, shape.kind) if _is_model(kind)), model)
         valid = (field.alias or name for name, field in model.model_fields.items())
-        problem = "There is no such argument." if unknown else "This must be an object."
+        problem = NO_SUCH_ARGUMENT if unknown else broken_rule("type", "object")
         return path, f"{problem} Valid arguments: {choices(valid)}."
-    return path, detail["msg"].removeprefix("Value error, ").rstrip(".") + "."
+    return path, _in_our_words(detail)
+
+
+def _in_our_words(detail: ErrorDetails) -> str:
+    kind, facts = detail["type"], detail.get("ctx", {})
+    if kind == "value_error":  # One of our own validators.
+        return str(facts["error"]).rstrip(".") + "."
+    if kind in ("literal_error", "enum"):
+        valid = [one.strip("'") for one in re.split(", | or ", facts["expected"])]
+        return f"{NOT_A_CHOICE} Valid: {choices(valid)}."
+    if kind in _KEYWORDS:
+        keyword, limit = _KEYWORDS[kind]
+        return broken_rule(keyword, facts[limit])
+    json_type = _JSON_TYPES.get(kind.partition("_")[0])
+    return broken_rule("type", json_type) if json_type else NOT_VALID

@@ -156,14 +156,18 @@ def _needs_pii(field: Field) -> Forbidden:
 def _keeping_unique(access: ModelAccess, values: Columns) -> Iterator[None]:
     """Name the field that clashes. The index has the last word, where two writes race."""
     table = access.model.table
-    unique = {field.column: f"data.{field.key}" for field in access.model.fields if field.unique}
-    for column, argument in (unique | {"slug": "slug"}).items():
+    unique = {
+        field.column: (f"data.{field.key}", field.label)
+        for field in access.model.fields
+        if field.unique
+    }
+    for column, (argument, label) in (unique | {"slug": ("slug", "Slug")}).items():
         if values.get(column) is not None:
             same = select(table.c.id).where(
                 table.c[column] == values[column], table.c.deleted_at.is_(None)
             )
             if db.session.scalar(same.limit(1)) is not None:
-                raise Conflict(f"{argument}: {TAKEN}", fields={argument: TAKEN})
+                raise Conflict.at(argument, f"{label} must be unique, and that value is taken.")
     try:
         yield
     except IntegrityError:

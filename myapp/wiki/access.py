@@ -38,7 +38,7 @@ def find_page(
     if page and in_trash in (None, page.deleted_at is not None):
         return page
     problem = f"There is no page {quoted(page_id)}{' in the trash' if in_trash else ''}."
-    raise NotFound(f"{argument}: {problem}" if argument else problem)
+    raise NotFound.at(argument, problem) if argument else NotFound(problem)
 
 
 def locked_page(actor: Actor, page_id: str, *, in_trash: bool | None = False) -> WikiPage:

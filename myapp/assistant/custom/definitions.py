@@ -7,12 +7,13 @@ from functools import cached_property
 from itertools import count, islice
 from typing import Any
 
-from myapp.core.errors import DomainError, Invalid
+from myapp.core.errors import DomainError, Invalid, choices
 from myapp.core.json_schema import Schema, flatten
 from myapp.core.llm.messages import MAX_TOOL_NAME, NOT_IN_TOOL_NAMES
 from myapp.core.schemas import MAX_PROBLEMS
 from myapp.core.util import codec
 from myapp.core.util.ids import digest
+from myapp.core.util.wording import NO_SUCH_ARGUMENT, NOT_A_CHOICE, REQUIRED, broken_rule
 
 # References can loop, or multiply. Past these, a part is shown as a bare object.
 _MAX_DEPTH, _MAX_PARTS = 12, 2000
@@ -51,13 +52,7 @@ class Definition:
         except (Unresolvable, RecursionError):
             raise Invalid("The tool's schema refers to something that it does not hold.") from None
         if errors:
-            paths = (".".join(map(str, error.absolute_path)) or "arguments" for error in errors)
-            raise Invalid.of(
-                {
-                    path: f"{error.message[-300:]}."
-                    for path, error in zip(paths, errors, strict=True)
-                }
-            )
+            raise Invalid.of(dict(pair for error in errors for pair in _problems(error)))
         return meant
 
     def _as_meant(self, arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -81,6 +76,28 @@ class Definition:
         kind = validators.validator_for(self.schema, default=Draft202012Validator)
         # An empty registry, or a `$ref` to an address would be fetched.
         return kind(self.schema, registry=Registry())
+
+
+def _problems(error: Any) -> Iterator[tuple[str, str]]:
+    """One of jsonschema's errors, by argument, in the words that our own tools use."""
+    keyword, rule, path = error.validator, error.validator_value, [*map(str, error.absolute_path)]
+    here = ".".join(path) or "arguments"
+    if keyword == "required":
+        for name in rule:
+            if name not in error.instance:
+                yield ".".join([*path, name]), REQUIRED
+    elif keyword == "additionalProperties":
+        valid = error.schema.get("properties", {})
+        for name in islice((name for name in error.instance if name not in valid), MAX_PROBLEMS):
+            yield ".".join([*path, name]), f"{NO_SUCH_ARGUMENT} Valid arguments: {choices(valid)}."
+    elif keyword in ("enum", "const"):
+        valid = rule if keyword == "enum" else [rule]
+        texts = (one if isinstance(one, str) else codec.dumps(one) for one in valid)
+        yield here, f"{NOT_A_CHOICE} Valid: {choices(texts)}."
+    elif error.context:  # No branch of a union fits, and the flat schema offers the first.
+        yield from _problems(error.context[0])
+    else:
+        yield here, broken_rule(keyword, rule)
 
 
 def offered_name(server: str, tool: str) -> str:

@@ -107,7 +107,7 @@ def _act(actor: Actor, automation: Automation | None) -> ResponseReturnValue:
                     url_for(".edit", automation_id=saved_id, node=draft.selected or None)
                 )
     except CORRECTABLE as error:
-        editing.refusal, editing.status = error.message, error.status
+        editing.refusal, editing.status = error.for_people(), error.status
         if isinstance(error, Conflict) and automation:
             editing.refusal = (
                 "Someone else has changed this meanwhile. Save again to replace their version."

@@ -5,7 +5,8 @@ import re
 import secrets
 import time
 
-_ID = re.compile(r"[a-z]{1,8}_(?:[0-9]+_)?[0-9a-f]{16,}")
+ID_PATTERN = r"[a-z]{1,8}_(?:[0-9]+_)?[0-9a-f]{16,}"
+_ID = re.compile(ID_PATTERN)
 
 
 def new_id(prefix: str) -> str:

@@ -40,19 +40,26 @@ def init_error_pages(app: Flask) -> None:
 
 
 def wants_json() -> bool:
-    return (
-        request.path.startswith(("/api/", "/.well-known/"))
-        or request.path.rstrip("/") == settings().mcp_route
-        or request.is_json
-        or "X-CSRFToken" in request.headers  # Our own scripts send it with every request.
-    )
+    return _is_for_programs() or request.is_json or _is_from_our_scripts()
+
+
+def _is_for_programs() -> bool:
+    path = request.path
+    return path.startswith(("/api/", "/.well-known/")) or path.rstrip("/") == settings().mcp_route
+
+
+def _is_from_our_scripts() -> bool:
+    return "X-CSRFToken" in request.headers  # They send it with every request.
 
 
 def refusal_response(error: DomainError) -> Response:
     if isinstance(error, Forbidden) and not error.logged:
         activity.note_denial(current_actor(), f"{request.method} {request.url_rule}", error)
     if wants_json():
-        response: Response = json_response(error.as_json(), error.status)
+        body = error.as_json()
+        if _is_from_our_scripts() and not _is_for_programs():  # They show it as it is.
+            body["error"]["message"] = error.for_people()
+        response: Response = json_response(body, error.status)
     elif isinstance(error, Outage):
         # Not `render_template`, which would look up who is asking.
         page = current_app.jinja_env.get_template("outage.html").render(
@@ -66,7 +73,7 @@ def refusal_response(error: DomainError) -> Response:
         here = request.script_root + request.full_path.rstrip("?")
         return redirect(url_for("account.login", next=here if request.method == "GET" else None))
     else:
-        response = _page(error.status, error.message)
+        response = _page(error.status, error.for_people())
     response.headers.update(error.headers())
     return response
 

@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_snake
 from wtforms import Field, widgets
 
 from myapp.core.errors import Conflict, Invalid, RateLimited, TooLarge, Unavailable, quoted
+from myapp.core.util.wording import FormMessages, for_people
 from myapp.core.web.baseline import Baseline, is_stale
 
 # What a person can put right, or try again, without leaving the form.
@@ -32,6 +33,9 @@ class Form(FlaskForm):  # type: ignore[misc]
 
     class Meta:
         csrf = False  # The app checks every POST, and the `form` macro adds the token.
+
+        def get_translations(self, form: "Form") -> FormMessages:
+            return FormMessages()
 
     refusal_status = 400
     # False where its starting values are only suggestions, or it has its own way of merging.
@@ -75,14 +79,14 @@ class Form(FlaskForm):  # type: ignore[misc]
         except CORRECTABLE as error:
             self.refusal_status = error.status
             if not error.fields:
-                self.form_errors.append(error.message)
+                self.form_errors.append(error.for_people())
             for path, problem in error.fields.items():
                 name = path.removeprefix("data.").partition(".")[0]
                 field = self._fields.get(name) or self._fields.get(to_snake(name))
                 if field is None:
-                    self.form_errors.append(f"{path}: {problem}")
+                    self.form_errors.append(for_people(f"{path}: {problem}"))
                 else:
-                    field.errors = [*field.errors, problem]
+                    field.errors = [*field.errors, for_people(problem)]
 
     @property
     def response_status(self) -> int:
@@ -104,4 +108,4 @@ def flashing_refusals() -> Iterator[None]:
     try:
         yield
     except CORRECTABLE as error:
-        flash(" ".join(error.fields.values()) or error.message, "danger")
+        flash(error.for_people(), "danger")

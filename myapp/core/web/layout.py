@@ -20,6 +20,7 @@ from myapp.core.util.diffs import line_diff
 from myapp.core.util.folders import STATIC
 from myapp.core.util.formats import Formats
 from myapp.core.util.markdown import render_markdown
+from myapp.core.util.wording import argument_label, for_people
 from myapp.core.web.session import current_actor
 from myapp.core.web.urls import app_path
 
@@ -57,6 +58,8 @@ def init_layout(app: Flask) -> None:
         initials=_initials,
         markdown=render_markdown,
         highlighted=highlighted,
+        for_people=for_people,
+        argument_label=argument_label,
     )
     app.context_processor(_viewer)
 

@@ -89,7 +89,7 @@ class ValuesForm(Form):
                 yield
         except (Forbidden, NotFound) as error:
             self.refusal_status = error.status
-            self.form_errors.append(error.message)
+            self.form_errors.append(error.for_people())
 
     def _add(self, field: Field, shown: Any) -> None:
         kind = field.type

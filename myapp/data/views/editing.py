@@ -13,6 +13,7 @@ from myapp.core.actor import Actor
 from myapp.core.errors import DomainError
 from myapp.core.guards import requires
 from myapp.core.util.text import counted
+from myapp.core.util.wording import for_people
 from myapp.core.web.responses import json_response, redirect_to_next
 from myapp.data.access import ModelAccess, access_model, access_record
 from myapp.data.area import data
@@ -110,6 +111,6 @@ def _selected() -> list[str]:
 
 
 def _cause(error: DomainError) -> str:
-    """A batch's refusal without the name of its part, such as `update.3`, which no person sent."""
-    cause = " ".join(error.fields.values()) or error.message.split(": ", 1)[-1]
+    """A batch's refusal without the number of its part, which no person sent."""
+    cause = for_people(" ".join(error.fields.values()) or error.message.split(": ", 1)[-1])
     return f"{cause} No record was changed."

@@ -129,7 +129,7 @@ def _take_files(actor: Actor, sitting: Sitting, form: AnswerForm) -> None:
                     actor, sitting, upload.stream, upload.filename or "", client_address()
                 )
             except CORRECTABLE as error:
-                form[key].errors = [error.message]
+                form[key].errors = [error.for_people()]
         elif held.get(key) and file is None:
             form[key].errors = ["A file is kept for only a day. Choose it again."]
         form[key].data = file and file.id
