@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -45,6 +45,13 @@ class Reference:
         operands = [self.head, *(one for _, arguments in self.filters for one in arguments)]
         return [operand for operand in operands if isinstance(operand, Path)]
 
+    def __str__(self) -> str:
+        filters = (
+            f" | {name}{': ' if arguments else ''}{', '.join(map(_written, arguments))}"
+            for name, arguments in self.filters
+        )
+        return f"{{{{ {_written(self.head)}{''.join(filters)} }}}}"
+
 
 def is_template(value: object) -> bool:
     return isinstance(value, str) and "{{" in value
@@ -71,6 +78,16 @@ def _parse(text: str) -> tuple[str | Reference, ...]:
 
 def references_in(text: str) -> list[Reference]:
     return [part for part in parse(text) if isinstance(part, Reference)]
+
+
+def with_references(text: str, change: Callable[[Reference], Reference]) -> str:
+    """The text with its references changed. Those that stay the same stay as they were written."""
+
+    def changed(match: re.Match[str]) -> str:
+        after = change(before := _reference(match[1]))
+        return match[0] if after == before else str(after)
+
+    return _REFERENCE.sub(changed, text)
 
 
 def lone_path(value: object) -> Path | None:
@@ -118,6 +135,15 @@ def _operand(source: str, position: int) -> tuple[Any, int]:
         rest = (key or _unquoted(index) for key, index in re.findall(_SEGMENT, match["rest"]))
         return Path((match["root"], *rest)), match.end()
     return _unquoted(match["text"]) if match["text"] else codec.loads(match["json"]), match.end()
+
+
+def _written(operand: Any) -> str:
+    if not isinstance(operand, Path):
+        return codec.dumps(operand)
+    root, *rest = operand.keys
+    return root + "".join(
+        f".{key}" if re.fullmatch(r"[\w-]+", key) else f"[{codec.dumps(key)}]" for key in rest
+    )
 
 
 def _unquoted(text: str) -> str:

@@ -53,6 +53,8 @@ class SavedView:
     state: ListRecords
     # The labels of archived fields that it would filter on.
     filters_left_out: list[str]
+    # And of those that it would sort by.
+    sorts_left_out: list[str]
 
 
 @requires(READ_SCHEMA, READ)
@@ -117,6 +119,10 @@ def may_share(access: ModelAccess) -> bool:
     return access.may("write") or access.actor.can(MANAGE_SCHEMA)
 
 
+def is_offered(access: ModelAccess, row: SavedViewRow) -> bool:
+    return (row.shared or row.owner_id == access.actor.me) and _as_seen(access, row) is not None
+
+
 def _apply(access: ModelAccess, row: SavedViewRow, settings: ViewSettings) -> None:
     if settings.shared and not may_share(access):
         raise Forbidden("Only those who may change this model's records can share a view of it.")
@@ -150,6 +156,7 @@ def _as_seen(access: ModelAccess, row: SavedViewRow) -> SavedView | None:
     if not all(access.sees(field) for field, _ in conditions):
         return None
     usable = {name: f for name, f in by_column.items() if access.sees(f) and not f.archived}
+    sorted_by = [by_column[name] for name, _ in state["sort"]]
     arguments = {
         "key": access.model.key,
         "filter": [part | {"field": field.key} for field, part in conditions if not field.archived],
@@ -164,6 +171,7 @@ def _as_seen(access: ModelAccess, row: SavedViewRow) -> SavedView | None:
         editable=row.owner_id == access.actor.me or access.actor.can(MANAGE_SCHEMA),
         state=ListRecords.parse(arguments),
         filters_left_out=[field.label for field, _ in conditions if field.archived],
+        sorts_left_out=[field.label for field in sorted_by if field.archived],
     )
 
 

@@ -1,3 +1,3 @@
-from myapp.forms.delivery import jobs
+from myapp.forms.delivery import dependents, jobs
 
-__all__ = ["jobs"]
+__all__ = ["dependents", "jobs"]

@@ -1,30 +1,34 @@
-"""A field's pages name the automations that a rename would break."""
-
-import re
+"""Renamed keys and choices carry over into graphs. What cannot is named first."""
 
 import pytest
 
-from tests.support.deals import make_model
-from tests.support.graphs import MANUAL, create, node, on, save
+from tests.support.deals import add_record, make_model, titles
+from tests.support.fields import FieldPages, accepted, left_behind, listed_dependents
+from tests.support.graphs import MANUAL, create, node, on, save, start
 
-pytestmark = pytest.mark.one_database
-
-STAGE = "/data/deals/settings/fields/stage"
 IS_WON = node("won", "condition", left="{{ trigger.record.data.stage }}", op="eq", right="Won")
 NOTE = node("note", "notify", message='{{ trigger.record.data["stage"] }}')
 FIND = node("find", "monark_list_records", key="deals")
 
 
-def listed(ws, path, user=None):
-    notice = re.search(r'(?s)id="dependents".*?</div>', ws.web(user or ws.admin).get(path).text)
-    items = re.findall(r"(?s)<li>(.*?)</li>", notice[0] if notice else "")
-    return sorted(" ".join(re.sub("<.*?>", "", item).split()) for item in items)
-
-
-def test_those_that_name_the_field_or_a_choice_are_listed(ws):
+@pytest.fixture
+def stage(ws):
     make_model(ws)
+    return FieldPages(ws, "stage")
+
+
+def read(ws, automation):
+    return ws.call(ws.admin, "automation_get", {"id": automation})
+
+
+def configs(ws, automation):
+    return {one["id"]: one["config"] for one in read(ws, automation)["graph"]["nodes"]}
+
+
+@pytest.mark.one_database
+def test_those_that_name_the_field_are_listed(ws, stage):
     make_model(ws, "leads")
-    assert listed(ws, STAGE) == []
+    assert stage.used_by() == []
     for name, nodes in {
         "Condition": (on("record.updated", model="deals"), IS_WON),
         "Any model": (on("record.created"), NOTE),
@@ -35,14 +39,126 @@ def test_those_that_name_the_field_or_a_choice_are_listed(ws):
         "Other model": (on("record.updated", model="leads"), IS_WON),
     }.items():
         save(ws, *nodes, name=name)
+    names = ["Any model", "Condition", "Sort", "Watch", "Write"]
+    assert stage.used_by() == [f"Automation: {name}" for name in names]
 
-    assert listed(ws, STAGE) == ["Any model", "Condition (won)", "Sort", "Watch", "Write (lead)"]
-    assert listed(ws, f"{STAGE}/choices") == ["Condition (won)", "Write (lead)"]
+
+def test_an_automation_goes_on_working_as_its_owner_after_renames(ws, stage):
+    make_model(ws, "tasks", [{"key": "name"}, {"key": "stage"}])
+    task = create(
+        "add",
+        name="{{trigger.record.title}} is {{ trigger.record.data.stage | upcase }}",
+        stage="won",
+    )
+    watch = on("record.updated", model="deals", changed=["stage"])
+    automation = save(ws, watch, IS_WON, task, name="Bonus", enabled=True)
+    ws.set_role("builder", "data-models.manage-schema")
+    builder = FieldPages(ws, "stage", user=ws.add_user("builder", ["builder"]))
+    assert builder.used_by() == ["Automation: An automation that you may not open"]
+
+    assert builder.rename_choice("won", "signed").status_code == 302
+    assert builder.save(key="phase", label="Phase").status_code == 302
+    deal = add_record(ws, name="Acme")
+    ws.call(ws.admin, "monark_update_record", {"id": deal["id"], "data": {"phase": "signed"}})
+    ws.run_jobs()
+    assert titles(ws, ws.admin, "tasks", filter=[{"field": "stage", "value": "won"}]) == [
+        "Acme is SIGNED"
+    ]
+    assert read(ws, automation)["runsAs"] == ws.admin.name
 
 
-def test_one_that_the_person_may_not_see_is_listed_without_its_name(ws):
-    make_model(ws)
-    save(ws, on("record.updated", model="deals"), IS_WON, name="Bonus")
-    ws.set_role("builder", "data-models.read-schema", "data-models.manage-schema")
-    builder = ws.add_user("builder", ["builder"])
-    assert listed(ws, f"{STAGE}/choices", builder) == ["An automation that you may not open (won)"]
+@pytest.mark.one_database
+def test_every_way_to_name_a_field_follows(ws, stage):
+    def steps(amount, won):
+        picked = [
+            {"field": amount, "op": "gt", "value": 1},
+            {"field": "stage", "op": "in", "values": [won]},
+        ]
+        return [
+            node(
+                "find",
+                "monark_list_records",
+                key="deals",
+                filter=picked,
+                sort=f"-{amount},title",
+                fields=[amount],
+            ),
+            node(
+                "sums",
+                "monark_aggregate_records",
+                key="deals",
+                groupBy=["due:month"],
+                sort=f"-sum_{amount}",
+                metrics=[f"sum({amount})", {"op": "max", "field": amount}],
+            ),
+            node(
+                "many",
+                "monark_write_records",
+                key="deals",
+                create=[{"name": "B", amount: 1}, {"data": {"name": "C", "stage": won}}],
+            ),
+            node(
+                "keep",
+                "set",
+                values={"all": f'{{{{ steps.find.items | map: "data.{amount}" | join }}}}'},
+            ),
+            node("each", "for_each", items="{{ steps.sums.rows }}"),
+            node("tell", "notify", message=f"The amount is {{{{ item.sum_{amount} }}}}"),
+        ]
+
+    add_record(ws, name="A", amount=3, stage="won")
+    automation = save(ws, MANUAL, *steps("amount", "won"))
+    assert FieldPages(ws, "amount").save(key="total").status_code == 302
+    assert stage.rename_choice("won", "signed, sealed").status_code == 302
+    expected = {step["id"]: step["config"] for step in steps("total", "signed, sealed")}
+    assert configs(ws, automation) == {"start": {}} | expected
+    assert start(ws, automation)["status"] == "succeeded"
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize(
+    ("nodes", "warning"),
+    [
+        ((on("record.created"), NOTE), "only a run can tell"),
+        (
+            (MANUAL, node("add", "monark_create_record", key="deals", data="{{ trigger.values }}")),
+            "only a run",
+        ),
+    ],
+)
+def test_a_name_that_a_run_computes_is_named_before_the_rename(ws, stage, nodes, warning):
+    automation = save(ws, *nodes)
+    before, asked = configs(ws, automation), stage.save(key="phase")
+    assert warning in left_behind(asked)[0]
+    assert stage.save(key="phase", accepted=accepted(asked)).status_code == 302
+    assert configs(ws, automation) == before
+
+
+@pytest.mark.one_database
+def test_a_waiting_run_is_named_before_the_rename(ws, stage):
+    wait = node("wait", "delay", seconds=60)
+    start(ws, save(ws, MANUAL, wait, create("add", "deals", name="A", stage="won")))
+    assert "unfinished runs keep" in left_behind(stage.rename_choice("won", "signed"))[0]
+
+
+@pytest.mark.one_database
+def test_a_choice_never_becomes_a_reference(ws, stage):
+    automation = save(
+        ws,
+        on("record.updated", model="deals"),
+        IS_WON,
+        create("add", "deals", name="A", stage="won"),
+    )
+    before, name = configs(ws, automation), "{{ trigger.record.data.email }}"
+    asked = stage.rename_choice("won", name)
+    assert "take for a reference" in left_behind(asked)[0]
+    assert stage.rename_choice("won", name, accepted=accepted(asked)).status_code == 302
+    assert configs(ws, automation) == before
+
+
+@pytest.mark.one_database
+def test_a_change_of_type_carries_values_over_or_says_that_it_cannot(ws, stage):
+    automation = save(ws, MANUAL, create("add", "deals", name="A", stage="won"))
+    assert "would no longer fit" in listed_dependents(stage.preview(type="integer"))[0]
+    stage.convert(type="multi_select")
+    assert configs(ws, automation)["add"]["data"]["stage"] == ["won"]

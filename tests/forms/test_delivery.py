@@ -14,6 +14,7 @@ from myapp.data.operations.choices import RenameChoice, rename_choice
 from myapp.data.operations.fields import ChangeField, change_field
 from myapp.forms.delivery.jobs import ATTEMPTS
 from tests.support.deliveries import Setup, add_guests
+from tests.support.fields import FieldPages, left_behind, listed_dependents
 from tests.support.forms import ANSWERS, STEPS, Respondent, add_form, submissions, submit
 from tests.support.smtp import mail_server
 from tests.support.website import website
@@ -218,3 +219,17 @@ def test_a_delivery_follows_a_renamed_field_and_its_renamed_choices(ws, kind):
     (guest,) = setup.guests("data-models:pii")
     assert guest["meal"] == {"select": "Plants", "multi_select": ["Plants"]}[kind]
     assert "lacks" not in setup.page
+
+
+def test_a_delivery_follows_a_change_of_type_or_is_named_before_it(ws):
+    setup = Setup(ws)
+    setup.add(name="Guests")
+    nights = FieldPages(ws, "nights", "guests")
+    assert nights.used_by() == ["Form delivery: Retreat"]
+    assert "do not fit this type" in listed_dependents(nights.preview(type="date"))[0]
+    nights.convert(type="text")
+    submit(ws)
+    assert [guest["nights"] for guest in setup.guests("data-models:pii")] == ["2"]
+    diet = FieldPages(ws, "diet", "guests")
+    assert "those answers would fail" in left_behind(diet.save(choices="Any"))[0]
+    assert "only into a personal field" in left_behind(diet.save(personal=False))[0]

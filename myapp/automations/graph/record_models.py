@@ -34,15 +34,20 @@ class RecordModels:
         path = lone_path(node.config.get("id") or node.config.get("items"))
         return self._model_at(node, path, depth + 1) if path else None
 
+    def source_of(self, node: Node, path: Path) -> Node | None:
+        """The node whose output, or whose item, a path in this node reads."""
+        plan = self._plan
+        if path.keys[0] == "item" and (loops := plan.loops_around(node.id)):
+            return plan.nodes[loops[0]]
+        if path.keys[0] == "trigger":
+            return next(iter(plan.triggers), None)
+        if path.keys[0] == "steps" and len(path.keys) > 1:
+            return plan.nodes.get(path.keys[1])
+        return None
+
     def _model_at(self, node: Node, path: Path, depth: int = 0) -> Model | None:
         """The model of the records that a path leads into. Through a relation, that is its target."""
-        plan, source = self._plan, None
-        if path.keys[0] == "item" and (loops := plan.loops_around(node.id)):
-            source = plan.nodes[loops[0]]
-        elif path.keys[0] == "trigger":
-            source = next(iter(plan.triggers), None)
-        elif path.keys[0] == "steps" and len(path.keys) > 1:
-            source = plan.nodes.get(path.keys[1])
+        source = self.source_of(node, path)
         model = self.of(source, depth + 1) if source else None
         if model and path.keys[-2:-1] == ("data",):
             field = next((one for one in model.fields if one.key == path.keys[-1]), None)

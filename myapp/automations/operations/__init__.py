@@ -1,5 +1,6 @@
-"""Importing these attaches the tools."""
+"""Importing these attaches the tools, and has automations follow their fields."""
 
+from myapp.automations import dependents
 from myapp.automations.operations import automations, cards, reference, runs
 
-__all__ = ["automations", "cards", "reference", "runs"]
+__all__ = ["automations", "cards", "dependents", "reference", "runs"]

@@ -1,6 +1,6 @@
 """Listing, saving and switching automations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from sqlalchemy import select
@@ -21,6 +21,7 @@ from myapp.automations.schemas import (
     AutomationSummary,
     CreateAutomation,
     EnableAutomation,
+    Graph,
     ListAutomations,
     UpdateAutomation,
 )
@@ -185,6 +186,16 @@ def new_webhook_secret(actor: Actor, automation_id: str) -> str:
         actor, Entry("automation.webhook_secret_replaced", AUTOMATION_USE, automation.id)
     )
     return secret
+
+
+def follow_schema(actor: Actor, automation_id: str, change: Callable[[Plan], Graph]) -> None:
+    """Save its graph as it is after a field's edit. It goes on acting as its owner."""
+    automation = access_automation(automation_id, lock=True)
+    plan, before = saved_plan(automation.graph_id), _logged(automation)
+    if (graph := change(plan)).as_json() != plan.graph.as_json():
+        db.session.add(_set_graph(actor, automation, Plan(graph)))
+        automation.owner_id, automation.opt_ins = before["owner_id"], before["opt_ins"]
+        _log_change(actor, automation, "updated", before)
 
 
 def _update(actor: Actor, args: UpdateAutomation, opt_ins: list[str] | None = None) -> Automation:

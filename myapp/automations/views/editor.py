@@ -9,7 +9,6 @@ from flask.typing import ResponseReturnValue
 from myapp.accounts import directory
 from myapp.automations.access import access_automation
 from myapp.automations.area import automations
-from myapp.automations.dependents import automations_naming
 from myapp.automations.editor.choices import choices_for
 from myapp.automations.editor.draft import Draft
 from myapp.automations.graph.drawing import draw
@@ -26,8 +25,6 @@ from myapp.core.errors import Conflict, Invalid
 from myapp.core.guards import requires
 from myapp.core.util import codec
 from myapp.core.web.forms import CORRECTABLE
-
-automations.add_app_template_global(automations_naming)
 
 
 @dataclass

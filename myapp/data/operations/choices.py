@@ -1,7 +1,7 @@
-"""Renaming a choice, wherever it is kept: records, history, the default, row rules and views."""
+"""Renaming a choice, wherever it is kept: records, history, the default and its dependents."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Text, cast, or_, select, update
@@ -16,16 +16,17 @@ from myapp.core.guards import requires
 from myapp.core.schemas import Input
 from myapp.core.util import codec
 from myapp.data import catalog
+from myapp.data.access import find_model
 from myapp.data.catalog import Model
-from myapp.data.models import RuleRow
+from myapp.data.dependents.copies import copies_of
+from myapp.data.dependents.edit import FieldEdit
+from myapp.data.dependents.registry import Dependent, carry_over, checked_dependents
 from myapp.data.operations.fields import field_for_change
 from myapp.data.operations.models import log_columns
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.personal_choices import check_sees_choices
-from myapp.data.saved_views import SavedViewRow
 from myapp.data.storage import store
 from myapp.data.types.base import Context, Field, Stored, parse_value
-from myapp.data.types.choices import as_list
 
 
 class RenameChoice(Input):
@@ -34,23 +35,24 @@ class RenameChoice(Input):
 
 
 @requires(MANAGE_SCHEMA)
+def preview_rename(actor: Actor, key: str, name: str, args: RenameChoice) -> list[Dependent]:
+    model = find_model(actor, key)
+    return checked_dependents(_edit(actor, model, model.field(name, "field"), args), "name")
+
+
+@requires(MANAGE_SCHEMA)
 @transaction()
 def rename_choice(actor: Actor, key: str, name: str, args: RenameChoice) -> None:
     """It is the same choice under another name, so no record gets a new version."""
     model, field, row = field_for_change(actor, key, name)
-    check_sees_choices(actor, field)
+    edit = _edit(actor, model, field, args)
     renaming = _Renaming(field, args.choice, args.name.strip())
-    options = renaming.options()
     if renaming.new == renaming.old:
         return
-    for rule in db.session.scalars(select(RuleRow).filter_by(model_id=model.id)):
-        renaming.check_keeps_rule(rule.conditions)
-        rule.conditions = renaming.conditions(rule.conditions)
-    for view in db.session.scalars(select(SavedViewRow).filter_by(model_id=model.id)):
-        view.state = view.state | {"filter": renaming.conditions(view.state["filter"])}
+    carry_over(edit, "name")
     if (default := renaming.stored(parse_value(field, field.default, Context(actor)))) is not None:
         row.default = field.type.show(field, default, {})
-    row.options = options
+    row.options = dict(edit.new.options)
     _rewrite_records(model, field.column, renaming.stored)
     _rewrite_history(model, field.column, renaming.stored)
     store.rebuild_search(catalog.every_model()[model.id])
@@ -60,15 +62,23 @@ def rename_choice(actor: Actor, key: str, name: str, args: RenameChoice) -> None
 
 def present_name(model: Model, field: Field, choice: str) -> str:
     """What a choice is called now, for those who hold it under an earlier name."""
-    if choice in field.options["choices"]:
+    if choice in field.choices:
         return choice
+    columns = [[one.column] for one in (field, *copies_of(model, field))]
     changes = select(Activity).filter_by(subject_id=str(model.id), action="field.updated")
     for entry in db.session.scalars(changes.order_by(Activity.id)):
         before, after = entry.before or {}, entry.after or {}
-        is_mine = before.get("columns") == [field.column]
+        is_mine = before.get("columns") in columns
         if is_mine and before["choice"].casefold() == choice.casefold():
             choice = after["choice"]
     return choice
+
+
+def _edit(actor: Actor, model: Model, field: Field, args: RenameChoice) -> FieldEdit:
+    check_sees_choices(actor, field)
+    renaming = _Renaming(field, args.choice, args.name.strip())
+    new = replace(field, options=renaming.options())
+    return FieldEdit(actor, model, field, new, renamed_choices={renaming.old: renaming.new})
 
 
 @dataclass(frozen=True)
@@ -78,7 +88,7 @@ class _Renaming:
     new: str
 
     def options(self) -> dict[str, Any]:
-        listed = self.field.options.get("choices", ())
+        listed = self.field.choices
         if self.old not in listed:
             problem = f"{quoted(self.old)} is not a choice. Valid: {choices(listed)}."
             raise Invalid.at("choice", problem)
@@ -93,30 +103,6 @@ class _Renaming:
         if value is not None and self.field.type.is_list:
             return codec.dumps([self._sent(item) for item in codec.loads(value)])
         return self.new if value == self.old else value
-
-    def conditions(self, parts: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-        return [self._condition(part) for part in parts]
-
-    def check_keeps_rule(self, parts: Sequence[Mapping[str, Any]]) -> None:
-        """A new name must not move records into or out of anyone's sight."""
-        for part in filter(self._matches_text, parts):
-            matches = str.startswith if part["op"] == "starts" else str.__contains__
-            needle = str(part["value"]).lower()
-            if matches(self.old.lower(), needle) != matches(self.new.lower(), needle):
-                problem = "A row rule would match other records with this name. Change it first."
-                raise Invalid.at("name", problem)
-
-    def _condition(self, part: dict[str, Any]) -> dict[str, Any]:
-        if part["field"] != self.field.column or self._matches_text(part):
-            return part
-        if part.get("op") == "in":
-            values = map(self._sent, as_list(part.get("values") or part["value"]))
-            return {"field": part["field"], "op": "in", "values": list(values)}
-        return part | {"value": self._sent(part["value"])} if "value" in part else part
-
-    def _matches_text(self, part: Mapping[str, Any]) -> bool:
-        mine = part["field"] == self.field.column and not self.field.type.is_list
-        return mine and part.get("op") in ("contains", "starts")
 
     def _sent(self, value: Any) -> Any:
         return self.new if str(value).strip().casefold() == self.old.casefold() else value

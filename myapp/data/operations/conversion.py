@@ -1,6 +1,6 @@
 """Changing a field's type. Values go to a new column; the old one is archived, so none is lost."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -12,26 +12,41 @@ from myapp.core.actor import Actor
 from myapp.core.audit.subjects import Link
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
-from myapp.core.errors import Conflict, Forbidden, Invalid
+from myapp.core.errors import Conflict, Forbidden, Invalid, quoted
 from myapp.core.guards import requires
+from myapp.core.util import codec
 from myapp.core.util.formats import Formats
 from myapp.data import catalog
 from myapp.data.access import ModelAccess, access_to, find_model, known_models
 from myapp.data.catalog import Model
-from myapp.data.models import ModelRow
+from myapp.data.dependents.copies import CONVERTED
+from myapp.data.dependents.edit import FieldEdit
+from myapp.data.dependents.registry import Dependent, carry_over, dependents_of
 from myapp.data.operations.field_specs import checked_default, store_fields, type_options
-from myapp.data.operations.fields import check_not_in_rule, field_for_change, set_unique
+from myapp.data.operations.fields import field_for_change, set_unique
 from myapp.data.operations.models import log_columns
 from myapp.data.permissions import MANAGE_SCHEMA
-from myapp.data.presenting import display_text, labels_for, shown_value
+from myapp.data.presenting import display_text, shown_value
+from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import TypeSpec
 from myapp.data.storage import store, tables
 from myapp.data.types import FIELD_TYPES
-from myapp.data.types.base import Field, Stored, parse_value
+from myapp.data.types.base import (
+    Context,
+    Field,
+    FieldType,
+    Labels,
+    Stored,
+    Targets,
+    is_relative,
+    parse_value,
+)
 from myapp.data.types.choices import MAX_CHOICES, as_list
+from myapp.data.types.conversion import cautions, portable
 
 MAX_EXAMPLES = 20
-CONVERTED = "field.converted"
+
+__all__ = ["CONVERTED", "convert_field", "converter", "preview_conversion"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +62,13 @@ class ConversionPreview:
     converted: int
     lost: int
     examples: list[Loss]
+    # What changes even in the values that convert.
+    cautions: list[str]
+    dependents: list[Dependent]
+
+    @property
+    def is_blocked(self) -> bool:
+        return any(dependent.blocks for dependent in self.dependents)
 
 
 @requires(MANAGE_SCHEMA)
@@ -57,19 +79,27 @@ def preview_conversion(actor: Actor, key: str, name: str, spec: TypeSpec) -> Con
     new = _new_field(access, old, spec)
     convert, title = converter(access, old, new), (model.title_field or old).column
     converted, lost, examples = 0, 0, list[Loss]()
-    for rows in store.scan(model, [old.column, title]):
-        for number, stored, stored_title in rows:
-            if stored is None:
+    unique, repeats = set[Stored](), 0
+    for rows in store.scan(model, [old.column, title, "deleted_at"]):
+        for number, stored, stored_title, deleted_at in rows:
+            if stored is None or (result := convert(stored)) is None:
                 continue
-            result = convert(stored)
             if not isinstance(result, ValueError):
                 converted += 1
+                if new.unique and deleted_at is None:
+                    repeats += result in unique
+                    unique.add(result)
                 continue
             lost += 1
             if len(examples) < MAX_EXAMPLES:
                 link = Link(model.title_of(stored_title, number), model.record_path(number))
                 examples.append(Loss(link, _text(access, old, stored)[:200], str(result)))
-    return ConversionPreview(new, converted, lost, examples)
+    dependents = dependents_of(FieldEdit(actor, model, old, new, convert=convert))
+    if repeats:
+        problem = f"{repeats:,} would have the same value as another. Make them differ first."
+        dependents.insert(0, Dependent("Records", Link(model.name, model.path), problem, True))
+    notes = list(cautions(old, new, actor.timezone))
+    return ConversionPreview(new, converted, lost, examples, notes, dependents)
 
 
 @requires(MANAGE_SCHEMA)
@@ -89,11 +119,12 @@ def convert_field(
     old_row.personal = draft.personal
     tables.set_unique(model.table, old, False)
     (new,) = store_fields(model, [replace(draft, unique=False)], old_row.position)
-    if old is model.title_field:
-        db.session.get_one(ModelRow, model.id).title_field_id = new.id
+    convert, lost = converter(access, old, new), 0
+    carry_over(
+        FieldEdit(actor, model, old, replace(new, unique=draft.unique), convert=convert), "type"
+    )
     model = catalog.every_model()[model.id]
 
-    convert, lost = converter(access, old, new), 0
     for rows in store.scan(model, [old.column]):
         results = {number: convert(stored) for number, stored in rows if stored is not None}
         values = {
@@ -124,19 +155,16 @@ def _whole_reach(actor: Actor, model: Model, field: Field) -> ModelAccess:
 
 def _new_field(access: ModelAccess, old: Field, spec: TypeSpec) -> Field:
     model, kind = access.model, FIELD_TYPES[spec.type]
-    check_not_in_rule(model, old)
     if not (old.type.convertible and kind.convertible):
         raise Invalid.at("type", "Files cannot be turned into other values, nor the other way.")
-    if old is model.title_field and not kind.can_be_title:
-        raise Invalid.at("type", f"This is the title, which cannot be a {kind.name} field.")
-    if "choices" in kind.option_names and not spec.choices:
-        if old.personal and "choices" not in old.options:
+    if kind.has_choices and not spec.choices:
+        if old.personal and not old.type.has_choices:
             raise Invalid.at(
                 "choices",
                 "List them yourself. These values are personal, and as choices they would "
                 "outlast their records.",
             )
-        spec = spec.model_copy(update={"choices": _values_in_use(access, old, split=kind.is_list)})
+        spec = spec.model_copy(update={"choices": _values_in_use(access, old, kind)})
     new = replace(
         old,
         type=kind,
@@ -145,54 +173,84 @@ def _new_field(access: ModelAccess, old: Field, spec: TypeSpec) -> Field:
         personal=old.personal or (kind.personal_by_default and old is not model.title_field),
         default=None,
     )
-    with suppress(Invalid):  # A default that does not fit the new type is dropped.
-        new = replace(new, default=checked_default(access.actor, model, new, old.default))
+    edit = FieldEdit(access.actor, model, old, new, convert=converter(access, old, new))
+    with suppress(Invalid, ValueError):  # The preview says that a default is dropped.
+        default = checked_default(access.actor, model, new, edit.value(old.default))
+        return replace(new, default=default)
     return new
 
 
-def _values_in_use(access: ModelAccess, old: Field, *, split: bool) -> list[str]:
-    column = access.model.table.c[old.column]
+def _values_in_use(access: ModelAccess, old: Field, kind: FieldType) -> list[str]:
+    column, named = access.model.table.c[old.column], list(old.choices)
     distinct = (
         select(column).where(column.is_not(None)).distinct().order_by(column).limit(MAX_CHOICES + 1)
     )
-    texts = [_text(access, old, stored) for stored in db.session.scalars(distinct)]
-    parts = (
-        [part for text in texts for part in as_list(text)] if split or old.type.is_list else texts
-    )
-    named = [*old.options.get("choices", ()), *(part.strip() for part in parts)]
+    # As a list where the old field has one, so that a comma in an item does not split it.
+    new = replace(old, type=FIELD_TYPES["multi_select"] if old.type.is_list else kind)
+    for stored in () if named else db.session.scalars(distinct).all():
+        value = portable(old, new, stored, _labels(access, old, stored), _formats(access))
+        named += [part.strip() for part in (as_list(value) if new.type.is_list else [value])]
     return list({choice.casefold(): choice for choice in reversed(named)}.values())[::-1]
 
 
 def converter(access: ModelAccess, old: Field, new: Field) -> Callable[[Stored], Any]:
     """Returns the new stored value, or the `ValueError` that says why there is none."""
 
-    same_target = "target" in old.options and old.options["target"] == new.options.get("target")
-
     @lru_cache(maxsize=10_000)
     def convert(stored: Stored) -> Any:
-        if same_target and (new.options["multiple"] or len(old.type.ids(stored)) == 1):
-            return stored  # With its links to records that are hidden, or in the trash.
-        labels = labels_for(access, old, [stored])
-        value = shown_value(old, stored, labels)
-        if old.type.is_reference and old.type is not new.type:
-            value = display_text(old, value, labels, Formats(access.actor.timezone))
-        elif isinstance(value, list) and not new.type.is_list:
-            value = ", ".join(value)
-        elif old.type.periods and new.type.periods:
-            value = old.type.local(value, access.actor.timezone).isoformat()
         try:
-            return parse_value(new, value, access.context)
+            return _converted(access, old, new, stored)
         except ValueError as error:
             return error.with_traceback(None)
 
     return convert
 
 
+def _converted(access: ModelAccess, old: Field, new: Field, stored: Stored) -> Stored:
+    if old.target and old.target == new.target:
+        if new.multiple or len(old.type.ids(stored)) == 1:
+            return stored  # With its links to records that are hidden, or in the trash.
+        if len(linked := _existing(old, old.type.ids(stored))) > 1:
+            raise ValueError("It links to several records, counting any in the trash.")
+        return codec.dumps(linked) if linked else None
+    labels = _labels(access, old, stored)
+    if old.target and _existing(old, [one for one in old.type.ids(stored) if one not in labels]):
+        raise ValueError("It links to a record that you cannot see.")
+    value = portable(old, new, stored, labels, _formats(access))
+    if is_relative(value) and (new.type.is_person or new.type.periods):
+        raise ValueError(f"{quoted(value)} would depend on who converts it, or when.")
+    return parse_value(new, value, access.context)
+
+
+def _labels(access: ModelAccess, field: Field, stored: Stored) -> Labels:
+    """With the titles of records in the trash, whose links would otherwise be lost."""
+
+    def with_trash(model_id: int) -> Targets | None:
+        if (targets := access.context.targets(model_id)) is None:
+            return None
+        related = access_to(access.actor, catalog.every_model()[model_id])
+        return replace(targets, visible=related.rows("read"))
+
+    if not field.type.is_reference:
+        return {}
+    return field.type.labels(field, field.type.ids(stored), Context(access.actor, with_trash))
+
+
+def _existing(field: Field, ids: Sequence[str]) -> list[str]:
+    """Those that have not been erased, whoever may see them."""
+    if not ids or (model := catalog.every_model().get(field.target)) is None:
+        return []
+    rows = {parts[1]: one for one in ids if (parts := split_record_id(one))}
+    found = select(model.table.c.id).where(model.table.c.id.in_(rows))
+    return [rows[row] for row in db.session.scalars(found)]
+
+
+def _formats(access: ModelAccess) -> Formats:
+    """Stored text is written one way, whoever converts it."""
+    return Formats(access.actor.timezone)
+
+
 def _text(access: ModelAccess, field: Field, stored: Stored) -> str:
-    labels = labels_for(access, field, [stored])
-    return (
-        display_text(
-            field, shown_value(field, stored, labels), labels, Formats(access.actor.timezone)
-        )
-        or ""
-    )
+    labels = _labels(access, field, stored)
+    shown = shown_value(field, stored, labels)
+    return display_text(field, shown, labels, access.actor.formats) or ""

@@ -10,8 +10,12 @@ from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid, NotFound, TooLarge, quoted
 from myapp.core.guards import requires
 from myapp.data import catalog
+from myapp.data.access import find_model
 from myapp.data.area import data
 from myapp.data.catalog import Model
+from myapp.data.dependents.copies import copies_of
+from myapp.data.dependents.edit import FieldEdit
+from myapp.data.dependents.registry import Dependent, carry_over, checked_dependents, dependents_of
 from myapp.data.models import FieldRow
 from myapp.data.operations.describe import field_info
 from myapp.data.operations.field_specs import (
@@ -36,6 +40,8 @@ from myapp.data.schemas import (
 )
 from myapp.data.storage import store, tables
 from myapp.data.types.base import Context, Field
+
+_PLAIN = ("label", "required", "unique", "personal", "help")
 
 
 class ChangeField(FieldSettings):
@@ -62,36 +68,35 @@ def add_field(actor: Actor, args: AddField) -> FieldInfo:
 
 
 @requires(MANAGE_SCHEMA)
+def preview_change(actor: Actor, key: str, name: str, args: ChangeField) -> list[Dependent]:
+    model = find_model(actor, key)
+    edit = _edit(actor, model, model.field(name, "field"), args)
+    return checked_dependents(edit, _blamed(edit))
+
+
+@requires(MANAGE_SCHEMA)
+def preview_archive(actor: Actor, key: str, name: str) -> list[Dependent]:
+    """All that use the field."""
+    model = find_model(actor, key)
+    return dependents_of(_archiving(actor, model, model.field(name, "field")))
+
+
+@requires(MANAGE_SCHEMA)
 @transaction()
 def change_field(actor: Actor, key: str, name: str, args: ChangeField) -> Field:
     model, old, row = field_for_change(actor, key, name)
-    check_sees_choices(actor, old)
-    plain = ("label", "required", "unique", "personal", "help")
-    new = replace(
-        old, **{n: getattr(args, n) for n in plain if args.sent(n) and getattr(args, n) is not None}
-    )
-    if args.key and args.key != old.key:
-        new = replace(
-            new, key=free_key(args.key, {f.key for f in model.every_field if f is not old})
-        )
-    if args.choices is not None:
-        new = replace(new, options=type_options(TypeSpec(type=old.type.name, choices=args.choices)))
-        _check_choices_unused(actor, model, old, new)
-    default = args.default if args.sent("default") else old.default
-    new = replace(new, default=checked_default(actor, model, new, default))
-    if new.personal and old is model.title_field:
-        raise Invalid.at(
-            "personal", "The title is shown to every reader. Choose another title first."
-        )
-    if old.personal and not new.personal:
-        actor.require(PII)
+    edit = _edit(actor, model, old, args)
+    new = edit.new
+    carry_over(edit, _blamed(edit))
     if new.unique != old.unique:
         set_unique(model, new)
 
-    for setting in (*plain, "key", "default"):
+    for setting in (*_PLAIN, "key", "default"):
         setattr(row, setting, getattr(new, setting))
     row.options = dict(new.options)
-    if new.personal != old.personal and new.type.searchable:
+    if new.personal != old.personal and any(
+        field.type.searchable and not field.archived for field in (new, *copies_of(model, old))
+    ):
         store.rebuild_search(catalog.every_model()[model.id])
     if (before := field_info(old).model_dump()) != (after := field_info(new).model_dump()):
         log_model(actor, "field.updated", model, before, after | {"field": new.label})
@@ -119,9 +124,7 @@ def reorder_fields(actor: Actor, key: str, names: list[str]) -> None:
 def archive_field(actor: Actor, key: str, name: str) -> None:
     """Hide a field everywhere. Its values stay, for when it is restored."""
     model, field, row = field_for_change(actor, key, name)
-    if field is model.title_field:
-        raise Invalid(f"{field.label} is the title. Choose another title first.")
-    check_not_in_rule(model, field)
+    carry_over(_archiving(actor, model, field))
     row.archived = True
     tables.set_unique(model.table, field, False)
     if field.type.searchable:
@@ -152,13 +155,6 @@ def field_for_change(
     raise NotFound(f"{model.name} has no {'archived ' * archived}field {quoted(name)}.")
 
 
-def check_not_in_rule(model: Model, field: Field) -> None:
-    if any(
-        part["field"] == field.column for rule in model.rules.values() for part in rule.conditions
-    ):
-        raise Invalid(f"A row rule uses {field.label}. Change that rule first.")
-
-
 def set_unique(model: Model, field: Field) -> None:
     check_can_be_unique(field)
     if field.unique:
@@ -171,10 +167,38 @@ def set_unique(model: Model, field: Field) -> None:
     tables.set_unique(model.table, field, field.unique)
 
 
+def _edit(actor: Actor, model: Model, old: Field, args: ChangeField) -> FieldEdit:
+    check_sees_choices(actor, old)
+    new = replace(
+        old,
+        **{n: getattr(args, n) for n in _PLAIN if args.sent(n) and getattr(args, n) is not None},
+    )
+    if args.key and args.key != old.key:
+        new = replace(
+            new, key=free_key(args.key, {f.key for f in model.every_field if f is not old})
+        )
+    if args.choices is not None:
+        new = replace(new, options=type_options(TypeSpec(type=old.type.name, choices=args.choices)))
+        _check_choices_unused(actor, model, old, new)
+    default = args.default if args.sent("default") else old.default
+    new = replace(new, default=checked_default(actor, model, new, default))
+    if old.personal and not new.personal:
+        actor.require(PII)
+    return FieldEdit(actor, model, old, new)
+
+
+def _blamed(edit: FieldEdit) -> str:
+    return "choices" if edit.changes_values else "personal"
+
+
+def _archiving(actor: Actor, model: Model, field: Field) -> FieldEdit:
+    return FieldEdit(actor, model, field, replace(field, archived=True))
+
+
 def _check_choices_unused(actor: Actor, model: Model, old: Field, new: Field) -> None:
     table = model.table
-    for choice in old.options["choices"]:
-        if choice not in new.options["choices"]:
+    for choice in old.choices:
+        if choice not in new.choices:
             has_it = filter_sql(
                 model, [(old, Condition(field=old.key, value=choice))], "all", Context(actor)
             )
@@ -184,10 +208,3 @@ def _check_choices_unused(actor: Actor, model: Model, old: Field, new: Field) ->
                     f"Records, perhaps in the trash, still have {quoted(choice)}. "
                     "To give it another name, use Rename a choice.",
                 )
-    for rule in model.rules.values():
-        parts = [(new, Condition.parse(p)) for p in rule.conditions if p["field"] == old.column]
-        try:
-            filter_sql(model, parts, rule.match, Context(actor))
-        except Invalid:
-            problem = "A row rule uses a choice that you removed. Change that rule first."
-            raise Invalid.at("choices", problem) from None

@@ -4,7 +4,18 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from sqlalchemy import Boolean, ColumnElement, Grouping, and_, false, func, or_, true, type_coerce
+from sqlalchemy import (
+    Boolean,
+    Column,
+    ColumnElement,
+    Grouping,
+    and_,
+    false,
+    func,
+    or_,
+    true,
+    type_coerce,
+)
 
 from myapp.core.db.statement_cache import Parameter, bound_parameters
 from myapp.core.errors import Invalid, choices
@@ -32,7 +43,10 @@ class Filter(NamedTuple):
     def sql(
         self, model: Model, context: Context, parameters: Iterator[Parameter]
     ) -> ColumnElement[bool]:
-        parts = [_test_sql(model, test, context, parameters) for test in self.tests]
+        columns = model.table.c
+        parts = [
+            _test_sql(columns[test.field.column], test, context, parameters) for test in self.tests
+        ]
         if not parts:
             return true()
         return and_(*parts) if self.match == "all" else or_(*map(_bracketed, parts))
@@ -45,7 +59,7 @@ def read_filter(
     tests, values = [], []
     for position, (field, condition) in enumerate(conditions):
         try:
-            compared = _compared(field, condition, context)
+            compared = compared_values(field, condition, context)
         except ValueError as error:
             raise Invalid.at(f"filter.{position} ({field.key})", str(error)) from None
         tests.append(_Test(field, condition.op, len(compared)))
@@ -61,21 +75,31 @@ def filter_sql(
     return read.sql(model, context, bound_parameters(values))
 
 
-def _compared(field: Field, condition: Condition, context: Context) -> list[Any]:
+def condition_sql(
+    field: Field, column: Any, condition: Condition, context: Context
+) -> ColumnElement[bool]:
+    """One condition, with its values in it, on any expression of the field's type."""
+    values = compared_values(field, condition, context)
+    test = _Test(field, condition.op, len(values))
+    return _test_sql(column, test, context, bound_parameters(values))
+
+
+def compared_values(field: Field, condition: Condition, context: Context) -> list[Any]:
+    """A `ValueError` says why the condition does not fit the field."""
     kind, op = field.type, condition.op
     if op not in kind.operators:
         raise ValueError(
             f"A {kind.name} field has no operator {op}. Valid: {choices(kind.operators)}."
         )
-    operands = [kind.operand(field, value, context) for value in _values(condition)]
+    operands = [kind.operand(field, value, context) for value in operands_of(condition)]
     return kind.compared(field, _POSITIVE.get(op, op), operands)
 
 
 def _test_sql(
-    model: Model, test: _Test, context: Context, parameters: Iterator[Parameter]
+    column: Column[Any], test: _Test, context: Context, parameters: Iterator[Parameter]
 ) -> ColumnElement[bool]:
     field, op, count = test
-    column, its_parameters = model.table.c[field.column], list(islice(parameters, count))
+    its_parameters = list(islice(parameters, count))
     sql = field.type.condition(field, column, _POSITIVE.get(op, op), its_parameters, context)
     if op == "ne":  # An empty value differs from any other, which SQL would leave unknown.
         return ~func.coalesce(sql, false())
@@ -87,7 +111,7 @@ def _bracketed(test: ColumnElement[bool]) -> ColumnElement[bool]:
     return Grouping(type_coerce(test, Boolean()))
 
 
-def _values(condition: Condition) -> list[Any]:
+def operands_of(condition: Condition) -> list[Any]:
     if condition.op in ("empty", "present"):
         if condition.value not in (None, "", True, "true") or condition.values:
             raise ValueError(f"{condition.op} takes no value.")

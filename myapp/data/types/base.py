@@ -278,6 +278,11 @@ def is_empty(value: object) -> bool:
     return value is None or value == [] or (isinstance(value, str) and not value.strip())
 
 
+def is_relative(value: object) -> bool:
+    """Such as `@me` and `@today`, in the types that take them."""
+    return isinstance(value, str) and value.lstrip().startswith("@")
+
+
 def parse_value(field: Field, value: object, context: Context) -> Stored:
     return None if is_empty(value) else field.type.parse(field, value, context)
 

@@ -11,15 +11,18 @@ from myapp.core.web.responses import json_response
 from myapp.data.access import access_to, find_model
 from myapp.data.area import data
 from myapp.data.catalog import Model
+from myapp.data.dependents.registry import Dependent, fingerprint_of
 from myapp.data.forms.schema import ChoiceForm, FieldForm, ModelForm, TypeForm
 from myapp.data.operations import conversion, fields
-from myapp.data.operations.choices import RenameChoice, rename_choice
+from myapp.data.operations.choices import RenameChoice, preview_rename, rename_choice
 from myapp.data.operations.models import ChangeModel, change_model, delete_model
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.personal_choices import check_sees_choices
 from myapp.data.schemas import FieldSpec
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field
+
+data.add_app_template_global(fingerprint_of, "dependents_fingerprint")
 
 
 @data.route("/data/<key>/settings", methods=["GET", "POST"])
@@ -76,11 +79,21 @@ def new_field_page(actor: Actor, key: str) -> ResponseReturnValue:
 def field_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     model, field = _field(actor, key, name)
     form = FieldForm(access_to(actor, model).context, field)
+    left_behind: list[Dependent] = []
     if form.validate_on_submit():
         with form.showing_refusals():
-            fields.change_field(actor, key, name, fields.ChangeField.parse(form.settings))
-            return _done(key, "Saved.")
-    return form.render("data/field.html", model=model, field=field, types=FIELD_TYPES)
+            change = fields.ChangeField.parse(form.settings)
+            if not (left_behind := _unaccepted(fields.preview_change(actor, key, name, change))):
+                fields.change_field(actor, key, name, change)
+                return _done(key, "Saved.")
+    return form.render(
+        "data/field.html",
+        model=model,
+        field=field,
+        types=FIELD_TYPES,
+        left_behind=left_behind,
+        dependents=fields.preview_archive(actor, key, name),
+    )
 
 
 @data.route("/data/<key>/settings/fields/<name>/type", methods=["GET", "POST"])
@@ -106,12 +119,15 @@ def field_type_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
 def rename_choice_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     model, field = _field(actor, key, name)
     form = ChoiceForm(field)
+    left_behind: list[Dependent] = []
     if form.validate_on_submit():
         with form.showing_refusals():
-            rename_choice(actor, key, name, RenameChoice.parse(form.data))
-            flash("Renamed.")
-            return redirect(url_for(".field_page", key=key, name=name))
-    return form.render("data/rename_choice.html", model=model, field=field)
+            renaming = RenameChoice.parse(form.data)
+            if not (left_behind := _unaccepted(preview_rename(actor, key, name, renaming))):
+                rename_choice(actor, key, name, renaming)
+                flash("Renamed.")
+                return redirect(url_for(".field_page", key=key, name=name))
+    return form.render("data/rename_choice.html", model=model, field=field, left_behind=left_behind)
 
 
 @data.post("/data/<key>/settings/fields/<name>/archive")
@@ -139,6 +155,12 @@ def _field(actor: Actor, key: str, name: str) -> tuple[Model, Field]:
             check_sees_choices(actor, field)
             return model, field
     raise NotFound(f"{model.name} has no field {quoted(name)}.")
+
+
+def _unaccepted(dependents: list[Dependent]) -> list[Dependent]:
+    """What would not follow, unless the page that was sent had listed just that."""
+    left_behind = [dependent for dependent in dependents if dependent.problem]
+    return [] if request.form.get("accepted") == fingerprint_of(left_behind) else left_behind
 
 
 def _done(key: str, message: str) -> ResponseReturnValue:

@@ -1,0 +1,314 @@
+"""A graph as it must be after an edit of a field.
+
+What can be told before a run is rewritten. What a run computes cannot be, so that is reported.
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from myapp.automations.graph.plan import Plan
+from myapp.automations.graph.record_models import RecordModels
+from myapp.automations.nodes import node_types
+from myapp.automations.nodes.tools import ToolNode
+from myapp.automations.nodes.triggers import is_record_event
+from myapp.automations.references import (
+    Path,
+    Reference,
+    is_template,
+    lone_path,
+    texts_in,
+    with_references,
+)
+from myapp.automations.schemas import Graph, Node
+from myapp.core.errors import DomainError, Invalid
+from myapp.core.util import codec
+from myapp.data.dependents.conditions import carry_condition, matches_other_choices
+from myapp.data.dependents.edit import FieldEdit
+from myapp.data.permissions import READ_SCHEMA
+
+_TOTALS = "monark_aggregate_records"
+_TOTAL_PREFIXES = ("", "count_", "sum_", "avg_", "min_", "max_")
+# The parts of a record that are keyed by field.
+_BY_FIELD = ("data", "currencies")
+# Their `data` is another service's.
+_FROM_OUTSIDE = ("trigger.webhook", "http", "ask_model")
+# One of a list such as `-amount, due:month, sum(amount), sum_amount desc`.
+_DIRECTED = r"(?P<name>.+?)(?P<after>\)?(?::\w+)?(?:\s+(?:asc|desc))?\s*)"
+_LISTED = re.compile(rf"(?P<before>\s*[+-]?){_DIRECTED}", re.IGNORECASE)
+_METRIC = re.compile(
+    rf"(?P<before>\s*[+-]?(?:count|sum|avg|min|max)[:(_]){_DIRECTED}", re.IGNORECASE
+)
+_NAME_LISTS = ("changed", "field", "fields", "sort", "groupBy", "group_by", "metrics")
+
+_COMPUTED = "It may name this field or a choice in a way that only a run can tell, so check it."
+_OTHER_TYPE = "Its steps would get or send this field as another kind of value, so check them."
+_MISFIT = "One of its steps holds a value or a filter that would no longer fit."
+_OTHER_MATCHES = "One of its filters or conditions is kept, but may match other records."
+_BRACES = (
+    "The new value has {{ in it, which a step would take for a reference, so it is not carried."
+)
+
+
+class GraphEditor:
+    def __init__(self, edit: FieldEdit, plan: Plan) -> None:
+        self.edit, self.plan = edit, plan
+        # Both are known once `graph` has been called.
+        self.uses_field = False
+        self.problems: list[str] = []
+        # Graphs follow whether or not whoever edits the field may list the models.
+        reader = replace(edit.actor, permissions=edit.actor.permissions | {READ_SCHEMA})
+        self._models = RecordModels(reader, plan)
+        self._is_renamed = (edit.old.key, edit.old.label) != (edit.new.key, edit.new.label)
+
+    def graph(self) -> Graph:
+        graph = self.plan.graph
+        if not any(
+            _is_on_records(node) and self._is_mine(node) is not False for node in graph.nodes
+        ):
+            return graph
+        nodes = [node.model_copy(update={"config": self._config(node)}) for node in graph.nodes]
+        return graph.model_copy(update={"nodes": nodes})
+
+    def _config(self, node: Node) -> dict[str, Any]:
+        config = node.config
+        if node.type == "condition":
+            config = self._comparison(node)
+        elif node.type == "set":
+            self._check_for_choices(config)
+        elif _is_on_records(node) and self._is_mine(node):
+            config = self._arguments(config)
+        elif _is_on_records(node) and self._is_mine(node) is None:
+            probe = GraphEditor(self.edit, self.plan)
+            is_changed = probe._arguments(config) != config
+            self.uses_field |= probe.uses_field
+            self.problems += [_COMPUTED] * bool(is_changed or probe.problems)
+        return {name: self._references(node, value) for name, value in config.items()}
+
+    def _is_mine(self, node: Node) -> bool | None:
+        """None where only a run can tell which model the node works on."""
+        model = self._models.of(node)
+        return None if model is None else model.id == self.edit.model.id
+
+    # A step's arguments.
+
+    def _arguments(self, config: dict[str, Any]) -> dict[str, Any]:
+        return {name: self._argument(name, value) for name, value in config.items()}
+
+    def _argument(self, name: str, value: Any) -> Any:
+        if name not in (*_NAME_LISTS, "data", "filter", "create", "update"):
+            return value
+        if is_template(value):
+            self._note_computed(name_only=name in _NAME_LISTS)
+            return value
+        if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+            with suppress(DomainError):  # Tools take JSON in a string too.
+                after = self._argument(name, parsed := codec.parse(value))
+                return value if after == parsed else after
+        if isinstance(value, list):
+            return [self._argument(name, item) for item in value]
+        if isinstance(value, str) and name in _NAME_LISTS:
+            return ",".join(map(self._listed_name, value.split(",")))
+        if not isinstance(value, dict):
+            return value
+        if name == "filter":
+            return self._condition(value)
+        if name == "metrics" or (name != "data" and "data" in value):
+            return self._arguments(value)
+        return dict(self._entry(key, item) for key, item in value.items())
+
+    def _names_field(self, name: object) -> bool:
+        with suppress(Invalid):
+            if self.edit.model.field(str(name).strip(), "", built_in=True) is self.edit.old:
+                self.uses_field = True
+                return True
+        return False
+
+    def _name(self, name: str) -> str:
+        """For a name of this field, which may be its label or just `title`."""
+        is_alias = name == "title" != self.edit.old.key
+        return self.edit.new.key if self._is_renamed and not is_alias else name
+
+    def _listed_name(self, text: str) -> str:
+        for pattern in (_LISTED, _METRIC):
+            if (match := pattern.fullmatch(text)) and self._names_field(match["name"]):
+                self._note_type()
+                return f"{match['before']}{self._name(match['name'])}{match['after']}"
+        return text
+
+    def _entry(self, name: str, value: Any) -> tuple[str, Any]:
+        if not self._names_field(name):
+            return name, value
+        if _has_template(value):
+            self._note_type()
+            self._check_for_choices(value)
+            is_plain = not isinstance(value, list)
+            return self._name(name), value if is_plain else self._choices(value)
+        try:
+            return self._name(name), self._literal(value, self.edit.value(value))
+        except ValueError:
+            self.problems.append(_MISFIT)
+            return self._name(name), value
+
+    def _condition(self, part: dict[str, Any]) -> dict[str, Any]:
+        if is_template(part.get("field")):
+            self._note_computed(name_only=True)
+        if not self._names_field(part.get("field", "")):
+            return part
+        renamed = {"field": self._name(part["field"])}
+        if _has_template(part):
+            self._note_type()
+            self._check_for_choices(part.get("value"))
+            listed = {"values": self._choices(part["values"])} if "values" in part else {}
+            return part | listed | renamed
+        try:
+            carried = carry_condition(self.edit, part)
+        except Invalid:  # It fails as it is.
+            return part | renamed
+        if carried.misfit or not carried.same_records:
+            self.problems.append(_MISFIT if carried.misfit else _OTHER_MATCHES)
+        return dict(self._literal(part, carried.part)) | renamed
+
+    def _literal(self, before: Any, after: Any) -> Any:
+        """Whoever names a choice must not get to write references in another's automation."""
+        if after != before and _count_templates(after) > _count_templates(before):
+            self.problems.append(_BRACES)
+            return before
+        return after
+
+    def _choices(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._choices(item) for item in value]
+        return self._literal(value, self.edit.choice(value))
+
+    # Conditions.
+
+    def _comparison(self, node: Node) -> dict[str, Any]:
+        config, op = node.config, node.config.get("op", "eq")
+        for side, other in (("left", "right"), ("right", "left")):
+            if (path := lone_path(config.get(side))) is None or other not in config:
+                continue
+            source = self._models.source_of(node, path)
+            if source and path.keys[-1] == "changed" and self._is_mine(source) is not False:
+                if self._is_mine(source):
+                    return config | {other: self._argument("changed", config[other])}
+                if config[other] == self.edit.old.key:
+                    self._note_computed(name_only=True)
+            elif self._place_in(node, path.keys) is not None:
+                return config | {other: self._compared(op, config[other])}
+        self._check_for_choices(config)
+        return config
+
+    def _compared(self, op: str, value: Any) -> Any:
+        """What a condition compares this field's value with."""
+        edit = self.edit
+        if _has_template(value):
+            self._check_for_choices(value)
+        elif op in ("contains", "starts") and not edit.old.type.is_list:
+            self.problems += [_OTHER_MATCHES] * matches_other_choices(edit, op, value)
+            return value
+        parts = value.split(",") if op == "in" and isinstance(value, str) else value
+        after = self._choices(parts)
+        removed = {
+            one.casefold() for one in edit.old.choices if edit.choice(one) not in edit.new.choices
+        }
+        if edit.new.choices and any(
+            text.strip().casefold() in removed for _, text in texts_in(parts)
+        ):
+            self.problems.append(_MISFIT)
+        return value if after == parts or is_template(value) else after
+
+    # References.
+
+    def _references(self, node: Node, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._references(node, item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._references(node, item) for item in value]
+        if is_template(value):
+            with suppress(Invalid):
+                return with_references(value, lambda reference: self._reference(node, reference))
+        return value
+
+    def _reference(self, node: Node, reference: Reference) -> Reference:
+        def operand(one: Any) -> Any:
+            return Path(self._keys(node, one.keys)) if isinstance(one, Path) else one
+
+        filters = []
+        reached = reference.head.keys if isinstance(reference.head, Path) else ()
+        for name, arguments in reference.filters:
+            if name == "map" and reached and isinstance(arguments[0], str):
+                depth, reached = len(reached), (*reached, *arguments[0].split("."))
+                inside = self._keys(node, reached, start=depth)[depth:]
+                filters.append((name, (".".join(inside),)))
+            else:
+                filters.append((name, tuple(map(operand, arguments))))
+        return Reference(operand(reference.head), tuple(filters))
+
+    def _keys(self, node: Node, keys: tuple[str, ...], start: int = 0) -> tuple[str, ...]:
+        if (place := self._place_in(node, keys)) is None or place < start:
+            return keys
+        self._note_type()
+        renamed = keys[place].removesuffix(self.edit.old.key) + self.edit.new.key
+        return (*keys[:place], renamed, *keys[place + 1 :])
+
+    def _place_in(self, node: Node, keys: tuple[str, ...]) -> int | None:
+        """Which of a path's keys names this field."""
+        key, source = self.edit.old.key, self._models.source_of(node, Path(keys))
+        if source is None or source.type in _FROM_OUTSIDE:
+            return None
+        places = [n for n in range(1, len(keys)) if keys[n] == key and keys[n - 1] in _BY_FIELD]
+        if self._gives_totals(source) and keys[-1] in (f"{op}{key}" for op in _TOTAL_PREFIXES):
+            places = [len(keys) - 1]
+        if not places or self._is_mine(source) is False:
+            return None
+        if self._is_mine(source) is None:
+            self._note_computed(name_only=True)
+            self._note_type()
+            return None
+        self.uses_field = True
+        return places[0]
+
+    def _gives_totals(self, source: Node) -> bool:
+        if source.type == "for_each" and (path := lone_path(source.config.get("items"))):
+            source = self._models.source_of(source, path) or source
+        return source.type == _TOTALS
+
+    # What cannot be rewritten.
+
+    def _note_computed(self, *, name_only: bool) -> None:
+        edit = self.edit
+        self.uses_field = True
+        if edit.old.key != edit.new.key or (edit.changes_values and not name_only):
+            self.problems.append(_COMPUTED)
+
+    def _note_type(self) -> None:
+        old, new = self.edit.old, self.edit.new
+        if self.edit.convert and not (
+            (old.type is new.type and (old.target, old.multiple) == (new.target, new.multiple))
+            or (old.type.is_number and new.type.is_number)
+            or (old.type.searchable and not old.type.is_list and new.type.takes_any_text)
+        ):
+            self.problems.append(_OTHER_TYPE)
+
+    def _check_for_choices(self, value: Any) -> None:
+        words = "\n".join(text for _, text in texts_in(value))
+        for choice in self.edit.renamed_choices:
+            if re.search(rf"(?<![\w.]){re.escape(choice)}(?!\w)", words, re.IGNORECASE):
+                self.uses_field = True
+                self.problems.append(_COMPUTED)
+
+
+def _is_on_records(node: Node) -> bool:
+    kind = node_types().get(node.type)
+    is_data_step = isinstance(kind, ToolNode) and kind.names_model
+    return is_data_step or is_record_event(node.config.get("event"))
+
+
+def _count_templates(value: object) -> int:
+    return sum(is_template(text) for _, text in texts_in(value))
+
+
+def _has_template(value: object) -> bool:
+    return _count_templates(value) > 0
