@@ -1,8 +1,7 @@
 from myapp.assistant.permissions import MANAGE_ASSISTANTS, PERMISSIONS, USE_CHAT
 from myapp.core.area import Area
-from myapp.core.guards import requires, signed_in
+from myapp.core.guards import requires
 from myapp.core.navigation import Destination
-from myapp.core.util.invisible_characters import spell_out_invisible
 
 assistant = Area(
     "assistant",
@@ -17,15 +16,6 @@ assistant = Area(
             "Your conversations with the assistant.",
             requires(USE_CHAT),
             order=5,
-        ),
-        Destination(
-            "Agent changes",
-            "/account/changes",
-            "arrow-counterclockwise",
-            "What your assistants, tokens and connected apps have changed, with Undo.",
-            signed_in,
-            section="account",
-            order=45,
         ),
         Destination(
             "AI model",
@@ -65,5 +55,4 @@ assistant = Area(
         ),
     ],
 )
-assistant.add_app_template_filter(spell_out_invisible)
 assistant.slots.update({"topbar": "assistant/toggle.html", "overlay": "assistant/panel.html"})

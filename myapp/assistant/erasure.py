@@ -56,7 +56,7 @@ def erase_from_conversations(job: RunningJob) -> None:
         with transaction():
             if (conversation := current_conversation(conversation_id)) is None:
                 continue
-            if conversation.ticket and clock.now() - conversation.alive_at < _PATIENCE:
+            if conversation.lease and clock.now() - conversation.alive_at < _PATIENCE:
                 some_are_busy = True
             else:
                 _erase_from(conversation, first)
@@ -67,7 +67,7 @@ def erase_from_conversations(job: RunningJob) -> None:
 
 
 def _erase_from(conversation: Conversation, first: int) -> None:
-    if conversation.ticket:
+    if conversation.lease:
         state.interrupt(conversation, "stopped")
         db.session.flush()
     run = db.session.connection().execute

@@ -66,7 +66,7 @@ class Conversation(Base):
     state: Mapped[State] = mapped_column(Text, default="idle")
     problem: Mapped[str | None]
     # Names the turn under way. Whoever holds another must stop, in whatever process.
-    ticket: Mapped[str | None]
+    lease: Mapped[str | None]
     steps: Mapped[int] = mapped_column(default=0)
     tokens: Mapped[int] = mapped_column(default=0)
     asked_at: Mapped[datetime] = mapped_column(default=lambda: clock.now())
@@ -90,6 +90,8 @@ class ChatMessage(Base):
     sources: Mapped[list[dict[str, Any]]] = mapped_column(default=list)
     # Its call came from the tool picker, and no model follows it up.
     by_hand: Mapped[bool] = mapped_column(default=False)
+    # On a user's message whose turn was cut short and then left behind: what to say of that.
+    ending: Mapped[str | None]
 
 
 class Call(Base):
@@ -134,10 +136,3 @@ class TokenUse(Base):
     input: Mapped[int]
     cached: Mapped[int]
     output: Mapped[int]
-
-
-class UndoneChange(Base):
-    __tablename__ = "undone_changes"
-
-    change_id: Mapped[str] = mapped_column(primary_key=True)
-    at: Mapped[datetime] = mapped_column(default=lambda: clock.now())

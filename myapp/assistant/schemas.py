@@ -71,7 +71,3 @@ class ModelSettings(Input):
     base_url: Line = ""
     # Empty keeps the one that is stored.
     key: Line = ""
-
-
-class Undo(Input):
-    changes: list[str] = Field(min_length=1, max_length=2000)

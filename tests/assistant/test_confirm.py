@@ -206,12 +206,30 @@ def test_several_writes_are_decided_together(ws, model, chat, deal):
     assert chat.confirm(*reply.calls).statuses == ["succeeded"] * 3
 
 
-def test_a_write_that_an_earlier_one_alters_is_shown_again(ws, model, chat, deal):
+@pytest.mark.parametrize("first_is", ["confirmed", "rejected"])
+def test_a_card_is_shown_as_if_the_earlier_ones_were_done(ws, model, chat, deal, first_is):
     reply = propose(model, chat, update(deal, stage="won"), update(deal, stage="lost"))
-    again = chat.confirm(*reply.calls)
-    assert again.statuses == ["succeeded", "proposed"]
-    assert "Stage won lost" in again.shown
-    assert chat.confirm(reply.calls[1]).statuses == ["succeeded"]
+    assert "Stage lead won" in reply.shown
+    assert "Stage won lost" in reply.shown
+    assert "Confirm the action above first" in chat.confirm(reply.calls[1]).shown
+    if first_is == "confirmed":
+        assert chat.confirm(*reply.calls).statuses == ["succeeded", "succeeded"]
+    else:
+        assert "Stage lead lost" in chat.reject(reply.calls[0]).shown
+        assert chat.confirm(reply.calls[1]).statuses == ["succeeded"]
+    assert stage(ws, deal) == "lost"
+
+
+@pytest.mark.parametrize("chosen", [0, 1])
+def test_a_card_says_when_an_earlier_one_would_make_it_impossible(ws, model, chat, deal, chosen):
+    asked = [
+        ("monark_create_record", {"key": "deals", "data": {"name": name}, "slug": "same"})
+        for name in ("One", "Two")
+    ]
+    reply = propose(model, chat, *asked)
+    assert reply.shown.count("cannot be done as well as the actions above") == 1
+    assert sorted(chat.confirm(reply.calls[chosen]).statuses) == ["failed", "succeeded"]
+    assert sorted(titles(ws, ws.member)) == ["Acme", ("One", "Two")[chosen]]
 
 
 def test_confirming_one_write_does_not_hide_a_change_to_another(ws, model, chat, deal):

@@ -142,7 +142,7 @@ def test_an_answer_outlasts_a_restart_of_the_database(on_postgres, monkeypatch):
         frames = chat.send().iter_encoded()
         next(frame for frame in frames if b"First" in frame)
         with database_away(on_postgres):
-            for _ in range(2):  # The turn has looked at its ticket in between.
+            for _ in range(2):  # The turn has looked at its lease in between.
                 next(frames)
         pause.resume.set()
         assert "event: error" not in b"".join(frames).decode()

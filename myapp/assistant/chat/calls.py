@@ -9,10 +9,12 @@ from typing import Any
 from sqlalchemy import select
 
 from myapp.assistant.chat import sources
-from myapp.assistant.chat.proposals import Proposal, propose
+from myapp.assistant.chat.proposals import propose, propose_all
 from myapp.assistant.chat.sources import Source
-from myapp.assistant.chat.toolbox import CustomTool, Toolbox, phrase
+from myapp.assistant.chat.toolbox import CustomTool, Toolbox, runs_unasked
 from myapp.assistant.models import Call, Conversation
+from myapp.changes.cards import phrase
+from myapp.changes.proposals import Proposal
 from myapp.core import budget
 from myapp.core.actor import Actor
 from myapp.core.db import db
@@ -29,6 +31,7 @@ log = logging.getLogger(__name__)
 DECLINED = "The user declined to run this action."
 ABANDONED = "This action was not run: the user went on without confirming it."
 INTERRUPTED = "This call was interrupted, so it may or may not have taken effect."
+_CRASHED = "The tool failed on the server, whose log has the details."
 
 
 def new_call(box: Toolbox, asked: ToolCall, number: int) -> Call:
@@ -52,18 +55,31 @@ def new_call(box: Toolbox, asked: ToolCall, number: int) -> Call:
     )
 
 
-def begin(
-    box: Toolbox, call: Call, earlier: Sequence[Call]
-) -> tuple[Proposal | None, list[Source]]:
-    """Run a read, propose a write, or leave a safe custom tool `running` for the turn to call."""
+def begin(box: Toolbox, call: Call) -> list[Source]:
+    """Run a read, mark a write `proposed`, or leave a safe custom tool `running` for the turn."""
     tool = box.find(call.name)
     if isinstance(tool, Tool) and not tool.writes:
-        return None, run_own(box, call, tool)
-    proposal = propose(box, call, earlier)
-    if isinstance(tool, CustomTool) and tool.is_safe:
-        return None, []
-    hold(call, proposal)
-    return proposal, []
+        return run_own(box, call, tool)
+    if runs_unasked(tool):
+        propose(box, call)  # Which checks its input.
+    else:
+        call.status = "proposed"
+    return []
+
+
+def hold_writes(box: Toolbox, made: Sequence[Call]) -> dict[str, Proposal]:
+    """Give a step's writes their cards, and fail those that could not be done."""
+    waiting = [call for call in made if call.status == "proposed"]
+    proposals = {}
+    with failing(*waiting):
+        outlooks = propose_all(box, waiting)
+        for call in waiting:
+            if isinstance(outlook := outlooks[call.id], DomainError):
+                fail(call, outlook)
+            else:
+                hold(call, outlook)
+                proposals[call.id] = outlook
+    return proposals
 
 
 def hold(call: Call, proposal: Proposal, notice: str | None = None) -> None:
@@ -105,8 +121,8 @@ def fail(call: Call, error: DomainError) -> None:
 
 
 @contextmanager
-def failing(call: Call) -> Iterator[None]:
-    """What goes wrong in the block becomes the call's result, and the turn goes on.
+def failing(*calls: Call) -> Iterator[None]:
+    """What goes wrong in the block becomes the calls' result, and the turn goes on.
 
     Not so an outage: it may have ended the transaction, and a confirmed call must still be waiting.
     """
@@ -115,11 +131,10 @@ def failing(call: Call) -> Iterator[None]:
     except Exception as error:
         if outage_behind(error):
             raise
-        if isinstance(error, DomainError):
-            fail(call, error)
-            return
-        log.exception("The tool %s raised", call.name)
-        fail(call, Unavailable("The tool failed on the server, whose log has the details."))
+        if not isinstance(error, DomainError):
+            log.exception("The tool %s raised", " or ".join(call.name for call in calls))
+        for call in calls:
+            fail(call, error if isinstance(error, DomainError) else Unavailable(_CRASHED))
 
 
 def open_calls(conversation: Conversation) -> list[Call]:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from myapp.assistant.chat.proposals import Proposal
 from myapp.assistant.models import Call
+from myapp.changes.proposals import Proposal
 
 
 @dataclass(frozen=True)

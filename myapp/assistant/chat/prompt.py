@@ -7,9 +7,10 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import select
 
 from myapp.assistant.catalog import Profile
-from myapp.assistant.chat.sources import links_to
-from myapp.assistant.models import Call, Conversation, UndoneChange
+from myapp.assistant.models import Call, Conversation
+from myapp.changes.models import UndoneChange
 from myapp.core.actor import Actor
+from myapp.core.audit import previews
 from myapp.core.db import db
 from myapp.core.preferences import ORGANIZATION_NAME
 from myapp.core.util import clock, codec
@@ -44,7 +45,7 @@ def context_note(agent: Actor, conversation: Conversation, page: Any) -> str:
     if path := next(filter(is_local_path, hints), None):
         facts["path"] = path
     # Every id has a prefix, which spares the look-ups on a page that shows no one thing.
-    if found := links_to(agent, [one for one in ids if "_" in one], any_kind=True):
+    if found := previews.links(agent, [one for one in ids if "_" in one]):
         subject_id, link = next(iter(found.items()))
         facts["onScreen"] = {"id": subject_id, "title": link.title[:200], "path": link.path}
     if conversation.length and (undone := _undone_lately(conversation)):

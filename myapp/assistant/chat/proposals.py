@@ -1,83 +1,54 @@
-"""What a call that needs Confirm would do. It is made from the stored input, each time anew."""
+"""The proposals of the calls that wait for Confirm."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 
-from myapp.assistant.chat.toolbox import CustomTool, Toolbox, is_from_plugin
+from myapp.assistant.chat.toolbox import CustomTool, Toolbox
 from myapp.assistant.models import Call
-from myapp.core.audit.previews import Preview, preview
-from myapp.core.db.transactions import rehearsal
-from myapp.core.errors import DomainError, Forbidden
+from myapp.changes.proposals import Proposal, Write, propose_in_order, unrehearsed
+from myapp.core.errors import DomainError
 from myapp.core.llm.messages import parse_arguments
-from myapp.core.tools import AnyTool, Consequences, Tool, run
-from myapp.core.util import codec
-from myapp.core.util.crypto import keyed_digest
+from myapp.core.tools import Consequences
 
-
-@dataclass(frozen=True)
-class Proposal:
-    # None for a name that nobody registered.
-    tool: AnyTool | CustomTool | None
-    preview: Preview
-    # It can be done only after the calls before it, and is previewed as if they had been.
-    waits: bool = False
-
-    @property
-    def fingerprint(self) -> str:
-        """Keyed, because it goes to the browser and covers values that the user may not see."""
-        return keyed_digest(self.preview.fingerprint).hex()[:32]
-
-    @property
-    def is_rehearsed(self) -> bool:
-        return isinstance(self.tool, Tool) and not is_from_plugin(self.tool)
-
-    @property
-    def looks(self) -> object:
-        """What its card shows, leaving out ids and versions."""
-        changes = [(change.action, list(change.fields)) for change in self.preview.changes]
-        return changes, list(self.preview.effects)
+_UNKNOWN = Consequences(
+    effects=["No tool has this name, so confirming does nothing."], state="unknown"
+)
 
 
 def propose(box: Toolbox, call: Call, earlier: Sequence[Call] = ()) -> Proposal:
     """Raises just what the call would. `earlier` are the calls that are waiting ahead of it."""
-    tool = box.find(call.name)
-    if tool is None:
-        return Proposal(None, _unrehearsed("unknown"))
-    arguments = parse_arguments(call.arguments)
-    if isinstance(tool, CustomTool):
-        tool.definition.checked(arguments)
-        return Proposal(tool, _unrehearsed(tool.server.url + tool.definition.digest))
-    if is_from_plugin(tool):  # A rollback would not take back what it does elsewhere.
-        tool.access.check(box.agent)
-        parsed = tool.input.parse(arguments)
-        told = tool.consequences(box.agent, parsed) if tool.consequences else Consequences()
-        return Proposal(tool, _unrehearsed(codec.dumps([told.state, list(told.effects)]), told))
-    try:
-        return Proposal(tool, preview(box.agent, tool, arguments, viewer=box.person))
-    except DomainError as error:
-        if not earlier or isinstance(error, Forbidden):
-            raise
-    with rehearsal():
-        for other in earlier:
-            with suppress(DomainError):
-                ahead = box.find(other.name)
-                if isinstance(ahead, Tool) and not is_from_plugin(ahead):
-                    run(box.agent, ahead, parse_arguments(other.arguments))
-        later = preview(box.agent, tool, arguments, viewer=box.person)
-    return Proposal(tool, later, waits=True)
+    outlook = propose_all(box, [*earlier, call])[call.id]
+    if isinstance(outlook, DomainError):
+        raise outlook
+    return outlook
 
 
 def propose_all(box: Toolbox, calls: Sequence[Call]) -> dict[str, Proposal | DomainError]:
-    proposals: dict[str, Proposal | DomainError] = {}
-    for position, call in enumerate(calls):
+    outlooks: dict[str, Proposal | DomainError] = {}
+    writes: dict[str, Write] = {}
+    for call in calls:
         try:
-            proposals[call.id] = propose(box, call, calls[:position])
+            asked = _asked_for(box, call)
         except DomainError as error:
-            proposals[call.id] = error
-    return proposals
+            outlooks[call.id] = error
+            continue
+        if isinstance(asked, Write):
+            writes[call.id] = asked
+        else:
+            outlooks[call.id] = unrehearsed(asked)
+    proposed = propose_in_order(box.agent, list(writes.values()), viewer=box.person)
+    return outlooks | dict(zip(writes, proposed, strict=True))
 
 
-def _unrehearsed(state: str, consequences: Consequences | None = None) -> Preview:
-    consequences = consequences or Consequences()
-    return Preview([], consequences, consequences.effects, state)
+def _asked_for(box: Toolbox, call: Call) -> Write | Consequences:
+    """A write of this workspace, or else all that can be said of the call."""
+    if (tool := box.find(call.name)) is None:
+        return _UNKNOWN
+    arguments = parse_arguments(call.arguments)
+    if not isinstance(tool, CustomTool):
+        return Write(tool, arguments)
+    tool.definition.checked(arguments)
+    effect = (
+        f"This is sent to {tool.server.name}, outside this workspace, "
+        "where it cannot be previewed or undone."
+    )
+    return Consequences(effects=[effect], state=tool.server.url + tool.definition.digest)

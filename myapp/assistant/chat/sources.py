@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from myapp.core.actor import Actor
+from myapp.core.audit import previews
 from myapp.core.audit.subjects import Link
-from myapp.core.registry import registry
 from myapp.core.util import codec
 from myapp.core.web.urls import app_path
 
@@ -16,13 +16,9 @@ MAX_SOURCES = 200
 _CITATIONS = ("sitevision", "assistant", "sources")
 
 
-def links_to(actor: Actor, ids: Iterable[str], *, any_kind: bool = False) -> dict[str, Link]:
-    """Those of the ids that the actor may open: records and pages, unless `any_kind`."""
-    wanted, links = list(dict.fromkeys(ids)), dict[str, Link]()
-    for kind in registry().subject_types.values():
-        if wanted and kind.links and (any_kind or kind.name in ("record", "page")):
-            links |= kind.links(actor, wanted)
-    return {one: links[one] for one in wanted if one in links}
+def links_to(actor: Actor, ids: Iterable[str]) -> dict[str, Link]:
+    """The records and pages among the ids that the actor may open."""
+    return previews.links(actor, ids, kinds=("record", "page"))
 
 
 def returned_ids(result: dict[str, Any]) -> list[str]:

@@ -34,15 +34,15 @@ def cite(message: ChatMessage, found: Iterable[Source]) -> None:
 
 def start(conversation: Conversation) -> None:
     """Take the conversation over from whatever turn had it."""
-    if conversation.ticket:
+    if conversation.lease:
         calls.abandon(calls.open_calls(conversation))
-    conversation.ticket, conversation.steps = new_id("trn"), 0
+    conversation.lease, conversation.steps = new_id("trn"), 0
     conversation.state, conversation.problem = "working", None
     conversation.alive_at = clock.now()
 
 
 def end(conversation: Conversation, state: State, problem: str | None = None) -> None:
-    conversation.state, conversation.problem, conversation.ticket = state, problem, None
+    conversation.state, conversation.problem, conversation.lease = state, problem, None
 
 
 def interrupt(conversation: Conversation, state: State, problem: str | None = None) -> None:

@@ -1,6 +1,5 @@
 """The tools that one assistant has for one user. It is built anew for each step and each Confirm."""
 
-import re
 from dataclasses import dataclass
 
 from myapp.accounts.actors import actor_for
@@ -8,6 +7,7 @@ from myapp.assistant import catalog
 from myapp.assistant.catalog import Profile, Server
 from myapp.assistant.custom.definitions import Definition, offered_name
 from myapp.assistant.permissions import USE_CHAT
+from myapp.changes.cards import phrase
 from myapp.core.actor import Actor
 from myapp.core.area import Area
 from myapp.core.db.cache import cached
@@ -64,7 +64,7 @@ class Toolbox:
         return tool
 
     def _reaches(self, tool: AnyTool) -> bool:
-        return self.profile.accesses(_home_of(tool))
+        return self.profile.accesses(_homes()[tool])
 
 
 def toolbox_for(user_id: str, assistant_id: str) -> Toolbox:
@@ -80,20 +80,6 @@ def toolbox_for(user_id: str, assistant_id: str) -> Toolbox:
 def runs_unasked(tool: AnyTool | CustomTool | None) -> bool:
     """A name that nobody registered counts as a write."""
     return tool.is_safe if isinstance(tool, CustomTool) else bool(tool and not tool.writes)
-
-
-def is_from_plugin(tool: AnyTool) -> bool:
-    return _home_of(tool).is_plugin
-
-
-def phrase(name: str) -> str:
-    """`docs.search` and `searchDocs` as words."""
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip()
-    return words.capitalize()[:100] or "Unnamed tool"
-
-
-def _home_of(tool: AnyTool) -> Area:
-    return _homes()[tool]
 
 
 @cached

@@ -4,12 +4,11 @@ import logging
 from collections.abc import Generator, Iterator, Sequence
 
 from myapp.assistant.access import current_conversation
-from myapp.assistant.chat import calls, history, outside, sources, state
+from myapp.assistant.chat import calls, custom_calls, history, sources, state
 from myapp.assistant.chat.events import CallChanged, Event, Token
+from myapp.assistant.chat.lease import Lease, Stopped
 from myapp.assistant.chat.prompt import system_prompt
-from myapp.assistant.chat.proposals import Proposal
 from myapp.assistant.chat.sources import Source
-from myapp.assistant.chat.ticket import Stopped, Ticket
 from myapp.assistant.chat.toolbox import Toolbox, runs_unasked, toolbox_for
 from myapp.assistant.models import Call, ChatMessage, Conversation, TokenUse
 from myapp.core import llm
@@ -38,7 +37,7 @@ class Turn:
         self, conversation: Conversation, *, asks_model: bool, news: Sequence[CallChanged] = ()
     ) -> None:
         self.conversation_id, self.start = conversation.id, conversation.turn_start
-        self._ticket = Ticket(conversation)
+        self._lease = Lease(conversation)
         self._user_id, self._assistant_id = conversation.user_id, conversation.assistant_id
         self._asks_model = asks_model
         self._news = news
@@ -57,23 +56,23 @@ class Turn:
             while self._claimed or self._asks_model:
                 if self._claimed:
                     call_id = self._claimed.pop(0)
-                    self._asks_model = yield from outside.call(self._ticket, self._box, call_id)
+                    self._asks_model = yield from custom_calls.call(self._lease, self._box, call_id)
                 else:
                     yield from self._step()
         except Stopped:
             self._keep_what_was_said()
         except GeneratorExit:
-            self._ticket.give_up("stopped")
+            self._lease.give_up("stopped")
             self._keep_what_was_said()
             raise
         except DomainError as error:
-            self._ticket.give_up("failed", codec.storable(error.message))
+            self._lease.give_up("failed", codec.storable(error.message))
         except Exception as error:
             if (outage := outage_behind(error)) is None:
                 log.exception("A turn failed")
             db.session.rollback()
             problem = outage.message if outage else "Something went wrong on the server."
-            self._ticket.give_up("failed", problem)
+            self._lease.give_up("failed", problem)
 
     def _box(self) -> Toolbox:
         return toolbox_for(self._user_id, self._assistant_id)
@@ -85,15 +84,13 @@ class Turn:
         # The model took its time, in which roles may have changed.
         box = self._box()
         made = [calls.new_call(box, asked, number) for number, asked in enumerate(answer.calls)]
-        proposals: dict[str, Proposal | None] = {}
         for call in made:
             with calls.failing(call):
                 _check_whole(answer, call)
                 if runs_unasked(box.find(call.name)):
                     yield CallChanged(call)
-                ahead = [other for other in made if other.status == "proposed"]
-                proposals[call.id], found = calls.begin(box, call, ahead)
-                self._sources += found
+                self._sources += calls.begin(box, call)
+        proposals = calls.hold_writes(box, made)
         with transaction():
             conversation = self._store(answer, made)
             _count(conversation, target, answer)
@@ -103,7 +100,7 @@ class Turn:
                 yield CallChanged(call, proposals.get(call.id))
 
     def _ask(self, box: Toolbox, target: Endpoint) -> Generator[Event, None, Answer]:
-        conversation = self._ticket.conversation()
+        conversation = self._lease.conversation()
         self._length, is_first = conversation.length, not conversation.steps
         is_at_start = self._length == self.start + 1
         self._sources = [] if is_at_start else list(state.last_message(conversation).sources)
@@ -113,7 +110,7 @@ class Turn:
         while True:
             self._window_start = self._length - len(messages)
             try:
-                for item in self._ticket.wait(llm.stream(target, Prompt(system, messages, specs))):
+                for item in self._lease.wait(llm.stream(target, Prompt(system, messages, specs))):
                     if isinstance(item, Answer):
                         answer = item
                     elif item is None:
@@ -133,7 +130,7 @@ class Turn:
         return answer
 
     def _store(self, answer: Answer, made: Sequence[Call]) -> Conversation:
-        conversation = self._ticket.conversation()
+        conversation = self._lease.conversation()
         message = ChatMessage(
             role="assistant",
             text=codec.storable(answer.text),
@@ -155,7 +152,7 @@ class Turn:
         if text := "".join(self._said).strip():
             with transaction():
                 conversation = current_conversation(self.conversation_id)
-                if conversation and not conversation.ticket and conversation.length == self._length:
+                if conversation and not conversation.lease and conversation.length == self._length:
                     cited = sources.merged(self._sources)
                     state.append(
                         conversation, ChatMessage(role="assistant", text=text, sources=cited)

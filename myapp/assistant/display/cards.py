@@ -1,18 +1,16 @@
 """A call's card. Nothing on it is stored markup: it is drawn from the input and the activity log."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from myapp.assistant.chat.proposals import Proposal
 from myapp.assistant.chat.sources import links_to
 from myapp.assistant.erasure import ERASED_RESULT
 from myapp.assistant.models import Call
-from myapp.assistant.operations.decisions import CHANGED
-from myapp.assistant.operations.undo import Done, changes_made
+from myapp.changes.operations import Done, changes_made
+from myapp.changes.proposals import CHANGED, Proposal
 from myapp.core.actor import Actor
-from myapp.core.audit.subjects import Change
 from myapp.core.errors import DomainError
 from myapp.core.llm.messages import parse_arguments
 from myapp.core.registry import registry
@@ -33,21 +31,6 @@ class Card:
         if self.proposal and self.proposal.fingerprint != self.call.fingerprint:
             return CHANGED
         return self.call.notice
-
-    @cached_property
-    def changes(self) -> list[Change]:
-        """What it would change, under today's names rather than any that the model gives them."""
-        preview = self.proposal.preview if self.proposal else None
-        if not preview:
-            return []
-        existing = (entry.subject_id for entry in preview.entries if entry.before is not None)
-        today = {
-            link.path: link for link in links_to(self.viewer, existing, any_kind=True).values()
-        }
-        return [
-            replace(change, subject=today.get(change.subject.path, change.subject))
-            for change in preview.changes
-        ]
 
     @cached_property
     def arguments(self) -> Any:

@@ -9,11 +9,12 @@ from sqlalchemy.orm import defer
 
 from myapp.assistant.chat import sources, state
 from myapp.assistant.chat.calls import open_calls
-from myapp.assistant.chat.proposals import Proposal, propose_all
+from myapp.assistant.chat.proposals import propose_all
 from myapp.assistant.chat.sources import Source
 from myapp.assistant.chat.toolbox import toolbox_for
 from myapp.assistant.display.cards import Card, cards_for
 from myapp.assistant.models import Call, ChatMessage, Conversation
+from myapp.changes.proposals import Proposal
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import DomainError
@@ -67,7 +68,7 @@ def turns_between(
     actor: Actor, conversation: Conversation, start: int, end: int
 ) -> list[ShownTurn]:
     # First, since after a rehearsal's rollback each row would be loaded again by itself.
-    is_open = conversation.ticket and end >= conversation.length
+    is_open = conversation.lease and end >= conversation.length
     proposals = _proposals(conversation) if is_open else {}
     messages = db.session.scalars(
         select(ChatMessage)

@@ -1,11 +1,9 @@
-"""Arguments, results and changes in the shapes that the cards' templates draw."""
+"""Results in the shapes that the cards' templates draw."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
-from myapp.core.audit.subjects import Change, FieldChange
 from myapp.core.web.urls import base_url
 
 MAX_COLUMNS = 8
@@ -30,12 +28,6 @@ class ResultView:
     notice: str | None
 
 
-@dataclass(frozen=True)
-class ChangeTable:
-    labels: list[str]
-    rows: list[tuple[Change, dict[str, FieldChange]]]
-
-
 def result_view(result: dict[str, Any]) -> ResultView:
     """A list in a result becomes a table, and the rest a list of values."""
     listed = next((key for key in ("items", "rows") if _is_table(result.get(key))), None)
@@ -44,19 +36,6 @@ def result_view(result: dict[str, Any]) -> ResultView:
     columns = list(dict.fromkeys(key for row in rows for key in row.values))[:MAX_COLUMNS]
     whole = _thing({key: value for key, value in result.items() if key != listed})
     return ResultView(whole, rows, columns, result.get("notice"))
-
-
-def shown_fields(change: Change) -> Sequence[FieldChange]:
-    """What is deleted goes whole, so its name says all that its values would."""
-    return () if change.action.endswith(".deleted") else change.fields
-
-
-def change_table(changes: Sequence[Change]) -> ChangeTable | None:
-    """Only several things of one kind have columns in common."""
-    if len(changes) < 2 or len({change.action.partition(".")[0] for change in changes}) > 1:
-        return None
-    rows = [(change, {one.label: one for one in shown_fields(change)}) for change in changes]
-    return ChangeTable(list(dict.fromkeys(label for _, cells in rows for label in cells)), rows)
 
 
 def _is_table(value: Any) -> bool:

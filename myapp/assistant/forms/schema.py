@@ -9,7 +9,7 @@ import wtforms
 from werkzeug.datastructures import MultiDict
 from wtforms.form import BaseForm
 
-from myapp.assistant.chat.toolbox import phrase
+from myapp.changes.cards import phrase
 from myapp.core.errors import DomainError
 from myapp.core.json_schema import Schema
 from myapp.core.util import codec

@@ -7,11 +7,12 @@ from typing import Any
 
 from werkzeug.datastructures import MultiDict
 
-from myapp.assistant.chat.toolbox import CustomTool, Toolbox, is_from_plugin, runs_unasked
+from myapp.assistant.chat.toolbox import CustomTool, Toolbox, runs_unasked
 from myapp.assistant.forms.picks import source_for
 from myapp.assistant.forms.schema import Pick, RecordPick, SchemaReader
 from myapp.automations.access import access_automation
 from myapp.automations.editor.payloads import sample_records
+from myapp.changes.proposals import is_from_plugin
 from myapp.core.errors import DomainError, Invalid
 from myapp.core.tools import AnyTool, Tool, run
 from myapp.data import catalog

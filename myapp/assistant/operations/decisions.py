@@ -1,30 +1,22 @@
 """Confirm and Reject. The check, the write and the call's result commit together or not at all."""
 
-from collections.abc import Sequence
-
 from myapp.assistant.access import access_call, access_conversation
 from myapp.assistant.chat import calls, state
 from myapp.assistant.chat.events import CallChanged
-from myapp.assistant.chat.proposals import Proposal, propose, propose_all
+from myapp.assistant.chat.proposals import propose, propose_all
 from myapp.assistant.chat.sources import Source
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox, toolbox_for
 from myapp.assistant.chat.turn import Turn
 from myapp.assistant.models import Call
 from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import Choices
+from myapp.changes.proposals import CHANGED, Outdated, Proposal, carrying_out
 from myapp.core.actor import Actor
-from myapp.core.audit import activity
-from myapp.core.audit.activity import Entry
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, DomainError, NotFound, choices, quoted
 from myapp.core.guards import requires
 
-CHANGED = "This has changed since the card was drawn, so nothing was written. Check it again."
 WAITS = "Confirm the action above first: this one builds on it."
-
-
-class _Overtaken(Exception):
-    """Someone else's change landed between the preview and the write."""
 
 
 @requires(USE_CHAT)
@@ -37,7 +29,7 @@ def confirm(actor: Actor, args: Choices) -> Turn:
         (call, proposal)
         for call in decision.chosen
         if isinstance(proposal := decision.before[call.id], Proposal)
-        and proposal.tool
+        and decision.box.find(call.name)
         and proposal.fingerprint != (seen[call.id] or call.fingerprint)
     ]
     for call, proposal in outdated:
@@ -86,9 +78,9 @@ class _Decision:
         if proposal.waits:
             return calls.hold(call, proposal, WAITS)
         try:
-            with transaction():
+            with carrying_out(proposal):
                 self.sources += _run(self.box, call, proposal)
-        except _Overtaken:
+        except Outdated:
             return calls.hold(call, propose(self.box, call), CHANGED)
         self.has_written = True
         return None
@@ -121,19 +113,11 @@ class _Decision:
 
 
 def _run(box: Toolbox, call: Call, proposal: Proposal) -> list[Source]:
-    tool = proposal.tool
+    tool = box.find(call.name)
     if tool is None:
         valid = choices(offered.name for offered in box.offered())
         raise NotFound(f"There is no tool named {quoted(call.name)}. Valid: {valid}.")
     if isinstance(tool, CustomTool):  # The turn calls it, once this claim has committed.
         call.status, call.fingerprint, call.notice = "running", proposal.fingerprint, None
         return []
-    with activity.capturing() as entries:
-        found = calls.run_own(box, call, tool)
-    if proposal.is_rehearsed and _versions(entries) != _versions(proposal.preview.entries):
-        raise _Overtaken
-    return found
-
-
-def _versions(entries: Sequence[Entry]) -> list[tuple[str, int | None]]:
-    return [(entry.subject_id, entry.version) for entry in entries if entry.before is not None]
+    return calls.run_own(box, call, tool)

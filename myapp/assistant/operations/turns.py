@@ -6,6 +6,7 @@ from myapp.assistant.access import access_assistant, access_conversation
 from myapp.assistant.chat import calls, sources, state
 from myapp.assistant.chat.events import CallChanged
 from myapp.assistant.chat.prompt import context_note
+from myapp.assistant.chat.proposals import propose
 from myapp.assistant.chat.toolbox import Toolbox, toolbox_for
 from myapp.assistant.chat.turn import Turn
 from myapp.assistant.models import ChatMessage, Conversation
@@ -50,7 +51,9 @@ def run_by_hand(actor: Actor, to: Addressed, name: str, arguments: dict[str, Any
     """A call from the tool picker. A refusal is raised, for the form to show, and nothing is kept."""
     box = toolbox_of(actor, to)
     call = calls.new_call(box, ToolCall("", name, codec.dumps(arguments)), 0)
-    proposal, found = calls.begin(box, call, [])
+    found, proposal = calls.begin(box, call), None
+    if call.status == "proposed":
+        calls.hold(call, proposal := propose(box, call))
     with transaction():
         conversation = _conversation(box, to, call.label)
         _open_turn(conversation, ChatMessage(role="user", text=f"/{call.label}", by_hand=True))
@@ -80,7 +83,7 @@ def retry(actor: Actor, conversation_id: str) -> Turn:
 @transaction()
 def stop(actor: Actor, conversation_id: str) -> None:
     conversation = access_conversation(actor, conversation_id)
-    if conversation.ticket:
+    if conversation.lease:
         state.interrupt(conversation, "stopped")
 
 

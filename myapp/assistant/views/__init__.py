@@ -1,3 +1,3 @@
-from myapp.assistant.views import admin, changes, chat, picker, streams, tool_servers
+from myapp.assistant.views import admin, chat, picker, streams, tool_servers
 
-__all__ = ["admin", "changes", "chat", "picker", "streams", "tool_servers"]
+__all__ = ["admin", "chat", "picker", "streams", "tool_servers"]

@@ -8,7 +8,6 @@ from flask.typing import ResponseReturnValue
 from myapp.assistant import catalog
 from myapp.assistant.access import access_call, access_conversation, usable_assistants
 from myapp.assistant.area import assistant
-from myapp.assistant.chat.toolbox import phrase
 from myapp.assistant.display import export, thread, values
 from myapp.assistant.display.cards import Card
 from myapp.assistant.operations import conversations
@@ -22,8 +21,7 @@ from myapp.core.llm.choice import workspace_model
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response
 
-for helper in (phrase, values.result_view, values.change_table, values.shown_fields):
-    assistant.add_app_template_global(helper)
+assistant.add_app_template_global(values.result_view)
 
 
 @assistant.get("/chat")

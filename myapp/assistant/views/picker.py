@@ -5,7 +5,6 @@ from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
 from myapp.assistant.area import assistant
-from myapp.assistant.chat.sources import links_to
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox
 from myapp.assistant.forms.picks import TAKE_ANOTHER_ID
 from myapp.assistant.forms.tool import ToolForm
@@ -14,6 +13,7 @@ from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import Addressed
 from myapp.assistant.views.sse import streamed
 from myapp.core.actor import Actor
+from myapp.core.audit import previews
 from myapp.core.errors import DomainError, NotFound, quoted
 from myapp.core.guards import requires
 from myapp.core.registry import registry
@@ -74,10 +74,6 @@ def _on_screen(box: Toolbox, tool: AnyTool | CustomTool) -> MultiDict[str, str]:
         here = (one for one in catalog.models().values() if f"{path}/".startswith(f"{one.path}/"))
         start["arg.key"] = next((model.key for model in here), "")
     takes_it = area and area == _AREA_BY_PREFIX.get(subject.partition("_")[0])
-    if (
-        takes_it
-        and tool.name not in TAKE_ANOTHER_ID
-        and links_to(box.agent, [subject], any_kind=True)
-    ):
+    if takes_it and tool.name not in TAKE_ANOTHER_ID and previews.links(box.agent, [subject]):
         start.update(dict.fromkeys(("arg.id", "arg.eventId", "arg.formId"), subject))
     return start

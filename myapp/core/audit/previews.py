@@ -1,7 +1,7 @@
 """What a write would do, found by doing it in a transaction that is then rolled back."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, or_, true
@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, or_, true
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Activity, Entry
-from myapp.core.audit.subjects import Change
+from myapp.core.audit.subjects import Change, Link
 from myapp.core.db.transactions import rehearsal
 from myapp.core.errors import Forbidden
 from myapp.core.registry import registry
@@ -40,14 +40,23 @@ def preview(
     try:
         tool.access.check(actor)
         parsed = tool.input.parse(arguments)
-        with rehearsal(), activity.capturing() as entries:
-            consequences = tool.consequences(actor, parsed) if tool.consequences else Consequences()
-            run(actor, tool, parsed)
-            changes = [change for change in describe(viewer or actor, entries) if change]
-            foreseen = [line for tell in registry().forecasts for line in tell(actor, entries)]
+        with rehearsal():
+            found = observe(actor, tool, parsed, viewer or actor)
     except Forbidden as error:
         activity.note_denial(actor, tool.name, error)
         raise
+    return found
+
+
+def observe(actor: Actor, tool: AnyTool, arguments: object, viewer: Actor) -> Preview:
+    """Make a write within a rehearsal, and leave it there for the next one to build on."""
+    tool.access.check(actor)
+    parsed = tool.input.parse(arguments)
+    with activity.capturing() as entries:
+        consequences = tool.consequences(actor, parsed) if tool.consequences else Consequences()
+        run(actor, tool, parsed)
+    changes = [change for change in describe(viewer, entries) if change]
+    foreseen = [line for tell in registry().forecasts for line in tell(actor, entries)]
     effects = [*consequences.effects, *foreseen]
     # A new subject gets another id in each rehearsal, and has no earlier state to compare.
     touched = [
@@ -71,6 +80,17 @@ def describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
             for position, change in zip(group, described, strict=True):
                 changes[position] = change
     return changes
+
+
+def links(
+    actor: Actor, ids: Iterable[str], *, kinds: Collection[str] | None = None
+) -> dict[str, Link]:
+    """Those of the ids that the actor may open, in their order."""
+    wanted, found = list(dict.fromkeys(ids)), dict[str, Link]()
+    for kind in registry().subject_types.values():
+        if wanted and kind.links and (kinds is None or kind.name in kinds):
+            found |= kind.links(actor, wanted)
+    return {one: found[one] for one in wanted if one in found}
 
 
 def listable_by(actor: Actor) -> ColumnElement[bool]:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Generator
 
 from myapp.assistant.chat import calls, sources, state
 from myapp.assistant.chat.events import CallChanged, Event
-from myapp.assistant.chat.proposals import Proposal, propose
-from myapp.assistant.chat.ticket import Ticket
+from myapp.assistant.chat.lease import Lease
+from myapp.assistant.chat.proposals import propose
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox
 from myapp.assistant.custom.client import Reply, prepare_visit
 from myapp.assistant.custom.listing import note_tools
 from myapp.assistant.models import Call
+from myapp.changes.proposals import Proposal
 from myapp.core import budget
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
@@ -24,19 +25,19 @@ _GONE = "The tool server no longer offers this tool."
 
 
 def call(
-    ticket: Ticket, toolbox: Callable[[], Toolbox], call_id: str
+    lease: Lease, toolbox: Callable[[], Toolbox], call_id: str
 ) -> Generator[Event, None, bool]:
     """Returns whether the model is next."""
-    ticket.conversation()
+    lease.conversation()
     claimed = db.session.get_one(Call, call_id)
     outcome: Reply | DomainError
     try:
-        outcome = yield from _visit(ticket, toolbox(), claimed)
+        outcome = yield from _visit(lease, toolbox(), claimed)
     except DomainError as error:
         outcome = error
     proposal = None
     with transaction():
-        conversation = ticket.conversation()
+        conversation = lease.conversation()
         message = state.last_message(conversation)
         with calls.failing(claimed):
             if isinstance(outcome, DomainError):
@@ -54,7 +55,7 @@ def call(
     return asks_model
 
 
-def _visit(ticket: Ticket, box: Toolbox, claimed: Call) -> Generator[Event, None, Reply]:
+def _visit(lease: Lease, box: Toolbox, claimed: Call) -> Generator[Event, None, Reply]:
     tool = box.find(claimed.name)
     if not isinstance(tool, CustomTool):
         raise NotFound(_GONE)
@@ -65,7 +66,7 @@ def _visit(ticket: Ticket, box: Toolbox, claimed: Call) -> Generator[Event, None
     visit = prepare_visit(tool.server.url, tool.server.headers(), (tool.definition, arguments))
     started = time.perf_counter()
     try:
-        for item in ticket.wait(once() for once in [visit]):
+        for item in lease.wait(once() for once in [visit]):
             if item is None:
                 yield None
             else:
@@ -81,8 +82,8 @@ def _visit(ticket: Ticket, box: Toolbox, claimed: Call) -> Generator[Event, None
 
 
 def _ask_again(box: Toolbox, claimed: Call) -> Proposal:
-    proposal = propose(box, claimed)
-    if proposal.tool is None:
+    if box.find(claimed.name) is None:
         raise NotFound(_GONE)
+    proposal = propose(box, claimed)
     calls.hold(claimed, proposal, REDEFINED)
     return proposal

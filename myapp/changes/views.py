@@ -3,24 +3,28 @@
 from flask import flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from myapp.assistant.area import assistant
-from myapp.assistant.operations.undo import list_agent_changes, undo_changes
-from myapp.assistant.schemas import Undo
+from myapp.changes import cards
+from myapp.changes.area import changes
+from myapp.changes.operations import list_agent_changes, undo_changes
+from myapp.changes.schemas import Undo
 from myapp.core.actor import Actor
 from myapp.core.errors import DomainError
 from myapp.core.guards import signed_in
 from myapp.core.schemas import PageArguments
 from myapp.core.web.responses import json_body, json_response, redirect_to_next
 
+for helper in (cards.phrase, cards.proposed_changes, cards.change_table, cards.shown_fields):
+    changes.add_app_template_global(helper)
 
-@assistant.get("/account/changes")
+
+@changes.get("/account/changes")
 @signed_in
-def changes(actor: Actor) -> str:
+def listing(actor: Actor) -> str:
     page = PageArguments.parse({"cursor": request.args.get("cursor")})
-    return render_template("assistant/changes.html", page=list_agent_changes(actor, page))
+    return render_template("changes/list.html", page=list_agent_changes(actor, page))
 
 
-@assistant.post("/account/changes/undo")
+@changes.post("/account/changes/undo")
 @signed_in
 def undo(actor: Actor) -> ResponseReturnValue:
     if request.is_json:
@@ -31,4 +35,4 @@ def undo(actor: Actor) -> ResponseReturnValue:
         flash("Undone.")
     except DomainError as error:  # A lost permission too, which belongs beside the change.
         flash(error.message, "danger")
-    return redirect_to_next(url_for(".changes"))
+    return redirect_to_next(url_for(".listing"))

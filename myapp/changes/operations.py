@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import exists, select
 from sqlalchemy.orm import aliased
 
-from myapp.assistant.models import UndoneChange
+from myapp.changes.models import UndoneChange
 from myapp.core.actor import Actor
 from myapp.core.audit import previews
 from myapp.core.audit.activity import DENIED, PERSONAL_DATA_READ, Activity

@@ -23,15 +23,15 @@ class Stopped(Exception):
     pass
 
 
-class Ticket:
+class Lease:
     def __init__(self, conversation: Conversation) -> None:
-        self._conversation_id, self._value = conversation.id, conversation.ticket
+        self._conversation_id, self._value = conversation.id, conversation.lease
         self._checked_at = self._renewed_at = time.monotonic()
 
     def conversation(self) -> Conversation:
         """As it is now, if it is still ours."""
         conversation = current_conversation(self._conversation_id)
-        if conversation is None or not self._value or conversation.ticket != self._value:
+        if conversation is None or not self._value or conversation.lease != self._value:
             raise Stopped
         return conversation
 
@@ -42,7 +42,7 @@ class Ticket:
                 state.interrupt(conversation, ending, problem)
 
     def wait(self, work: Generator[T, None, None]) -> Iterator[T | None]:
-        """Read slow work while holding no connection, for as long as the ticket is good."""
+        """Read slow work while holding no connection, for as long as the lease is good."""
         release_connection()
         with closing(in_background(work)) as items:
             for item in items:
@@ -61,7 +61,7 @@ class Ticket:
             db.session.rollback()
 
     def _check(self) -> None:
-        ours = (Conversation.id == self._conversation_id, Conversation.ticket == self._value)
+        ours = (Conversation.id == self._conversation_id, Conversation.lease == self._value)
         if db.session.scalar(select(Conversation.id).where(*ours)) is None:
             raise Stopped
         if self._checked_at - self._renewed_at >= state.HEARTBEAT_SECONDS:
