@@ -16,9 +16,11 @@ def call(email: str, tool: str, arguments: str) -> None:
     from myapp.core.registry import registry
     from myapp.core.tools import invoke
     from myapp.core.util import codec
+    from myapp.data.long_work.follow_ups import finish_interrupted_work
 
     raw = sys.stdin.buffer.read() if arguments == "-" else arguments
     with open_workspace():
+        finish_interrupted_work()  # There may be no worker to do it.
         actor = actor_for(person_by_email(email).id, "cli")
         result = invoke(actor, registry().tool(tool), codec.parse(raw))
         click.echo(codec.dumps(result.model_dump()))

@@ -97,6 +97,10 @@ class DatabaseBusy(Outage):
     usual = "The database is busy with another change. Nothing was saved; try again in a moment."
 
 
+class ModelBusy(Outage):
+    usual = "This model is busy with other work. Nothing was saved; try again in a moment."
+
+
 class DatabaseAway(Outage):
     # A commit may have got through although its answer did not.
     usual = (

@@ -24,7 +24,7 @@ from sqlalchemy import (
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.cache import cached
-from myapp.core.errors import Forbidden, Invalid, NotFound, choices, quoted
+from myapp.core.errors import Forbidden, Invalid, ModelBusy, NotFound, choices, quoted
 from myapp.core.util import clock
 from myapp.data import catalog
 from myapp.data.catalog import Model, Rule
@@ -85,7 +85,11 @@ class ModelAccess:
 
     @cached_property
     def searched_columns(self) -> tuple[str, ...]:
-        personal = any(field.personal for field in self.fields)
+        if (lease := self.model.lease) and lease.closes_search and not self.actor.can(PII):
+            raise ModelBusy(
+                f"{self.model.name} cannot be searched just now. Try again in a moment."
+            )
+        personal = any(field.personal for field in self.fields) or (lease and lease.closes_search)
         return (TERMS, PERSONAL_TERMS) if personal else (TERMS,)
 
     def rows(self, action: Action) -> ColumnElement[bool]:

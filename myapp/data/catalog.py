@@ -13,10 +13,11 @@ from myapp.core.db.cache import cached
 from myapp.core.db.transactions import lock
 from myapp.core.errors import Invalid, NotFound, choices, quoted
 from myapp.core.search.index import SearchIndex
-from myapp.data.models import FieldRow, ModelRow, RuleRow
+from myapp.data.models import FieldRow, Lease, ModelRow, RuleRow
 from myapp.data.names import field_key, model_key
 from myapp.data.record_ids import record_id
-from myapp.data.storage.tables import record_table
+from myapp.data.storage import leases
+from myapp.data.storage.tables import record_table, table_name
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field, Stored
 
@@ -35,6 +36,13 @@ class Rule:
     match: str
 
 
+@dataclass(frozen=True)
+class HeldLease:
+    id: int
+    work: str
+    closes_search: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     id: int
@@ -48,6 +56,9 @@ class Model:
     rules: Mapping[str, Rule]
     has_limited_records: bool
     deleted: bool
+    generation: int
+    # The long work that has it to itself, if any.
+    lease: HeldLease | None
     # Role ids, where it exists only for admins and those roles.
     limited_to: frozenset[str] | None = None
 
@@ -62,7 +73,8 @@ class Model:
     @cached_property
     def search(self) -> SearchIndex:
         in_order = sorted(self.every_field, key=lambda field: field.id)
-        return record_table(self.id, tuple((field.column, field.type) for field in in_order))
+        columns = tuple((field.column, field.type) for field in in_order)
+        return record_table(table_name(self.id, self.generation), columns)
 
     @cached_property
     def table(self) -> Table:
@@ -123,6 +135,9 @@ def every_model() -> Mapping[int, Model]:
     rules: dict[int, dict[str, Rule]] = defaultdict(dict)
     for rule in run(select(RuleRow)):
         rules[rule.model_id][rule.role_id] = Rule(tuple(rule.conditions), rule.match)
+    held = {
+        row.model_id: HeldLease(row.id, row.work, row.closes_search) for row in run(select(Lease))
+    }
     return {
         row.id: Model(
             row.id,
@@ -134,6 +149,8 @@ def every_model() -> Mapping[int, Model]:
             rules[row.id],
             row.has_limited_records,
             deleted=row.deleted_at is not None,
+            generation=row.generation,
+            lease=held.get(row.id),
             limited_to=None if row.limited_to is None else frozenset(row.limited_to),
         )
         for row in sorted(run(select(ModelRow)), key=lambda row: (row.name.casefold(), row.key))
@@ -153,6 +170,7 @@ def field_from(row: FieldRow | Row[Any]) -> Field:
         help=row.help,
         archived=row.archived,
         id=row.id,
+        link_set=row.link_set or row.id,
     )
 
 
@@ -176,8 +194,10 @@ def model_by_id(model_id: int) -> Model | None:
 
 
 def locked(model: Model, *, for_schema_change: bool = False) -> Model:
-    """The model as it is now, which it stays until the transaction ends."""
+    """The model as it is now, which it stays until the transaction ends. Long work makes it busy."""
     lock(f"model:{model.id}", shared=not for_schema_change)
     if current := every_model().get(model.id):
+        if current.lease:
+            leases.check_free(current.lease.id, current.name, current.lease.work)
         return current
     raise NotFound(f"There is no model {quoted(model.key)}.")

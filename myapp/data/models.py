@@ -27,6 +27,8 @@ class ModelRow(Configuration, Base):
     # Set once any record is limited to some roles. Until then, queries skip that check.
     has_limited_records: Mapped[bool] = mapped_column(default=False)
     deleted_at: Mapped[datetime | None]
+    # Names its table, which long work replaces.
+    generation: Mapped[int] = mapped_column(default=0, server_default="0")
 
 
 class FieldRow(Configuration, Base):
@@ -46,6 +48,8 @@ class FieldRow(Configuration, Base):
     help: Mapped[str]
     position: Mapped[int]
     archived: Mapped[bool] = mapped_column(default=False)
+    # Which rows of `RecordLink` are its own, once long work has replaced those under its id.
+    link_set: Mapped[int | None]
 
 
 class RuleRow(Configuration, Base):
@@ -80,10 +84,55 @@ class RecordLink(Base):
     """An index of relation values, for filters and for the reverse direction."""
 
     __tablename__ = "data_record_links"
-    __table_args__ = (Index(None, "field_id", "target", "source"), {"sqlite_with_rowid": False})
+    __table_args__ = (Index(None, "link_set", "target", "source"), {"sqlite_with_rowid": False})
 
-    field_id: Mapped[int] = mapped_column(
-        ForeignKey("data_fields.id", ondelete="CASCADE"), primary_key=True
-    )
+    # A field's `link_set`, or one that long work is filling or removing.
+    link_set: Mapped[int] = mapped_column(primary_key=True)
     source: Mapped[int] = mapped_column(primary_key=True)
     target: Mapped[int] = mapped_column(primary_key=True)
+
+
+class Lease(Configuration, Base):
+    """Long work on a model, which may be one that it is making or has erased. See `leases`."""
+
+    __tablename__ = "data_leases"
+    __table_args__ = _NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    model_id: Mapped[int] = mapped_column(unique=True)
+    work: Mapped[str]
+    expires_at: Mapped[datetime]
+    # From then on the work is completed, by whoever finds it, and no longer abandoned.
+    published: Mapped[bool] = mapped_column(default=False)
+    # Personal text may still be among the open search terms.
+    closes_search: Mapped[bool] = mapped_column(default=False)
+
+
+class FollowUp(Base):
+    """See `long_work.follow_ups`."""
+
+    __tablename__ = "data_follow_ups"
+    __table_args__ = (Index(None, "lease_id", "blocking", "id"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    lease_id: Mapped[int]
+    kind: Mapped[str]
+    blocking: Mapped[bool]
+    # When the worker takes over one that is not blocking.
+    due_at: Mapped[datetime]
+    state: Mapped[dict[str, Any]]
+
+
+class Task(Base):
+    """A long operation that a page has handed to a job. It may name values, so it lasts a day."""
+
+    __tablename__ = "data_tasks"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
+    model_id: Mapped[int]
+    operation: Mapped[str]
+    arguments: Mapped[dict[str, Any]]
+    result: Mapped[dict[str, Any] | None]
+    job_id: Mapped[str]
+    created_at: Mapped[datetime]

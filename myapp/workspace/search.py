@@ -10,6 +10,7 @@ from sqlalchemy import select
 from myapp.core.actor import Actor
 from myapp.core.audit.subjects import SubjectType
 from myapp.core.db import db
+from myapp.core.errors import ModelBusy
 from myapp.core.navigation import place_of
 from myapp.core.registry import reachable, registry
 from myapp.core.search.ranking import closeness, excerpt, has_every_term
@@ -134,7 +135,10 @@ def _records(access: ModelAccess, query: str) -> list[Found]:
     presenter = presenter_for(access, quotable)
 
     selection, title = Selection(key=model.key, search=query), model.title_field
-    rows, more = RecordQuery(access, selection).page(presenter, None, MAX_RESULTS)
+    try:
+        rows, more = RecordQuery(access, selection).page(presenter, None, MAX_RESULTS)
+    except ModelBusy as busy:
+        return [Found("section", model.name, model.path, busy.message, "Data", "hourglass-split")]
     # Newer records that only mention the words must not hide the one that is named so.
     if more and title and "starts" in title.type.operators:
         named = [Condition(field=title.key, op="starts", value=query)]

@@ -2,11 +2,10 @@ import pytest
 from sqlalchemy import Engine, event
 
 from myapp.core.audit import activity
-from myapp.data import catalog
-from myapp.data.importing import loading, running
+from myapp.data.importing import matching
 from myapp.data.importing.formats import table
 from myapp.data.operations.history import revert_record
-from myapp.data.query import indexing
+from myapp.data.storage import inserting, store
 from tests.support.deals import add_record, make_model, titles
 from tests.support.transfers import (
     exported,
@@ -115,11 +114,14 @@ def test_a_clash_with_a_stored_value_takes_back_the_earlier_rows(ws, stock, smal
 
 
 def test_a_failure_midway_leaves_no_model(ws, small_batches, monkeypatch):
-    def fail_at_the_second(self, writes):
-        if writes[0].number == 3:
+    def fail_at_the_second(table, rows):
+        if len(tried := [*inserted, rows]) == 2:
             raise OSError("No space left on device")
+        inserted[:] = tried
+        inserting.insert_numbered(table, rows)
 
-    monkeypatch.setattr(loading.Loader, "_log", fail_at_the_second)
+    inserted = []
+    monkeypatch.setattr(store, "insert_numbered", fail_at_the_second)
     assert "No space left" in refusal(ws, "name\na\nb\n")
     assert model_keys(ws) == []
 
@@ -238,7 +240,7 @@ def test_a_large_batch_stores_every_kind_of_value_as_a_single_write_does(ws):
 
 
 def test_a_unique_value_taken_by_another_writer_is_a_plain_refusal(ws, stock, monkeypatch):
-    monkeypatch.setattr(loading.Loader, "_without_clashes", lambda _self, _field, writes: writes)
+    monkeypatch.setattr(matching.Matcher, "_without_clashes", lambda *given: given[-1])
     content = "name,sku\n" + "".join(f"Part,B{n}\n" for n in range(200))
     assert "has just been taken" in refusal(ws, content)
     assert len(stored(ws)) == 1
@@ -249,14 +251,37 @@ def test_a_default_of_me_is_nobody_at_the_command_line(ws):
     assert imported(ws, "name\nA\n") == [{"name": "A", "owner": None}]
 
 
-def test_many_keys_and_titles_are_looked_up_through_indexes(ws, monkeypatch):
-    monkeypatch.setattr(running, "_INDEX_FROM_ROWS", 1)
-    imported(ws, "name\nAcme\n", model="makers")
-    imported(ws, "code,maker\nA,acme\n", "--type", "maker=relation:makers")
-    assert imported(ws, "code,maker\nA,\n", "--key", "code") == [{"code": "A", "maker": None}]
-    with ws.context():
-        models = catalog.models()
-        assert [len(indexing._existing(models[key])) for key in ("makers", "things")] == [2, 1]
+def test_titles_are_read_once_however_many_cells_name_them(ws):
+    imported(ws, "name\nACME\nAcme\n" + "".join(f"M{n}\n" for n in range(40)), model="makers")
+    make_model(
+        ws, "things", [{"key": "by", "type": "relation", "target": "makers", "multiple": True}]
+    )
+    seen = []
+
+    def note(_connection, _cursor, statement, *_rest):
+        seen.append(statement)
+
+    def statements(rows):
+        seen.clear()
+        content = "by,n\n" + "".join(f"Acme; m{n},1\n" for n in range(rows))
+        assert run_import(ws, content, "--ignore", "n").exit_code == 0
+        return [statement for statement in seen if not statement.startswith("INSERT")]
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        statements(2)
+        assert len(statements(3)) >= len(many := statements(40))
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+    assert not any(statement.startswith("DELETE FROM data_record_links") for statement in many)
+    assert "Several records" in refusal(ws, "by\nacme\n")
+
+
+def test_keys_without_an_index_are_matched_across_batches(ws, small_batches):
+    imported(ws, "code,n\nA,1\nB,2\nC,3\nC,4\n", "--type", "code=text")
+    result = run_import(ws, "code,n\nA,5\nB,6\nC,7\nD,8\n", "--key", "code", "--skip-bad-rows")
+    assert "2 records have this value" in result.stdout
+    assert sorted(row["n"] for row in stored(ws)) == [3, 4, 5, 6, 8]
 
 
 def test_a_real_automation_runs_only_for_the_import_that_asks(ws, stock):

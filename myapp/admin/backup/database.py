@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import starmap
 from typing import Any
 
 from sqlalchemy import (
@@ -22,10 +23,12 @@ from sqlalchemy.types import UserDefinedType
 
 from myapp.core.db import Base, db, migrate, on_sqlite
 from myapp.core.errors import NotFound
+from myapp.data.models import Lease, ModelRow
+from myapp.data.storage.tables import table_name
 
 REVISIONS_TABLE = "alembic_version"
 
-_RECORDS = re.compile(r"records_\d+")
+_RECORDS = re.compile(r"records_\d+(_g\d+)?")
 # An FTS5 table, and those in which SQLite keeps its contents.
 _SEARCH = re.compile(r".*_search(_data|_idx|_config|_docsize|_content)?")
 
@@ -68,6 +71,11 @@ def locks_released() -> Iterator[None]:
 def table_names() -> list[str]:
     """Those that hold data. Search indexes can be rebuilt from them."""
     names = inspect(db.session.connection()).get_table_names()
+    if Lease.__tablename__ in names:  # Long work's drafts, and the tables that it has replaced.
+        in_use = set(
+            starmap(table_name, db.session.execute(select(ModelRow.id, ModelRow.generation)))
+        )
+        names = [name for name in names if name in in_use or not _RECORDS.match(name)]
     return [name for name in names if name != REVISIONS_TABLE and not _SEARCH.fullmatch(name)]
 
 

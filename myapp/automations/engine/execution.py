@@ -24,7 +24,7 @@ from myapp.automations.schemas import Node
 from myapp.core.actor import Actor
 from myapp.core.db import Base, db
 from myapp.core.db.outages import outage_behind
-from myapp.core.errors import DomainError, Invalid, TooLarge, Unavailable
+from myapp.core.errors import DomainError, Invalid, ModelBusy, TooLarge, Unavailable
 from myapp.core.util import clock, codec
 from myapp.core.util.ids import digest
 
@@ -136,6 +136,8 @@ class Execution:
             output = {**error.output, "error": error.message}
             return Outcome("failed", filled, output, error.message, error.retryable)
         except DomainError as error:
+            if isinstance(error, ModelBusy) and not self.dry:  # The run waits, and goes on.
+                raise
             return failure(error.message, filled, retryable=isinstance(error, Unavailable))
         except Exception as error:
             if is_database_trouble(error):

@@ -13,7 +13,7 @@ from myapp.core.db import db, on_sqlite
 from myapp.core.db.outages import outage_behind
 from myapp.core.db.transactions import transaction
 from myapp.core.db.writers import waiting_as_job
-from myapp.core.errors import DomainError, Unavailable
+from myapp.core.errors import DomainError, ModelBusy, Unavailable
 from myapp.core.jobs import leases, scheduling
 from myapp.core.jobs.queue import Job, LeaseLost, RunningJob, from_origin
 from myapp.core.net.errors import ServiceError
@@ -151,7 +151,10 @@ def _run_batch(queues: Sequence[str], origin: str | None) -> int:
         with from_origin(culprit.origin), transaction():
             if leases.claim(culprit):
                 cause = outage_behind(error) or error
-                _fail(culprit, _cause(culprit, cause), passing=isinstance(cause, Unavailable))
+                if isinstance(cause, ModelBusy):
+                    _put_off(culprit)
+                else:
+                    _fail(culprit, _cause(culprit, cause), passing=isinstance(cause, Unavailable))
         return 1
     if len(begun) == BATCH_SIZE or time.monotonic() > deadline:
         time.sleep(_PAUSE_SECONDS)
@@ -182,6 +185,9 @@ def _run(job: RunningJob) -> None:
         kind.handler(job)
     except LeaseLost:
         raise
+    except ModelBusy:
+        db.session.remove()
+        _put_off(job)
     except Exception as error:
         db.session.remove()
         outage = outage_behind(error)
@@ -197,6 +203,13 @@ def _cause(job: RunningJob, error: Exception) -> str:
         return error.message
     log.error("The job %s (%s) raised", job.id, job.kind, exc_info=error)
     return "Something went wrong on the server. Its log has the details."
+
+
+@transaction()
+def _put_off(job: RunningJob) -> None:
+    """Long work ends by itself, however long it takes, so waiting for it uses up no attempt."""
+    due_at = clock.now() + timedelta(seconds=ModelBusy.retry_after)
+    job.change(status="pending", due_at=due_at, attempt=job.attempt - 1)
 
 
 @transaction()

@@ -85,9 +85,15 @@ class SearchIndex:
         """Unindex the rows in a range of keys, before deleting them or changing their terms."""
         self._write(self._copy_range, command="delete", first=first, last=last)
 
-    def compact(self) -> None:
-        """Rewrite the whole index as one piece, which halves the cost of a look-up after a bulk load."""
-        self._write(insert(self._fts).values({self._fts.name: "optimize"}))
+    def merge(self, pages: int) -> bool:
+        """Take a step towards an index of one piece, which halves the cost of a look-up on SQLite.
+
+        It says whether there is more to do.
+        """
+        name, changes = self._fts.name, select(func.total_changes())
+        before = db.session.execute(changes).scalar_one()
+        self._write(insert(table(name, column(name), column("rank"))).values(("merge", -pages)))
+        return bool(db.session.execute(changes).scalar_one() - before > 1)
 
     def add_each(self, keys: Sequence[int]) -> None:
         if keys:
@@ -223,6 +229,18 @@ class SearchIndex:
     def _fts(self) -> TableClause:
         name = f"{self.table.name}_search"
         return table(name, column(name), column("rowid"), *map(column, self.columns))
+
+
+def detach_index(table_name: str, new_name: str) -> str:
+    """Drop a SQLite table's index at once. Returns a plain table with its bulk, still to be removed."""
+    run, index = db.session.connection().exec_driver_sql, f"{table_name}_search"
+    bulk = f"{new_name}_search_data"
+    run(f"ALTER TABLE {index}_data RENAME TO {bulk}")
+    # FTS5 reads these first rows even to drop a table.
+    run(f"CREATE TABLE {index}_data (id INTEGER PRIMARY KEY, block BLOB)")
+    run(f"INSERT INTO {index}_data SELECT * FROM {bulk} WHERE id <= 10")  # noqa: S608
+    run(f"DROP TABLE {index}")
+    return bulk
 
 
 class Search(NamedTuple):

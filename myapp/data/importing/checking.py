@@ -1,6 +1,5 @@
 """The second pass: every cell is converted and checked, before any transaction begins."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from myapp.core.util import codec
 from myapp.data.importing.converting import Converter
 from myapp.data.importing.formats.cells import Cell
 from myapp.data.importing.formats.table import Batch, Table
+from myapp.data.importing.look_ups import scratch_database
 from myapp.data.importing.planning import RECORD_ID, Plan, Target
 from myapp.data.importing.schemas import Problem, Progress, Report, Survey
 
@@ -22,11 +22,9 @@ class Spool:
     """Checked rows on disk, each as its number and then a stored value for each target."""
 
     def __init__(self) -> None:
-        # With no name it is a temporary file, which even a killed process leaves nothing of.
-        self._scratch = sqlite3.connect("")
-        self.rows = 0
+        self._scratch = scratch_database()
+        self.rows = self.bytes = 0
         self._scratch.executescript(
-            "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-16000;"
             "CREATE TABLE batches (rows BLOB);"
             "CREATE TABLE seen (target, value, row, PRIMARY KEY (target, value)) WITHOUT ROWID"
         )
@@ -34,12 +32,13 @@ class Spool:
     def close(self) -> None:
         self._scratch.close()
 
-    def add(self, rows: Sequence[Sequence[Any]]) -> None:
+    def add(self, rows: Sequence[Any]) -> None:
         if rows:
             self.rows += len(rows)
-            self._scratch.execute("INSERT INTO batches VALUES (?)", [orjson.dumps(rows)])
+            self.bytes += len(packed := orjson.dumps(rows))
+            self._scratch.execute("INSERT INTO batches VALUES (?)", [packed])
 
-    def batches(self) -> Iterator[list[list[Any]]]:
+    def batches(self) -> Iterator[list[Any]]:
         for (rows,) in self._scratch.execute("SELECT rows FROM batches ORDER BY rowid"):
             yield orjson.loads(rows)
 

@@ -1,6 +1,7 @@
 """Cells as the values that a field's type takes, in the notation of their column."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 
@@ -9,6 +10,7 @@ from myapp.core.errors import Invalid, quoted
 from myapp.data import catalog
 from myapp.data.access import access_to
 from myapp.data.importing.formats.cells import Cell, cell_text
+from myapp.data.importing.look_ups import Titles
 from myapp.data.importing.planning import RECORD_ID, Plan, Target
 from myapp.data.importing.schemas import Finding, Survey
 from myapp.data.parsing.amounts import without_currency
@@ -33,6 +35,8 @@ def converter(actor: Actor, survey: Survey, plan: Plan, target: Target) -> Conve
         return _id_converter(plan.access.model.id)
     related = catalog.model_by_id(field.target)
     context = access_to(actor, related).context if related else Context(actor)
+    if related:
+        context = replace(context, titled=Titles(context).rows_called)
     parse = field.type.parse
     if "sum" in field.type.metrics:
         mark = plan.choices.decimal_mark or _decimal_mark(survey, column)

@@ -1,7 +1,9 @@
 """An import from its plan to its end: all of it, or none."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy.exc import IntegrityError
 
@@ -9,7 +11,7 @@ from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
 from myapp.core.audit.subjects import Change, Link, SubjectType, plain_changes
-from myapp.core.db.transactions import lock, transaction
+from myapp.core.db.transactions import lock, rehearsal, transaction
 from myapp.core.errors import Conflict
 from myapp.core.guards import requires
 from myapp.data import catalog
@@ -19,26 +21,25 @@ from myapp.data.catalog import Model
 from myapp.data.importing.checking import Spool, check_rows
 from myapp.data.importing.converting import Converter, converter
 from myapp.data.importing.formats.table import Table
-from myapp.data.importing.loading import Loader
-from myapp.data.importing.planning import RECORD_ID, Plan, make_plan
+from myapp.data.importing.loading import Writes, is_long, write_draft, write_in_place
+from myapp.data.importing.matching import Matcher, changed_meanwhile
+from myapp.data.importing.planning import Plan, make_plan
 from myapp.data.importing.schemas import Choices, Progress, Report, Survey
+from myapp.data.long_work.running import Work, long_step, run
 from myapp.data.operations.describe import model_info
 from myapp.data.operations.fields import add_field
 from myapp.data.operations.models import create_model
 from myapp.data.permissions import READ_SCHEMA, WRITE
-from myapp.data.query import indexing
 from myapp.data.schemas import AddField, CreateModel
-from myapp.data.storage.counts import count_of
 
 may_import = requires(READ_SCHEMA, WRITE)
 
 IMPORT = "import"
-# From this many rows, looking each one up is worth an index.
-_INDEX_FROM_ROWS = 1000
 
 
-class _TakenBack(Exception):
-    pass
+class _NotSaved(Exception):
+    def __init__(self, report: Report) -> None:
+        self.report = report
 
 
 @may_import
@@ -63,51 +64,85 @@ def run_import(
     """Bad rows are not raised but reported, and `saved` says whether anything was kept."""
     plan, converters = prepare(actor, survey, wanted)
     report = Report(model=plan.model_key)
-    if survey.rows >= _INDEX_FROM_ROWS and not dry_run:
-        _index_look_ups(plan)
     with closing(Spool()) as checked:
         check_rows(table, survey, plan, converters, checked, report, progress)
-        with transaction():
-            if wanted.skip_bad_rows or not report.bad_rows:
-                with suppress(_TakenBack), transaction():
-                    access = _ready_model(actor, plan)
-                    _load(Loader(actor, access, plan, report), checked, survey, progress)
-                    if dry_run or (report.bad_rows and not wanted.skip_bad_rows):
-                        raise _TakenBack
-                    _finish(actor, access.model, name, report)
-            before_commit(report)
-    return report
+        attempt = _Import(actor, plan, checked, report, name)
+        work = Work("an import", progress)
+        try:
+            if report.bad_rows and not wanted.skip_bad_rows:
+                raise _NotSaved(report)
+            if dry_run:
+                raise _NotSaved(attempt.dry_run(work))
+            return run(work, partial(attempt.save, before_commit))
+        except _NotSaved as outcome:
+            with transaction():
+                before_commit(outcome.report)
+            return outcome.report
+        except IntegrityError:
+            raise Conflict("A value that must be unique has just been taken. Try again.") from None
 
 
-def _load(loader: Loader, checked: Spool, survey: Survey, progress: Progress) -> None:
-    done = 0
-    try:
-        for rows in checked.batches():
-            loader.load(rows, has_gaps=survey.format == "JSON")
-            done += len(rows)
-            progress("Writing", done / checked.rows)
-    except IntegrityError:
-        raise Conflict("A value that must be unique has just been taken. Try again.") from None
+@dataclass(frozen=True)
+class _Import:
+    actor: Actor
+    plan: Plan
+    checked: Spool
+    # What the check found.
+    report: Report
+    file_name: str
+
+    def dry_run(self, work: Work) -> Report:
+        """It takes no lease, so the model's writers go on."""
+        with rehearsal():
+            live, access = _ready_model(self.actor, self.plan)
+        return self._match(live, access, work, keep=False)[1]
+
+    def save(self, before_commit: Callable[[Report], None]) -> Report:
+        actor, checked, choices = self.actor, self.checked, self.plan.choices
+        live, access = _ready_model(actor, self.plan)
+        model, announce = access.model, choices.fire_automations
+        match = partial(self._match, live, access, keep=True)
+        may_update = checked.rows if self.plan.key else 0
+        is_big_file = is_long(
+            checked.rows - may_update, may_update, checked.bytes, announced=announce
+        )
+        writes, report = long_step(model, "match", match, is_long=is_big_file) or match(Work(""))
+        if report.bad_rows and not choices.skip_bad_rows:
+            raise _NotSaved(report)
+        fill = partial(
+            write_draft, actor, live.model if live else None, access, writes, announce=announce
+        )
+        if draft := long_step(model, "write", fill, is_long=writes.are_many(announced=announce)):
+            draft.publish(created=writes.created)
+        else:
+            write_in_place(actor, access, writes, announce=announce)
+        report.saved = True
+        if report.created or report.updated:
+            counts = {"created": report.created, "updated": report.updated}
+            after = {
+                "file": self.file_name,
+                "by": actor.user_id,
+                **counts,
+                "skipped": report.bad_rows,
+            }
+            activity.record(actor, Entry("records.imported", IMPORT, str(model.id), None, after))
+        before_commit(report)
+        return report
+
+    def _match(
+        self, live: ModelAccess | None, access: ModelAccess, work: Work, *, keep: bool
+    ) -> tuple[Writes, Report]:
+        report = self.report.model_copy(deep=True)
+        writes = Writes(
+            Matcher(live, access, self.plan, report, work), self.checked, work, keep=keep
+        )
+        report.created, report.updated = writes.created, writes.updated
+        return writes, report
 
 
-def _index_look_ups(plan: Plan) -> None:
-    """Without an index, each batch of keys and each linked title would read a whole table."""
-    wanted: list[tuple[Model, indexing.Shape]] = []
-    for target in plan.targets:
-        related = catalog.model_by_id(target.field.target)
-        if related and (title := related.title_field):
-            # A title is tried as it is, and then in any letter case.
-            wanted += [(related, ((title.column,), None)), (related, ((), title.column))]
-    key = plan.key.field if plan.key and not plan.key.spec else None
-    if plan.access and key and key is not RECORD_ID and not key.unique:
-        wanted.append((plan.access.model, ((key.column,), None)))
-    for model, shape in wanted:
-        with transaction():
-            indexing.ensure_index(catalog.locked(model), shape)
-
-
-def _ready_model(actor: Actor, plan: Plan) -> ModelAccess:
-    """The model with all of the plan's fields, locked."""
+def _ready_model(actor: Actor, plan: Plan) -> tuple[ModelAccess | None, ModelAccess]:
+    """The model as it was, and locked with all of the plan's fields."""
+    live = None
     specs = [target.spec for target in plan.targets if target.spec]
     if plan.access is None:
         title = plan.title and plan.title.key
@@ -120,28 +155,17 @@ def _ready_model(actor: Actor, plan: Plan) -> ModelAccess:
         lock(f"import:{plan.access.model.id}")
         model = catalog.locked(plan.access.model, for_schema_change=bool(specs))
         if model.deleted or _definition(model) != _definition(plan.access.model):
-            raise Conflict(f"{model.name} was changed while the file was being read. Try again.")
+            raise changed_meanwhile(model.name)
+        live = access_to(actor, model)
         for spec in specs:
             add_field(actor, AddField(key=model.key, field=spec))
     access = access_to(actor, find_model(actor, plan.model_key))
     access.require("write")
-    return access
+    return live, access
 
 
 def _definition(model: Model) -> object:
     return [field.id for field in model.fields], model_info(model).fields
-
-
-def _finish(actor: Actor, model: Model, name: str, report: Report) -> None:
-    report.saved = True
-    if report.created >= indexing.MIN_ROWS:
-        indexing.refresh_statistics(model)
-        if report.created * 2 > count_of(model.id):  # Or it would cost more than the import.
-            model.search.compact()
-    if report.created or report.updated:
-        counts = {"created": report.created, "updated": report.updated, "skipped": report.bad_rows}
-        after = {"file": name, "by": actor.user_id, **counts}
-        activity.record(actor, Entry("records.imported", IMPORT, str(model.id), None, after))
 
 
 def _describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:

@@ -16,7 +16,7 @@ MAX_LISTED_PROBLEMS = 1000
 # Where two fit a file equally well the earlier wins: commas are also common inside values.
 SEPARATORS = {"\t": "Tab", ";": "Semicolon", "|": "Bar", ",": "Comma"}
 
-Stage = Literal["Reading", "Checking", "Writing"]
+Stage = Literal["Reading", "Checking", "Matching", "Writing", "Indexing", "Linking", "Reads"]
 # Told how much of a stage is done, from 0 to 1.
 Progress = Callable[[Stage, float], None]
 

@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 
-from sqlalchemy import delete
+from sqlalchemy import delete, select
 
 from myapp.accounts.actors import actor_for
 from myapp.core.db import db
@@ -17,7 +17,7 @@ from myapp.data.importing.formats.table import Table
 from myapp.data.importing.models import Upload
 from myapp.data.importing.progress import publishing_progress
 from myapp.data.importing.running import run_import
-from myapp.data.importing.schemas import Choices, Reading, Report, Survey
+from myapp.data.importing.schemas import Choices, Reading, Report, Stage, Survey
 from myapp.data.importing.survey import survey_table
 
 GONE = "This upload is gone: one is kept for a day. Choose the file again."
@@ -47,13 +47,19 @@ def import_upload(job: RunningJob) -> None:
         job.finish()
 
     with _opened(upload) as table, publishing_progress(job.id) as progress:
+
+        def unless_stopped(stage: Stage, fraction: float) -> None:
+            if db.session.scalar(select(Upload.id).filter_by(id=job.payload["upload"])) is None:
+                raise NotFound(GONE)
+            progress(stage, fraction)
+
         run_import(
             actor,
             table,
             Survey.model_validate(upload.survey),
             Choices.model_validate(upload.choices),
             name=upload.file_name,
-            progress=progress,
+            progress=unless_stopped,
             before_commit=finish,
         )
 

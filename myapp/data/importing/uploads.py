@@ -86,7 +86,7 @@ def start_import(actor: Actor, upload_id: str, wanted: Choices) -> None:
 @may_import
 @transaction()
 def discard_upload(actor: Actor, upload_id: str) -> None:
-    """A job that is under way then finds it gone when it comes to commit, and keeps nothing."""
+    """A job that is under way then finds it gone, and keeps nothing."""
     upload = _unfinished(actor, upload_id).upload
     delete_files((StoredFile.id == upload.file_id) & StoredFile.owner_id.is_(None))
     db.session.delete(upload)

@@ -170,7 +170,7 @@ def _group_by_target(
         return _Column(field.key, field, [cast(null(), RecordLink.target.type)], _same), source
     links = RecordLink.__table__.alias()
     visible = select(targets.table.c.id).where(targets.visible).correlate(None)
-    linked = (links.c.field_id == field.id) & (links.c.source == access.model.table.c.id)
+    linked = (links.c.link_set == field.link_set) & (links.c.source == access.model.table.c.id)
     column = _Column(
         field.key, field, [links.c.target], lambda row: row and record_id(targets.model_id, row)
     )

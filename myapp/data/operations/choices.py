@@ -1,16 +1,13 @@
 """Renaming a choice, wherever it is kept: records, history, the default and its dependents."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Text, cast, or_, select, update
+from sqlalchemy import select, update
 
 from myapp.core.actor import Actor
 from myapp.core.audit.activity import Activity
 from myapp.core.db import db
-from myapp.core.db.paging import BATCH_ROWS
-from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid, choices, quoted
 from myapp.core.guards import requires
 from myapp.core.schemas import Input
@@ -21,11 +18,15 @@ from myapp.data.catalog import Model
 from myapp.data.dependents.copies import copies_of
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import Dependent, carry_over, checked_dependents
+from myapp.data.long_work.follow_ups import State, follow_up
+from myapp.data.long_work.history import next_entries
+from myapp.data.long_work.rewriting import NewValues, rewrite_records
+from myapp.data.long_work.running import then
+from myapp.data.long_work.tasks import long_work
 from myapp.data.operations.fields import field_for_change
 from myapp.data.operations.models import log_columns
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.personal_choices import check_sees_choices
-from myapp.data.storage import store
 from myapp.data.types.base import Context, Field, Stored, parse_value
 
 
@@ -40,8 +41,8 @@ def preview_rename(actor: Actor, key: str, name: str, args: RenameChoice) -> lis
     return checked_dependents(_edit(actor, model, model.field(name, "field"), args), "name")
 
 
+@long_work("renaming a choice")
 @requires(MANAGE_SCHEMA)
-@transaction()
 def rename_choice(actor: Actor, key: str, name: str, args: RenameChoice) -> None:
     """It is the same choice under another name, so no record gets a new version."""
     model, field, row = field_for_change(actor, key, name)
@@ -53,9 +54,9 @@ def rename_choice(actor: Actor, key: str, name: str, args: RenameChoice) -> None
     if (default := renaming.stored(parse_value(field, field.default, Context(actor)))) is not None:
         row.default = field.type.show(field, default, {})
     row.options = dict(edit.new.options)
-    _rewrite_records(model, field.column, renaming.stored)
-    _rewrite_history(model, field.column, renaming.stored)
-    store.rebuild_search(catalog.every_model()[model.id])
+    rewrite_records(model, NewValues(field, field, renaming.stored))
+    names = {"column": field.column, "old": renaming.old, "new": renaming.new}
+    then(model, _rename_in_history, {"model": model.id, **names})
     after = {"field": field.label, "choice": renaming.new}
     log_columns(actor, "field.updated", model, [field], {"choice": renaming.old}, after)
 
@@ -108,33 +109,20 @@ class _Renaming:
         return self.new if str(value).strip().casefold() == self.old.casefold() else value
 
 
-def _rewrite_records(model: Model, column: str, renamed: Callable[[Stored], Stored]) -> None:
-    for rows in store.scan(model, [column]):
-        changed = {row: new for row, stored in rows if (new := renamed(stored)) != stored}
-        store.rewrite(model, {row: {column: new} for row, new in changed.items()})
-
-
-def _rewrite_history(model: Model, column: str, renamed: Callable[[Stored], Stored]) -> None:
+@follow_up("choice in history", blocking=True)
+def _rename_in_history(state: State, count: int) -> State | None:
     """Otherwise Revert and Undo would write a choice that no longer exists."""
-    connection, last = db.session.connection(), 0
-    query = select(Activity.id, Activity.before, Activity.after).where(
-        Activity.subject_id.startswith(f"rec_{model.id}_", autoescape=True),
-        or_(
-            *(
-                cast(side, Text).contains(f'"{column}"')
-                for side in (Activity.before, Activity.after)
-            )
-        ),
-    )
-    query = query.order_by(Activity.id).limit(BATCH_ROWS)
-    while entries := connection.execute(query.where(Activity.id > last)).all():
-        for number, *sides in entries:
-            before, after = (
-                side | {column: renamed(side[column])} if side and column in side else side
-                for side in sides
-            )
-            if [before, after] != sides:
-                connection.execute(
-                    update(Activity).filter_by(id=number).values(before=before, after=after)
-                )
-        last = entries[-1].id
+    column = state["column"]
+    field = catalog.every_model()[state["model"]].by_column[column]
+    renamed, changed = _Renaming(field, state["old"], state["new"]).stored, []
+    entries, rest = next_entries(state, count, Activity.before, Activity.after)
+    for _, number, *sides in entries:
+        before, after = (
+            side | {column: renamed(side[column])} if side and column in side else side
+            for side in sides
+        )
+        if [before, after] != sides:
+            changed.append({"id": number, "before": before, "after": after})
+    if changed:
+        db.session.execute(update(Activity), changed)
+    return rest

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+from pydantic import BaseModel
 from sqlalchemy import select
 
 from myapp.core.actor import Actor
 from myapp.core.audit.subjects import Link
 from myapp.core.db import db
-from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid, quoted
 from myapp.core.guards import requires
 from myapp.core.util import codec
@@ -22,14 +22,19 @@ from myapp.data.catalog import Model
 from myapp.data.dependents.copies import CONVERTED
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import Dependent, carry_over, dependents_of
+from myapp.data.long_work.rewriting import NewValues, rewrite_records
+from myapp.data.long_work.running import Work, long_read
+from myapp.data.long_work.tasks import long_work
+from myapp.data.models import FieldRow
 from myapp.data.operations.field_specs import checked_default, store_fields, type_options
-from myapp.data.operations.fields import field_for_change, set_unique
+from myapp.data.operations.fields import field_for_change
 from myapp.data.operations.models import log_columns
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.presenting import display_text, shown_value
 from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import TypeSpec
 from myapp.data.storage import store, tables
+from myapp.data.storage.counts import count_of
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import (
     Context,
@@ -71,39 +76,74 @@ class ConversionPreview:
         return any(dependent.blocks for dependent in self.dependents)
 
 
+class Tally(BaseModel):
+    """It is kept for the page, so it names examples only by their row."""
+
+    converted: int = 0
+    lost: int = 0
+    # Of a unique field, those that would become the same as another.
+    repeats: int = 0
+    examples: list[int] = []
+
+
+@long_work("a preview", writes=False)
 @requires(MANAGE_SCHEMA)
-def preview_conversion(actor: Actor, key: str, name: str, spec: TypeSpec) -> ConversionPreview:
+def tally_conversion(actor: Actor, key: str, name: str, spec: TypeSpec) -> Tally:
+    access, old, new = _planned(actor, key, name, spec)
+    convert, model = converter(access, old, new), access.model
+
+    def count(work: Work) -> Tally:
+        tally, done, total = Tally(), 0, max(count_of(model.id), 1)
+        unique = set[Stored]()
+        for rows in store.scan(model, [old.column, "deleted_at"]):
+            for number, stored, deleted_at in rows:
+                if stored is None or (result := convert(stored)) is None:
+                    continue
+                if isinstance(result, ValueError):
+                    tally.lost += 1
+                    tally.examples += [number] * (tally.lost <= MAX_EXAMPLES)
+                    continue
+                tally.converted += 1
+                if new.unique and deleted_at is None:
+                    tally.repeats += result in unique
+                    unique.add(result)
+            done += len(rows)
+            work.report("Checking", done / total)
+        return tally
+
+    return long_read(model, "tally", count)
+
+
+@requires(MANAGE_SCHEMA)
+def preview_conversion(
+    actor: Actor, key: str, name: str, spec: TypeSpec, tally: Tally | None = None
+) -> ConversionPreview:
+    tally = tally or tally_conversion(actor, key, name, spec)
+    access, old, new = _planned(actor, key, name, spec)
+    convert, model, examples = converter(access, old, new), access.model, []
+    columns = model.table.c
+    query = select(columns.id, columns[old.column], model.title_column).order_by(columns.id)
+    for number, stored, title in db.session.execute(query.where(columns.id.in_(tally.examples))):
+        if stored is not None and isinstance(result := convert(stored), ValueError):
+            link = Link(model.title_of(title, number), model.record_path(number))
+            examples.append(Loss(link, _text(access, old, stored)[:200], str(result)))
+    dependents = dependents_of(FieldEdit(actor, model, old, new, convert=convert))
+    if tally.repeats:
+        problem = f"{tally.repeats:,} would have the same value as another. Make them differ first."
+        dependents.insert(0, Dependent("Records", Link(model.name, model.path), problem, True))
+    notes = list(cautions(old, new, actor.timezone))
+    return ConversionPreview(new, tally.converted, tally.lost, examples, notes, dependents)
+
+
+def _planned(actor: Actor, key: str, name: str, spec: TypeSpec) -> tuple[ModelAccess, Field, Field]:
     model = find_model(actor, key)
     old = model.field(name, "field")
     access = _whole_reach(actor, model, old)
-    new = _new_field(access, old, spec)
-    convert, title = converter(access, old, new), (model.title_field or old).column
-    converted, lost, examples = 0, 0, list[Loss]()
-    unique, repeats = set[Stored](), 0
-    for rows in store.scan(model, [old.column, title, "deleted_at"]):
-        for number, stored, stored_title, deleted_at in rows:
-            if stored is None or (result := convert(stored)) is None:
-                continue
-            if not isinstance(result, ValueError):
-                converted += 1
-                if new.unique and deleted_at is None:
-                    repeats += result in unique
-                    unique.add(result)
-                continue
-            lost += 1
-            if len(examples) < MAX_EXAMPLES:
-                link = Link(model.title_of(stored_title, number), model.record_path(number))
-                examples.append(Loss(link, _text(access, old, stored)[:200], str(result)))
-    dependents = dependents_of(FieldEdit(actor, model, old, new, convert=convert))
-    if repeats:
-        problem = f"{repeats:,} would have the same value as another. Make them differ first."
-        dependents.insert(0, Dependent("Records", Link(model.name, model.path), problem, True))
-    notes = list(cautions(old, new, actor.timezone))
-    return ConversionPreview(new, converted, lost, examples, notes, dependents)
+    return access, old, _new_field(access, old, spec)
 
 
+@long_work("a change of type")
 @requires(MANAGE_SCHEMA)
-@transaction()
 def convert_field(
     actor: Actor, key: str, name: str, spec: TypeSpec, *, accepted_losses: int
 ) -> Field:
@@ -119,26 +159,14 @@ def convert_field(
     old_row.personal = draft.personal
     tables.set_unique(model.table, old, False)
     (new,) = store_fields(model, [replace(draft, unique=False)], old_row.position)
-    convert, lost = converter(access, old, new), 0
+    convert = converter(access, old, new)
     carry_over(
         FieldEdit(actor, model, old, replace(new, unique=draft.unique), convert=convert), "type"
     )
-    model = catalog.every_model()[model.id]
-
-    for rows in store.scan(model, [old.column]):
-        results = {number: convert(stored) for number, stored in rows if stored is not None}
-        values = {
-            number: value for number, value in results.items() if not isinstance(value, ValueError)
-        }
-        lost += len(results) - len(values)
-        store.rewrite(model, {number: {new.column: value} for number, value in values.items()})
-        new.type.written(new, model.id, values, access.context)
+    db.session.get_one(FieldRow, new.id).unique = draft.unique
+    lost = rewrite_records(model, NewValues(old, new, convert))
     if lost > accepted_losses:
         raise Conflict(f"Records have changed: now {lost:,} values would not convert. Look again.")
-    if draft.unique:
-        set_unique(model, replace(new, unique=True))
-        field_for_change(actor, key, new.key)[2].unique = True
-    store.rebuild_search(model)
     after = {"field": new.label, "type": new.type.name, "values_left_behind": lost}
     log_columns(actor, CONVERTED, model, [old, new], {"type": old.type.name}, after)
     return new
@@ -187,7 +215,11 @@ def _values_in_use(access: ModelAccess, old: Field, kind: FieldType) -> list[str
     )
     # As a list where the old field has one, so that a comma in an item does not split it.
     new = replace(old, type=FIELD_TYPES["multi_select"] if old.type.is_list else kind)
-    for stored in () if named else db.session.scalars(distinct).all():
+
+    def read(_work: Work) -> Sequence[Stored]:
+        return db.session.scalars(distinct).all()
+
+    for stored in () if named else long_read(access.model, "in use", read):
         value = portable(old, new, stored, _labels(access, old, stored), _formats(access))
         named += [part.strip() for part in (as_list(value) if new.type.is_list else [value])]
     return list({choice.casefold(): choice for choice in reversed(named)}.values())[::-1]

@@ -16,7 +16,7 @@ from myapp.data.catalog import Model
 from myapp.data.models import FieldRow
 from myapp.data.names import field_key, label_of
 from myapp.data.schemas import MAX_FIELDS, TOO_MANY_FIELDS, FieldSpec, TypeSpec
-from myapp.data.storage import tables
+from myapp.data.storage import reserved_ids, tables
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field, is_empty, parse_value
 
@@ -49,6 +49,7 @@ def store_fields(model: Model, fields: list[Field], position: int | None = None)
     first = max(positions, default=0) + 1 if position is None else position
     rows = [
         FieldRow(
+            id=reserved_ids.id_for(FieldRow, field.key),
             model_id=model.id,
             key=field.key,
             label=field.label,

@@ -2,20 +2,18 @@
 
 from dataclasses import replace
 
-from sqlalchemy import func, select
-
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid, NotFound, TooLarge, quoted
 from myapp.core.guards import requires
-from myapp.data import catalog
 from myapp.data.access import find_model
 from myapp.data.area import data
 from myapp.data.catalog import Model
-from myapp.data.dependents.copies import copies_of
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import Dependent, carry_over, checked_dependents, dependents_of
+from myapp.data.long_work.rewriting import any_record, rewrite_records
+from myapp.data.long_work.tasks import long_work
 from myapp.data.models import FieldRow
 from myapp.data.operations.describe import field_info
 from myapp.data.operations.field_specs import (
@@ -38,7 +36,7 @@ from myapp.data.schemas import (
     FieldSettings,
     TypeSpec,
 )
-from myapp.data.storage import store, tables
+from myapp.data.storage import tables
 from myapp.data.types.base import Context, Field
 
 _PLAIN = ("label", "required", "unique", "personal", "help")
@@ -81,23 +79,21 @@ def preview_archive(actor: Actor, key: str, name: str) -> list[Dependent]:
     return dependents_of(_archiving(actor, model, model.field(name, "field")))
 
 
+@long_work("a change to a field")
 @requires(MANAGE_SCHEMA)
-@transaction()
 def change_field(actor: Actor, key: str, name: str, args: ChangeField) -> Field:
     model, old, row = field_for_change(actor, key, name)
     edit = _edit(actor, model, old, args)
     new = edit.new
     carry_over(edit, _blamed(edit))
-    if new.unique != old.unique:
-        set_unique(model, new)
+    check_can_be_unique(new)
+    if old.unique and not new.unique:
+        tables.set_unique(model.table, new, False)
 
     for setting in (*_PLAIN, "key", "default"):
         setattr(row, setting, getattr(new, setting))
     row.options = dict(new.options)
-    if new.personal != old.personal and any(
-        field.type.searchable and not field.archived for field in (new, *copies_of(model, old))
-    ):
-        store.rebuild_search(catalog.every_model()[model.id])
+    rewrite_records(model)
     if (before := field_info(old).model_dump()) != (after := field_info(new).model_dump()):
         log_model(actor, "field.updated", model, before, after | {"field": new.label})
     return new
@@ -119,29 +115,26 @@ def reorder_fields(actor: Actor, key: str, names: list[str]) -> None:
     log_model(actor, "fields.reordered", model, before, after)
 
 
+@long_work("archiving a field")
 @requires(MANAGE_SCHEMA)
-@transaction()
 def archive_field(actor: Actor, key: str, name: str) -> None:
     """Hide a field everywhere. Its values stay, for when it is restored."""
     model, field, row = field_for_change(actor, key, name)
     carry_over(_archiving(actor, model, field))
     row.archived = True
     tables.set_unique(model.table, field, False)
-    if field.type.searchable:
-        store.rebuild_search(catalog.every_model()[model.id])
+    rewrite_records(model)
     log_model(actor, "field.archived", model, {"field": field.label}, None)
 
 
+@long_work("restoring a field")
 @requires(MANAGE_SCHEMA)
-@transaction()
 def restore_field(actor: Actor, key: str, name: str) -> None:
     model, field, row = field_for_change(actor, key, name, archived=True)
     if len(model.fields) >= MAX_FIELDS:
         raise TooLarge(TOO_MANY_FIELDS)
     row.archived = False
-    set_unique(model, field)
-    if field.type.searchable:
-        store.rebuild_search(catalog.every_model()[model.id])
+    rewrite_records(model)
     log_model(actor, "field.restored", model, {}, {"field": field.label})
 
 
@@ -153,18 +146,6 @@ def field_for_change(
         if field.key == name and field.archived == archived:
             return model, field, db.session.get_one(FieldRow, field.id)
     raise NotFound(f"{model.name} has no {'archived ' * archived}field {quoted(name)}.")
-
-
-def set_unique(model: Model, field: Field) -> None:
-    check_can_be_unique(field)
-    if field.unique:
-        table, column = model.table, model.table.c[field.column]
-        filled = select(column).where(column.is_not(None), table.c.deleted_at.is_(None))
-        if db.session.execute(filled.group_by(column).having(func.count() > 1).limit(1)).first():
-            raise Invalid.at(
-                "unique", f"Some records have the same {field.label}. Make them differ first."
-            )
-    tables.set_unique(model.table, field, field.unique)
 
 
 def _edit(actor: Actor, model: Model, old: Field, args: ChangeField) -> FieldEdit:
@@ -196,13 +177,12 @@ def _archiving(actor: Actor, model: Model, field: Field) -> FieldEdit:
 
 
 def _check_choices_unused(actor: Actor, model: Model, old: Field, new: Field) -> None:
-    table = model.table
     for choice in old.choices:
         if choice not in new.choices:
             has_it = filter_sql(
                 model, [(old, Condition(field=old.key, value=choice))], "all", Context(actor)
             )
-            if db.session.scalar(select(table.c.id).where(has_it).limit(1)):
+            if any_record(model, f"has {choice}", has_it):
                 raise Invalid.at(
                     "choices",
                     f"Records, perhaps in the trash, still have {quoted(choice)}. "

@@ -2,16 +2,15 @@
 
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from myapp.accounts.operations.roles import forget_permissions
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
-from myapp.core.audit.activity import Activity, Entry
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
 from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import Conflict, Invalid, NotFound, quoted
-from myapp.core.files import StoredFile, delete_files
 from myapp.core.guards import requires
 from myapp.core.schemas import Input
 from myapp.core.util import clock
@@ -19,13 +18,16 @@ from myapp.data import catalog
 from myapp.data.access import find_model, knows
 from myapp.data.area import data
 from myapp.data.catalog import Model
+from myapp.data.long_work.erasure import erase_contents
+from myapp.data.long_work.rewriting import rewrite_records
+from myapp.data.long_work.tasks import long_work
 from myapp.data.models import ModelRow
 from myapp.data.names import label_of, model_key
 from myapp.data.operations.describe import model_info
 from myapp.data.operations.field_specs import add_fields
 from myapp.data.permissions import DELETE, MANAGE_SCHEMA, model_permissions
 from myapp.data.schemas import CreateModel, FieldSpec, Label, ModelInfo, Prose
-from myapp.data.storage import store, tables
+from myapp.data.storage import reserved_ids, tables
 from myapp.data.types.base import Field
 
 MODEL = "model"
@@ -53,6 +55,8 @@ def create_model(actor: Actor, args: CreateModel) -> ModelInfo:
         problem = f"A model {quoted(key)} exists already{', in the trash' if existing.deleted_at else ''}."
         raise Conflict(problem, fields={"key": problem})
     row = ModelRow(key=key, name=args.name or label_of(key), description=args.description)
+    if reserved := reserved_ids.id_for(ModelRow, key):
+        row.id = reserved
     db.session.add(row)
     db.session.flush()
     model = catalog.every_model()[row.id]
@@ -67,8 +71,8 @@ def create_model(actor: Actor, args: CreateModel) -> ModelInfo:
     return model_info(catalog.every_model()[row.id])
 
 
+@long_work("a change of its title")
 @requires(MANAGE_SCHEMA)
-@transaction()
 def change_model(actor: Actor, key: str, args: ChangeModel) -> None:
     """The key stays, since scopes, links and automations hold it."""
     model, row = model_for_change(actor, key)
@@ -79,8 +83,7 @@ def change_model(actor: Actor, key: str, args: ChangeModel) -> None:
         args.description,
         title.id if title else None,
     )
-    if title is not model.title_field:
-        store.rebuild_search(catalog.every_model()[model.id])
+    rewrite_records(model)
     if (after := _summary(args.name, args.description, title)) != before:
         log_model(actor, "model.updated", model, before, after)
 
@@ -102,20 +105,12 @@ def restore_model(actor: Actor, key: str) -> None:
     log_model(actor, "model.restored", model, {}, {"name": model.name})
 
 
+@long_work("being erased")
 @requires(MANAGE_SCHEMA, DELETE.permission)
-@transaction()
 def erase_model(actor: Actor, key: str) -> None:
     """Drop a model that is in the trash, with its records, files and the values in their history."""
     model, row = _in_trash(actor, key)
-    tables.drop_table(model.search)
-    ids = f"rec_{model.id}_"
-    delete_files(StoredFile.owner_id.startswith(ids, autoescape=True))
-    # Its fields' entries too, since choices may have been made from its values.
-    of_fields = (Activity.subject_id == str(model.id)) & Activity.action.startswith("field.")
-    history = update(Activity).where(
-        Activity.subject_id.startswith(ids, autoescape=True) | of_fields
-    )
-    db.session.connection().execute(history.values(before=None, after=None))
+    erase_contents(model)
     # A later model with the same key must not inherit this one's grants.
     forget_permissions({permission.key for permission in model_permissions(model.key, model.name)})
     db.session.delete(row)

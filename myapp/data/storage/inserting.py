@@ -30,20 +30,31 @@ def insert_numbered(table: Table, rows: Sequence[Row]) -> None:
             return
 
 
+def insert_all(table: Table, rows: Sequence[Row]) -> None:
+    """Rows that have their ids, into a table that nobody else writes to."""
+    insert_values(table, list(map(_insert(table, on_sqlite()).values_of, rows)))
+
+
+def insert_values(table: Table, values: Sequence[tuple[Any, ...]]) -> None:
+    """Each in the order of the table's columns."""
+    connection, insert = db.session.connection(), _insert(table, on_sqlite())
+    if on_sqlite() or len(values) == 1:
+        connection.exec_driver_sql(insert.sql, list(values))
+    else:
+        _copy(insert.copy_sql, values)
+
+
 def _inserted(table: Table, rows: Sequence[Row]) -> bool:
     connection, insert = db.session.connection(), _insert(table, on_sqlite())
     values = list(map(insert.values_of, rows))
     if len(rows) == 1:
         unless_taken = f"{insert.sql} ON CONFLICT (id) DO NOTHING"
         return connection.exec_driver_sql(unless_taken, values[0]).rowcount == 1
-    if on_sqlite():
-        connection.exec_driver_sql(insert.sql, values)
-        return True
     try:
-        _copy(insert.copy_sql, values)
+        insert_values(table, values)
     except IntegrityError as error:
         refusal: Any = error.orig
-        if refusal.diag.constraint_name != f"{table.name}_pkey":
+        if on_sqlite() or refusal.diag.constraint_name != f"{table.name}_pkey":
             raise
         return False
     return True

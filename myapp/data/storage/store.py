@@ -1,7 +1,7 @@
 """Writes rows, and keeps their search terms, links and counts in step. It checks nothing."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +14,7 @@ from myapp.core.util import clock
 from myapp.data.catalog import Model
 from myapp.data.models import RecordLink
 from myapp.data.record_ids import record_id
+from myapp.data.storage import links
 from myapp.data.storage.counts import add_to_count
 from myapp.data.storage.inserting import insert_numbered
 from myapp.data.storage.tables import PERSONAL_TERMS, TERMS
@@ -29,19 +30,42 @@ _CHUNK = 2000
 
 def insert_rows(model: Model, records: Sequence[Columns], context: Context) -> list[Columns]:
     """Insert records, given as their non-empty columns, and return the whole rows."""
-    now = to_micros(clock.now())
-    blank = _blank_row(model.table) | {"version": 1, "created_at": now, "updated_at": now}
-    blank["created_by"] = context.actor.user_id
-    rows = [{**blank, **values, **search_terms(model, values)} for values in records]
+    rows = first_versions(model, records, context)
     insert_numbered(model.table, rows)
     model.search.add(rows[0]["id"], rows[-1]["id"])
     for field in model.fields:
         if field.type.is_reference:
             values = {row["id"]: row[field.column] for row in rows if row[field.column] is not None}
-            if values:
+            if field.type.has_target:  # A new row has no earlier links to delete.
+                links.insert(links.of(field, values.items()))
+            elif values:
                 field.type.written(field, model.id, values, context)
     add_to_count(model.id, len(rows))
     return rows
+
+
+def first_versions(model: Model, records: Sequence[Columns], context: Context) -> list[Columns]:
+    """Whole rows, but for their ids."""
+    now = to_micros(clock.now())
+    blank = _blank_row(model.table) | {"version": 1, "created_at": now, "updated_at": now}
+    blank["created_by"] = context.actor.user_id
+    return [{**blank, **values, **search_terms(model, values)} for values in records]
+
+
+def next_version(old: Mapping[Any, Any]) -> Columns:
+    # Never back in time, even if the clock goes, so that the latest change stays first.
+    moment = max(to_micros(clock.now()), old["updated_at"] + 1)
+    return {"version": old["version"] + 1, "updated_at": moment}
+
+
+def with_changes(
+    model: Model, row: Columns, changes: Columns, *, all_terms: bool = False
+) -> Columns:
+    """The whole row with other values, and with the search terms that follow from them."""
+    new = row | changes if changes else row
+    if all_terms or not _all_searched(model).isdisjoint(changes):
+        return new | search_terms(model, new)
+    return new
 
 
 def update_row(model: Model, old: Mapping[Any, Any], changes: Columns, context: Context) -> Columns:
@@ -53,21 +77,16 @@ def update_rows(
     model: Model, edits: Sequence[tuple[Mapping[Any, Any], Columns]], context: Context
 ) -> list[Columns]:
     """The same for many rows, with one statement for each set of changed columns."""
-    now, searched = to_micros(clock.now()), set().union(*_searched_columns(model))
+    searched = _all_searched(model)
     rows, reindexed, alike = [], [], defaultdict(list)
     for old, changes in edits:
-        # Never back in time, even if the clock goes, so that the latest change stays first.
-        moment = max(now, old["updated_at"] + 1)
-        changes = changes | {"version": old["version"] + 1, "updated_at": moment}
+        changes = changes | next_version(old)
         rows.append({**old, **changes})
         if not searched.isdisjoint(changes):
             reindexed.append(old["id"])
             changes |= search_terms(model, rows[-1])
         alike[tuple(changes)].append(changes | {"row": old["id"]})
-    model.search.remove_each(reindexed)
-    for parameters in alike.values():
-        db.session.connection().execute(_update(model.table), parameters)
-    model.search.add_each(reindexed)
+    _write(model, alike.values(), reindexed)
     for field in model.fields:
         if field.type.is_reference:
             values = {old["id"]: new[field.column] for old, new in edits if field.column in new}
@@ -90,7 +109,7 @@ def erase_row(model: Model, row: Mapping[Any, Any]) -> None:
     number, connection = row["id"], db.session.connection()
     model.search.remove(number, number)
     connection.execute(delete(model.table).where(model.table.c.id == number))
-    own_fields = RecordLink.field_id.in_([field.id for field in model.every_field])
+    own_fields = RecordLink.link_set.in_([field.link_set for field in model.every_field])
     connection.execute(delete(RecordLink).where(own_fields, RecordLink.source == number))
     owners = [file_owner(record_id(model.id, number), field) for field in model.every_field]
     delete_files(StoredFile.owner_id.in_(owners))
@@ -100,43 +119,52 @@ def erase_row(model: Model, row: Mapping[Any, Any]) -> None:
 
 def search_terms(model: Model, values: Mapping[str, Any]) -> dict[str, str]:
     """Personal text is kept apart, so that a search without access to it cannot match it."""
-    open_columns, personal_columns = _searched_columns(model)
+    open_columns, personal_columns = searched_columns(model)
     return {
         TERMS: index_terms(*map(values.get, open_columns)),
         PERSONAL_TERMS: index_terms(*map(values.get, personal_columns)) if personal_columns else "",
     }
 
 
-def rebuild_search(model: Model) -> None:
-    """After a change to which fields are searched, or to which are personal."""
-    open_columns, personal_columns = _searched_columns(model)
-    for rows in scan(model, [*open_columns, *personal_columns]):
-        first, last = rows[0].id, rows[-1].id
-        model.search.remove(first, last)
-        rewrite(model, {row.id: search_terms(model, row._asdict()) for row in rows})
-        model.search.add(first, last)
-
-
-def scan(model: Model, columns: Sequence[str]) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
+def scan(
+    model: Model, columns: Sequence[str], *, after: int = -1, size: int = _CHUNK
+) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
     """Every row's id and the given columns, trash included, a chunk at a time."""
-    table, last = model.table, -1
+    table = model.table
     query = (
-        select(table.c.id, *(table.c[name] for name in columns)).order_by(table.c.id).limit(_CHUNK)
+        select(table.c.id, *(table.c[name] for name in columns)).order_by(table.c.id).limit(size)
     )
-    while rows := db.session.connection().execute(query.where(table.c.id > last)).all():
+    while rows := db.session.connection().execute(query.where(table.c.id > after)).all():
         yield rows
-        last = rows[-1].id
+        after = rows[-1].id
 
 
-def rewrite(model: Model, values: Mapping[int, Mapping[str, Any]]) -> None:
-    """Set the same columns in many rows, without making new versions."""
-    if values:
-        changes = [{**columns, "row": number} for number, columns in values.items()]
-        db.session.connection().execute(_update(model.table), changes)
+def rewrite(model: Model, old_rows: Sequence[Columns], new_rows: Sequence[Columns]) -> None:
+    """Store what differs between whole rows, without making new versions."""
+    reindexed, alike = [], defaultdict(list)
+    for old, new in zip(old_rows, new_rows, strict=True):
+        if new != old:
+            changes = {name: stored for name, stored in new.items() if stored != old[name]}
+            if TERMS in changes or PERSONAL_TERMS in changes:
+                reindexed.append(old["id"])
+            alike[tuple(changes)].append(changes | {"row": old["id"]})
+    _write(model, alike.values(), reindexed)
+
+
+def _write(model: Model, alike: Iterable[list[Columns]], reindexed: list[int]) -> None:
+    model.search.remove_each(reindexed)
+    for parameters in alike:
+        db.session.connection().execute(_update(model.table), parameters)
+    model.search.add_each(reindexed)
 
 
 @lru_cache(maxsize=256)
-def _searched_columns(model: Model) -> tuple[list[str], list[str]]:
+def _all_searched(model: Model) -> frozenset[str]:
+    return frozenset().union(*searched_columns(model))
+
+
+@lru_cache(maxsize=256)
+def searched_columns(model: Model) -> tuple[list[str], list[str]]:
     # The title is searched whatever its type, where it is stored as text. Long texts come last,
     # since a row's terms have a limit.
     searched = [

@@ -1,11 +1,26 @@
 """Each model's own table, and the statements that change its shape."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import BigInteger, Column, ColumnElement, Integer, MetaData, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ColumnElement,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    func,
+    select,
+    text,
+)
+from sqlalchemy.exc import OperationalError
 
-from myapp.core.db import RowNumber, db
+from myapp.core.db import RowNumber, db, on_sqlite
+from myapp.core.errors import ModelBusy
 from myapp.core.search.index import SearchIndex
 from myapp.data.types.base import BYTEWISE_TEXT, Field, FieldType
 
@@ -16,11 +31,20 @@ TERMS = "terms"
 PERSONAL_TERMS = "personal_terms"
 
 
+# An estimate from this many entries of each index takes milliseconds, however large the table.
+_ANALYZED_ROWS = 20_000
+_LOCK_NOT_AVAILABLE = "55P03"
+
+
+def table_name(model_id: int, generation: int) -> str:
+    return f"records_{model_id}_g{generation}" if generation else f"records_{model_id}"
+
+
 @lru_cache(maxsize=1024)
-def record_table(model_id: int, columns: tuple[tuple[str, FieldType], ...]) -> SearchIndex:
+def record_table(name: str, columns: tuple[tuple[str, FieldType], ...]) -> SearchIndex:
     """The table, with its search index. SQLAlchemy caches compiled SQL by table object."""
     table = Table(
-        f"records_{model_id}",
+        name,
         MetaData(),
         Column("id", RowNumber, primary_key=True, autoincrement=False),
         Column("version", Integer, nullable=False),
@@ -33,7 +57,7 @@ def record_table(model_id: int, columns: tuple[tuple[str, FieldType], ...]) -> S
         Column("slug", BYTEWISE_TEXT),
         # Ids of the roles that the record is limited to, separated by spaces.
         Column("roles", Text),
-        *(Column(name, kind.column_type) for name, kind in columns),
+        *(Column(column, kind.column_type) for column, kind in columns),
         Column(TERMS, Text, nullable=False),
         Column(PERSONAL_TERMS, Text, nullable=False),
     )
@@ -41,9 +65,13 @@ def record_table(model_id: int, columns: tuple[tuple[str, FieldType], ...]) -> S
 
 
 def create_table(search: SearchIndex) -> None:
-    table, connection = search.table, db.session.connection()
-    table.create(connection)
-    search.create(connection)
+    search.table.create(db.session.connection())
+    create_indexes(search)
+
+
+def create_indexes(search: SearchIndex) -> None:
+    table = search.table
+    search.create(db.session.connection())
     live = table.c.deleted_at.is_(None)
     create_index(table, "recent", [table.c.updated_at, table.c.id], live)
     create_index(table, "trash", [table.c.deleted_at, table.c.id], table.c.deleted_at.is_not(None))
@@ -52,12 +80,14 @@ def create_table(search: SearchIndex) -> None:
 
 
 def drop_table(search: SearchIndex) -> None:
-    search.drop(db.session.connection())
-    search.table.drop(db.session.connection())
+    with altering():
+        search.drop(db.session.connection())
+        search.table.drop(db.session.connection())
 
 
 def add_column(table: Table, field: Field) -> None:
-    _operations().add_column(table.name, Column(field.column, field.type.column_type))
+    with altering():
+        _operations().add_column(table.name, Column(field.column, field.type.column_type))
 
 
 def set_unique(table: Table, field: Field, unique: bool) -> None:
@@ -66,7 +96,50 @@ def set_unique(table: Table, field: Field, unique: bool) -> None:
         live = table.c.deleted_at.is_(None)
         create_index(table, f"{field.column}_unique", [table.c[field.column]], live, unique=True)
     else:
-        _operations().drop_index(f"{table.name}_{field.column}_unique", if_exists=True)
+        with altering():
+            _operations().drop_index(f"{table.name}_{field.column}_unique", if_exists=True)
+
+
+@contextmanager
+def altering() -> Iterator[None]:
+    """On PostgreSQL this would wait for an export or a backup, and everyone else behind it."""
+    if on_sqlite():
+        yield
+        return
+    connection = db.session.connection()
+    usual = connection.scalar(select(func.current_setting("lock_timeout")))
+    connection.exec_driver_sql("SET LOCAL lock_timeout = '250ms'")
+    try:
+        yield
+    except OperationalError as error:
+        if getattr(error.orig, "sqlstate", None) != _LOCK_NOT_AVAILABLE:
+            raise
+        raise ModelBusy from None
+    connection.execute(select(func.set_config("lock_timeout", usual, True)))
+
+
+def index_definitions(table_name: str) -> dict[str, str]:
+    """By name, the statements that made a table's indexes."""
+    listing = (
+        "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = :table"
+        if on_sqlite()
+        else "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = :table"
+    )
+    return {row[0]: row[1] for row in db.session.execute(text(listing), {"table": table_name})}
+
+
+def copy_automatic_indexes(source: Table, target: Table) -> None:
+    for name, definition in index_definitions(source.name).items():
+        if name.startswith(f"{source.name}_auto_"):
+            db.session.connection().exec_driver_sql(definition.replace(source.name, target.name))
+
+
+def analyze(table: Table) -> None:
+    """After a new index or many new rows, so that the planner picks well."""
+    connection = db.session.connection()
+    if on_sqlite():
+        connection.exec_driver_sql(f"PRAGMA analysis_limit = {_ANALYZED_ROWS}")
+    connection.exec_driver_sql(f"ANALYZE {table.name}")
 
 
 def create_index(

@@ -56,6 +56,8 @@ class Field:
     # Zero for a field that is not part of a model, such as `createdAt` or a form's question.
     id: int = 0
     built_in_column: str = ""
+    # The `RecordLink.link_set` under which a relation's values are indexed.
+    link_set: int = 0
 
     @cached_property
     def column(self) -> str:
@@ -101,6 +103,8 @@ class Context:
 
     actor: Actor
     targets: Callable[[int], Targets | None] = lambda _model_id: None
+    # The rows with a title, from a caller that has read all titles. With None they are looked up.
+    titled: Callable[[Targets, str], list[int] | None] = lambda _targets, _title: None
 
 
 class FieldType:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import wtforms
-from sqlalchemy import Column, ColumnElement, delete, false, insert, literal, null, select
+from sqlalchemy import Column, ColumnElement, delete, false, literal, null, select
 
 from myapp.core.db import db
 from myapp.core.db.statement_cache import Parameters
@@ -14,6 +14,7 @@ from myapp.core.util import codec
 from myapp.core.util.formats import Formats
 from myapp.data.models import RecordLink
 from myapp.data.record_ids import record_id, split_record_id
+from myapp.data.storage import links
 from myapp.data.types.base import (
     EQUALITY,
     LIST_OPERATOR_LABELS,
@@ -66,7 +67,8 @@ class RelationType(FieldType):
     def _by_title(self, field: Field, text: str, context: Context) -> str:
         targets, rows = context.targets(field.options["target"]), []
         if targets and targets.title and not split_record_id(text):
-            rows = self._titled(targets, targets.title, text, context)
+            known = context.titled(targets, text)
+            rows = self._titled(targets, targets.title, text, context) if known is None else known
         if len(rows) > 1:
             raise ValueError(f"Several records are called {quoted(text)}. Give the id of one.")
         if not rows:
@@ -121,18 +123,9 @@ class RelationType(FieldType):
     def written(
         self, field: Field, model_id: int, values: Mapping[int, Stored], context: Context
     ) -> None:
-        connection = db.session.connection()
-        connection.execute(
-            delete(RecordLink).where(RecordLink.field_id == field.id, RecordLink.source.in_(values))
-        )
-        links = [
-            {"field_id": field.id, "source": source, "target": target}
-            for source, stored in values.items()
-            if stored
-            for target in _rows(self.ids(stored), field.options["target"])
-        ]
-        if links:
-            connection.execute(insert(RecordLink), links)
+        earlier = RecordLink.link_set == field.link_set, RecordLink.source.in_(values)
+        db.session.connection().execute(delete(RecordLink).where(*earlier))
+        links.insert(links.of(field, values.items()))
 
     def operand(self, field: Field, value: Any, context: Context) -> str:
         text = _reference(value)
@@ -151,14 +144,16 @@ class RelationType(FieldType):
         target, source = targets.table.c.id, column.table.c.id
         visible = select(target).where(targets.visible)
         if op == "present":  # Asked of each row in turn, so that a page need not list every link.
-            links = RecordLink.__table__.alias()
-            is_seen = visible.where(target == links.c.target).correlate(links).exists()
-            own = select(links.c.target).where(
-                links.c.field_id == field.id, links.c.source == source
+            link = RecordLink.__table__.alias()
+            is_seen = visible.where(target == link.c.target).correlate(link).exists()
+            own = select(link.c.target).where(
+                link.c.link_set == field.link_set, link.c.source == source
             )
             return own.where(is_seen).correlate(column.table).exists()
         wanted = RecordLink.target.in_(visible.where(target.in_(parameters[0])).correlate(None))
-        return source.in_(select(RecordLink.source).filter_by(field_id=field.id).where(wanted))
+        return source.in_(
+            select(RecordLink.source).filter_by(link_set=field.link_set).where(wanted)
+        )
 
     def json_schema(self, field: Field) -> Schema:
         one = {"type": "string", "description": "A record's id."}

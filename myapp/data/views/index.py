@@ -9,8 +9,10 @@ from myapp.data import catalog
 from myapp.data.access import known_models, knows, readable_models
 from myapp.data.area import data
 from myapp.data.forms.schema import NewModelForm
+from myapp.data.long_work.tasks import start
 from myapp.data.operations.models import create_model, erase_model, restore_model
 from myapp.data.permissions import DELETE, MANAGE_SCHEMA, READ_SCHEMA
+from myapp.data.views.long_work import after
 
 
 @data.get("/data")
@@ -58,6 +60,4 @@ def restore_deleted_model(actor: Actor, key: str) -> ResponseReturnValue:
 @data.post("/data/-/trash/<key>/erase")
 @requires(MANAGE_SCHEMA, DELETE.permission)
 def erase_deleted_model(actor: Actor, key: str) -> ResponseReturnValue:
-    erase_model(actor, key)
-    flash("Erased.")
-    return redirect(url_for(".deleted_models_page"))
+    return after("erase_model", start(erase_model, actor, key), key)

@@ -1,5 +1,8 @@
 """A model's settings and its fields."""
 
+from collections.abc import Callable
+from typing import Any
+
 from flask import flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -13,14 +16,16 @@ from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.dependents.registry import Dependent, fingerprint_of
 from myapp.data.forms.schema import ChoiceForm, FieldForm, ModelForm, TypeForm
+from myapp.data.long_work.tasks import GONE, Queued, start, task_state
 from myapp.data.operations import conversion, fields
 from myapp.data.operations.choices import RenameChoice, preview_rename, rename_choice
 from myapp.data.operations.models import ChangeModel, change_model, delete_model
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.personal_choices import check_sees_choices
-from myapp.data.schemas import FieldSpec
+from myapp.data.schemas import FieldSpec, TypeSpec
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field
+from myapp.data.views.long_work import after
 
 data.add_app_template_global(fingerprint_of, "dependents_fingerprint")
 
@@ -32,8 +37,7 @@ def model_settings_page(actor: Actor, key: str) -> ResponseReturnValue:
     form = ModelForm(model)
     if form.validate_on_submit():
         with form.showing_refusals():
-            change_model(actor, key, ChangeModel.parse(form.data))
-            return _done(key, "Saved.")
+            return _run(change_model, actor, key, args=ChangeModel.parse(form.data))
     return form.render("data/settings.html", model=model)
 
 
@@ -84,8 +88,7 @@ def field_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
         with form.showing_refusals():
             change = fields.ChangeField.parse(form.settings)
             if not (left_behind := _unaccepted(fields.preview_change(actor, key, name, change))):
-                fields.change_field(actor, key, name, change)
-                return _done(key, "Saved.")
+                return _run(fields.change_field, actor, key, name=name, args=change)
     return form.render(
         "data/field.html",
         model=model,
@@ -104,11 +107,19 @@ def field_type_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     if form.validate_on_submit():
         if (accepted := request.form.get("accepted_losses", type=int)) is not None:
             with form.showing_refusals():
-                conversion.convert_field(actor, key, name, form.type_spec, accepted_losses=accepted)
-                return _done(key, "Changed. The values as they were are in an archived field.")
+                arguments = {"name": name, "spec": form.type_spec, "accepted_losses": accepted}
+                return _run(conversion.convert_field, actor, key, **arguments)
         else:
             with form.showing_refusals():
-                preview = conversion.preview_conversion(actor, key, name, form.type_spec)
+                tally = start(conversion.tally_conversion, actor, key, name, form.type_spec)
+                if isinstance(tally, Queued):
+                    return after("tally_conversion", tally, key)
+                preview = conversion.preview_conversion(actor, key, name, form.type_spec, tally)
+    elif not form.is_submitted() and (task_id := request.args.get("preview")):
+        spec, tally = _finished_preview(actor, task_id, key, name)
+        form = TypeForm(actor, field, **dict(spec) | {"choices": "\n".join(spec.choices or ())})
+        with flashing_refusals():
+            preview = conversion.preview_conversion(actor, key, name, spec, tally)
     return form.render(
         "data/field_type.html", model=model, field=field, types=FIELD_TYPES, preview=preview
     )
@@ -124,9 +135,7 @@ def rename_choice_page(actor: Actor, key: str, name: str) -> ResponseReturnValue
         with form.showing_refusals():
             renaming = RenameChoice.parse(form.data)
             if not (left_behind := _unaccepted(preview_rename(actor, key, name, renaming))):
-                rename_choice(actor, key, name, renaming)
-                flash("Renamed.")
-                return redirect(url_for(".field_page", key=key, name=name))
+                return _run(rename_choice, actor, key, name=name, args=renaming)
     return form.render("data/rename_choice.html", model=model, field=field, left_behind=left_behind)
 
 
@@ -134,8 +143,7 @@ def rename_choice_page(actor: Actor, key: str, name: str) -> ResponseReturnValue
 @requires(MANAGE_SCHEMA)
 def archive_model_field(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     with flashing_refusals():
-        fields.archive_field(actor, key, name)
-        flash("Archived. Its values are kept.")
+        return _run(fields.archive_field, actor, key, name=name)
     return redirect(url_for(".model_settings_page", key=key))
 
 
@@ -143,8 +151,7 @@ def archive_model_field(actor: Actor, key: str, name: str) -> ResponseReturnValu
 @requires(MANAGE_SCHEMA)
 def restore_model_field(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     with flashing_refusals():
-        fields.restore_field(actor, key, name)
-        flash("Restored, with its values.")
+        return _run(fields.restore_field, actor, key, name=name)
     return redirect(url_for(".model_settings_page", key=key))
 
 
@@ -157,12 +164,23 @@ def _field(actor: Actor, key: str, name: str) -> tuple[Model, Field]:
     raise NotFound(f"{model.name} has no field {quoted(name)}.")
 
 
+def _run(
+    operation: Callable[..., object], actor: Actor, key: str, **rest: Any
+) -> ResponseReturnValue:
+    outcome = start(operation, actor, key, **rest)
+    return after(operation.__name__, outcome, key, rest.get("name", ""))
+
+
+def _finished_preview(
+    actor: Actor, task_id: str, key: str, name: str
+) -> tuple[TypeSpec, conversion.Tally]:
+    task = task_state(actor, task_id).task
+    if task.result is None or (task.arguments["key"], task.arguments["name"]) != (key, name):
+        raise NotFound(GONE)
+    return TypeSpec.parse(task.arguments["spec"]), conversion.Tally.model_validate(task.result)
+
+
 def _unaccepted(dependents: list[Dependent]) -> list[Dependent]:
     """What would not follow, unless the page that was sent had listed just that."""
     left_behind = [dependent for dependent in dependents if dependent.problem]
     return [] if request.form.get("accepted") == fingerprint_of(left_behind) else left_behind
-
-
-def _done(key: str, message: str) -> ResponseReturnValue:
-    flash(message)
-    return redirect(url_for(".model_settings_page", key=key))

@@ -4,7 +4,7 @@ from sqlalchemy import select, update
 
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
-from myapp.core.errors import Conflict, DomainError, Unavailable
+from myapp.core.errors import Conflict, DomainError, ModelBusy, Unavailable
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.net.mail import MailError
 from myapp.core.net.outbound import OutboundError
@@ -87,6 +87,8 @@ def deliver(job: RunningJob) -> None:
         return
     try:
         _attempt(job, delivery)
+    except ModelBusy:  # The job waits, and uses up no attempt.
+        raise
     except (DomainError, MailError, OutboundError) as error:
         may_pass = (
             isinstance(error, Unavailable) if isinstance(error, DomainError) else error.retryable

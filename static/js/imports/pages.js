@@ -7,7 +7,12 @@ const STAGES = {
   Waiting: "Waiting for a worker",
   Reading: "Reading the columns",
   Checking: "Checking the rows",
+  Matching: "Matching the rows to records",
   Writing: "Writing the records",
+  Indexing: "Indexing the records",
+  Linking: "Linking the records",
+  Reads: "Waiting for an export or a backup to end",
+  Finishing: "Finishing",
 };
 
 async function follow(box, pause = 100) {

@@ -5,6 +5,7 @@ memory there is. In a process of its own that ends at a limit, and the memory go
 It writes pickles: the sheets' names with the chosen one, and then each numbered row.
 """
 
+import os
 import pickle
 import resource
 import sys
@@ -12,12 +13,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from python_calamine import (
+    CalamineError,
     CalamineSheet,
     CalamineWorkbook,
     CellError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
+
+# Exit statuses, which `workbook` knows too. They are given at once, since output may be stuck.
+TOO_LARGE, OS_ERROR = 3, 100
 
 
 def copy_sheet(wanted: str) -> None:
@@ -51,4 +56,12 @@ if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # The host's own limit is lower.
         resource.setrlimit(resource.RLIMIT_AS, (int(sys.argv[1]),) * 2)
-    copy_sheet(sys.argv[2])
+    try:
+        copy_sheet(sys.argv[2])
+        sys.stdout.flush()
+    except MemoryError:
+        os._exit(TOO_LARGE)
+    except CalamineError as error:  # The library has a limit of its own, and no class for it.
+        os._exit(TOO_LARGE if "limit exceeded" in str(error) else 1)
+    except OSError as error:
+        os._exit(OS_ERROR + error.errno if error.errno else 1)

@@ -3,7 +3,6 @@
 import math
 import os
 import pickle
-import re
 import subprocess
 import sys
 import zipfile
@@ -23,6 +22,8 @@ SIGNATURES = (_ZIP, b"\xd0\xcf\x11\xe0")  # XLSX, and the older XLS.
 MAX_MEMORY_MEGABYTES = 1024
 
 _READER = Path(__file__).with_name("sheet_reader.py")
+# Its exit statuses.
+_TOO_LARGE, _OS_ERROR = 3, 100
 _UNREADABLE = (
     "This is not an XLSX workbook that can be read. It may be damaged, or have a password."
 )
@@ -67,16 +68,15 @@ def _copy_sheet(path: Path, wanted: str, target: IO[bytes]) -> None:
     # A sheet's name has at most 31 characters, and an argument has a limit too.
     command = [sys.executable, "-P", str(_READER), str(MAX_MEMORY_MEGABYTES * 2**20), wanted[:200]]
     with path.open("rb") as file:
-        ended = subprocess.run(command, stdin=file, stdout=target, stderr=subprocess.PIPE)  # noqa: S603
-    cause = ended.stderr.strip().rpartition(b"\n")[2].decode(errors="replace")
-    # Rust aborts when it is refused memory, and the library has a limit of its own.
-    if ended.returncode < 0 or "MemoryError" in cause or "limit exceeded" in cause:
+        ended = subprocess.run(command, stdin=file, stdout=target, stderr=subprocess.DEVNULL)  # noqa: S603
+    # Rust aborts when it is refused memory.
+    if ended.returncode < 0 or ended.returncode == _TOO_LARGE:
         raise TooLarge(
             f"A sheet may take at most {MAX_MEMORY_MEGABYTES:,} MB of memory to open. Clear any "
             "stray value far outside the table, or save it as CSV."
         )
-    if refused := re.match(r"OSError: \[Errno (\d+)\] (.*)", cause):  # Such as by a full disk.
-        raise OSError(int(refused[1]), refused[2])
+    if (refusal := ended.returncode - _OS_ERROR) > 0:  # Such as by a full disk.
+        raise OSError(refusal, os.strerror(refusal))
     if ended.returncode:
         raise Invalid(_UNREADABLE)
 

@@ -1,0 +1,65 @@
+"""The lease that long work holds on a model. Meanwhile it is read as usual, and not written."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import timedelta
+
+from sqlalchemy import delete, select, update
+
+from myapp.core.db import db, rows_changed
+from myapp.core.db.cache import configuration_changed
+from myapp.core.errors import ModelBusy
+from myapp.core.util import clock
+from myapp.data.models import Lease
+
+# Each step renews it, so this is how long a killed process keeps its model busy.
+DURATION = timedelta(seconds=15)
+
+_held: ContextVar[int | None] = ContextVar("held_lease", default=None)
+
+
+def take(model_id: int, work: str) -> Lease:
+    """For a model that is locked for a change of schema."""
+    lease = Lease(model_id=model_id, work=work, expires_at=clock.now() + DURATION)
+    db.session.add(lease)
+    db.session.flush()
+    return lease
+
+
+@contextmanager
+def holding(lease_id: int | None) -> Iterator[None]:
+    """Let the block through to the model that everyone else is kept from."""
+    token = _held.set(lease_id)
+    try:
+        yield
+    finally:
+        _held.reset(token)
+
+
+def renew(lease_id: int) -> bool:
+    """False once it has ended. On PostgreSQL nobody can end it until this transaction does."""
+    renewal = update(Lease).filter_by(id=lease_id).values(expires_at=clock.now() + DURATION)
+    return db.session.connection().execute(renewal).rowcount == 1
+
+
+def end(lease_id: int) -> None:
+    if rows_changed(delete(Lease).filter_by(id=lease_id)):
+        configuration_changed()
+
+
+def end_if_abandoned(lease_id: int) -> bool:
+    """Nothing that unpublished work did can be seen, so anyone may take its place."""
+    expired = select(Lease.id).filter_by(id=lease_id, published=False)
+    expired = expired.where(Lease.expires_at < clock.now()).with_for_update(skip_locked=True)
+    if db.session.scalar(expired) is None:
+        return False
+    end(lease_id)
+    return True
+
+
+def check_free(lease_id: int, model_name: str, work: str) -> None:
+    if lease_id != _held.get() and not end_if_abandoned(lease_id):
+        raise ModelBusy(
+            f"{model_name} is busy with {work}. Nothing was saved; try again in a moment."
+        )

@@ -1,0 +1,31 @@
+"""The index of relation values, written in bulk."""
+
+from collections.abc import Iterable, Sequence
+
+from myapp.core.db import Base
+from myapp.core.util import codec
+from myapp.data.models import RecordLink
+from myapp.data.storage.inserting import insert_values
+from myapp.data.types.base import Field, Stored
+
+# Its set, its source and its target.
+Link = tuple[int, int, int]
+
+_LINKS = Base.metadata.tables[RecordLink.__tablename__]
+
+
+def of(field: Field, values: Iterable[Sequence[Stored]]) -> list[Link]:
+    """From pairs of a row and what it stores."""
+    prefix = f"rec_{field.target}_"
+    return [
+        (field.link_set, source, int(target.removeprefix(prefix), 16))
+        for source, stored in values
+        if stored
+        for target in codec.loads(stored)
+        if target.startswith(prefix)
+    ]
+
+
+def insert(links: Sequence[Link]) -> None:
+    if links:
+        insert_values(_LINKS, links)

@@ -1,0 +1,302 @@
+"""Work whose time grows with a model shows all at once or not at all, and holds nobody up."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+
+from myapp.core.errors import Conflict, Invalid, ModelBusy, NotFound
+from myapp.data import catalog
+from myapp.data.long_work.follow_ups import finish_interrupted_work
+from myapp.data.operations.choices import RenameChoice, rename_choice
+from myapp.data.operations.conversion import convert_field
+from myapp.data.operations.fields import ChangeField, archive_field, change_field
+from myapp.data.operations.history import revert_record
+from myapp.data.operations.models import delete_model, erase_model
+from myapp.data.schemas import TypeSpec
+from myapp.data.storage import leases
+from tests.support.deals import add_record, make_model, titles
+from tests.support.html_forms import input_values, own_form_values
+from tests.support.long_work import between_steps, killed_after, leftovers, treat_as_large
+from tests.support.transfers import PII, model_keys, run_import
+
+ROWS = 9
+FIELDS = [
+    {"key": "name"},
+    {"key": "size"},
+    {"key": "notes"},
+    {"key": "stage", "type": "select", "choices": ["lead", "won"]},
+    {"key": "firm", "type": "relation", "target": "firms"},
+]
+
+
+@pytest.fixture
+def deals(ws, monkeypatch):
+    make_model(ws, "firms", [{"key": "name"}])
+    make_model(ws, "deals", FIELDS)
+    firms = [add_record(ws, "firms", name=name)["id"] for name in ("Acme", "Bolt")]
+    new = [
+        {
+            "data": {
+                "name": f"D{n}",
+                "size": str(n),
+                "notes": "secret",
+                "stage": "lead",
+                "firm": firms[0],
+            }
+        }
+        for n in range(ROWS)
+    ]
+    made = ws.call(ws.admin, "monark_write_records", {"key": "deals", "create": new})["created"]
+    treat_as_large(monkeypatch)
+    return SimpleNamespace(ids=[one["id"] for one in made], firms=firms)
+
+
+def as_admin(ws, operation, *arguments, **options):
+    with ws.acting_as(ws.admin) as actor:
+        return operation(actor, "deals", *arguments, **options)
+
+
+def importing(ws, rows, *options, model="deals"):
+    content = "name,size,firm\n" + "".join(f"D{n},big,Bolt\n" for n in rows)
+    result = run_import(ws, content, "--type", "firm=relation:firms", *options, model=model)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+ACTIONS = {
+    "new model": lambda ws: importing(ws, range(ROWS), model="things"),
+    "append": lambda ws: importing(ws, range(20, 26)),
+    "update": lambda ws: importing(ws, range(4, 12), "--key", "name"),
+    "type": lambda ws: as_admin(
+        ws, convert_field, "size", TypeSpec(type="integer"), accepted_losses=0
+    ),
+    "choice": lambda ws: as_admin(
+        ws, rename_choice, "stage", RenameChoice(choice="lead", name="open")
+    ),
+    "archive": lambda ws: as_admin(ws, archive_field, "notes"),
+    "unique": lambda ws: as_admin(ws, change_field, "size", ChangeField(unique=True)),
+}
+
+
+def seen(ws):
+    """All that a member can tell: fields, values, versions, counts, links and search."""
+    found = {}
+    for key in set(model_keys(ws)) - {"firms"}:
+        page = ws.call(ws.member, "monark_list_records", {"key": key, "limit": 100, "sort": "name"})
+        linked = [{"field": "firm", "op": "eq", "value": "Bolt"}]
+        found[key] = (
+            ws.call(ws.member, "monark_list_model_fields", {"key": key}),
+            page["total"],
+            [(record["data"], record["version"]) for record in page["items"]],
+            sorted(titles(ws, ws.member, key, filter=linked)),
+            [sorted(titles(ws, ws.member, key, search=word)) for word in ("secret", "open", "big")],
+        )
+    return found
+
+
+def elsewhere(function, *arguments):
+    """As another request would, which holds no lease."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def tidied(ws):
+    with ws.context():
+        finish_interrupted_work()
+        return leftovers()
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+def test_it_shows_all_at_once_while_other_models_are_written(ws, deals, action):
+    before, states = seen(ws), []
+
+    def look(step):
+        if step % 3 == 1:
+            states.append(seen(ws))
+            ws.call(ws.admin, "monark_update_record", {"id": deals.firms[0], "data": {}})
+
+    with between_steps(lambda step: elsewhere(look, step)):
+        ACTIONS[action](ws)
+    after = seen(ws)
+    assert after != before
+    assert 1 < states.count(before) < len(states)
+    assert states == [before] * states.count(before) + [after] * states.count(after)
+    with ws.context():
+        assert leftovers() == []
+    assert "Tables" not in ws.command("check").stderr
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+def test_killed_at_any_step_it_is_all_or_nothing(ws, deals, action, advance_clock):
+    before, steps = seen(ws), random.Random(action)
+    step = 0
+    while seen(ws) == before:
+        step += steps.randint(1, 5)
+        killed_after(step, lambda: ACTIONS[action](ws))
+        shown = seen(ws)
+        advance_clock(minutes=1)
+        assert (tidied(ws), seen(ws)) == ([], shown)
+    updates = ws.activity("record.updated")
+    assert len(updates) == (5 if action == "update" else 0)
+    assert step > 5 and add_record(ws, name="Next")
+
+
+def test_long_and_short_ways_end_alike(ws, deals):
+    ACTIONS["update"](ws)
+    (_, total, records, linked, (secret, _, big)) = seen(ws)["deals"]
+    changed = sorted(f"D{n}" for n in range(4, 12))
+    assert (total, linked, big, len(secret)) == (12, changed, changed, ROWS)
+    assert sorted(version for _, version in records) == [1] * 7 + [2] * 5
+    with ws.acting_as(ws.admin) as actor:
+        assert revert_record(actor, deals.ids[8], 1).data["firm"] == deals.firms[0]
+    assert "D8" not in seen(ws)["deals"][3]
+
+
+def test_its_own_writers_are_told_to_try_again(ws, deals, advance_clock):
+    assert killed_after(2, lambda: ACTIONS["type"](ws))
+    client = ws.with_token(ws.member)
+    refused = client.patch(f"/api/v1/records/{deals.ids[0]}", json={"data": {"size": "x"}})
+    assert (refused.status_code, refused.headers["Retry-After"]) == (503, "5")
+    assert "Deals is busy with a change of type" in refused.json["error"]["message"]
+    assert client.get(f"/api/v1/records/{deals.ids[0]}").status_code == 200
+    advance_clock(seconds=16)  # With no worker, the next writer ends the lease.
+    assert add_record(ws, name="Next")
+
+
+def test_work_that_has_lost_its_lease_publishes_nothing(ws, deals, advance_clock):
+    def overtake(step):
+        if step == 2:
+            advance_clock(seconds=16)
+            elsewhere(lambda: add_record(ws, name="Next", size="7"))
+
+    with between_steps(overtake), pytest.raises(ModelBusy, match="nothing was saved"):
+        ACTIONS["type"](ws)
+    assert "Next" in titles(ws, ws.member, filter=[{"field": "size", "op": "starts", "value": "7"}])
+    assert tidied(ws) == []
+
+
+def test_a_refusal_found_on_the_way_leaves_nothing(ws, deals):
+    before = seen(ws)
+    with pytest.raises(Invalid, match="same Notes"):
+        as_admin(ws, change_field, "notes", ChangeField(unique=True))
+    with pytest.raises(Conflict, match="9 values would not convert"):
+        as_admin(ws, convert_field, "notes", TypeSpec(type="integer"), accepted_losses=0)
+    with pytest.raises(Invalid, match="still have “lead”"):
+        as_admin(ws, change_field, "stage", ChangeField(choices=["won"]))
+    with ws.context():
+        assert (leftovers(), catalog.model_by_key("deals").generation) == ([], 0)
+    assert seen(ws) == before
+
+
+def test_little_to_write_copies_nothing_and_a_dry_run_takes_no_lease(ws, deals):
+    importing(ws, [0], "--key", "name")
+    as_admin(ws, change_field, "notes", ChangeField(label="Remarks"))
+    with ws.queries() as statements, between_steps(pytest.fail):
+        assert "3 records created, 8 updated" in importing(
+            ws, range(12), "--key", "name", "--dry-run"
+        )
+    with ws.context():
+        assert catalog.model_by_key("deals").generation == 0
+    assert not any("data_leases" in one and one.startswith("INSERT") for one in statements)
+
+
+def test_a_field_is_personal_before_its_terms_have_moved(ws, deals, advance_clock):
+    assert killed_after(1, lambda: as_admin(ws, change_field, "notes", ChangeField(personal=True)))
+    assert "notes" not in ws.call(ws.member, "monark_get_record", {"id": deals.ids[8]})["data"]
+    with pytest.raises(ModelBusy, match="cannot be searched"):
+        titles(ws, ws.member, search="secret")
+    (notice,) = ws.call(ws.member, "workspace_search", {"query": "secret"})["items"]
+    assert "cannot be searched" in notice["snippet"]
+    search = {"key": "deals", "search": "secret"}
+    assert ws.call(ws.admin, "monark_list_records", search, opt_ins=PII)["total"] == ROWS
+    advance_clock(minutes=1)
+    assert (tidied(ws), titles(ws, ws.member, search="secret")) == ([], [])
+
+
+def test_an_erasure_is_completed_by_whoever_comes_next(ws, deals, advance_clock):
+    as_admin(ws, delete_model)
+    assert killed_after(1, lambda: as_admin(ws, erase_model))
+    with pytest.raises(NotFound):
+        as_admin(ws, erase_model)
+    advance_clock(minutes=1)
+    assert ws.command("call", ws.admin.email, "monark_list_models").exit_code == 0
+    with ws.context():
+        assert leftovers() == []
+    assert [one.after for one in ws.activity("record.") if one.subject_id in deals.ids] == [
+        None
+    ] * ROWS
+
+
+@pytest.mark.parametrize("published", [False, True])
+def test_a_backup_meanwhile_holds_one_state(
+    ws, deals, new_workspace, tmp_path, advance_clock, published
+):
+    before, step = seen(ws), 5
+    while killed_after(step, lambda: ACTIONS["update"](ws)) and published and seen(ws) == before:
+        advance_clock(minutes=1)
+        step += 1
+    assert ws.command("backup", tmp_path / "backup.zip").exit_code == 0
+    other = new_workspace(cast=False)
+    assert other.command("restore", tmp_path / "backup.zip").exit_code == 0
+    other.admin, other.member = ws.admin, ws.member
+    advance_clock(minutes=1)
+    assert (tidied(other), seen(other)) == ([], seen(ws))
+    assert len(other.activity("record.updated")) == 5 * published
+
+
+def test_pages_show_progress_and_then_how_it_ended(ws, deals):
+    web, page = ws.web(ws.admin), "/data/deals/settings/fields/notes/type"
+    waiting = web.post(page, data={"type": "integer"}).location
+    assert "Deals is busy with a preview" in web.get(waiting).text
+    assert ws.web(ws.add_user("other", ["admin"])).get(waiting).status_code == 404
+    ws.run_jobs()
+    preview = web.get(waiting, follow_redirects=True).text
+    assert "9 do not" in preview and "D8" in preview
+    confirm = input_values(preview.partition('id="preview"')[2])
+
+    waiting = web.post(page, data=confirm | {"accepted_losses": 8}).location
+    ws.run_jobs()
+    assert "Nothing was changed" in web.get(waiting).text and "9 values" in web.get(waiting).text
+
+    waiting = web.post(page, data={"type": "long_text", "accepted_losses": 0}).location
+    assert web.get(f"{waiting}/progress").json == {
+        "working": True,
+        "stage": "Waiting",
+        "percent": None,
+    }
+    ws.run_jobs()
+    assert "Changed. The values" in web.get(waiting, follow_redirects=True).text
+
+
+def test_a_page_makes_a_field_personal_without_waiting_for_a_worker(ws, deals):
+    web, page = ws.web(ws.admin), "/data/deals/settings/fields/notes"
+    values = own_form_values(web.get(page).text, page) | {"personal": "y"}
+    waiting = web.post(page, data=values).location
+    assert "notes" not in ws.call(ws.member, "monark_get_record", {"id": deals.ids[0]})["data"]
+    assert web.get(f"{waiting}/progress").json["stage"] == "Finishing"
+    ws.run_jobs()
+    assert "Saved." in web.get(waiting, follow_redirects=True).text
+    assert titles(ws, ws.member, search="secret") == []
+
+
+def test_an_automation_waits_for_as_long_as_it_takes(ws, deals, advance_clock, monkeypatch):
+    step = {"key": "deals", "data": {"name": "Late"}}
+    nodes = [
+        {"id": "t", "type": "trigger.manual", "config": {}},
+        {"id": "c", "type": "monark_create_record", "config": step},
+    ]
+    graph = {"nodes": nodes, "edges": [{"source": "t", "target": "c"}]}
+    made = ws.call(ws.admin, "automation_create", {"name": "Add", "graph": graph})
+    monkeypatch.setattr(leases, "DURATION", timedelta(hours=1))
+    assert killed_after(1, lambda: ACTIONS["archive"](ws))
+    run = ws.call(ws.admin, "automation_test", {"id": made["id"]})
+    for _ in range(30):
+        assert ws.run_jobs() == 1
+        advance_clock(seconds=6)
+    assert ws.call(ws.admin, "automation_get_run", {"runId": run["runId"]})["status"] == "pending"
+    advance_clock(hours=1)
+    ws.run_jobs()
+    assert titles(ws, ws.member, search="late") == ["Late"]
