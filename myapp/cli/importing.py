@@ -14,7 +14,7 @@ import rich.console
 import rich.progress
 
 from myapp.accounts.actors import host_actor
-from myapp.core.errors import Invalid
+from myapp.core.errors import Invalid, quoted
 from myapp.core.settings import settings
 from myapp.core.util.text import counted, printable
 from myapp.data.importing.formats import open_table
@@ -54,6 +54,10 @@ def _arguments(options: dict[str, Any]) -> tuple[Reading, Choices]:
             if not column or not value:
                 raise Invalid.at(option.rstrip("s"), f"Write it as COLUMN={setting.upper()}.")
             columns[column][setting] = value
+    if both := set(options["personal"]) & set(options["not_personal"]):
+        raise Invalid.at("not_personal", f"{quoted(both.pop())} is named by --personal too.")
+    for column in options.pop("not_personal"):
+        columns[column]["personal"] = False
     for setting in ("personal", "ignore"):
         for column in options.pop(setting):
             columns[column][setting] = True

@@ -24,6 +24,9 @@ from myapp.cli.context import open_workspace
     help="In place of the inferred type. Also decimal:EUR and relation:MODEL.",
 )
 @click.option("--personal", metavar="COLUMN", multiple=True, help="Make its field personal.")
+@click.option(
+    "--not-personal", metavar="COLUMN", multiple=True, help="Though it seems to be personal."
+)
 @click.option("--map", "maps", metavar="COLUMN=FIELD", multiple=True, help="Fill this field.")
 @click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave it out.")
 @click.option("--add-fields", is_flag=True, help="Add a field for each column that has none.")

@@ -10,6 +10,7 @@ from myapp.core.errors import quoted
 from myapp.core.search.terms import fold
 from myapp.core.util import money
 from myapp.data.importing.formats.cells import Cell, NumbersInText, cell_text, is_blank
+from myapp.data.importing.personal import VALUES_CHECKED, personal_by_values
 from myapp.data.importing.schemas import Example, Finding
 from myapp.data.importing.tallies import SAFE_DIGITS, DateTally, NumberTally, is_date, is_number
 from myapp.data.names import field_key
@@ -27,6 +28,7 @@ MAX_INFERRED_CHOICES = 12
 MIN_ROWS_FOR_SELECT = 20
 MIN_REPEATS = 5
 
+_CONTACTS = {"email": "email addresses", "phone": "phone numbers"}
 _EMAIL = re.compile(r"[\w+-]@[\w-]+\.\w")
 _PHONE = re.compile(r"(\D{0,3}\d){6,20}\D*")
 _SURELY_PHONE = re.compile(r"\+[1-9]([ ().-]{0,2}\d){7,14}|(\(\d{3}\) ?|\d{3}-)\d{3}-\d{4}")
@@ -53,6 +55,7 @@ class Profile:
         self._numbers_in_text = numbers_in_text
         self.count = 0
         self._samples: list[str] = []
+        self._first_values: list[str] = []
         # None once there are too many to be choices.
         self._values: Counter[Cell] | None = Counter()
         self._items: dict[str, None] | None = {}
@@ -72,6 +75,8 @@ class Profile:
         self._number_cells += len(marked)
         self._lists += len(lists)
         self._samples += [cell_text(cell)[:200] for cell in cells[: SAMPLES - len(self._samples)]]
+        room = VALUES_CHECKED - len(self._first_values)
+        self._first_values += [cell_text(cell)[:200] for cell in (texts + marked)[:room]]
         self._numbers.add_texts(texts)
         self._numbers.add_numbers(marked)
         self._dates.add_texts(texts)
@@ -137,9 +142,17 @@ class Profile:
             unclear_number=self._examples.get("unclear number"),
             orders=sorted(self._dates.orders),
             unclear_date=self._examples.get("unclear date"),
-            personal=self._holds_emails() or self._holds_phones(),
         )
-        found.type = self._type(found)
+        found.seems_to_hold = personal_by_values(self.name, self._first_values)
+        if found.seems_to_hold:  # Its digits are no quantity, and may look like a phone's.
+            found.type = self._text_type
+        elif self._holds_emails() or self._holds_phones():
+            contact = "email" if self._holds_emails() else "phone"
+            found.seems_to_hold = _CONTACTS[contact]
+            found.type = contact if contact in self._fitting else self._text_type
+        else:
+            found.type = self._type(found)
+        found.personal = found.seems_to_hold is not None
         return found
 
     def _holds_emails(self) -> bool:
@@ -152,11 +165,12 @@ class Profile:
             return self._phones * 4 >= self.count > self._dates.count or not self.count
         return self._phones * 5 >= max(self.count, 1) * 4
 
+    @property
+    def _text_type(self) -> str:
+        return "long_text" if self._is_long else "text"
+
     def _type(self, found: Finding) -> str:
-        text = "long_text" if self._is_long else "text"
-        if found.personal:
-            contact = "email" if self._holds_emails() else "phone"
-            return contact if contact in self._fitting else text
+        text = self._text_type
         if not self.count:
             return text
         if self._lists == self.count and found.items:

@@ -84,6 +84,11 @@ def make_plan(actor: Actor, survey: Survey, wanted: Choices) -> Plan:
         elif field:
             _check_agrees(actor, field, column, choice)
             targets.append(Target(column, field))
+            if column.seems_to_hold and not field.personal and choice.personal is None:
+                notes.append(
+                    f"The column {quoted(column.name)} seems to hold {column.seems_to_hold}, but "
+                    f"{field.label} is not personal, so every reader will see it."
+                )
         elif model is None or choice.add or wanted.add_fields:
             taken = [*(model.every_field if model else ()), *(target.field for target in targets)]
             role = {"is_title": column is title and not model, "is_key": column is key_column}
@@ -160,10 +165,9 @@ def _check_agrees(actor: Actor, field: Field, column: Finding, choice: ColumnCho
             f"The field {field.key} exists, as {field.type.name}. Change its type on its page."
         )
         raise Invalid.at(argument, problem)
-    if choice.personal and not field.personal:
-        problem = (
-            f"The field {field.key} exists, and is not personal. Change that on its page first."
-        )
+    if choice.personal not in (None, field.personal):
+        state = "personal" if field.personal else "not personal"
+        problem = f"The field {field.key} exists, and is {state}. Change that on its page first."
         raise Invalid.at(argument, problem)
 
 
@@ -242,6 +246,8 @@ def _notes_on(target: Target, choice: ColumnChoice) -> Iterator[str]:
         yield f"The column {quoted(column.name)} becomes {field.type.name}. {column.note}"
     if column.personal and not field.personal:
         yield f"The column {quoted(column.name)} is not personal, so every reader will see it."
+    elif column.seems_to_hold and choice.personal is None and not field.type.personal_by_default:
+        yield f"The column {quoted(column.name)} is personal: it seems to hold {column.seems_to_hold}."
 
 
 def _target_of(targets: Sequence[Target], column: Finding | None, argument: str) -> Target | None:

@@ -77,6 +77,8 @@ class Finding(BaseModel):
     samples: list[str] = []
     type: str = "text"
     personal: bool = False
+    # Why it is, such as "home addresses".
+    seems_to_hold: str | None = None
     decimals: int | None = None
     currency: str | None = None
     # Its distinct values, and the distinct items in them, where they are few enough for choices.

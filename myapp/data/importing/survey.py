@@ -6,6 +6,7 @@ from myapp.core.errors import Invalid, choices, quoted
 from myapp.data.importing import remarks
 from myapp.data.importing.formats.table import Batch, Table
 from myapp.data.importing.inference import Profile
+from myapp.data.importing.personal import mark_by_headers
 from myapp.data.importing.schemas import Progress, Survey
 
 
@@ -32,12 +33,14 @@ def survey_table(table: Table, progress: Progress) -> Survey:
     if not kept:
         raise Invalid("The file has no columns.")
     file_marks = {mark for profile in kept for mark in profile.proven_marks()}
+    columns = [profile.finding(file_marks) for profile in kept]
+    mark_by_headers(columns)
     return Survey(
         format=source.format,
         reading=table.reading,
         sheets=list(source.sheets),
         rows=rows,
-        columns=[profile.finding(file_marks) for profile in kept],
+        columns=columns,
         left_out=list(left_out),
         notes=notes,
     )
