@@ -102,6 +102,7 @@ class ProfileForm(Form):
             | {key: Formats(numbers=key).number(1234567.89) for key in NUMBER_FORMATS}
         ),
         default="",
+        validate_choice=False,
         description="How numbers and money are shown to you, and how what you type is read.",
     )
     date_format = SelectField(
@@ -111,6 +112,7 @@ class ProfileForm(Form):
             | {key: Formats(dates=key).moment(_EXAMPLE_MOMENT) for key in DATE_FORMATS}
         ),
         default="",
+        validate_choice=False,
         description="It also decides whether 01/02 is in January or February.",
     )
 

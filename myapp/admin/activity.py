@@ -17,7 +17,6 @@ from myapp.core.audit.previews import describe, listable_by
 from myapp.core.audit.subjects import Change, FieldChange
 from myapp.core.db import db, on_sqlite
 from myapp.core.db.paging import Slice, count, paginate
-from myapp.core.db.transactions import release_connection
 from myapp.core.errors import NotFound
 from myapp.core.guards import requires
 from myapp.core.schemas import PageArguments
@@ -142,7 +141,6 @@ def export_rows(actor: Actor, args: ActivityFilter) -> Iterator[Sequence[Cell]]:
     while True:
         page = _page(query, batch)
         happenings = _described(actor, page.rows)
-        release_connection()
         yield from (_exported(happening, zone) for happening in happenings)
         if page.next_cursor is None:
             return

@@ -61,10 +61,12 @@ def import_file(file: Path, dry_run: bool, **options: Any) -> None:
 def export(**options: Any) -> None:
     """Write all of a model's records to standard output, personal fields included."""
     from myapp.accounts.actors import host_actor
+    from myapp.core.db.snapshots import from_one_snapshot
     from myapp.data.exporting.operations import ExportRecords, export_records
 
     if options["format"] == "xlsx" and sys.stdout.isatty():
         raise click.ClickException(f"Send the workbook to a file: > {options['key']}.xlsx")
     with open_workspace():
-        sys.stdout.buffer.writelines(export_records(host_actor(), ExportRecords.parse(options)))
+        chunks = export_records(host_actor(), ExportRecords.parse(options))
+        sys.stdout.buffer.writelines(from_one_snapshot(chunks))
         sys.stdout.buffer.flush()

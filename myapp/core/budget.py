@@ -24,10 +24,11 @@ def within_budget(
 ) -> tuple[dict[str, Any], bytes]:
     """The result, and its JSON."""
     result = output.model_dump()
-    count = len(result["items"]) if not tool.writes and "nextCursor" in result else 0
+    listed = output.listed if isinstance(output, ResumablePage) else "items"
+    count = len(result[listed]) if not tool.writes and "nextCursor" in result else 0
     # Again if need be: a cursor holds sort values, so the new one may be long.
     while not (fits := _fits(text := codec.dump_bytes(result))) and count > 1:
-        count = _how_many_fit(result["items"][:count], _escaped_size(text))
+        count = _how_many_fit(result[listed][:count], _escaped_size(text))
         if isinstance(output, ResumablePage):
             result = output.first(count).model_dump()
         else:  # Ask again for fewer, so that the tool's own cursor resumes at the first left out.
@@ -35,7 +36,7 @@ def within_budget(
             result = run(actor, tool, fewer).model_dump()
         _add_notice(
             result,
-            f"Cut to {len(result['items'])} items to stay under 60 kB. "
+            f"Cut to {len(result[listed])} {listed} to stay under 60 kB. "
             "Pass nextCursor as cursor to get the rest.",
         )
     if fits:

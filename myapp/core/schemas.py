@@ -1,12 +1,23 @@
 """The base classes of every operation's input and output."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from types import NoneType, UnionType
-from typing import Annotated, Any, Generic, Literal, Self, TypeVar, Union, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    Self,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+)
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
@@ -161,8 +172,22 @@ class Page(Output, Generic[T]):
 class ResumablePage(Output):
     """A page that can be cut short without asking for it again."""
 
+    # The field that holds its list.
+    listed: ClassVar[str] = "items"
+    _cursor_after: Callable[[int], str]
+
+    @classmethod
+    def of(cls, cursor_after: Callable[[int], str], **values: Any) -> Self:
+        """`cursor_after` gives the cursor that goes on after the item at an index."""
+        page = cls(**values)
+        page._cursor_after = cursor_after
+        return page
+
     def first(self, count: int) -> Self:
-        raise NotImplementedError
+        kept = getattr(self, self.listed)[:count]
+        return self.model_copy(
+            update={self.listed: kept, "next_cursor": self._cursor_after(count - 1)}
+        )
 
 
 class Ok(Output):

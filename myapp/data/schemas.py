@@ -1,9 +1,8 @@
 """Arguments and results of the data tools."""
 
 import re
-from collections.abc import Callable
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AliasChoices,
@@ -30,6 +29,7 @@ from myapp.data.types.numbers import MAX_DECIMALS
 
 MAX_FIELDS = 300
 MAX_BATCH = 200
+MAX_GROUPS = 10_000
 TOO_MANY_FIELDS = f"A model may have at most {MAX_FIELDS} fields."
 _WITHIN_BATCH = AtMost(MAX_BATCH, f"A batch may have at most {MAX_BATCH} parts.")
 _METRIC = re.compile(r"([A-Za-z]+)(?:[:(_]([\w*]+)\)?)?")
@@ -96,7 +96,9 @@ class AggregateRecords(Selection):
         max_length=4,
         description="Fields. A date as due:month (day, week, quarter, year).",
     )
-    sort: str | None = Field(default=None, description="A result column, such as -sum_amount.")
+    sort: str | None = Field(default=None, description="Result columns, such as -sum_amount.")
+    limit: int = Field(default=MAX_GROUPS, ge=1, le=MAX_GROUPS)
+    cursor: str | None = None
 
 
 class RecordId(Input):
@@ -279,18 +281,6 @@ class RecordPage(ResumablePage):
     next_cursor: str | None = None
     total: Annotated[int | None, optional()] = None
     notice: Notice = None
-    _cursor_after: Callable[[int], str]
-
-    @classmethod
-    def of(cls, cursor_after: Callable[[int], str], **values: Any) -> Self:
-        page = cls(**values)
-        page._cursor_after = cursor_after
-        return page
-
-    def first(self, count: int) -> Self:
-        return self.model_copy(
-            update={"items": self.items[:count], "next_cursor": self._cursor_after(count - 1)}
-        )
 
     def model_dump(self, **options: Any) -> dict[str, Any]:
         return {"items": self.items} | super().model_dump(exclude={"items"}, **options)
@@ -302,8 +292,13 @@ class RecordPart(Record):
     )
 
 
-class Aggregates(Output):
+class Aggregates(ResumablePage):
+    listed = "rows"
+
     rows: list[dict[str, Any]]
+    next_cursor: str | None = None
+    total: int = Field(description="How many groups there are.")
+    notice: Notice = None
     currencies: Currencies = None
     url: str
 

@@ -1,6 +1,7 @@
 """One search over sections, named things, wiki pages and records, among what the caller may see."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import get_args
@@ -10,7 +11,7 @@ from sqlalchemy import select
 from myapp.core.actor import Actor
 from myapp.core.audit.subjects import SubjectType
 from myapp.core.db import db
-from myapp.core.errors import ModelBusy
+from myapp.core.errors import Invalid, ModelBusy
 from myapp.core.navigation import place_of
 from myapp.core.registry import reachable, registry
 from myapp.core.search.ranking import closeness, excerpt, has_every_term
@@ -19,7 +20,7 @@ from myapp.data.access import ModelAccess, access_to, readable_models
 from myapp.data.presenting import presenter_for
 from myapp.data.query.selection import RecordQuery
 from myapp.data.record_ids import record_id
-from myapp.data.schemas import Condition, Selection
+from myapp.data.schemas import Condition, Operator, Selection
 from myapp.wiki.models import page_path
 from myapp.wiki.operations.reads import recent_pages
 from myapp.wiki.permissions import READ as READ_WIKI
@@ -140,10 +141,12 @@ def _records(access: ModelAccess, query: str) -> list[Found]:
     except ModelBusy as busy:
         return [Found("section", model.name, model.path, busy.message, "Data", "hourglass-split")]
     # Newer records that only mention the words must not hide the one that is named so.
-    if more and title and "starts" in title.type.operators:
-        named = [Condition(field=title.key, op="starts", value=query)]
+    if more and title:
+        op: Operator = "starts" if "starts" in title.type.operators else "eq"
+        named = [Condition(field=title.key, op=op, value=query)]
         by_title = RecordQuery(access, selection, ((title, False),), named)
-        rows = by_title.page(presenter, None, MAX_RESULTS)[0] + rows
+        with suppress(Invalid):  # The words are no value of the title's type.
+            rows = by_title.page(presenter, None, MAX_RESULTS)[0] + rows
     return [
         Found(
             "record",

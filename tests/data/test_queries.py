@@ -85,7 +85,7 @@ def test_a_common_word_finds_the_same_rows_as_a_rare_one(ws):
     ("arguments", "cause"),
     [
         ({"filter": [{"field": "amuont", "value": 1}]}, "Valid: name, notes, amount"),
-        ({"filter": [{"field": "amount", "op": "like", "value": 1}]}, "'eq', 'ne'"),
+        ({"filter": [{"field": "amount", "op": "like", "value": 1}]}, "eq, ne"),
         ({"filter": [{"field": "amount", "op": "contains", "value": 1}]}, "Valid: eq, ne"),
         ({"filter": [{"field": "amount", "value": "lots"}]}, "not a number"),
         ({"filter": [{"field": "stage", "value": "gone"}]}, "Valid: lead, won, lost"),

@@ -150,7 +150,7 @@ def test_a_record_changed_during_an_export_is_still_in_it(ws, monkeypatch):
         start = next(chunks)
         for record in (first, last):
             ws.call(ws.admin, "monark_update_record", {"id": record["id"], "data": {"name": "z"}})
-        assert [row["name"] for row in codec.loads(start + b"".join(chunks))] == ["a", "b", "z"]
+        assert [row["name"] for row in codec.loads(start + b"".join(chunks))] == ["a", "b", "c"]
 
 
 def test_an_export_holds_only_what_its_reader_may_see(ws):

@@ -15,7 +15,7 @@ from myapp.billing.purposes import PURPOSES
 from myapp.billing.schemas import ListPayments, NewPayment, NewRefund
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
-from myapp.core.util.spreadsheets import csv_chunks, download_response
+from myapp.core.util.spreadsheets import download_table
 from myapp.core.web.forms import flashing_refusals
 
 
@@ -32,11 +32,11 @@ def ledger(actor: Actor) -> ResponseReturnValue:
     )
 
 
-@billing.get("/admin/billing/payments.csv")
+@billing.get("/admin/billing/payments.<any(csv, xlsx):kind>")
 @requires(MANAGE)
-def export_ledger(actor: Actor) -> ResponseReturnValue:
-    chunks = csv_chunks(payments.LEDGER_COLUMNS, payments.ledger_rows(actor))
-    return download_response("payments.csv", chunks)
+def export_ledger(actor: Actor, kind: str) -> ResponseReturnValue:
+    rows = payments.ledger_rows(actor)
+    return download_table(f"payments.{kind}", payments.LEDGER_COLUMNS, rows, actor.formats)
 
 
 @billing.route("/admin/billing/payments/new", methods=["GET", "POST"])

@@ -1,5 +1,6 @@
 """Stops a read that takes too long. One thread watches them all, so a quick read pays nothing."""
 
+import math
 import sqlite3
 import threading
 import time
@@ -71,6 +72,17 @@ def read_deadline() -> Iterator[None]:
         ) from None
     finally:
         del _reads[thread]
+
+
+@contextmanager
+def no_read_deadline() -> Iterator[None]:
+    """For an export, which takes as long as there are rows."""
+    read = _reads.get(threading.get_ident()) or _Read(0)
+    read.deadline = math.inf
+    try:
+        yield
+    finally:
+        read.deadline = time.monotonic() + READ_SECONDS
 
 
 @cache

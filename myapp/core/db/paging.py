@@ -1,18 +1,18 @@
 """Keyset paging: a cursor holds the sort values of the last row shown."""
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import Select, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Select, func, literal, select, tuple_
 from sqlalchemy.orm import InstrumentedAttribute
 
 from myapp.core.db import UtcDateTime, db
 from myapp.core.errors import DomainError, Invalid
 from myapp.core.schemas import PageArguments
-from myapp.core.util import codec
+from myapp.core.util import clock, codec
 
 T = TypeVar("T")
 
@@ -68,11 +68,45 @@ def paginate(
     return Slice(rows[: page.limit], encode_cursor([getattr(final, key.key) for key in keys]))
 
 
-def every_row(query: Select[T], *keys: InstrumentedAttribute[Any]) -> Iterator[T]:
-    """All of a query in the order of `keys`, a batch at a time, as for an export.
+def paginate_moving(
+    query: Select[T],
+    page: PageArguments,
+    *keys: InstrumentedAttribute[Any],
+    descending: bool,
+    changed_since: Callable[[datetime], ColumnElement[bool]],
+) -> Slice[T]:
+    """As `paginate`, where an edit can move a row past the cursor. Those come last, by their id."""
+    began, catching_up, cursor = clock.now(), False, None
+    if page.cursor:
+        noted, catching_up, cursor = decode_cursor(page.cursor, 3)
+        if not isinstance(cursor, str | None):
+            raise bad_cursor()
+        began = _moment(noted)
+    rows: list[T] = []
+    if not catching_up:
+        in_place = query.where(~changed_since(began)) if page.cursor else query
+        part = paginate(in_place, _at(cursor, page.limit), *keys, descending=descending)
+        rows, cursor = list(part.rows), part.next_cursor
+        catching_up = cursor is None
+        if catching_up and not page.cursor:
+            return part
+    if catching_up:
+        room = page.limit - len(rows)
+        changed = query.where(changed_since(began))
+        part = paginate(changed, _at(cursor, room or 1), keys[-1], descending=False)
+        if room:
+            rows, cursor = [*rows, *part.rows], part.next_cursor
+        if cursor is None and (room or not part.rows):
+            return Slice(rows, None)
+    return Slice(rows, encode_cursor([began, catching_up, cursor]))
 
-    A streamed response outlives the session that it began in, so load relationships eagerly.
-    """
+
+def _at(cursor: str | None, limit: int) -> PageArguments:
+    return PageArguments.model_construct(cursor=cursor, limit=limit)
+
+
+def every_row(query: Select[T], *keys: InstrumentedAttribute[Any]) -> Iterator[T]:
+    """All of a query in the order of `keys`, a batch at a time, as for an export."""
     batch = PageArguments.model_construct(limit=BATCH_ROWS)
     while True:
         page = paginate(query, batch, *keys, descending=False)
@@ -88,11 +122,15 @@ def count(query: Select[Any]) -> int:
 
 
 def _bound(key: InstrumentedAttribute[Any], value: Any) -> Any:
+    if isinstance(key.type, UtcDateTime):
+        value = _moment(value)
+    elif not fits_column(value, key.type.python_type):
+        raise bad_cursor()
+    return literal(value, key.type)
+
+
+def _moment(value: Any) -> datetime:
     try:
-        if isinstance(key.type, UtcDateTime):
-            value = datetime.fromisoformat(value).astimezone(UTC)
-        elif not fits_column(value, key.type.python_type):
-            raise bad_cursor()
+        return datetime.fromisoformat(value).astimezone(UTC)
     except (TypeError, ValueError, OverflowError):
         raise bad_cursor() from None
-    return literal(value, key.type)

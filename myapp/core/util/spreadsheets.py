@@ -5,17 +5,19 @@ import io
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from itertools import chain
 from typing import IO, Any
 
 from flask import Response, stream_with_context
 
+from myapp.core.db.snapshots import from_one_snapshot
 from myapp.core.errors import TooLarge, quoted
 from myapp.core.settings import settings
+from myapp.core.util.formats import Formats
 
-# A datetime is a date too. It is written as ISO text, since a spreadsheet has no time zones.
+# A datetime is a date too. Give it in the reader's zone: a CSV keeps its offset, a workbook cannot.
 Cell = str | int | float | Decimal | bool | date | None
 Rows = Iterable[Sequence[Cell]]
 
@@ -76,12 +78,23 @@ def xlsx_chunks(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
 
 
 def download_response(name: str, chunks: Iterator[bytes]) -> Response:
-    """Stream a file such as `deals.csv`. A refusal before its first chunk is an ordinary error."""
+    """Send a file such as `deals.csv`, made from one snapshot. A refusal is an ordinary error."""
+    chunks = from_one_snapshot(chunks)
     first = next(chunks, b"")
     body = stream_with_context(chunk for chunk in chain([first], chunks))
     response = Response(body, content_type=MEDIA_TYPES[name.rpartition(".")[2]])
     response.headers.set("Content-Disposition", "attachment", filename=name)
     return response
+
+
+def download_table(name: str, header: Sequence[str], rows: Rows, formats: Formats) -> Response:
+    """`name` ends in .csv or .xlsx. Times are put in the reader's zone, to the second."""
+
+    def local(cell: Cell) -> Cell:
+        return formats.local(cell).replace(microsecond=0) if isinstance(cell, datetime) else cell
+
+    write = xlsx_chunks if name.endswith(".xlsx") else csv_chunks
+    return download_response(name, write(header, (list(map(local, row)) for row in rows)))
 
 
 def _text(cell: Cell) -> str:
@@ -101,8 +114,9 @@ def _write_workbook(file: IO[bytes], folder: str, header: Sequence[str], rows: R
     with Workbook(file, options | {"default_date_format": "yyyy-mm-dd"}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
-        sheet.set_column(0, len(header) - 1, 18)
+        sheet.set_column(0, len(header) - 1, 20)
         sheet.set_row(0, None, book.add_format({"bold": True}))
+        with_time = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         for number, row in enumerate(chain([header], rows)):
             if number > MAX_XLSX_ROWS:
                 raise TooLarge(TOO_MANY_XLSX_ROWS)
@@ -112,7 +126,9 @@ def _write_workbook(file: IO[bytes], folder: str, header: Sequence[str], rows: R
                         f"An XLSX cell holds at most {MAX_XLSX_CHARACTERS:,} characters, and a "
                         f"value of {quoted(header[position])} has more. Use CSV."
                     )
-                if cell is not None:
+                if isinstance(cell, datetime) and _reads_back_without_offset(cell):
+                    sheet.write_datetime(number, position, cell.replace(tzinfo=None), with_time)
+                elif cell is not None:
                     _write_cell(sheet, number, position, cell)
 
 
@@ -132,6 +148,11 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Cell) -> None:
         sheet.write_number(row, column, float(cell))
     else:
         sheet.write_string(row, column, _text(cell))
+
+
+def _reads_back_without_offset(moment: datetime) -> bool:
+    """Not the repeated hour when clocks go back, nor a fraction of a second. Those stay text."""
+    return moment.date() >= _FIRST_XLSX_DAY and not (moment.fold or moment.microsecond)
 
 
 def _fits_a_spreadsheet(number: int | float | Decimal) -> bool:

@@ -54,7 +54,8 @@ def broken_rule(keyword: str, limit: Any = None) -> str:
         kinds = limit if isinstance(limit, list) else [limit]
         return f"This must be {' or '.join(_KINDS[kind] for kind in kinds)}."
     if keyword in _BOUNDS:
-        return f"This must be {_BOUNDS[keyword]} {limit:,}."
+        bound = f"{limit:,}" if isinstance(limit, int) else limit  # It may be a date.
+        return f"This must be {_BOUNDS[keyword]} {bound}."
     if keyword in _SIZES and keyword.startswith("max"):
         return f"This may have at most {counted(limit, _SIZES[keyword])}."
     if keyword in _SIZES:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -12,6 +12,7 @@ from sqlalchemy import func, select
 from myapp.accounts import directory
 from myapp.core.db import db
 from myapp.core.util import codec
+from myapp.core.util.spreadsheets import Cell
 from myapp.data.access import ModelAccess
 from myapp.data.presenting import labels_for, shown_value
 from myapp.data.types.base import Field, Labels, Stored, Targets
@@ -39,21 +40,27 @@ def column_writer(access: ModelAccess, field: Field, *, for_json: bool) -> Colum
 
 
 def _spreadsheet_cell(access: ModelAccess, field: Field) -> Callable[[Any, Labels], Any] | None:
-    kind, zone = field.type, ZoneInfo(access.actor.timezone)
-    if kind.is_reference:
+    if field.type.is_reference:
         return _names(access, field)
+    convert = plain_cell(field, ZoneInfo(access.actor.timezone))
+    return (lambda shown, _labels: convert(shown)) if convert else None
+
+
+def plain_cell(field: Field, zone: tzinfo) -> Callable[[Any], Cell] | None:
+    """What turns a shown value, other than a reference, into a cell. None where it is one already."""
+    kind = field.type
     if kind.is_list:
-        return lambda shown, _: _joined(shown, field.choices)
+        return lambda shown: _joined(shown, field.choices)
     if kind.is_day:
-        return lambda shown, _: date.fromisoformat(shown)
+        return lambda shown: date.fromisoformat(shown)
     if kind.is_instant:
-        return lambda shown, _: datetime.fromisoformat(shown).astimezone(zone)
+        return lambda shown: datetime.fromisoformat(shown).astimezone(zone)
     if digits := kind.digits(field):
         # Money keeps its cents. Any other decimal shows no more places than it has.
         cents = Decimal(1).scaleb(-digits)
         if field.currency:
-            return lambda shown, _: Decimal(str(shown)).quantize(cents)
-        return lambda shown, _: Decimal(str(shown))
+            return lambda shown: Decimal(str(shown)).quantize(cents)
+        return lambda shown: Decimal(str(shown))
     return None
 
 

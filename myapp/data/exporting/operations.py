@@ -40,14 +40,15 @@ def export_records(actor: Actor, args: ExportRecords) -> Iterator[bytes]:
     named = (model.field(name, "fields", built_in=True) for name in args.fields)
     fields = tuple(filter(access.sees, dict.fromkeys(named))) if args.fields else access.fields
     presenter = presenter_for(access, fields)
-    # In the usual order, a record that is changed meanwhile would move out of the export's way.
     query = RecordQuery(access, args, parse_sort(access, args.sort) if args.sort else AS_ADDED)
     if args.format == "xlsx" and query.total() > MAX_XLSX_ROWS:
         raise TooLarge(TOO_MANY_XLSX_ROWS)
+    if actor.is_agent:  # Now, since nothing can be written from within the snapshot.
+        presenter.note_read(actor, query.total())
     header = [field.key for field in fields]
     if args.ids:
         header.insert(0, "recordId" if "id" in header else "id")
-    batches = _batches(actor, query, presenter, args)
+    batches = _batches(query, presenter, args)
     if args.format == "json":
         return _json_chunks(header, batches)
     rows = (row for batch in batches for row in batch)
@@ -57,7 +58,7 @@ def export_records(actor: Actor, args: ExportRecords) -> Iterator[bytes]:
 
 
 def _batches(
-    actor: Actor, query: RecordQuery, presenter: Presenter, args: ExportRecords
+    query: RecordQuery, presenter: Presenter, args: ExportRecords
 ) -> Iterator[list[Sequence[Any]]]:
     access, fields = presenter.access, presenter.fields
     writers = [column_writer(access, field, for_json=args.format == "json") for field in fields]
@@ -65,13 +66,10 @@ def _batches(
     long = any(field.type.multiline for field in fields)
     rows: Sequence[Row[Any]]
     for rows in query.chunks(presenter, _CHUNK_ROWS_WITH_LONG_TEXT if long else _CHUNK_ROWS):
-        if not rows:
-            return
         stored = list(zip(*rows, strict=True))
         columns = [write(values) for write, values in zip(writers, stored[first:], strict=False)]
         if args.ids:
             columns.insert(0, [record_id(access.model.id, row) for row in stored[0]])
-        presenter.note_read(actor, len(rows))
         yield list(zip(*columns, strict=True))
 
 

@@ -1,8 +1,8 @@
 """Counts and sums by group, in SQL, and exact for decimals."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -23,9 +23,8 @@ from sqlalchemy.exc import DataError
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.db import db, on_sqlite
-from myapp.core.errors import Invalid, TooLarge, choices, quoted
+from myapp.core.errors import Invalid, choices, quoted
 from myapp.core.guards import requires
-from myapp.core.search.terms import fold
 from myapp.core.util import money
 from myapp.core.web.urls import absolute_url
 from myapp.data.access import ModelAccess, access_model
@@ -33,40 +32,30 @@ from myapp.data.area import data
 from myapp.data.models import RecordLink
 from myapp.data.permissions import READ, READ_SCHEMA
 from myapp.data.presenting import currencies_of, shown_value
+from myapp.data.query.groups import ResultColumn, page_of_groups
 from myapp.data.query.indexing import suggest_index
 from myapp.data.query.selection import RecordQuery
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import AggregateRecords, Aggregates, Condition, Metric
 from myapp.data.types.base import Field
 
-MAX_GROUPS = 10_000
 # Exact numbers are summed in two halves, since a whole sum can overflow 64 bits.
 _HALF = 10**9
 _OUT_OF_RANGE = "22003"  # PostgreSQL refuses where SQLite gives infinity.
-
-
-@dataclass(frozen=True)
-class _Column:
-    """One column of the result: the SQL that it takes, and how to read what comes back."""
-
-    name: str
-    field: Field | None
-    sql: Sequence[ColumnElement[Any]]
-    read: Callable[..., Any]
 
 
 @data.tool(
     "monark_aggregate_records",
     label="Add up records",
     rest="GET /models/{key}/aggregate",
-    when_cut="Narrow the filter, or sort so that the rows you need come first.",
+    when_cut="Group by a field with shorter values.",
 )
 @requires(READ_SCHEMA, READ)
 def aggregate_records(actor: Actor, args: AggregateRecords) -> Aggregates:
     """Count, sum or average a model's records, in all or by group, exactly. Money is in major units."""
     access = access_model(actor, args.key, "read")
     source: FromClause = access.model.table
-    groups: list[_Column] = []
+    groups: list[ResultColumn] = []
     for name in dict.fromkeys(args.group_by):
         group, source = _group(access, name, source)
         if any(other.name == group.name for other in groups):  # As in due:year with due:month.
@@ -81,7 +70,8 @@ def aggregate_records(actor: Actor, args: AggregateRecords) -> Aggregates:
         source
     )
     query = query.where(access.visible, *RecordQuery(access, args).conditions)
-    rows = _rows(query, columns, len(groups))
+    page = page_of_groups(_grouped(query, len(groups)), columns, len(groups), args)
+    rows = page.rows
     if not (args.filter or args.search):
         _ask_for_index(access, groups, metrics)
     for group in groups:
@@ -89,15 +79,19 @@ def aggregate_records(actor: Actor, args: AggregateRecords) -> Aggregates:
     used = [column.field for column in columns if column.field]
     if any(field.personal for field in used):
         activity.note_personal_read(actor, "model", str(access.model.id), len(rows))
-    return Aggregates(
-        rows=_sorted(rows, args.sort, [column.name for column in columns]),
+    return Aggregates.of(
+        page.cursor_after,
+        rows=rows,
+        next_cursor=page.next_cursor,
+        total=page.total,
+        notice=page.notice,
         currencies=currencies_of(used),
         url=absolute_url(access.model.path),
     )
 
 
 def _ask_for_index(
-    access: ModelAccess, groups: Sequence[_Column], metrics: Sequence[_Column]
+    access: ModelAccess, groups: Sequence[ResultColumn], metrics: Sequence[ResultColumn]
 ) -> None:
     """One number by one field is added up from an index of the two, ten times as fast."""
     measured = {metric.field for metric in metrics if metric.field}
@@ -108,28 +102,19 @@ def _ask_for_index(
             suggest_index(access, [(group, each)], [(number, False)])
 
 
-def _rows(query: Select[Any], columns: Sequence[_Column], group_count: int) -> list[dict[str, Any]]:
+def _grouped(query: Select[Any], group_count: int) -> Iterator[Sequence[Any]]:
     # By position: PostgreSQL does not see two uses of one parameter as the same expression.
     positions: list[ColumnElement[Any]] = [literal_column(str(n + 1)) for n in range(group_count)]
-    query = query.group_by(*positions).order_by(*(position.nulls_last() for position in positions))
     try:
-        found = db.session.connection().execute(query.limit(MAX_GROUPS + 1)).all()
+        with db.session.connection().execute(query.group_by(*positions)) as found:
+            yield from found
     except DataError as error:
         if getattr(error.orig, "sqlstate", "") != _OUT_OF_RANGE:
             raise
         raise _overflow() from None
-    if len(found) > MAX_GROUPS:
-        raise TooLarge(f"That makes more than {MAX_GROUPS:,} groups. Filter, or group by less.")
-    rows = []
-    for row in found:
-        values = iter(row)
-        rows.append(
-            {column.name: column.read(*(next(values) for _ in column.sql)) for column in columns}
-        )
-    return rows
 
 
-def _group(access: ModelAccess, name: str, source: FromClause) -> tuple[_Column, FromClause]:
+def _group(access: ModelAccess, name: str, source: FromClause) -> tuple[ResultColumn, FromClause]:
     key, _, period = name.partition(":")
     field = access.field(key, "groupBy")
     kind, column, period = field.type, access.model.table.c[field.column], period.strip().lower()
@@ -143,7 +128,7 @@ def _group(access: ModelAccess, name: str, source: FromClause) -> tuple[_Column,
             f"{field.key} has no period {quoted(period)}. Valid: {choices(kind.periods)}.",
         )
     if period:
-        return _Column(
+        return ResultColumn(
             field.key, field, [kind.period(column, period, access.actor.timezone)], _same
         ), source
     if kind.has_target:
@@ -155,39 +140,41 @@ def _group(access: ModelAccess, name: str, source: FromClause) -> tuple[_Column,
             else func.json_array_elements_text(cast(column, JSON))
         )
         items = each.table_valued("value")
-        return _Column(field.key, field, [items.c.value], _same), source.outerjoin(items, true())
-    return _Column(
+        return ResultColumn(field.key, field, [items.c.value], _same), source.outerjoin(
+            items, true()
+        )
+    return ResultColumn(
         field.key, field, [column], lambda stored: shown_value(field, stored, {})
     ), source
 
 
 def _group_by_target(
     access: ModelAccess, field: Field, source: FromClause
-) -> tuple[_Column, FromClause]:
+) -> tuple[ResultColumn, FromClause]:
     """A record whose targets are all hidden falls in the empty group."""
     targets = access.context.targets(field.target)
     if targets is None:
-        return _Column(field.key, field, [cast(null(), RecordLink.target.type)], _same), source
+        return ResultColumn(field.key, field, [cast(null(), RecordLink.target.type)], _same), source
     links = RecordLink.__table__.alias()
     visible = select(targets.table.c.id).where(targets.visible).correlate(None)
     linked = (links.c.link_set == field.link_set) & (links.c.source == access.model.table.c.id)
-    column = _Column(
+    column = ResultColumn(
         field.key, field, [links.c.target], lambda row: row and record_id(targets.model_id, row)
     )
     # "+ 0" keeps SQLite from probing the links once for every visible target.
     return column, source.outerjoin(links, linked & (links.c.target + 0).in_(visible))
 
 
-def _metric(access: ModelAccess, metric: Metric) -> _Column:
+def _metric(access: ModelAccess, metric: Metric) -> ResultColumn:
     if metric.field in (None, "", "*") or (metric.op, metric.field) == ("count", "id"):
         if metric.op != "count":
             raise Invalid.at("metrics", f"{metric.op} needs a field.")
-        return _Column("count", None, [func.count()], int)
+        return ResultColumn("count", None, [func.count()], int)
     field = access.field(str(metric.field), "metrics")
     kind, column, name = field.type, access.model.table.c[field.column], f"{metric.op}_{field.key}"
     if metric.op == "count":
         present = kind.condition(field, column, "present", [], access.context)
-        return _Column(name, field, [func.count().filter(present)], int)
+        return ResultColumn(name, field, [func.count().filter(present)], int)
     if metric.op not in kind.metrics:
         fitting = choices(other.key for other in access.fields if metric.op in other.type.metrics)
         raise Invalid.at(
@@ -195,7 +182,7 @@ def _metric(access: ModelAccess, metric: Metric) -> _Column:
         )
     if metric.op in ("min", "max"):
         extreme = getattr(func, metric.op)(column)
-        return _Column(name, field, [extreme], lambda stored: shown_value(field, stored, {}))
+        return ResultColumn(name, field, [extreme], lambda stored: shown_value(field, stored, {}))
     if (digits := kind.digits(field)) is None:
 
         def rounded(total: float | None, count: int) -> float | None:
@@ -206,7 +193,7 @@ def _metric(access: ModelAccess, metric: Metric) -> _Column:
             return (total or 0.0) / count if count else None
 
         # Not avg(), which on PostgreSQL also adds up squares, and overflows on those.
-        return _Column(name, field, [func.sum(column), func.count(column)], rounded)
+        return ResultColumn(name, field, [func.sum(column), func.count(column)], rounded)
 
     def exact(high: int | None, low: int | None, count: int) -> Any:
         units = int(high or 0) * _HALF + int(low or 0)
@@ -214,7 +201,7 @@ def _metric(access: ModelAccess, metric: Metric) -> _Column:
             return money.from_units(units, digits)
         return float(Decimal(units).scaleb(-digits) / count) if count else None
 
-    return _Column(
+    return ResultColumn(
         name,
         field,
         [func.sum(column // _HALF), func.sum(column % _HALF), func.count(column)],
@@ -222,28 +209,12 @@ def _metric(access: ModelAccess, metric: Metric) -> _Column:
     )
 
 
-def _add_labels(access: ModelAccess, group: _Column, rows: list[dict[str, Any]]) -> None:
+def _add_labels(access: ModelAccess, group: ResultColumn, rows: list[dict[str, Any]]) -> None:
     if group.field and group.field.type.is_reference:
         ids = {row[group.name] for row in rows} - {None}
         labels = group.field.type.labels(group.field, ids, access.context)
         for row in rows:
             row[f"{group.name}_label"] = labels.get(row[group.name])
-
-
-def _sorted(rows: list[dict[str, Any]], sort: str | None, names: list[str]) -> list[dict[str, Any]]:
-    if not sort:
-        return rows
-    name = sort.strip().lstrip("+-")
-    if name not in names:
-        raise Invalid.at(
-            "sort", f"The result has no column {quoted(name)}. Valid: {choices(names)}."
-        )
-    filled = [row for row in rows if row[name] is not None]
-    filled.sort(
-        key=lambda row: fold(value) if isinstance(value := row[name], str) else value,
-        reverse=sort.strip().startswith("-"),
-    )
-    return filled + [row for row in rows if row[name] is None]
 
 
 def _overflow() -> Invalid:

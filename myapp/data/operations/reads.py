@@ -35,13 +35,13 @@ def list_records(actor: Actor, args: ListRecords) -> RecordPage:
         chosen = tuple(field for field in named if access.sees(field))
     presenter = presenter_for(access, chosen)
     query = RecordQuery(access, args, parse_sort(access, args.sort))
-    rows, next_cursor = query.page(presenter, args.cursor, args.limit)
+    rows, next_cursor, cursor_after = query.read(presenter, args.cursor, args.limit)
     total = None
     if args.count:
         total = query.total() if next_cursor or args.cursor else len(rows)
     presenter.note_read(actor, len(rows))
     return RecordPage.of(
-        lambda position: query.cursor_after(rows[position]),
+        cursor_after,
         items=presenter.records(rows),
         next_cursor=next_cursor,
         total=total,

@@ -2,7 +2,8 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,7 +11,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Executable, Row, Select, func, select
 
 from myapp.core.db import db, on_sqlite
-from myapp.core.db.paging import bad_cursor, decode_cursor, encode_cursor, fits_column
+from myapp.core.db.paging import bad_cursor, fits_column
+from myapp.core.db.snapshots import snapshot
 from myapp.core.db.statement_cache import (
     Layout,
     Parameter,
@@ -25,9 +27,11 @@ from myapp.core.search.index import Search
 from myapp.data.access import ModelAccess
 from myapp.data.catalog import UPDATED_AT
 from myapp.data.presenting import Presenter
+from myapp.data.query import walks
 from myapp.data.query.filters import Filter, read_filter
 from myapp.data.query.indexing import suggest_index
 from myapp.data.query.keyset import SortKey, read_page
+from myapp.data.query.walks import Position
 from myapp.data.schemas import Condition, Selection
 from myapp.data.storage.counts import count_sql
 from myapp.data.types.base import Field
@@ -39,6 +43,13 @@ Order = tuple[tuple[Field, bool], ...]
 LATEST_FIRST: Order = ((UPDATED_AT, True),)
 # By row number alone, which no change to a record moves.
 AS_ADDED: Order = ()
+
+
+class RowPage(NamedTuple):
+    rows: list[Row[Any]]
+    next_cursor: str | None
+    # For a page that is cut short: the cursor that goes on after the row at an index.
+    cursor_after: Callable[[int], str]
 
 
 @dataclass(frozen=True)
@@ -66,29 +77,35 @@ class RecordQuery:
         self, presenter: Presenter, cursor: str | None, size: int
     ) -> tuple[list[Row[Any]], str | None]:
         """Rows of the presenter's query, and the cursor of the next page."""
-        (shape, values), keys = self._read, _sort_keys(self.access, self.order)
-        after, parameters = self._after(cursor, keys), parameter_values(values)
-        for query, among in _listings(shape, presenter, self.order):
-            rows = read_page(query, keys, after, size + 1, among=among, values=parameters)
-            if len(rows) > size:
-                break
+        page = self.read(presenter, cursor, size)
+        return page.rows, page.next_cursor
+
+    def read(self, presenter: Presenter, cursor: str | None, size: int) -> "RowPage":
+        """One page of a walk, which `walks` describes."""
+        start = self._position(cursor) if cursor else None
+        in_order = [] if start and start.catching_up else self._in_order(presenter, start, size + 1)
+        rows = in_order
+        if start and len(rows) <= size:
+            rows = rows + self._changed(presenter, start, size + 1 - len(rows))
         self.ask_for_indexes()
-        if len(rows) <= size:
-            return rows, None
-        return rows[:size], self.cursor_after(rows[size - 1])
 
-    def cursor_after(self, row: Row[Any]) -> str:
-        keys = _sort_keys(self.access, self.order)
-        return encode_cursor([self._order_name, *row[-len(keys) :]])
+        def cursor_after(index: int) -> str:
+            position = start or Position.at_start(rows[0], self._sorted_by)
+            catching_up = index >= len(in_order)
+            after = rows[index][-1 if catching_up else -len(self.order) - 1 :]
+            return position.moved_to(after, catching_up=catching_up).cursor(self._order_name)
 
-    def chunks(self, presenter: Presenter, size: int = 2000) -> Iterator[list[Row[Any]]]:
-        """Every row, a chunk at a time, for exports."""
-        cursor = None
-        while True:
-            rows, cursor = self.page(presenter, cursor, size)
-            yield rows
-            if cursor is None:
-                return
+        return RowPage(
+            rows[:size], cursor_after(size - 1) if len(rows) > size else None, cursor_after
+        )
+
+    def chunks(self, presenter: Presenter, size: int = 2000) -> Iterator[Sequence[Row[Any]]]:
+        """Every row of one snapshot, a chunk at a time, for exports."""
+        order = [key.ordering() for key in _sort_keys(self.access, self.order)]
+        query = presenter.query.where(*self.conditions).order_by(*order)
+        streamed = query.execution_options(yield_per=size)
+        with snapshot(), db.session.connection().execute(streamed) as result:
+            yield from result.partitions()
 
     def total(self) -> int:
         shape, values = self._read
@@ -128,16 +145,45 @@ class RecordQuery:
         order = [(field.column, descending) for field, descending in self.order]
         return zlib.crc32(repr((self.access.model.id, order)).encode())
 
-    def _after(self, cursor: str | None, keys: Sequence[SortKey]) -> list[Any] | None:
-        if not cursor:
-            return None
-        name, *values = decode_cursor(cursor, len(keys) + 1)
-        kinds = [field.type.column_type.python_type for field, _ in self.order] + [int]
-        for key, kind, value in zip(keys, kinds, values, strict=True):
-            fits = fits_column(value, kind)
-            if name != self._order_name or not (fits or (value is None and key.nullable)):
-                raise bad_cursor()
-        return values
+    @cached_property
+    def _sorted_by(self) -> list[Field]:
+        return [field for field, _ in self.order]
+
+    def _position(self, cursor: str) -> Position:
+        position = Position.from_cursor(cursor, self._order_name, self._sorted_by)
+        order = AS_ADDED if position.catching_up else self.order
+        keys = _sort_keys(self.access, order)
+        kinds = [field.type.column_type.python_type for field, _ in order] + [int]
+        if len(position.after) != len(keys) or not all(
+            fits_column(value, kind) or (value is None and key.nullable)
+            for key, kind, value in zip(keys, kinds, position.after, strict=True)
+        ):
+            raise bad_cursor()
+        return position
+
+    def _in_order(self, presenter: Presenter, start: Position | None, size: int) -> list[Row[Any]]:
+        (shape, values), keys = self._read, _sort_keys(self.access, self.order)
+        parameters = parameter_values(values) | ({"walk_latest": start.latest} if start else {})
+        after = start.after if start else None
+        # Empty values take a query of their own, and a first page may have no later one to catch up.
+        with snapshot() if start is None and keys[0].nullable else nullcontext():
+            for query, among in _listings(shape, presenter, self.order, start is None):
+                rows = read_page(query, keys, after, size, among=among, values=parameters)
+                if len(rows) == size:
+                    break
+        return rows
+
+    def _changed(self, presenter: Presenter, start: Position, size: int) -> list[Row[Any]]:
+        shape, values = self._read
+        query, among = _changes(shape, presenter)
+        return read_page(
+            query,
+            _sort_keys(self.access, AS_ADDED),
+            start.after if start.catching_up else None,
+            size,
+            among=among,
+            values=parameter_values(values) | start.parameters(self._sorted_by),
+        )
 
 
 def parse_sort(access: ModelAccess, sort: str | None) -> Order:
@@ -200,13 +246,18 @@ def _sort_keys(access: ModelAccess, order: Order) -> tuple[SortKey, ...]:
 
 @cached_statement
 def _listings(
-    shape: _Shape, presenter: Presenter, order: Order
+    shape: _Shape, presenter: Presenter, order: Order, is_first: bool
 ) -> list[tuple[Select[Any], Select[Any] | None]]:
     """Queries for `read_page`, to try until one fills the page. Only the last finds every match."""
     access, search = shape.access, shape.search
     conditions = shape.conditions(unbound_parameters(shape.layout))
     labelled = [key.expression.label(None) for key in _sort_keys(access, order)]
-    query: Select[Any] = presenter.query.add_columns(*labelled)
+    query: Select[Any] = presenter.query
+    later = [] if is_first else [walks.unchanged(access.model.table)]
+    conditions += later
+    if is_first:
+        query = query.add_columns(*walks.start_columns(access, latest_first=order == LATEST_FIRST))
+    query = query.add_columns(*labelled)
     is_looked_up = search is not None and search.looked_up > 0
     # A reference sorts by its label, which no index has and each mention would fetch again.
     if not (is_looked_up or any(field.type.is_reference for field, _ in order)):
@@ -216,11 +267,21 @@ def _listings(
         return [every_match]
     columns, parameters = access.model.table.c, unbound_parameters(shape.layout)
     latest = select(columns.updated_at).where(columns.deleted_at.is_(None))
-    narrowed = query.where(*shape._replace(search=None).conditions(parameters))
+    narrowed = query.where(*shape._replace(search=None).conditions(parameters), *later)
     recent = access.model.search.sql_among_first(
         search, parameters, latest.order_by(columns.updated_at.desc())
     )
     return [(narrowed.where(recent), None), every_match]
+
+
+@cached_statement
+def _changes(shape: _Shape, presenter: Presenter) -> tuple[Select[Any], Select[Any]]:
+    """For `read_page`: the matches that changed during a walk, which are few, found by their time."""
+    access, table = shape.access, shape.access.model.table
+    conditions = shape.conditions(unbound_parameters(shape.layout))
+    number = table.c.id.label(None)
+    changed = select(number).where(access.visible, walks.changed(table), *conditions)
+    return presenter.query.add_columns(number), changed
 
 
 @cached_statement

@@ -120,6 +120,9 @@ def erase_row(model: Model, row: Mapping[Any, Any]) -> None:
 def search_terms(model: Model, values: Mapping[str, Any]) -> dict[str, str]:
     """Personal text is kept apart, so that a search without access to it cannot match it."""
     open_columns, personal_columns = searched_columns(model)
+    title = model.title_field
+    if title and not isinstance(stored := values.get(title.column), str | None):
+        values = {**values, title.column: model.title_of(stored, 0)}
     return {
         TERMS: index_terms(*map(values.get, open_columns)),
         PERSONAL_TERMS: index_terms(*map(values.get, personal_columns)) if personal_columns else "",
@@ -165,12 +168,11 @@ def _all_searched(model: Model) -> frozenset[str]:
 
 @lru_cache(maxsize=256)
 def searched_columns(model: Model) -> tuple[list[str], list[str]]:
-    # The title is searched whatever its type, where it is stored as text. Long texts come last,
-    # since a row's terms have a limit.
+    # The title is searched whatever its type. Long texts come last, since a row's terms have a limit.
     searched = [
         field
         for field in sorted(model.fields, key=lambda field: field.type.multiline)
-        if field.type.searchable or (field is model.title_field and field.type.stored_as_text)
+        if field.type.searchable or field is model.title_field
     ]
     return (
         ["slug", *(field.column for field in searched if not field.personal)],

@@ -40,6 +40,7 @@ class Chart:
     bars: list[Bar]
     groups: int
     overall: str
+    next_cursor: str | None
 
 
 @data.get("/data/<key>/summary")
@@ -114,7 +115,9 @@ def _chart(listing: Listing, grouping: str, metric: str) -> Chart:
     overall = aggregate_records(actor, arguments).rows[0][column]
     in_own_order = group.type.periods or group.type.has_choices
     sort = None if in_own_order else f"-{column}"
-    rows = aggregate_records(actor, arguments | {"groupBy": [grouping], "sort": sort}).rows
+    paging = {"sort": sort, "limit": MAX_BARS, "cursor": request.args.get("cursor")}
+    page = aggregate_records(actor, arguments | {"groupBy": [grouping], **paging})
+    rows = page.rows
     places = {choice: place for place, choice in enumerate(group.choices)}
     rows.sort(key=lambda row: places.get(row[group.key], len(places)))
 
@@ -124,7 +127,7 @@ def _chart(listing: Listing, grouping: str, metric: str) -> Chart:
         shown = round(value, 4) if op == "avg" else value
         return measured.type.text(measured, shown, {}, actor.formats)
 
-    sizes = [float(row[column] or 0) for row in rows[:MAX_BARS]]
+    sizes = [float(row[column] or 0) for row in rows]
     low = min([0, *sizes])
     span = (max([0, *sizes]) - low) or 1
     bars = [
@@ -135,9 +138,9 @@ def _chart(listing: Listing, grouping: str, metric: str) -> Chart:
             length=abs(size) / span * 100,
             address=None if period else _address(listing, group, row[group.key]),
         )
-        for row, size in zip(rows, sizes, strict=False)
+        for row, size in zip(rows, sizes, strict=True)
     ]
-    return Chart(bars, len(rows), figure(overall))
+    return Chart(bars, page.total, figure(overall), page.next_cursor)
 
 
 def _label(group: Field, row: dict[str, Any], actor: Actor) -> str | None:

@@ -1,13 +1,15 @@
 """What members see: published events, and their own tickets."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import joinedload, selectinload
 
 from myapp.core.actor import Actor
+from myapp.core.audit.activity import Activity
 from myapp.core.db import db
-from myapp.core.db.paging import Slice, count, paginate
+from myapp.core.db.paging import Slice, count, paginate, paginate_moving
 from myapp.core.guards import requires
 from myapp.core.schemas import Page, PageArguments
 from myapp.core.util import clock
@@ -27,8 +29,20 @@ def page_of_events(query: Select[Event], args: ListEvents) -> tuple[Slice[Event]
         is_over = func.coalesce(Event.ends_at, Event.starts_at) <= clock.now()
         query = query.where(is_over if args.when == "past" else ~is_over)
     loading = query.options(selectinload(Event.ticket_types))
-    page = paginate(loading, args, Event.starts_at, Event.id, descending=args.when != "upcoming")
+    page = paginate_moving(
+        loading,
+        args,
+        Event.starts_at,
+        Event.id,
+        descending=args.when != "upcoming",
+        changed_since=_changed_since,
+    )
     return page, count(query)
+
+
+def _changed_since(moment: datetime) -> ColumnElement[bool]:
+    edits = select(Activity.id).filter_by(action="event.updated").where(Activity.at > moment)
+    return edits.where(Activity.subject_id == Event.id).exists()
 
 
 @requires(READ)

@@ -9,7 +9,7 @@ from myapp.billing.permissions import MANAGE as MANAGE_BILLING
 from myapp.billing.schemas import Receipt
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
-from myapp.core.util.spreadsheets import csv_chunks, download_response
+from myapp.core.util.spreadsheets import download_table
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import redirect_to_next
 from myapp.events.access import access_event, access_ticket
@@ -49,10 +49,10 @@ def attendees(actor: Actor, event_id: str) -> ResponseReturnValue:
     )
 
 
-@events.get("/events/manage/<event_id>/attendees.csv")
+@events.get("/events/manage/<event_id>/attendees.<any(csv, xlsx):kind>")
 @staff_only
-def export_attendees(actor: Actor, event_id: str) -> ResponseReturnValue:
-    return download_response("attendees.csv", csv_chunks(*attendee_table(actor, event_id)))
+def export_attendees(actor: Actor, event_id: str, kind: str) -> ResponseReturnValue:
+    return download_table(f"attendees.{kind}", *attendee_table(actor, event_id), actor.formats)
 
 
 @events.route("/events/manage/<event_id>/attendees/new", methods=["GET", "POST"])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from datetime import UTC
 from functools import cache, partial
 from itertools import islice
 from typing import Any
@@ -18,12 +19,14 @@ from myapp.core.errors import NotFound, TooLarge
 from myapp.core.files import StoredFile, delete_files
 from myapp.core.util.spreadsheets import Cell
 from myapp.core.web.urls import absolute_url
+from myapp.data.exporting.cells import plain_cell
+from myapp.data.types.base import Field
 from myapp.forms import presenting
 from myapp.forms.access import WITHHELD, access_form, access_submission, locked_form, questions_at
 from myapp.forms.area import forms
 from myapp.forms.models import FORM, SUBMISSION, Form, FormVersion, Submission
 from myapp.forms.permissions import PII, staff_only, staff_with_pii
-from myapp.forms.questions import Questions
+from myapp.forms.questions import Questions, is_file
 from myapp.forms.schemas import ById, ListSubmissions, SubmissionDetail, SubmissionInfo, Submissions
 
 MAX_ERASED_AT_ONCE = 500
@@ -131,11 +134,14 @@ def _line(info: SubmissionInfo, columns: Collection[_Wording], asked: Questions)
     line: list[Cell] = [info.number, info.created_at, info.version]
     if info.answers is not None:
         line += [info.submitter.name, info.submitter.email] if info.submitter else [None, None]
-        answers = {(key, one.label): info.answers.get(key) for key, one in asked.fields.items()}
-        line += [_cell(answers.get(wording)) for wording in columns]
+        answers = {
+            (key, one.label): _cell(one, info.answers.get(key)) for key, one in asked.fields.items()
+        }
+        line += [answers.get(wording) for wording in columns]
     return line
 
 
-def _cell(answer: Any) -> Cell:
-    cell: Cell = "; ".join(answer) if isinstance(answer, list) else answer
+def _cell(asked: Field, answer: Any) -> Cell:
+    convert = None if answer is None or is_file(asked) else plain_cell(asked, UTC)
+    cell: Cell = convert(answer) if convert else answer
     return cell

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
 from myapp.core.files import download
-from myapp.core.util.spreadsheets import csv_chunks, download_response, xlsx_chunks
+from myapp.core.util.spreadsheets import download_table
 from myapp.core.web.forms import flashing_refusals
 from myapp.forms.access import access_form, access_submission, questions_at
 from myapp.forms.area import forms
@@ -32,13 +32,15 @@ def submissions(actor: Actor, form_id: str) -> ResponseReturnValue:
     subject, with_answers = access_form(actor, form_id), actor.can(PII)
     cursor = request.args.get("cursor")
     page = list_submissions(actor, {"formId": form_id, "limit": 50, "cursor": cursor})
-    brief = [asked for asked in Questions.of(subject.steps).fields.values() if not is_file(asked)]
+    listable = [
+        asked for asked in Questions.of(subject.steps).fields.values() if not is_file(asked)
+    ]
     return render_template(
         "forms/submissions.html",
         **frame(actor, subject),
         page=page,
         with_answers=with_answers,
-        columns=brief[:LISTED_ANSWERS] if with_answers else [],
+        columns=listable[:LISTED_ANSWERS] if with_answers else [],
         asked_at=cache(partial(questions_at, form_id)),
         failed=destinations.with_failed_delivery(actor, [item.id for item in page.items]),
     )
@@ -47,8 +49,7 @@ def submissions(actor: Actor, form_id: str) -> ResponseReturnValue:
 @forms.get("/forms/manage/<form_id>/submissions.<any(csv, xlsx):kind>")
 @staff_only
 def export(actor: Actor, form_id: str, kind: str) -> ResponseReturnValue:
-    write = csv_chunks if kind == "csv" else xlsx_chunks
-    return download_response(f"submissions.{kind}", write(*submission_table(actor, form_id)))
+    return download_table(f"submissions.{kind}", *submission_table(actor, form_id), actor.formats)
 
 
 @forms.get("/forms/manage/submissions/<submission_id>")

@@ -8,6 +8,8 @@ from sqlalchemy import update
 from myapp.accounts.actors import actor_for
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.deadlines import no_read_deadline
+from myapp.core.db.snapshots import snapshot
 from myapp.core.db.transactions import release_connection, transaction
 from myapp.core.errors import NotFound
 from myapp.core.files import StoredFile, delete_files, store_file
@@ -89,4 +91,5 @@ def _import_pages(actor: Actor, job: RunningJob) -> None:
 @requires(READ)
 def export_pages(actor: Actor, root_id: str | None, target: IO[bytes]) -> None:
     """Write the whole wiki, or one page and all under it, as a zip."""
-    write_archive(tree.in_tree_order(actor, find_parent(actor, root_id, "page")), target)
+    with snapshot(), no_read_deadline():
+        write_archive(tree.in_tree_order(actor, find_parent(actor, root_id, "page")), target)
