@@ -50,6 +50,8 @@ def _regions(*texts: str) -> Iterator[Sequence[list[str]]]:
         elif _changed_in_place(*sides):
             # Edits to neighbouring lines, such as two items of a list, are separate edits.
             yield from ([[line] for line in row] for row in zip(*sides, strict=True))
+        elif (both := _side_by_side(*sides)) is not None:
+            yield [both] * 3
         else:
             yield sides
 
@@ -61,3 +63,27 @@ def _changed_in_place(was: list[str], *edits: list[str]) -> bool:
         and all(new == old or new not in known for old, new in zip(was, edit, strict=True))
         for edit in edits
     )
+
+
+def _side_by_side(was: list[str], theirs: list[str], mine: list[str]) -> list[str] | None:
+    """Both sides' edits, if they only touch, as lines added under one that the other reworded."""
+    if any(line.strip() for line in set(theirs) & set(mine) - set(was)):
+        return None  # Both added it, so it would come twice.
+    lines: list[str] = []
+    last = (-1, 0)
+    for start, end, new in sorted([*_edits(was, theirs), *_edits(was, mine)]):
+        if start < last[1] or (start, end) == last:
+            return None
+        lines += [*was[last[1] : start], *new]
+        last = (start, end)
+    return lines + was[last[1] :]
+
+
+def _edits(was: list[str], now: list[str]) -> Iterator[tuple[int, int, list[str]]]:
+    """Ranges of `was`, with what replaces each. Reworded lines are one edit each."""
+    for kind, start, end, new_start, new_end in LineMatcher(None, was, now).get_opcodes():
+        new = now[new_start:new_end]
+        if kind == "replace" and len(new) == end - start:
+            yield from ((at, at + 1, [line]) for at, line in enumerate(new, start))
+        elif kind != "equal":
+            yield start, end, new

@@ -1,9 +1,10 @@
 // Behaviour that any page gets from an attribute.
 import { RequestError } from "./lib/http.js";
 import { signedIn } from "./lib/session.js";
-import { ask, dismissLater, on, toast } from "./lib/ui.js";
+import { ask, dismissLater, on, showWaitingToast, toast } from "./lib/ui.js";
 
 document.querySelectorAll(".toast-note").forEach(dismissLater);
+showWaitingToast();
 
 // In a narrow window, or beside the assistant, tabs scroll sideways. The current one stays in sight.
 for (const tab of document.querySelectorAll(".tabs > [aria-current]")) {
@@ -48,7 +49,22 @@ on("click", "[data-copy]", async (_event, button) => {
 
 on("click", "[data-open-dialog]", (_event, button) => document.getElementById(button.dataset.openDialog).showModal());
 on("click", "[data-close-dialog]", (_event, button) => button.closest("dialog").close());
-on("change", "[data-submit-on-change]", (event) => event.target.form.requestSubmit());
+
+// A switch shows what is stored again if its form was not sent after all, or the page is returned to.
+on("change", "[data-submit-on-change]", ({ target }) => {
+  if (target.role === "switch") {
+    addEventListener("beforeunload", (event) => setTimeout(() => event.defaultPrevented && putBack(target.form)), { once: true });
+  }
+  target.form.requestSubmit();
+});
+addEventListener("pageshow", () => {
+  for (const { form } of document.querySelectorAll("[role=switch][data-submit-on-change]")) putBack(form);
+});
+
+function putBack(form) {
+  form.reset();
+  submittedAt.delete(form);
+}
 
 // A form or button that holds real work first makes sure that sending it will not lose it.
 const cleared = new WeakSet();
@@ -75,6 +91,14 @@ on("submit", "form[data-confirm]", async (event, form) => {
     form.requestSubmit(event.submitter);
   }
 });
+
+// The second tap of a double tap can land on the next page, on whatever button has taken the first one's place.
+let hasBeenClicked = false;
+addEventListener("click", (event) => {
+  const isSecondHalf = event.detail > 1 && !hasBeenClicked;
+  hasBeenClicked = true;
+  if (isSecondHalf && event.target.closest("button, input")?.form?.getAttribute("method") === "post") event.preventDefault();
+}, true);
 
 // A double click submits once. On the window, this runs after every script that takes a form over.
 const submittedAt = new WeakMap();

@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.deals import add_record, titles
 from tests.support.graphs import MANUAL, create, graph, node, save
+from tests.support.network import slow_down, stay_when_asked
 from tests.support.workspace import PASSWORD
 
 pytestmark = pytest.mark.usefixtures("models")
@@ -130,3 +133,24 @@ def test_a_draft_outlasts_the_sign_in(ws, open_page):
     assert (
         ws.call(ws.admin, "automation_get", {"id": automation})["description"] == "An hour of work"
     )
+
+
+def test_the_trigger_keeps_its_settings_and_the_switch_stays_true(ws, open_page):
+    schedule = node("start", "trigger.schedule", cron="0 7 * * 1")
+    automation = save(ws, schedule)
+    page = open_page(ws.admin, f"/automation/{automation}?node=start")
+    slow_down(page)
+    for kind in ("trigger.manual", "trigger.event", "trigger.schedule"):
+        page.locator("#type").select_option(kind)
+        settled(page)
+    expect(page.locator('#config input[value="0 7 * * 1"]')).to_have_count(1)
+
+    page.locator("#name").press("End")
+    page.locator("#type").dispatch_event("change")
+    page.keyboard.type(" typed meanwhile")
+    expect(page.locator("#name")).to_have_value(re.compile(" typed meanwhile$"))
+
+    stay_when_asked(page)
+    with page.expect_event("dialog"):
+        page.get_by_role("switch").click(no_wait_after=True)
+    expect(page.get_by_role("switch")).not_to_be_checked()

@@ -112,3 +112,18 @@ def test_building_a_form(ws, open_page):
     assert form["version"] == 3
     assert (first["fields"][0]["choices"], second["title"]) == (["Soup", "Steak"], "Details")
     assert second["fields"][0]["showIf"] == {"field": "meal", "op": "eq", "value": "Steak"}
+
+
+def test_the_browsers_back_and_forward_move_between_steps_and_keep_the_answers(ws, open_page):
+    add_form(ws, steps=[{"fields": [{"key": key}]} for key in ("name", "town", "pet")])
+    page = open_page(None, "/forms/retreat")
+    for label in ("Name", "Town"):
+        page.get_by_label(label).fill(f"My {label}")
+        page.get_by_role("button", name="Next").click()
+    page.get_by_label("Pet").fill("My Pet")
+    for move, label in (("go(-2)", "Name"), ("forward()", "Town"), ("forward()", "Pet")):
+        page.evaluate(f"history.{move}")
+        expect(page.get_by_label(label)).to_be_visible()
+        expect(page.get_by_label(label)).to_have_value(f"My {label}")
+    page.get_by_role("button", name="Submit").click()
+    expect(page.get_by_text("Your answers have been submitted")).to_be_visible()

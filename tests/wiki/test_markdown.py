@@ -90,3 +90,19 @@ def test_edits_far_apart_in_a_very_long_page_merge():
     base = "".join(f"line {n}\n" for n in range(50_000))
     merged = merge_text(base, f"top\n{base}", f"{base}end")
     assert (merged.text, merged.clashes) == (f"top\n{base}end", [])
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 2)), min_size=1, max_size=8))
+def test_lines_added_beside_one_that_the_other_reworded_are_no_clash(plan):
+    def text(*, rewording, adding):
+        lines = []
+        for n, (is_reworded, added) in enumerate(plan):
+            lines.append(f"- green tea {n}" if rewording and is_reworded else f"- tea {n}")
+            lines += [f"  - kind {n}.{k}" for k in range(added if adding else 0)]
+        return "\n".join(lines)
+
+    base, both = text(rewording=False, adding=False), text(rewording=True, adding=True)
+    edits = text(rewording=False, adding=True), text(rewording=True, adding=False)
+    for theirs, mine in (edits, edits[::-1]):
+        merged = merge_text(base, theirs, mine)
+        assert (merged.text, merged.clashes) == (both, [])

@@ -10,7 +10,7 @@ from wtforms import (
     TextAreaField,
     widgets,
 )
-from wtforms.validators import InputRequired
+from wtforms.validators import InputRequired, ValidationError
 
 from myapp.accounts import directory
 from myapp.assistant import catalog
@@ -78,10 +78,18 @@ class AssistantForm(Form):
             SelectChoice(one.id, one.name) for one in catalog.servers().values()
         ]
 
+    @property
+    def _added_roles(self) -> set[str]:
+        return set(self.roles.data or ()) - set(self.roles.object_data or ())
+
+    def validate_for_everyone(self, for_everyone: BooleanField) -> None:
+        if for_everyone.data and not for_everyone.object_data and self._added_roles:
+            raise ValidationError("Tick either this or more roles, not both.")
+
     def arguments(self) -> dict[str, Any]:
         chosen: dict[str, Any] = self.data
-        # Ticking any role limits it, even if the box for everyone was left on.
-        if chosen.pop("for_everyone") and not chosen["roles"]:
+        # With both ticked, the one that was ticked just now is meant.
+        if chosen.pop("for_everyone") and not self._added_roles:
             chosen["roles"] = None
         if len(chosen["areas"] or ()) == len(self.areas.choices or ()):
             chosen["areas"] = None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
@@ -22,6 +22,8 @@ class Draft:
     graph: Graph
     # The id of the node whose form is open. With none, the automation's own settings are.
     selected: str = ""
+    # The trigger as it was under each type that it has been switched away from.
+    set_aside: list[Node] = field(default_factory=list)
 
     @classmethod
     def blank(cls) -> "Draft":
@@ -45,7 +47,10 @@ class Draft:
         node.label = form["label"].strip()[:200]
         kind = node_types().get(form.get("type", ""))
         if kind and kind.is_trigger and kind.name != node.type:
-            node.type, node.config = kind.name, _starting_config(kind)
+            earlier = {one.type: one for one in [*self.set_aside, node.model_copy()]}
+            back = earlier.pop(kind.name, None)
+            node.type, node.config = kind.name, back.config if back else _starting_config(kind)
+            self.set_aside = list(earlier.values())
 
     def add(self, handle: str, type_name: str) -> None:
         """Put a new step right after the selected one. What followed there now follows it."""

@@ -73,7 +73,8 @@ def edit(actor: Actor, automation_id: str) -> ResponseReturnValue:
 
 def _act(actor: Actor, automation: Automation | None) -> ResponseReturnValue:
     form = request.form
-    draft = Draft(Graph.parse(codec.parse(form["graph"])), form["selected"])
+    set_aside = Graph.parse(codec.parse(form["set_aside"])).nodes if form.get("set_aside") else []
+    draft = Draft(Graph.parse(codec.parse(form["graph"])), form["selected"], set_aside)
     editing = Editing(
         automation,
         draft,
@@ -134,12 +135,13 @@ def _save(actor: Actor, editing: Editing) -> str:
 
 def _render(actor: Actor, editing: Editing) -> tuple[str, int]:
     automation, plan = editing.automation, Plan(editing.draft.graph)
-    problems = problems_of(actor, plan)
+    problems, set_aside = problems_of(actor, plan), editing.draft.set_aside
     page = render_template(
         "automations/editor.html",
         editing=editing,
         automation=automation,
         graph_json=codec.dumps(plan.graph.as_json()),
+        set_aside_json=codec.dumps(Graph(nodes=set_aside).as_json()) if set_aside else "",
         unsaved=_is_unsaved(editing),
         drawing=draw(plan),
         problems=problems,

@@ -1,6 +1,7 @@
 // Posts the editor's form in the background, and swaps in what the server drew.
 import { getPage } from "../lib/http.js";
 import { signedIn } from "../lib/session.js";
+import { holdingKeys } from "../lib/type-ahead.js";
 import { debounce, on } from "../lib/ui.js";
 import "./choosers.js";
 
@@ -24,7 +25,10 @@ async function drawn(action) {
   return page.getElementById("editor");
 }
 
-async function redraw(action, focusId) {
+/** The inputs are replaced, so keys wait for the new ones. */
+const redraw = (action, focusId) => holdingKeys(() => replaceEditor(action, focusId));
+
+async function replaceEditor(action, focusId) {
   const mine = (redrawing = Symbol());
   byId("editor").setAttribute("aria-busy", "true");
   try {

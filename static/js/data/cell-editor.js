@@ -1,45 +1,149 @@
 // The small form over a cell. It is fetched each time, so it starts from the value as it is now.
-import { firstControl, isComplete } from "./inputs.js";
+// Tab and a click elsewhere save in the background, so that typing goes on at once.
+import { contentsOf, firstControl, isComplete, pickTypedNames } from "./inputs.js";
+import { addressOf, forgetUnsaved, hasUnsaved, keepUnsaved, unsavedIn } from "./unsaved-cells.js";
 import { getJson } from "../lib/http.js";
+import { areKeysHeld, holdingKeys, isCharacter, keysPlayed, press } from "../lib/type-ahead.js";
+import { toast } from "../lib/ui.js";
 
-let editing = false;
+// The save under way for each cell's address.
+const saves = new Map();
+let current = null;
+let lastActivity = 0;
+for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => (lastActivity = performance.now()), true);
 
-/**
- * Resolves, once the editor has closed, to how many cells the focus should move right, or to null
- * if the focus has gone elsewhere. `typed` replaces the value, as in a spreadsheet.
- */
-export async function editCell(cell, address, typed = "") {
-  if (editing) return null;
-  editing = true;
-  const closing = new AbortController();
-  const form = Object.assign(document.createElement("form"), { className: "cell-editor", noValidate: true });
-  try {
-    const early = await keysDuring(getJson(address).then(({ html }) => (form.innerHTML = html)));
-    if (early.includes("Escape")) return 0;
-    place(form, cell);
-    const done = untilClosed(form, cell, address, closing.signal);
-    start(form, typed + early.filter((key) => key.length === 1).join(""), early);
-    return await done;
-  } finally {
-    closing.abort();
-    form.remove();
-    editing = false;
+/** `typed` replaces the value, as in a spreadsheet. `moveOn(cell, steps)` puts the focus so many cells to the right. */
+export function editCell(cell, typed, moveOn) {
+  if (current || areKeysHeld()) return;
+  return holdingKeys(async () => {
+    await saves.get(addressOf(cell));
+    const unsaved = unsavedIn(cell);
+    if (unsaved?.editor) {
+      unsaved.editor.open(cell);
+    } else {
+      const isTypingOn = unsaved && typed;
+      typed = (unsaved?.text ?? "") + typed;
+      const { html } = await getJson(addressOf(cell)).catch((error) => {
+        if (typed) keepUnsaved(cell, { text: typed });
+        if (!isTypingOn) throw error;
+        return {};
+      });
+      if (!html || !cell.isConnected) return;
+      new Editor(html, moveOn).open(cell).start(typed);
+    }
+    for (const key of typed) press(key);
+  });
+}
+
+class Editor {
+  constructor(html, moveOn) {
+    this.form = Object.assign(document.createElement("form"), { className: "cell-editor", noValidate: true, innerHTML: html });
+    this.moveOn = moveOn;
+    this.untouched = contentsOf(this.form);
+    this.form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.saveAndLeave(0);
+    });
+    this.form.addEventListener("click", ({ target }) => target.closest("[data-cancel]") && this.close(0));
+  }
+
+  get isChanged() {
+    return contentsOf(this.form) !== this.untouched;
+  }
+
+  open(cell) {
+    [this.cell, this.address, this.choosing, current] = [cell, addressOf(cell), "", this];
+    forgetUnsaved(cell);
+    place(this.form, cell);
+    firstControl(this.form).focus();
+    return this;
+  }
+
+  close(steps) {
+    current = null;
+    this.form.remove();
+    if (steps !== null && this.cell.isConnected) this.moveOn(this.cell, steps);
+  }
+
+  start(typed) {
+    const control = firstControl(this.form);
+    if (["checkbox", "file"].includes(control.type)) {
+      if (typed) toast("This cell takes no typed text.", "danger");
+      else if (control.type === "checkbox" && !control.closest("fieldset")) {
+        control.checked = !control.checked;
+        this.saveAndLeave(0);
+      }
+    } else if (control.role === "combobox") {
+      if (!typed) control.click();
+    } else if (control.type === "textarea") {
+      control.selectionStart = control.value.length; // One key must not wipe a long text.
+    } else if (control.tagName === "INPUT") {
+      // A script cannot type into a date's parts. The server reads a written date just as well.
+      if (typed && control.type.startsWith("date")) control.type = "text";
+      control.select();
+    }
+  }
+
+  /** The browser's own search of a list would miss the keys that were typed ahead. */
+  choose(list, key) {
+    this.choosing = isCharacter(key) ? this.choosing + key.key : key.key === "Backspace" ? this.choosing.slice(0, -1) : "";
+    const [wanted, options] = [this.choosing.toLowerCase(), [...list.options]];
+    const match = options.find(({ text }) => text.toLowerCase() === wanted) ?? options.find(({ text }) => text.toLowerCase().startsWith(wanted));
+    list.setCustomValidity(wanted && !match ? `No choice starts with “${this.choosing}”.` : "");
+    if (wanted && match) match.selected = true;
+    list.onchange = () => list.setCustomValidity((this.choosing = ""));
+    return Boolean(wanted);
+  }
+
+  onKey(event) {
+    const { key, target } = event;
+    const alone = target === firstControl(this.form) && !target.closest("fieldset, [data-upload]");
+    const ownEnter = target.matches("button, a, [type=file]") || (target.type === "textarea" && !(event.ctrlKey || event.metaKey));
+    if (key === "Escape") this.close(0);
+    else if (key === "Enter" && !ownEnter) this.saveAndLeave(0);
+    else if (key === "Tab" && alone && !target.type.startsWith("date")) this.saveAndLeave(event.shiftKey ? -1 : 1);
+    else if (target.tagName !== "SELECT" || key === "Shift" || (key === " " && !this.choosing) || !this.choose(target, event)) return;
+    event.preventDefault();
+  }
+
+  saveAndLeave(steps) {
+    if (!isComplete(this.form)) return;
+    const { cell, address, isChanged } = this;
+    if (isChanged) keepUnsaved(cell, { text: typedText(this.form), editor: this, saving: true });
+    this.close(steps);
+    if (!isChanged) return;
+    // After the others, so that they are saved in the order in which they were typed.
+    const saving = Promise.all(saves.values()).then(() => this.send()).finally(() => saves.delete(address));
+    saves.set(address, saving);
+    this.leftAt = performance.now();
+  }
+
+  async send() {
+    const { form, cell } = this;
+    const kept = { text: typedText(form), editor: this };
+    let problem;
+    try {
+      if (await pickTypedNames(form)) {
+        const { saved, html } = await getJson(this.address, { body: new FormData(form) });
+        if (saved) return forgetUnsaved(cell, html);
+        [form.innerHTML, this.untouched] = [html, null];
+      }
+    } catch (error) {
+      problem = error.message;
+    }
+    const shown = keepUnsaved(cell, kept);
+    // Whoever has typed on is not interrupted: their next keys would land in this cell.
+    if (!problem && shown && !current && !areKeysHeld() && lastActivity <= this.leftAt) return this.open(shown);
+    problem ??= form.querySelector("[role=alert]:not(:empty)")?.textContent;
+    toast(`“${kept.text}” is not saved, and stays in its cell. ${problem}`, "danger");
   }
 }
 
-/** What is typed before the editor arrives is kept for it. */
-async function keysDuring(waiting) {
-  const keys = [];
-  const note = (event) => {
-    if (event.ctrlKey || event.metaKey) return;
-    if (event.key === "Backspace") keys.pop();
-    else keys.push(event.key);
-    event.preventDefault();
-    event.stopPropagation();
-  };
-  addEventListener("keydown", note, true);
-  await waiting.finally(() => removeEventListener("keydown", note, true));
-  return keys;
+/** What a cell shows until the server has drawn its value. */
+function typedText(form) {
+  const parts = [...form.querySelectorAll(".field :is(.chip a, option:checked, input:not([type=hidden], [type=file]), textarea)")];
+  const text = (part) => (part.type === "checkbox" ? part.checked && (part.closest("fieldset") ? part.value : "Yes") : part.text ?? part.value);
+  return parts.map(text).filter(Boolean).join(", ").slice(0, 200);
 }
 
 function place(form, cell) {
@@ -51,62 +155,18 @@ function place(form, cell) {
   form.style.top = `${scroller.scrollTop + within(box.top - frame.top, scroller.clientHeight - form.offsetHeight)}px`;
 }
 
-function start(form, typed, early) {
-  const control = firstControl(form);
-  control.focus();
-  if (control.type === "checkbox" && !control.closest("fieldset")) {
-    if (typed) return;
-    control.checked = !control.checked;
-    form.requestSubmit();
-  } else if (control.role === "combobox") {
-    control.value = typed;
-    control.click();
-  } else if (control.type === "textarea") {
-    control.value += typed; // One key must not wipe a long text.
-    control.selectionStart = control.value.length;
-  } else if (["text", "email", "tel"].includes(control.type)) {
-    if (!typed) return control.select();
-    control.value = typed;
-    if (early.includes("Enter")) form.requestSubmit();
-  }
-}
+document.addEventListener("keydown", (event) => current?.form.contains(event.target) && !event.isComposing && current.onKey(event));
+document.addEventListener("pointerdown", ({ target }) => current?.form.contains(target) || current?.saveAndLeave(null));
+document.addEventListener("recordschange", () => current && !current.cell.isConnected && current.saveAndLeave(null));
 
-function untilClosed(form, cell, address, signal) {
-  return new Promise((close) => {
-    const contents = () => String(new URLSearchParams(new FormData(form)));
-    let untouched = contents();
-    let saving = false;
+// A link waits for the saves under way, and is not followed if one of them fails.
+document.addEventListener("click", async (event) => {
+  const link = event.target.closest("a[href]:not([data-more], [target])");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || !(saves.size || areKeysHeld())) return;
+  event.preventDefault();
+  await keysPlayed();
+  await Promise.all(saves.values());
+  if (!current && !hasUnsaved()) link.click();
+}, true);
 
-    async function save(onward) {
-      if (saving || !isComplete(form)) return;
-      if (contents() === untouched) return close(onward);
-      saving = true;
-      const { saved, html } = await getJson(address, { body: new FormData(form) }).finally(() => (saving = false));
-      if (saved) {
-        cell.innerHTML = html;
-        return close(onward);
-      }
-      [form.innerHTML, untouched] = [html, null];
-      firstControl(form).focus();
-    }
-
-    form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      save(0);
-    });
-    form.addEventListener("click", ({ target }) => target.closest("[data-cancel]") && close(0));
-    document.addEventListener("pointerdown", ({ target }) => form.contains(target) || save(null), { signal });
-    document.addEventListener("recordschange", () => cell.isConnected || close(null), { signal });
-    document.addEventListener("keydown", (event) => {
-      const { key, target } = event;
-      if (!form.contains(target) || event.isComposing) return;
-      const alone = target === firstControl(form) && !target.closest("fieldset, [data-upload]");
-      const ownEnter = target.matches("button, a, [type=file]") || (target.type === "textarea" && !(event.ctrlKey || event.metaKey));
-      if (key === "Escape") close(0);
-      else if (key === "Enter" && !ownEnter) save(0);
-      else if (key === "Tab" && alone && !target.type.startsWith("date")) save(event.shiftKey ? -1 : 1);
-      else return;
-      event.preventDefault();
-    }, { signal });
-  });
-}
+addEventListener("beforeunload", (event) => (current?.isChanged || hasUnsaved() || areKeysHeld()) && event.preventDefault());

@@ -1,5 +1,6 @@
 // The filter builder. The server draws each row; this gathers them into the form's `filter`.
 import { getHtml } from "../lib/http.js";
+import { holdingKeys } from "../lib/type-ahead.js";
 import { element, on } from "../lib/ui.js";
 
 const part = (row, name) => row.querySelector(`[name=${name}]`);
@@ -20,10 +21,12 @@ async function fetchRow(builder, query = []) {
   return element(await getHtml(`${builder.dataset.builder}?${new URLSearchParams(query)}`));
 }
 
-export async function addCondition(builder) {
-  const row = await fetchRow(builder);
-  builder.querySelector("[data-conditions]").append(row);
-  part(row, "field").focus();
+export function addCondition(builder) {
+  return holdingKeys(async () => {
+    const row = await fetchRow(builder);
+    builder.querySelector("[data-conditions]").append(row);
+    part(row, "field").focus();
+  });
 }
 
 on("click", "[data-add-condition]", (_event, button) => addCondition(button.closest("[data-builder]")));
@@ -33,7 +36,9 @@ on("click", "[data-remove-condition]", (_event, button) => {
   button.closest("[data-condition]").remove();
 });
 
-on("change", "[data-condition] > select", async (_event, select) => {
+on("change", "[data-condition] > select", (_event, select) => holdingKeys(() => redrawRow(select)));
+
+async function redrawRow(select) {
   const row = select.parentElement;
   const query = [["field", part(row, "field").value]];
   if (select.name === "op") query.push(["op", select.value], ...valuesOf(row).map((value) => ["value", value]));
@@ -43,8 +48,10 @@ on("change", "[data-condition] > select", async (_event, select) => {
   // The two lists stay, so that the focus does.
   if (select.name === "field") part(row, "op").replaceChildren(...part(fresh, "op").children);
   if (select.name === "field") part(row, "op").selectedIndex = 0;
+  const hadFocus = row.querySelector("[data-values]").contains(document.activeElement);
   for (const name of ["[data-values]", ".field-error"]) row.querySelector(name).replaceWith(fresh.querySelector(name));
-});
+  if (hadFocus) row.querySelector("[data-values] :is(input:not([type=hidden]), select, textarea)")?.focus();
+}
 
 on("change", "[data-today]", (_event, box) => {
   box.closest("[data-values]").querySelector("[type=date]").disabled = box.checked;

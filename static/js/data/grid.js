@@ -1,5 +1,7 @@
 // Moving about the table by keyboard. It is one tab stop: the cell that had the focus last.
 import { editCell } from "./cell-editor.js";
+import { addressOf, forgetUnsaved, keepUnsaved, unsavedIn } from "./unsaved-cells.js";
+import { isCharacter } from "../lib/type-ahead.js";
 import { on } from "../lib/ui.js";
 
 const CELL = "[data-grid] > tbody > tr > *";
@@ -33,15 +35,16 @@ function cellAt(cell, down, right) {
   return within(cell.cellIndex + right, within(cell.parentElement.sectionRowIndex + down, rows).cells);
 }
 
-async function edit(cell, typed) {
-  const grid = cell.closest("table");
-  const field = grid.tHead.rows[0].cells[cell.cellIndex].dataset.field;
-  if (!field) return;
-  const address = `${grid.dataset.grid}/${cell.parentElement.dataset.id}/cells/${encodeURIComponent(field)}`;
-  const onward = await editCell(cell, address, typed);
-  prepare();
-  if (onward !== null) focusCell(cellAt(cell, 0, onward));
+// After Tab has left an editor it goes on along the row. Otherwise it leaves the table.
+let isTabbing = false;
+
+function moveOn(cell, steps) {
+  const next = cellAt(cell, 0, steps);
+  isTabbing = next !== cell;
+  focusCell(next);
 }
+
+const edit = (cell, typed = "") => addressOf(cell) && editCell(cell, typed, moveOn);
 
 const MOVES = {
   ArrowUp: [-1, 0],
@@ -57,12 +60,17 @@ const MOVES = {
 on("keydown", CELL, (event, cell) => {
   const { key, shiftKey } = event;
   const row = cell.parentElement;
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  const unsaved = unsavedIn(cell);
+  if (key === "Shift" || ((event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph"))) return;
+  isTabbing &&= key === "Tab";
   if (key in MOVES) focusCell(cellAt(cell, ...MOVES[key]));
-  else if (key === "Enter" && shiftKey) row.querySelector("th a").click();
+  else if (key === "Tab" && (isTabbing || (unsaved && cell.nextElementSibling))) moveOn(cell, shiftKey ? -1 : 1);
+  else if (key === "Escape" && unsaved && !unsaved.saving) forgetUnsaved(cell);
+  else if (key === "Backspace" && unsaved && !unsaved.editor) keepUnsaved(cell, { text: unsaved.text.slice(0, -1) });
+  else if (key === "Enter" && shiftKey) row.querySelector("th a")?.click();
   else if (key === "Enter" || key === "F2") edit(cell);
-  else if (key === " ") row.querySelector("[data-select]")?.click();
-  else if (key.length === 1) edit(cell, key);
+  else if (key === " " && !unsaved) row.querySelector("[data-select]")?.click();
+  else if (isCharacter(event)) edit(cell, key);
   else return;
   event.preventDefault();
 });
@@ -72,6 +80,7 @@ let wasFocused;
 on("pointerdown", CELL, (_event, cell) => (wasFocused = document.activeElement === cell));
 on("click", CELL, ({ target }, cell) => {
   if (target.closest("a, input")) return;
+  isTabbing = false;
   if (wasFocused) edit(cell);
   else focusCell(cell);
 });

@@ -1,5 +1,6 @@
 // The relation picker and the file input. Both keep what is chosen as chips with hidden inputs.
 import { appPath, getJson } from "../lib/http.js";
+import { holdingKeys } from "../lib/type-ahead.js";
 import { debounce, on } from "../lib/ui.js";
 
 const MAX_FILE_MEGABYTES = 50;
@@ -26,6 +27,9 @@ export function isComplete(form) {
   return !unfinished;
 }
 
+/** All that has been entered, as one text to compare with an earlier one. */
+export const contentsOf = (form) => [new URLSearchParams(new FormData(form)), ...typedIn(form).map((box) => box.value)].join("\n");
+
 /** Where typing starts, in an input that has just been put on the page. */
 export const firstControl = (root) => root.querySelector(".field :is(input:not([type=hidden]), select, textarea)");
 
@@ -36,12 +40,14 @@ const listOf = (box) => box.parentElement.querySelector(".picker-options");
 let searching;
 let lists = 0;
 
+const typedIn = (form) => [...form.querySelectorAll(BOX)].filter((box) => box.value.trim() && !box.closest("[hidden]"));
+const search = (box, options) => getJson(`${box.parentElement.dataset.picker}/suggestions?${new URLSearchParams({ search: box.value })}`, options);
+
 async function suggest(box) {
   searching?.abort();
   searching = new AbortController();
   const picker = box.parentElement;
-  const address = `${picker.dataset.picker}/suggestions?${new URLSearchParams({ search: box.value })}`;
-  const { items, more } = await getJson(address, searching);
+  const { items, more } = await search(box, searching);
   if (document.activeElement !== box) return;
   const taken = [...picker.querySelectorAll(".chip input")].map((input) => input.value);
   const options = items.filter(({ id }) => !taken.includes(id)).map(({ id, title }) =>
@@ -68,16 +74,56 @@ function highlight(box, option) {
   option?.scrollIntoView({ block: "nearest" });
 }
 
-function pick(box, option) {
-  const [picker, id] = [box.parentElement, option.id.replace("option-", "")];
-  addChip(picker, id, option.textContent, `${picker.dataset.picker}/${id}`);
+function pick(box, id, title) {
+  const picker = box.parentElement;
+  if (!picker.querySelector(`.chip input[value="${id}"]`)) addChip(picker, id, title, `${picker.dataset.picker}/${id}`);
   box.value = "";
   searching?.abort();
   setOpen(box, false);
+  complain(box, "");
 }
+
+const pickOption = (box, option) => pick(box, option.id.replace("option-", ""), option.textContent);
+
+function complain(box, problem) {
+  const picker = box.parentElement;
+  if (picker.nextElementSibling?.matches("[data-unpicked]")) picker.nextElementSibling.remove();
+  box.ariaInvalid = problem ? "true" : null;
+  if (!problem) return;
+  picker.after(Object.assign(document.createElement("div"), { className: "field-error", role: "alert", textContent: problem }));
+  picker.nextElementSibling.dataset.unpicked = "";
+}
+
+/** Pick the one record that has the typed name, or say why not. `orOnly` also takes a lone partial match. */
+async function pickTyped(box, orOnly = false) {
+  const typed = box.value.trim();
+  const { items } = await search(box);
+  if (box.value.trim() !== typed) return !box.value.trim();
+  const named = items.filter(({ title }) => title.localeCompare(typed, undefined, { sensitivity: "accent" }) === 0);
+  const matches = orOnly && !named.length ? items : named;
+  if (matches.length === 1) pick(box, matches[0].id, matches[0].title);
+  else complain(box, items.length ? `Pick “${typed}” from the list, or clear it.` : `No record matches “${typed}”. Change it, or clear it.`);
+  return matches.length === 1;
+}
+
+/** Resolves to whether every name that was typed, and not picked, has now become a record. */
+export async function pickTypedNames(form) {
+  return (await Promise.all(typedIn(form).map((box) => pickTyped(box)))).every(Boolean);
+}
+
+// Before any script sends the form, which holds only what has been picked.
+document.addEventListener("submit", async (event) => {
+  const { target: form, submitter } = event;
+  if (!typedIn(form).length) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+  if (await pickTypedNames(form)) form.requestSubmit(submitter);
+  else typedIn(form)[0]?.focus();
+}, true);
 
 const suggestSoon = debounce((box) => box.value && suggest(box), 120);
 on("input", BOX, (_event, box) => {
+  complain(box, "");
   highlight(box, null); // It matched the earlier words.
   return box.value ? suggestSoon(box) : suggest(box);
 });
@@ -85,7 +131,7 @@ on("click", BOX, (_event, box) => suggest(box));
 on("focusout", BOX, (_event, box) => setOpen(box, false));
 on("mousedown", ".picker-options", (event, list) => {
   event.preventDefault(); // The text box keeps the focus.
-  if (event.target.role === "option") pick(list.previousElementSibling, event.target);
+  if (event.target.role === "option") pickOption(list.previousElementSibling, event.target);
 });
 
 // On the body, so that it runs before the shortcuts of whatever holds the picker.
@@ -96,7 +142,8 @@ on("keydown", BOX, (event, box) => {
   if (event.key === "ArrowDown" && list.hidden) suggest(box);
   else if (event.key === "ArrowDown") highlight(box, options[Math.min(at + 1, options.length - 1)]);
   else if (event.key === "ArrowUp" && !list.hidden) highlight(box, options[Math.max(at - 1, 0)]);
-  else if (event.key === "Enter" && (at >= 0 || box.value)) at >= 0 && pick(box, options[at]);
+  else if (event.key === "Enter" && at >= 0) pickOption(box, options[at]);
+  else if (event.key === "Enter" && box.value.trim()) holdingKeys(() => pickTyped(box, true));
   else if (event.key === "Escape" && !list.hidden) setOpen(box, false);
   else if (event.key === "Backspace" && !box.value && !event.repeat) box.previousElementSibling?.remove();
   else return;

@@ -1,12 +1,11 @@
 // A record's form: Ctrl+Enter saves, and leaving with unsaved edits asks first.
-import { firstControl, isComplete } from "./inputs.js";
+import { contentsOf, firstControl, isComplete } from "./inputs.js";
 import { on } from "../lib/ui.js";
 
 const form = document.querySelector("[data-record-form]");
 if (form) {
-  const contents = () => String(new URLSearchParams(new FormData(form)));
   const refused = form.querySelector(".field:has(.field-error:not(:empty)), .notice-bad");
-  const saved = refused ? null : contents();
+  const saved = refused ? null : contentsOf(form);
   let leaving = false;
 
   if (refused) (firstControl(refused) ?? refused).focus();
@@ -23,6 +22,6 @@ if (form) {
   });
   on("click", "[data-discard]", () => (leaving = true));
   addEventListener("beforeunload", (event) => {
-    if (!leaving && contents() !== saved) event.preventDefault();
+    if (!leaving && contentsOf(form) !== saved) event.preventDefault();
   });
 }

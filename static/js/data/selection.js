@@ -1,6 +1,7 @@
 // Selecting rows, and changing or deleting them together.
 import { firstControl, isComplete } from "./inputs.js";
 import { getJson } from "../lib/http.js";
+import { holdingKeys } from "../lib/type-ahead.js";
 import { on } from "../lib/ui.js";
 
 const bar = document.getElementById("selection");
@@ -64,13 +65,13 @@ on("formdata", "[data-selected]", ({ formData }) => {
 on("click", "[data-change-selected]", () => dialog.showModal());
 
 let loading;
-on("change", "#changed-field", async (_event, { form, value }) => {
+on("change", "#changed-field", (_event, { form, value }) => holdingKeys(async () => {
   const holder = form.querySelector("[data-input]");
   holder.replaceChildren();
   loading?.abort();
   loading = new AbortController();
   if (value) holder.innerHTML = (await getJson(`${form.action}?${new URLSearchParams({ field: value })}`, loading)).html;
-});
+}));
 
 on("submit", "#change-selected form", async (event, form) => {
   event.preventDefault();

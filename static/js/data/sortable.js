@@ -8,13 +8,25 @@ function step(item, down) {
   if (neighbour) down ? item.before(neighbour) : item.after(neighbour);
 }
 
+const itemsOf = (form) => [...form.querySelectorAll("[data-grip]")].map((grip) => grip.parentElement);
+const savedOrder = new Map([...document.querySelectorAll("form[data-save-order]")].map((form) => [form, itemsOf(form)]));
+
 let saving = Promise.resolve();
 function settle(item) {
   const form = item.closest("form[data-save-order]");
   if (!form) return;
-  const body = new FormData(form);
-  const send = () => request(form.action, { body });
-  saving = saving.then(send, send); // In order, so that the last move wins.
+  const [body, order] = [new FormData(form), itemsOf(form)];
+  const send = async () => {
+    try {
+      await request(form.action, { body });
+      savedOrder.set(form, order);
+    } finally {
+      // After the last move the list shows what is stored, also if that move was not saved.
+      const stored = savedOrder.get(form);
+      if (saving === mine && !form.querySelector(".is-moving") && itemsOf(form).some((one, n) => one !== stored[n])) stored[0].parentElement.append(...stored);
+    }
+  };
+  const mine = (saving = saving.then(send, send)); // In order, so that the last move wins.
 }
 
 on("keydown", "[data-grip]", (event, grip) => {

@@ -41,7 +41,7 @@ async function showInPlace(address) {
 
 // After the assistant has changed something, unless that would take away what someone is working on.
 document.addEventListener("stale", async (event) => {
-  if (document.querySelector(".cell-editor, [data-select]:checked, #records[data-extended], dialog[open]")) return;
+  if (document.querySelector(".cell-editor, [data-unsaved], [data-select]:checked, #records[data-extended], dialog[open]")) return;
   event.preventDefault();
   const scroller = () => document.querySelector("#results > [data-scroller]");
   const { scrollLeft, scrollTop } = scroller() ?? {};

@@ -46,7 +46,9 @@ on("submit", "[data-fill]", async (event, form) => {
   for (const input of form.querySelectorAll("[data-question][hidden] input")) {
     if (input.validity.badInput || input.type === "file") input.value = "";
   }
-  if (form.ariaBusy || !isComplete(form)) return;
+  if (form.ariaBusy) return;
+  if (!isComplete(form)) return matchHistory();
+  const from = stepsBehind();
   asking?.abort();
   form.ariaBusy = "true";
   try {
@@ -58,8 +60,31 @@ on("submit", "[data-fill]", async (event, form) => {
     (wrong ?? main.querySelector("[data-focus]") ?? main.querySelector("[data-onward]")).focus({ preventScroll: !wrong });
   } finally {
     form.ariaBusy = null;
+    if (isTravelling && stepsBehind() !== from) followHistory();
+    else matchHistory();
   }
 });
+
+// Each step has an entry in the browser's history, so that its Back and Forward move between steps.
+const visit = Math.random();
+const stepsBehind = () => (current()?.querySelector(".step-heading progress")?.value ?? 1) - 1;
+const entriesBehind = () => (history.state?.visit === visit ? history.state.behind : 0);
+let isTravelling = false;
+
+function matchHistory() {
+  isTravelling = false;
+  while (entriesBehind() < stepsBehind()) history.pushState({ visit, behind: entriesBehind() + 1 }, "");
+  if (entriesBehind() > stepsBehind()) history.go(stepsBehind() - entriesBehind());
+}
+
+function followHistory() {
+  const ahead = entriesBehind() - stepsBehind();
+  const button = ahead && current()?.querySelector(`button[name=go][value=${ahead < 0 ? "back" : "next"}]`);
+  isTravelling = true;
+  if (button) button.form.requestSubmit(button);
+  else if (!current()?.ariaBusy) matchHistory();
+}
+addEventListener("popstate", followHistory);
 
 // The second click of a double click would land on the next step's button.
 on("click", "[data-fill] button[name=go]", (event) => event.detail > 1 && event.preventDefault());

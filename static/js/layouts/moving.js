@@ -39,11 +39,16 @@ document.addEventListener("stale", (event) => {
 
 let queue = Promise.resolve();
 let waiting = 0;
+// For each card whose saves are under way: how many, and where the server last had it.
+const unsavedMoves = new Map();
 
 /** The card moves at once. Saves go one after another, so quick key presses never conflict. */
 function move(card, to) {
   if (to === undefined || to === placeOf(card).dataset.place) return;
   const place = places().find((candidate) => candidate.dataset.place === to);
+  if (!unsavedMoves.has(card)) unsavedMoves.set(card, { count: 0, list: card.parentElement, next: card.nextElementSibling });
+  const stored = unsavedMoves.get(card);
+  stored.count += 1;
   place?.querySelector("ul").prepend(card);
   card.querySelector("a").focus();
   waiting += 1;
@@ -51,14 +56,28 @@ function move(card, to) {
     try {
       const { version } = await postJson(location.href, { id: card.dataset.record, version: card.dataset.version, to });
       card.dataset.version = version;
+      if (place) stored.list = place.querySelector("ul");
       toast(`Moved to ${place?.dataset.name ?? to}.`);
     } catch (error) {
-      toast(error.message, "danger");
+      toast(`The move was not confirmed, so the card is back. ${error.message}`, "danger");
     }
+    if (--stored.count === 0) putWhereStored(card);
     waiting -= 1;
-    await refresh().catch((error) => toast(error.message, "danger"));
+    // The move's own outcome has been told. If the server is out of reach, the page catches up later.
+    await refresh().catch(() => addEventListener("online", refresh, { once: true }));
   });
 }
+
+function putWhereStored(card) {
+  const { list, next } = unsavedMoves.get(card);
+  unsavedMoves.delete(card);
+  if (card.parentElement === list) return;
+  const hadFocus = card.contains(document.activeElement);
+  list.insertBefore(card, next?.parentElement === list ? next : list.firstElementChild);
+  if (hadFocus) card.querySelector("a").focus();
+}
+
+addEventListener("beforeunload", (event) => waiting && event.preventDefault());
 
 function neighbour(card, key) {
   const here = placeOf(card);

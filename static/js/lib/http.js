@@ -11,15 +11,15 @@ export class RequestError extends Error {
 /** A path of the app as the browser must ask for it, behind a prefix too. */
 export const appPath = (path) => document.documentElement.dataset.root + path;
 
-/** A plain object is sent as JSON, and FormData as a form. */
-export async function request(url, { body, method = body ? "POST" : "GET", signal, headers } = {}) {
+/** A plain object is sent as JSON, and FormData as a form. With `once`, sending the same form again does not act again. */
+export async function request(url, { body, method = body ? "POST" : "GET", signal, headers, once } = {}) {
   headers = { ...headers, "X-CSRFToken": document.querySelector('meta[name="csrf-token"]').content };
   if (body && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
   }
-  // A script may send one drawn form many times on purpose, and follows no redirect.
-  if (body instanceof FormData) body.delete("submit_key");
+  // A script may send one drawn form many times on purpose.
+  if (body instanceof FormData && !once) body.delete("submit_key");
   let response;
   try {
     response = await fetch(url, { method, headers, body, signal });

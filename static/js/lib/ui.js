@@ -26,6 +26,14 @@ export function toast(message, tone = "message") {
   dismissLater(note);
 }
 
+/** For a script that is about to leave the page. */
+export const toastOnNextPage = (message) => sessionStorage.setItem("toast", message);
+
+export function showWaitingToast() {
+  if (sessionStorage.getItem("toast")) toast(sessionStorage.getItem("toast"));
+  sessionStorage.removeItem("toast");
+}
+
 /** Resolves to whether the person said yes. */
 export function ask(question, yes = "Yes") {
   const dialog = document.getElementById("confirm-dialog");

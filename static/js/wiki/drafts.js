@@ -4,18 +4,18 @@ const prefix = ({ user, page }) => `wiki-draft:${user}:${page}:`;
 
 export const newDraftKey = (owner) => prefix(owner) + Math.random().toString(36).slice(2);
 
-/** The latest draft of a page, as { key, values }. */
-export function latestDraft(owner) {
+/** A page's drafts, the latest first, each with its `key`. One that `isOpen` is another tab's, or a crashed one's. */
+export function draftsOf(owner) {
   return Object.keys(localStorage)
     .filter((key) => key.startsWith(prefix(owner)))
     .map((key) => ({ key, ...JSON.parse(localStorage.getItem(key)) }))
-    .sort((one, other) => other.at - one.at)[0];
+    .sort((one, other) => other.at - one.at);
 }
 
 /** Returns whether there was room. */
-export function keepDraft(key, values) {
+export function keepDraft(key, draft) {
   try {
-    localStorage.setItem(key, JSON.stringify({ at: Date.now(), values }));
+    localStorage.setItem(key, JSON.stringify({ at: Date.now(), ...draft }));
     return true;
   } catch {
     return false;

@@ -1,8 +1,8 @@
 // The editor: drafts, saving, the live preview, and its keys.
-import { appPath, postJson } from "../lib/http.js";
+import { appPath, postJson, request } from "../lib/http.js";
 import { renewToken } from "../lib/session.js";
-import { ask, debounce, on, toast } from "../lib/ui.js";
-import { dropDraft, keepDraft, latestDraft, newDraftKey } from "./drafts.js";
+import { ask, debounce, on, toast, toastOnNextPage } from "../lib/ui.js";
+import { draftsOf, dropDraft, keepDraft, newDraftKey } from "./drafts.js";
 import { FORMATS, Text } from "./formatting.js";
 
 const MAX_BYTES = 2 ** 20;
@@ -21,65 +21,119 @@ const refused = "refused" in form.dataset;
 const original = values();
 const isChanged = () => refused || JSON.stringify(values()) !== JSON.stringify(original);
 let leaving = false;
+// Once it is saved or discarded, there is no draft to keep.
+let isFinished = false;
 
 function fill(given) {
   for (const [name, value] of Object.entries(given)) fields[name].value = value;
 }
 
+// The other person's words are nowhere else on the page, so the warning is part of the draft.
+const warning = document.getElementById("conflict");
+
 /** Returns whether the page can be left with nothing lost. */
-function keep() {
-  if (isChanged()) return keepDraft(fields.draft.value, values());
+function keep(isOpen = true) {
+  const draft = { values: values(), warning: warning.innerHTML, submitKey: fields.submit_key.value, isOpen };
+  if (isChanged()) return keepDraft(fields.draft.value, draft);
   dropDraft(fields.draft.value);
   return true;
+}
+
+/** With its keys, so that a save whose answer was lost is not made a second time. */
+function restore(draft) {
+  dropDraft(fields.draft.value);
+  fill({ ...draft.values, draft: draft.key, submit_key: draft.submitKey ?? fields.submit_key.value });
+  warning.innerHTML = draft.warning ?? "";
+  document.getElementById("draft-restored").hidden = !isChanged();
 }
 
 // Reloading a refused save would send its text again, in place of what has been typed since.
 if (refused) history.replaceState(null, "", location.href);
 fields.draft.value ||= newDraftKey(form.dataset);
-const draft = !refused && latestDraft(form.dataset);
-if (draft) {
-  fill(draft.values);
+const drafts = refused ? [] : draftsOf(form.dataset);
+const left = drafts.filter(({ isOpen }) => !isOpen);
+const thisTabs = left.find(({ key }) => key === sessionStorage.getItem("wiki-draft"));
+if (left.length) restore(thisTabs ?? left[0]);
+else document.getElementById("draft-elsewhere").hidden = !drafts.length;
+
+on("click", "#take-draft", async (_event, button) => {
+  const draft = draftsOf(form.dataset).find(({ key }) => key !== fields.draft.value);
+  if (draft && isChanged() && !(await ask("Replace what you have typed here?", "Replace"))) return;
+  button.parentElement.hidden = true;
+  if (!draft) return;
   dropDraft(draft.key);
-  document.getElementById("draft-restored").hidden = !isChanged();
-}
+  restore({ ...draft, key: fields.draft.value }); // The other tab may still be writing under its own.
+  changed();
+});
 
 addEventListener("beforeunload", (event) => {
-  if (!leaving && !keep()) event.preventDefault();
+  if (!leaving && (!keep() || uploads.size)) event.preventDefault();
+});
+addEventListener("pagehide", () => {
+  if (!isFinished) keep(false);
+  sessionStorage.setItem("wiki-draft", fields.draft.value);
 });
 // Back from the saved page, the browser would show the text as it was before the save.
-addEventListener("pageshow", (event) => event.persisted && leaving && location.replace(location.href));
+addEventListener("pageshow", (event) => event.persisted && (leaving ? location.replace(location.href) : keep()));
 
 on("click", "#discard-draft", (_event, button) => {
   fill(original);
+  warning.replaceChildren();
   button.parentElement.hidden = true;
   changed();
 });
 on("click", "#cancel-edit", async (event, link) => {
   event.preventDefault();
   if (isChanged() && !(await ask("Discard your changes?", "Discard"))) return;
-  leaving = true;
+  leaving = isFinished = true;
   dropDraft(fields.draft.value);
   location.assign(link.href);
 });
 
-// Saving. The session is checked first, so that an expired one costs nothing.
+// Saving. It is done from this page, so that an expired session or a lost connection costs nothing.
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  await Promise.allSettled(uploads);
-  keep();
-  if (new Blob([fields.content.value]).size > MAX_BYTES) return toast(TOO_LARGE, "danger");
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
   try {
-    await renewToken();
+    const failed = (await Promise.allSettled(uploads)).some(({ status }) => status === "rejected");
+    if (failed) toast("The page is not saved yet, because a file could not be added.", "danger");
+    else await save();
   } catch (error) {
     if (error.status !== 401) throw error;
     document.getElementById("signed-out").hidden = false;
-    return;
+  } finally {
+    if (!leaving) form.ariaBusy = null;
   }
-  if (leaving) return;
-  leaving = true;
-  form.submit();
 });
+
+async function save() {
+  keep();
+  if (new Blob([fields.content.value]).size > MAX_BYTES) return toast(TOO_LARGE, "danger");
+  await renewToken();
+  const sent = values();
+  const response = await request(location.href, { body: new FormData(form), once: true }).catch((error) => {
+    if (![400, 409, 413].includes(error.status)) throw error;
+  });
+  const shown = response && new DOMParser().parseFromString(await response.text(), "text/html");
+  leaving = true;
+  if (!shown) return form.submit(); // Nothing was saved, and the server draws the reason.
+  isFinished = true;
+  dropDraft(fields.draft.value);
+  toastOnNextPage([...shown.querySelectorAll(".toast-note")].map((note) => note.textContent).join(" "));
+  addEventListener("pagehide", () => keepWhatFollowed(sent, shown.getElementById("wiki-page").dataset), { once: true });
+  location.assign(response.url);
+}
+
+/** What was typed while the save was under way becomes a draft of the saved page. */
+function keepWhatFollowed(sent, saved) {
+  if (JSON.stringify(values()) === JSON.stringify(sent)) return;
+  // Unless others' changes were merged in, the saved version is the very text that was sent.
+  const version = Number(saved.version) <= Number(sent.version) + 1 ? saved.version : sent.version;
+  keepDraft(newDraftKey(saved), { values: { ...values(), version } });
+}
+
 addEventListener("keydown", (event) => {
   const saves = event.key === "s" || (event.key === "Enter" && form.contains(event.target));
   if (!(event.ctrlKey || event.metaKey) || !saves) return;
@@ -114,12 +168,11 @@ on("click", "#preview a", (_event, link) => link.getAttribute("href")?.startsWit
 on("click", "#toggle-preview", (_event, button) => (button.ariaPressed = preview.parentElement.classList.toggle("previewing")));
 
 const settle = debounce(() => {
-  if (!leaving) keep();
+  if (!isFinished) keep();
   showPreview();
 }, 200);
 
 function changed() {
-  leaving = false;
   document.getElementById("choose-icon").dataset.emoji = fields.icon.value.trim();
   settle();
 }

@@ -87,6 +87,15 @@ export class Text {
     this.type(`[${words || (choice.kind === "page" ? escaped(choice.title) : "")}](${choice.path})`);
   }
 
+  /** Not the browser's "preserve", which turns a caret at the end of the range into a selection of it. */
+  replace(start, end, text) {
+    const { area } = this;
+    const moved = (position) => (position <= start ? position : Math.max(position, end) + text.length - (end - start));
+    const selection = [moved(area.selectionStart), moved(area.selectionEnd), area.selectionDirection];
+    area.setRangeText(text, start, end);
+    area.setSelectionRange(...selection);
+  }
+
   async attach(file) {
     const placeholder = `[Uploading ${Math.random().toString(36).slice(2, 8)}…]`;
     const body = new FormData();
@@ -98,7 +107,7 @@ export class Text {
       markdown = `${isImage ? "!" : ""}[${escaped(name)}](${path})`;
     } finally {
       const at = this.area.value.indexOf(placeholder);
-      if (at >= 0) this.area.setRangeText(markdown, at, at + placeholder.length, "preserve");
+      if (at >= 0) this.replace(at, at + placeholder.length, markdown);
       this.area.dispatchEvent(new Event("input", { bubbles: true }));
     }
   }

@@ -2,19 +2,19 @@
 import { appPath, postJson } from "../lib/http.js";
 import { on } from "../lib/ui.js";
 import { pick } from "../workspace/finder.js";
-import { dropDraft, latestDraft } from "./drafts.js";
+import { dropDraft, draftsOf } from "./drafts.js";
 import { movePage } from "./tree.js";
 
 const article = document.getElementById("wiki-page");
 const page = article.dataset;
 
-// Only arriving here proves that the save went through.
+// Arriving here proves that the save went through.
 const saved = new URLSearchParams(location.search).get("saved");
 if (saved) {
   dropDraft(saved);
   history.replaceState(null, "", location.pathname);
 }
-document.getElementById("has-draft")?.toggleAttribute("hidden", !latestDraft(page));
+document.getElementById("has-draft")?.toggleAttribute("hidden", !draftsOf(page).length);
 
 for (const box of article.querySelectorAll("[data-line] input")) {
   box.disabled = !("tickable" in page);

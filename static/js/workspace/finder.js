@@ -1,5 +1,6 @@
 // Ctrl+K. Other scripts use the same dialog to let someone pick a page or a record.
 import { appPath, getHtml } from "../lib/http.js";
+import { holdingKeys } from "../lib/type-ahead.js";
 import { debounce, on } from "../lib/ui.js";
 
 const dialog = document.getElementById("finder");
@@ -71,14 +72,16 @@ addEventListener("keydown", (event) => {
 });
 
 input.addEventListener("input", debounce(search, 100));
-input.addEventListener("keydown", async (event) => {
+input.addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (event.isComposing || (!step && event.key !== "Enter")) return;
   event.preventDefault();
-  await search();
-  const all = options();
-  if (step) select(all.at((all.indexOf(selected()) + step) % all.length));
-  else selected()?.click();
+  holdingKeys(async () => {
+    await search();
+    const all = options();
+    if (step) select(all.at((all.indexOf(selected()) + step) % all.length));
+    else selected()?.click();
+  });
 });
 
 dialog.addEventListener("click", (event) => {
