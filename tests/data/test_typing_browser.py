@@ -62,8 +62,14 @@ def test_a_row_is_typed_ahead_of_the_server(ws, deal, firms, grid, delay):
     grid.keyboard.type("a\n")
     saved(grid, "At tea")
     assert filled(ws, deal) == {
-        **{"name": "Alpha", "a": 12, "b": 345, "c": 678, "stage": "won", "due": "2027-03-21"},
-        **{"firm": firms["Acme"], "note": "At tea"},
+        "name": "Alpha",
+        "a": 12,
+        "b": 345,
+        "c": 678,
+        "stage": "won",
+        "due": "2027-03-21",
+        "firm": firms["Acme"],
+        "note": "At tea",
     }
 
 
@@ -112,7 +118,10 @@ def test_cells_outlast_a_lost_answer_and_a_cut_connection(ws, deal, grid):
 def test_a_name_that_was_typed_and_not_picked_is_taken_or_refused(ws, deal, firms, open_page):
     page = open_page(ws.member, path_of(deal))
     slow_down(page)
-    box, save = page.get_by_role("combobox", name="Firm"), page.get_by_role("button", name="Save").first
+    box, save = (
+        page.get_by_role("combobox", name="Firm"),
+        page.get_by_role("button", name="Save").first,
+    )
     for typed, problem in (("Zeta", "No record matches “Zeta”"), ("Ac", "Pick “Ac” from the list")):
         box.fill(typed)
         save.dispatch_event("click")

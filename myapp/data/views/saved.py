@@ -4,7 +4,9 @@ from flask import flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
+from myapp.core.errors import Conflict
 from myapp.core.guards import requires
+from myapp.core.web.baseline import is_stale, with_changes
 from myapp.core.web.forms import flashing_refusals
 from myapp.data import saved_views
 from myapp.data.access import access_model
@@ -36,6 +38,8 @@ def save_new_view(actor: Actor, key: str) -> ResponseReturnValue:
 def save_view_state(actor: Actor, key: str, view_id: str) -> ResponseReturnValue:
     listing = Listing.from_request(actor, key)
     with flashing_refusals():
+        if is_stale({"state": saved_views.get_view(actor, key, view_id).state.model_dump_json()}):
+            raise Conflict("This view was changed meanwhile. Save again to replace it with yours.")
         saved_views.replace_view_state(actor, view_id, listing.state)
         flash("The view is saved.")
     return redirect(listing.address(view=view_id))
@@ -45,7 +49,9 @@ def save_view_state(actor: Actor, key: str, view_id: str) -> ResponseReturnValue
 @requires(READ_SCHEMA, READ)
 def save_view_settings(actor: Actor, key: str, view_id: str) -> ResponseReturnValue:
     with flashing_refusals():
-        saved_views.change_view(actor, key, view_id, _settings())
+        stored = vars(saved_views.get_view(actor, key, view_id))
+        settings = ViewSettings.parse(with_changes(stored, dict(_settings())))
+        saved_views.change_view(actor, key, view_id, settings)
     return redirect(Listing.from_request(actor, key).address(view=view_id))
 
 

@@ -4,8 +4,10 @@ from flask import flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
+from myapp.core.errors import Conflict
 from myapp.core.net.mail import mail_is_set_up
 from myapp.core.util import crypto
+from myapp.core.web.baseline import is_stale
 from myapp.core.web.forms import CORRECTABLE, flashing_refusals
 from myapp.core.web.responses import redirect_to_next
 from myapp.data.access import access_model, access_to, known_models
@@ -64,6 +66,9 @@ def deliver_to_model(actor: Actor, form_id: str) -> ResponseReturnValue:
     model = access_model(actor, request.args.get("model", ""), "write").model
     questions, problems = Questions.of(subject.steps), {}
     sources = {REFERENCE.key: REFERENCE, **questions.fields}
+    listed = destinations.destinations_of(actor, form_id)
+    saved = [row for row in listed if (row.kind, row.target) == ("record", str(model.id))]
+    stored = {"delivery": [str((row.routes, row.readers)) for row in saved]}
     if request.method == "POST":
         wanted = {
             key: Choice(field, f"open.{key}" in request.form)
@@ -72,6 +77,11 @@ def deliver_to_model(actor: Actor, form_id: str) -> ResponseReturnValue:
         }
         version, agreed = request.form.get("version", -1, type=int), request.form.getlist("readers")
         try:
+            if is_stale(stored):
+                raise Conflict(
+                    "This delivery was changed meanwhile, so nothing was saved. "
+                    "Saving again replaces it with what is below."
+                )
             destinations.deliver_to_model(actor, form_id, model.key, wanted, version, agreed)
         except CORRECTABLE as error:
             placed = error.fields and error.fields.keys() <= sources.keys()
@@ -80,8 +90,6 @@ def deliver_to_model(actor: Actor, form_id: str) -> ResponseReturnValue:
             flash("Delivery saved.")
             return _to_delivery(form_id)
     else:
-        listed = destinations.destinations_of(actor, form_id)
-        saved = [row for row in listed if (row.kind, row.target) == ("record", str(model.id))]
         wanted = _saved(saved[0], model, questions) if saved else _guessed(actor, model, questions)
         agreed = saved[0].readers if saved else []
     page = render_template(
@@ -91,6 +99,7 @@ def deliver_to_model(actor: Actor, form_id: str) -> ResponseReturnValue:
         sources=sources,
         reference=REFERENCE,
         wanted=wanted,
+        stored=stored,
         problems=problems,
         outsiders=readers.outsiders(model),
         agreed=agreed,
