@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from myapp.accounts.actors import host_actor
 from myapp.billing.models import STRIPE, Order, Payment, Refund
+from myapp.billing.notices import tell_staff
 from myapp.billing.purposes import PURPOSES
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
@@ -67,10 +68,9 @@ def set_refund_due(actor: Actor, payment: Payment, due: bool) -> None:
 
 
 def add_refund(payment: Payment, amount: int, *, key: str, method: str, note: str = "") -> Refund:
-    """A pending refund. It counts at once, so the same money cannot be promised twice."""
+    """A pending refund, which counts once `settle_refund` has been told its status."""
     refund = Refund(key=key, amount=amount, method=method, note=note, status="pending")
     payment.refunds.append(refund)
-    _add_up(payment)
     db.session.flush()
     return refund
 
@@ -80,30 +80,44 @@ def start_stripe_refund(
 ) -> Refund:
     refund = add_refund(payment, amount, key=key, method=STRIPE, note=note)
     _record(actor, "payment.refund_started", payment, amount, STRIPE)
+    settle_refund(actor, refund, "pending")
     return refund
 
 
 def settle_refund(actor: Actor, refund: Refund, status: str, failure: str | None = None) -> None:
-    """Give a refund its new status. A bank can fail one that had succeeded."""
-    if refund.status == status:
-        return
-    payment = refund.payment
-    refund.status, refund.failure = status, failure
+    """Give a refund its status, with all that follows for its payment and for what that bought."""
+    payment, is_news = refund.payment, refund.status != status
+    sums, excess = (payment.refunded, payment.refund_pending), payment.over_refunded
+    if is_news:
+        refund.status, refund.failure = status, failure
     _add_up(payment)
-    if status == "failed":
+    if is_news and status == "failed":
         _record(actor, "payment.refund_failed", payment, refund.amount, refund.method)
         set_refund_due(actor, payment, True)
-    elif status == "succeeded":
+    elif is_news and status == "succeeded":
         _record(actor, "payment.refunded", payment, refund.amount, refund.method)
-        returned = sum(each.amount for each in payment.refunds if each.status == "succeeded")
-        if returned >= payment.amount and (purpose := PURPOSES.get(payment.purpose)):
-            purpose.take_back(actor, payment)
+    if payment.over_refunded > excess:
+        _flag_excess(actor, payment)
+    purpose = PURPOSES.get(payment.purpose)
+    if purpose and sums != (payment.refunded, payment.refund_pending):
+        purpose.follow_refunds(actor, payment)
 
 
 def _add_up(payment: Payment) -> None:
-    payment.refunded = sum(each.amount for each in payment.refunds if each.status != "failed")
-    if payment.refundable <= 0:
+    payment.refunded, payment.refund_pending = (
+        sum(each.amount for each in payment.refunds if each.status == status)
+        for status in ("succeeded", "pending")
+    )
+    if not payment.refundable:
         payment.refund_due = False
+
+
+def _flag_excess(actor: Actor, payment: Payment) -> None:
+    """Stripe knows nothing of a refund in cash, so its Dashboard lets the same money go again."""
+    _record(actor, "payment.over_refunded", payment, payment.over_refunded)
+    excess = format_money(payment.over_refunded, payment.currency)
+    message = f"The refunds of “{payment.description}” are {excess} more than was paid."
+    tell_staff(payment, "Too much was refunded", message)
 
 
 def _record(

@@ -8,14 +8,13 @@ from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from myapp.accounts.models import User
+from myapp.billing.states import LIVE, PaymentStatus, payment_status
 from myapp.core.db import Base
 from myapp.core.util import clock
 from myapp.core.util.ids import new_id
 
 STRIPE = "stripe"
 SUBSCRIPTION = "subscription"
-# The statuses of a subscription that has not ended.
-LIVE = ("pending", "active", "past_due")
 
 
 @dataclass(frozen=True)
@@ -56,8 +55,9 @@ class Payment(OrderColumns, Base):
     # cash, transfer, other or stripe.
     method: Mapped[str]
     note: Mapped[str]
-    # The sum of its refunds that have not failed.
+    # The sums of its refunds that have succeeded, and of those that are on their way.
     refunded: Mapped[int] = mapped_column(default=0)
+    refund_pending: Mapped[int] = mapped_column(default=0, server_default="0")
     # The payer has nothing for this money, and staff have yet to refund it or decide to keep it.
     refund_due: Mapped[bool] = mapped_column(default=False)
     stripe_intent: Mapped[str | None] = mapped_column(index=True)
@@ -70,15 +70,18 @@ class Payment(OrderColumns, Base):
 
     @property
     def refundable(self) -> int:
-        return self.amount - self.refunded
+        """A pending refund counts at once, so the same money cannot be promised twice."""
+        return max(self.amount - self.refunded - self.refund_pending, 0)
 
     @property
-    def status(self) -> str:
-        if self.refundable <= 0:
-            return "refunded"
-        if self.refund_due:
-            return "refund_due"
-        return "partly_refunded" if self.refunded else "paid"
+    def over_refunded(self) -> int:
+        return max(self.refunded + self.refund_pending - self.amount, 0)
+
+    @property
+    def status(self) -> PaymentStatus:
+        return payment_status(
+            self.amount, returned=self.refunded, pending=self.refund_pending, due=self.refund_due
+        )
 
     @property
     def staff_path(self) -> str:
@@ -153,6 +156,12 @@ class Subscription(Base):
     @property
     def is_live(self) -> bool:
         return self.status in LIVE
+
+    @property
+    def charges_card(self) -> bool:
+        """Whether Stripe will try to take more money for it."""
+        is_running_out = self.status == "active" and self.cancel_at_period_end
+        return self.stripe_id is not None and self.is_live and not is_running_out
 
     @property
     def awaits_payment(self) -> bool:

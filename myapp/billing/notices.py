@@ -1,19 +1,37 @@
-"""What payers are told: how to pay staff, and mail about a subscription that needs them."""
+"""What payers are told, by mail and beside a price, and what staff are told in their inbox."""
 
+from myapp.accounts import directory
 from myapp.accounts.mailing import mail_user
 from myapp.billing.area import billing
-from myapp.billing.models import Subscription
+from myapp.billing.models import Payment, Subscription
+from myapp.billing.permissions import MANAGE
 from myapp.billing.presenting import OWN_SUBSCRIPTIONS_PATH
 from myapp.core.db import db
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.net.mail import MAIL_ATTEMPTS, mail_is_set_up
 from myapp.core.preferences import Preference
 from myapp.core.web.urls import trusted_base_url
+from myapp.inbox.delivering import deliver
 
 # Markdown, such as bank details.
 INSTRUCTIONS = Preference("billing.instructions", "")
 
 _NEWS = {"past_due": "is due for payment", "lapsed": "has lapsed, because it was not paid"}
+
+
+def tell_staff(row: Payment | Subscription, title: str, message: str) -> None:
+    """Everyone who manages billing."""
+    roles = [role for role in directory.roles().values() if MANAGE in role.permissions]
+    for user_id in {user_id for role in roles for user_id in directory.holders()[role.id]}:
+        deliver(
+            user_id,
+            sender="Billing",
+            source_id=row.id,
+            title=title,
+            message=message,
+            link=row.staff_path,
+            topic=row.id,
+        )
 
 
 def tell_subscriber(subscription: Subscription, verb: str) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy import and_, or_, select
 from myapp.billing.ledger import housekeeper, lock_ledger
 from myapp.billing.models import SUBSCRIPTION, Subscription
 from myapp.billing.notices import tell_subscriber
+from myapp.billing.states import SUBSCRIPTION_TRANSITIONS, check_transition
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
@@ -44,6 +45,10 @@ def change(actor: Actor, subscription: Subscription, **values: object) -> None:
     before, ended_before = state_of(subscription), subscription.period_end
     for name, value in values.items():
         setattr(subscription, name, value)
+    if subscription.stripe_id is None and subscription.status != before["status"]:
+        check_transition(SUBSCRIPTION_TRANSITIONS, before["status"], subscription.status)
+    if not subscription.cancel_at_period_end:  # Or they could not cancel what is still charged.
+        subscription.cancelled_by_staff = False
     after = state_of(subscription)
     if after == before:
         return

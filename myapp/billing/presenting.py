@@ -28,6 +28,7 @@ def payment_summary(actor: Actor, payment: Payment) -> PaymentSummary:
         description=payment.description,
         amount=to_major(payment.amount, payment.currency),
         refunded=to_major(payment.refunded, payment.currency),
+        refund_pending=to_major(payment.refund_pending, payment.currency),
         currency=payment.currency,
         status=payment.status,
         method=payment.method,

@@ -12,8 +12,8 @@ from myapp.core.guards import Access
 class Purpose:
     # Hands over what was paid for. False, where that can no longer be done, makes a refund due.
     deliver: Callable[[Actor, Payment], bool]
-    # Called once all of the money has gone back.
-    take_back: Callable[[Actor, Payment], None]
+    # Called whenever the sums of a payment's refunds have changed.
+    follow_refunds: Callable[[Actor, Payment], None]
     # What the ledger must also ask of a viewer before it names who bought this.
     payer_access: Access
     # Shown beside the refund form.

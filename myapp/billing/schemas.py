@@ -6,11 +6,11 @@ from pydantic import Field, StringConstraints
 
 from myapp.accounts.schemas import Name
 from myapp.billing.inputs import MAJOR_UNITS, Amount, Currency, Note, RequestKey
+from myapp.billing.states import SubscriptionStatus
 from myapp.core.schemas import Input, Output, PageArguments
 
 Money = Annotated[int | float | Decimal, Field(description=MAJOR_UNITS)]
 ManualMethod = Literal["cash", "transfer", "other"]
-SubscriptionStatus = Literal["pending", "active", "past_due", "lapsed", "cancelled"]
 
 
 class Receipt(Input):
@@ -81,8 +81,11 @@ class PaymentSummary(Output):
     description: str
     amount: Money
     refunded: Money
+    refund_pending: Money
     currency: str
-    status: str = Field(description="paid, refund_due, partly_refunded or refunded.")
+    status: str = Field(
+        description="paid, refund_due, refund_pending, partly_refunded, refunded or over_refunded."
+    )
     method: str = Field(description="cash, transfer, other or stripe.")
     purpose: str = Field(description="ticket, subscription or other.")
     purpose_id: str | None

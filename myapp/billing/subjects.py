@@ -66,7 +66,9 @@ def _payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
 
 _WITHHELD = f"Whose it is was left out. {PII} shows it; for a ticket, with events:pii too."
 _PERSON = {"person": f"Whose it is: id, name and email. It needs {PII}."}
-_PAYMENT = {PAYMENT: "id, description, amount, refunded, currency, status, method, purpose, url."}
+_PAYMENT = {
+    PAYMENT: "id, description, amount, refunded, refundPending, currency, status, method, purpose, url."
+}
 _SUBSCRIPTION = {
     SUBSCRIPTION: "id, plan, status, price, currency, interval, currentPeriodEnd, url."
 }
@@ -85,6 +87,7 @@ billing.events += [
         ("payment.received", "A payment arrives"),
         ("payment.refund_due", "A payment is due for a refund"),
         ("payment.refunded", "A payment is refunded, in part or in full"),
+        ("payment.over_refunded", "A payment's refunds exceed it"),
         ("subscription.started", "A subscription starts"),
         ("subscription.renewed", "A subscription renews"),
         ("subscription.past_due", "A subscription is past due"),

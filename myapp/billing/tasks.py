@@ -7,12 +7,14 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
+from myapp.billing import deactivation  # noqa: F401 Importing it attaches its job.
 from myapp.billing.area import billing
-from myapp.billing.models import LIVE, Checkout, Payment, Refund, Subscription
+from myapp.billing.models import Checkout, Payment, Refund, Subscription
 from myapp.billing.periods import catch_up
 from myapp.billing.provider.connection import StripeRefused, UnknownToStripe, is_connected
 from myapp.billing.provider.refunds import stripe_actor, sync_refunds
 from myapp.billing.provider.sync import sync_checkout, sync_subscription
+from myapp.billing.states import LIVE
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import Job, RunningJob

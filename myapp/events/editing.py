@@ -21,6 +21,7 @@ from myapp.events.schemas import (
     TicketTypeSpec,
     UpdateEvent,
 )
+from myapp.events.seats import shorten_holds
 
 EVENT, TICKET_TYPE = "event", "ticket_type"
 _RESERVED_SLUGS = ("manage", "tickets")
@@ -70,6 +71,8 @@ def set_details(actor: Actor, event: Event, args: CreateEvent | UpdateEvent) -> 
     if before and values_of(event) != before:
         event.version += 1
     db.session.add(event)
+    if before:
+        shorten_holds(event)
     _record(actor, EVENT, event, before)
 
 

@@ -54,7 +54,8 @@ class NewEventForm(InputForm):
         "Link name", description="As in /events/spring-tasting. Made from the name if empty."
     )
     hold_minutes = _count_field(
-        "Minutes to pay", "Left empty: 30 minutes where cards are taken, otherwise 2 days."
+        "Minutes to pay",
+        "Left empty: 30 minutes where a card is the only way to pay, otherwise 2 days.",
     )
 
 

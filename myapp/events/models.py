@@ -13,8 +13,6 @@ from myapp.core.util import clock
 from myapp.core.util.ids import new_id
 
 TICKET = "ticket"
-# The statuses of a ticket that takes up its seats.
-SEATED = ("held", "confirmed", "checked_in")
 # No two of these look alike, since a code is read out at the door.
 CODE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 CODE_LENGTH = 10
@@ -139,7 +137,7 @@ class Ticket(Base):
     # For all its seats, at the price when it was taken.
     amount: Mapped[int]
     currency: Mapped[str | None]
-    # held, confirmed, checked_in, cancelled or expired.
+    # See `states`.
     status: Mapped[str]
     # Whether the status is one of `SEATED`, so that one index gives the attendees in order.
     is_seated: Mapped[bool]

@@ -7,12 +7,12 @@ from myapp.accounts.schemas import Email, Name
 from myapp.billing.inputs import MAJOR_UNITS, Amount, Currency, RequestKey
 from myapp.billing.schemas import Money
 from myapp.core.schemas import Input, Output, Page, PageArguments, optional
+from myapp.events.states import TicketStatus
 
 MAX_TICKET_TYPES = 50
 MAX_PER_PERSON = 100
 
 Status = Literal["draft", "published", "archived"]
-TicketStatus = Literal["held", "confirmed", "checked_in", "cancelled", "expired"]
 Short = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 Quantity = Annotated[int, Field(ge=1, le=MAX_PER_PERSON)]
 
@@ -58,7 +58,7 @@ class EventDetails(Input):
         default=None,
         ge=5,
         le=60 * 24 * 60,
-        description="How long an unpaid ticket keeps its seats. null is 30 by card, else 2 days.",
+        description="How long an unpaid ticket keeps its seats. null is 30 if only by card, else 2 days.",
     )
     ticket_types: list[TicketTypeSpec] = Field(default=[], max_length=MAX_TICKET_TYPES)
 
@@ -167,7 +167,9 @@ class EventDefinition(ManagedEvent):
 class TicketSummary(Output):
     id: str
     code: str
-    status: str = Field(description="held (unpaid), confirmed, checked_in, cancelled or expired.")
+    status: str = Field(
+        description="held (unpaid), confirmed, refunding, checked_in, cancelled or expired."
+    )
     ticket_type: str
     ticket_type_id: str
     quantity: int

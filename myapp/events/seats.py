@@ -3,13 +3,15 @@
 from collections import Counter
 from datetime import timedelta
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, select, update
 
 from myapp.billing import ledger
 from myapp.billing.models import Payment
+from myapp.billing.notices import INSTRUCTIONS
 from myapp.billing.provider.checkout import close_checkouts
 from myapp.billing.provider.connection import takes_cards
 from myapp.billing.purposes import PURPOSES, Purpose
+from myapp.billing.states import check_transition
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
@@ -17,9 +19,10 @@ from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict
 from myapp.core.util import clock
-from myapp.events.models import SEATED, TICKET, Ticket, TicketType
+from myapp.events.models import TICKET, Event, Ticket, TicketType
 from myapp.events.notices import tell_holder
 from myapp.events.permissions import staff_with_pii
+from myapp.events.states import ACTIONS, SEATED, TRANSITIONS, unused_status
 
 CARD_HOLD = timedelta(minutes=30)
 # Long enough for a transfer to arrive, or to call by with cash.
@@ -83,18 +86,25 @@ def issue(
         return earlier
     if problem := shortage(kind, user_id, quantity, limited=limited):
         raise Conflict(problem)
+    amount, now = 0 if free else kind.price * quantity, clock.now()
+    if amount and kind.event.is_over:
+        raise Conflict(
+            "This event is over, so no ticket can be paid for. Give it a later end, or make the "
+            "ticket complimentary."
+        )
     ticket = Ticket(
         key=key,
         event_id=kind.event_id,
         ticket_type=kind,
         user_id=user_id,
         quantity=quantity,
-        amount=0 if free else kind.price * quantity,
+        amount=amount,
         currency=kind.currency,
+        created_at=now,
     )
     _set_status(ticket, "held")
-    if ticket.amount:
-        ticket.held_until = clock.now() + _hold_time(kind, ticket.amount)
+    if amount:
+        ticket.held_until = min(now + _hold_time(kind, amount), kind.event.over_at)
     db.session.add(ticket)
     db.session.flush()
     after = {"ticket_type": kind.name, "seats": quantity}
@@ -109,21 +119,28 @@ def issue(
 def _hold_time(kind: TicketType, amount: int) -> timedelta:
     if minutes := kind.event.hold_minutes:
         return timedelta(minutes=minutes)
-    return CARD_HOLD if takes_cards(amount, str(kind.currency)) else MANUAL_HOLD
+    only_by_card = takes_cards(amount, str(kind.currency)) and not INSTRUCTIONS.get()
+    return CARD_HOLD if only_by_card else MANUAL_HOLD
+
+
+def shorten_holds(event: Event) -> None:
+    """Under `lock_seats`, when an event has moved: no hold outlasts it."""
+    outlasting = (Ticket.event_id == event.id, Ticket.held_until > event.over_at)
+    db.session.execute(update(Ticket).where(*outlasting).values(held_until=event.over_at))
 
 
 def move(actor: Actor, ticket: Ticket, status: str) -> None:
     """Under `lock_seats`: give a ticket its next status."""
     was = ticket.status
+    check_transition(TRANSITIONS, was, status)
     _set_status(ticket, status)
     ticket.held_until = None
     ticket.checked_in_at = clock.now() if status == "checked_in" else None
-    is_undo = (was, status) == ("checked_in", "confirmed")
-    action = "ticket.check_in_undone" if is_undo else f"ticket.{status}"
+    action = f"ticket.{ACTIONS.get((was, status), status)}"
     activity.record(actor, Entry(action, TICKET, ticket.id, {"status": was}, {"status": status}))
     if was == "held" and ticket.amount:
         close_checkouts(ticket.id)
-    if not is_undo:
+    if (was, status) not in ACTIONS:
         tell_holder(ticket)
 
 
@@ -166,15 +183,16 @@ def _deliver(actor: Actor, payment: Payment) -> bool:
     return is_in_time
 
 
-def _take_back(actor: Actor, payment: Payment) -> None:
+def _follow_refunds(actor: Actor, payment: Payment) -> None:
     ticket = _locked_ticket(payment)
-    if ticket.payment_id == payment.id and ticket.status == "confirmed":
-        move(actor, ticket, "cancelled")
+    is_unused = ticket.payment_id == payment.id and ticket.status in ("confirmed", "refunding")
+    if is_unused and (status := unused_status(payment)) != ticket.status:
+        move(actor, ticket, status)
 
 
 PURPOSES[TICKET] = Purpose(
     _deliver,
-    _take_back,
+    _follow_refunds,
     staff_with_pii,
-    "Refunding all of it cancels the ticket, unless its holder has been checked in.",
+    "Refunding all of it cancels the ticket, once the money has gone back. A check-in stays on record.",
 )

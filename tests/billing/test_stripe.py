@@ -14,6 +14,7 @@ from myapp.billing.provider.amounts import fits_stripe, from_stripe, to_stripe
 from myapp.billing.tasks import look_for_missed_webhooks
 from myapp.core.db import db
 from myapp.core.preferences import StoredPreference
+from tests.support.card_payments import checkout, paid_ticket, subscribed, ticket_checkout
 from tests.support.selling import (
     PAID,
     make_event,
@@ -28,45 +29,9 @@ from tests.support.selling import (
     subscribe,
 )
 from tests.support.stripe_account import WEBHOOK_PATH, WEBHOOK_SECRET, sign
-from tests.support.stripe_api import SECRET_KEY, connect, stand_in
+from tests.support.stripe_api import SECRET_KEY
 
 SETTINGS = "/admin/billing/settings"
-
-
-@pytest.fixture(autouse=True)
-def api(request, monkeypatch):
-    if "ws" not in request.fixturenames:
-        yield None
-        return
-    ws = request.getfixturevalue("ws")
-    with stand_in(ws, monkeypatch) as api:
-        connect(ws)
-        yield api
-
-
-def checkout(ws, path):
-    response = ws.web(ws.member).post(f"{path}/pay")
-    assert response.status_code == 303
-    return response.location
-
-
-def ticket_checkout(ws, event=None):
-    ticket_id = register(ws, ws.member, event or make_event(ws, PAID))
-    return ticket_id, checkout(ws, f"/events/tickets/{ticket_id}")
-
-
-def paid_ticket(ws, api):
-    """The id of its payment."""
-    api.pay(ticket_checkout(ws)[1])
-    api.deliver(ws)
-    return mine(ws, ws.member, "payments")[0]["id"]
-
-
-def subscribed(ws, api):
-    """Our path for it, and Stripe's object."""
-    path = f"/account/subscriptions/{subscribe(ws, ws.member, make_plan(ws))}"
-    api.pay(checkout(ws, path))
-    return path, api.all("subscription")[0]
 
 
 @pytest.mark.parametrize(
@@ -156,10 +121,10 @@ def test_an_outage_loses_neither_a_checkout_nor_a_payment(ws, api):
     ("terms", "reason"),
     [
         ({"price": 1.234, "currency": "KWD"}, "cannot be paid by card"),
-        ({"price": 0.2}, "at least $0.50"),
+        ({"price": 0.2}, "cannot be paid by card"),
     ],
 )
-def test_what_stripe_cannot_charge_is_left_to_staff(ws, terms, reason):
+def test_what_stripe_cannot_charge_is_left_to_staff(ws, api, terms, reason):
     ticket_id = register(ws, ws.member, make_event(ws, PAID | terms))
     assert reason in press(ws, ws.member, f"/events/tickets/{ticket_id}/pay")
     pay_in_cash(ws, ticket_id)

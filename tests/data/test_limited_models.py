@@ -11,6 +11,7 @@ from myapp.core.registry import permission_catalog, registry
 from myapp.data.operations.models import delete_model, erase_model
 from tests.support.deals import add_record, limit_model, make_model, role_id, titles
 from tests.support.graphs import node, on, save, stored_runs
+from tests.support.html_forms import OpenForm
 from tests.support.mcp import Mcp
 
 # The model's key and name, and its record's title.
@@ -201,3 +202,11 @@ def test_it_stays_hidden_in_the_trash_and_once_erased(ws, record):
     with ws.acting_as(ws.admin) as actor:
         erase_model(actor, "payroll")
     assert "Payroll" not in browser.get("/admin/activity").text
+
+
+def test_a_page_left_open_does_not_lift_a_limit_that_was_set_since(ws, record):
+    left_open = OpenForm(ws.web(ws.admin), "/data/staff/settings/access")
+    limit_model(ws, "staff", ["hr"])
+    left_open.send({})
+    with pytest.raises(NotFound):
+        titles(ws, ws.member, "staff")

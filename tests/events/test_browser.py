@@ -103,7 +103,7 @@ def test_a_ticket_and_a_plan_are_paid_by_card_at_the_stand_in(ws, open_page, mon
         page.get_by_role("link", name="Tasting: 2 × Paid").click()
         page.get_by_role("button", name="Refund").click()
         page.get_by_role("dialog").get_by_role("button", name="Refund").click()
-        expect(page.get_by_text("Pending")).to_be_visible()
+        expect(page.get_by_text("Refund pending")).to_be_visible()
         with ThreadPoolExecutor(
             1
         ) as pool:  # Playwright keeps an event loop running in this thread.

@@ -14,7 +14,8 @@ from myapp.billing.models import Payment
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.util.ids import new_secret
-from myapp.events.models import SEATED, Ticket, TicketType
+from myapp.events.models import Ticket, TicketType
+from myapp.events.states import SEATED
 from tests.support.selling import (
     FREE,
     PAID,

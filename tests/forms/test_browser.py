@@ -2,7 +2,9 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.support.forms import STEPS, add_form, submissions
+from myapp.forms.delivery.jobs import release_held
+from tests.support.deliveries import Setup, add_guests
+from tests.support.forms import STEPS, add_form, submissions, submit
 from tests.support.mcp import Mcp, expose, with_official_client
 
 
@@ -127,3 +129,24 @@ def test_the_browsers_back_and_forward_move_between_steps_and_keep_the_answers(w
         expect(page.get_by_label(label)).to_have_value(f"My {label}")
     page.get_by_role("button", name="Submit").click()
     expect(page.get_by_text("Your answers have been submitted")).to_be_visible()
+
+
+def test_a_held_delivery_goes_on_once_its_model_is_limited(ws, open_page):
+    add_guests(ws)
+    setup = Setup(ws)
+    setup.route(field_name="who", readers=[])
+    submit(ws)
+    ws.run_jobs()
+    page = open_page(ws.admin, "/inbox")
+    page.get_by_role("link", name="Open", exact=True).click()
+    expect(page.locator(".destinations")).to_contain_text("Would be read by Member (2 people)")
+    page.get_by_role("link", name="Limit the model").click()
+    expect(page.get_by_role("checkbox", name="Viewer")).to_be_hidden()
+    page.get_by_label("Only admins and these roles").check()
+    expect(page.get_by_role("checkbox", name="Viewer")).to_be_visible()
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved who this model is for.")).to_be_visible()
+    with ws.context():
+        release_held()
+    assert len(setup.guests()) == 1
+    assert ws.web(ws.member).get("/data/guests").status_code == 404

@@ -4,6 +4,7 @@ import csv
 import io
 
 from tests.support.deliveries import Setup
+from tests.support.fields import FieldPages
 from tests.support.forms import submit
 from tests.support.graphs import inbox
 from tests.support.html_forms import own_form_values
@@ -71,3 +72,9 @@ def test_a_question_that_can_be_skipped_does_not_go_into_a_required_field(ws):
     assert "submissions that skip “Name” fail" in setup.page
     setup.update(steps=asking({"key": "other"}))
     assert "Guests requires Who" in setup.page
+
+
+def test_making_the_field_of_an_optional_question_required_says_what_would_fail(ws):
+    Setup(ws).add(name="Guests")
+    assert "can be skipped" in FieldPages(ws, "why", "guests").save(required="y").text
+    assert FieldPages(ws, "name", "guests").save(required="y").status_code == 302

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 
 from dateutil.relativedelta import relativedelta
 
+from myapp.billing.operations.provider import WEBHOOK_EVENTS
 from myapp.core.util import clock
 
 WEBHOOK_SECRET = "whsec_standin"
@@ -97,12 +98,21 @@ class StripeAccount:
             status=self.refund_status,
             metadata=metadata or {},
         )
+        self._announce("refund.created", refund)
         self._announce("charge.refunded", {"object": "charge", "payment_intent": intent_id})
         return refund
 
     def settle(self, refund, status, **more):
         refund.update(status=status, **more)
-        self._announce("refund.updated", refund)
+        self._announce("refund.failed" if status == "failed" else "refund.updated", refund)
+
+    def unrefunded(self, intent):
+        return intent["amount"] - sum(
+            each["amount"]
+            for each in self.all("refund")
+            if each["payment_intent"] == intent["id"]
+            and each["status"] not in ("failed", "canceled")
+        )
 
     def deliver(self, ws, webhooks=None):
         """Send these webhooks, or else the queued ones, and return the statuses."""
@@ -120,6 +130,7 @@ class StripeAccount:
         ]
 
     def _announce(self, kind, subject):
+        assert kind in WEBHOOK_EVENTS, "Stripe sends only those that the endpoint asks for."
         event = {"id": f"evt_{secrets.token_hex(8)}", "object": "event", "type": kind}
         self.webhooks.append(json.dumps(event | {"data": {"object": subject}}))
 

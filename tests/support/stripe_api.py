@@ -2,7 +2,8 @@
 
 It refuses a wrong key, another API version, parameters that the installed library does not
 declare, amounts and expiry times that Stripe's documentation rules out, and an idempotency key
-that comes back with other parameters.
+that comes back with other parameters. Its account has automatic tax and Managed Payments on by
+default, as some have.
 """
 
 import threading
@@ -19,6 +20,7 @@ from tests.support.stripe_account import WEBHOOK_SECRET, StripeAccount, now
 
 SECRET_KEY = "sk_test_standin"
 _STEPS = dict.fromkeys(("isk", "ugx"), 100) | dict.fromkeys(("bhd", "jod", "kwd", "omr", "tnd"), 10)
+_MINIMUMS = {"usd": 50, "eur": 50, "gbp": 30, "jpy": 50, "sek": 300, "czk": 1500, "huf": 17_500}
 _PAGE_SIZE = 2  # Smaller than Stripe's, so that paging is exercised.
 
 
@@ -45,9 +47,13 @@ def _parameters(declared):
 def _amount(text, currency):
     if not 0 < int(text) < 10**8 or int(text) % _STEPS.get(currency, 1):
         _refuse(400, f"Invalid amount for {currency}: {text}")
-    if currency == "usd" and int(text) < 50 and request.path != "/v1/refunds":
-        _refuse(400, "The total amount due must add up to at least $0.50 usd", "amount_too_small")
+    if int(text) < _MINIMUMS.get(currency, 0) and request.path != "/v1/refunds":
+        _refuse(400, f"The total amount due is below the least for {currency}.", "amount_too_small")
     return int(text)
+
+
+def _is_on(sent, setting):
+    return sent.get(setting, {"enabled": "true"})["enabled"] == "true"
 
 
 class StripeApi(StripeAccount):
@@ -119,11 +125,14 @@ class StripeApi(StripeAccount):
             _refuse(400, "expires_at must be from 30 minutes to 24 hours from now.")
         if ("recurring" in price) != (sent["mode"] == "subscription"):
             _refuse(400, "Recurring prices go with the subscription mode.")
+        if _is_on(sent, "managed_payments") and "tax_code" not in price["product_data"]:
+            _refuse(400, "Managed Payments needs a product with a tax code.")
+        amount = _amount(price["unit_amount"], price["currency"])
         session = self._add(
             "cs",
             "checkout.session",
             **{name: sent[name] for name in ("mode", "metadata", "success_url", "cancel_url")},
-            amount_total=_amount(price["unit_amount"], price["currency"]),
+            amount_total=amount + amount // 5 * _is_on(sent, "automatic_tax"),
             currency=price["currency"],
             expires_at=int(sent["expires_at"]),
             status="open",
@@ -179,12 +188,7 @@ class StripeApi(StripeAccount):
         sent = _parameters(params.RefundCreateParams)
         intent = self._get(sent["payment_intent"])
         amount = _amount(sent["amount"], intent["currency"])
-        earlier = sum(
-            each["amount"]
-            for each in self.all("refund")
-            if each["payment_intent"] == intent["id"] and each["status"] != "failed"
-        )
-        if earlier + amount > intent["amount"]:
+        if amount > self.unrefunded(intent):
             _refuse(400, "The refund is greater than the unrefunded amount on the charge.")
         return self.refund(intent["id"], amount, sent.get("metadata"))
 

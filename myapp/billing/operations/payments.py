@@ -65,7 +65,9 @@ def list_payments(actor: Actor, args: ListPayments) -> Slice[Payment]:
 @requires(MANAGE)
 def overview(actor: Actor) -> Overview:
     sums = (
-        select(Payment.currency, func.sum(Payment.amount - Payment.refunded))
+        select(
+            Payment.currency, func.sum(Payment.amount - Payment.refunded - Payment.refund_pending)
+        )
         .where(Payment.created_at > clock.now() - RECENT)
         .group_by(Payment.currency)
         .order_by(Payment.currency)

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import select
 
 from myapp.billing.ledger import lock_ledger
-from myapp.billing.models import LIVE, Checkout, Subscription
+from myapp.billing.models import Checkout, Subscription
 from myapp.billing.notices import INSTRUCTIONS
 from myapp.billing.permissions import MANAGE
 from myapp.billing.provider.connection import (
@@ -19,6 +19,7 @@ from myapp.billing.provider.connection import (
 )
 from myapp.billing.provider.sync import sync_checkout, sync_object
 from myapp.billing.schemas import Instructions, StripeKeys
+from myapp.billing.states import LIVE
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
@@ -39,6 +40,7 @@ WEBHOOK_EVENTS = (
     "invoice.paid",
     "invoice.payment_failed",
     "charge.refunded",
+    "refund.created",
     "refund.updated",
     "refund.failed",
 )

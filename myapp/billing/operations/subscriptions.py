@@ -3,16 +3,16 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import joinedload
 
-from myapp.billing import ledger, periods
+from myapp.billing import cancelling, ledger, periods
 from myapp.billing.access import access_plan, access_subscription
-from myapp.billing.models import LIVE, SUBSCRIPTION, Payment, Plan, Subscription
+from myapp.billing.models import SUBSCRIPTION, Payment, Plan, Subscription
 from myapp.billing.operations.payments import active_user
 from myapp.billing.permissions import MANAGE, SUBSCRIBE
 from myapp.billing.presenting import OWN_SUBSCRIPTIONS_PATH
 from myapp.billing.provider.checkout import checkout_url, close_checkouts
-from myapp.billing.provider.connection import UnknownToStripe, calling_stripe
-from myapp.billing.provider.sync import sync_subscription
+from myapp.billing.provider.connection import UnknownToStripe
 from myapp.billing.schemas import Grant, ListSubscriptions, Receipt
+from myapp.billing.states import LIVE
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
@@ -119,17 +119,23 @@ def cancel(actor: Actor, subscription_id: str) -> None:
     """A period that is paid for runs to its end. Otherwise the subscription ends now."""
     periods.catch_up()
     subscription = access_subscription(actor, subscription_id)
-    if subscription.status == "active":
-        _set_renewal(actor, subscription, False)
-    else:
-        _end(actor, subscription)
+    _check_not_overruling_staff(actor, subscription)
+    cancelling.stop(actor, subscription, by_staff=subscription.user_id != actor.user_id)
 
 
 @requires(SUBSCRIBER_OR_STAFF)
 def resume(actor: Actor, subscription_id: str) -> None:
     """Take a cancellation back before the period ends."""
     periods.catch_up()
-    _set_renewal(actor, access_subscription(actor, subscription_id), True)
+    subscription = access_subscription(actor, subscription_id)
+    _check_not_overruling_staff(actor, subscription)
+    cancelling.set_renewal(actor, subscription, True, by_staff=False)
+
+
+def _check_not_overruling_staff(actor: Actor, subscription: Subscription) -> None:
+    is_running = subscription.status == "active"
+    if is_running and subscription.cancelled_by_staff and not actor.can(MANAGE):
+        raise Conflict("Staff have cancelled this subscription. Ask them to keep it going.")
 
 
 @requires(MANAGE)
@@ -137,43 +143,11 @@ def end_now(actor: Actor, subscription_id: str) -> None:
     """End it at once. Nothing is refunded."""
     subscription = access_subscription(actor, subscription_id)
     try:
-        _end(actor, subscription)
+        cancelling.end(actor, subscription)
     except UnknownToStripe:  # As when it began with a test key, and the key is now a live one.
         with transaction():
             ledger.lock_ledger()
             periods.change(actor, subscription, status="cancelled")
-
-
-def _set_renewal(actor: Actor, subscription: Subscription, renews: bool) -> None:
-    with transaction():
-        ledger.lock_ledger()
-        if subscription.status != "active":
-            raise Conflict("This subscription is not running.")
-        if subscription.cancelled_by_staff and not actor.can(MANAGE):
-            raise Conflict("Staff have cancelled this subscription. Ask them to keep it going.")
-        subscription.cancelled_by_staff = not renews and subscription.user_id != actor.user_id
-        if (stripe_id := subscription.stripe_id) is None:
-            periods.change(actor, subscription, cancel_at_period_end=not renews)
-            return
-    with calling_stripe() as stripe:
-        stripe.v1.subscriptions.update(stripe_id, {"cancel_at_period_end": not renews})
-    sync_subscription(actor, subscription, stripe_id)
-
-
-def _end(actor: Actor, subscription: Subscription) -> None:
-    with transaction():
-        ledger.lock_ledger()
-        if not subscription.is_live:
-            return
-        if (stripe_id := subscription.stripe_id) is None:
-            periods.change(actor, subscription, status="cancelled")
-            close_checkouts(subscription.id)
-            return
-    with calling_stripe() as stripe:
-        # Stripe answers "no such subscription" to a second cancellation.
-        if stripe.v1.subscriptions.retrieve(stripe_id).status != "canceled":
-            stripe.v1.subscriptions.cancel(stripe_id)
-    sync_subscription(actor, subscription, stripe_id)
 
 
 def _lock_at_present() -> None:

@@ -9,6 +9,19 @@ from myapp.core.util.money import currency_digits, format_money
 _NO_DECIMALS = frozenset("BIF CLP DJF GNF JPY KMF KRW MGA PYG RWF VND VUV XAF XOF XPF".split())  # noqa: SIM905
 # Stripe wants their last digit to be 0.
 _THREE_DECIMALS = frozenset({"BHD", "JOD", "KWD", "OMR", "TND"})
+# The least that Stripe charges, in its own units, where that is not 50. The minimum that binds is
+# that of the account's payout currency, so Stripe may still refuse a small price in another one.
+_MINIMUMS = {
+    **dict.fromkeys(("AED", "MYR", "PLN", "RON"), 200),
+    **dict.fromkeys(("NOK", "SEK"), 300),
+    **dict.fromkeys(("MXN", "THB"), 1000),
+    "CZK": 1500,
+    "DKK": 250,
+    "GBP": 30,
+    "HKD": 400,
+    "HUF": 17_500,
+}
+_USUAL_MINIMUM, _MAXIMUM = 50, 99_999_999
 
 
 def _shift(currency: str) -> int:
@@ -26,6 +39,11 @@ def to_stripe(minor: int, currency: str) -> int:
     if not fits_stripe(minor, currency):
         raise ValueError(f"Stripe cannot move exactly {format_money(minor, currency)}.")
     return int(Decimal(minor).scaleb(_shift(currency)))
+
+
+def can_be_charged(minor: int, currency: str) -> bool:
+    least = _MINIMUMS.get(currency, _USUAL_MINIMUM)
+    return fits_stripe(minor, currency) and least <= to_stripe(minor, currency) <= _MAXIMUM
 
 
 def from_stripe(amount: int, currency: str) -> int:

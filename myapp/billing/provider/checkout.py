@@ -84,6 +84,10 @@ def _parameters(checkout: Checkout) -> "SessionCreateParams":
         "line_items": [{"quantity": 1, "price_data": price}],
         # Bank debits take days to clear, which is longer than a seat is held.
         "allowed_payment_method_types": ["card"],
+        # An account can have either on by default. Tax would make the total differ from our price,
+        # and Managed Payments refuses a price that has no tax code.
+        "automatic_tax": {"enabled": False},
+        "managed_payments": {"enabled": False},
         "customer_email": db.session.get_one(User, checkout.user_id).email,
         "metadata": tag,
         "expires_at": int(checkout.expires_at.timestamp()),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from myapp.billing.provider.amounts import fits_stripe
+from myapp.billing.provider.amounts import can_be_charged
 from myapp.core.errors import Conflict, Unavailable
 from myapp.core.preferences import Preference
 from myapp.core.util.crypto import decrypt
@@ -35,7 +35,7 @@ def is_connected() -> bool:
 
 
 def takes_cards(amount: int, currency: str) -> bool:
-    return is_connected() and fits_stripe(amount, currency)
+    return is_connected() and can_be_charged(amount, currency)
 
 
 @contextmanager

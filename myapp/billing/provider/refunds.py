@@ -8,6 +8,7 @@ from myapp.billing.area import billing
 from myapp.billing.models import STRIPE, Payment, Refund
 from myapp.billing.provider.amounts import from_stripe, to_stripe
 from myapp.billing.provider.connection import StripeRefused, calling_stripe
+from myapp.billing.states import refund_status
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
@@ -15,7 +16,6 @@ from myapp.core.jobs.queue import RunningJob
 from myapp.core.util import clock
 
 _REFUND_TAG = "monark_refund"
-_STATUSES = {"succeeded": "succeeded", "failed": "failed", "canceled": "failed"}
 
 
 def stripe_actor() -> Actor:
@@ -84,7 +84,6 @@ def sync_refunds(payment: Payment) -> set[str]:
                 if refund is None:
                     amount = from_stripe(remote.amount, payment.currency)
                     refund = ledger.add_refund(payment, amount, key=remote.id, method=STRIPE)
-                status = _STATUSES.get(remote.status or "", "pending")
                 failure = getattr(remote, "failure_reason", None)
-                ledger.settle_refund(stripe_actor(), refund, status, failure)
+                ledger.settle_refund(stripe_actor(), refund, refund_status(remote.status), failure)
     return set(found)

@@ -16,6 +16,7 @@ from myapp.billing.models import STRIPE, Checkout, Order, Payment, Subscription
 from myapp.billing.provider.amounts import from_stripe
 from myapp.billing.provider.connection import calling_stripe
 from myapp.billing.provider.refunds import refund_through_stripe, stripe_actor, sync_refunds
+from myapp.billing.states import subscription_status
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
@@ -26,14 +27,6 @@ if TYPE_CHECKING:
 
 # The metadata key under which sessions and subscriptions carry the id of our checkout.
 CHECKOUT_TAG = "monark_checkout"
-
-_STATUSES = {
-    "incomplete": "pending",
-    "trialing": "active",
-    "active": "active",
-    "past_due": "past_due",
-    "canceled": "cancelled",
-}
 
 
 def sync_checkout(checkout: Checkout) -> None:
@@ -67,9 +60,8 @@ def sync_subscription(actor: Actor, subscription: Subscription, stripe_id: str) 
     with transaction():
         ledger.lock_ledger()
         # One whose money is in the ledger already was turned down before, and stays so.
-        if subscription.awaits_payment and not any(
-            ledger.payment_with_key(invoice.id) for invoice in invoices
-        ):
+        is_new = not any(ledger.payment_with_key(invoice.id) for invoice in invoices)
+        if is_new and subscription.awaits_payment and subscription.user.active:
             subscription.stripe_id = stripe_id
         wanted = subscription.stripe_id == stripe_id
         payments = [
@@ -92,17 +84,19 @@ def sync_subscription(actor: Actor, subscription: Subscription, stripe_id: str) 
 
 
 def _state(remote: "stripe.Subscription", invoices: Sequence["stripe.Invoice"]) -> dict[str, Any]:
-    reason = remote.cancellation_details and remote.cancellation_details.reason
-    ended_unpaid = remote.status == "canceled" and reason == "payment_failed"
-    end = remote["items"].data[0].current_period_end
     unpaid = (invoice.hosted_invoice_url for invoice in invoices if invoice.status == "open")
+    return standing(remote) | {"invoice_url": next(unpaid, None)}
+
+
+def standing(remote: "stripe.Subscription") -> dict[str, Any]:
+    """The values of ours that Stripe's subscription decides."""
+    details, end = remote.cancellation_details, remote["items"].data[0].current_period_end
     return {
-        "status": "lapsed" if ended_unpaid else _STATUSES.get(remote.status, "lapsed"),
+        "status": subscription_status(remote.status, details.reason if details else None),
         "period_end": datetime.fromtimestamp(end, UTC),
         # The Dashboard and the customer portal can say the same with a date.
         "cancel_at_period_end": remote.cancel_at_period_end
         or (remote.cancel_at is not None and remote.cancel_at <= end),
-        "invoice_url": next(unpaid, None),
     }
 
 

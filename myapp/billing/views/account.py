@@ -4,9 +4,10 @@ from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.billing.area import billing
-from myapp.billing.models import LIVE, Payment, Subscription
+from myapp.billing.models import Payment, Subscription
 from myapp.billing.operations import mine, plans, provider, subscriptions
 from myapp.billing.permissions import READ_OWN_PAYMENTS, READ_OWN_SUBSCRIPTIONS, SUBSCRIBE
+from myapp.billing.states import LIVE
 from myapp.billing.views.paying import render_paying_page
 from myapp.core.actor import Actor
 from myapp.core.db import db

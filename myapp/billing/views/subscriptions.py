@@ -8,14 +8,23 @@ from wtforms import SelectChoice
 
 from myapp.billing.access import access_plan
 from myapp.billing.area import billing
+from myapp.billing.deactivation import live_subscriptions
 from myapp.billing.forms import GrantForm, PlanForm, ReceiptForm
 from myapp.billing.inputs import amount_text
+from myapp.billing.models import Subscription
 from myapp.billing.operations import plans, subscriptions
 from myapp.billing.permissions import MANAGE
-from myapp.billing.schemas import Grant, ListSubscriptions, PlanTerms, Receipt, SubscriptionStatus
+from myapp.billing.schemas import Grant, ListSubscriptions, PlanTerms, Receipt
+from myapp.billing.states import SubscriptionStatus
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
 from myapp.core.web.forms import flashing_refusals
+
+
+@billing.app_template_global()
+def card_subscriptions(user_id: str) -> list[Subscription]:
+    """For a user's page, beside Deactivate."""
+    return [one for one in live_subscriptions(user_id) if one.stripe_id]
 
 
 @billing.get("/admin/billing/plans")

@@ -10,11 +10,13 @@ from myapp.accounts.directory import RoleInfo
 from myapp.accounts.models import ADMIN
 from myapp.accounts.permissions import MANAGE_ROLES
 from myapp.core.actor import Actor
-from myapp.core.errors import Forbidden, Invalid, NotFound
+from myapp.core.errors import Conflict, Forbidden, Invalid, NotFound
 from myapp.core.guards import requires
+from myapp.core.web.baseline import is_stale
 from myapp.core.web.forms import flashing_refusals
 from myapp.data.access import ModelAccess, access_model, access_to, find_model
 from myapp.data.area import data
+from myapp.data.catalog import Model
 from myapp.data.forms.conditions import (
     ConditionRow,
     condition_rows,
@@ -46,7 +48,13 @@ class RoleAccess:
 def model_access_page(actor: Actor, key: str) -> str:
     access = access_to(actor, find_model(actor, key))
     roles = [_access(access, role) for role in directory.roles().values()]
-    return render_template("data/access.html", model=access.model, roles=roles, admin=ADMIN)
+    return render_template(
+        "data/access.html",
+        model=access.model,
+        roles=roles,
+        admin=ADMIN,
+        stored=_stored_limit(access.model),
+    )
 
 
 @data.post("/data/<key>/settings/access")
@@ -55,6 +63,10 @@ def limit_model_to_roles(actor: Actor, key: str) -> ResponseReturnValue:
     with flashing_refusals():
         if (choice := request.form.get("limited")) not in ("yes", "no"):
             raise Invalid("Choose who this model is for.")
+        if is_stale(_stored_limit(find_model(actor, key))):
+            raise Conflict(
+                "Someone changed who this model is for meanwhile. Check it, and save again."
+            )
         limit_model(actor, key, request.form.getlist("roles") if choice == "yes" else None)
         flash("Saved who this model is for.")
     return redirect(url_for(".model_access_page", key=key))
@@ -92,6 +104,10 @@ def row_rule_page(actor: Actor, key: str, role_id: str) -> ResponseReturnValue:
         voidings=voidings(role, access.model),
     )
     return html, 400 if refusal else 200
+
+
+def _stored_limit(model: Model) -> dict[str, object]:
+    return {"limited": model.limited_to is not None, "roles": model.limited_to}
 
 
 def _access(access: ModelAccess, role: RoleInfo) -> RoleAccess:

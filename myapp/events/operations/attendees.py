@@ -19,10 +19,11 @@ from myapp.events import presenting
 from myapp.events.access import WITHHELD, access_event
 from myapp.events.area import events
 from myapp.events.editing import EVENT
-from myapp.events.models import CODE_ALPHABET, CODE_LENGTH, SEATED, Event, Ticket
+from myapp.events.models import CODE_ALPHABET, CODE_LENGTH, Event, Ticket
 from myapp.events.permissions import PII, staff_only
 from myapp.events.schemas import Attendees, ListAttendees
 from myapp.events.seats import release_expired_holds
+from myapp.events.states import SEATED
 
 MAX_PEOPLE_MATCHED = 2000
 

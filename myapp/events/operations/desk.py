@@ -16,8 +16,10 @@ from myapp.events.operations.managing import locked_event
 from myapp.events.operations.registering import chosen_type
 from myapp.events.permissions import staff_only, staff_with_pii
 from myapp.events.schemas import AddAttendee, UpdateEvent
+from myapp.events.states import unused_status
 
 _BATCH = 200
+_NOT_ADMITTED = {"held": "not paid yet", "refunding": "being refunded"}
 
 
 def _locked_ticket(actor: Actor, ticket_id: str) -> Ticket:
@@ -61,17 +63,21 @@ def check_in(actor: Actor, ticket_id: str) -> None:
         at = actor.formats.moment(ticket.checked_in_at)
         raise Conflict(f"{ticket.shown_code} was already checked in on {at}.")
     if ticket.status != "confirmed":
-        state = "not paid yet" if ticket.status == "held" else ticket.status
+        state = _NOT_ADMITTED.get(ticket.status, ticket.status)
         raise Conflict(f"{ticket.shown_code} is {state}.")
     seats.move(actor, ticket, "checked_in")
 
 
 @staff_only
 @transaction()
-def undo_check_in(actor: Actor, ticket_id: str) -> None:
+def undo_check_in(actor: Actor, ticket_id: str) -> str | None:
+    """Gives a warning where the ticket does not admit again."""
     ticket = _locked_ticket(actor, ticket_id)
     if ticket.status == "checked_in":
-        seats.move(actor, ticket, "confirmed")
+        seats.move(actor, ticket, unused_status(ticket.payment))
+        if ticket.status != "confirmed":
+            return f"It is {_NOT_ADMITTED.get(ticket.status, 'refunded')}, so it no longer admits."
+    return None
 
 
 @staff_only

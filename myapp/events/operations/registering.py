@@ -55,7 +55,8 @@ def pay_by_card(actor: Actor, ticket_id: str) -> str:
 
 
 def holder_may_cancel(ticket: Ticket) -> bool:
-    return ticket.status == "held" or (ticket.status == "confirmed" and not ticket.event.is_over)
+    is_unused = ticket.status in ("confirmed", "refunding")
+    return ticket.status == "held" or (is_unused and not ticket.event.is_over)
 
 
 @requires(READ, REGISTER)

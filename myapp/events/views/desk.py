@@ -92,6 +92,6 @@ def staff_ticket(actor: Actor, ticket_id: str) -> ResponseReturnValue:
 def change_ticket(actor: Actor, ticket_id: str, action: str) -> ResponseReturnValue:
     operation, done = _ACTIONS[action]
     with flashing_refusals():
-        operation(actor, ticket_id)
-        flash(done)
+        warning = operation(actor, ticket_id)
+        flash(f"{done} {warning}" if warning else done)
     return redirect_to_next(url_for(".staff_ticket", ticket_id=ticket_id))

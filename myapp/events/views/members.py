@@ -14,6 +14,7 @@ from myapp.events.area import events, member_or_staff
 from myapp.events.calendar import calendar_file
 from myapp.events.forms import RegisterForm
 from myapp.events.models import Event
+from myapp.events.notices import instructions_for
 from myapp.events.operations import browsing, registering
 from myapp.events.permissions import READ, REGISTER, staff_only
 from myapp.events.schemas import ListEvents, Register
@@ -81,7 +82,12 @@ def ticket(actor: Actor, ticket_id: str) -> ResponseReturnValue:
     release_expired_holds()
     shown = access_own_ticket(actor, ticket_id)
     may_cancel = actor.can(REGISTER) and registering.holder_may_cancel(shown)
-    return render_paying_page("events/ticket.html", ticket=shown, may_cancel=may_cancel)
+    return render_paying_page(
+        "events/ticket.html",
+        ticket=shown,
+        may_cancel=may_cancel,
+        instructions=instructions_for(shown),
+    )
 
 
 @events.post("/events/tickets/<ticket_id>/pay")

@@ -11,6 +11,7 @@ from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import Dependent, finds_dependents
 from myapp.data.operations.choices import present_name
 from myapp.forms.delivery.records import REFERENCE, fits, wording
+from myapp.forms.delivery.warnings import may_stay_empty
 from myapp.forms.models import Destination, Form
 from myapp.forms.permissions import MANAGE
 from myapp.forms.questions import Questions
@@ -51,6 +52,8 @@ def _problem(edit: FieldEdit, questions: Questions, key: str, allowed: list[str]
         delivered = [one for one in names if one in old.choices or not old.type.has_choices]
         if not all(edit.choice(one) in new.choices for one in delivered):
             return "It offers a choice that the field would not have, so those answers would fail."
+    if may_stay_empty(asked, new, questions) and not may_stay_empty(asked, old, questions):
+        return "Its question can be skipped, so submissions that skip it would fail."
     opened = old.personal and not new.personal and asked is not REFERENCE
     if opened and wording(questions, key) not in allowed:
         return f"Its answers may go only into a personal field. {fails}"

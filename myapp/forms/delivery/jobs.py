@@ -21,7 +21,7 @@ WIDENED = (
     "Approve that on its Delivery page."
 )
 HELD = (
-    "Submissions wait here, because people who may not read them could read their answers in the "
+    "Submissions are held, because people who may not read them could read their answers in the "
     "model. Agree to that, or limit the model."
 )
 MAX_RESTARTED_AT_ONCE = 1000
