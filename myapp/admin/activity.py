@@ -219,7 +219,8 @@ def _clipped(text: str | None) -> str | None:
 
 
 def _who(row: Activity) -> str:
-    if row.user_id is None and row.channel == "web":
+    # What the system does by itself on a page's behalf has a client, which says why.
+    if row.user_id is None and row.channel == "web" and row.client in (None, "A visitor"):
         return "A visitor"
     return directory.name_of(row.user_id)
 

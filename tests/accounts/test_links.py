@@ -37,6 +37,7 @@ def test_the_set_up_link_makes_one_admin(new_workspace):
     assert 'value="ana@example.com"' in refused.text
     assert browser.post(first, data=FIRST_ADMIN).status_code == 302
     assert "· Acme</title>" in browser.get("/admin/users").text
+    assert "A visitor" not in browser.get("/admin/activity").text
     for path in (first, second):
         assert ws.web().post(path, data=FIRST_ADMIN | {"email": "b@example.com"}).status_code == 404
     with ws.context():

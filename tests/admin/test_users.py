@@ -84,7 +84,7 @@ def test_deactivation_ends_every_way_in_and_reactivation_revives_none(ws):
         statuses = token.get("/api/v1/me").status_code, ws.web().get(link).status_code
         return not is_signed_in(session) and statuses == (401, 404)
 
-    with access_ended.connected_to(lambda user_id: heard.append((user_id, in_transaction()))):
+    with access_ended.connected_to(lambda user_id, **_: heard.append((user_id, in_transaction()))):
         admin.post(f"/admin/users/{ws.member.id}/deactivate")
     assert heard == [(ws.member.id, True)]
     assert all_ended()

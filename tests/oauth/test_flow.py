@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
-from myapp.accounts.signals import access_ended
+from myapp.accounts.operations.users import deactivate_user
 from myapp.core.db import db
-from myapp.core.db.transactions import transaction
 from myapp.oauth.models import Token
 from tests.support.deals import add_record, make_model
 from tests.support.mcp import Refused
@@ -202,8 +201,9 @@ def test_a_client_revokes_its_own_tokens_only(ws, app):
 
 def test_deactivation_deletes_the_users_grants(ws, app):
     theirs, others = app.connect(ws.member), app.connect(ws.teammate)
-    with ws.context(), transaction():
-        access_ended.send(ws.member.id)
+    with ws.acting_as(ws.admin) as actor:
+        deactivate_user(actor, ws.member.id)
+    assert [row.user_id for row in ws.activity("app.disconnected")] == [ws.admin.id]
     assert not app.works(theirs)
     assert error_of(app.refresh(theirs)) == (400, "invalid_grant")
     assert app.works(others)

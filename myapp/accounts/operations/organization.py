@@ -1,5 +1,7 @@
 """The organization's settings, and founding it."""
 
+from dataclasses import replace
+
 from myapp.accounts import directory, links
 from myapp.accounts.access import lock_accounts
 from myapp.accounts.actors import host_actor
@@ -41,7 +43,7 @@ def issue_setup_link() -> str | None:
 @transaction()
 def create_first_admin(actor: Actor, secret: str, args: FirstAdmin, address: str) -> User:
     links.redeem(secret, "setup")
-    host = host_actor(actor.channel)
+    host = replace(host_actor(actor.channel), client="Set-up link")
     change_organization(host, Organization(name=args.organization, timezone=args.timezone))
     user = add_user(
         host, NewUser(email=args.email, name=args.name, password=args.password, roles=[ADMIN])

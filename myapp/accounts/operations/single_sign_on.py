@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import select
@@ -133,7 +134,7 @@ def _user_by_email(actor: Actor, provider: Provider, claims: Mapping[str, Any]) 
     name = codec.storable(str(claims.get("name") or "")).strip()[:MAX_NAME_LENGTH]
     role = directory.roles().get(provider.join_role_id)
     joining = NewUser(email=email, name=name or None, roles=[role.key] if role else [])
-    return add_user(host_actor(actor.channel), joining)
+    return add_user(replace(host_actor(actor.channel), client="Single sign-on"), joining)
 
 
 def _link(provider: Provider, user: User, subject: str) -> str | None:

@@ -83,7 +83,7 @@ def deactivate_user(actor: Actor, user_id: str) -> None:
     end_sessions(user)
     db.session.execute(delete(ApiToken).filter_by(user_id=user.id))
     db.session.execute(delete(OneTimeLink).filter_by(issued_by=user.id))
-    access_ended.send(user.id)
+    access_ended.send(user.id, actor=actor)
     activity.record(actor, Entry("user.deactivated", USER, user.id))
 
 

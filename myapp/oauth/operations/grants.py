@@ -107,5 +107,5 @@ def _logged_values(grant: Grant) -> dict[str, Any]:
 
 
 @access_ended.connect
-def _end_with_the_account(user_id: str) -> None:
-    end_grants(host_actor("web"), "The user was deactivated", Grant.user_id == user_id)
+def _end_with_the_account(user_id: str, actor: Actor) -> None:
+    end_grants(actor, "The user was deactivated", Grant.user_id == user_id)
