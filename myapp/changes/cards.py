@@ -1,13 +1,16 @@
 """Changes in the shapes that the cards' templates draw."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+from myapp.accounts import directory
 from myapp.changes.proposals import Proposal
 from myapp.core.actor import Actor
 from myapp.core.audit import previews
 from myapp.core.audit.subjects import Change, FieldChange
+from myapp.core.util.ids import ID_PATTERN
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,22 @@ def proposed_changes(viewer: Actor, proposal: Proposal) -> list[Change]:
     ]
 
 
+def with_names(viewer: Actor, arguments: Any) -> Any:
+    """A tool's input, with names for the ids of people and of whatever the viewer may open."""
+    ids = [text for text in _texts_in(arguments) if re.fullmatch(ID_PATTERN, text)]
+    names = {one: link.title for one, link in previews.links(viewer, ids).items()}
+    names |= {one: directory.name_of(one) for one in ids if one in directory.people()}
+
+    def named(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: named(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(named, value))
+        return names.get(value, value) if isinstance(value, str) else value
+
+    return named(arguments)
+
+
 def shown_fields(change: Change) -> Sequence[FieldChange]:
     """What is deleted goes whole, so its name says all that its values would."""
     return () if change.action.endswith(".deleted") else change.fields
@@ -44,3 +63,11 @@ def phrase(name: str) -> str:
     """`docs.search` and `searchDocs` as words."""
     words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip()
     return words.capitalize()[:100] or "Unnamed tool"
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item)

@@ -116,7 +116,7 @@ def _in_turn(
     except Outage:
         raise
     except DomainError as error:
-        return replace(alone, clash=error.message) if isinstance(alone, Proposal) else error
+        return replace(alone, clash=error.for_people()) if isinstance(alone, Proposal) else error
     return alone if isinstance(alone, Proposal) and alone.looks == later.looks else later
 
 

@@ -108,3 +108,9 @@ def test_token_use_is_summed_for_each_user_and_outlives_a_conversation(ws, each_
     chat.web.post(f"/chat/{chat.id}/delete")
     page = words_of(ws.web(ws.admin).get("/admin/usage").text)
     assert "Member 1 2 200 120 20 Viewer 1 1 100 60 10 Everyone 2 3 300 180 30" in page
+
+
+def test_an_empty_reply_fails_the_test(ws, model):
+    model.will(" ")
+    page = ws.web(ws.admin).post("/admin/model/test", follow_redirects=True).text
+    assert ("answer was empty" in page, "The model answered" in page) == (True, False)

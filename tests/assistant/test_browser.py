@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from myapp.assistant.custom.definitions import offered_name
 from tests.support import graphs
+from tests.support.chat import define_assistant
 from tests.support.deals import add_record, make_model, read_record, titles
 from tests.support.models import Calls, Fails, Pauses
 from tests.support.tool_server import says
@@ -224,3 +225,17 @@ def test_a_table_and_a_board_show_a_confirmed_change_at_once(ws, model, deal, op
     page.goto("/kanban/deals")
     button(page, "Undo").click()
     expect(page.get_by_role("region", name="lead")).to_contain_text("Acme")
+
+
+def test_after_back_a_message_goes_to_the_assistant_that_the_chooser_shows(ws, model, open_page):
+    define_assistant(ws, None, name="Helper")
+    page = open_page(ws.member, "/chat")
+    chooser = page.get_by_label("Which assistant")
+    with page.expect_response(re.compile("/chat/panel")):
+        chooser.select_option(label="Helper")
+    page.get_by_role("link", name="Home").first.click()
+    page.go_back()
+    expect(chooser.locator("option:checked")).to_have_text("Helper")
+    say(page, "Who are you?")
+    expect(page.get_by_role("log")).to_contain_text("Done.")
+    assert "You are Helper" in json.dumps(model.requests[-1].body)

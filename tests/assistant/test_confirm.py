@@ -9,7 +9,7 @@ import pytest
 from myapp.assistant.chat import calls, state
 from myapp.data.operations.writes import update_record
 from tests.support.chat import Chat, define_assistant, words_of
-from tests.support.deals import add_record, make_model, read_record, titles
+from tests.support.deals import add_record, make_model, read_record, role_id, titles
 from tests.support.models import Calls, stand_in_model
 from tests.support.workspace import Workspace
 
@@ -227,7 +227,7 @@ def test_a_card_says_when_an_earlier_one_would_make_it_impossible(ws, model, cha
         for name in ("One", "Two")
     ]
     reply = propose(model, chat, *asked)
-    assert reply.shown.count("cannot be done as well as the actions above") == 1
+    assert reply.shown.count("After the actions above, this would be refused") == 1
     assert sorted(chat.confirm(reply.calls[chosen]).statuses) == ["failed", "succeeded"]
     assert sorted(titles(ws, ws.member)) == ["Acme", ("One", "Two")[chosen]]
 
@@ -324,3 +324,20 @@ def test_a_stored_card_shows_only_what_the_user_may_still_see(ws, model, chat, d
     assert "Acme" in everything()
     ws.set_role("member", "chat.use")
     assert "Acme" not in everything()
+
+
+def test_a_rejected_card_names_its_subject(ws, model, chat, deal):
+    (call,) = propose(model, chat, update(deal, owner=ws.teammate.id)).calls
+    assert "Acme Not run" in chat.reject(call).shown
+    details = chat.web.get(f"/chat/calls/{call['id']}").text
+    assert ("Acme" in details, "Teammate" in details) == (True, True)
+    assert ("rec_" in details, "usr_" in details) == (False, False)
+
+
+def test_a_card_of_an_assistant_that_one_has_lost_can_be_rejected(ws, model, chat, deal):
+    first, second = propose(model, chat, update(deal, stage="won"), update(deal, amount=1)).calls
+    define_assistant(ws, roles=[role_id(ws, "viewer")])
+    assert chat.decide("confirm", first).status_code == 403
+    assert chat.reject(first).status == "awaiting_confirmation"
+    assert chat.reject(second).status == "done"
+    assert (stage(ws, deal), len(model.requests)) == ("lead", 1)

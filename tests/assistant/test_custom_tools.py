@@ -300,3 +300,19 @@ def test_a_plugins_tools_need_a_grant_and_are_not_rehearsed(new_workspace, monke
         assert rung == []
         chat.confirm(call)
     assert rung == [ws.member.id]
+
+
+def test_a_write_that_gets_no_answer_may_or_may_not_have_happened(
+    model, chat, docs, server, monkeypatch
+):
+    monkeypatch.setattr(client, "SECONDS", 1)
+    docs.answers["docs.search"] = lambda _arguments: anyio.sleep(30)
+    model.will(Calls(SEARCH), Calls(SEARCH))
+    unanswered = chat.confirm(*chat.say().calls)
+    assert len(docs.calls) == 1
+    assert "May or may not have happened" in unanswered.shown
+    assert "Failed" not in unanswered.shown
+    assert "may or may not have happened" in model.requests[-1].results[0]
+    assert "(unknown)" in chat.web.get(f"/chat/{chat.id}/export").text
+    docs.stop()
+    assert "Failed" in chat.confirm(unanswered.calls[-1]).shown

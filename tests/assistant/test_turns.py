@@ -117,7 +117,7 @@ def test_with_no_model_the_chat_says_how_to_connect_one(ws, chat, monkeypatch):
 )
 def test_bad_input_is_refused_and_nothing_is_kept(model, chat, body, status, words):
     response = chat.web.post("/chat/stream", json=body)
-    assert (response.status_code, words in response.json["error"]["message"]) == (status, True)
+    assert (response.status_code, words in str(response.json["error"])) == (status, True)
     assert "data-open-conversation" not in chat.web.get("/chat/conversations").text
 
 
@@ -138,6 +138,8 @@ def test_stop_from_another_process_ends_the_stream_and_keeps_what_was_said(ws, e
     name, done = parse_events(b"".join(chunks).decode())[-1]
     assert (name, words_of(done["html"])) == ("done", "Go on So far Stopped.")
     assert chat.say().text == "Done."
+    assert "So far Stopped. Go on Done." in words_of(chat.page())
+    assert "*Stopped.*" in chat.web.get(f"/chat/{chat.id}/export").text
 
 
 def test_hanging_up_stops_the_turn_unless_it_was_to_keep_going(model, chat):

@@ -117,3 +117,10 @@ def test_the_list_of_changes_pages_by_change_with_a_fixed_number_of_queries(ws, 
     assert (page.count("2 changes"), len(statements)) == (25, 5)
     following = re.findall(r'href="([^"]+)" rel="next"', page)[0]
     assert web.get(following).text.count("2 changes") == 2
+
+
+def test_an_export_says_that_a_change_was_undone(chat, deal, do):
+    chat.undo(*do(update(deal, stage="won")))
+    assert "(undone)" in chat.web.get(f"/chat/{chat.id}/export").text
+    messages = chat.web.get(f"/chat/{chat.id}/export?format=json").json["messages"]
+    assert messages[1]["calls"][0]["status"] == "undone"

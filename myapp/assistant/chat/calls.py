@@ -12,6 +12,7 @@ from myapp.assistant.chat import sources
 from myapp.assistant.chat.proposals import propose, propose_all
 from myapp.assistant.chat.sources import Source
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox, runs_unasked
+from myapp.assistant.custom.client import Unanswered
 from myapp.assistant.models import Call, Conversation
 from myapp.changes.cards import phrase
 from myapp.changes.proposals import Proposal
@@ -155,4 +156,4 @@ def abandon(calls: Sequence[Call]) -> None:
         if call.status == "proposed":
             call.status, call.result, call.notice = "rejected", ABANDONED, None
         elif call.status == "running":
-            fail(call, Unavailable(INTERRUPTED))
+            fail(call, Unanswered(INTERRUPTED))

@@ -8,7 +8,7 @@ from myapp.assistant.chat.events import CallChanged, Event
 from myapp.assistant.chat.lease import Lease
 from myapp.assistant.chat.proposals import propose
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox
-from myapp.assistant.custom.client import Reply, prepare_visit
+from myapp.assistant.custom.client import Reply, Unanswered, prepare_visit
 from myapp.assistant.custom.listing import note_tools
 from myapp.assistant.models import Call
 from myapp.changes.proposals import Proposal
@@ -21,6 +21,7 @@ from myapp.core.tools import report
 from myapp.core.util import codec
 
 REDEFINED = "The server has changed this tool's definition, so it was not run. Check it again."
+_UNKNOWN = "The action may or may not have happened. Check there before trying it again."
 _GONE = "The tool server no longer offers this tool."
 
 
@@ -73,6 +74,10 @@ def _visit(lease: Lease, box: Toolbox, claimed: Call) -> Generator[Event, None, 
                 reply = item
     except DomainError as error:
         report(box.agent, tool.name, error.code, error, time.perf_counter() - started)
+        if isinstance(error, Unanswered) and tool.is_safe:  # Its admin says that it only reads.
+            raise Unavailable(error.message) from None
+        if isinstance(error, Unanswered):
+            raise Unanswered(f"{error.message} {_UNKNOWN}") from None
         raise
     if reply.result is not None:
         outcome = "error" if reply.failed else "ok"

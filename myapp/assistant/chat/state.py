@@ -13,6 +13,10 @@ from myapp.core.util.ids import new_id
 MAX_STEPS = 16
 HEARTBEAT_SECONDS = 5
 _GIVEN_UP_AFTER = timedelta(seconds=4 * HEARTBEAT_SECONDS)
+_ENDINGS = {
+    "stopped": "Stopped.",
+    "max_steps": f"The assistant has used the {MAX_STEPS} steps that a turn may take.",
+}
 
 
 def last_message(conversation: Conversation) -> ChatMessage:
@@ -66,6 +70,20 @@ def advance(conversation: Conversation, message: ChatMessage, made: Sequence[Cal
         conversation.state = "working"
         return True
     return False
+
+
+def ending_of(conversation: Conversation) -> str | None:
+    """What to say of the latest turn, if it was cut short."""
+    if is_orphaned(conversation):
+        return "The server stopped before this answer was finished."
+    return conversation.problem or _ENDINGS.get(conversation.state)
+
+
+def leave_turn(conversation: Conversation) -> None:
+    """A new turn is about to begin, so how the latest one ended is kept with its question."""
+    is_under_way = conversation.state == "working"
+    if ending := ending_of(conversation) or (_ENDINGS["stopped"] if is_under_way else None):
+        db.session.get_one(ChatMessage, (conversation.id, conversation.turn_start)).ending = ending
 
 
 def is_orphaned(conversation: Conversation) -> bool:

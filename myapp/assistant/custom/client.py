@@ -27,6 +27,12 @@ MAX_TOOLS = 200
 _MAX_DESCRIPTION = 4000
 
 
+class Unanswered(Unavailable):
+    """A call was sent, and nothing says how it ended."""
+
+    code = "outcome_unknown"
+
+
 @dataclass(frozen=True)
 class Reply:
     # What the server lists now.
@@ -50,8 +56,10 @@ def prepare_visit(
 
     http.event_hooks["response"].append(note_status)
     replies: list[Reply] = []
+    sent = False
 
     async def exchange() -> None:
+        nonlocal sent
         from mcp import Client
         from mcp.client.streamable_http import streamable_http_client
         from mcp.types import Implementation
@@ -62,6 +70,7 @@ def prepare_visit(
             async with http, Client(transport, client_info=identity, cache=None) as client:
                 tools = await _listed(client)
                 if call and call[0] in tools:
+                    sent = True
                     replies.append(_reply(tools, await client.call_tool(call[0].name, call[1])))
                 else:
                     replies.append(Reply(tools))
@@ -71,7 +80,10 @@ def prepare_visit(
             anyio.run(exchange)
         except Exception as error:  # Whatever another server does costs one error, and no more.
             if not replies:  # Trouble in saying goodbye takes nothing from an answer.
-                raise Unavailable(_explained(error, statuses[-1] if statuses else 0)) from None
+                cause, status = _first_cause(error), statuses[-1] if statuses else 0
+                may_have_run = sent and not _is_refusal(cause, status)
+                kind = Unanswered if may_have_run else Unavailable
+                raise kind(_explained(cause, status)) from None
         return replies[0]
 
     return visit
@@ -127,11 +139,24 @@ def _reply(tools: list[Definition], answer: "CallToolResult") -> Reply:
     return Reply(tools, result, answer.is_error, answer.meta or inner_meta)
 
 
+def _first_cause(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def _is_refusal(error: BaseException, status: int) -> bool:
+    """Whether the server said that it would not run the call, rather than failing along the way."""
+    from mcp import MCPError
+    from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND
+
+    is_declined = isinstance(error, MCPError) and error.code in (INVALID_PARAMS, METHOD_NOT_FOUND)
+    return is_declined or (400 <= status < 500 and status != 408)
+
+
 def _explained(error: BaseException, status: int) -> str:
     from mcp import MCPError
 
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
     if isinstance(error, outbound.OutboundError):
         return error.message
     if isinstance(error, TimeoutError | httpx2.TimeoutException):

@@ -6,11 +6,15 @@ from functools import cached_property
 from typing import Any
 
 from myapp.assistant.chat.sources import links_to
+from myapp.assistant.custom.client import Unanswered
 from myapp.assistant.erasure import ERASED_RESULT
 from myapp.assistant.models import Call
+from myapp.changes.cards import with_names
 from myapp.changes.operations import Done, changes_made
 from myapp.changes.proposals import CHANGED, Proposal
 from myapp.core.actor import Actor
+from myapp.core.audit import previews
+from myapp.core.audit.subjects import Link
 from myapp.core.errors import DomainError
 from myapp.core.llm.messages import parse_arguments
 from myapp.core.registry import registry
@@ -25,6 +29,18 @@ class Card:
     proposal: Proposal | None = None
     refusal: str | None = None
     done: Done | None = None
+    # For a call that was not run: what it would have been done to.
+    subject: Link | None = None
+
+    @property
+    def status(self) -> str:
+        """The call's own, but `undone` once it is, and `unknown` if it may have taken effect."""
+        if self.done and self.done.is_undone:
+            return "undone"
+        is_unknown = (
+            self.error and codec.loads(self.call.result)["error"]["code"] == Unanswered.code
+        )
+        return "unknown" if is_unknown else self.call.status
 
     @property
     def notice(self) -> str | None:
@@ -34,10 +50,12 @@ class Card:
 
     @cached_property
     def arguments(self) -> Any:
-        try:
-            return parse_arguments(self.call.arguments)
-        except DomainError:
-            return self.call.arguments
+        return _arguments_of(self.call)
+
+    @property
+    def shown_arguments(self) -> Any:
+        """What leaves for another server is shown exactly as it is sent."""
+        return self.arguments if self.call.server else with_names(self.viewer, self.arguments)
 
     @property
     def error(self) -> str | None:
@@ -75,11 +93,26 @@ def cards_for(
 ) -> list[Card]:
     confirmed = [call.id for call in calls if call.status == "succeeded" and call.fingerprint]
     made = changes_made(viewer, confirmed)
+    subjects = {call.id: _subject_id(call) for call in calls if call.status == "rejected"}
+    links = previews.links(viewer, filter(None, subjects.values()))
     cards = []
     for call in calls:
         outlook = proposals.get(call.id)
         if isinstance(outlook, DomainError):
-            cards.append(Card(viewer, call, refusal=outlook.message))
+            cards.append(Card(viewer, call, refusal=outlook.for_people()))
         else:
-            cards.append(Card(viewer, call, outlook, done=made.get(call.id)))
+            subject = links.get(subjects.get(call.id, ""))
+            cards.append(Card(viewer, call, outlook, done=made.get(call.id), subject=subject))
     return cards
+
+
+def _arguments_of(call: Call) -> Any:
+    try:
+        return parse_arguments(call.arguments)
+    except DomainError:
+        return call.arguments
+
+
+def _subject_id(call: Call) -> str:
+    arguments = _arguments_of(call)
+    return str(arguments.get("id", "")) if isinstance(arguments, dict) else ""

@@ -19,28 +19,30 @@ def as_json(conversation: Conversation, turns: Sequence[ShownTurn]) -> dict[str,
 
 
 def as_markdown(conversation: Conversation, turns: Sequence[ShownTurn]) -> str:
-    parts = [f"# {conversation.title}"]
+    parts: list[str | None] = [f"# {conversation.title}"]
     for turn in turns:
         parts += ["## You", turn.question.text, "## Assistant"]
         for message, cards in turn.replies:
             parts.append(message.text)
             for card in cards:
-                parts.append(f"**{card.call.label}** ({card.call.status})")
+                parts.append(f"**{card.call.label}** ({card.status})")
                 parts.append(f"    {codec.dumps(card.arguments)}")
+        parts.append(turn.ending and f"*{turn.ending}*")
         if cited := [f"- {one['name']} {one.get('url', '')}".rstrip() for one in _sources(turn)]:
             parts += ["Sources:", "\n".join(cited)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _messages(turn: ShownTurn) -> Iterator[dict[str, Any]]:
-    yield {"role": "user", "text": turn.question.text}
+    ending = {"ending": turn.ending} if turn.ending else {}
+    yield {"role": "user", "text": turn.question.text, **ending}
     for message, cards in turn.replies:
         calls = [
             {
                 "id": card.call.id,
                 "name": card.call.name,
                 "input": card.arguments,
-                "status": card.call.status,
+                "status": card.status,
                 "result": card.result,
                 "error": card.error,
             }

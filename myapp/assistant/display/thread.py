@@ -20,7 +20,6 @@ from myapp.core.db import db
 from myapp.core.errors import DomainError
 
 MESSAGES_A_PAGE = 40
-_ORPHANED = "The server stopped before this answer was finished."
 
 
 @dataclass
@@ -30,7 +29,8 @@ class ShownTurn:
     sources: list[Source] = field(default_factory=list)
     # Only the latest turn is ever in another state.
     state: str = "idle"
-    problem: str | None = None
+    # Why it was cut short, if it was.
+    ending: str | None = None
 
     @property
     def cards(self) -> list[Card]:
@@ -92,7 +92,7 @@ def turns_between(
     turns: list[ShownTurn] = []
     for message in messages:
         if message.role == "user":
-            turns.append(ShownTurn(message))
+            turns.append(ShownTurn(message, ending=message.ending))
         elif turns:
             turns[-1].replies.append((message, cards[message.position]))
             turns[-1].sources = message.sources
@@ -100,9 +100,8 @@ def turns_between(
     for turn in turns:
         turn.sources = list(sources.shown(turn.sources, links))
         if turn.question.position == conversation.turn_start:
-            turn.state, turn.problem = conversation.state, conversation.problem
-            if state.is_orphaned(conversation):
-                turn.state, turn.problem = "failed", _ORPHANED
+            turn.state = "failed" if state.is_orphaned(conversation) else conversation.state
+            turn.ending = state.ending_of(conversation)
     return turns
 
 

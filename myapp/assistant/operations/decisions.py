@@ -1,5 +1,7 @@
 """Confirm and Reject. The check, the write and the call's result commit together or not at all."""
 
+from collections.abc import Sequence
+
 from myapp.assistant.access import access_call, access_conversation
 from myapp.assistant.chat import calls, state
 from myapp.assistant.chat.events import CallChanged
@@ -7,13 +9,13 @@ from myapp.assistant.chat.proposals import propose, propose_all
 from myapp.assistant.chat.sources import Source
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox, toolbox_for
 from myapp.assistant.chat.turn import Turn
-from myapp.assistant.models import Call
+from myapp.assistant.models import Call, Conversation
 from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import Choices
 from myapp.changes.proposals import CHANGED, Outdated, Proposal, carrying_out
 from myapp.core.actor import Actor
 from myapp.core.db.transactions import transaction
-from myapp.core.errors import Conflict, DomainError, NotFound, choices, quoted
+from myapp.core.errors import Conflict, DomainError, Forbidden, NotFound, choices, quoted
 from myapp.core.guards import requires
 
 WAITS = "Confirm the action above first: this one builds on it."
@@ -44,25 +46,43 @@ def confirm(actor: Actor, args: Choices) -> Turn:
 @requires(USE_CHAT)
 @transaction()
 def reject(actor: Actor, args: Choices) -> Turn:
-    decision = _Decision(actor, args)
-    for call in decision.chosen:
-        call.status, call.result, call.notice = "rejected", calls.DECLINED, None
+    """Also in a conversation whose assistant is no longer open to the user, which then ends."""
+    try:
+        decision = _Decision(actor, args)
+    except Forbidden:
+        conversation, still_open, chosen = _chosen(actor, args)
+        _decline(chosen)
+        if len(chosen) == len(still_open):
+            state.end(conversation, "idle")
+        return Turn(conversation, asks_model=False, news=[CallChanged(call) for call in chosen])
+    _decline(decision.chosen)
     return decision.turn()
+
+
+def _decline(chosen: Sequence[Call]) -> None:
+    for call in chosen:
+        call.status, call.result, call.notice = "rejected", calls.DECLINED, None
+
+
+def _chosen(actor: Actor, args: Choices) -> tuple[Conversation, list[Call], list[Call]]:
+    """The calls' conversation, locked; its open calls; and the chosen ones among them."""
+    ids = {choice.id for choice in args.calls}
+    (conversation_id, *_) = {access_call(actor, one).conversation_id for one in ids}
+    conversation = access_conversation(actor, conversation_id)
+    still_open = calls.open_calls(conversation)
+    chosen = [call for call in still_open if call.id in ids and call.status == "proposed"]
+    if len(chosen) != len(ids):
+        raise Conflict("This action is no longer waiting: it was decided or left behind.")
+    return conversation, still_open, chosen
 
 
 class _Decision:
     """The calls that wait in one conversation, which stays locked until the transaction ends."""
 
     def __init__(self, actor: Actor, args: Choices) -> None:
-        ids = {choice.id for choice in args.calls}
-        (conversation_id, *_) = {access_call(actor, one).conversation_id for one in ids}
-        self.conversation = access_conversation(actor, conversation_id)
+        self.conversation, self.open, self.chosen = _chosen(actor, args)
         self.box = toolbox_for(actor.me, self.conversation.assistant_id)
-        self.open = calls.open_calls(self.conversation)
         self.waiting = self._still_waiting()
-        self.chosen = [call for call in self.waiting if call.id in ids]
-        if len(self.chosen) != len(ids):
-            raise Conflict("This action is no longer waiting: it was decided or left behind.")
         self.before = propose_all(self.box, self.waiting)
         self.sources: list[Source] = []
         self.has_written = False

@@ -64,7 +64,9 @@ def forget_model(actor: Actor) -> None:
 
 @requires(MANAGE_ASSISTANTS)
 def try_model(actor: Actor) -> str:
-    return llm.ask("Say hello in one short sentence.")
+    if not (answer := llm.ask("Say hello in one short sentence.").strip()):
+        raise llm.ModelError("The model's answer was empty. Check its name and its address.")
+    return answer
 
 
 @requires(MANAGE_ASSISTANTS)

@@ -102,6 +102,7 @@ def _conversation(box: Toolbox, to: Addressed, first_words: str) -> Conversation
 
 
 def _open_turn(conversation: Conversation, message: ChatMessage) -> None:
+    state.leave_turn(conversation)
     state.start(conversation)
     conversation.turn_start, conversation.asked_at = conversation.length, clock.now()
     state.append(conversation, message)

@@ -116,7 +116,7 @@ def _ending(actor: Actor, turn: Turn) -> Iterator[bytes]:
     if shown.sources:
         yield _frame("sources", items=shown.sources)
     if shown.state == "failed":
-        yield _frame("error", message=shown.problem)
+        yield _frame("error", message=shown.ending)
     yield _frame(
         "done",
         conversationId=conversation.id,

@@ -47,7 +47,9 @@ export class Chat {
 
   /** Whom a request is for. */
   get address() {
-    return this.id ? { conversationId: this.id } : { assistant: this.root.dataset.assistant };
+    if (this.id) return { conversationId: this.id };
+    // What the chooser shows, since a browser may have put an earlier choice back into it.
+    return { assistant: this.root.querySelector("[data-choose-assistant]")?.value ?? this.root.dataset.assistant };
   }
 
   /** What is on screen beside the panel. */
@@ -131,7 +133,7 @@ export class Chat {
     this.#streaming.add(turn);
     const done = await follow(response, turn, (change) => this.#keepingEndInView(change)).finally(() => this.#streaming.delete(turn));
     if (!done?.html) return turn;
-    if (done.tokens) this.root.querySelector("[data-tokens]").textContent = `${done.tokens.toLocaleString("en")} tokens`;
+    if (done.tokens && this.input) this.root.querySelector("[data-tokens]").textContent = `${done.tokens.toLocaleString("en")} tokens`;
     this.#tell("conversation", { id: this.id, title: done.title });
     return this.#replace(turn, done.html);
   }

@@ -23,8 +23,13 @@ host.addEventListener("chat:conversation", async ({ detail: { id, title } }) => 
 });
 
 host.addEventListener("chat:choose", async ({ detail }) => {
+  const query = new URLSearchParams(detail);
+  // So that Back and a reload return to this assistant.
+  history.replaceState(null, "", appPath(`/chat?${query}`));
+  const html = await getHtml(appPath(`/chat/panel?${query}`));
+  if (chat.id) return; // A message has been sent meanwhile.
   const draft = chat.input.value;
-  host.innerHTML = await getHtml(appPath(`/chat/panel?${new URLSearchParams(detail)}`));
+  host.innerHTML = html;
   chat = new Chat(host.firstElementChild);
   chat.input.value = draft;
   host.querySelector("[data-choose-assistant]").focus();
