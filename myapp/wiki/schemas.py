@@ -140,3 +140,4 @@ class PageHit(Output):
 class DeletedPages(Output):
     page_ids: list[str]
     url: str
+    linked_from: Annotated[int | None, optional("How many other pages link to them.")] = None

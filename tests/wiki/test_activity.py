@@ -120,3 +120,40 @@ def test_entries_links_and_events_are_for_readers(ws):
     assert change.subject == links[page]
     assert (payload["page"]["title"], payload["changed"]) == ("Guide", ["content"])
     assert seen_by(ws.outsider) == (None, {}, None)
+
+
+def test_a_deletion_counts_links_and_undoing_an_arrival_minds_new_ones(ws):
+    page = add_page(ws, "Guide")
+    created = last_entry(ws)
+    index = add_page(ws, "Index", f"[Guide](/wiki/{page})")
+    with pytest.raises(Conflict, match="linked to it since"):
+        undo(ws, created)
+    assert ws.call(ws.member, "wiki_delete_page", {"id": page})["linkedFrom"] == 1
+    undo(ws, last_entry(ws))
+    restored = last_entry(ws)
+    edit_page(ws, index, append="More, and no new link.")
+    undo(ws, restored)
+    assert outline(ws) == ["Index"]
+
+
+def test_undoing_a_deletion_does_not_put_a_page_somewhere_else(ws):
+    parent = add_page(ws, "Parent")
+    ws.call(ws.member, "wiki_delete_page", {"id": add_page(ws, "Child", under=parent)})
+    first = last_entry(ws)
+    ws.call(ws.member, "wiki_delete_page", {"id": parent})
+    second = last_entry(ws)
+    with pytest.raises(Conflict, match="same place"):
+        undo(ws, first)
+    assert outline(ws) == []
+    for entry in (second, first):
+        undo(ws, entry)
+    assert outline(ws) == ["Parent", "Parent/Child"]
+
+
+def test_undoing_a_move_finds_the_place_beside_a_page_in_the_trash(ws):
+    first, second, third = (add_page(ws, title) for title in "ABC")
+    ws.call(ws.member, "wiki_move_page", {"id": first, "newParentId": third})
+    moved = last_entry(ws)
+    ws.call(ws.member, "wiki_delete_page", {"id": second})
+    undo(ws, moved)
+    assert outline(ws) == ["A", "C"]

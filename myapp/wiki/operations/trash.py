@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
@@ -17,9 +17,10 @@ from myapp.core.schemas import PageArguments
 from myapp.core.tools import Consequences
 from myapp.core.util import clock
 from myapp.core.util.ids import digest
+from myapp.core.util.text import counted
 from myapp.core.web.urls import absolute_url
 from myapp.wiki import search, tree
-from myapp.wiki.access import find_page, locked_page, visible
+from myapp.wiki.access import LIVE, find_page, locked_page, visible
 from myapp.wiki.area import wiki
 from myapp.wiki.models import Reference, Revision, WikiPage
 from myapp.wiki.operations.files import WIKI_FILES
@@ -42,6 +43,7 @@ def delete_page(actor: Actor, args: PageId) -> DeletedPages:
     """Move a page and all under it to the trash, from where a person can restore them."""
     page = locked_page(actor, args.id)
     ids = [row.id for row in tree.in_tree_order(actor, page.id)]
+    linking = _count_linking(actor, page)
     db.session.execute(
         update(WikiPage)
         .where(WikiPage.id.in_(select(tree.subtree(page.id).c.id)))
@@ -50,17 +52,32 @@ def delete_page(actor: Actor, args: PageId) -> DeletedPages:
     search.set_trashed(page.id, True)
     before = {"parent_id": page.parent_id, "pages": len(ids)}
     activity.record(actor, Entry("page.deleted", PAGE, page.id, before, None, page.version))
-    return DeletedPages(page_ids=ids, url=absolute_url("/wiki/trash"))
+    return DeletedPages(page_ids=ids, url=absolute_url("/wiki/trash"), linked_from=linking or None)
 
 
 @delete_page.preview
 def _preview_delete(actor: Actor, args: PageId) -> Consequences:
-    below = tree.in_tree_order(actor, find_page(actor, args.id).id)[1:]
+    page = find_page(actor, args.id)
+    below = tree.in_tree_order(actor, page.id)[1:]
     effects = [_going_along(actor, below)] if below else []
+    if linking := _count_linking(actor, page):
+        effects.append(f"Links from {counted(linking, 'other page')} break until it is restored.")
     return Consequences(
         effects=[*effects, "It can be restored from the wiki's trash."],
         state=digest(repr([(row.id, row.version) for row in below])),
     )
+
+
+def links_into(page: WikiPage) -> ColumnElement[bool]:
+    """The live pages elsewhere that link to this one, or to one under it."""
+    going = select(tree.subtree(page.id).c.id)
+    linking = select(Reference.page_id).where(Reference.target_id.in_(going))
+    return LIVE & WikiPage.id.in_(linking) & WikiPage.id.not_in(going)
+
+
+def _count_linking(actor: Actor, page: WikiPage) -> int:
+    linking = select(func.count(WikiPage.id)).where(links_into(page), visible(actor))
+    return db.session.execute(linking).scalar_one() if actor.can(READ) else 0
 
 
 def _going_along(actor: Actor, below: Sequence[tree.Node]) -> str:

@@ -1,11 +1,12 @@
 """Reverses one activity entry through the usual operations, unless later work would be lost."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from myapp.core.actor import Actor
-from myapp.core.audit.activity import Entry
+from myapp.core.audit.activity import Activity, Entry
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, NotFound
@@ -13,9 +14,9 @@ from myapp.core.guards import requires
 from myapp.wiki import store, tree
 from myapp.wiki.access import LIVE, locked_page, revision_of
 from myapp.wiki.merging import merge_text
-from myapp.wiki.models import WikiPage
+from myapp.wiki.models import Reference, Revision, WikiPage
 from myapp.wiki.operations.moves import move_page, place_of
-from myapp.wiki.operations.trash import delete_page, restore_page
+from myapp.wiki.operations.trash import delete_page, links_into, restore_page
 from myapp.wiki.permissions import READ, UPDATE
 from myapp.wiki.schemas import page_text
 
@@ -28,13 +29,24 @@ def undo(actor: Actor, entry: Entry) -> None:
     except NotFound:
         raise Conflict("The page was erased, which cannot be undone.") from None
     if entry.action == "page.deleted":
-        if page.deleted_at is None:
-            raise Conflict("The page has been restored already.")
-        restore_page(actor, page.id)
+        _undo_deletion(actor, page, entry)
     elif page.deleted_at is not None:
         raise Conflict("The page has been deleted since.")
     else:
         _REVERSALS[entry.action](actor, page, entry)
+
+
+def _undo_deletion(actor: Actor, page: WikiPage, entry: Entry) -> None:
+    if page.deleted_at is None:
+        raise Conflict("The page has been restored already.")
+    before = entry.before or {}
+    if restore_page(actor, page.id).parent_id != before["parent_id"]:
+        raise Conflict(
+            "It would not come back to the same place. Restore its parent first, "
+            "or restore it from the trash."
+        )
+    if tree.size(page.id) != before["pages"]:
+        raise Conflict("It has been restored, changed and deleted again since. See the trash.")
 
 
 def _undo_arrival(actor: Actor, page: WikiPage, entry: Entry) -> None:
@@ -44,7 +56,31 @@ def _undo_arrival(actor: Actor, page: WikiPage, entry: Entry) -> None:
         raise Conflict("The page has been edited since, and undoing would delete that work.")
     if tree.size(page.id) > (entry.after or {}).get("pages", 1):
         raise Conflict("Pages have been put under it since, and undoing would delete them.")
+    logged = select(Activity.at).filter_by(subject_id=page.id, action=entry.action)
+    arrived = db.session.scalars(logged.order_by(Activity.id.desc()).limit(1)).one()
+    going = select(tree.subtree(page.id).c.id)
+    for below in _edited_after(arrived, WikiPage.id.in_(going) & (WikiPage.id != page.id)):
+        earlier = _revision_at(below, arrived)
+        if not earlier or store.draft_of(earlier) != store.draft_of(revision_of(below, None)):
+            raise Conflict("A page under it has been edited since, and undoing would delete that.")
+    for linking in _edited_after(arrived, links_into(page)):
+        targets = select(Reference.target_id).filter_by(page_id=linking.id)
+        earlier = _revision_at(linking, arrived)
+        linked = db.session.scalars(targets.where(Reference.target_id.in_(going)))
+        if not earlier or any(target not in earlier.content for target in linked):
+            raise Conflict(
+                "Another page has been linked to it since, and undoing would break that."
+            )
     delete_page(actor, {"id": page.id})
+
+
+def _edited_after(moment: datetime, which: ColumnElement[bool]) -> Sequence[WikiPage]:
+    return db.session.scalars(select(WikiPage).where(which, WikiPage.updated_at > moment)).all()
+
+
+def _revision_at(page: WikiPage, moment: datetime) -> Revision | None:
+    earlier = select(Revision).filter_by(page_id=page.id).where(Revision.created_at <= moment)
+    return db.session.scalar(earlier.order_by(Revision.version.desc()).limit(1))
 
 
 @requires(UPDATE)
@@ -72,16 +108,23 @@ def _undo_move(actor: Actor, page: WikiPage, entry: Entry) -> None:
     reordered = before["parent_id"] == after["parent_id"]
     if page.parent_id != after["parent_id"] or (reordered and place_of(actor, page) != after):
         raise Conflict("The page has been moved since, and undoing would overwrite that.")
-    still_there = select(WikiPage.id).filter_by(
-        id=before["before_id"], parent_id=before["parent_id"]
-    )
-    sibling_id = db.session.scalar(still_there.where(LIVE))
+    sibling_id = before["before_id"] and _following(before["parent_id"], before["before_id"], page)
     try:
         move_page(
             actor, {"id": page.id, "newParentId": before["parent_id"], "beforeId": sibling_id}
         )
     except (NotFound, Invalid):
         raise Conflict("Its former parent has been deleted, or put under it, since.") from None
+
+
+def _following(parent_id: str | None, sibling_id: str, page: WikiPage) -> str | None:
+    """The page to go before: its former neighbour, or the next one if that is in the trash."""
+    siblings = select(WikiPage).filter_by(parent_id=parent_id).where(WikiPage.id != page.id)
+    if not (neighbour := db.session.scalar(siblings.filter_by(id=sibling_id))):
+        raise Conflict("The page that it stood before has been moved or erased since.")
+    later = siblings.where(LIVE, WikiPage.position >= neighbour.position)
+    found = db.session.scalar(later.order_by(WikiPage.position).limit(1))
+    return found.id if found else None
 
 
 _REVERSALS: dict[str, Callable[[Actor, WikiPage, Entry], None]] = {
