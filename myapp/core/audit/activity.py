@@ -1,17 +1,19 @@
 """The activity log: audit trail, history, source of Undo and of automation triggers, in one."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from blinker import Signal
-from sqlalchemy import Index, insert, text
+from sqlalchemy import Index, Text, cast, insert, or_, select, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from myapp.core.actor import Actor
+from myapp.core.audit import long_texts
 from myapp.core.db import Base, db
 from myapp.core.db.transactions import in_transaction, transaction
 from myapp.core.errors import Forbidden, Unavailable
@@ -71,21 +73,28 @@ class Activity(Base):
 
     @property
     def entry(self) -> Entry:
-        return Entry(
-            self.action, self.subject_type, self.subject_id, self.before, self.after, self.version
-        )
+        """With its long texts whole, which `before` and `after` may hold only as deltas."""
+        sides = self.before, self.after
+        if any(side and long_texts.DELTAS in side for side in sides):
+            sides = long_texts.unpacked(sides, _stored_sides)
+        return Entry(self.action, self.subject_type, self.subject_id, *sides, self.version)
 
 
 _INSERT = insert(Base.metadata.tables["activity"])
 
 
-def record(actor: Actor, *entries: Entry, announce: bool = True) -> None:
-    """Append to the log, in the change's own transaction. Unannounced entries trigger nothing."""
+def record(
+    actor: Actor, *entries: Entry, announce: bool = True, texts: Collection[str] = ()
+) -> None:
+    """Append to the log, in the change's own transaction. Unannounced entries trigger nothing.
+
+    `texts` are the keys that may hold long texts, which are then stored as deltas.
+    """
     if not in_transaction():
         raise RuntimeError("Activity is recorded in the transaction of the change it describes.")
     if not entries:
         return
-    _insert(actor, entries)
+    _insert(actor, [_packed(entry, texts) for entry in entries] if texts else entries)
     for captured in db.session.info.get(_CAPTURES, ()):
         captured.extend(entries)
     if announce:
@@ -121,6 +130,34 @@ def note_denial(actor: Actor, attempted: str, error: Forbidden) -> None:
             _insert(actor, [Entry(DENIED, "attempt", attempted, after={"reason": error.message})])
     except Unavailable:
         log.warning("Denied %s to %s, while too busy to record it", attempted, actor.user_id)
+
+
+def _packed(entry: Entry, keys: Collection[str]) -> Entry:
+    if entry.before is None:  # A new subject has nothing to differ from.
+        return entry
+    find_base = partial(_latest_base, entry.subject_id)
+    before, after = long_texts.packed((entry.before, entry.after), keys, find_base)
+    return replace(entry, before=before, after=after)
+
+
+def _latest_base(subject_id: str, key: str) -> tuple[int, str] | None:
+    """The subject's last entry with this key either holds the text whole, or names one that does."""
+    columns = Activity.before, Activity.after
+    has_key = or_(*(cast(side, Text).contains(f'"{key}":', autoescape=True) for side in columns))
+    earlier = select(Activity.id, *columns).filter_by(subject_id=subject_id).where(has_key)
+    if not (last := db.session.execute(earlier.order_by(Activity.id.desc()).limit(1)).first()):
+        return None
+    number, sides = last.id, (last.before, last.after)
+    if not long_texts.whole_text(sides, key) and (base := long_texts.base_of(sides, key)):
+        number, sides = base, _stored_sides(base)
+    whole = long_texts.whole_text(sides, key)
+    return (number, whole) if whole else None
+
+
+def _stored_sides(number: int) -> long_texts.Sides:
+    stored = select(Activity.before, Activity.after).filter_by(id=number)
+    before, after = db.session.execute(stored).one()
+    return before, after
 
 
 def _insert(actor: Actor, entries: Sequence[Entry]) -> None:
