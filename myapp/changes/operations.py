@@ -15,7 +15,7 @@ from myapp.core.audit.subjects import Change, Link
 from myapp.core.db import db
 from myapp.core.db.paging import Slice, paginate
 from myapp.core.db.transactions import lock, transaction
-from myapp.core.errors import Conflict, DomainError, NotFound, quoted
+from myapp.core.errors import Conflict, DomainError, NotFound, Outage, quoted
 from myapp.core.guards import signed_in
 from myapp.core.registry import registry
 from myapp.core.schemas import PageArguments
@@ -103,10 +103,12 @@ def undo_changes(actor: Actor, change_ids: Collection[str]) -> None:
                 raise Conflict("This kind of change cannot be undone.")
             with transaction():
                 kind.undo(undoing, entry)
+        except Outage:
+            raise
         except DomainError as error:
             (change,) = previews.describe(actor, [entry])
             subject = f"{quoted(change.subject.title)}: " if change else ""
-            raise type(error)(f"Nothing was undone. {subject}{error.message}") from None
+            raise type(error)(f"Nothing was undone. {subject}{error.for_people()}") from None
     db.session.add_all(UndoneChange(change_id=change_id) for change_id in set(change_ids))
 
 

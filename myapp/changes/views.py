@@ -34,5 +34,5 @@ def undo(actor: Actor) -> ResponseReturnValue:
         undo_changes(actor, request.form.getlist("change"))
         flash("Undone.")
     except DomainError as error:  # A lost permission too, which belongs beside the change.
-        flash(error.message, "danger")
+        flash(error.for_people(), "danger")
     return redirect_to_next(url_for(".listing"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Row, select, update
@@ -14,6 +15,7 @@ from myapp.core.db import db
 from myapp.core.errors import Conflict, Forbidden, Invalid, quoted
 from myapp.core.util import clock
 from myapp.data.access import ModelAccess
+from myapp.data.catalog import Model
 from myapp.data.names import default_slugs, slugify
 from myapp.data.permissions import PII
 from myapp.data.personal_choices import hides_choices, may_fill_in
@@ -36,7 +38,7 @@ def new_values(access: ModelAccess, data: Mapping[str, Any], slug: str | None) -
             raise _needs_pii(field)
     defaults = {field: field.default for field in access.model.fields}
     values = _parsed(access, defaults | sent, {})
-    if slug:
+    if slug and slug.strip():
         values["slug"] = _slug(slug)
     return {column: stored for column, stored in values.items() if stored is not None}
 
@@ -51,8 +53,9 @@ def changed_values(
             raise _needs_pii(field)
     values = _parsed(access, sent, old)
     title = model.title_of(old[model.title_field.column] if model.title_field else None, row.id)
-    if slug is not None and slug != row.slug:
-        chosen = slug.strip() not in ("", *default_slugs([title], [record_id(model.id, row.id)]))
+    # A blank one is a model's placeholder, and the one that follows the title is no choice.
+    if slug and slug.strip() and slug != row.slug:
+        chosen = slug.strip() not in default_slugs([title], [record_id(model.id, row.id)])
         values["slug"] = _slug(slug) if chosen else None
     return {column: stored for column, stored in values.items() if stored != old[column]}
 
@@ -102,6 +105,11 @@ def erase(actor: Actor, access: ModelAccess, row: Row[Any]) -> None:
 def values_of(access: ModelAccess, row: Row[Any]) -> Columns:
     columns = ("slug", *(field.column for field in access.model.fields))
     return {column: stored for column in columns if (stored := row._mapping[column]) is not None}
+
+
+@lru_cache(maxsize=256)
+def long_text_columns(model: Model) -> tuple[str, ...]:
+    return tuple(field.column for field in model.fields if field.type.multiline)
 
 
 def check_within_rule(access: ModelAccess, number: int) -> None:
@@ -183,4 +191,5 @@ def _log(
     after: Columns | None,
 ) -> None:
     subject = record_id(access.model.id, row["id"])
-    activity.record(actor, Entry(action, RECORD, subject, before, after, row["version"]))
+    entry = Entry(action, RECORD, subject, before, after, row["version"])
+    activity.record(actor, entry, texts=long_text_columns(access.model))

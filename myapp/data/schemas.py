@@ -19,6 +19,7 @@ from myapp.core.schemas import (
     AtMost,
     Input,
     Notice,
+    Ok,
     Output,
     PageArguments,
     ResumablePage,
@@ -122,6 +123,7 @@ class CreateRecord(NewRecord):
 class UpdateRecord(RecordId):
     data: Values = {}
     slug: str | None = None
+    clear_slug: bool = Field(default=False, description="Let the slug follow the title again.")
     version: int | None = Field(default=None, description="Refuse if the record has changed since.")
 
 
@@ -303,6 +305,16 @@ class Aggregates(ResumablePage):
     url: str
 
 
+LinkedFrom = Annotated[
+    int | None, optional("How many records that you see link to what was deleted.")
+]
+
+
+class Deleted(Ok):
+    linked_from: LinkedFrom = None
+    notice: Notice = None
+
+
 class Written(Output):
     """What a batch did. Records are named, not repeated, so that the result stays small."""
 
@@ -315,3 +327,5 @@ class Written(Output):
     updated: list[Item]
     deleted: list[str]
     url: str
+    linked_from: LinkedFrom = None
+    notice: Notice = None

@@ -25,8 +25,8 @@ from myapp.data.access import (
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.changes import RECORD
-from myapp.data.operations.history import undo
 from myapp.data.operations.models import MODEL
+from myapp.data.operations.undo import undo
 from myapp.data.permissions import MANAGE_SCHEMA, PII, READ_SCHEMA
 from myapp.data.presenting import display_text, labels_for, presenter_for, shown_value
 from myapp.data.record_ids import record_id, split_record_id
@@ -77,9 +77,20 @@ def _describe_records(actor: Actor, entries: Sequence[Entry]) -> list[Change | N
 def _labels(access: ModelAccess, entries: Sequence[Entry]) -> Labels:
     sides = [side for entry in entries for side in (entry.before, entry.after) if side]
     labels: dict[str, str] = {}
+    linked: set[str] = set()
     for field in access.model.every_field:
-        labels.update(labels_for(access, field, (side.get(field.column) for side in sides)))
-    return labels
+        values = [side[field.column] for side in sides if side.get(field.column) is not None]
+        labels.update(labels_for(access, field, values))
+        if field.target:
+            linked.update(target for stored in values for target in field.type.ids(stored))
+    # Lists leave these out, but a change of one is a change, and Undo would bring it back.
+    trashed = record_links(access.actor, list(linked - labels.keys()), with_trash=True)
+    # A deletion among these entries speaks for itself, and may be only proposed.
+    told = {entry.subject_id for entry in entries if entry.action == "record.deleted"}
+    return labels | {
+        target: link.title if target in told else f"{link.title} (in the trash)"
+        for target, link in trashed.items()
+    }
 
 
 def _field_changes(access: ModelAccess, entry: Entry, labels: Labels) -> Iterator[FieldChange]:

@@ -22,6 +22,7 @@ from myapp.core.files import delete_files, store_file
 from myapp.core.settings import Settings
 from myapp.core.util.crypto import decrypt, encrypt
 from myapp.data import catalog
+from myapp.data.operations.history import revert_record
 from myapp.data.operations.models import delete_model, erase_model
 from myapp.demo import seed_demo
 from myapp.demo.company import ADMIN_EMAIL
@@ -94,6 +95,8 @@ def test_a_restored_workspace_goes_on_where_it_was(ws, new_settings, opened, tmp
     make_model(ws, fields=FIELDS)
     data = {"name": "Zoë 東京", "amount": 52.2, "ratio": 0.1 + 0.2, "done": False, "code": "A"}
     record = add_record(ws, email="ana@example.com", notes="a\n\u2028b" * 5000, **data)
+    edit = {"id": record["id"], "data": {"notes": record["data"]["notes"] + "!"}}
+    ws.call(ws.admin, "monark_update_record", edit)  # Which history stores as a delta.
     make_model(ws, "erased")
     with ws.acting_as(ws.admin) as admin:
         erased_id, sealed = catalog.model_by_key("erased").id, encrypt("a model key")
@@ -113,6 +116,8 @@ def test_a_restored_workspace_goes_on_where_it_was(ws, new_settings, opened, tmp
     assert (target.data_dir / "files" / file.name).read_bytes() == file.read_bytes()
     assert stat.S_IMODE((target.data_dir / "secret_key").stat().st_mode) == 0o600
     assert read_record(new, record) == read_record(ws, record)
+    with new.acting_as(ws.admin) as admin:
+        assert revert_record(admin, record["id"], 1).data["notes"] == record["data"]["notes"]
     assert titles(new, ws.member, search="zoe") == ["Zoë 東京"]
     assert is_signed_in(sign_in(new, ws.member.email)[0])
     me = new.app.test_client().get("/api/v1/me", headers={"Authorization": f"Bearer {token}"})

@@ -43,13 +43,13 @@ def test_the_old_value_is_converted_through_every_change_of_type(ws, record):
     assert sizes == [12, 15, None, 20, 20.5]
 
 
-def test_a_value_that_does_not_convert_is_left_and_named(ws, record):
+def test_a_value_that_does_not_convert_stops_the_whole_revert(ws, record):
     convert(ws, "integer")
     page = ws.web(ws.member).post(
         f"/data/deals/{record['id']}/revert", data={"version": 2}, follow_redirects=True
     )
-    assert "version 2, except Size" in page.text
-    assert read_record(ws, record)["data"] == {"name": "First", "size": 15}
+    assert "Nothing was reverted. Size has another type now" in page.text
+    assert read_record(ws, record)["data"] == {"name": "Second", "size": 15}
 
 
 def test_a_restored_earlier_form_is_a_field_of_its_own(ws, record):

@@ -6,7 +6,8 @@ from myapp.core.audit.previews import describe, preview
 from myapp.core.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from myapp.core.registry import registry
 from myapp.core.schemas import PageArguments
-from myapp.data.operations.history import record_history, revert_record, save_edits, undo
+from myapp.data.operations.history import record_history, revert_record, save_edits
+from myapp.data.operations.undo import undo
 from tests.support.deals import DEAL_FIELDS, add_record, make_model, read_record, titles
 
 
@@ -184,3 +185,16 @@ def test_a_caller_who_only_writes_cannot_tell_a_right_guess_from_a_wrong_one(ws,
     ]
     assert [answer["version"] for answer in answers] == [2, 3]
     assert answers[0]["updatedAt"] != deal["updatedAt"]
+
+
+def test_a_blank_slug_changes_nothing_and_clearing_has_its_own_spelling(ws, deal):
+    api, path = ws.with_token(ws.member), f"/api/v1/records/{deal['id']}"
+    api.patch(path, json={"slug": "mine"})
+    for amount, blank in enumerate(("", " ", None)):
+        saved = api.patch(path, json={"data": {"amount": amount}, "slug": blank}).json
+        assert (saved["slug"], saved["data"]["amount"]) == ("mine", amount)
+    assert api.patch(path, json={"slug": "other", "clearSlug": True}).status_code == 400
+    assert api.patch(path, json={"clearSlug": True}).json["slug"] == deal["slug"]
+    for typed, slug in (("Again", "again"), ("", deal["slug"])):
+        ws.web(ws.member).post(f"/data/deals/{deal['id']}/slug", data={"slug": typed})
+        assert read_record(ws, deal)["slug"] == slug

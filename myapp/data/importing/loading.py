@@ -8,7 +8,7 @@ from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
 from myapp.data.access import ModelAccess
 from myapp.data.catalog import Model
-from myapp.data.changes import RECORD
+from myapp.data.changes import RECORD, long_text_columns
 from myapp.data.importing.checking import Spool
 from myapp.data.importing.matching import Matcher, as_writes
 from myapp.data.long_work.drafts import Draft
@@ -70,10 +70,10 @@ def is_long(created: int, updated: int, size: int, *, announced: bool) -> bool:
 
 def write_in_place(actor: Actor, access: ModelAccess, writes: Writes, *, announce: bool) -> None:
     """A change needs its entry, to be reverted. A new record needs one only as a trigger."""
-    model = access.model
+    model, texts = access.model, long_text_columns(access.model)
     for edits in writes.edits():
         store.update_rows(model, edits, access.context)
-        activity.record(actor, *_updated(model, edits), announce=announce)
+        activity.record(actor, *_updated(model, edits), announce=announce, texts=texts)
     for records in writes.new():
         rows = store.insert_rows(model, records, access.context)
         if announce:
@@ -96,7 +96,7 @@ def write_draft(
 
     def stage(entries: Sequence[Entry]) -> None:
         size = _TRIGGERS if announce else _ENTRIES
-        state = {"actor": who, "announce": announce}
+        state = {"actor": who, "announce": announce, "texts": long_text_columns(model)}
         with work.step():
             for start in range(0, len(entries), size):
                 part = [list(vars(entry).values()) for entry in entries[start : start + size]]
@@ -128,7 +128,9 @@ def write_draft(
 @follow_up("import entries", blocking=True)
 def _log(state: State, _count: int) -> None:
     entries = (Entry(*values) for values in state["entries"])
-    activity.record(Actor(**state["actor"]), *entries, announce=state["announce"])
+    activity.record(
+        Actor(**state["actor"]), *entries, announce=state["announce"], texts=state["texts"]
+    )
 
 
 def _created(model: Model, records: Sequence[Columns], rows: Sequence[Columns]) -> list[Entry]:

@@ -7,8 +7,9 @@ from myapp.core.actor import Actor
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid, TooLarge
 from myapp.core.guards import requires
+from myapp.data import changes
 from myapp.data.access import access_model, access_record
-from myapp.data.operations.writes import delete_record, restore_record, write_records
+from myapp.data.operations.writes import links_notice, restore_record, write_records
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import presenter_for
 from myapp.data.query.selection import RecordQuery, parse_sort
@@ -36,9 +37,11 @@ def change_records(actor: Actor, key: str, ids: Sequence[str], data: Mapping[str
 
 @requires(DELETE)
 @transaction()
-def delete_records(actor: Actor, key: str, ids: Sequence[str]) -> None:
+def delete_records(actor: Actor, key: str, ids: Sequence[str]) -> str | None:
+    """Returns what to say of the links to them, if they have any."""
     for batch in _batches(ids):
         write_records(actor, {"key": key, "delete": batch})
+    return links_notice(actor, ids)
 
 
 @requires(DELETE)
@@ -51,12 +54,12 @@ def restore_records(actor: Actor, ids: Sequence[str]) -> None:
 
 @requires(DELETE)
 @transaction()
-def erase_records(actor: Actor, ids: Sequence[str]) -> None:
+def erase_records(actor: Actor, ids: Sequence[str]) -> str | None:
     """Only from the trash: someone may have restored one since it was listed there."""
     _check_size(ids)
     for record in sorted(ids):
-        access_record(actor, record, "delete", in_trash=True)
-        delete_record(actor, {"id": record, "hard": True})
+        changes.erase(actor, *access_record(actor, record, "delete", in_trash=True))
+    return links_notice(actor, ids, for_good=True)
 
 
 def _batches(ids: Sequence[str]) -> Iterator[list[str]]:

@@ -1,12 +1,12 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from myapp.core.actor import Actor
+from myapp.core.audit.activity import Entry
 from myapp.core.audit.subjects import Link
 from myapp.core.errors import Conflict, DomainError, Invalid, NotFound, TooLarge, quoted
 from myapp.core.guards import requires
-from myapp.core.schemas import Ok
 from myapp.core.tools import Consequences
 from myapp.core.web.urls import absolute_url
 from myapp.data import changes
@@ -15,10 +15,12 @@ from myapp.data.area import data
 from myapp.data.operations.reads import READ_IN_PARTS
 from myapp.data.permissions import DELETE, READ_SCHEMA, WRITE, WRITE_OR_DELETE
 from myapp.data.presenting import presenter_for
+from myapp.data.query.incoming_links import count_links, linking_records
 from myapp.data.record_ids import record_id, split_record_id
 from myapp.data.schemas import (
     MAX_BATCH,
     CreateRecord,
+    Deleted,
     DeleteRecord,
     Record,
     RecordId,
@@ -67,11 +69,11 @@ def update_record(actor: Actor, args: UpdateRecord) -> Record:
     rest="DELETE /records/{id}",
 )
 @requires(DELETE)
-def delete_record(actor: Actor, args: DeleteRecord) -> Ok:
+def delete_record(actor: Actor, args: DeleteRecord) -> Deleted:
     """Move a record to the trash, from which monark_restore_record brings it back."""
     access, row = access_record(actor, args.id, "delete", in_trash=None if args.hard else False)
     (changes.erase if args.hard else changes.move_to_trash)(actor, access, row)
-    return Ok()
+    return Deleted(**_links_lost(actor, [args.id], for_good=args.hard))
 
 
 @delete_record.preview
@@ -123,7 +125,11 @@ def write_records(actor: Actor, args: WriteRecords) -> Written:
             row = changes.create(actor, access, changes.new_values(access, new.data, new.slug))
             created.append(_item(access, row))
     return Written(
-        created=created, updated=updated, deleted=args.delete, url=absolute_url(access.model.path)
+        created=created,
+        updated=updated,
+        deleted=args.delete,
+        url=absolute_url(access.model.path),
+        **_links_lost(actor, args.delete),
     )
 
 
@@ -141,6 +147,31 @@ def restore_record(actor: Actor, args: RecordId) -> Record:
     return _result(actor, access, changes.restore(actor, access, row))
 
 
+def links_notice(actor: Actor, records: Sequence[str], *, for_good: bool = False) -> str | None:
+    """What deleting these has done to the records that link to them, as far as the actor sees."""
+    notice: str | None = _links_lost(actor, records, for_good=for_good).get("notice")
+    return notice
+
+
+def _links_lost(actor: Actor, records: Sequence[str], *, for_good: bool = False) -> dict[str, Any]:
+    if not (counts := count_links(actor, records)):
+        return {}
+    it, it_is = ("it", "it is") if len(records) == 1 else ("them", "they are")
+    fate = "are lost" if for_good else f"show as empty until {it_is} restored"
+    notice = f"Links to {it} from {linking_records(counts)} {fate}."
+    return {"linked_from": sum(counts.values()), "notice": notice}
+
+
+def _foresee_lost_links(actor: Actor, entries: Sequence[Entry]) -> Iterator[str]:
+    for action in ("record.deleted", "record.erased"):
+        gone = [entry.subject_id for entry in entries if entry.action == action]
+        if notice := links_notice(actor, gone, for_good=action == "record.erased"):
+            yield notice
+
+
+data.forecasts.append(_foresee_lost_links)
+
+
 def _update(actor: Actor, args: UpdateRecord) -> tuple[ModelAccess, Mapping[Any, Any]]:
     access, row = access_record(actor, args.id, "write")
     if args.version is not None and args.version != row.version:
@@ -148,6 +179,10 @@ def _update(actor: Actor, args: UpdateRecord) -> tuple[ModelAccess, Mapping[Any,
             f"The record is at version {row.version}, not {args.version}. Read it again."
         )
     values = changes.changed_values(access, row, args.data, args.slug)
+    if args.clear_slug and args.slug and args.slug.strip():
+        raise Invalid.at("clearSlug", "Give either a slug or clearSlug, not both.")
+    if args.clear_slug and row.slug is not None:
+        values["slug"] = None
     return access, changes.change(actor, access, row, values)
 
 

@@ -92,11 +92,12 @@ def erase_selected(actor: Actor, key: str) -> ResponseReturnValue:
     return redirect(url_for(".trash_page", key=key))
 
 
-def _act_on_selected(action: Callable[[list[str]], None], outcome: str) -> None:
+def _act_on_selected(action: Callable[[list[str]], str | None], outcome: str) -> None:
+    """The action may return something more to say."""
     ids = _selected()
     try:
-        action(ids)
-        flash(outcome.format(counted(len(ids), "record")))
+        notice = action(ids) or ""
+        flash(f"{outcome.format(counted(len(ids), 'record'))} {notice}".strip())
     except DomainError as error:
         flash(_cause(error), "danger")
 

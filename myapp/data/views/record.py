@@ -28,7 +28,7 @@ from myapp.data.operations.browsing import Total, browse_records, relations_to
 from myapp.data.operations.bulk import erase_records
 from myapp.data.operations.history import record_history, revert_record
 from myapp.data.operations.rules import limit_record
-from myapp.data.operations.writes import delete_record, restore_record, update_record
+from myapp.data.operations.writes import delete_record, links_notice, restore_record, update_record
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import presenter_for
 from myapp.data.schemas import ListRecords, RecordPage
@@ -79,12 +79,16 @@ def record_page(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
         actor, record_id, PageArguments(limit=HISTORY_PER_PAGE, cursor=request.args.get("cursor"))
     )
     changes = previews.describe(actor, [activity.entry for activity in history.rows])
+    backlinks = list(_backlinks(access, record_id)) if row.deleted_at is None else []
+    is_linked = any(links.page.items for links in backlinks)
     context: dict[str, Any] = {
         "access": access,
         "record": record,
         "row": row,
         "back": _back(access),
-        "backlinks": list(_backlinks(access, record_id)) if row.deleted_at is None else [],
+        "backlinks": backlinks,
+        # Counted only where some are on the page, so that other records cost no query more.
+        "links_notice": row.may_delete and is_linked and links_notice(actor, [record_id]),
         # An update with nothing to show changed only fields that the actor cannot see.
         "history": [
             (activity, change)
@@ -107,7 +111,8 @@ def slug_page(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
     form = SlugForm(slug=row.slug)
     if form.validate_on_submit():
         with form.showing_refusals():
-            saved = update_record(actor, {"id": record_id, "slug": form.slug.data})
+            slug = (form.slug.data or "").strip()
+            saved = update_record(actor, {"id": record_id, "slug": slug, "clearSlug": not slug})
             flash(f"The slug is {saved.slug}.")
             return _to_record(key, record_id)
     record = presenter_for(access, ()).record(row._mapping)
@@ -119,9 +124,10 @@ def slug_page(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
 def revert_to_version(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
     version = request.form.get("version", 0, type=int)
     with flashing_refusals():
-        kept = ", ".join(revert_record(actor, record_id, version).kept)
-        but = f", except {kept}: the value then does not fit the field's type now" if kept else ""
-        flash(f"The values are as they were in version {version}{but}.")
+        # Whether or not one of them differs, which is not for this actor to know.
+        has_withheld = revert_record(actor, record_id, version).notice
+        rest = " Personal fields, which you cannot see, were left alone." if has_withheld else ""
+        flash(f"The values are as they were in version {version}.{rest}")
     return _to_record(key, record_id)
 
 
@@ -137,8 +143,8 @@ def limit_to_roles(actor: Actor, key: str, record_id: str) -> ResponseReturnValu
 @data.post("/data/<key>/<record_id>/delete")
 @requires(DELETE)
 def trash_record(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
-    delete_record(actor, {"id": record_id})
-    flash("The record is in the trash, from which it can be restored.")
+    notice = delete_record(actor, {"id": record_id}).notice or ""
+    flash(f"The record is in the trash, from which it can be restored. {notice}".strip())
     return redirect_to_next(url_for(".table_page", key=key))
 
 
@@ -154,8 +160,7 @@ def restore_from_trash(actor: Actor, key: str, record_id: str) -> ResponseReturn
 @data.post("/data/<key>/<record_id>/erase")
 @requires(DELETE)
 def erase_from_trash(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
-    erase_records(actor, [record_id])
-    flash("Erased.")
+    flash(f"Erased. {erase_records(actor, [record_id]) or ''}".strip())
     return redirect(url_for(".trash_page", key=key))
 
 
