@@ -1,8 +1,10 @@
 """Files to import, and the command and the pages that import them."""
 
 import io
+from contextlib import contextmanager
 
 import xlsxwriter
+from sqlalchemy import Engine, event
 
 from myapp.core.util import codec
 from tests.support.html_forms import own_form_values
@@ -15,6 +17,21 @@ def run_import(ws, content, *options, model="things", name="things.csv"):
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return ws.command("import", path, "--model", model, *options)
+
+
+@contextmanager
+def statements_of_commands():
+    """A command has an engine of its own, which `ws.queries` does not hear."""
+    seen = []
+
+    def note(_connection, _cursor, statement, *_rest):
+        seen.append(statement)
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        yield seen
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
 
 
 def imported(ws, content, *options, model="things", **file):

@@ -1,5 +1,4 @@
 import pytest
-from sqlalchemy import Engine, event
 
 from myapp.core.audit import activity
 from myapp.data.importing import matching
@@ -14,6 +13,7 @@ from tests.support.transfers import (
     model_keys,
     refusal,
     run_import,
+    statements_of_commands,
     stored,
 )
 
@@ -213,17 +213,9 @@ def test_automations_hear_of_records_only_when_asked(ws, stock):
 
 def test_queries_do_not_grow_with_the_rows(ws, stock):
     def statements(rows, word):
-        seen = []
-
-        def note(*_arguments):
-            seen.append(1)
-
         content = "sku,name\n" + "".join(f"K{n},{word}\n" for n in range(rows))
-        event.listen(Engine, "before_cursor_execute", note)
-        try:
+        with statements_of_commands() as seen:
             assert run_import(ws, content, "--key", "sku").exit_code == 0
-        finally:
-            event.remove(Engine, "before_cursor_execute", note)
         return len(seen)
 
     statements(2, "a")
@@ -256,25 +248,28 @@ def test_titles_are_read_once_however_many_cells_name_them(ws):
     make_model(
         ws, "things", [{"key": "by", "type": "relation", "target": "makers", "multiple": True}]
     )
-    seen = []
-
-    def note(_connection, _cursor, statement, *_rest):
-        seen.append(statement)
 
     def statements(rows):
-        seen.clear()
         content = "by,n\n" + "".join(f"Acme; m{n},1\n" for n in range(rows))
-        assert run_import(ws, content, "--ignore", "n").exit_code == 0
-        return [statement for statement in seen if not statement.startswith("INSERT")]
+        with statements_of_commands() as seen:
+            assert run_import(ws, content, "--ignore", "n").exit_code == 0
+        return seen
 
-    event.listen(Engine, "before_cursor_execute", note)
-    try:
-        statements(2)
-        assert len(statements(3)) >= len(many := statements(40))
-    finally:
-        event.remove(Engine, "before_cursor_execute", note)
+    statements(2)
+    assert len(statements(3)) >= len(many := statements(40))
     assert not any(statement.startswith("DELETE FROM data_record_links") for statement in many)
     assert "Several records" in refusal(ws, "by\nacme\n")
+
+
+def test_links_are_updated_without_a_query_for_each_row(ws):
+    imported(ws, "name\nA\nB\nC\n", model="makers")
+    link = {"key": "by", "type": "relation", "target": "makers", "multiple": True}
+    make_model(ws, "things", [{"key": "code"}, link])
+    imported(ws, "code,by\n" + "".join(f"K{n},A; B\n" for n in range(60)))
+    with statements_of_commands() as seen:
+        content = "code,by\n" + "".join(f"K{n},C\n" for n in range(60))
+        assert "60 updated" in run_import(ws, content, "--key", "code").stdout
+    assert sum("FROM records_" in statement for statement in seen) < 12
 
 
 def test_keys_without_an_index_are_matched_across_batches(ws, small_batches):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, quoted
@@ -36,7 +36,8 @@ def converter(actor: Actor, survey: Survey, plan: Plan, target: Target) -> Conve
     related = catalog.model_by_id(field.target)
     context = access_to(actor, related).context if related else Context(actor)
     if related:
-        context = replace(context, titled=Titles(context).rows_called)
+        titled = Titles(context).rows_called
+        context = replace(context, targets=cache(context.targets), titled=titled)
     parse = field.type.parse
     if "sum" in field.type.metrics:
         mark = plan.choices.decimal_mark or _decimal_mark(survey, column)

@@ -10,6 +10,7 @@ from myapp.core.db import db
 from myapp.data.types.base import Context, Field, Targets, parse_value
 
 _CHUNK = 5000
+_RECENT_TITLES = 20_000
 
 
 def scratch_database() -> sqlite3.Connection:
@@ -47,13 +48,19 @@ class Titles:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._scratch: sqlite3.Connection | None = None
+        self._recent: dict[str, list[int]] = {}
 
     def rows_called(self, targets: Targets, text: str) -> list[int]:
         """Those with just this title, or else those that have it in another letter case."""
-        if targets.title is None:
-            return []
-        stored = parse_value(targets.title, text, self._context)
-        scratch = self._scratch = self._scratch or _read_titles(targets, targets.title)
+        if targets.title and text not in self._recent:
+            if len(self._recent) >= _RECENT_TITLES:
+                self._recent.clear()
+            self._recent[text] = self._look_up(targets, targets.title, text)
+        return self._recent.get(text, [])
+
+    def _look_up(self, targets: Targets, title: Field, text: str) -> list[int]:
+        stored = parse_value(title, text, self._context)
+        scratch = self._scratch = self._scratch or _read_titles(targets, title)
         alike = scratch.execute(
             "SELECT row, title = ? AS exact FROM titles WHERE folded = ? ORDER BY exact DESC LIMIT 2",
             (stored, str(stored).casefold()),

@@ -6,7 +6,7 @@ Those are keys, unique values and row rules. It changes nothing, so it is also t
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, false, func, select
@@ -26,7 +26,7 @@ from myapp.data.long_work.steps import Pace
 from myapp.data.record_ids import record_id
 from myapp.data.storage import store
 from myapp.data.storage.store import Columns
-from myapp.data.types.base import Field, parse_value
+from myapp.data.types.base import Context, Field, parse_value
 
 _MAX_PARAMETERS = 30_000
 
@@ -104,7 +104,8 @@ class Matcher:
         if self._live and self._key:
             writes = self._matched(self._live, self._key, writes)
         if self._key or self._defaults or self._required:
-            writes = [write for write in writes if self._completed(write)]
+            context = self._with_labels(writes)
+            writes = [write for write in writes if self._completed(write, context)]
         if self._live:
             for field in self._unique:
                 writes = self._without_clashes(self._live, field, writes)
@@ -154,7 +155,17 @@ class Matcher:
                 matched.append(write)
         return matched
 
-    def _completed(self, write: Write) -> bool:
+    def _with_labels(self, writes: Sequence[Write]) -> Context:
+        """Links that the actor cannot see are kept, and finding those would take a query a row."""
+        fetched = {}
+        for field in self._fields:
+            if field.type.has_target:
+                had = {write.old[field.column] for write in writes if write.old} - {None}
+                ids = {one for stored in had for one in field.type.ids(stored)}
+                fetched[field] = field.type.labels(field, ids, self._context)
+        return replace(self._context, fetched=fetched)
+
+    def _completed(self, write: Write, context: Context) -> bool:
         """Leave in it just what is to be stored, and say whether there is anything to write."""
         old, values = write.old, write.values
         if old is None:
@@ -165,7 +176,7 @@ class Matcher:
         else:
             merged = {
                 field.column: field.type.merged(
-                    field, old[field.column], values[field.column], self._context
+                    field, old[field.column], values[field.column], context
                 )
                 for field in self._fields
                 if field.column in values

@@ -105,6 +105,8 @@ class Context:
     targets: Callable[[int], Targets | None] = lambda _model_id: None
     # The rows with a title, from a caller that has read all titles. With None they are looked up.
     titled: Callable[[Targets, str], list[int] | None] = lambda _targets, _title: None
+    # By field, from a caller that has fetched the labels of every id that it will ask about.
+    fetched: Mapping[Field, Labels] = dataclass_field(default_factory=dict)
 
 
 class FieldType:

@@ -90,6 +90,8 @@ class RelationType(FieldType):
         return ids
 
     def labels(self, field: Field, ids: Collection[str], context: Context) -> Labels:
+        if (fetched := context.fetched.get(field)) is not None:
+            return {one: fetched[one] for one in ids if one in fetched}
         targets = context.targets(field.options["target"])
         if targets is None:
             return {}
