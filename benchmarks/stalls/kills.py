@@ -28,7 +28,7 @@ def kill_and_resume(
     """How often it was killed, and what was wrong. It is killed within `longest` seconds of its start."""
     draw, environment = random.Random(action.name), site.bench.environment()
     site.prepare(action)
-    before, seen = site.state(), []
+    before, seen = site.state(), list[object]()
     page = None if action.command else site.send(action)
     while len(seen) < kills:
         # An import that has been published is not run again, and the worker completes it.

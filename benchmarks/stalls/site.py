@@ -77,7 +77,11 @@ class Site:
                 return len(known)
             metrics = [{"op": "count"}, {"op": "sum", "field": "quantity"}]
             linked = [{"field": "products", "op": "eq", "value": "Product 7"}]
-            questions = [{"groupBy": ["stage"]}, {"filter": linked}, {"search": "n12"}]
+            questions: list[dict[str, object]] = [
+                {"groupBy": ["stage"]},
+                {"filter": linked},
+                {"search": "n12"},
+            ]
             host, tools = host_actor(), registry().tools
             totals = [
                 tools["monark_aggregate_records"](host, {"key": "orders", "metrics": metrics} | one)

@@ -9,6 +9,7 @@ from sqlalchemy import Integer, cast, column, false, func, select, values
 from myapp.core.db import db
 from myapp.core.util import codec
 from myapp.data.dependents.edit import FieldEdit
+from myapp.data.long_work.running import long_read
 from myapp.data.query.filters import compared_values, condition_sql, operands_of
 from myapp.data.schemas import Condition
 from myapp.data.types.base import Stored
@@ -135,7 +136,9 @@ def _same_records(edit: FieldEdit, before: Condition, after: Condition) -> bool:
         return not (by_text and matches_other_choices(edit, before.op, before.value))
     asked = codec.dumps(before.model_dump(exclude={"field"}))
     if asked not in edit.comparisons:
-        edit.comparisons[asked] = _compare(edit, before, after)
+        edit.comparisons[asked] = long_read(
+            edit.model, f"compare {asked}", lambda _work: _compare(edit, before, after)
+        )
     return edit.comparisons[asked]
 
 

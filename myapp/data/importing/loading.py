@@ -47,7 +47,7 @@ class Writes:
                 self._new.add(new)
                 self._edits.add(edits)
                 self.columns.update(*(write.values for write in writes))
-            work.report("Matching", matcher.rows_done / checked.rows)
+            work.progress("Matching", matcher.rows_done / checked.rows)
 
     def are_many(self, *, announced: bool) -> bool:
         size = self._new.bytes + self._edits.bytes
@@ -105,7 +105,7 @@ def write_draft(
     def advance(rows: int) -> None:
         nonlocal done
         done += rows
-        work.report("Writing", done / (writes.created + writes.updated))
+        work.progress("Writing", done / (writes.created + writes.updated))
 
     for edits in writes.edits():
         rows = [store.with_changes(model, old, new | store.next_version(old)) for old, new in edits]

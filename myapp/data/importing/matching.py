@@ -21,7 +21,6 @@ from myapp.data.importing.checking import ABSENT
 from myapp.data.importing.look_ups import LookUp
 from myapp.data.importing.planning import RECORD_ID, Plan
 from myapp.data.importing.schemas import Problem, Report
-from myapp.data.long_work.running import Work
 from myapp.data.long_work.steps import Pace
 from myapp.data.record_ids import record_id
 from myapp.data.storage import store
@@ -43,9 +42,9 @@ class Matcher:
     """`access` has all of the plan's fields. `live` is the model as it is stored, if it exists."""
 
     def __init__(
-        self, live: ModelAccess | None, access: ModelAccess, plan: Plan, report: Report, work: Work
+        self, live: ModelAccess | None, access: ModelAccess, plan: Plan, report: Report
     ) -> None:
-        self._live, self._context, self._report, self._work = live, access.context, report, work
+        self._live, self._context, self._report = live, access.context, report
         model = self._model = access.model
         by_key = {field.key: field for field in model.fields}
         self._fields = [
@@ -96,7 +95,6 @@ class Matcher:
         if self._live and (key := self._key) and key is not RECORD_ID and not key.unique:
             for rows in store.scan(self._live.model, [key.column]):
                 keys.add((stored, row) for row, stored in rows if stored is not None)
-                self._work.report("Matching", 0)
             self._keys = keys
 
     def _match(self, rows: Sequence[Sequence[Any]]) -> list[Write]:

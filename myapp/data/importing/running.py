@@ -133,9 +133,7 @@ class _Import:
         self, live: ModelAccess | None, access: ModelAccess, work: Work, *, keep: bool
     ) -> tuple[Writes, Report]:
         report = self.report.model_copy(deep=True)
-        writes = Writes(
-            Matcher(live, access, self.plan, report, work), self.checked, work, keep=keep
-        )
+        writes = Writes(Matcher(live, access, self.plan, report), self.checked, work, keep=keep)
         report.created, report.updated = writes.created, writes.updated
         return writes, report
 

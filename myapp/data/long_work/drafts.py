@@ -71,7 +71,7 @@ class Draft:
                 added = set(db.session.scalars(select(key).where(span)))
                 rows = [row for row in rows if row["id"] not in added]
             self.add([revised(blank | row) for row in rows])
-            self._work.report("Writing", done / total)
+            self._work.progress("Writing", done / total)
 
     def complete(self) -> None:
         """Index what it holds. A value that must be unique and is not raises by now."""
@@ -79,7 +79,7 @@ class Draft:
         if on_sqlite():
             self._index_terms()
         else:
-            work.report("Indexing", 0)
+            work.progress("Indexing", 0)
             with work.step():
                 self._create_indexes()
         self._index_links()
@@ -115,7 +115,7 @@ class Draft:
             with self._work.step(pace):
                 search.add(rows[0]["id"], rows[-1]["id"])
             done += len(rows)
-            self._work.report("Indexing", done / self._rows)
+            self._work.progress("Indexing", done / self._rows)
         is_merging = True
         while is_merging:
             with self._work.step():
@@ -137,7 +137,7 @@ class Draft:
                 if len(found) >= _LINKS_AT_ONCE:
                     add(found)
                     found = []
-                self._work.report("Linking", done / self._rows)
+                self._work.progress("Linking", done / self._rows)
             add(found)
 
     @staticmethod

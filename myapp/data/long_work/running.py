@@ -50,6 +50,10 @@ class NeedsTime(Exception):
         self.model = model
 
 
+class _LeaseLost(ModelBusy):
+    pass
+
+
 class _LongStep(Exception):
     def __init__(self, model: Model, name: str, do: Callable[["Work"], object]) -> None:
         self.model, self.name, self.do = model, name, do
@@ -72,28 +76,17 @@ class Work:
     replaced_a_table: bool = False
     results: dict[str, object] = field(default_factory=dict)
     ids: reserved_ids.Reserved = field(default_factory=dict)
-    _renewed_at: float = 0
 
     @contextmanager
     def step(self, pace: Pace | None = None) -> Iterator[None]:
         """A transaction that commits only while the lease is still this work's."""
         with (pace or Pace()).step():
-            self.renew()
+            self.check_lease()
             yield
-            if time.monotonic() > self._renewed_at + 1:
-                self.renew()
 
-    def report(self, stage: str, fraction: float) -> None:
-        """Call it often, outside a step: it also keeps the lease during a long read."""
-        self.progress(stage, fraction)
-        if self.lease_id and time.monotonic() > self._renewed_at + 1:
-            with transaction():
-                self.renew()
-
-    def renew(self) -> None:
+    def check_lease(self) -> None:
         if not leases.renew(self.lease_id):
-            raise ModelBusy("This stood still for too long, so nothing was saved. Try again.")
-        self._renewed_at = time.monotonic()
+            raise _LeaseLost("This stood still for too long, so nothing was saved. Try again.")
 
 
 _current: ContextVar[Work] = ContextVar("long_work")
@@ -115,7 +108,7 @@ def run(work: Work, operation: Callable[[], T]) -> T:
             try:
                 return _attempt(work, operation)
             except _LongStep as step:
-                with leases.holding(work.lease_id):
+                with leases.holding(work.lease_id), leases.kept_alive(work.lease_id):
                     work.results[step.name] = step.do(work)
     except BaseException:
         _abandon(work)
@@ -176,10 +169,12 @@ def _attempt(work: Work, operation: Callable[[], T]) -> T:
                 step, result = _run_or_lease(work, operation)
         except BaseException as error:
             work.lease_id = lease_id  # One that was taken since has been rolled back.
-            if not (lease_id and isinstance(error, ModelBusy) and time.monotonic() < deadline):
+            if not (lease_id and type(error) is ModelBusy and time.monotonic() < deadline):
                 raise
+            work.progress("Reads", 0)
+            with transaction():
+                work.check_lease()
             time.sleep(1)
-            work.report("Reads", 0)
             continue
         if step is None:
             return cast(T, result)
@@ -190,7 +185,7 @@ def _attempt(work: Work, operation: Callable[[], T]) -> T:
 def _run_or_lease(work: Work, operation: Callable[[], T]) -> tuple[_LongStep | None, T | None]:
     lease_id = work.lease_id
     if lease_id:
-        work.renew()
+        work.check_lease()
     try:
         with transaction():
             result = operation()

@@ -108,7 +108,7 @@ def tally_conversion(actor: Actor, key: str, name: str, spec: TypeSpec) -> Tally
                     tally.repeats += result in unique
                     unique.add(result)
             done += len(rows)
-            work.report("Checking", done / total)
+            work.progress("Checking", done / total)
         return tally
 
     return long_read(model, "tally", count)

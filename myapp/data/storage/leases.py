@@ -1,19 +1,22 @@
 """The lease that long work holds on a model. Meanwhile it is read as usual, and not written."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import timedelta
 
+from flask import current_app
 from sqlalchemy import delete, select, update
 
 from myapp.core.db import db, rows_changed
 from myapp.core.db.cache import configuration_changed
-from myapp.core.errors import ModelBusy
+from myapp.core.db.transactions import transaction
+from myapp.core.errors import ModelBusy, Outage
 from myapp.core.util import clock
 from myapp.data.models import Lease
 
-# Each step renews it, so this is how long a killed process keeps its model busy.
+# How long a killed process keeps its model busy.
 DURATION = timedelta(seconds=15)
 
 _held: ContextVar[int | None] = ContextVar("held_lease", default=None)
@@ -41,6 +44,24 @@ def renew(lease_id: int) -> bool:
     """False once it has ended. On PostgreSQL nobody can end it until this transaction does."""
     renewal = update(Lease).filter_by(id=lease_id).values(expires_at=clock.now() + DURATION)
     return db.session.connection().execute(renewal).rowcount == 1
+
+
+@contextmanager
+def kept_alive(lease_id: int) -> Iterator[None]:
+    """Renew it from another thread, since one read of a large model may outlast it."""
+    context, is_over = current_app.app_context(), threading.Event()
+
+    def keep_renewing() -> None:
+        with context:
+            while not is_over.wait(DURATION.total_seconds() / 3):
+                with suppress(Outage), transaction():
+                    renew(lease_id)
+
+    threading.Thread(target=keep_renewing, daemon=True).start()
+    try:
+        yield
+    finally:
+        is_over.set()
 
 
 def end(lease_id: int) -> None:
