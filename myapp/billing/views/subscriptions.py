@@ -38,9 +38,11 @@ def plan_list(actor: Actor) -> ResponseReturnValue:
 @requires(MANAGE)
 def new_plan(actor: Actor, plan_id: str | None = None) -> ResponseReturnValue:
     plan = access_plan(actor, plan_id) if plan_id else None
-    form = PlanForm(obj=plan)
-    if plan and not form.is_submitted():
-        form.price.data = amount_text(plan.price, plan.currency, actor.formats)
+    form = PlanForm()
+    if plan:
+        stored = {field.name: getattr(plan, field.name) for field in form}
+        price = amount_text(plan.price, plan.currency, actor.formats)
+        form = PlanForm(data=stored | {"price": price})
     if form.validate_on_submit():
         with form.showing_refusals():
             plans.save_plan(actor, plan_id, form.parsed(PlanTerms))

@@ -81,12 +81,18 @@ def row_rule_page(actor: Actor, key: str, role_id: str) -> ResponseReturnValue:
     rule, refusal = _rule(access, role), None
     if rule is None:
         raise Forbidden(f"This rule uses a personal field, which needs the permission {PII}.")
+    stored = {"rule": rule.model_dump_json()}
     if request.method == "POST":
         rule = Selection.parse({"key": key} | {n: request.form[n] for n in ("filter", "match")})
         read_typed_filter(access, rule, request.form.get("typed"))
         try:
+            if is_stale(stored):
+                raise Conflict(
+                    "This rule was changed meanwhile, so nothing was saved. The Access page has it "
+                    "as it is now. Saving again replaces it with what is below."
+                )
             set_row_rule(actor, role_id, rule)
-        except Invalid as error:
+        except (Invalid, Conflict) as error:
             refusal = error
         else:
             flash(
@@ -101,9 +107,10 @@ def row_rule_page(actor: Actor, key: str, role_id: str) -> ResponseReturnValue:
         match=rule.match,
         fields=queryable_fields(access),
         refusal=refusal,
+        stored=stored,
         voidings=voidings(role, access.model),
     )
-    return html, 400 if refusal else 200
+    return html, refusal.status if refusal else 200
 
 
 def _stored_limit(model: Model) -> dict[str, object]:

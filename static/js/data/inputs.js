@@ -41,6 +41,7 @@ let searching;
 let lists = 0;
 
 const typedIn = (form) => [...form.querySelectorAll(BOX)].filter((box) => box.value.trim() && !box.closest("[hidden]"));
+const isNamed = (box, title) => title.localeCompare(box.value.trim(), undefined, { sensitivity: "accent" }) === 0;
 const search = (box, options) => getJson(`${box.parentElement.dataset.picker}/suggestions?${new URLSearchParams({ search: box.value })}`, options);
 
 async function suggest(box) {
@@ -57,7 +58,7 @@ async function suggest(box) {
   list.replaceChildren(...options);
   if (note) list.append(Object.assign(document.createElement("div"), { className: "muted", textContent: note }));
   setOpen(box, true);
-  if (box.value) highlight(box, options[0]);
+  if (box.value) highlight(box, options.find((option) => isNamed(box, option.textContent)) ?? options[0]);
 }
 
 function setOpen(box, open) {
@@ -87,11 +88,12 @@ const pickOption = (box, option) => pick(box, option.id.replace("option-", ""), 
 
 function complain(box, problem) {
   const picker = box.parentElement;
-  if (picker.nextElementSibling?.matches("[data-unpicked]")) picker.nextElementSibling.remove();
+  if (picker.previousElementSibling?.matches("[data-unpicked]")) picker.previousElementSibling.remove();
   box.ariaInvalid = problem ? "true" : null;
   if (!problem) return;
-  picker.after(Object.assign(document.createElement("div"), { className: "field-error", role: "alert", textContent: problem }));
-  picker.nextElementSibling.dataset.unpicked = "";
+  // Above it, where the list does not cover it.
+  picker.before(Object.assign(document.createElement("div"), { className: "field-error", role: "alert", textContent: problem }));
+  picker.previousElementSibling.dataset.unpicked = "";
 }
 
 /** Pick the one record that has the typed name, or say why not. `orOnly` also takes a lone partial match. */
@@ -99,7 +101,7 @@ async function pickTyped(box, orOnly = false) {
   const typed = box.value.trim();
   const { items } = await search(box);
   if (box.value.trim() !== typed) return !box.value.trim();
-  const named = items.filter(({ title }) => title.localeCompare(typed, undefined, { sensitivity: "accent" }) === 0);
+  const named = items.filter(({ title }) => isNamed(box, title));
   const matches = orOnly && !named.length ? items : named;
   if (matches.length === 1) pick(box, matches[0].id, matches[0].title);
   else complain(box, items.length ? `Pick “${typed}” from the list, or clear it.` : `No record matches “${typed}”. Change it, or clear it.`);
