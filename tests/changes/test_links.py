@@ -2,6 +2,7 @@
 
 import pytest
 
+from myapp.data.query import incoming_links
 from tests.support.chat import Chat, words_of
 from tests.support.deals import add_record, make_model, read_record, set_rule
 from tests.support.transfers import run_import
@@ -147,3 +148,18 @@ def test_an_imported_record_goes_back_to_its_imported_values(ws, staff):
     assert "imported it" in page
     assert "as they were in version 1" in revert(ws, gus["id"], 1)
     assert read_record(ws, gus)["data"] == gus["data"] | {"email": None}
+
+
+def test_counting_links_takes_one_query_a_field_and_stops_at_its_limit(ws, staff, monkeypatch):
+    monkeypatch.setattr(incoming_links, "MAX_COUNTED", 2)
+    set_rule(
+        ws,
+        "member",
+        [{"field": "manager", "value": staff["Bob"]}, {"field": "name", "value": "Bob"}],
+        "staff",
+        "any",
+    )
+    with ws.queries() as statements:
+        answer = ws.call(ws.member, "monark_delete_record", {"id": staff["Bob"]})
+    assert "from at least 2 records in Staff" in answer["notice"]
+    assert sum("incoming" in statement for statement in statements) == 1

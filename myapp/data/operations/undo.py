@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Row, Select, select
+from sqlalchemy import Row, Select
 
 from myapp.core.actor import Actor
 from myapp.core.audit.activity import Activity, Entry
@@ -22,7 +22,7 @@ from myapp.data.operations.earlier_values import (
 )
 from myapp.data.permissions import DELETE, WRITE
 from myapp.data.presenting import labels_for, shown_value
-from myapp.data.query.incoming_links import links_to, relations_to
+from myapp.data.query.incoming_links import fields_linking_to, linking_rows
 from myapp.data.record_ids import record_id
 from myapp.data.types.base import Field
 from myapp.data.types.dates import to_micros
@@ -76,8 +76,8 @@ def _undo_arrival(actor: Actor, entry: Entry, point: int) -> None:
     _check_not_deleted(row)
     _check_unchanged(access, row, values_at(access, entry.subject_id, point))
     is_linked = False
-    for source, field in relations_to(access.model.id):
-        rows = select(source.table.c.id).where(links_to(source, field, [row.id]))
+    for source, field in fields_linking_to(access.model.id):
+        rows = linking_rows(source, field, [row.id])
         if source.id == access.model.id:
             rows = rows.where(source.table.c.id != row.id)
         if entry.action == "record.restored":

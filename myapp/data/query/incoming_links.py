@@ -1,12 +1,13 @@
 """The links that other records hold to a record. Only live records and fields count."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from sqlalchemy import ColumnElement, and_, func, select
+from sqlalchemy import Select, select
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.cache import cached
 from myapp.core.util.text import counted
 from myapp.data import catalog
 from myapp.data.access import access_to
@@ -15,19 +16,28 @@ from myapp.data.models import RecordLink
 from myapp.data.record_ids import split_record_id
 from myapp.data.types.base import Field
 
+# For each model. A deletion counts while other writers wait for it.
+MAX_COUNTED = 10_000
 
-def relations_to(model_id: int) -> Iterator[tuple[Model, Field]]:
+# Under its own name, since a row rule in the same query may read the links too.
+_LINKS = RecordLink.__table__.alias("incoming")
+
+
+@cached
+def fields_linking_to(model_id: int) -> Sequence[tuple[Model, Field]]:
     """Whoever may see them."""
-    for model in catalog.models().values():
-        yield from ((model, field) for field in model.fields if field.target == model_id)
+    models = catalog.models().values()
+    return [(one, field) for one in models for field in one.fields if field.target == model_id]
 
 
-def links_to(source: Model, field: Field, targets: Collection[int]) -> ColumnElement[bool]:
-    """The live rows of `source` whose field holds one of the targets."""
-    linking = select(RecordLink.source).filter_by(link_set=field.link_set)
+def linking_rows(source: Model, field: Field, targets: Collection[int]) -> Select[int]:
+    """The live rows of `source`, once for each of the targets that their field holds."""
     columns = source.table.c
-    return and_(
-        columns.id.in_(linking.where(RecordLink.target.in_(targets))), columns.deleted_at.is_(None)
+    return (
+        select(columns.id)
+        .join_from(_LINKS, source.table, columns.id == _LINKS.c.source)
+        .where(_LINKS.c.link_set == field.link_set, _LINKS.c.target.in_(targets))
+        .where(columns.deleted_at.is_(None))
     )
 
 
@@ -36,23 +46,19 @@ def count_links(actor: Actor, records: Sequence[str]) -> dict[Model, int]:
     targets: dict[int, set[int]] = defaultdict(set)
     for model_id, number in filter(None, map(split_record_id, records)):
         targets[model_id].add(number)
-    tests: dict[Model, ColumnElement[bool]] = {}
+    found: dict[Model, set[int]] = defaultdict(set)
     for model_id, numbers in targets.items():
-        for source, field in relations_to(model_id):
+        for source, field in fields_linking_to(model_id):
             access = access_to(actor, source)
             if access.may("read") and access.sees(field):
-                test = links_to(source, field, numbers)
-                tests[source] = tests[source] | test if source in tests else test
-    counts = {}
-    for source, test in tests.items():
-        linking = select(func.count()).select_from(source.table).where(test)
-        if count := db.session.scalar(linking.where(access_to(actor, source).visible)):
-            counts[source] = count
-    return counts
+                rows = linking_rows(source, field, numbers).where(access.visible)
+                found[source].update(db.session.scalars(rows.distinct().limit(MAX_COUNTED)))
+    return {source: min(len(rows), MAX_COUNTED) for source, rows in found.items() if rows}
 
 
-def linking_records(counts: dict[Model, int]) -> str:
+def linking_records(counts: Mapping[Model, int]) -> str:
     """Such as "5 records in Orders and 1 record in Notes"."""
     return " and ".join(
-        f"{counted(count, 'record')} in {model.name}" for model, count in counts.items()
+        f"{'at least ' * (count == MAX_COUNTED)}{counted(count, 'record')} in {model.name}"
+        for model, count in counts.items()
     )
