@@ -91,7 +91,7 @@ def test_what_triggers_and_runs_cost_in_queries(ws):
     add_record(ws, name="Warm")
     ws.run_jobs()
     assert automation_queries(lambda: add_record(ws, name="Heard")) == 2
-    # Look, take, load, write the steps, save, delete the job, and look twice more.
+    # Look, take, load, write the steps, save, delete the job, and look once more.
     assert automation_queries(ws.run_jobs) == 7
 
 
