@@ -13,7 +13,7 @@ import httpx2
 import psutil
 from werkzeug.wrappers import Response
 
-from benchmarks.deals import FIELDS, deal, seed_deals
+from benchmarks.deals import deal, seed_deals
 from benchmarks.harness import Bench, print_table, served, signed_in, workspace
 from benchmarks.peer.postgres import own_postgres
 from myapp.accounts.actors import actor_for
@@ -104,7 +104,7 @@ def write_during_dry_run(bench: Bench, url: str) -> float:
 
 def megabytes_after_varied_load(bench: Bench, url: str) -> float:
     """PSS of all of the server's processes, after pages, writes, and filters of ever new shapes."""
-    keys = [str(field["key"]) for field in FIELDS]
+    keys = list(deal(1))
 
     def ask(seed: int) -> None:
         chance = random.Random(seed)

@@ -36,6 +36,7 @@ AREA_PACKAGES = (
     "forms",
     "billing",
     "events",
+    "analysis",
     "changes",
     "automations",
     "workspace",

@@ -25,7 +25,7 @@ def within_budget(
     """The result, and its JSON."""
     result = output.model_dump()
     listed = output.listed if isinstance(output, ResumablePage) else "items"
-    count = len(result[listed]) if not tool.writes and "nextCursor" in result else 0
+    count = len(result.get(listed, ())) if not tool.writes and "nextCursor" in result else 0
     # Again if need be: a cursor holds sort values, so the new one may be long.
     while not (fits := _fits(text := codec.dump_bytes(result))) and count > 1:
         count = _how_many_fit(result[listed][:count], _escaped_size(text))

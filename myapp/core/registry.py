@@ -36,7 +36,7 @@ class Registry:
         self.jobs = {kind.name: kind for area in areas for kind in area.jobs}
         self.routines = [routine for area in areas for routine in area.routines]
         self.forecasts = [forecast for area in areas for forecast in area.forecasts]
-        self.erasures = {action: of for area in areas for action, of in area.erasures.items()}
+        self.erasures = [erasure for area in areas for erasure in area.erasures.items()]
         self._filters = [keep for area in areas for keep in area.listing_filters]
         self.destinations = sorted(
             (destination for area in areas for destination in area.destinations),

@@ -71,6 +71,13 @@ class Model:
         return {field.column: field for field in (*self.every_field, *BUILT_IN_FIELDS)}
 
     @cached_property
+    def read_by_rules(self) -> frozenset[int]:
+        """The ids of the other models whose records its row rules look at."""
+        tested = [test["field"] for rule in self.rules.values() for test in rule.conditions]
+        fields = [self.by_column[column] for column in tested if column in self.by_column]
+        return frozenset(field.target for field in fields if field.type.has_target)
+
+    @cached_property
     def search(self) -> SearchIndex:
         in_order = sorted(self.every_field, key=lambda field: field.id)
         columns = tuple((field.column, field.type) for field in in_order)

@@ -78,6 +78,7 @@ class RecordCount(Base):
     )
     part: Mapped[int] = mapped_column(primary_key=True)
     live: Mapped[int]
+    writes: Mapped[int] = mapped_column(server_default="0")
 
 
 class RecordLink(Base):

@@ -173,6 +173,7 @@ def test_every_door_shows_exactly_what_the_oracle_does(ws):
         if not is_known:
             check_unknown(key)
             return
+        check_sql(key, [row for row in rows if visible(row, rules)])
         for (parts, match), search, sort in queries:
             expected = [
                 row
@@ -184,7 +185,21 @@ def test_every_door_shows_exactly_what_the_oracle_does(ws):
             check_totals(key, selection, expected)
             check_pages(key, selection, expected)
 
+    def ask(key, sql):
+        return rest.post("/api/v1/query", json={"sql": sql.format(key.replace("-", "_"))})
+
+    def check_sql(key, expected):
+        answer = ask(key, "select id, t, sum(amount) over () from {} t")
+        total = sum(Decimal(str(row["amount"] or 0)) for row in expected)
+        assert sorted(row[0] for row in answer.json["rows"]) == sorted(
+            row["id"] for row in expected
+        )
+        assert all(Decimal(str(row[2] or 0)) == total for row in answer.json["rows"])
+        assert "zebra" not in answer.text
+        assert ask(key, "select count(*) from {} where secret = 'x'").status_code == 403
+
     def check_unknown(key):
+        assert "There is no table" in ask(key, "from {}").json["error"]["message"]
         for part in ("", "/records", "/aggregate"):
             assert rest.get(f"/api/v1/models/{key}{part}").status_code == 404
         for path in ("/data/{}", "/data/{}/export.csv", "/kanban/{}", "/calendar/{}/export.ics"):

@@ -120,6 +120,8 @@ READS = [
     get(f"{_API}/aggregate", '"count":$deal_count', grows=True),
     get(f"{_API}/aggregate?groupBy=stage&metrics=$sum", "sum_amount", grows=True),
     get(f"{_API}/aggregate?groupBy=stage,due:quarter&metrics=$sum", "-Q1", grows=True),
+    get("/api/v1/tables", "deals("),
+    tool("monark_query", {"sql": "select stage, sum(amount) from deals group by 1"}, "won"),
     get("/search", "Deals"),
     get("/search?q=task", "Task "),
     get("/search?q=zephyr", "zephyr"),

@@ -14,12 +14,14 @@ _TRACES_AT_ONCE = 200
 def erased_traces(entries: Sequence[Entry]) -> Iterator[list[str]]:
     """In batches that fit one query. Most entries erase nothing, and give none."""
     erasures = registry().erasures
-    traces = [
+    found = (
         trace
         for entry in entries
-        if entry.action in erasures
-        for trace in erasures[entry.action](entry)
-    ]
+        for action, traces_of in erasures
+        if action == entry.action
+        for trace in traces_of(entry)
+    )
+    traces = list(dict.fromkeys(found))
     for start in range(0, len(traces), _TRACES_AT_ONCE):
         yield traces[start : start + _TRACES_AT_ONCE]
 

@@ -92,7 +92,7 @@ class Draft:
         db.session.get_one(ModelRow, self.model.id).generation = self.model.generation
         for field, new in self._relinked.items():
             db.session.get_one(FieldRow, field.id).link_set = new.link_set
-        add_to_count(self.model.id, created)
+        add_to_count(self.model.id, created, rows_written=self._rows)
         self._remove_later(self._replaced_table, [field.link_set for field in self._relinked])
         self._work.replaced_a_table = self._live is not None
 

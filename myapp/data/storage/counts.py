@@ -1,6 +1,7 @@
 """How many records a model has outside the trash, so that a list's total does not cost a scan.
 
 The count is the sum of a few rows. A writer changes one that nobody holds, and so never waits.
+The same rows count writes, by which a copy of the records can tell that it is out of date.
 """
 
 import random
@@ -23,15 +24,21 @@ _FREE_PART = (
 _ADD = (
     update(_COUNTS)
     .where(_OF_MODEL, _COUNTS.c.part == _FREE_PART.scalar_subquery())
-    .values(live=_COUNTS.c.live + bindparam("change"))
+    .values(live=_COUNTS.c.live + bindparam("change"), writes=_COUNTS.c.writes + bindparam("rows"))
 )
+_WRITES = select(_COUNTS.c.model_id, func.sum(_COUNTS.c.writes)).group_by(_COUNTS.c.model_id)
 
 
-def add_to_count(model_id: int, change: int) -> None:
+def add_to_count(model_id: int, change: int, *, rows_written: int) -> None:
     connection = db.session.connection()
-    if not connection.execute(_ADD, {"model": model_id, "change": change}).rowcount:
-        part = {"model_id": model_id, "part": random.getrandbits(62), "live": change}
-        connection.execute(insert(_COUNTS), part)
+    added = {"model": model_id, "change": change, "rows": rows_written}
+    if not connection.execute(_ADD, added).rowcount:
+        part = {"model_id": model_id, "part": random.getrandbits(62)}
+        connection.execute(insert(_COUNTS), part | {"live": change, "writes": rows_written})
+
+
+def writes_by_model() -> dict[int, int]:
+    return {model: int(writes) for model, writes in db.session.connection().execute(_WRITES)}
 
 
 def count_sql(model_id: int) -> ScalarSelect[int]:

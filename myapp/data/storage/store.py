@@ -40,7 +40,7 @@ def insert_rows(model: Model, records: Sequence[Columns], context: Context) -> l
                 links.insert(links.of(field, values.items()))
             elif values:
                 field.type.written(field, model.id, values, context)
-    add_to_count(model.id, len(rows))
+    add_to_count(model.id, len(rows), rows_written=len(rows))
     return rows
 
 
@@ -92,8 +92,8 @@ def update_rows(
             values = {old["id"]: new[field.column] for old, new in edits if field.column in new}
             if values:
                 field.type.written(field, model.id, values, context)
-    if moved := [-1 if new["deleted_at"] else 1 for _, new in edits if "deleted_at" in new]:
-        add_to_count(model.id, sum(moved))
+    moved = [-1 if new["deleted_at"] else 1 for _, new in edits if "deleted_at" in new]
+    add_to_count(model.id, sum(moved), rows_written=len(edits))
     return rows
 
 
@@ -113,8 +113,7 @@ def erase_row(model: Model, row: Mapping[Any, Any]) -> None:
     connection.execute(delete(RecordLink).where(own_fields, RecordLink.source == number))
     owners = [file_owner(record_id(model.id, number), field) for field in model.every_field]
     delete_files(StoredFile.owner_id.in_(owners))
-    if row["deleted_at"] is None:
-        add_to_count(model.id, -1)
+    add_to_count(model.id, -1 if row["deleted_at"] is None else 0, rows_written=1)
 
 
 def search_terms(model: Model, values: Mapping[str, Any]) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""Questions in SQL, within what the caller may read."""

@@ -1,0 +1,10 @@
+from myapp.analysis.tracing import trace_of_model
+from myapp.core.area import Area
+from myapp.data.record_ids import split_record_id
+
+analysis = Area("analysis", __name__, title="Analysis")
+# An answer may hold any value of the models that it read, with no record's id beside it.
+analysis.erasures["model.erased"] = lambda entry: [trace_of_model(int(entry.subject_id))]
+analysis.erasures["record.erased"] = lambda entry: [
+    trace_of_model(parts[0]) for parts in [split_record_id(entry.subject_id)] if parts
+]

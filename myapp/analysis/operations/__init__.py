@@ -1,0 +1,3 @@
+from myapp.analysis.operations import describing, querying
+
+__all__ = ["describing", "querying"]
