@@ -22,6 +22,14 @@ from myapp.data.types.dates import from_micros
 
 _SYSTEM_COLUMNS = ("id", "slug", "version", "created_at", "updated_at")
 
+METRIC_LABELS = {
+    "count": "Count",
+    "sum": "Sum",
+    "avg": "Average",
+    "min": "Lowest",
+    "max": "Highest",
+}
+
 _Column = Sequence[Any]
 
 
@@ -168,3 +176,12 @@ def shown_value(field: Field, stored: Stored, labels: Labels) -> Any:
 
 def display_text(field: Field, shown: Any, labels: Labels | None, formats: Formats) -> str | None:
     return None if shown is None else field.type.text(field, shown, labels or {}, formats)
+
+
+def metric_text(op: str, field: Field | None, value: Any, formats: Formats) -> str:
+    """A figure of a result of totals."""
+    if value is None or field is None or op == "count":
+        return "" if value is None else formats.number(value)
+    if not field.type.is_number or field.currency:
+        return field.type.text(field, value, {}, formats)
+    return formats.number(round(value, 4) if op == "avg" else value)

@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from myapp.core.util.ids import ids_in
+from tests.support.accounts import set_profile
 from tests.support.chat import Chat, Stream
-from tests.support.deals import add_record, read_record, set_rule, titles
+from tests.support.deals import add_record, make_model, read_record, set_rule, titles
 from tests.support.forms import add_form, submit
 from tests.support.graphs import create, on, save
 from tests.support.models import stand_in_model
@@ -40,11 +42,9 @@ def test_a_read_shows_its_result_as_a_table(ws, chat, deal):
     add_record(ws, name="Small", amount=1)
     row = "arg.filter.0"
     condition = {f"{row}.field": "amount", f"{row}.op": "gt", f"{row}.value": "50"}
-    reply = Stream(
-        run(chat, "monark_list_records", {"arg.key": "deals", "arg.filter#": row, **condition})
-    )
+    reply = Stream(run(chat, "monark_list_records", {"arg.key": "deals", **condition}))
     assert (reply.statuses, reply.status, reply.errors) == (["succeeded"], "done", [])
-    assert "Name Amount Stage Acme 100.0 USD lead" in reply.shown
+    assert "Name Amount Stage Acme $100.00 lead" in reply.shown
     assert "Small" not in reply.shown
     assert "buyer@example.com" not in reply.raw
 
@@ -73,31 +73,29 @@ def test_a_refusal_keeps_what_was_typed_and_stands_beside_its_field(ws, chat, de
     assert 'value="Kept"' in form
     assert re.search(r'amount-notes">\s*<div class="field-error"', form)
 
-    rows = {"arg.filter#": ["arg.filter.0", "arg.filter.1"], "arg.filter.1.value": "x"}
+    rows = {"arg.filter.0.value": "", "arg.filter.1.value": "x"}
     form = run(chat, "monark_list_records", {"arg.key": "deals", **rows}).text
-    assert re.search(r'id="arg.filter.1.field-notes">\s*<div class="field-error"', form)
+    assert re.search(r'id="arg.filter.0.field-notes" data-live>\s*<div class="field-error"', form)
     assert chat.id is None
 
 
 def test_rows_are_added_and_removed_and_a_batch_needs_no_json(ws, chat, deal):
     def rows_after(inputs):
         form = chat.submit_form("monark_write_records", {"arg.key": "deals", **inputs}).text
-        return re.findall(r'name="arg.create#" value="([^"]+)"', form)
+        return re.findall(r'value="([^"]*)"[^>]* name="arg.create.\d.data.name"', form)
 
-    assert rows_after({"add": "arg.create"}) == ["arg.create.0"]
-    both = {"arg.create#": ["arg.create.0", "arg.create.1"]}
-    assert rows_after(both | {"remove": "arg.create.0"}) == ["arg.create.1"]
-    pair = {"arg.create.1.data.0.name": "name", "arg.create.1.data.0.value": "Typed"}
-    chat.confirm(
-        *Stream(run(chat, "monark_write_records", {"arg.key": "deals", **both, **pair})).calls
-    )
+    both = {"arg.create.0.data.name": "Dropped", "arg.create.1.data.name": "Typed"}
+    assert rows_after(both | {"do": "redraw"}) == ["Dropped", "Typed", ""]
+    assert rows_after(both | {"do": "remove_row:arg.create.0"}) == ["Typed", ""]
+    kept = {"arg.key": "deals", "arg.create.0.data.name": "Typed"}
+    chat.confirm(*Stream(run(chat, "monark_write_records", kept)).calls)
     assert titles(ws, ws.admin) == ["Typed", "Acme"]
 
 
 def test_pages_are_chosen_by_title(ws, chat):
     page = ws.call(ws.admin, "wiki_create_page", {"title": "Handbook"})
     form = chat.web.get("/chat/tools/wiki_update_page", query_string={"subject": page["id"]}).text
-    assert f'<option selected value="{page["id"]}">Handbook' in form
+    assert f'<option value="{page["id"]}" selected>Handbook' in form
 
 
 def test_events_are_picked_by_name_starting_with_the_one_on_screen(ws):
@@ -109,10 +107,10 @@ def test_events_are_picked_by_name_starting_with_the_one_on_screen(ws):
         status = "published" if number else "draft"
         event = ws.call(ws.admin, "create-event", details | {"status": status})
     published = form(ws.member, "get-event")
-    assert '<option value="tasting-29">Tasting 29</option>' in published
+    assert '<option value="tasting-29" >Tasting 29</option>' in published
     assert "Tasting 0" not in published
     for tool in ("update-event", "list-attendees"):
-        assert f'<option selected value="{event["id"]}">' in form(
+        assert f'<option value="{event["id"]}" selected>' in form(
             ws.admin, tool, subject=event["id"]
         )
     assert event["id"] not in form(ws.admin, "update-ticket-type", subject=event["id"])
@@ -121,14 +119,14 @@ def test_events_are_picked_by_name_starting_with_the_one_on_screen(ws):
 def options(response, name):
     """The values of a list in a tool's form, by label."""
     (listed,) = re.findall(rf'<select[^>]* name="{name}".*?</select>', response.text, re.DOTALL)
-    return {label: value for value, label in re.findall(r'value="([^"]+)">([^<]+)', listed)}
+    return {label: value for value, label in re.findall(r'value="([^"]+)" ?>([^<]+)', listed)}
 
 
 @pytest.mark.one_database
 def test_no_tool_asks_for_an_id(ws, deal):
     chat = Chat(ws, ws.admin)
     for name in re.findall(r'data-tool="([^"]+)"', chat.web.get("/chat/tools").text):
-        form = chat.submit_form(name, {"arg.key": "deals", "add": "arg.update"}).text
+        form = chat.submit_form(name, {"arg.key": "deals"}).text
         typed = re.findall(r'<(?:input|textarea)[^>]* name="arg\.([\w.]+)"(?! value="")', form)
         ids = [path for path in typed if re.fullmatch(r"(update\.0\.)?id|\w+Id|delete", path)]
         # A step's id is a name that the automation's author gave it.
@@ -167,12 +165,70 @@ def test_a_batch_searches_for_its_records_and_keeps_them_by_title(ws, chat, deal
     row = "arg.update.0"
     sent = {
         "arg.key": "deals",
-        "arg.update#": row,
-        f"{row}.data#": f"{row}.data.0",
         f"{row}.id": deal["id"],
     }
-    sent |= {f"{row}.data.0.name": "name", f"{row}.data.0.value": "New", "arg.delete": gone["id"]}
+    sent |= {f"{row}.data.name": "New", "arg.delete": gone["id"]}
     form = chat.submit_form("monark_write_records", sent).text
     assert re.findall(r'aria-label="Remove (Acme|Gone)"', form) == ["Acme", "Gone"]
     chat.confirm(*Stream(run(chat, "monark_write_records", sent)).calls)
     assert titles(ws, ws.admin) == ["New"]
+
+
+def test_found_records_have_every_column_and_a_next_page(ws):
+    fields = [{"key": "name"}, *({"key": f"c{n}", "label": f"Column {n}!"} for n in range(10))]
+    make_model(ws, "wide", fields)
+    rows = [{"name": f"Row {n:02}"} | {f"c{c}": "x" for c in range(10)} for n in range(40)]
+    ws.call(ws.admin, "monark_write_records", {"key": "wide", "create": rows})
+    chat = Chat(ws, ws.member)
+    first = Stream(run(chat, "monark_list_records", {"arg.key": "wide", "arg.sort": "name"}))
+    assert all(text in first.shown for text in ("Column 9!", "Row 24", "Total 40", "Next page"))
+    address = re.search(r"/chat/calls/\w+/next", first.raw)[0]
+    assert ws.web(ws.teammate).post(address, json={}).status_code == 404
+    rest = Stream(chat.web.post(address, json={}))
+    assert re.findall(r"Row \d\d", rest.shown)[:15] == [f"Row {n}" for n in range(25, 40)]
+    assert "Next page" not in rest.shown
+
+
+def test_results_and_inputs_follow_the_readers_formats(ws):
+    fields = [{"key": "name"}, {"key": "at", "label": "Met on", "type": "datetime"}]
+    fields += [{"key": "fee", "label": "Yearly fee", "type": "decimal", "currency": "USD"}]
+    make_model(ws, "clubs", [*fields, {"key": "owner", "type": "user"}])
+    add_record(ws, "clubs", name="Tea", at="2027-03-21T23:30Z", fee=4900.5, owner=ws.teammate.id)
+    chat = Chat(ws, ws.admin)
+    set_profile(chat.web, number_format="comma", timezone="Asia/Tokyo")
+
+    over = {"arg.filter.0.field": "fee", "arg.filter.0.op": "eq", "arg.filter.0.value": "4.900,5"}
+    found = Stream(run(chat, "monark_list_records", {"arg.key": "clubs", **over})).shown
+    assert "Name Met on Yearly fee Owner Tea 22 Mar 2027, 08:30 $4.900,50 Teammate" in found
+    adding = {"arg.metrics.0.op": "sum", "arg.metrics.0.field": "fee", "arg.groupBy.0": "owner"}
+    adding |= {"arg.key": "clubs", "arg.groupBy.1": "at:month"}
+    totals = Stream(run(chat, "monark_aggregate_records", adding)).shown
+    assert "Owner Met on Sum of Yearly fee Teammate 2027-03 $4.900,50" in totals
+
+    event = {"arg.name": "Gala", "arg.startsAt": "2099-01-01T18:00", "arg.status": "published"}
+    event |= {"arg.ticketTypes.0.name": "Seat", "arg.ticketTypes.0.currency": "USD"}
+    price = "arg.ticketTypes.0.price"
+    assert "is in EUR" in run(chat, "create-event", event | {price: "€12"}).text
+    chat.confirm(*Stream(run(chat, "create-event", event | {price: "1.500"})).calls)
+    shown = Stream(run(chat, "get-event", {"arg.slug": "gala"})).shown
+    assert "1 Jan 2099, 18:00" in shown and "$1.500,00" in shown and not ids_in(shown)
+
+
+def test_a_new_record_takes_personal_values_or_says_where_to_give_them(ws):
+    fields = [{"key": "name"}, {"key": "email", "type": "email", "required": True}]
+    make_model(ws, "people", [*fields, {"key": "phone", "type": "phone", "unique": True}])
+    chat = Chat(ws, ws.member)
+    form = chat.submit_form("monark_create_record", {"arg.key": "people"}).text
+    assert ('name="data.email"' in form, 'name="data.phone"' in form) == (True, False)
+    assert re.search(r'so set Phone\s+<a href="/data/people/new">', form)
+    typed = {"arg.key": "people", "data.name": "Ada", "data.email": "ada@example.com"}
+    chat.confirm(*Stream(run(chat, "monark_create_record", typed)).calls)
+    (record,) = ws.call(ws.admin, "monark_list_records", {"key": "people"})["items"]
+    assert read_record(ws, record)["data"]["email"] == "ada@example.com"
+
+
+def test_a_refusal_names_no_argument_and_no_id(ws, chat):
+    page = ws.call(ws.admin, "wiki_create_page", {"title": "Handbook"})
+    moving = {"arg.id": page["id"], "arg.newParentId": "pag_66419eab26214d19e3b3f"}
+    form = run(chat, "wiki_move_page", moving).text
+    assert re.search(r'newParentId-notes"[^>]*>\s*<div[^>]*>There is no such page.</div>', form)

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from myapp.automations.editor.widgets import widget_for
 from myapp.automations.engine.progress import Frame, Progress
 from myapp.automations.graph.drawing import HEIGHT, WIDTH, draw
 from myapp.automations.graph.plan import Plan
 from myapp.automations.schemas import Graph
+from myapp.core.web.schema_form import widget_for
 from tests.support.graphs import MANUAL, create, graph, node, run_steps, save
 
 pytestmark = pytest.mark.usefixtures("models")

@@ -202,6 +202,6 @@ def test_what_people_filter_and_sort_on_gets_an_index(ws, database, monkeypatch)
             plan = run(f"EXPLAIN QUERY PLAN {ordered}", ("won", 0)).all()
         else:
             run("SET LOCAL enable_sort = off")  # For three rows it would rather sort.
-            plan = run(f"EXPLAIN {ordered}", {"slot0": "won"}).all()
+            plan = run(f"EXPLAIN {ordered}", {"parameter0": "won"}).all()
     assert "_auto_" in str(plan)
     assert "Sort" not in str(plan) and "B-TREE" not in str(plan)

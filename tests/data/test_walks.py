@@ -229,9 +229,7 @@ def test_totals_that_are_cut_for_a_model_go_on(ws):
     fill(ws, [{"name": f"{n:03} {'x' * 900}"} for n in range(100)])
     client, arguments = Mcp(ws.with_token(ws.member)), {"key": "deals", "groupBy": ["name"]}
     first = client.call("monark_aggregate_records", arguments)
-    rest = client.call("monark_aggregate_records", arguments | {"cursor": first["nextCursor"]})[
-        "structuredContent"
-    ]
+    rest = client.call("monark_aggregate_records", arguments | {"cursor": first["nextCursor"]})
     assert [row["name"][:3] for row in first["rows"] + rest["rows"]] == [
         f"{n:03}" for n in range(100)
     ]

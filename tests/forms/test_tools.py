@@ -205,11 +205,9 @@ def test_the_assistants_picker_creates_and_submits_a_form(ws):
     create = {
         "arg.name": "Poll",
         "arg.status": "published",
-        "arg.steps#": step,
-        f"{step}.fields#": f"{step}.fields.0",
         f"{step}.fields.0.label": "Colour",
     }
-    answer = {"arg.slug": "poll", "arg.answers.0.name": "colour", "arg.answers.0.value": "Teal"}
+    answer = {"arg.slug": "poll", "arg.answers.0:key": "colour", "arg.answers.0": "Teal"}
     for tool, inputs, shown in (("create-form", create, "Colour"), ("submit-form", answer, "Teal")):
         card = Stream(chat.submit_form(tool, {"run": "", **inputs}))
         assert shown in card.shown

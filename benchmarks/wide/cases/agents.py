@@ -129,6 +129,7 @@ STORIES = [
         post("/chat/calls/$proposed/confirm", json={}, shows="succeeded"),
         post("/account/changes/undo", {"change": "$proposed"}, shows="Undone"),
         _proposal("to reject"),
+        post("/chat/calls/$call/next", json={}, shows="succeeded"),
         post("/chat/calls/$proposed/reject", json={}, shows="rejected"),
         _proposal("to confirm with others"),
         post("/chat/calls/confirm", json=_SEVERAL, shows="succeeded"),

@@ -1,14 +1,32 @@
-"""Results in the shapes that the cards' templates draw."""
+"""A tool's result as a person reads it: by label, in their formats, and with names for ids."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Number
+from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
-from myapp.core.web.urls import base_url
+from sqlalchemy.exc import NoResultFound
 
-MAX_COLUMNS = 8
-_BOOKKEEPING = {"id", "url", "model", "slug", "version", "createdAt", "updatedAt", "parentId"}
-_BOOKKEEPING |= {"labels", "currencies", "nextCursor", "nextOffset", "notice", "titleField"}
+from myapp.accounts import directory
+from myapp.changes.cards import phrase
+from myapp.core.actor import Actor
+from myapp.core.errors import NotFound
+from myapp.core.util.ids import ids_in
+from myapp.core.web.urls import base_url
+from myapp.data import catalog
+from myapp.data.access import access_to
+from myapp.data.catalog import BUILT_IN_FIELDS, Model
+from myapp.data.presenting import METRIC_LABELS, display_text, metric_text
+from myapp.data.types.base import Field, Labels
+from myapp.forms.access import questions_at
+
+_BOOKKEEPING = {"id", "url", "model", "slug", "version", "parentId", "labels", "currencies"}
+_BOOKKEEPING |= {"nextCursor", "nextOffset", "notice", "titleField", "truncated"}
+_MONEY = {"amount", "price", "refunded"}
+_STATES = {"status", "availability"}
+_Values = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -17,7 +35,8 @@ class Thing:
 
     title: str | None
     url: str | None
-    values: dict[str, Any]
+    # By label.
+    values: _Values
 
 
 @dataclass(frozen=True)
@@ -28,13 +47,16 @@ class ResultView:
     notice: str | None
 
 
-def result_view(result: dict[str, Any]) -> ResultView:
+def result_view(viewer: Actor, arguments: Any, result: _Values) -> ResultView:
     """A list in a result becomes a table, and the rest a list of values."""
     listed = next((key for key in ("items", "rows") if _is_table(result.get(key))), None)
-    currencies = result.get("currencies")
-    rows = [_thing({"currencies": currencies} | item) for item in result[listed]] if listed else []
-    columns = list(dict.fromkeys(key for row in rows for key in row.values))[:MAX_COLUMNS]
-    whole = _thing({key: value for key, value in result.items() if key != listed})
+    if listed == "rows" and (model := _model(viewer, arguments.get("key"))):
+        rows = [Thing(None, None, _labelled(_totals(viewer, model, row))) for row in result[listed]]
+    else:
+        rows = [_thing(viewer, item) for item in result[listed]] if listed else []
+    labels = dict.fromkeys(label for row in rows for label in row.values)
+    columns = [one for one in labels if any(row.values.get(one) is not None for row in rows)]
+    whole = _thing(viewer, {key: value for key, value in result.items() if key != listed})
     return ResultView(whole, rows, columns, result.get("notice"))
 
 
@@ -42,25 +64,105 @@ def _is_table(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(row, dict) for row in value)
 
 
-def _thing(item: dict[str, Any]) -> Thing:
-    title = next((item[key] for key in ("title", "name", "label") if item.get(key)), None)
-    labels = item["labels"] if isinstance(item.get("labels"), dict) else {}
-    values = {key: value for key, value in item.items() if key not in _BOOKKEEPING}
-    if isinstance(values.get("data"), dict):
-        values = values.pop("data") | values
-    if isinstance(currencies := item.get("currencies"), dict):
-        for key in currencies.keys() & values.keys():
-            if isinstance(values[key], Number):
-                values[key] = f"{values[key]:,} {currencies[key]}"
+def _model(viewer: Actor, key: Any) -> Model | None:
+    with suppress(NotFound):
+        model = catalog.model_by_key(str(key))
+        return model if access_to(viewer, model).may("read") else None
+    return None
 
-    def named(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(named, value))
-        return labels.get(value, value) if isinstance(value, str) else value
 
+def _thing(viewer: Actor, item: _Values) -> Thing:
+    named_by = next((key for key in ("title", "name", "label") if item.get(key)), None)
+    model = _model(viewer, item.get("model")) if isinstance(item.get("data"), dict) else None
+    if model:
+        data = {k: v for k, v in item["data"].items() if k != getattr(model.title_field, "key", "")}
+        fields = {field.key: field for field in (*model.fields, *BUILT_IN_FIELDS)}
+        values = _by_field(viewer, fields, data, item.get("labels") or {})
+    else:
+        values = _plain(viewer, {k: v for k, v in item.items() if k != named_by})
     url = str(item.get("url"))
+    is_ours = url.startswith(base_url() + "/")
     return Thing(
-        title and str(title),
-        url if url.startswith(base_url() + "/") else None,
-        {key: named(value) for key, value in values.items() if value not in (None, title)},
+        str(item[named_by]) if named_by else None, url if is_ours else None, _labelled(values)
     )
+
+
+def _labelled(values: Iterator[tuple[str, str, Any]]) -> _Values:
+    """From keys, labels and values. A label that is used twice gets its key."""
+    labelled: _Values = {}
+    for key, label, value in values:
+        labelled[f"{label} ({key})" if label in labelled else label] = value
+    return labelled
+
+
+def _by_field(
+    viewer: Actor, fields: Mapping[str, Field], data: _Values, labels: Labels
+) -> Iterator[tuple[str, str, Any]]:
+    for key, shown in data.items():
+        field, text = fields.get(key), shown
+        # The result is as it was, and the field may since have been given another type.
+        with suppress(ValueError, TypeError, KeyError, ArithmeticError):
+            text = display_text(field, shown, labels, viewer.formats) if field else shown
+        yield key, field.label if field else phrase(key), text
+
+
+def _totals(viewer: Actor, model: Model, row: _Values) -> Iterator[tuple[str, str, Any]]:
+    fields = {field.key: field for field in (*model.fields, *BUILT_IN_FIELDS)}
+    for name, value in row.items():
+        key, (op, _, measured) = name.partition(":")[0], name.partition("_")
+        if (group := fields.get(key)) and f"{name}_label" in row:
+            yield name, group.label, row[f"{name}_label"]
+        elif group and (group.type.is_list or (name != key and group.type.periods)):
+            yield name, group.label, value
+        elif group:
+            yield from _by_field(viewer, fields, {key: value}, {})
+        elif op in METRIC_LABELS and (field := fields.get(measured)):
+            text = value
+            with suppress(ValueError, TypeError, ArithmeticError):
+                text = metric_text(op, field, value, viewer.formats)
+            yield name, f"{METRIC_LABELS[op]} of {field.label}", text
+        elif name.removesuffix("_label") not in row or not name.endswith("_label"):
+            yield name, phrase(name), _scalar(viewer, name, value, row)
+
+
+def _plain(viewer: Actor, item: _Values) -> Iterator[tuple[str, str, Any]]:
+    has_money = item.get("currency") and not _MONEY.isdisjoint(item)
+    for key, value in item.items():
+        if key == "answers" and isinstance(value, dict) and "formId" in item:
+            yield from _by_field(viewer, _questions(item), value, {})
+        elif key.endswith("Id") and ids_in(str(value)):
+            if person := directory.people().get(value):
+                yield key, phrase(key.removesuffix("Id")), person.name
+        elif key not in _BOOKKEEPING and not (key == "currency" and has_money):
+            yield key, phrase(key), _nested(viewer, key, value, item)
+
+
+def _questions(submission: _Values) -> Mapping[str, Field]:
+    with suppress(NoResultFound):  # The form has been erased.
+        return questions_at(submission["formId"], submission["version"]).fields
+    return {}
+
+
+def _nested(viewer: Actor, key: str, value: Any, around: _Values) -> Any:
+    if isinstance(value, list):
+        return [_nested(viewer, key, one, around) for one in value]
+    if isinstance(value, dict):
+        return {k: v for k, v in _labelled(_plain(viewer, value)).items() if v is not None}
+    return _scalar(viewer, key, value, around)
+
+
+def _scalar(viewer: Actor, key: str, value: Any, around: _Values) -> Any:
+    if key in _STATES and isinstance(value, str):
+        return phrase(value)
+    with suppress(ValueError, TypeError):
+        if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+            if key in _MONEY and around.get("currency"):
+                return viewer.formats.amount(value, around["currency"])
+            return viewer.formats.number(value)
+        if (
+            isinstance(value, str)
+            and "T" in value
+            and (moment := datetime.fromisoformat(value)).tzinfo
+        ):
+            return viewer.formats.moment(moment)
+    return None if value == "" else value

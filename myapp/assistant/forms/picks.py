@@ -6,15 +6,16 @@ from typing import Any
 
 from sqlalchemy import select
 
-from myapp.assistant.forms.schema import Pick
 from myapp.automations.models import Automation, Run
 from myapp.automations.permissions import VIEW as VIEW_AUTOMATIONS
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.guards import requires
+from myapp.core.json_schema import Schema
 from myapp.core.registry import registry
 from myapp.core.schemas import PageArguments
 from myapp.core.tools import run
+from myapp.core.web.schema_form import choosing
 from myapp.data.access import access_to, readable_models
 from myapp.data.operations.browsing import list_trash
 from myapp.events import permissions as events
@@ -37,9 +38,11 @@ class Source:
     # Whether the choice decides what other inputs offer.
     reshapes: bool = False
 
-    def pick(self, agent: Actor) -> Pick | None:
+    def pick(self, agent: Actor) -> Schema | None:
         options = self.options(agent)
-        return None if options is None else Pick(self.label, options, self.reshapes)
+        if options is None:
+            return None
+        return choosing(options, title=self.label, reshapes=self.reshapes)
 
 
 def _listed_by(tool_name: str, key: str = "id") -> Callable[[Actor], Options | None]:

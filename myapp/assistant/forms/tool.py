@@ -3,36 +3,48 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from copy import deepcopy
+from typing import Any, NamedTuple
 
 from werkzeug.datastructures import MultiDict
 
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox, runs_unasked
 from myapp.assistant.forms.picks import source_for
-from myapp.assistant.forms.schema import Pick, RecordPick, SchemaReader
+from myapp.assistant.forms.typed import arguments_of
 from myapp.automations.access import access_automation
 from myapp.automations.editor.payloads import sample_records
 from myapp.changes.proposals import is_from_plugin
 from myapp.core.errors import DomainError, Invalid
+from myapp.core.json_schema import Schema
 from myapp.core.tools import AnyTool, Tool, run
+from myapp.core.util.wording import for_people
+from myapp.core.web.schema_form import choosing, widget_for
 from myapp.data import catalog
 from myapp.data.access import access_to, readable_models
 from myapp.data.catalog import Model
+from myapp.data.forms.tool_schema import add_fields
 from myapp.data.forms.values import ValuesForm
 from myapp.data.operations.reads import get_record
+from myapp.data.personal_choices import may_fill_in
 from myapp.data.record_ids import split_record_id
 from myapp.data.subjects import record_links
-from myapp.data.types.base import OPERATOR_LABELS
+from myapp.data.types.base import Field
 
 _TAKE_A_RECORD = {"monark_get_record", "monark_update_record", "monark_delete_record"}
 _TAKE_VALUES = {"monark_create_record", "monark_update_record"}
 # These only make sense to a program.
 _LEFT_OUT = {"cursor", "count", "offset", "slug", "version"}
+_LONG_TEXTS = {"append", "find", "replace", "description", "content", "body", "text"}
+
+
+class Fault(NamedTuple):
+    path: str
+    message: str
 
 
 class ToolForm:
     def __init__(self, box: Toolbox, tool: AnyTool | CustomTool, sent: MultiDict[str, str]) -> None:
-        self.tool, self._agent, self._sent = tool, box.agent, sent
+        self.tool, self._agent, self._person, self._sent = tool, box.agent, box.person, sent
         self._area = tool.area if isinstance(tool, Tool) and not is_from_plugin(tool) else ""
         self.runs_at_once = runs_unasked(tool)
         self.takes_record = tool.name in _TAKE_A_RECORD
@@ -40,18 +52,28 @@ class ToolForm:
         self.model = self._chosen_model()
         record_id = sent.get("arg.id", "") if self.takes_record else ""
         self.picked = self._titles([record_id])
+        self._fields = self._usable_fields()
         self.values = self._values_form()
+        # Beside an input, and about the form as a whole.
+        self.faults: list[Fault] = []
+        self.errors: list[str] = []
 
-        schema = tool.input_schema
-        own_inputs = {"id"} if self.takes_record else set()
-        own_inputs |= {"data"} if tool.name in _TAKE_VALUES else set()
-        shown = {key: part for key, part in schema["properties"].items() if key not in own_inputs}
-        left_out = _LEFT_OUT if self._area == "data" else {"cursor"}
-        reader = SchemaReader(sent, self._pick, self._fields(), left_out)
-        self.root = reader.group(schema | {"properties": shown})
+        schema, action = self._schema(), sent.get("do", "")
+        blank = widget_for(schema, {}, "arg", required=True)
+        typed = blank.read(sent, action.removeprefix("remove_row:"))
+        self.root = widget_for(schema, typed, "arg", required=True)
+
+    @property
+    def withheld(self) -> list[Field]:
+        """What the person may fill in on the model's own page, but not through this assistant."""
+        if self.values is None or self.model is None:
+            return []
+        person = access_to(self._person, self.model)
+        return [field for field in person.fields if field not in self._fields]
 
     def arguments(self) -> dict[str, Any]:
-        arguments = dict(self.root.value or {})
+        fields = {field.key: field for field in self._fields}
+        arguments: dict[str, Any] = arguments_of(self.root, self._agent.formats, fields, {})
         if self.picked:
             arguments["id"] = next(iter(self.picked))
         if self.values is not None:
@@ -62,15 +84,20 @@ class ToolForm:
 
     def show(self, error: DomainError) -> None:
         if not error.fields:
-            self.root.errors.append(error.message)
+            self.errors.append(error.for_people())
+        inputs = self.root.paths()
         for path, problem in error.fields.items():
             key = path.removeprefix("data.")
+            # A filter's problem is named like `filter.0 (amount)`.
+            within = [one for one in inputs if one and re.match(rf"{re.escape(one)}\b", path)]
             if self.values is not None and key != path and key in self.values:
-                self.values[key].errors = [problem]
+                self.values[key].errors = [for_people(problem)]
             elif self.takes_record and path == "id":
-                self.root.errors.append("Choose a record.")
+                self.errors.append("Choose a record.")
+            elif within:
+                self.faults.append(Fault(max(within, key=len), problem))
             else:
-                self.root.place(path, problem)
+                self.errors.append(for_people(f"{path}: {problem}"))
 
     def _chosen_model(self) -> Model | None:
         if self._area != "data":
@@ -80,22 +107,52 @@ class ToolForm:
         model = model or catalog.models().get(self._sent.get("arg.key", ""))
         return model if model and model.key in self.models else None
 
+    def _usable_fields(self) -> Sequence[Field]:
+        """A new record also takes personal values, which the assistant could not read back."""
+        if self.model and self.tool.name == "monark_create_record":
+            return [field for field in self.model.fields if may_fill_in(self._agent, field)]
+        return access_to(self._agent, self.model).fields if self.model else ()
+
     def _values_form(self) -> ValuesForm | None:
         if self.tool.name not in _TAKE_VALUES or not self.model:
             return None
-        access = access_to(self._agent, self.model)
+        context = access_to(self._agent, self.model).context
         if not self.takes_record:
-            return ValuesForm(access.fields, access.context)
+            return ValuesForm(self._fields, context)
         if not self.picked:
             return None
         record = run(self._agent, get_record, {"id": next(iter(self.picked))})
-        return ValuesForm(access.fields, access.context, record.data)
+        return ValuesForm(self._fields, context, record.data)
 
-    def _fields(self) -> dict[str, str]:
-        fields = access_to(self._agent, self.model).fields if self.model else ()
-        return {field.key: field.label for field in fields}
+    def _schema(self) -> Schema:
+        schema = deepcopy(self.tool.input_schema)
+        if self.takes_record:
+            del schema["properties"]["id"]
+        if self.tool.name in _TAKE_VALUES:
+            del schema["properties"]["data"]
+        if self._area == "data":
+            add_fields(self._agent, schema, self._fields)
+        self._suit_to_people(schema, "")
+        return schema
 
-    def _pick(self, argument: str) -> Pick | RecordPick | None:
+    def _suit_to_people(self, schema: Schema, prefix: str) -> None:
+        """What is required comes first, and a thing is picked by its name, never typed by id."""
+        required = schema.get("required", ())
+        left_out = _LEFT_OUT if self._area == "data" else {"cursor"}
+        ordered = sorted(schema["properties"].items(), key=lambda pair: pair[0] not in required)
+        parts = {key: part for key, part in ordered if key in required or key not in left_out}
+        schema["properties"] = parts
+        for key, part in parts.items():
+            item = part.get("items", part)
+            if pick := self._pick(prefix + key):
+                parts[key] = {"type": part["type"], **pick}
+            elif item.get("properties") and not (key == "data" and self._fields):
+                self._suit_to_people(item, f"{prefix}{key}.")
+            elif key in _LONG_TEXTS and part["type"] == "string" and "enum" not in part:
+                part["format"] = "multiline"
+
+    def _pick(self, argument: str) -> Schema | None:
+        """`argument` is a path without the numbers of rows."""
         if self._area == "data" and (pick := self._pick_in_model(argument)):
             return pick
         with suppress(DomainError):
@@ -105,24 +162,26 @@ class ToolForm:
             return source.pick(self._agent) if source else None
         return None
 
-    def _pick_in_model(self, argument: str) -> Pick | RecordPick | None:
+    def _pick_in_model(self, argument: str) -> Schema | None:
         if argument == "key" and self.tool.name != "monark_create_model":
-            return Pick("Model", self.models, reshapes=True)
+            return choosing(self.models, title="Model", reshapes=True)
         if argument.endswith(".target"):
-            return Pick("Related model", self.models)
-        if re.fullmatch(r"filter\.\d+\.op", argument):
-            return Pick("Test", OPERATOR_LABELS | {"contains": "contains", "starts": "starts with"})
-        if re.fullmatch(r"update\.\d+\.id|delete", argument):
-            label = "Delete" if argument == "delete" else "Record"
-            return RecordPick(label, self.model.id, self._titles) if self.model else Pick(label, {})
-        return Pick("Field", self._fields()) if argument.endswith(".field") else None
+            return choosing(self.models, title="Related model")
+        if argument in ("update.id", "delete"):
+            title = "Delete" if argument == "delete" else "Record"
+            if self.model is None:
+                return choosing({}, title=title, type="string")
+            return {"title": title, "recordsOf": self.model.id, "titles": self._titles}
+        if argument.endswith(".field"):
+            return choosing({one.key: one.label for one in self._fields}, default="Field")
+        return None
 
     def _titles(self, ids: Sequence[str]) -> dict[str, str]:
         return {one: link.title for one, link in record_links(self._agent, ids).items()}
 
-    def _records_to_test_with(self) -> Pick:
+    def _records_to_test_with(self) -> Schema:
         chosen = self._sent.get("arg.id")
         records = (
             sample_records(self._agent, access_automation(chosen).trigger, "") if chosen else []
         )
-        return Pick("Record", {record["id"]: record["title"] for record in records or ()})
+        return choosing({one["id"]: one["title"] for one in records or ()}, title="Record")

@@ -4,6 +4,7 @@ from flask import render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
+from myapp.assistant.access import access_call
 from myapp.assistant.area import assistant
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox
 from myapp.assistant.forms.picks import TAKE_ANOTHER_ID
@@ -16,8 +17,10 @@ from myapp.core.actor import Actor
 from myapp.core.audit import previews
 from myapp.core.errors import DomainError, NotFound, quoted
 from myapp.core.guards import requires
+from myapp.core.llm.messages import parse_arguments
 from myapp.core.registry import registry
 from myapp.core.tools import AnyTool
+from myapp.core.util import codec
 from myapp.data import catalog
 
 _AREA_BY_PREFIX = {
@@ -52,6 +55,20 @@ def tool_form(actor: Actor, name: str) -> ResponseReturnValue:
         except DomainError as error:
             form.show(error)
     return render_template("assistant/tool_form.html", form=form)
+
+
+@assistant.post("/chat/calls/<call_id>/next")
+@requires(USE_CHAT)
+def next_page(actor: Actor, call_id: str) -> ResponseReturnValue:
+    """Run a read again, from where its result ended."""
+    call = access_call(actor, call_id)
+    tool = registry().tools.get(call.name)
+    is_read = tool and not tool.writes and call.status == "succeeded"
+    if not (cursor := is_read and codec.loads(call.result).get("nextCursor")):
+        raise NotFound("This result has no next page.")
+    to = Addressed(conversation_id=call.conversation_id)
+    arguments = {**parse_arguments(call.arguments), "cursor": cursor}
+    return streamed(actor, lambda: run_by_hand(actor, to, call.name, arguments))
 
 
 def _addressed() -> Addressed:

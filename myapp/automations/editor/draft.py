@@ -8,13 +8,13 @@ from itertools import count
 from typing import Any
 
 from myapp.automations.editor.form_schema import form_schema
-from myapp.automations.editor.widgets import Widget, widget_for
 from myapp.automations.graph.plan import Plan
 from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import NodeType
 from myapp.automations.schemas import MAX_EDGES, MAX_NODES, Edge, Graph, Node
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, TooLarge, quoted
+from myapp.core.web.schema_form import Widget, widget_for
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The records of a table added up by one field, as a bar chart."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from flask import render_template, request
@@ -16,12 +17,13 @@ from myapp.data.forms.listing import DEFAULT_COLUMNS, PAGE_SIZE, Listing
 from myapp.data.operations.aggregates import aggregate_records
 from myapp.data.operations.reads import list_records
 from myapp.data.permissions import READ, READ_SCHEMA
+from myapp.data.presenting import METRIC_LABELS, metric_text
 from myapp.data.types.base import Field
 
 MAX_BARS = 400
 # Values repeat when at most this share of them are different.
 _REPEATING = 0.75
-_METRICS = {"sum": "Sum", "avg": "Average", "min": "Lowest", "max": "Highest"}
+_METRICS = {op: label for op, label in METRIC_LABELS.items() if op != "count"}
 
 
 @dataclass(frozen=True)
@@ -121,12 +123,7 @@ def _chart(listing: Listing, grouping: str, metric: str) -> Chart:
     places = {choice: place for place, choice in enumerate(group.choices)}
     rows.sort(key=lambda row: places.get(row[group.key], len(places)))
 
-    def figure(value: Any) -> str:
-        if value is None or measured is None:
-            return "" if value is None else actor.formats.number(value)
-        shown = round(value, 4) if op == "avg" else value
-        return measured.type.text(measured, shown, {}, actor.formats)
-
+    figure = partial(metric_text, op, measured, formats=actor.formats)
     sizes = [float(row[column] or 0) for row in rows]
     low = min([0, *sizes])
     span = (max([0, *sizes]) - low) or 1

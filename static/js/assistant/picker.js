@@ -22,6 +22,7 @@ export class ToolPicker {
       this.#filter();
     });
     listen("click", "[data-close-tool]", () => this.#close());
+    listen("click", "[data-next-page]", (_event, button) => this.#nextPage(button));
     listen("submit", ".tool-form", (event, form) => (event.preventDefault(), this.#submit(form, event.submitter)));
     listen("change", "[data-reshapes]", (_event, select) => {
       select.form.querySelector("[data-record]")?.remove();
@@ -98,6 +99,14 @@ export class ToolPicker {
     this.chat.input.focus();
   }
 
+  async #nextPage(button) {
+    button.disabled = true;
+    const response = await this.chat.post(button.dataset.nextPage, new FormData()).finally(() => (button.disabled = false));
+    if (!response.headers.has("X-Turn")) return;
+    button.remove();
+    return this.chat.begin(response, `/${button.dataset.label}`);
+  }
+
   /** Another model or record has other fields and values. */
   #reshape(form) {
     form.querySelector("[data-values]")?.remove();
@@ -114,10 +123,9 @@ export class ToolPicker {
       return this.chat.begin(response, `/${form.ariaLabel}`);
     }
     const fresh = this.#show(await response.text());
-    const addedRow = button?.name === "add" && fresh.querySelector(`[name="add"][value="${CSS.escape(button.value)}"]`).parentElement;
-    const target = addedRow
-      ? firstControl([...addedRow.querySelectorAll(":scope > .tool-row")].at(-1))
-      : (fresh.querySelector('[aria-invalid="true"]') ?? document.getElementById(focused));
+    const addedRow = button?.dataset.thenFocus && fresh.querySelector(`[id^="${CSS.escape(button.dataset.thenFocus)}"]:is(input, select, textarea)`);
+    const target = addedRow || (fresh.querySelector('[aria-invalid="true"]') ?? document.getElementById(focused));
+    for (let spare = target?.closest("details"); spare && fresh.contains(spare); spare = spare.parentElement.closest("details")) spare.open = true;
     (target ?? fresh.querySelector(".call-actions button")).focus();
     fresh.querySelector(".notice")?.scrollIntoView({ block: "nearest" });
   }

@@ -1,23 +1,31 @@
-"""A form for any node's config, made from its JSON Schema, and read back into config.
+"""A form made from a JSON Schema and a value, and read back. templates/schema_form.html draws it.
 
-An input that was not touched keeps its value exactly, whatever type that value has.
+An input that was not touched keeps its value exactly, whatever type that value has. Beside JSON
+Schema's own keywords, a schema may have:
+
+- `labels` for its `enum`, and `reshapes` where a choice decides what else the form holds;
+- `format`: "multiline", "inline" for an object on few lines, or "open" for an `enum` that only suggests;
+- `forOps`, the values of the `op` beside it that it is shown for;
+- `recordsOf`, a model's id, with `titles`, a function from ids to their titles, for a record picker.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pydantic.alias_generators import to_snake
+from werkzeug.datastructures import MultiDict
 
-from myapp.automations.values import as_text
 from myapp.core.json_schema import Schema
 from myapp.core.util import codec
+from myapp.core.util.wording import argument_label
 
-# What a config leaves out. It differs from null, which empties a record's field.
+# What a value leaves out. It differs from null, which empties a record's field.
 ABSENT: Any = object()
 
-Kind = Literal["text", "multiline", "select", "group", "list", "map"]
+MAX_ROWS = 300
+
+Kind = Literal["text", "multiline", "select", "records", "group", "list", "map"]
 
 _LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,14})(\.[0-9]{0,8}[1-9])?")
 _YES_NO = (("true", "Yes"), ("false", "No"))
@@ -29,10 +37,15 @@ def typed(text: str) -> Any:
     return codec.loads(text) if _LITERAL.fullmatch(text) else text
 
 
+def choosing(labels: Mapping[str, str], **more: Any) -> Schema:
+    """The part of a schema that makes it a list to choose from. `labels` are by value."""
+    return {"enum": list(labels), "labels": labels, **more}
+
+
 @dataclass
 class Widget:
     kind: Kind
-    # The name of its input, and where it is in the config as a problem names it.
+    # The name of its input, and where it is in the value as a problem names it.
     name: str
     path: str
     # Its key in the object around it.
@@ -45,16 +58,25 @@ class Widget:
 
     @property
     def label(self) -> str:
-        return self.schema.get("title") or to_snake(self.key).replace("_", " ").capitalize()
+        return self.schema.get("title") or argument_label(self.key) or self.key.capitalize()
 
     @property
     def text(self) -> str:
-        return "" if self.value is ABSENT else _NULL if self.value is None else as_text(self.value)
+        if self.value is ABSENT or isinstance(self.value, str):
+            return "" if self.value is ABSENT else self.value
+        return _NULL if self.value is None else codec.dumps(self.value)
+
+    @property
+    def picked(self) -> Mapping[str, str]:
+        """For the kind "records": titles by id."""
+        ids = self.value if isinstance(self.value, list) else [self.text]
+        titles: Mapping[str, str] = self.schema["titles"](ids)
+        return titles
 
     @property
     def options(self) -> Sequence[tuple[str, str]]:
         labels = self.schema.get("labels", {})
-        listed = [(one, labels.get(one, one)) for one in self.schema.get("enum", ())]
+        listed = [(str(one), labels.get(one, str(one))) for one in self.schema.get("enum", ())]
         options = _YES_NO if self.schema.get("type") == "boolean" else listed
         if self.kind == "select" and self.text and self.text not in dict(options):
             return [*options, (self.text, self.text)]
@@ -65,11 +87,13 @@ class Widget:
 
     def read(self, form: Mapping[str, str], removed: str = "") -> Any:
         """Its value as the form has it now, less the row named `removed`."""
-        if self.kind in ("text", "multiline", "select"):
+        if self.kind == "records" and self.schema["type"] == "array":
+            return MultiDict[str, str](form).getlist(self.name) or ABSENT
+        if self.kind not in ("group", "list", "map"):
             return self._read_text(form)
         pairs = [
             (form.get(f"{child.name}:key", child.key).strip(), child.read(form, removed))
-            for child in self.children
+            for child in (*self.children, *self._further_rows(form))
             if child.name != removed
         ]
         if self.kind == "list":
@@ -81,6 +105,15 @@ class Widget:
         if not value and (whole := form.get(f"{self.name}:whole", "").strip()):
             return whole
         return value if value or self.value == value or self.required else ABSENT
+
+    def _further_rows(self, form: Mapping[str, str]) -> Iterator["Widget"]:
+        """Those of a form that keeps no value between requests, and so is read against a blank one."""
+        if self.kind == "group":
+            return
+        row_number = re.compile(rf"{re.escape(self.name)}\.([0-9]{{1,4}})\b")
+        sent = {int(found[1]) for name in form if (found := row_number.match(name))}
+        for number in sorted(sent - set(range(len(self.children))))[:MAX_ROWS]:
+            yield widget_for(self.children[-1].schema, ABSENT, f"{self.name}.{number}")
 
     def _read_text(self, form: Mapping[str, str]) -> Any:
         text = form.get(self.name, self.text).replace("\r\n", "\n")
@@ -116,7 +149,7 @@ def widget_for(
         widget_for(
             part_schema,
             item,
-            f"{name}.{position}",
+            f"{name}.{part if part in schema.get('properties', ()) else position}",
             f"{path}.{part}" if path else part,
             part,
             required=part in schema.get("required", ()) and value is not ABSENT,
@@ -132,6 +165,8 @@ def widget_for(
 
 def _kind(schema: Schema, value: Any) -> Kind:
     """The value has the last word: a reference can stand for a whole list or object."""
+    if "recordsOf" in schema:
+        return "records"
     if isinstance(value, list) or (value is ABSENT and schema.get("type") == "array"):
         return "list"
     if isinstance(value, dict) or (value is ABSENT and schema.get("type") == "object"):

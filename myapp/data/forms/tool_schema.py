@@ -1,0 +1,60 @@
+"""A data tool's schema, made ready for `schema_form` with the fields of the model that it is for."""
+
+from collections.abc import Sequence
+
+from myapp.accounts import directory
+from myapp.core.actor import Actor
+from myapp.core.json_schema import Schema
+from myapp.core.web.schema_form import choosing
+from myapp.data.personal_choices import hides_choices
+from myapp.data.types.base import OPERATOR_LABELS, Field
+
+_TESTS = OPERATOR_LABELS | {"contains": "contains", "starts": "starts with"}
+_NAME_FIELDS = ("field", "changed", "fields", "groupBy")
+
+
+def add_fields(actor: Actor, schema: Schema, fields: Sequence[Field]) -> None:
+    """Give `data` a row for each field, and offer them wherever one is named. It changes `schema`."""
+    keys = choosing({field.key: field.label for field in fields})
+    for name, part in schema.get("properties", {}).items():
+        item = part.get("items", part)
+        add_fields(actor, item, fields)
+        if name == "op" and "eq" in part.get("enum", ()):
+            part |= {"title": "Test", "labels": _TESTS}
+            _suit_to_operator(schema)
+        elif name == "data" and fields:
+            part["properties"] = {field.key: _field_schema(actor, field) for field in fields}
+            part["title"], part["description"] = "Values", "Empty rows are left as they are."
+        elif name in _NAME_FIELDS and fields and item["type"] == "string":
+            item |= keys | {"format": "open"}
+
+
+def people_schema() -> Schema:
+    names = [person.name for person in directory.people().values() if person.active]
+    return {"enum": names, "format": "open"}
+
+
+def _suit_to_operator(comparison: Schema) -> None:
+    """Show only the inputs that the chosen operator takes, and a filter's on as few lines as can be."""
+    parts, binary = comparison["properties"], set(_TESTS) - {"empty", "present"}
+    if "right" in parts:
+        parts["left"]["title"] = "Value"
+        parts["right"] = {"type": "string", "title": "Compared with", "forOps": binary}
+    elif "values" in parts:
+        parts["value"] |= {"forOps": binary - {"in"}, "default": "A value, @me or @today"}
+        parts["values"]["forOps"] = {"in"}
+        parts["field"]["default"] = "Field"
+        comparison["format"] = "inline"
+
+
+def _field_schema(actor: Actor, field: Field) -> Schema:
+    """Choices are suggested and not enforced, since in an automation any value can be a reference."""
+    schema = {"type": "string", "title": field.label + " *" * field.required, "format": "open"}
+    if field.type.multiline:
+        return schema | {"format": "multiline"}
+    if field.type.is_person:
+        return schema | people_schema()
+    if hides_choices(actor, field):
+        return schema
+    listed = ["true", "false"] if field.type.is_yes_or_no else list(field.choices)
+    return schema | {"enum": listed} if listed else schema
