@@ -32,7 +32,7 @@ def lineage(actor: Actor, page_id: str | None) -> Sequence[Node]:
         return []
     start = select(*_NAMING, _FIRST.label("step")).where(WikiPage.id == page_id)
     line = start.where(visible(actor)).cte(recursive=True)
-    above = select(*_NAMING, line.c.step + 1).where(WikiPage.id == line.c.parent_id)
+    above = select(*_NAMING, line.c.step + 1).join(line, WikiPage.id == line.c.parent_id)
     line = line.union_all(above.where(visible(actor)))
     return db.session.execute(select(line).order_by(line.c.step.desc())).all()
 

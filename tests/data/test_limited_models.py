@@ -9,10 +9,12 @@ import pytest
 from myapp.core.errors import DomainError, NotFound
 from myapp.core.registry import permission_catalog, registry
 from myapp.data.operations.models import delete_model, erase_model
+from tests.support.chat import Chat
 from tests.support.deals import add_record, limit_model, make_model, role_id, titles
 from tests.support.graphs import node, on, save, stored_runs
 from tests.support.html_forms import OpenForm
 from tests.support.mcp import Mcp
+from tests.support.models import Calls, stand_in_model
 
 # The model's key and name, and its record's title.
 TRACE = re.compile("payroll|zephyr", re.IGNORECASE)
@@ -210,3 +212,15 @@ def test_a_page_left_open_does_not_lift_a_limit_that_was_set_since(ws, record):
     left_open.send({})
     with pytest.raises(NotFound):
         titles(ws, ws.member, "staff")
+
+
+def test_the_assistant_finds_it_only_for_those_who_reach_it(ws, record, monkeypatch):
+    for user, is_found in ((ws.insider, True), (ws.manager, False)):
+        with stand_in_model(ws, monkeypatch, "openai") as model:
+            reads = Calls(("monark_list_models", {}), ("monark_get_record", {"id": record["id"]}))
+            model.will(reads, "Done.")
+            chat = Chat(ws, user)
+            chat.say()
+        assert [bool(TRACE.search(one)) for one in model.requests[-1].results] == [is_found] * 2
+        picker = chat.web.get("/chat/tools/monark_list_records")
+        assert (picker.status_code, bool(TRACE.search(picker.text))) == (200, is_found)

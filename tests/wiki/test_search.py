@@ -2,9 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from myapp.core.errors import Invalid
+from myapp.core.errors import Invalid, NotFound
 from myapp.core.search.ranking import EXCERPT_LENGTH, excerpt, highlighted
 from myapp.core.search.terms import query_terms
+from myapp.wiki import tree
+from myapp.wiki.access import find_page
+from myapp.wiki.search import find_pages
 from tests.support.pages import add_many, add_page, edit_page
 
 
@@ -74,3 +77,18 @@ def test_an_excerpt_is_short_and_shows_the_match(before, after):
     marked = highlighted(shown, "need")
     assert "<mark>Needle</mark>" in marked
     assert "<b>" not in marked
+
+
+def test_lookups_the_tree_and_search_find_nothing_for_someone_with_no_wiki_permission(ws):
+    page_id = add_page(ws, "Salaries")
+    for user, count in ((ws.viewer, 1), (ws.outsider, 0)):
+        with ws.acting_as(user) as actor:
+            found = [
+                find_pages(actor, "salaries", 5),
+                tree.in_tree_order(actor),
+                tree.lineage(actor, page_id),
+                tree.children_of(actor, None, limit=5),
+            ]
+            assert [len(pages) for pages in found] == [count] * 4
+    with ws.acting_as(ws.outsider) as actor, pytest.raises(NotFound):
+        find_page(actor, page_id)
