@@ -76,7 +76,7 @@ def test_a_double_click_registers_once_and_many_tabs_keep_to_the_limit(ws):
         ({"capacity": 0}, {}, {}, "sold out"),
         ({"limitPerPerson": 5}, {}, {"quantity": 3}, "only 2 left"),
         ({}, {}, {"quantity": 2}, "1 for each person"),
-        ({}, {}, {"quantity": -1}, "greater than or equal to 1"),
+        ({}, {}, {"quantity": -1}, "at least 1"),
         ({}, {}, {"ticket_type_id": "other"}, "Choose one"),
     ],
 )
