@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from myapp.assistant.chat import history
+from myapp.assistant.chat import history, lease
 from myapp.assistant.operations.turns import send_message
 from myapp.assistant.schemas import NewMessage
 from myapp.assistant.views import sse
@@ -255,6 +255,7 @@ def test_a_long_history_is_trimmed_and_a_step_costs_the_same_queries(
     ws, each_model, chat, monkeypatch
 ):
     monkeypatch.setattr(history, "MAX_MESSAGES", 7)
+    monkeypatch.setattr(lease, "TICK_SECONDS", 60)  # A slow answer would add a look at the lease.
     counts = []
     for _ in range(6):
         each_model.will(Calls(("monark_whoami", {})))
