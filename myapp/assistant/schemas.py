@@ -71,3 +71,4 @@ class ModelSettings(Input):
     base_url: Line = ""
     # Empty keeps the one that is stored.
     key: Line = ""
+    forget_key: bool = False

@@ -32,8 +32,13 @@ def test_a_model_is_connected_tested_and_forgotten_on_its_page(ws, each_model, m
         assert KEY not in page + str([CONNECTIONS.get(), [row.after for row in ws.activity()]])
 
     web.post("/admin/model", data=typed | {"base_url": f"{each_model.url}/other"})
+    elsewhere = typed | {"base_url": "https://models.example/v1"}
+    assert "never sent to another host" in web.post("/admin/model", data=elsewhere).text
     with ws.context():
-        # Neither the stored key nor the host's follows to another address.
+        assert (llm.endpoint().base_url, llm.endpoint().key) == (f"{each_model.url}/other", KEY)
+    web.post("/admin/model", data=elsewhere | {"forget_key": "y"})
+    with ws.context():
+        # Neither the stored key nor the host's follows to another host.
         assert llm.endpoint().key != KEY
     web.post("/admin/model/forget")
     assert "No AI model is connected" in Chat(ws, ws.member).say().errors[0]

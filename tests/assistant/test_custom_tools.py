@@ -19,6 +19,7 @@ from myapp.core.area import Area
 from myapp.core.guards import signed_in
 from myapp.core.schemas import NoArguments, Ok
 from tests.support.chat import Chat, define_assistant, words_of
+from tests.support.html_forms import OpenForm
 from tests.support.models import Calls, stand_in_model
 from tests.support.tool_server import says, tool_server
 
@@ -316,3 +317,13 @@ def test_a_write_that_gets_no_answer_may_or_may_not_have_happened(
     assert "(unknown)" in chat.web.get(f"/chat/{chat.id}/export").text
     docs.stop()
     assert "Failed" in chat.confirm(unanswered.calls[-1]).shown
+
+
+def test_a_page_left_open_does_not_let_a_tool_run_unasked_again(ws, server):
+    mark_safe(ws, server)
+    path = f"/admin/tool-servers/{server.id}"
+    left_open, other = (OpenForm(ws.web(ws.admin), path, f"{path}/use") for _ in "12")
+    other.send({"safe": []})
+    assert "Saved." in left_open.send({"grants": []}, follow_redirects=True).text
+    assert not stored(ws).safe
+    assert OpenForm(ws.web(ws.admin), path, f"{path}/use").values.get("grants") is None

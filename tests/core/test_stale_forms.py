@@ -16,7 +16,7 @@ from tests.support.deals import add_record, role_id, set_rule, titles
 from tests.support.forms import add_form
 from tests.support.html_forms import OpenForm, post_forms
 from tests.support.mcp import expose
-from tests.support.record_pages import make_deals_and_firms
+from tests.support.record_pages import make_deals_and_firms, path_of
 
 TICKS = st.lists(st.sampled_from("abcdef"), unique=True)
 
@@ -127,6 +127,18 @@ def test_a_row_rule_is_not_removed_unawares(ws):
     assert stale.status_code == 409 and titles(ws, ws.member) == []
     no_rule.drawn_again(stale).send({"filter": "", "match": "all"})
     assert titles(ws, ws.member) == ["Hidden"]
+
+
+def test_a_records_roles_are_neither_put_back_nor_emptied(ws):
+    make_deals_and_firms(ws)
+    admin, path = ws.web(ws.admin), path_of(add_record(ws, name="Hidden"))
+    member, viewer = role_id(ws, "member"), role_id(ws, "viewer")
+    OpenForm(admin, path, f"{path}/roles").send({"roles": [member, viewer]})
+    left_open = OpenForm(admin, path, f"{path}/roles")
+    OpenForm(admin, path, f"{path}/roles").send({"roles": [member]})
+    for ticked in ([member, viewer], [viewer]):
+        left_open.send({"roles": ticked})
+        assert (titles(ws, ws.member), titles(ws, ws.viewer)) == (["Hidden"], [])
 
 
 def test_renaming_a_view_does_not_share_it_again(ws):

@@ -37,6 +37,7 @@ class ModelForm(Form):
     key = PasswordField(
         "API key", description="Stored encrypted, and never shown again.", render_kw=_SECRET
     )
+    forget_key = BooleanField("Forget the stored key")
     base_url = StringField(
         "Address",
         description="Only for a server of your own, such as http://localhost:11434/v1 for Ollama.",

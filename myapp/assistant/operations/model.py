@@ -37,7 +37,7 @@ class UserTokens:
 @requires(MANAGE_ASSISTANTS)
 @transaction()
 def choose_model(actor: Actor, args: ModelSettings) -> None:
-    """A stored key is kept unless the address changes, so it cannot be sent somewhere new."""
+    """A stored key follows to another path, but never to another host."""
     if args.provider not in PROVIDERS:
         raise Invalid.at("provider", f"Valid: {choices(PROVIDERS)}.")
     host = args.base_url and origin_of(args.base_url, "baseUrl")
@@ -45,7 +45,13 @@ def choose_model(actor: Actor, args: ModelSettings) -> None:
     lock("model")
     stored = CONNECTIONS.get().get(args.provider, {})
     base_url = args.base_url.rstrip("/").removesuffix("/chat/completions")
-    kept = stored.get("key", "") if stored.get("base_url") == base_url else ""
+    kept = "" if args.forget_key or args.key else stored.get("key", "")
+    if kept and host != (stored["base_url"] and origin_of(stored["base_url"], "baseUrl")):
+        raise Invalid.at(
+            "key",
+            "The stored key is never sent to another host. Enter the key for this address, "
+            "or tick “Forget the stored key” if it needs none.",
+        )
     connection = {"base_url": base_url, "key": crypto.encrypt(args.key) if args.key else kept}
     model = f"{args.provider}:{args.name.removeprefix(f'{args.provider}:')}"
     _change(actor, model, CONNECTIONS.get() | {args.provider: connection}, host)

@@ -11,10 +11,11 @@ from myapp.accounts import directory
 from myapp.accounts.models import ADMIN
 from myapp.core.actor import Actor
 from myapp.core.audit import previews
-from myapp.core.errors import Invalid
+from myapp.core.errors import Conflict, Invalid
 from myapp.core.files import MAX_ATTACHMENT_MEGABYTES, download
 from myapp.core.guards import requires
 from myapp.core.schemas import PageArguments
+from myapp.core.web.baseline import with_changes
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response, redirect_to_next
 from myapp.core.web.security import accepts_uploads
@@ -135,7 +136,12 @@ def revert_to_version(actor: Actor, key: str, record_id: str) -> ResponseReturnV
 @requires(WRITE)
 def limit_to_roles(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
     with flashing_refusals():
-        limit_record(actor, record_id, request.form.getlist("roles"))
+        stored = {"roles": (access_record(actor, record_id, "write")[1].roles or "").split()}
+        ticked = request.form.getlist("roles")
+        roles = with_changes(stored, {"roles": ticked})["roles"]
+        if ticked and not roles:  # Which would open it to everyone.
+            raise Conflict("Who can see this record was changed meanwhile, so nothing was saved.")
+        limit_record(actor, record_id, roles)
         flash("Saved who can see this record.")
     return _to_record(key, record_id)
 
