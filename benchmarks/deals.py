@@ -8,9 +8,9 @@ from myapp.accounts.actors import host_actor
 from myapp.core.db.transactions import transaction
 from myapp.data import catalog
 from myapp.data.operations.models import create_model
-from myapp.data.query.indexing import refresh_statistics
 from myapp.data.record_ids import record_id
 from myapp.data.storage import store
+from myapp.data.storage.tables import analyze
 from myapp.data.types.base import Context
 
 COMPANIES = ["Acme", "Globex", "Initech", "Umbrella", "Hooli", "Stark", "Wayne"]
@@ -70,5 +70,5 @@ def seed_deals(count: int, key: str = "deals") -> list[str]:
             ids += [
                 record_id(model.id, row["id"]) for row in store.insert_rows(model, chunk, context)
             ]
-        refresh_statistics(model)
+        analyze(model.table)
     return ids

@@ -39,7 +39,7 @@ from myapp.data.permissions import (
 from myapp.data.query.filters import filter_sql
 from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import Condition
-from myapp.data.storage.tables import PERSONAL_TERMS, TERMS
+from myapp.data.storage.tables import DERIVED, PERSONAL_TERMS, TERMS
 from myapp.data.types.base import Context, Field, Targets
 
 log = logging.getLogger(__name__)
@@ -150,7 +150,7 @@ class ModelAccess:
             func.coalesce(self.rows(action), false()).label(f"may_{action}")
             for action in self._rows
         ]
-        stored = [column for column in table.c if column.name not in (TERMS, PERSONAL_TERMS)]
+        stored = [column for column in table.c if column.name not in DERIVED]
         return select(*stored, *allowed).where(table.c.id == bindparam("row"))
 
     @cached_property

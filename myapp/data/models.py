@@ -81,6 +81,18 @@ class RecordCount(Base):
     writes: Mapped[int] = mapped_column(server_default="0")
 
 
+class IndexUse(Base):
+    """When a query last wanted an automatic index, which may not exist yet. See `indexing`."""
+
+    __tablename__ = "data_index_uses"
+
+    model_id: Mapped[int] = mapped_column(
+        ForeignKey("data_models.id", ondelete="CASCADE"), primary_key=True
+    )
+    name: Mapped[str] = mapped_column(primary_key=True)
+    used_at: Mapped[datetime]
+
+
 class RecordLink(Base):
     """An index of relation values, for filters and for the reverse direction."""
 

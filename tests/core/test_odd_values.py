@@ -9,11 +9,9 @@ import pytest
 from werkzeug import Response
 
 from myapp.automations.operations.automations import new_webhook_secret
-from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid
 from myapp.core.util import codec
-from myapp.data import catalog
-from myapp.data.query.indexing import ensure_index
+from myapp.data.query import indexing
 from tests.support.chat import Chat
 from tests.support.deals import add_record, make_model, titles
 from tests.support.graphs import node, run_steps, save, stored_runs
@@ -159,7 +157,7 @@ def test_a_file_name_holds_nothing_unseen(ws):
     assert zipfile.ZipFile(io.BytesIO(exported.data)).namelist() == ["Invoice -fdp.exe.md"]
 
 
-def test_the_longest_values_fit_the_widest_index(ws):
+def test_the_longest_values_fit_the_widest_index(ws, monkeypatch):
     chance = random.Random(1)
 
     def incompressible(length, first=0x20000):
@@ -168,10 +166,10 @@ def test_the_longest_values_fit_the_widest_index(ws):
     choice = incompressible(100, 0x4E00)
     selects = [{"key": key, "type": "select", "choices": [choice]} for key in ("a", "b")]
     make_model(ws, fields=[{"key": "name", "unique": True}, *selects])
-    with ws.context(), transaction():
-        model = catalog.model_by_key("deals")
-        name, *others = (field.column for field in model.fields)
-        ensure_index(model, (tuple(others), name))
+    monkeypatch.setattr(indexing, "MIN_ROWS", 0)
+    both = [{"field": key, "value": choice} for key in ("a", "b")]
+    ws.call(ws.admin, "monark_list_records", {"key": "deals", "filter": both, "sort": "name"})
+    assert ws.run_jobs() == 1
     add_record(ws, name=incompressible(500), a=choice, b=choice)
     for longer in (incompressible(501), "Ⱥ" * 1000):
         with pytest.raises(Invalid, match="at most 2,000 bytes"):

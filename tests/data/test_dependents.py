@@ -1,7 +1,11 @@
 """What depends on a field follows it, and what cannot is named first."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from myapp.data.operations.conversion import convert_field
+from myapp.data.schemas import TypeSpec
 from tests.support.accounts import set_profile
 from tests.support.deals import add_record, make_model, read_record, set_rule, titles
 from tests.support.fields import (
@@ -12,6 +16,7 @@ from tests.support.fields import (
     save_view,
     view_state,
 )
+from tests.support.long_work import between_steps, treat_as_large
 
 FIELDS = [
     {"key": "name"},
@@ -205,3 +210,19 @@ def test_links_that_one_cannot_see_are_counted_as_lost(ws, deals):
     set_rule(ws, "builder", [{"field": "stage", "value": "won"}])
     preview = FieldPages(ws, "deal", "notes", ws.add_user("bo", ["builder"])).preview(type="text")
     assert "a record that you cannot see" in preview.text and "Huge" not in preview.text
+
+
+def test_dependents_of_a_large_model_follow_only_once_its_values_have(ws, deals, monkeypatch):
+    treat_as_large(monkeypatch, rows_a_step=1)
+    set_rule(ws, "viewer", [{"field": "city", "value": "9"}])
+    view = save_view(ws, "Ten", filter=[{"field": "city", "value": "10"}])
+    seen = []
+
+    def look(_step):
+        with ThreadPoolExecutor() as other:
+            seen.append(other.submit(lambda: (titles(ws, ws.viewer), shown_by(ws, view))).result())
+
+    with between_steps(look), ws.acting_as(ws.admin) as admin:
+        convert_field(admin, "deals", "city", TypeSpec(type="integer"), accepted_losses=1)
+    assert len(seen) > 3 and all(one == (["Small"], ["Large"]) for one in seen)
+    assert view_state(ws, view)["filter"] == [{"field": "city", "value": 10}]

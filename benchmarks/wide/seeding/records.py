@@ -18,11 +18,11 @@ from myapp.data.operations.attachments import upload_file
 from myapp.data.operations.models import create_model
 from myapp.data.operations.rules import set_row_rule
 from myapp.data.operations.writes import update_record
-from myapp.data.query.indexing import refresh_statistics
 from myapp.data.record_ids import record_id
 from myapp.data.saved_views import ViewSettings, create_view
 from myapp.data.schemas import ListRecords, Selection
 from myapp.data.storage import store
+from myapp.data.storage.tables import analyze
 from myapp.data.types.dates import to_micros
 from tests.support.workspace import Workspace
 
@@ -137,7 +137,7 @@ def _fill(
             store.update_rows(model, [(row, deleted) for row in rows[going]], context)
             del rows[going]
         ids += [record_id(model.id, row["id"]) for row in rows]
-    refresh_statistics(model)
+    analyze(model.table)
     return ids
 
 

@@ -39,6 +39,8 @@ from myapp.core.search.index import SearchIndex
 from myapp.core.settings import settings
 from myapp.data import catalog
 from myapp.data.storage import tables as record_tables
+from myapp.data.storage.store import keyed_columns
+from myapp.data.types.alphabet import fill_sort_keys
 
 _BATCH_BYTES = 2**20
 _MAX_ROW_BYTES = 2**28
@@ -162,6 +164,7 @@ def _move_into_place(model: catalog.Model) -> None:
     record_tables.create_table(model.search)
     connection.execute(insert(target).from_select(plain.c.keys(), select(plain)))
     plain.drop(connection)
+    fill_sort_keys(target.name, keyed_columns(model))
     _index_all(model.search)
     for field in model.fields:
         if field.unique:

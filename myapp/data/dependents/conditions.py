@@ -8,6 +8,7 @@ from sqlalchemy import Integer, cast, column, false, func, select, values
 
 from myapp.core.db import db
 from myapp.core.util import codec
+from myapp.core.util.ids import digest
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.long_work.running import long_read
 from myapp.data.query.filters import compared_values, condition_sql, operands_of
@@ -134,7 +135,7 @@ def _same_records(edit: FieldEdit, before: Condition, after: Condition) -> bool:
     if not edit.convert:
         by_text = _matches_text(edit, before.op)
         return not (by_text and matches_other_choices(edit, before.op, before.value))
-    asked = codec.dumps(before.model_dump(exclude={"field"}))
+    asked = digest(codec.dumps(before.model_dump(exclude={"field"})))
     if asked not in edit.comparisons:
         edit.comparisons[asked] = long_read(
             edit.model, f"compare {asked}", lambda _work: _compare(edit, before, after)
@@ -144,14 +145,17 @@ def _same_records(edit: FieldEdit, before: Condition, after: Condition) -> bool:
 
 def _compare(edit: FieldEdit, before: Condition, after: Condition) -> bool:
     """Ask the database about each value in use, the trash included, as it is and as it would be."""
-    held = edit.model.table.c[edit.old.column]
+    key, held = edit.model.table.c.id, edit.model.table.c[edit.old.column]
     try:
         picked = func.coalesce(condition_sql(edit.old, held, before, edit.access.context), false())
     except ValueError:  # It names a choice or a record that is gone.
         return False
-    in_use = select(held, picked).distinct()
-    with db.session.connection().execute(in_use) as result:
-        return all(_agree(edit, after, rows) for rows in result.partitions(_CHUNK))
+    query, last = select(key, held, picked).order_by(key).limit(_CHUNK), -1
+    while rows := db.session.connection().execute(query.where(key > last)).all():
+        if not _agree(edit, after, list({row[1:] for row in rows})):
+            return False
+        last = rows[-1].id
+    return True
 
 
 def _agree(edit: FieldEdit, after: Condition, rows: Sequence[Sequence[Any]]) -> bool:

@@ -26,7 +26,7 @@ class FieldEdit:
     renamed_choices: Mapping[str, str] = dataclass_field(default_factory=dict)
     # For a change of type: the new stored value, or the `ValueError` that says why there is none.
     convert: Callable[[Stored], Any] | None = None
-    # Kept by `conditions`, so that asking again reads no records.
+    # Whether a condition picks the same records, by its digest. Finding that out reads them all.
     comparisons: dict[str, bool] = dataclass_field(default_factory=dict)
 
     @cached_property

@@ -84,6 +84,8 @@ class Tally(BaseModel):
     # Of a unique field, those that would become the same as another.
     repeats: int = 0
     examples: list[int] = []
+    # See `FieldEdit`.
+    comparisons: dict[str, bool] = {}
 
 
 @long_work("a preview", writes=False)
@@ -111,7 +113,12 @@ def tally_conversion(actor: Actor, key: str, name: str, spec: TypeSpec) -> Tally
             work.progress("Checking", done / total)
         return tally
 
-    return long_read(model, "tally", count)
+    tally, edit = (
+        long_read(model, "tally", count),
+        FieldEdit(actor, model, old, new, convert=convert),
+    )
+    dependents_of(edit)
+    return tally.model_copy(update={"comparisons": edit.comparisons})
 
 
 @requires(MANAGE_SCHEMA)
@@ -127,7 +134,8 @@ def preview_conversion(
         if stored is not None and isinstance(result := convert(stored), ValueError):
             link = Link(model.title_of(title, number), model.record_path(number))
             examples.append(Loss(link, _text(access, old, stored)[:200], str(result)))
-    dependents = dependents_of(FieldEdit(actor, model, old, new, convert=convert))
+    edit = FieldEdit(actor, model, old, new, convert=convert, comparisons=tally.comparisons)
+    dependents = dependents_of(edit)
     if tally.repeats:
         problem = f"{tally.repeats:,} would have the same value as another. Make them differ first."
         dependents.insert(0, Dependent("Records", Link(model.name, model.path), problem, True))
@@ -160,9 +168,8 @@ def convert_field(
     tables.set_unique(model.table, old, False)
     (new,) = store_fields(model, [replace(draft, unique=False)], old_row.position)
     convert = converter(access, old, new)
-    carry_over(
-        FieldEdit(actor, model, old, replace(new, unique=draft.unique), convert=convert), "type"
-    )
+    edit = FieldEdit(actor, model, old, replace(new, unique=draft.unique), convert=convert)
+    carry_over(edit, "type")
     db.session.get_one(FieldRow, new.id).unique = draft.unique
     lost = rewrite_records(model, NewValues(old, new, convert))
     if lost > accepted_losses:

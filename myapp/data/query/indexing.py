@@ -1,30 +1,44 @@
 """Indexes for what people filter and sort on, made in the background without their asking."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, text
+from sqlalchemy import ColumnElement, Table, delete, select, update
 
 from myapp.core.db import db, on_sqlite
 from myapp.core.db.cache import cached, estimate
+from myapp.core.db.inserts import insert_if_absent
 from myapp.core.db.transactions import in_transaction, transaction
 from myapp.core.errors import Unavailable
 from myapp.core.jobs.queue import RunningJob
+from myapp.core.util import clock
 from myapp.data import catalog
 from myapp.data.access import ModelAccess
 from myapp.data.area import data
 from myapp.data.catalog import UPDATED_AT, Model
+from myapp.data.long_work.indexes import add_indexes, drop_indexes, drop_unfinished_indexes
+from myapp.data.models import IndexUse
 from myapp.data.schemas import Condition
 from myapp.data.storage.counts import count_of
-from myapp.data.storage.tables import create_index
+from myapp.data.storage.tables import index_definitions
 from myapp.data.types.base import Field
 
 # Below this, reading the whole table takes about a millisecond.
 MIN_ROWS = 5000
 # Each one slows every write a little.
 MAX_INDEXES = 16
+# A process notes that an index is wanted at most this often, so reads seldom write.
+NOTE_EVERY = timedelta(minutes=10)
+# One that has not been wanted for this long gives way, where there is no room for another.
+UNUSED_AFTER = timedelta(hours=1)
 
+_COLUMN = "|".join([r"f\d+", *(field.column for field in catalog.BUILT_IN_FIELDS)])
+_NAME = re.compile(rf"auto((?:_(?:{_COLUMN}))*)(?:_by_({_COLUMN}))?")
+_NEVER = datetime.min.replace(tzinfo=UTC)
 _size = estimate(count_of)
 
 # Columns compared for equality, then the column sorted by, if any.
@@ -36,22 +50,23 @@ def suggest_index(
     filters: Sequence[tuple[Field, Condition]],
     order: Sequence[tuple[Field, bool]],
 ) -> None:
-    """Ask for the indexes that would have served a query, unless they exist."""
-    if not order:
+    """Note the indexes that serve a query, and ask for those that do not exist."""
+    if not order or not (shapes := _shapes(access, filters, order[0][0])):
         return
-    model = access.model
-    wanted = [
-        shape
-        for shape in _shapes(access, filters, order[0][0])
-        if _name(shape) not in _handled(model)
-    ]
-    if not wanted or in_transaction() or _size(model.id) < MIN_ROWS:
+    model, now = access.model, clock.now()
+    noted, recently = _noted(model), now - NOTE_EVERY
+    due = [name for name in map(_name, shapes) if noted.get(name, _NEVER) < recently]
+    if not due or in_transaction() or _size(model.id) < MIN_ROWS:
         return
     with suppress(Unavailable):
         with transaction(wait=False):
-            for equal, sorted_by in wanted:
-                build_index.enqueue({"model": model.id, "equal": equal, "sorted_by": sorted_by})
-        _handled(model).update(map(_name, wanted))
+            for name in due:
+                insert_if_absent(IndexUse, model_id=model.id, name=name, used_at=now)
+            mine = (IndexUse.model_id == model.id) & IndexUse.name.in_(due)
+            db.session.execute(update(IndexUse).where(mine).values(used_at=now))
+            if not _existing(model).issuperset(due):
+                build_indexes.enqueue({"model": model.id})
+        noted.update(dict.fromkeys(due, now))
 
 
 def _shapes(
@@ -84,30 +99,40 @@ def _shapes(
 
 
 @data.job("data.build_index", attempts=3)
-@transaction()
-def build_index(job: RunningJob) -> None:
-    if model := catalog.model_by_id(job.payload["model"]):
-        ensure_index(catalog.locked(model), (tuple(job.payload["equal"]), job.payload["sorted_by"]))
-
-
-def ensure_index(model: Model, shape: Shape) -> None:
-    existing = _existing(model)
-    if _name(shape) in existing or len(existing) >= MAX_INDEXES:
+def build_indexes(job: RunningJob) -> None:
+    """All that the model's queries have lately wanted, as far as there is room."""
+    if (model := catalog.model_by_id(job.payload["model"])) is None:
         return
-    table, (equal, sorted_by) = model.table, shape
-    keys: list[ColumnElement[Any]] = [table.c[name] for name in equal]
+    drop_unfinished_indexes(model)
+    existing, used, lately = _existing(model), _uses(model), clock.now() - UNUSED_AFTER
+    usable = {name for name in {*existing, *used} if _is_usable(model, name)}
+    kept = _chosen(existing & usable, {name: used[name] for name in used.keys() & usable}, lately)
+    drop_indexes(model, existing - kept)
+    add_indexes(model, {name: partial(_keys, model, name) for name in sorted(kept - existing)})
+    with transaction():
+        stale = IndexUse.name.not_in(kept) & (IndexUse.used_at < lately)
+        db.session.execute(delete(IndexUse).filter_by(model_id=model.id).where(stale))
+
+
+def _chosen(existing: Collection[str], used: Mapping[str, datetime], lately: datetime) -> set[str]:
+    """Those in use stay, so that more wishes than there is room for cause no endless rebuilding."""
+
+    def rank(name: str) -> tuple[bool, bool, datetime, str]:
+        last = used.get(name, _NEVER)
+        return last >= lately, name in existing, last, name
+
+    wanted = {*existing, *(name for name, last in used.items() if last >= lately)}
+    return set(sorted(wanted, key=rank, reverse=True)[:MAX_INDEXES])
+
+
+def _keys(model: Model, name: str, table: Table) -> list[ColumnElement[Any]]:
+    equal, sorted_by = _shape(name)
+    keys: list[ColumnElement[Any]] = [table.c[column] for column in equal]
     if sorted_by:
-        column: Column[Any] = table.c[sorted_by]
-        keys += [model.by_column[sorted_by].type.sort_key(column), table.c.id]
+        keys += [model.by_column[sorted_by].type.sort_key(table.c[sorted_by]), table.c.id]
     if on_sqlite():  # Always empty here, but without it a count would also open the table.
         keys.append(table.c.deleted_at)
-    create_index(table, _name(shape), keys, table.c.deleted_at.is_(None))
-    refresh_statistics(model)
-
-
-def refresh_statistics(model: Model) -> None:
-    """After a new index or many new rows, so that the planner picks well."""
-    db.session.connection().exec_driver_sql(f"ANALYZE {model.table.name}")
+    return keys
 
 
 def _name(shape: Shape) -> str:
@@ -115,18 +140,33 @@ def _name(shape: Shape) -> str:
     return "_".join(["auto", *equal, *(["by", sorted_by] if sorted_by else [])])
 
 
+def _shape(name: str) -> Shape:
+    """The reverse of `_name`."""
+    match = _NAME.fullmatch(name)
+    equal, sorted_by = match.groups() if match else ("", None)
+    return tuple(re.findall(_COLUMN, equal)), sorted_by
+
+
+def _is_usable(model: Model, name: str) -> bool:
+    """Not if a field of it is archived, as after a change of type."""
+    equal, sorted_by = _shape(name)
+    fields = [model.by_column.get(column) for column in (*equal, sorted_by) if column]
+    return all(field and not field.archived for field in fields)
+
+
 def _existing(model: Model) -> set[str]:
-    listing = (
-        "SELECT name FROM sqlite_master WHERE type = 'index' AND tbl_name = :table"
-        if on_sqlite()
-        else "SELECT indexname FROM pg_indexes WHERE tablename = :table"
-    )
     prefix = f"{model.table.name}_"
-    names = db.session.scalars(text(listing), {"table": model.table.name})
+    names = index_definitions(model.table.name)
     return {name.removeprefix(prefix) for name in names if name.startswith(f"{prefix}auto_")}
 
 
+def _uses(model: Model) -> dict[str, datetime]:
+    rows = db.session.execute(select(IndexUse.name, IndexUse.used_at).filter_by(model_id=model.id))
+    return {row.name: row.used_at for row in rows}
+
+
 @cached
-def _handled(model: Model) -> set[str]:
-    """What exists, and what this process has already asked for."""
-    return _existing(model)
+def _noted(model: Model) -> dict[str, datetime]:
+    """When each index that exists was last wanted, and what this process has asked for since."""
+    existing = _existing(model)
+    return {name: at for name, at in _uses(model).items() if name in existing} if existing else {}

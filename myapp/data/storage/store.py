@@ -18,6 +18,7 @@ from myapp.data.storage import links
 from myapp.data.storage.counts import add_to_count
 from myapp.data.storage.inserting import insert_numbered
 from myapp.data.storage.tables import PERSONAL_TERMS, TERMS
+from myapp.data.types.alphabet import SORT_KEYS, stored_sort_keys
 from myapp.data.types.base import Context
 from myapp.data.types.dates import to_micros
 from myapp.data.types.file import file_owner
@@ -49,7 +50,7 @@ def first_versions(model: Model, records: Sequence[Columns], context: Context) -
     now = to_micros(clock.now())
     blank = _blank_row(model.table) | {"version": 1, "created_at": now, "updated_at": now}
     blank["created_by"] = context.actor.user_id
-    return [{**blank, **values, **search_terms(model, values)} for values in records]
+    return [{**blank, **values, **derived_columns(model, values)} for values in records]
 
 
 def next_version(old: Mapping[Any, Any]) -> Columns:
@@ -64,7 +65,7 @@ def with_changes(
     """The whole row with other values, and with the search terms that follow from them."""
     new = row | changes if changes else row
     if all_terms or not _all_searched(model).isdisjoint(changes):
-        return new | search_terms(model, new)
+        return new | derived_columns(model, new)
     return new
 
 
@@ -84,7 +85,7 @@ def update_rows(
         rows.append({**old, **changes})
         if not searched.isdisjoint(changes):
             reindexed.append(old["id"])
-            changes |= search_terms(model, rows[-1])
+            changes |= derived_columns(model, rows[-1])
         alike[tuple(changes)].append(changes | {"row": old["id"]})
     _write(model, alike.values(), reindexed)
     for field in model.fields:
@@ -114,6 +115,11 @@ def erase_row(model: Model, row: Mapping[Any, Any]) -> None:
     owners = [file_owner(record_id(model.id, number), field) for field in model.every_field]
     delete_files(StoredFile.owner_id.in_(owners))
     add_to_count(model.id, -1 if row["deleted_at"] is None else 0, rows_written=1)
+
+
+def derived_columns(model: Model, values: Mapping[str, Any]) -> Columns:
+    """Every sorted text is searched too, so these change together."""
+    return search_terms(model, values) | {SORT_KEYS: stored_sort_keys(values, keyed_columns(model))}
 
 
 def search_terms(model: Model, values: Mapping[str, Any]) -> dict[str, str]:
@@ -158,6 +164,12 @@ def _write(model: Model, alike: Iterable[list[Columns]], reindexed: list[int]) -
     for parameters in alike:
         db.session.connection().execute(_update(model.table), parameters)
     model.search.add_each(reindexed)
+
+
+@lru_cache(maxsize=256)
+def keyed_columns(model: Model) -> list[str]:
+    """Those whose sort keys are stored."""
+    return [field.column for field in model.fields if field.type.stores_sort_key]
 
 
 @lru_cache(maxsize=256)

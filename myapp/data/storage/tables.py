@@ -22,6 +22,7 @@ from sqlalchemy.exc import OperationalError
 from myapp.core.db import RowNumber, db, on_sqlite
 from myapp.core.errors import ModelBusy
 from myapp.core.search.index import SearchIndex
+from myapp.data.types.alphabet import SORT_KEYS
 from myapp.data.types.base import BYTEWISE_TEXT, Field, FieldType
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 TERMS = "terms"
 PERSONAL_TERMS = "personal_terms"
+# They follow from the other columns.
+DERIVED = (TERMS, PERSONAL_TERMS, SORT_KEYS)
 
 
 # An estimate from this many entries of each index takes milliseconds, however large the table.
@@ -57,6 +60,7 @@ def record_table(name: str, columns: tuple[tuple[str, FieldType], ...]) -> Searc
         Column("slug", BYTEWISE_TEXT),
         # Ids of the roles that the record is limited to, separated by spaces.
         Column("roles", Text),
+        Column(SORT_KEYS, Text),
         *(Column(column, kind.column_type) for column, kind in columns),
         Column(TERMS, Text, nullable=False),
         Column(PERSONAL_TERMS, Text, nullable=False),
@@ -149,6 +153,7 @@ def create_index(
     where: ColumnElement[bool],
     *,
     unique: bool = False,
+    concurrently: bool = False,
 ) -> None:
     # As text, because an Index object would attach itself to the shared table.
     dialect = db.session.connection().dialect
@@ -159,8 +164,8 @@ def create_index(
 
     listed = ", ".join(f"({sql(key)})" for key in keys)
     db.session.connection().exec_driver_sql(
-        f"CREATE {'UNIQUE ' * unique}INDEX IF NOT EXISTS {table.name}_{name} "
-        f"ON {table.name} ({listed}) WHERE {sql(where)}"
+        f"CREATE {'UNIQUE ' * unique}INDEX {'CONCURRENTLY ' * concurrently}"
+        f"IF NOT EXISTS {table.name}_{name} ON {table.name} ({listed}) WHERE {sql(where)}"
     )
 
 

@@ -130,6 +130,8 @@ class FieldType:
     indexable: ClassVar[bool] = True
     # Long enough that two of them might not fit one PostgreSQL index entry.
     wide: ClassVar[bool] = False
+    # Sorted without regard to case and accents.
+    alphabetical: ClassVar[bool] = False
     can_be_title: ClassVar[bool] = True
     can_be_unique: ClassVar[bool] = True
     can_have_default: ClassVar[bool] = True
@@ -180,6 +182,10 @@ class FieldType:
     @property
     def stored_as_text(self) -> bool:
         return self.column_type.python_type is str
+
+    @property
+    def stores_sort_key(self) -> bool:
+        return self.alphabetical and self.indexable
 
     @property
     def is_day(self) -> bool:

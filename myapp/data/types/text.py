@@ -36,6 +36,8 @@ _BARE_HOST = re.compile(r"[\w-]+(\.[\w-]+)*\.[^\W\d]{2,}(:\d+)?([/?#].*)?")
 class MatchesText(FieldType):
     """A type with the operators `contains` and `starts`, which take any letter case."""
 
+    alphabetical = True
+
     def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
         if op not in ("contains", "starts"):
             return super().compared(field, op, operands)

@@ -41,7 +41,10 @@ def _damage() -> Iterator[str]:
         yield from (f"{child} refers to missing {parent}" for child, parent in sorted(broken))
     else:
         # PostgreSQL has no general check without an extension, and enforces references itself.
-        invalid = text("SELECT indexrelid::regclass::text FROM pg_index WHERE NOT indisvalid")
+        invalid = text(
+            "SELECT indexrelid::regclass::text FROM pg_index WHERE NOT indisvalid "
+            "AND indrelid NOT IN (SELECT relid FROM pg_stat_progress_create_index)"
+        )
         yield from (f"the index {name} is invalid" for name in run(invalid).scalars())
 
 
