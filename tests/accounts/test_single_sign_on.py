@@ -250,7 +250,7 @@ def test_settings_are_checked_and_what_was_typed_is_kept(ws, provider):
         ({"client_id": "another", "client_secret": ""}, "Enter the secret"),
         ({"join_domains": "example.com, GMail.com"}, "Anyone can get an address at gmail.com"),
         ({"join_domains": "*"}, "is not a domain"),
-        ({"join_role": "admin"}, "Not a valid choice"),
+        ({"join_role": "admin"}, "not one of the choices"),
         ({"only": "y"}, "sign in through the provider once"),
     ]:
         response = save(ws, provider, label="Typed", **changes)
