@@ -94,12 +94,15 @@ def restore(actor: Actor, access: ModelAccess, row: Row[Any]) -> Columns:
     return new
 
 
-def erase(actor: Actor, access: ModelAccess, row: Row[Any]) -> None:
-    """Remove the row and its values in history. Who did what, and when, is kept."""
-    store.erase_row(access.model, row._mapping)
-    history = update(Activity).filter_by(subject_id=record_id(access.model.id, row.id))
+def erase(actor: Actor, access: ModelAccess, *rows: Row[*tuple[Any, ...]]) -> None:
+    """Remove rows and their values in history. Who did what, and when, is kept."""
+    versions = {record_id(access.model.id, row.id): row.version for row in rows}
+    for row in rows:
+        store.erase_row(access.model, row._mapping)
+    history = update(Activity).where(Activity.subject_id.in_(versions))
     db.session.connection().execute(history.values(before=None, after=None))
-    _log(actor, access, "record.erased", row._mapping, {}, None)
+    entries = (Entry("record.erased", RECORD, one, {}, None, n) for one, n in versions.items())
+    activity.record(actor, *entries)
 
 
 def values_of(access: ModelAccess, row: Row[Any]) -> Columns:

@@ -1,5 +1,6 @@
-"""The jobs of the data area that no operation imports."""
+"""The jobs and the long work of the data area that no tool imports. Workers load no views."""
 
 from myapp.data.importing import tasks as importing
+from myapp.data.operations import choices, conversion, trash
 
-__all__ = ["importing"]
+__all__ = ["choices", "conversion", "importing", "trash"]

@@ -1,15 +1,21 @@
 """Work whose time grows with a model shows all at once or not at all, and holds nobody up."""
 
+import os
 import random
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import text
 
-from myapp.core.errors import Conflict, Invalid, ModelBusy, NotFound
+from myapp.core.errors import Conflict, Invalid, ModelBusy, NotFound, TooLarge
 from myapp.data import catalog
+from myapp.data.long_work import follow_ups, tasks
 from myapp.data.long_work.follow_ups import finish_interrupted_work
+from myapp.data.operations import trash
 from myapp.data.operations.choices import RenameChoice, rename_choice
 from myapp.data.operations.conversion import convert_field
 from myapp.data.operations.fields import ChangeField, archive_field, change_field
@@ -17,8 +23,8 @@ from myapp.data.operations.history import revert_record
 from myapp.data.operations.models import delete_model, erase_model
 from myapp.data.schemas import TypeSpec
 from myapp.data.storage import leases
-from tests.support.deals import add_record, make_model, titles
-from tests.support.html_forms import input_values, own_form_values
+from tests.support.deals import add_record, make_model, set_rule, titles
+from tests.support.html_forms import input_values, own_form_values, post_forms
 from tests.support.long_work import between_steps, killed_after, leftovers, treat_as_large
 from tests.support.transfers import PII, model_keys, run_import
 
@@ -126,7 +132,8 @@ def test_it_shows_all_at_once_while_other_models_are_written(ws, deals, action):
     assert states == [before] * states.count(before) + [after] * states.count(after)
     with ws.context():
         assert leftovers() == []
-    assert "Tables" not in ws.command("check").stderr
+    checked = ws.command("check").output
+    assert "all there" in checked and "nothing left over" in checked
 
 
 @pytest.mark.parametrize("action", ACTIONS)
@@ -163,6 +170,7 @@ def test_its_own_writers_are_told_to_try_again(ws, deals, advance_clock):
     assert "Deals is busy with a change of type" in refused.json["error"]["message"]
     assert client.get(f"/api/v1/records/{deals.ids[0]}").status_code == 200
     advance_clock(seconds=16)  # With no worker, the next writer ends the lease.
+    assert "has been interrupted" in ws.command("check").output
     assert add_record(ws, name="Next")
 
 
@@ -234,10 +242,9 @@ def test_an_erasure_is_completed_by_whoever_comes_next(ws, deals, advance_clock)
 def test_a_backup_meanwhile_holds_one_state(
     ws, deals, new_workspace, tmp_path, advance_clock, published
 ):
-    before, step = seen(ws), 5
-    while killed_after(step, lambda: ACTIONS["update"](ws)) and published and seen(ws) == before:
-        advance_clock(minutes=1)
-        step += 1
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(follow_ups, "finish", lambda *_lease, **_options: None)
+        assert killed_after(None if published else 5, lambda: ACTIONS["update"](ws)) != published
     assert ws.command("backup", tmp_path / "backup.zip").exit_code == 0
     other = new_workspace(cast=False)
     assert other.command("restore", tmp_path / "backup.zip").exit_code == 0
@@ -300,3 +307,98 @@ def test_an_automation_waits_for_as_long_as_it_takes(ws, deals, advance_clock, m
     advance_clock(hours=1)
     ws.run_jobs()
     assert titles(ws, ws.member, search="late") == ["Late"]
+
+
+def test_the_trash_is_emptied_of_what_the_person_saw_and_may_erase(ws, deals, monkeypatch):
+    monkeypatch.setattr(trash, "_RECORDS_A_STEP", 2)
+    ws.call(ws.admin, "monark_write_records", {"key": "deals", "delete": deals.ids[:7]})
+    set_rule(ws, "member", [{"field": "name", "op": "ne", "value": "D0"}])
+    web, page = ws.web(ws.member), "/data/deals/trash"
+
+    def button():
+        return next(to for to, _ in post_forms(web.get(page).text, page) if "/empty" in to)
+
+    stale = button()
+    ws.call(ws.admin, "monark_delete_record", {"id": deals.ids[7]})
+    assert "More has been put" in web.post(stale, follow_redirects=True).text
+    assert ws.web(ws.viewer).post(button()).status_code == 403
+    assert ws.activity("record.erased") == []
+
+    waiting = web.post(button()).location
+    with pytest.raises(ModelBusy):
+        ws.call(ws.admin, "monark_restore_record", {"id": deals.ids[7]})
+    ws.run_jobs()
+    assert "has been emptied" in web.get(waiting, follow_redirects=True).text
+    assert {entry.subject_id for entry in ws.activity("record.erased")} == set(deals.ids[1:8])
+    assert "D0" in ws.web(ws.admin).get(page).text and titles(ws, ws.admin) == ["D8"]
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_an_archived_field_can_be_emptied(ws, deals, monkeypatch, large):
+    if not large:
+        monkeypatch.undo()
+    web, address = ws.web(ws.admin), "/data/deals/settings/fields/firm"
+    assert web.post(f"{address}/empty").status_code == 404
+    web.post(f"{address}/archive")
+    assert ws.web(ws.member).post(f"{address}/empty").status_code == 403
+    for step in ("empty", "restore"):
+        web.post(f"{address}/{step}")
+        ws.run_jobs()
+    assert titles(ws, ws.member, filter=[{"field": "firm", "op": "present"}]) == []
+    assert [data["firm"] for data, _ in seen(ws)["deals"][2]] == [None] * ROWS
+    assert tidied(ws) == []
+
+
+@pytest.fixture
+def on_postgresql(ws):
+    if ws.engine.dialect.name == "sqlite":
+        pytest.skip("SQLite has no such limit.")
+
+
+@pytest.mark.usefixtures("on_postgresql")
+def test_a_record_too_wide_for_postgresql_is_refused_with_a_way_out(ws):
+    make_model(ws, "deals", [{"key": f"c{n}"} for n in range(300)])
+    add_record(ws, **{f"c{n}": f"{n:023}" for n in range(300)})
+
+    def convert(number):
+        as_admin(ws, convert_field, f"c{number}", TypeSpec(type="long_text"), accepted_losses=0)
+
+    with pytest.raises(TooLarge, match="Empty some archived fields"):
+        for number in range(1, 50):
+            convert(number)
+    for emptied in (1, 2):
+        ws.web(ws.admin).post(f"/data/deals/settings/fields/c{emptied}_as_text/empty")
+    convert(number)
+
+
+@pytest.mark.usefixtures("on_postgresql")
+def test_a_long_reader_makes_nobody_queue_and_keeps_the_table_that_it_may_read(
+    ws, deals, advance_clock
+):
+    with ws.context():
+        table = catalog.model_by_key("deals").table.name
+    with ws.engine.connect() as reader:
+        reader.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        reader.exec_driver_sql("SELECT 1")
+        ACTIONS["archive"](ws)
+        assert reader.scalar(text(f"SELECT count(*) FROM {table}")) == ROWS
+        with ws.context():
+            reader.execute(catalog.model_by_key("deals").table.select())
+        with pytest.raises(ModelBusy):
+            ws.call(ws.admin, "monark_add_field", {"key": "deals", "field": {"key": "more"}})
+        reader.exec_driver_sql("ROLLBACK")
+    advance_clock(minutes=1)
+    assert tidied(ws) == []
+
+
+@pytest.mark.one_database
+def test_a_worker_knows_every_kind_of_work(ws):
+    """It loads no views, through which a test's own process knows them."""
+    listing = (
+        "from myapp.factory import create_app; from myapp.core.settings import Settings; "
+        "create_app(Settings(), views=False); from myapp.data.long_work import follow_ups, tasks; "
+        "print(*sorted(follow_ups._kinds | tasks._declared), sep=',')"
+    )
+    environment = os.environ | ws.environment()
+    known = subprocess.check_output([sys.executable, "-c", listing], env=environment, text=True)
+    assert known.strip().split(",") == sorted(follow_ups._kinds | tasks._declared)

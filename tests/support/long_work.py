@@ -3,13 +3,13 @@
 from contextlib import contextmanager
 
 import pytest
-from sqlalchemy import func, inspect, select
+from sqlalchemy import select
 
 from myapp.core.db import db
-from myapp.data import catalog
 from myapp.data.importing import loading
 from myapp.data.long_work import follow_ups, running, steps
-from myapp.data.models import FollowUp, Lease, RecordLink
+from myapp.data.models import FollowUp, Lease
+from myapp.monitoring.check.long_work import unused_storage
 
 
 class Killed(BaseException):
@@ -56,16 +56,7 @@ def killed_after(step, action):
 
 def leftovers():
     """Inside an app context: whatever of long work is still in the database."""
-    models = catalog.every_model().values()
-    in_use = {model.table.name for model in models}
-    names = inspect(db.session.connection()).get_table_names()
-    found = [
-        n for n in names if n.startswith("records_") and n.partition("_search")[0] not in in_use
+    waiting = [
+        kind.__tablename__ for kind in (Lease, FollowUp) if db.session.scalar(select(kind.id))
     ]
-    sets = {field.link_set for model in models for field in model.every_field}
-    found += set(db.session.scalars(select(RecordLink.link_set).distinct())) - sets
-    counts = {
-        kind: db.session.scalar(select(func.count()).select_from(kind))
-        for kind in (Lease, FollowUp)
-    }
-    return found + [kind.__tablename__ for kind, count in counts.items() if count]
+    return unused_storage() + waiting

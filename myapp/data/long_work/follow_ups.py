@@ -70,8 +70,11 @@ def finish(lease_id: int, *, grace: bool = False) -> None:
         leases.end(lease_id)
     if grace:
         time.sleep(max(began + GRACE_SECONDS - time.monotonic(), 0))
-    with suppress(NotYet):
-        _take_steps(lease_id, blocking=False)
+    for pause in (0.05, 0.2, 0):
+        with suppress(NotYet):
+            _take_steps(lease_id, blocking=False)
+            return
+        time.sleep(pause)
 
 
 @data.job("data.finish_long_work", attempts=5)

@@ -12,7 +12,7 @@ from myapp.data.storage import tables
 _OLDER_SNAPSHOT = text(
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
     "AND pid <> pg_backend_pid() AND backend_type = 'client backend' AND backend_xmin IS NOT NULL "
-    "AND xact_start < to_timestamp(:since) - interval '1 second'"
+    "AND xact_start < to_timestamp(:since)"
 )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, or_, select
+from sqlalchemy import ColumnElement, delete, or_, select
 from sqlalchemy.exc import IntegrityError
 
 from myapp.core.db import db
@@ -13,6 +13,7 @@ from myapp.data.catalog import Model
 from myapp.data.long_work.drafts import Draft
 from myapp.data.long_work.follow_ups import State, follow_up
 from myapp.data.long_work.running import Work, is_large, later, long_read, long_step, then
+from myapp.data.models import RecordLink
 from myapp.data.storage import links, store, tables
 from myapp.data.storage.store import Columns
 from myapp.data.types.base import Field, Stored
@@ -87,6 +88,8 @@ def _rewrite(before: Model, reviser: _Reviser, unique: list[Field]) -> int:
     if filled := long_step(after, "rewrite", fill, is_long=is_large(before)):
         filled[0].publish()
         return filled[1]
+    if values and values.target.type.has_target:
+        db.session.execute(delete(RecordLink).filter_by(link_set=values.target.link_set))
     try:
         for rows in store.scan(after, after.table.c.keys()[1:]):
             old = [row._asdict() for row in rows]

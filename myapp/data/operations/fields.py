@@ -5,14 +5,14 @@ from dataclasses import replace
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
-from myapp.core.errors import Invalid, NotFound, TooLarge, quoted
+from myapp.core.errors import Forbidden, Invalid, NotFound, TooLarge, quoted
 from myapp.core.guards import requires
-from myapp.data.access import find_model
+from myapp.data.access import access_to, find_model
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import Dependent, carry_over, checked_dependents, dependents_of
-from myapp.data.long_work.rewriting import any_record, rewrite_records
+from myapp.data.long_work.rewriting import NewValues, any_record, rewrite_records
 from myapp.data.long_work.tasks import long_work
 from myapp.data.models import FieldRow
 from myapp.data.operations.describe import field_info
@@ -24,7 +24,7 @@ from myapp.data.operations.field_specs import (
     type_options,
 )
 from myapp.data.operations.models import log_model, model_for_change
-from myapp.data.permissions import MANAGE_SCHEMA, PII
+from myapp.data.permissions import DELETE, MANAGE_SCHEMA, PII
 from myapp.data.personal_choices import check_sees_choices
 from myapp.data.query.filters import filter_sql
 from myapp.data.schemas import (
@@ -136,6 +136,18 @@ def restore_field(actor: Actor, key: str, name: str) -> None:
     row.archived = False
     rewrite_records(model)
     log_model(actor, "field.restored", model, {}, {"field": field.label})
+
+
+@long_work("emptying a field")
+@requires(MANAGE_SCHEMA, DELETE.permission)
+def empty_field(actor: Actor, key: str, name: str) -> None:
+    """Remove an archived field's values from the records, to make room. History keeps its own."""
+    model, field, _ = field_for_change(actor, key, name, archived=True)
+    access = access_to(actor, model)
+    if access.has_rule("delete") or access.role_limit is not None or not access.sees(field):
+        raise Forbidden("Emptying a field needs access to all of its values.")
+    rewrite_records(model, NewValues(field, field, lambda _stored: None))
+    log_model(actor, "field.emptied", model, {"field": field.label}, None)
 
 
 def field_for_change(

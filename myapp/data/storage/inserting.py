@@ -1,18 +1,22 @@
 """Numbers new rows and inserts them. They go straight to the driver: no column needs converting."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import Table
-from sqlalchemy.exc import DBAPIError, IntegrityError
+from sqlalchemy.exc import DBAPIError, IntegrityError, OperationalError
 
 from myapp.core.db import db, on_sqlite
 from myapp.core.db.transactions import transaction
+from myapp.core.errors import TooLarge
 from myapp.data.record_ids import new_rows
 
 Row = dict[str, Any]
+
+_LIMIT_EXCEEDED = "54000"
 
 
 class _Insert(NamedTuple):
@@ -21,6 +25,22 @@ class _Insert(NamedTuple):
     values_of: Callable[[Row], tuple[Any, ...]]
 
 
+@contextmanager
+def refusing_wide_rows() -> Iterator[None]:
+    """PostgreSQL keeps a row's short values in one page of 8 kB, which about 330 of them fill."""
+    try:
+        yield
+    except OperationalError as error:
+        refusal: Any = error.orig
+        if getattr(refusal, "sqlstate", None) != _LIMIT_EXCEEDED or refusal.diag.constraint_name:
+            raise
+        raise TooLarge(
+            "A record would hold more values than PostgreSQL has room for, since archived fields "
+            "keep theirs. Empty some archived fields in the model's settings, and try again."
+        ) from None
+
+
+@refusing_wide_rows()
 def insert_numbered(table: Table, rows: Sequence[Row]) -> None:
     """Give each row its `id`. On PostgreSQL another process may draw the same, so it tries again."""
     while True:
@@ -30,6 +50,7 @@ def insert_numbered(table: Table, rows: Sequence[Row]) -> None:
             return
 
 
+@refusing_wide_rows()
 def insert_all(table: Table, rows: Sequence[Row]) -> None:
     """Rows that have their ids, into a table that nobody else writes to."""
     insert_values(table, list(map(_insert(table, on_sqlite()).values_of, rows)))

@@ -16,7 +16,7 @@ from myapp.data.models import RecordLink
 from myapp.data.record_ids import record_id
 from myapp.data.storage import links
 from myapp.data.storage.counts import add_to_count
-from myapp.data.storage.inserting import insert_numbered
+from myapp.data.storage.inserting import insert_numbered, refusing_wide_rows
 from myapp.data.storage.tables import PERSONAL_TERMS, TERMS
 from myapp.data.types.alphabet import SORT_KEYS, stored_sort_keys
 from myapp.data.types.base import Context
@@ -159,6 +159,7 @@ def rewrite(model: Model, old_rows: Sequence[Columns], new_rows: Sequence[Column
     _write(model, alike.values(), reindexed)
 
 
+@refusing_wide_rows()
 def _write(model: Model, alike: Iterable[list[Columns]], reindexed: list[int]) -> None:
     model.search.remove_each(reindexed)
     for parameters in alike:

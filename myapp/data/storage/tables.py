@@ -97,8 +97,10 @@ def add_column(table: Table, field: Field) -> None:
 def set_unique(table: Table, field: Field, unique: bool) -> None:
     """Records in the trash do not hold on to their values."""
     if unique:
-        live = table.c.deleted_at.is_(None)
-        create_index(table, f"{field.column}_unique", [table.c[field.column]], live, unique=True)
+        # Without the empty ones, the index of a new field is quick to make.
+        column = table.c[field.column]
+        filled = table.c.deleted_at.is_(None) & column.is_not(None)
+        create_index(table, f"{field.column}_unique", [column], filled, unique=True)
     else:
         with altering():
             _operations().drop_index(f"{table.name}_{field.column}_unique", if_exists=True)

@@ -4,22 +4,25 @@ An editor answers a script with the form to show, or with `saved` once there is 
 """
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 
 from flask import flash, get_template_attribute, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
-from myapp.core.errors import DomainError
+from myapp.core.errors import DomainError, Invalid
 from myapp.core.guards import requires
 from myapp.core.util.text import counted
 from myapp.core.util.wording import for_people
+from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response, redirect_to_next
 from myapp.data.access import ModelAccess, access_model, access_record
 from myapp.data.area import data
 from myapp.data.forms.listing import Listing
 from myapp.data.forms.record import RecordForm
 from myapp.data.forms.values import ValuesForm
+from myapp.data.long_work.tasks import start
 from myapp.data.operations.bulk import (
     change_records,
     delete_records,
@@ -27,9 +30,11 @@ from myapp.data.operations.bulk import (
     matching_ids,
     restore_records,
 )
+from myapp.data.operations.trash import empty_trash
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import presenter_for
 from myapp.data.types.base import Field
+from myapp.data.views.long_work import after
 
 
 @data.route("/data/<key>/<record_id>/cells/<name>", methods=["GET", "POST"])
@@ -89,6 +94,17 @@ def restore_selected(actor: Actor, key: str) -> ResponseReturnValue:
 @requires(DELETE)
 def erase_selected(actor: Actor, key: str) -> ResponseReturnValue:
     _act_on_selected(partial(erase_records, actor), "Erased {}.")
+    return redirect(url_for(".trash_page", key=key))
+
+
+@data.post("/data/<key>/trash/empty")
+@requires(DELETE)
+def empty_model_trash(actor: Actor, key: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        until = request.args.get("until", type=datetime.fromisoformat)
+        if until is None or until.tzinfo is None:
+            raise Invalid("This page is out of date. Reload it and try again.")
+        return after("empty_trash", start(empty_trash, actor, key, until=until), key)
     return redirect(url_for(".trash_page", key=key))
 
 

@@ -4,14 +4,13 @@ from flask import Response, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
-from myapp.core.guards import requires
+from myapp.core.guards import signed_in
 from myapp.core.web.responses import json_response
 from myapp.data import catalog
 from myapp.data.access import knows
 from myapp.data.area import data
 from myapp.data.importing.progress import read_progress
 from myapp.data.long_work.tasks import Queued, task_state
-from myapp.data.permissions import MANAGE_SCHEMA
 
 # By operation, what is said once it is done.
 _DONE = {
@@ -21,7 +20,9 @@ _DONE = {
     "rename_choice": "Renamed.",
     "archive_field": "Archived. Its values are kept.",
     "restore_field": "Restored, with its values.",
+    "empty_field": "Emptied.",
     "erase_model": "Erased.",
+    "empty_trash": "The trash has been emptied.",
 }
 
 
@@ -34,7 +35,7 @@ def after(operation: str, outcome: object, key: str, name: str = "") -> Response
 
 
 @data.get("/data/-/tasks/<task_id>")
-@requires(MANAGE_SCHEMA)
+@signed_in
 def task_page(actor: Actor, task_id: str) -> ResponseReturnValue:
     state = task_state(actor, task_id)
     operation, key = state.task.operation, state.task.arguments["key"]
@@ -50,7 +51,7 @@ def task_page(actor: Actor, task_id: str) -> ResponseReturnValue:
 
 
 @data.get("/data/-/tasks/<task_id>/progress")
-@requires(MANAGE_SCHEMA)
+@signed_in
 def task_progress(actor: Actor, task_id: str) -> Response:
     state = task_state(actor, task_id)
     stage, percent = ("Finishing", None) if state.is_published else read_progress(state.task.job_id)
@@ -60,6 +61,8 @@ def task_progress(actor: Actor, task_id: str) -> Response:
 def _origin(operation: str, key: str, name: str) -> str:
     if operation == "erase_model":
         return url_for("data.deleted_models_page")
+    if operation == "empty_trash":
+        return url_for("data.trash_page", key=key)
     if operation == "rename_choice":
         return url_for("data.field_page", key=key, name=name)
     return url_for("data.model_settings_page", key=key)

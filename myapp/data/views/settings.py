@@ -20,7 +20,7 @@ from myapp.data.long_work.tasks import GONE, Queued, start, task_state
 from myapp.data.operations import conversion, fields
 from myapp.data.operations.choices import RenameChoice, preview_rename, rename_choice
 from myapp.data.operations.models import ChangeModel, change_model, delete_model
-from myapp.data.permissions import MANAGE_SCHEMA
+from myapp.data.permissions import DELETE, MANAGE_SCHEMA
 from myapp.data.personal_choices import check_sees_choices
 from myapp.data.schemas import FieldSpec, TypeSpec
 from myapp.data.types import FIELD_TYPES
@@ -38,7 +38,7 @@ def model_settings_page(actor: Actor, key: str) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.showing_refusals():
             return _run(change_model, actor, key, args=ChangeModel.parse(form.data))
-    return form.render("data/settings.html", model=model)
+    return form.render("data/settings.html", model=model, may_empty=actor.can(DELETE.permission))
 
 
 @data.post("/data/<key>/settings/delete")
@@ -152,6 +152,14 @@ def archive_model_field(actor: Actor, key: str, name: str) -> ResponseReturnValu
 def restore_model_field(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     with flashing_refusals():
         return _run(fields.restore_field, actor, key, name=name)
+    return redirect(url_for(".model_settings_page", key=key))
+
+
+@data.post("/data/<key>/settings/fields/<name>/empty")
+@requires(MANAGE_SCHEMA, DELETE.permission)
+def empty_model_field(actor: Actor, key: str, name: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        return _run(fields.empty_field, actor, key, name=name)
     return redirect(url_for(".model_settings_page", key=key))
 
 

@@ -5,6 +5,7 @@ from myapp.core.db import migrate
 from myapp.monitoring.check import integrity
 from myapp.monitoring.check.findings import Finding, fault, warning
 from myapp.monitoring.check.host import check_host
+from myapp.monitoring.check.long_work import check_long_work
 from myapp.monitoring.check.secret_key import check_secret_key
 from myapp.monitoring.check.service import check_service
 
@@ -25,6 +26,8 @@ def check_workspace(*, key_is_missing: bool) -> Iterator[Finding]:
             return
         yield Finding("Migrations", f"up to date at {revision}")
         yield (tables := integrity.check_tables())
+        if tables.level == "sound":
+            yield check_long_work()
         yield integrity.check_files()
     if tables.level == "sound":
         yield check_secret_key(is_missing=key_is_missing)
