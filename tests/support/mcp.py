@@ -2,6 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import httpx2
 
@@ -44,7 +45,11 @@ class Mcp:
 
     def post(self, method, params=None, **headers):
         body, routing = message(method, params, self.version)
-        return self.client.post(self.path, json=body, headers=routing | headers)
+        send = partial(self.client.post, self.path, json=body, headers=routing | headers)
+        if not asyncio._get_running_loop():
+            return send()
+        with ThreadPoolExecutor(1) as pool:  # Playwright's loop has this thread.
+            return pool.submit(send).result()
 
     def request(self, method, params=None):
         answer = codec.loads(self.post(method, params).data)

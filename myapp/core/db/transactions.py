@@ -83,7 +83,7 @@ def _begun(session: Session, seconds: float) -> Iterator[None]:
     if not queue.try_enter():
         release_request_lock()
         session.commit()  # Which leaves its connection to readers meanwhile.
-        queue.enter(deadline)
+        deadline = queue.enter(seconds)
     try:
         if engine.dialect.name == "sqlite":
             sqlite.begin(session.connection(), deadline)
@@ -93,6 +93,7 @@ def _begun(session: Session, seconds: float) -> Iterator[None]:
             postgresql.begin(
                 session.connection(), REQUEST_TIMEOUT if has_request_context() else None
             )
+        queue.note_begun()
         yield
     finally:
         queue.leave()

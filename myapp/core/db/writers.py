@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -10,13 +10,13 @@ from flask import has_request_context
 
 from myapp.core.errors import DatabaseBusy
 
-# How long a writer waits for others, in seconds.
+# How long a writer waits, in seconds, while no other gets to begin.
 REQUEST_TIMEOUT = 10
 COMMAND_TIMEOUT = 30
 _JOB_TIMEOUT = 3600
-# Further requests wait only while the queue moves. See `core.web.capacity`.
+# Further requests give up much sooner. See `core.web.capacity`.
 MAX_STALLED_REQUESTS = 24
-_STALLED_AFTER_SECONDS = 1.0
+_STALLED_AFTER_SECONDS = 2
 
 _in_job = ContextVar("in_job", default=False)
 
@@ -38,6 +38,8 @@ def write_timeout() -> float:
 
 
 class WriterQueue:
+    """A crowd that is being served waits its turn. One that is stuck is refused."""
+
     def __init__(self, at_once: int) -> None:
         self._places = threading.Semaphore(at_once)
         self._waiting: set[int] = set()
@@ -45,33 +47,34 @@ class WriterQueue:
 
     def try_enter(self) -> bool:
         entered = self._places.acquire(blocking=False)
-        if entered:
-            self._moved_at = time.monotonic()
+        if entered and not self._waiting:
+            self.note_begun()
         return entered
 
-    def enter(self, deadline: float) -> None:
-        """Wait for a place, or raise `DatabaseBusy`."""
+    def enter(self, seconds: float) -> float:
+        """Wait for a place, and return the deadline for beginning. It may raise `DatabaseBusy`."""
+        started = time.monotonic()
+
+        def deadline() -> float:
+            return min(max(started, self._moved_at) + seconds, started + 3 * seconds)
+
         if has_request_context() and len(self._waiting) >= MAX_STALLED_REQUESTS:
-            self._wait_while_moving(deadline)
+            self._wait(lambda: min(deadline(), self._moved_at + _STALLED_AFTER_SECONDS))
         else:
-            self._wait(deadline)
+            self._waiting.add(threading.get_ident())
+            try:
+                self._wait(deadline)
+            finally:
+                self._waiting.discard(threading.get_ident())
+        return deadline()
+
+    def note_begun(self) -> None:
         self._moved_at = time.monotonic()
 
     def leave(self) -> None:
         self._places.release()
 
-    def _wait(self, deadline: float) -> None:
-        self._waiting.add(threading.get_ident())
-        try:
-            if not self._places.acquire(timeout=max(deadline - time.monotonic(), 0)):
+    def _wait(self, deadline: Callable[[], float]) -> None:
+        while not self._places.acquire(timeout=max(deadline() - time.monotonic(), 0)):
+            if time.monotonic() >= deadline():
                 raise DatabaseBusy
-        finally:
-            self._waiting.discard(threading.get_ident())
-
-    def _wait_while_moving(self, deadline: float) -> None:
-        while (
-            seconds := min(deadline, self._moved_at + _STALLED_AFTER_SECONDS) - time.monotonic()
-        ) > 0:
-            if self._places.acquire(timeout=seconds):
-                return
-        raise DatabaseBusy
