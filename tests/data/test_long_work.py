@@ -9,6 +9,7 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
+from playwright.sync_api import expect
 from sqlalchemy import text
 
 from myapp.core.errors import Conflict, Invalid, ModelBusy, NotFound, TooLarge
@@ -26,7 +27,7 @@ from myapp.data.storage import leases
 from tests.support.deals import add_record, make_model, set_rule, titles
 from tests.support.html_forms import input_values, own_form_values, post_forms
 from tests.support.long_work import between_steps, killed_after, leftovers, treat_as_large
-from tests.support.transfers import PII, model_keys, run_import
+from tests.support.transfers import PII, fields_of, model_keys, run_import
 
 ROWS = 9
 FIELDS = [
@@ -267,6 +268,7 @@ def test_pages_show_progress_and_then_how_it_ended(ws, deals):
     waiting = web.post(page, data=confirm | {"accepted_losses": 8}).location
     ws.run_jobs()
     assert "Nothing was changed" in web.get(waiting).text and "9 values" in web.get(waiting).text
+    assert "Not done: a change of type in deals" in web.get("/inbox").text
 
     waiting = web.post(page, data={"type": "long_text", "accepted_losses": 0}).location
     assert web.get(f"{waiting}/progress").json == {
@@ -402,3 +404,18 @@ def test_a_worker_knows_every_kind_of_work(ws):
     environment = os.environ | ws.environment()
     known = subprocess.check_output([sys.executable, "-c", listing], env=environment, text=True)
     assert known.strip().split(",") == sorted(follow_ups._kinds | tasks._declared)
+
+
+def test_in_a_browser(ws, deals, open_page):
+    page = open_page(ws.admin, "/data/deals/settings/fields/size/type")
+    page.get_by_label("Type", exact=True).select_option("decimal")
+    page.get_by_label("Decimal places").fill("0")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_text("Deals is busy with a preview")).to_be_visible()
+    ws.run_jobs()
+    expect(page.get_by_text("9 values convert")).to_be_visible()
+    page.get_by_role("button", name="Change to decimal").click()
+    expect(page.get_by_text("Waiting for a worker")).to_be_visible()
+    ws.run_jobs()
+    expect(page.get_by_text("Size (as text)")).to_be_visible()
+    assert fields_of(ws, "deals")["size"]["decimals"] == 0

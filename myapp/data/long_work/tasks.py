@@ -18,10 +18,12 @@ from myapp.core.errors import NotFound
 from myapp.core.jobs.queue import Job, RunningJob
 from myapp.core.util import clock
 from myapp.core.util.ids import new_id
+from myapp.core.util.wording import for_people
 from myapp.data.area import data
 from myapp.data.importing.progress import publishing_progress
 from myapp.data.long_work.running import NeedsTime, Work, run
 from myapp.data.models import Lease, Task
+from myapp.inbox.delivering import deliver
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -153,6 +155,21 @@ def run_task(job: RunningJob) -> None:
 
     with publishing_progress(job.id) as progress:
         run(declared.work(progress=progress), do_and_finish)
+
+
+@run_task.when_failed
+def _tell_of_failure(job: RunningJob, cause: str) -> None:
+    """They may have left its page."""
+    if (task := db.session.get(Task, job.payload["task"])) and _declared[task.operation].writes:
+        deliver(
+            task.user_id,
+            sender="Data",
+            source_id=task.id,
+            title=f"Not done: {_declared[task.operation].label} in {task.arguments['key']}",
+            message=for_people(cause),
+            link=f"/data/-/tasks/{task.id}",
+            about=[f"rec_{task.model_id}_"],
+        )
 
 
 @data.every(seconds=3600)

@@ -117,7 +117,8 @@ def field_type_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
                 preview = conversion.preview_conversion(actor, key, name, form.type_spec, tally)
     elif not form.is_submitted() and (task_id := request.args.get("preview")):
         spec, tally = _finished_preview(actor, task_id, key, name)
-        form = TypeForm(actor, field, **dict(spec) | {"choices": "\n".join(spec.choices or ())})
+        for option, value in (dict(spec) | {"choices": "\n".join(spec.choices or ())}).items():
+            form[option].data = value
         with flashing_refusals():
             preview = conversion.preview_conversion(actor, key, name, spec, tally)
     return form.render(
