@@ -108,7 +108,7 @@ def main() -> None:
         description=stalls.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--rows", type=int, default=500_000)
-    parser.add_argument("--database", choices=databases, help="Both, unless given.")
+    parser.add_argument("--database", choices=databases, default="sqlite")
     parser.add_argument(
         "--actions",
         nargs="+",
@@ -121,11 +121,8 @@ def main() -> None:
     options = parser.parse_args()
     if "restore" in options.actions and "archive" not in options.actions:
         parser.error("restore needs archive")
-    results = [
-        run(database, options.rows, options.actions, options.kills)
-        for database in ([options.database] if options.database else databases)
-    ]
-    sys.exit(None if all(results) else "A target was missed.")
+    if not run(options.database, options.rows, options.actions, options.kills):
+        sys.exit("A target was missed.")
 
 
 main()
