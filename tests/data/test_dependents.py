@@ -70,6 +70,14 @@ def test_a_filter_that_cannot_follow_is_named_before_and_on_the_view(ws, deals):
     assert shown_by(ws, view) == ["Huge"]
 
 
+def test_a_preview_holds_only_for_the_dependents_that_it_named(ws, deals):
+    city = FieldPages(ws, "city")
+    preview = city.preview(type="integer")
+    save_view(ws, "No city", filter=[{"field": "city", "op": "empty"}])
+    assert "has changed since the preview" in city.confirm(preview, type="integer").text
+    assert "may pick other records" in listed_dependents(city.preview(type="integer"))[0]
+
+
 def test_a_row_rule_follows_where_it_picks_the_same_records(ws, deals):
     set_rule(ws, "viewer", [{"field": "amount", "op": "lt", "value": 100}])
     FieldPages(ws, "amount").convert(type="decimal", currency="EUR", decimals="")

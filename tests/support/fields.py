@@ -35,9 +35,12 @@ class FieldPages:
         return self.browser.post(f"{self.path}/type", data=spec)
 
     def convert(self, **spec):
-        losses = re.search(r'name="accepted_losses" value="(\d+)"', self.preview(**spec).text)[1]
-        done = self.browser.post(f"{self.path}/type", data=spec | {"accepted_losses": losses})
-        assert done.status_code == 302
+        assert self.confirm(self.preview(**spec), **spec).status_code == 302
+
+    def confirm(self, preview, **spec):
+        losses = re.search(r'name="accepted_losses" value="(\d+)"', preview.text)[1]
+        seen = {"accepted_losses": losses, "accepted": accepted(preview)}
+        return self.browser.post(f"{self.path}/type", data=spec | seen)
 
     def save(self, /, **changes):
         fields = self.ws.call(self.ws.admin, "monark_list_model_fields", {"key": self.key})["items"]

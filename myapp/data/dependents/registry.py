@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from myapp.core.audit.subjects import Link
-from myapp.core.errors import Invalid
+from myapp.core.errors import Conflict, Invalid
 from myapp.core.util.ids import digest
 from myapp.data.dependents.edit import FieldEdit
 
@@ -61,8 +61,16 @@ def fingerprint_of(dependents: Iterable[Dependent]) -> str:
     return digest(repr([(one.kind, one.link, one.problem) for one in dependents if one.problem]))
 
 
-def carry_over(edit: FieldEdit, argument: str | None = None) -> None:
-    """Call it in the transaction that makes the edit, with the model locked."""
-    for dependent in checked_dependents(edit, argument):
+def carry_over(
+    edit: FieldEdit, argument: str | None = None, *, accepted: str | None = None
+) -> None:
+    """Call it in the transaction that makes the edit, with the model locked.
+
+    `accepted` is the fingerprint of an earlier preview, if that must still hold.
+    """
+    dependents = checked_dependents(edit, argument)
+    if accepted not in (None, fingerprint_of(dependents)):
+        raise Conflict("What uses this field has changed since the preview. Look again.")
+    for dependent in dependents:
         if dependent.follow:
             dependent.follow()

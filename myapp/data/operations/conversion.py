@@ -153,9 +153,15 @@ def _planned(actor: Actor, key: str, name: str, spec: TypeSpec) -> tuple[ModelAc
 @long_work("a change of type")
 @requires(MANAGE_SCHEMA)
 def convert_field(
-    actor: Actor, key: str, name: str, spec: TypeSpec, *, accepted_losses: int
+    actor: Actor,
+    key: str,
+    name: str,
+    spec: TypeSpec,
+    *,
+    accepted_losses: int,
+    accepted: str | None = None,
 ) -> Field:
-    """`accepted_losses` is what the preview showed. If there are more by now, nothing changes."""
+    """If more would be lost or left behind than the preview showed, nothing changes."""
     model, old, old_row = field_for_change(actor, key, name)
     access = _whole_reach(actor, model, old)
     draft = _new_field(access, old, spec)
@@ -169,7 +175,7 @@ def convert_field(
     (new,) = store_fields(model, [replace(draft, unique=False)], old_row.position)
     convert = converter(access, old, new)
     edit = FieldEdit(actor, model, old, replace(new, unique=draft.unique), convert=convert)
-    carry_over(edit, "type")
+    carry_over(edit, "type", accepted=accepted)
     db.session.get_one(FieldRow, new.id).unique = draft.unique
     lost = rewrite_records(model, NewValues(old, new, convert))
     if lost > accepted_losses:

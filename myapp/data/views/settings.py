@@ -108,6 +108,7 @@ def field_type_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
         if (accepted := request.form.get("accepted_losses", type=int)) is not None:
             with form.showing_refusals():
                 arguments = {"name": name, "spec": form.type_spec, "accepted_losses": accepted}
+                arguments["accepted"] = request.form.get("accepted")
                 return _run(conversion.convert_field, actor, key, **arguments)
         else:
             with form.showing_refusals():
