@@ -12,9 +12,10 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import text
 
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, ModelBusy, NotFound, TooLarge
 from myapp.data import catalog
-from myapp.data.long_work import follow_ups, tasks
+from myapp.data.long_work import follow_ups, steps, tasks
 from myapp.data.long_work.follow_ups import finish_interrupted_work
 from myapp.data.operations import trash
 from myapp.data.operations.choices import RenameChoice, rename_choice
@@ -24,7 +25,11 @@ from myapp.data.operations.history import revert_record
 from myapp.data.operations.models import delete_model, erase_model
 from myapp.data.schemas import TypeSpec
 from myapp.data.storage import leases
+from myapp.forms.delivery.jobs import ATTEMPTS
+from tests.support import transfers
 from tests.support.deals import add_record, make_model, set_rule, titles
+from tests.support.deliveries import Setup
+from tests.support.forms import submit
 from tests.support.html_forms import input_values, own_form_values, post_forms
 from tests.support.long_work import between_steps, killed_after, leftovers, treat_as_large
 from tests.support.transfers import PII, fields_of, model_keys, run_import
@@ -139,10 +144,10 @@ def test_it_shows_all_at_once_while_other_models_are_written(ws, deals, action):
 
 @pytest.mark.parametrize("action", ACTIONS)
 def test_killed_at_any_step_it_is_all_or_nothing(ws, deals, action, advance_clock):
-    before, steps = seen(ws), random.Random(action)
+    before, draw = seen(ws), random.Random(action)
     step = 0
     while seen(ws) == before:
-        step += steps.randint(1, 5)
+        step += draw.randint(1, 5)
         killed_after(step, lambda: ACTIONS[action](ws))
         shown = seen(ws)
         advance_clock(minutes=1)
@@ -309,6 +314,50 @@ def test_an_automation_waits_for_as_long_as_it_takes(ws, deals, advance_clock, m
     advance_clock(hours=1)
     ws.run_jobs()
     assert titles(ws, ws.member, search="late") == ["Late"]
+
+
+def test_a_forms_delivery_waits_too(ws, advance_clock):
+    setup = Setup(ws)
+    setup.add(name="Guests")
+    with ws.context(), transaction():
+        lease = leases.take(catalog.model_by_key("guests").id, "an import")
+        lease.expires_at += timedelta(hours=1)
+    submit(ws)
+    for _ in range(ATTEMPTS + 1):
+        assert ws.run_jobs() == 1
+        advance_clock(seconds=6)
+    assert "1 on the way" in setup.page
+    advance_clock(hours=1)
+    ws.run_jobs()
+    assert len(setup.guests()) == 1
+
+
+def test_stopping_an_import_frees_its_model_at_once(ws, deals):
+    web = ws.web(ws.admin)
+    content = "name\n" + "".join(f"New {n}\n" for n in range(20))
+    transfers.submit(web, address := transfers.upload(ws, web, content, "deals"))
+
+    def stop(step):
+        if step == 2:
+            elsewhere(web.post, f"{address}/discard")
+
+    before = seen(ws)
+    with between_steps(stop):
+        ws.run_jobs()
+    assert (seen(ws), tidied(ws)) == (before, [])
+
+
+def test_steps_shrink_until_they_are_short(ws, monkeypatch):
+    seconds = [0.0]
+    monkeypatch.setattr(steps, "time", SimpleNamespace(monotonic=lambda: seconds[0], sleep=abs))
+    pace, sizes = steps.Pace(), []
+    with ws.context():
+        for part in pace.slices(range(6000)):
+            with pace.step():
+                seconds[0] += len(part) * (0.0001 if sum(sizes) < 5000 else 0.001)
+            sizes.append(len(part))
+    assert sum(sizes) == 6000 and max(sizes) == pytest.approx(500, abs=1)
+    assert sizes[-2] == pytest.approx(50, abs=1)
 
 
 def test_the_trash_is_emptied_of_what_the_person_saw_and_may_erase(ws, deals, monkeypatch):

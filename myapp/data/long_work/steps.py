@@ -11,10 +11,10 @@ from myapp.core.db.transactions import transaction
 T = TypeVar("T")
 
 STEP_SECONDS = 0.05
-FIRST_ROWS = 200
+FIRST_ROWS = 25
 MAX_ROWS = 5000
-# Long enough for a writer that waits in another thread or process to get its turn.
-_PAUSE_SECONDS = 0.003
+# Longer than a writer that waits in another process sleeps between its tries.
+_PAUSE_SECONDS = 0.006
 
 
 class Pace:
