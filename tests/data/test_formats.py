@@ -168,3 +168,9 @@ def test_a_time_that_is_shown_reads_back_the_same(dates, moment):
     formats = Formats(dates=dates)
     read = parse_moment(formats.moment(moment), "dmy" if formats.day_first else "mdy")
     assert datetime.combine(*read, UTC) == moment.replace(second=0, microsecond=0)
+
+
+def test_an_import_asks_before_it_reads_thousands_as_cents(ws, record, tmp_path):
+    (tmp_path / "more.csv").write_text("name,euros\nB,1.500\n")
+    refused = ws.command("import", tmp_path / "more.csv", "--model", "deals")
+    assert (refused.exit_code, "could be 1.500 or 1500" in refused.stderr) == (1, True)

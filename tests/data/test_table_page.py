@@ -91,7 +91,7 @@ def test_pages_follow_each_other_and_a_long_count_stops(ws, web, monkeypatch):
         ({"filter": [{"field": "stag", "value": "won"}]}, "Valid: name"),
         ({"filter": [{"field": "amount", "op": "gt", "value": "lots"}]}, "is not a number"),
         ({"filter": [{"field": "tags", "op": "in", "value": '["big'}]}, "cannot be shown"),
-        ({"filter": "[{"}, "filter"),
+        ({"filter": "[{"}, "Filter"),
         ({"sort": "tags"}, "has no order"),
         ({"cursor": "nonsense"}, "nextCursor"),
     ],

@@ -19,6 +19,7 @@ from myapp.data.operations.writes import update_record
 from myapp.data.views import summary
 from tests.support.accounts import set_profile
 from tests.support.deals import add_record, make_model, titles
+from tests.support.graphs import MANUAL, save
 from tests.support.mcp import Mcp
 from tests.support.record_pages import link_in
 
@@ -294,3 +295,12 @@ def test_the_migration_finds_the_titles_that_were_stored_without_terms(ws):
     assert titles(ws, ws.member, "orders", search="10248 urgent") == ["10248"]
     edit(ws, record["id"], number=7)
     assert titles(ws, ws.member, "orders", search="10248") == []
+
+
+def test_an_automation_that_is_renamed_during_a_walk_is_listed(ws):
+    ids = [save(ws, MANUAL) for _ in range(3)]
+
+    def rename(_page):
+        ws.call(ws.admin, "automation_update", {"id": ids[-1], "name": "A first"})
+
+    assert ids_in(walk(ws, rename, "automation_list", limit=1)) == ids

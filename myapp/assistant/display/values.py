@@ -15,8 +15,7 @@ from myapp.core.actor import Actor
 from myapp.core.errors import NotFound
 from myapp.core.util.ids import ids_in
 from myapp.core.web.urls import base_url
-from myapp.data import catalog
-from myapp.data.access import access_to
+from myapp.data.access import access_to, find_model
 from myapp.data.catalog import BUILT_IN_FIELDS, Model
 from myapp.data.presenting import METRIC_LABELS, display_text, metric_text
 from myapp.data.types.base import Field, Labels
@@ -66,7 +65,7 @@ def _is_table(value: Any) -> bool:
 
 def _model(viewer: Actor, key: Any) -> Model | None:
     with suppress(NotFound):
-        model = catalog.model_by_key(str(key))
+        model = find_model(viewer, str(key))
         return model if access_to(viewer, model).may("read") else None
     return None
 

@@ -29,7 +29,7 @@ from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
 from myapp.core.db import db
-from myapp.core.db.paging import decode_cursor, encode_cursor
+from myapp.core.db.paging import cursor_moment, decode_cursor, encode_cursor
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid, choices
 from myapp.core.guards import requires
@@ -61,12 +61,19 @@ def find_automations(actor: Actor, search: str | None) -> list[Automation]:
 def list_automations(actor: Actor, args: ListAutomations) -> Page[AutomationSummary]:
     """List automations by name, with their triggers and whether they are on."""
     found = find_automations(actor, args.search)
-    after = [str(part) for part in decode_cursor(args.cursor, 2)] if args.cursor else []
-    rest = [one for one in found if _order(one) > after]
+    noted, *after = map(str, decode_cursor(args.cursor, 4)) if args.cursor else [""]
+    began = cursor_moment(noted) if args.cursor else clock.now()
+
+    def place(one: Automation) -> list[str]:
+        """One that was changed since the first page may have been renamed, so it comes last."""
+        is_changed = args.cursor and one.updated_at > began
+        return ["last", "", one.id] if is_changed else ["first", *_order(one)]
+
+    rest = sorted((one for one in found if place(one) > after), key=place)
     shown = rest[: args.limit]
     return Page[AutomationSummary](
         items=[_summary(one) for one in shown],
-        next_cursor=encode_cursor(_order(shown[-1])) if len(rest) > len(shown) else None,
+        next_cursor=encode_cursor([began, *place(shown[-1])]) if len(rest) > len(shown) else None,
         total=len(found),
     )
 

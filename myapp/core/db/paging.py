@@ -81,7 +81,7 @@ def paginate_moving(
         noted, catching_up, cursor = decode_cursor(page.cursor, 3)
         if not isinstance(cursor, str | None):
             raise bad_cursor()
-        began = _moment(noted)
+        began = cursor_moment(noted)
     rows: list[T] = []
     if not catching_up:
         in_place = query.where(~changed_since(began)) if page.cursor else query
@@ -123,13 +123,13 @@ def count(query: Select[Any]) -> int:
 
 def _bound(key: InstrumentedAttribute[Any], value: Any) -> Any:
     if isinstance(key.type, UtcDateTime):
-        value = _moment(value)
+        value = cursor_moment(value)
     elif not fits_column(value, key.type.python_type):
         raise bad_cursor()
     return literal(value, key.type)
 
 
-def _moment(value: Any) -> datetime:
+def cursor_moment(value: Any) -> datetime:
     try:
         return datetime.fromisoformat(value).astimezone(UTC)
     except (TypeError, ValueError, OverflowError):

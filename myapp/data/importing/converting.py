@@ -40,7 +40,7 @@ def converter(actor: Actor, survey: Survey, plan: Plan, target: Target) -> Conve
         context = replace(context, targets=cache(context.targets), titled=titled)
     parse = field.type.parse
     if "sum" in field.type.metrics:
-        mark = plan.choices.decimal_mark or _decimal_mark(survey, column)
+        mark = plan.choices.decimal_mark or _decimal_mark(survey, column, field)
         return lambda cell: parse(field, _number(field, cell, mark), context)
     if field.type.periods:
         order = _date_order(column, plan.choices.date_order)
@@ -103,13 +103,15 @@ def _date_order(column: Finding, given: DateOrder | None) -> DateOrder | None:
     return None
 
 
-def _decimal_mark(survey: Survey, column: Finding) -> DecimalMark | None:
+def _decimal_mark(survey: Survey, column: Finding, field: Field) -> DecimalMark | None:
     if len(column.marks) == 1:
         return column.marks[0]
     if (example := column.unclear_number) is None:
         return None
     # Spreadsheets separate with semicolons just where the comma is the decimal mark.
-    if not column.marks and "." in example.text and survey.reading.separator != ";":
+    is_point_likely = "." in example.text and survey.reading.separator != ";"
+    keeps_three_places = (places := field.type.digits(field)) is None or places >= 3
+    if not column.marks and is_point_likely and keeps_three_places:
         return "."
     low, high = sorted((parse_number(example.text, "."), parse_number(example.text, ",")), key=abs)
     raise Invalid.at(

@@ -12,6 +12,7 @@ from myapp.core.db import db, paging
 from myapp.core.db.paging import Slice, decode_cursor, encode_cursor
 from myapp.core.guards import requires
 from myapp.core.schemas import PageArguments
+from myapp.core.util.formats import Formats
 from myapp.data.access import ModelAccess, access_model, access_to, readable_models
 from myapp.data.catalog import Model
 from myapp.data.operations.reads import list_records
@@ -32,8 +33,8 @@ class Total:
     # Otherwise there are more than `count`.
     exact: bool = True
 
-    def __str__(self) -> str:
-        return f"{self.count:,}" if self.exact else f"More than {self.count:,}"
+    def text(self, formats: Formats) -> str:
+        return ("" if self.exact else "More than ") + formats.number(self.count)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Conflict
 from myapp.core.net.mail import mail_is_set_up
 from myapp.core.util import crypto
+from myapp.core.util.wording import for_people
 from myapp.core.web.baseline import is_stale
 from myapp.core.web.forms import CORRECTABLE, flashing_refusals
 from myapp.core.web.responses import redirect_to_next
@@ -45,7 +46,7 @@ def delivery(actor: Actor, form_id: str) -> ResponseReturnValue:
         try:
             _ADDERS[sent](actor, form_id, request.form[sent])
         except CORRECTABLE as error:
-            form[sent].errors = [" ".join(error.fields.values()) or error.message]
+            form[sent].errors = [for_people(" ".join(error.fields.values()) or error.message)]
         else:
             return _to_delivery(form_id)
     listed = destinations.destinations_of(actor, form_id)
@@ -85,7 +86,7 @@ def deliver_to_model(actor: Actor, form_id: str) -> ResponseReturnValue:
             destinations.deliver_to_model(actor, form_id, model.key, wanted, version, agreed)
         except CORRECTABLE as error:
             placed = error.fields and error.fields.keys() <= sources.keys()
-            problems = error.fields if placed else {"": error.message}
+            problems = error.fields if placed else {"": error.for_people()}
         else:
             flash("Delivery saved.")
             return _to_delivery(form_id)
