@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import (
     ColumnElement,
     Executable,
+    FromClause,
     Row,
     and_,
     bindparam,
@@ -24,6 +25,7 @@ from sqlalchemy import (
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.cache import cached
+from myapp.core.db.statement_cache import bound_parameters
 from myapp.core.errors import Forbidden, Invalid, ModelBusy, NotFound, choices, quoted
 from myapp.core.util import clock
 from myapp.data import catalog
@@ -36,7 +38,17 @@ from myapp.data.permissions import (
     Action,
     record_permission,
 )
-from myapp.data.query.filters import filter_sql
+from myapp.data.query.filters import How, read_filter
+from myapp.data.query.joins import follow
+from myapp.data.query.paths import (
+    FieldPath,
+    Hop,
+    hops_of,
+    leaf_of,
+    read_path,
+    stored_field,
+    withheld,
+)
 from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import Condition
 from myapp.data.storage.tables import DERIVED, PERSONAL_TERMS, TERMS
@@ -77,11 +89,39 @@ class ModelAccess:
         return not field.personal or self.actor.can(PII)
 
     def field(self, name: str, argument: str) -> Field:
-        """A field to read, filter, sort or group by."""
-        field = self.model.field(name, argument, built_in=True)
+        """One of the model's own fields, to read."""
+        return self._seen(self.model.field(name, argument, built_in=True))
+
+    def path(self, name: str, argument: str) -> Field:
+        """A field, or a path such as `customer.country`, to read, filter, sort or group by."""
+        return self._seen(read_path(self, name, argument))
+
+    def _seen(self, field: Field) -> Field:
         if not self.sees(field):
-            raise Forbidden(f"{field.key} is a personal field, which needs the scope {PII}.")
+            raise withheld(field)
         return field
+
+    def reaches(self, field: Field) -> bool:
+        """Whether the actor could name this field or path."""
+        return self.sees(field) and all(self.related(hop.end) for hop in hops_of(field))
+
+    def related(self, model: Model) -> "ModelAccess | None":
+        """The same actor's access to another model, if they may read it."""
+        access = access_to(self.actor, model)
+        return access if access.may("read") and not model.deleted else None
+
+    def across(self, hop: Hop) -> "ModelAccess":
+        """For the table of a hop. It has no rows where the actor may not take the hop."""
+        access = self.related(hop.end) if self.sees(hop.field) else None
+        return access or _NoAccess(self.actor, hop.end)
+
+    def expression(self, field: Field, table: FromClause | None = None) -> Any:
+        """A field's stored form as SQL, for a row of the model's table or of an alias of it."""
+        table = self.model.table if table is None else table
+        if isinstance(field, FieldPath):
+            linked = follow(self, table, field.hops)
+            return linked.value(linked.expression(field.leaf))
+        return table.c[field.column]
 
     @cached_property
     def searched_columns(self) -> tuple[str, ...]:
@@ -100,27 +140,36 @@ class ModelAccess:
     def visible(self) -> ColumnElement[bool]:
         return and_(self.model.table.c.deleted_at.is_(None), self.rows("read"))
 
+    def visible_in(self, table: FromClause) -> ColumnElement[bool]:
+        """`visible`, for an alias of the model's table."""
+        return and_(table.c.deleted_at.is_(None), self._rows_sql("read", table, row_by_row=True))
+
     def has_rule(self, action: Action) -> bool:
         return self._rules(action) is not None
 
     @cached_property
     def role_limit(self) -> ColumnElement[bool] | None:
         """The test on records that are limited to some roles, where one is needed."""
+        return self._role_limit(self.model.table)
+
+    def _role_limit(self, table: FromClause) -> ColumnElement[bool] | None:
         if self.actor.is_admin or not self.model.has_limited_records:
             return None
-        roles = self.model.table.c.roles
+        roles = table.c.roles
         return or_(roles.is_(None), *(roles.contains(role.id) for role in self.actor.roles))
 
     @cached_property
     def _rows(self) -> dict[Action, ColumnElement[bool]]:
-        return {action: self._rows_sql(action) for action in ACTIONS}
+        return {action: self._rows_sql(action, self.model.table) for action in ACTIONS}
 
-    def _rows_sql(self, action: Action) -> ColumnElement[bool]:
+    def _rows_sql(
+        self, action: Action, table: FromClause, *, row_by_row: bool = False
+    ) -> ColumnElement[bool]:
         if not self.may(action):
             return false()
-        parts = [] if self.role_limit is None else [self.role_limit]
+        parts = [] if (limit := self._role_limit(table)) is None else [limit]
         if (rules := self._rules(action)) is not None:
-            parts.append(or_(false(), *map(self._rule_sql, rules)))
+            parts.append(or_(false(), *(self._rule_sql(one, table, row_by_row) for one in rules)))
         return and_(true(), *parts)
 
     def _rules(self, action: Action) -> list[Rule] | None:
@@ -133,9 +182,9 @@ class ModelAccess:
             return None
         return [self.model.rules[role.id] for role in granting]
 
-    def _rule_sql(self, rule: Rule) -> ColumnElement[bool]:
+    def _rule_sql(self, rule: Rule, table: FromClause, row_by_row: bool) -> ColumnElement[bool]:
         try:
-            return rule_sql(self.actor, self.model, rule)
+            return rule_sql(self.actor, self.model, rule, table, row_by_row=row_by_row)
         except Invalid as error:
             log.error("A row rule of %s matches nothing: %s", self.model.key, error.message)
             return false()
@@ -147,8 +196,10 @@ class ModelAccess:
     def _one_row(self) -> Executable:
         table = self.model.table
         allowed = [
-            func.coalesce(self.rows(action), false()).label(f"may_{action}")
-            for action in self._rows
+            func.coalesce(self._rows_sql(action, table, row_by_row=True), false()).label(
+                f"may_{action}"
+            )
+            for action in ACTIONS
         ]
         stored = [column for column in table.c if column.name not in DERIVED]
         return select(*stored, *allowed).where(table.c.id == bindparam("row"))
@@ -161,6 +212,25 @@ class ModelAccess:
         """Every stored column, with `may_read`, `may_write` and `may_delete`. Nothing is hidden."""
         statement = self._one_row_locked if lock else self._one_row
         return db.session.connection().execute(statement, {"row": row}).first()
+
+
+class _NoAccess(ModelAccess):
+    def may(self, action: Action) -> bool:
+        return False
+
+
+class _RuleAccess(ModelAccess):
+    """What a row rule sees: everything, so that hiding or trashing a record never widens one."""
+
+    @cached_property
+    def context(self) -> Context:
+        return Context(self.actor, _all_targets)
+
+    def across(self, hop: Hop) -> ModelAccess:
+        return _RuleAccess(self.actor, hop.end)
+
+    def visible_in(self, table: FromClause) -> ColumnElement[bool]:
+        return true()
 
 
 def access_to(actor: Actor, model: Model) -> ModelAccess:
@@ -234,11 +304,28 @@ def readable_models(actor: Actor) -> Sequence[Model]:
     return [model for model in catalog.models().values() if ModelAccess(actor, model).may("read")]
 
 
-def rule_sql(actor: Actor, model: Model, rule: Rule) -> ColumnElement[bool]:
+def rule_sql(
+    actor: Actor,
+    model: Model,
+    rule: Rule,
+    table: FromClause | None = None,
+    *,
+    row_by_row: bool = False,
+) -> ColumnElement[bool]:
     """A rule is the admin's, so it may use fields and related records that the actor cannot see."""
-    conditions = [Condition.parse(stored) for stored in rule.conditions]
-    pairs = [(model.by_column[condition.field], condition) for condition in conditions]
-    return filter_sql(model, pairs, rule.match, Context(actor, _all_targets))
+
+    def stored(column: str, argument: str) -> Field:
+        if (field := stored_field(model, column)) is None:
+            raise Invalid.at(argument, "It follows a relation to a model that is gone.")
+        if not leaf_of(field).is_stored:  # It would depend on what the rule itself lets be seen.
+            raise Invalid.at(argument, f"A row rule cannot use {field.key}, which is computed.")
+        return field
+
+    access = _RuleAccess(actor, model)
+    conditions = [Condition.parse(part) for part in rule.conditions]
+    read, values = read_filter(conditions, rule.match, stored, access.context)
+    how = How(table, row_by_row=row_by_row, needs_link=True)
+    return read.sql(access, bound_parameters(values), how)
 
 
 def _visible_targets(actor: Actor, model_id: int) -> Targets | None:

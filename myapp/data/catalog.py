@@ -94,10 +94,13 @@ class Model:
     def record_path(self, row: int) -> str:
         return f"{self.path}/{record_id(self.id, row)}"
 
-    def field(self, name: str, argument: str, *, built_in: bool = False) -> Field:
+    def find_field(self, name: str, *, built_in: bool = False) -> Field | None:
         """By key, or else by any spelling of its key or label."""
         names = self._names_with_built_in if built_in else self._names
-        if found := names.get(name) or names.get(field_key(name)):
+        return names.get(name) or names.get(field_key(name))
+
+    def field(self, name: str, argument: str, *, built_in: bool = False) -> Field:
+        if found := self.find_field(name, built_in=built_in):
             return found
         valid = [field.key for field in self.fields + (BUILT_IN_FIELDS if built_in else ())]
         raise Invalid.at(

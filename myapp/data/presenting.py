@@ -6,16 +6,19 @@ from functools import cached_property
 from itertools import repeat
 from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, bindparam, select
 
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
+from myapp.core.db import db
 from myapp.core.db.statement_cache import cached_statement
 from myapp.core.util.formats import Formats
 from myapp.core.web.urls import absolute_url
 from myapp.data.access import ModelAccess
+from myapp.data.catalog import Model
 from myapp.data.names import default_slugs
 from myapp.data.permissions import PII
+from myapp.data.query.paths import personal_holders
 from myapp.data.record_ids import record_ids
 from myapp.data.types.base import Field, Labels, Stored
 from myapp.data.types.dates import from_micros
@@ -46,7 +49,7 @@ class Presenter:
         return select(
             *(columns[name] for name in _SYSTEM_COLUMNS),
             model.title_column.label("title"),
-            *(columns[field.column] for field in self.fields),
+            *(self.access.expression(field).label(field.column) for field in self.fields),
         ).where(self.access.visible)
 
     def records(self, rows: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
@@ -103,6 +106,9 @@ class Presenter:
     def record(self, stored: Mapping[Any, Any]) -> dict[str, Any]:
         """One record, from its stored columns by name."""
         title = self.access.model.title_field
+        if self._computed is not None:
+            found = db.session.connection().execute(self._computed, {"row": stored["id"]}).first()
+            stored = {**stored, **(found._mapping if found else {})}
         row = [
             *(stored[name] for name in _SYSTEM_COLUMNS),
             stored.get(title.column) if title else None,
@@ -112,7 +118,7 @@ class Presenter:
 
     def note_read(self, actor: Actor, count: int) -> None:
         if self._shows_personal:
-            activity.note_personal_read(actor, "model", str(self.access.model.id), count)
+            note_personal_read(actor, self.access.model, self.fields, count)
 
     @cached_property
     def notice(self) -> str | None:
@@ -138,6 +144,17 @@ class Presenter:
         return shown, labelled
 
     @cached_property
+    def _computed(self) -> Select[Any] | None:
+        """For one row, the fields that it does not store."""
+        table = self.access.model.table
+        columns = [
+            self.access.expression(f).label(f.column) for f in self.fields if not f.is_stored
+        ]
+        if not columns:
+            return None
+        return select(*columns).select_from(table).where(table.c.id == bindparam("row"))
+
+    @cached_property
     def _keys(self) -> list[str]:
         return [field.key for field in self.fields]
 
@@ -157,6 +174,12 @@ class Presenter:
 @cached_statement
 def presenter_for(access: ModelAccess, fields: tuple[Field, ...] | None = None) -> Presenter:
     return Presenter(access, access.fields if fields is None else fields)
+
+
+def note_personal_read(actor: Actor, model: Model, fields: Iterable[Field], count: int) -> None:
+    """In the log of each model whose personal fields were read."""
+    for holder in sorted({one for field in fields for one in personal_holders(model, field)}):
+        activity.note_personal_read(actor, "model", str(holder), count)
 
 
 def currencies_of(fields: Iterable[Field]) -> dict[str, str] | None:

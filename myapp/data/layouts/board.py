@@ -24,7 +24,7 @@ class Column:
 
 
 def columns(layout: Layout) -> list[Column]:
-    column = layout.access.model.table.c[layout.field.column]
+    column = layout.access.expression(layout.field)
     counts = layout.counts(RecordQuery(layout.access, layout.selection), column)
     values = list(layout.field.choices)
     if None in counts or not layout.field.required:

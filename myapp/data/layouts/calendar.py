@@ -39,7 +39,7 @@ def grid(layout: Layout, view: View, day: date) -> list[Day]:
     if view == "week":
         days = [day + timedelta(days=offset - day.weekday()) for offset in range(7)]
     query, table = _between(layout, days[0], days[-1]), layout.access.model.table
-    column = table.c[layout.field.column]
+    column = layout.access.expression(layout.field)
     its_day = layout.field.type.period(column, "day", layout.access.actor.timezone)
     rank = func.row_number().over(partition_by=its_day, order_by=(column, table.c.id.desc()))
     ranked = (

@@ -97,7 +97,13 @@ def _ask_for_index(
     measured = {metric.field for metric in metrics if metric.field}
     if len(groups) == len(measured) == 1:
         group, number = groups[0].field, measured.pop()
-        if group and group is not number and group.type.indexable and "sum" in number.type.metrics:
+        if (
+            group
+            and group is not number
+            and group.type.indexable
+            and group.is_stored
+            and number.type.is_number
+        ):
             each = Condition(field=group.key, op="eq")
             suggest_index(access, [(group, each)], [(number, False)])
 
@@ -117,7 +123,7 @@ def _grouped(query: Select[Any], group_count: int) -> Iterator[Sequence[Any]]:
 def _group(access: ModelAccess, name: str, source: FromClause) -> tuple[ResultColumn, FromClause]:
     key, _, period = name.partition(":")
     field = access.field(key, "groupBy")
-    kind, column, period = field.type, access.model.table.c[field.column], period.strip().lower()
+    kind, column, period = field.type, access.expression(field), period.strip().lower()
     if not kind.groupable:
         raise Invalid.at(
             "groupBy", f"Records cannot be grouped by a {kind.name} field such as {field.key}."
@@ -171,7 +177,7 @@ def _metric(access: ModelAccess, metric: Metric) -> ResultColumn:
             raise Invalid.at("metrics", f"{metric.op} needs a field.")
         return ResultColumn("count", None, [func.count()], int)
     field = access.field(str(metric.field), "metrics")
-    kind, column, name = field.type, access.model.table.c[field.column], f"{metric.op}_{field.key}"
+    kind, column, name = field.type, access.expression(field), f"{metric.op}_{field.key}"
     if metric.op == "count":
         present = kind.condition(field, column, "present", [], access.context)
         return ResultColumn(name, field, [func.count().filter(present)], int)

@@ -26,7 +26,7 @@ from myapp.data.operations.field_specs import (
 from myapp.data.operations.models import log_model, model_for_change
 from myapp.data.permissions import DELETE, MANAGE_SCHEMA, PII
 from myapp.data.personal_choices import check_sees_choices
-from myapp.data.query.filters import filter_sql
+from myapp.data.query.filters import condition_sql
 from myapp.data.schemas import (
     MAX_FIELDS,
     TOO_MANY_FIELDS,
@@ -191,9 +191,8 @@ def _archiving(actor: Actor, model: Model, field: Field) -> FieldEdit:
 def _check_choices_unused(actor: Actor, model: Model, old: Field, new: Field) -> None:
     for choice in old.choices:
         if choice not in new.choices:
-            has_it = filter_sql(
-                model, [(old, Condition(field=old.key, value=choice))], "all", Context(actor)
-            )
+            is_it = Condition(field=old.key, value=choice)
+            has_it = condition_sql(old, model.table.c[old.column], is_it, Context(actor))
             if any_record(model, f"has {choice}", has_it):
                 raise Invalid.at(
                     "choices",

@@ -1,13 +1,17 @@
-"""Filter conditions as SQL."""
+"""Filter conditions as SQL.
 
-from collections.abc import Iterator, Sequence
+A condition on a path holds if any record that it reaches passes; `ne` and `empty` hold if none does.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import (
     Boolean,
     Column,
     ColumnElement,
+    FromClause,
     Grouping,
     and_,
     false,
@@ -17,12 +21,20 @@ from sqlalchemy import (
     type_coerce,
 )
 
+from myapp.core.db import on_sqlite
 from myapp.core.db.statement_cache import Parameter, bound_parameters
 from myapp.core.errors import Invalid, choices
-from myapp.data.catalog import Model
+from myapp.data.query.joins import follow, rows_reaching
+from myapp.data.query.paths import FieldPath
 from myapp.data.schemas import Condition
 from myapp.data.types.base import Context, Field, is_empty
 from myapp.data.types.choices import as_list
+
+if TYPE_CHECKING:
+    from myapp.data.access import ModelAccess
+
+# From a name and the argument that gave it.
+FieldNamed = Callable[[str, str], Field]
 
 MAX_VALUES = 200
 _POSITIVE = {"eq": "in", "ne": "in", "empty": "present"}
@@ -34,30 +46,55 @@ class _Test(NamedTuple):
     parameters: int
 
 
+class How(NamedTuple):
+    """How a filter is to be written."""
+
+    # An alias of the model's table, if not the table itself.
+    table: FromClause | None = None
+    # Follow paths from each row in turn, which is quicker where few rows are asked about.
+    row_by_row: bool = False
+    # A path that reaches no record fails every test, "is not" and "is empty" too.
+    needs_link: bool = False
+
+
+_USUAL = How()
+
+
 class Filter(NamedTuple):
     """A filter without its values. Equal ones have the same SQL."""
 
-    tests: tuple[_Test, ...]
+    parts: tuple["_Test | Filter", ...]
     match: str
 
     def sql(
-        self, model: Model, context: Context, parameters: Iterator[Parameter]
+        self, access: "ModelAccess", parameters: Iterator[Parameter], how: How = _USUAL
     ) -> ColumnElement[bool]:
-        columns = model.table.c
         parts = [
-            _test_sql(columns[test.field.column], test, context, parameters) for test in self.tests
+            part.sql(access, parameters, how)
+            if isinstance(part, Filter)
+            else _part_sql(access, part, parameters, how)
+            for part in self.parts
         ]
         if not parts:
             return true()
         return and_(*parts) if self.match == "all" else or_(*map(_bracketed, parts))
 
+    @property
+    def fields(self) -> list[Field]:
+        return [
+            field
+            for part in self.parts
+            for field in (part.fields if isinstance(part, Filter) else [part.field])
+        ]
+
 
 def read_filter(
-    conditions: Sequence[tuple[Field, Condition]], match: str, context: Context
+    conditions: Sequence[Condition], match: str, field_named: FieldNamed, context: Context
 ) -> tuple[Filter, list[Any]]:
     """The filter, and the values for its parameters."""
     tests, values = [], []
-    for position, (field, condition) in enumerate(conditions):
+    for position, condition in enumerate(conditions):
+        field = field_named(condition.field, f"filter.{position}.field")
         try:
             compared = compared_values(field, condition, context)
         except ValueError as error:
@@ -65,14 +102,6 @@ def read_filter(
         tests.append(_Test(field, condition.op, len(compared)))
         values += compared
     return Filter(tuple(tests), match), values
-
-
-def filter_sql(
-    model: Model, conditions: Sequence[tuple[Field, Condition]], match: str, context: Context
-) -> ColumnElement[bool]:
-    """With the values in it."""
-    read, values = read_filter(conditions, match, context)
-    return read.sql(model, context, bound_parameters(values))
 
 
 def condition_sql(
@@ -93,6 +122,28 @@ def compared_values(field: Field, condition: Condition, context: Context) -> lis
         )
     operands = [kind.operand(field, value, context) for value in operands_of(condition)]
     return kind.compared(field, _POSITIVE.get(op, op), operands)
+
+
+def _part_sql(
+    access: "ModelAccess", test: _Test, parameters: Iterator[Parameter], how: How
+) -> ColumnElement[bool]:
+    field, table = test.field, access.model.table if how.table is None else how.table
+    if not isinstance(field, FieldPath):
+        return _test_sql(access.expression(field, table), test, access.context, parameters)
+    positive = _Test(field.leaf, _POSITIVE.get(test.op, test.op), test.parameters)
+
+    def passes(end: "ModelAccess", rows: FromClause) -> ColumnElement[bool]:
+        return _test_sql(end.expression(field.leaf, rows), positive, end.context, parameters)
+
+    # PostgreSQL finds the better direction by itself, but only in an EXISTS.
+    if how.row_by_row or not on_sqlite():
+        linked = follow(access, table, field.hops)
+        found = linked.exists(passes(linked.access, linked.table))
+    else:
+        found = table.c.id.in_(rows_reaching(access, field.hops, passes))
+    if test.op not in ("ne", "empty"):
+        return found
+    return and_(~found, follow(access, table, field.hops).exists()) if how.needs_link else ~found
 
 
 def _test_sql(

@@ -80,15 +80,16 @@ def _shapes(
             (model.by_column[part["field"]], part["op"])
             for rule in rules
             for part in rule.conditions
+            if part.get("field") in model.by_column
         ]
-    tests = [(field, op) for field, op in tests if field.type.indexable]
+    tests = [(field, op) for field, op in tests if field.type.indexable and field.is_stored]
     equal = sorted(
         {field for field, op in tests if op in ("eq", "in", "empty")}, key=lambda field: field.id
     )[:2]
     if sum(field.type.wide for field in equal) > 1:
         equal = equal[:1]
     # A reference sorts by its label, which is in another table.
-    sorts = sort.type.indexable and not sort.type.is_reference
+    sorts = sort.type.indexable and sort.is_stored and not sort.type.is_reference
     sorts = sorts and not (sort.type.wide and any(field.type.wide for field in equal))
     shapes: list[Shape] = [(tuple(field.column for field in equal), sort.column if sorts else None)]
     ranged = [

@@ -63,7 +63,7 @@ class RecordQuery:
     @cached_property
     def filters(self) -> list[tuple[Field, Condition]]:
         return [
-            (self.access.field(condition.field, f"filter.{position}.field"), condition)
+            (self.access.path(condition.field, f"filter.{position}.field"), condition)
             for position, condition in enumerate(self.selection.filter)
         ]
 
@@ -120,8 +120,8 @@ class RecordQuery:
     @cached_property
     def _read(self) -> tuple["_Shape", list[Any]]:
         access, selection = self.access, self.selection
-        chosen, values = read_filter(self.filters, selection.match, access.context)
-        within, bounds = read_filter(self._bounds, "all", access.context)
+        chosen, values = read_filter(selection.filter, selection.match, access.path, access.context)
+        within, bounds = read_filter(self.within, "all", access.path, access.context)
         values += bounds
         search, is_slug = None, False
         if words := (selection.search or "").strip():
@@ -137,7 +137,7 @@ class RecordQuery:
 
     @cached_property
     def _bounds(self) -> list[tuple[Field, Condition]]:
-        return [(self.access.field(bound.field, "by"), bound) for bound in self.within]
+        return [(self.access.path(bound.field, "by"), bound) for bound in self.within]
 
     @cached_property
     def _order_name(self) -> int:
@@ -217,9 +217,7 @@ class _Shape(NamedTuple):
 
     def conditions(self, parameters: Iterator[Parameter]) -> list[ColumnElement[bool]]:
         access, model = self.access, self.access.model
-        conditions = [
-            one.sql(model, access.context, parameters) for one in self.filters if one.tests
-        ]
+        conditions = [one.sql(access, parameters) for one in self.filters if one.parts]
         if self.is_slug:
             same_suffix = model.table.c.id.op("&")(0xFFFFFF) == next(parameters)
             conditions.append(
@@ -235,9 +233,9 @@ def _sort_keys(access: ModelAccess, order: Order) -> tuple[SortKey, ...]:
     columns = access.model.table.c
     keys = [
         SortKey(
-            field.type.sort_key(columns[field.column]),
+            field.type.sort_key(access.expression(field)),
             descending,
-            bool(columns[field.column].nullable),
+            not field.is_stored or bool(columns[field.column].nullable),
         )
         for field, descending in order
     ]
@@ -259,8 +257,10 @@ def _listings(
         query = query.add_columns(*walks.start_columns(access, latest_first=order == LATEST_FIRST))
     query = query.add_columns(*labelled)
     is_looked_up = search is not None and search.looked_up > 0
-    # A reference sorts by its label, which no index has and each mention would fetch again.
-    if not (is_looked_up or any(field.type.is_reference for field, _ in order)):
+    # No index has a label or a computed value, and each mention would work it out again.
+    if not (
+        is_looked_up or any(field.type.is_reference or not field.is_stored for field, _ in order)
+    ):
         return [(query.where(*conditions), None)]
     every_match = query, select(*labelled).where(access.visible, *conditions)
     if not (search and on_sqlite() and order == LATEST_FIRST):

@@ -64,6 +64,11 @@ class Field:
         """Named by id, so that a rename changes no table."""
         return self.built_in_column or f"f{self.id}"
 
+    @property
+    def is_stored(self) -> bool:
+        """Whether its values are in a column of its model's table. Others are computed on reading."""
+        return True
+
     # Only the types read `options` by name. These are empty for a type that has no such option.
 
     @property

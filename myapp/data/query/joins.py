@@ -1,0 +1,111 @@
+"""The SQL of a path. Each hop has a table of its own, which holds only what the actor may see."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import ColumnElement, FromClause, Integer, Select, and_, literal_column, select
+
+from myapp.data.models import RecordLink
+from myapp.data.query.paths import Hop
+from myapp.data.types.base import Field
+
+if TYPE_CHECKING:
+    from myapp.data.access import ModelAccess
+
+# A condition on the records at the end of a path, given their access and their table.
+Test = Callable[["ModelAccess", FromClause], ColumnElement[bool]]
+
+_ONE: ColumnElement[int] = literal_column("1", Integer)
+
+
+@dataclass(frozen=True)
+class _Step:
+    access: "ModelAccess"
+    table: FromClause
+    links: FromClause
+    is_of_field: ColumnElement[bool]
+    # The ends of a link: the record that the hop leaves, and the one that it reaches.
+    near: ColumnElement[int]
+    far: ColumnElement[int]
+
+    @classmethod
+    def along(cls, hop: Hop, start: "ModelAccess") -> "_Step":
+        links = RecordLink.__table__.alias()
+        near, far = links.c.source, links.c.target
+        # Written out, so that PostgreSQL plans for the size of this very relation.
+        is_of_field = links.c.link_set == literal_column(str(hop.field.link_set), Integer)
+        ends = (far, near) if hop.reverse else (near, far)
+        return cls(start.across(hop), hop.end.table.alias(), links, is_of_field, *ends)
+
+    @property
+    def reaches(self) -> ColumnElement[bool]:
+        return and_(self.table.c.id == self.far, self.access.visible_in(self.table))
+
+
+@dataclass(frozen=True)
+class Linked:
+    """The records that hops lead to from one row, once for each way that leads there."""
+
+    # Those of the last hop.
+    access: "ModelAccess"
+    table: FromClause
+    joined: FromClause
+    # The row that each way starts from, and what picks the first hop's links.
+    start: ColumnElement[int]
+    conditions: tuple[ColumnElement[bool], ...]
+    own_tables: tuple[FromClause, ...]
+
+    def expression(self, field: Field) -> Any:
+        return self.access.expression(field, self.table)
+
+    def select(self, *columns: ColumnElement[Any]) -> Select[Any]:
+        """A subquery that is correlated to the row."""
+        query = select(*columns).select_from(self.joined).where(*self.conditions)
+        return query.correlate_except(*self.own_tables)
+
+    def value(self, column: ColumnElement[Any]) -> ColumnElement[Any]:
+        """Of the one linked record, or an aggregate over them."""
+        return self.select(column).limit(_ONE).scalar_subquery()
+
+    def exists(self, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+        return self.select(_ONE).where(*conditions).exists()
+
+
+def follow(access: "ModelAccess", table: FromClause | None, hops: Sequence[Hop]) -> Linked:
+    """From a row of `table`, which is the model's own or an alias of it. With None, from every row."""
+    first, *rest = steps = _steps(access, hops)
+    joined, last = first.links.join(first.table, first.reaches), first
+    for step in rest:
+        joined = joined.join(step.links, step.is_of_field & (step.near == last.table.c.id))
+        joined, last = joined.join(step.table, step.reaches), step
+    conditions = [first.is_of_field, *([] if table is None else [first.near == table.c.id])]
+    own = tuple(one for step in steps for one in (step.links, step.table))
+    return Linked(last.access, last.table, joined, first.near, tuple(conditions), own)
+
+
+def outer_join(
+    access: "ModelAccess", source: FromClause, hops: Sequence[Hop]
+) -> tuple["ModelAccess", FromClause, FromClause]:
+    """The last hop's access and table, and `source` joined to it. For hops that reach one record."""
+    table: FromClause = access.model.table
+    for step in _steps(access, hops):
+        source = source.outerjoin(step.links, step.is_of_field & (step.near == table.c.id))
+        access, table, source = step.access, step.table, source.outerjoin(step.table, step.reaches)
+    return access, table, source
+
+
+def rows_reaching(access: "ModelAccess", hops: Sequence[Hop], test: Test) -> Select[Any]:
+    """The rows from which a record that passes is reached, worked out backwards from those."""
+    step = _Step.along(hops[0], access)
+    end, table = step.access, step.table
+    passes = table.c.id.in_(rows_reaching(end, hops[1:], test)) if hops[1:] else test(end, table)
+    found = select(table.c.id).where(end.visible_in(table), passes).correlate(None)
+    return select(step.near).where(step.is_of_field, step.far.in_(found)).correlate(None)
+
+
+def _steps(access: "ModelAccess", hops: Sequence[Hop]) -> list[_Step]:
+    steps: list[_Step] = []
+    for hop in hops:
+        steps.append(_Step.along(hop, steps[-1].access if steps else access))
+    return steps
