@@ -27,7 +27,7 @@ def test_every_tool_has_a_form_that_answers_when_sent_empty(ws, deal):
         assert chat.web.get(f"/chat/tools/{name}").status_code == 200, name
         response = run(chat, name, {})
         if response.mimetype == "text/html":
-            assert 'role="alert"' in response.text, name
+            assert re.search('role="alert"|aria-invalid="true"', response.text), name
         else:
             assert not Stream(response).errors, name
 

@@ -84,11 +84,11 @@ def test_a_field_of_every_type_is_added_and_saved_again_unchanged(ws, web):
 @pytest.mark.parametrize(
     ("sent", "beside", "cause"),
     [
-        ({"label": ""}, "label", "at least 1"),
+        ({"label": ""}, "label", "cannot be empty"),
         ({"label": "Stage"}, "key", "already"),
         ({"type": "select"}, "choices", "needs from 1"),
         ({"type": "decimal", "currency": "dollars"}, "currency", "not a currency"),
-        ({"type": "decimal", "decimals": "many"}, "decimals", "integer"),
+        ({"type": "decimal", "decimals": "many"}, "decimals", "a whole number"),
         ({"type": "date", "default": "soon"}, "default", "not a date"),
     ],
 )

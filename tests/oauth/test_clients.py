@@ -210,7 +210,7 @@ def test_a_client_connects_by_its_document_alone(ws, site, advance_clock):
     ("change", "problem"),
     [
         ({"client_id": "https://desk.example/client.json"}, "not its own address"),
-        ({"client_name": None}, "client_name"),
+        ({"client_name": None}, "Client name"),
         ({"redirect_uris": ["javascript:alert(1)"]}, "must use https"),
         ({"token_endpoint_auth_method": "client_secret_basic"}, "not supported"),
         ({"padding": "x" * 20_000}, "larger than 16 kB"),

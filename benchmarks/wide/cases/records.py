@@ -36,8 +36,9 @@ def addresses(known: dict[str, Any]) -> dict[str, str]:
     depths = {"": to_micros(early.updated_at), "-amount": 10**6, "stage": "won"}
     for sort, value in depths.items():
         first = list_records(host_actor(), {"key": "deals", "sort": sort, "count": False})
-        name = decode_cursor(first.next_cursor or "", 3)[0]
-        found[f"deep_by_{sort.lstrip('-') or 'change'}"] = encode_cursor([name, value, row])
+        *start, _after, catching_up = decode_cursor(first.next_cursor or "", 6)
+        deep = encode_cursor([*start, [value, row], catching_up])
+        found[f"deep_by_{sort.lstrip('-') or 'change'}"] = deep
     return found | {"every_column": ",".join(ASSET_KEYS)}
 
 
