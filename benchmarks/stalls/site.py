@@ -88,4 +88,5 @@ class Site:
                 for one in questions
             ]
             listed = tools["monark_list_records"](host, {"key": "orders", "limit": 1})
-            return tools["monark_get_model"](host, {"key": "orders"}), totals, listed.total
+            described = tools["monark_get_model"](host, {"key": "orders"})
+            return [one.model_dump() for one in (described, *totals)], listed.total
