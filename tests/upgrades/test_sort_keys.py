@@ -27,9 +27,8 @@ def key_of_zoe(ws):
         return db.session.scalar(select(alphabetical(name)).where(name.startswith("Zo")))
 
 
-@pytest.mark.one_database
 @pytest.mark.parametrize("bring_back", [put_in_place, restore])
-def test_an_earlier_workspace_gets_its_keys(bring_back, database, new_settings, request):
+def test_an_earlier_workspace_gets_its_keys(bring_back, new_settings, request):
     bring_back(FIRST, settings := new_settings("sqlite"))
     ws = Workspace(settings)
     request.addfinalizer(ws.engine.dispose)
@@ -37,8 +36,9 @@ def test_an_earlier_workspace_gets_its_keys(bring_back, database, new_settings, 
     check_usable_by_other_programs(settings.database.database)
 
 
-@pytest.mark.one_database
-def test_an_earlier_text_index_is_rebuilt_and_an_archived_copy_is_marked(ws, new_settings, request):
+def test_an_earlier_text_index_is_rebuilt_and_an_archived_copy_is_marked(new_settings, request):
+    ws = Workspace(new_settings("sqlite"))
+    request.addfinalizer(ws.engine.dispose)
     put_in_place(FIRST, settings := new_settings("sqlite"))
     path = settings.database.database
     with closing(sqlite3.connect(path)) as old, ws.context():
