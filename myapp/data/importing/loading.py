@@ -14,6 +14,7 @@ from myapp.data.importing.matching import Matcher, as_writes
 from myapp.data.long_work.drafts import Draft
 from myapp.data.long_work.follow_ups import State, follow_up
 from myapp.data.long_work.running import SMALL_BYTES, Work
+from myapp.data.long_work.steps import Pace
 from myapp.data.record_ids import new_rows, record_id
 from myapp.data.storage import store
 from myapp.data.storage.store import Columns
@@ -23,7 +24,7 @@ SMALL_IMPORT = 4000
 _COST_OF_AN_UPDATE = 2
 _COST_OF_A_TRIGGER = 10
 # In one step.
-_ENTRIES, _TRIGGERS = 1000, 100
+_ENTRIES, _TRIGGERS = 500, 50
 
 Edit = tuple[Columns, Columns]
 
@@ -90,17 +91,18 @@ def write_draft(
     announce: bool,
 ) -> Draft:
     """The log gets its entries only once the draft is published, and so do automations."""
-    model, done = access.model, 0
+    model, pace, done = access.model, Pace(), 0
     draft = Draft(work, live, model, writes.columns)
     who = {name: getattr(actor, name) for name in ("channel", "user_id", "client", "change_id")}
 
     def stage(entries: Sequence[Entry]) -> None:
         size = _TRIGGERS if announce else _ENTRIES
         state = {"actor": who, "announce": announce, "texts": long_text_columns(model)}
-        with work.step():
-            for start in range(0, len(entries), size):
-                part = [list(vars(entry).values()) for entry in entries[start : start + size]]
-                _log.add(work.lease_id, state | {"entries": part})
+        for some in pace.slices(entries):
+            rows = [list(vars(entry).values()) for entry in some]
+            with work.step(pace):
+                for start in range(0, len(rows), size):
+                    _log.add(work.lease_id, state | {"entries": rows[start : start + size]})
 
     def advance(rows: int) -> None:
         nonlocal done
