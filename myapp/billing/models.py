@@ -105,6 +105,13 @@ class Refund(Base):
 
     payment: Mapped[Payment] = relationship(back_populates="refunds")
 
+    @property
+    def failure_in_words(self) -> str | None:
+        """Stripe gives a code, such as `expired_or_canceled_card`. Our own causes are sentences."""
+        if self.failure and self.failure.isidentifier():
+            return f"{self.failure.replace('_', ' ').capitalize()}."
+        return self.failure
+
 
 class Plan(Base):
     __tablename__ = "plans"

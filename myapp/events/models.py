@@ -1,6 +1,6 @@
 import secrets
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint, text
@@ -16,6 +16,8 @@ TICKET = "ticket"
 # No two of these look alike, since a code is read out at the door.
 CODE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 CODE_LENGTH = 10
+# How long after its start an event with no end takes payment, as it does at the door.
+OPEN_ENDED = timedelta(days=1)
 
 _IS_HELD = text("held_until IS NOT NULL")
 
@@ -53,6 +55,14 @@ class Event(Base):
     @property
     def is_over(self) -> bool:
         return self.over_at <= clock.now()
+
+    @property
+    def payable_until(self) -> datetime:
+        return self.ends_at or self.starts_at + OPEN_ENDED
+
+    @property
+    def takes_payment(self) -> bool:
+        return clock.now() < self.payable_until
 
     @property
     def counts(self) -> Counter[str]:
@@ -159,6 +169,12 @@ class Ticket(Base):
     @property
     def is_unpaid(self) -> bool:
         return self.amount > 0 and self.payment_id is None
+
+    @property
+    def is_revivable(self) -> bool:
+        """Whether money that comes now would still confirm this expired ticket, given room."""
+        is_on = self.event.status == "published" and self.event.takes_payment
+        return self.status == "expired" and is_on
 
     @property
     def order(self) -> Order:

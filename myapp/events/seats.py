@@ -87,7 +87,7 @@ def issue(
     if problem := shortage(kind, user_id, quantity, limited=limited):
         raise Conflict(problem)
     amount, now = 0 if free else kind.price * quantity, clock.now()
-    if amount and kind.event.is_over:
+    if amount and not kind.event.takes_payment:
         raise Conflict(
             "This event is over, so no ticket can be paid for. Give it a later end, or make the "
             "ticket complimentary."
@@ -104,7 +104,7 @@ def issue(
     )
     _set_status(ticket, "held")
     if amount:
-        ticket.held_until = min(now + _hold_time(kind, amount), kind.event.over_at)
+        ticket.held_until = min(now + _hold_time(kind, amount), kind.event.payable_until)
     db.session.add(ticket)
     db.session.flush()
     after = {"ticket_type": kind.name, "seats": quantity}
@@ -125,8 +125,8 @@ def _hold_time(kind: TicketType, amount: int) -> timedelta:
 
 def shorten_holds(event: Event) -> None:
     """Under `lock_seats`, when an event has moved: no hold outlasts it."""
-    outlasting = (Ticket.event_id == event.id, Ticket.held_until > event.over_at)
-    db.session.execute(update(Ticket).where(*outlasting).values(held_until=event.over_at))
+    outlasting = (Ticket.event_id == event.id, Ticket.held_until > event.payable_until)
+    db.session.execute(update(Ticket).where(*outlasting).values(held_until=event.payable_until))
 
 
 def move(actor: Actor, ticket: Ticket, status: str) -> None:
@@ -171,12 +171,8 @@ def _deliver(actor: Actor, payment: Payment) -> bool:
     if not ticket.is_unpaid:
         return False
     ticket.payment = payment
-    event = ticket.event
     is_in_time = ticket.status == "held" or (
-        ticket.status == "expired"
-        and event.status == "published"
-        and not event.is_over
-        and not shortage(ticket.ticket_type, ticket.user_id, ticket.quantity)
+        ticket.is_revivable and not shortage(ticket.ticket_type, ticket.user_id, ticket.quantity)
     )
     if is_in_time:
         move(actor, ticket, "confirmed")

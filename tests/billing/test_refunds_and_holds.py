@@ -89,12 +89,16 @@ def test_refunds_in_cash_and_in_the_dashboard_that_exceed_the_payment_are_flagge
 
 @pytest.mark.parametrize("is_moved", [False, True])
 def test_a_hold_ends_with_its_event(ws, advance_clock, is_moved):
-    event = make_event(ws, PAID, **({} if is_moved else {"startsAt": from_now(hours=1)}))
+    soon = {"startsAt": from_now(minutes=5), "endsAt": from_now(hours=1)}
+    event = make_event(ws, PAID, **({} if is_moved else soon))
     ticket_id = register(ws, ws.member, event)
     if is_moved:
-        ws.call(ws.admin, "update-event", {"id": event["id"], "startsAt": from_now(hours=1)})
+        ws.call(ws.admin, "update-event", {"id": event["id"], **soon})
     advance_clock(minutes=61)
     assert statuses(ws, ws.member, "tickets") == ["expired"]
+    assert "since the event is over" in (
+        ws.web(ws.admin).get(f"/events/manage/tickets/{ticket_id}").text
+    )
     pay_in_cash(ws, ticket_id)
     assert statuses(ws, ws.member, "payments") + statuses(ws, ws.member, "tickets") == [
         "refund_due",
@@ -108,6 +112,27 @@ def test_a_hold_ends_with_its_event(ws, advance_clock, is_moved):
     assert "This event is over" in press(
         ws, ws.admin, f"/events/manage/{event['id']}/attendees/new", **late
     )
+
+
+@pytest.mark.parametrize(("hours", "status"), [(2, "confirmed"), (26, "expired")])
+def test_an_event_with_no_end_takes_payment_at_the_door(ws, advance_clock, hours, status):
+    event = make_event(ws, PAID | {"capacity": 2}, startsAt=from_now(hours=1))
+    ticket_id = register(ws, ws.member, event)
+    advance_clock(hours=hours)
+    pay_in_cash(ws, ticket_id)
+    assert statuses(ws, ws.member, "tickets") == [status]
+    walk_in = {"email": ws.teammate.email, "ticket_type_id": event["ticketTypes"][0]["id"]}
+    press(ws, ws.admin, f"/events/manage/{event['id']}/attendees/new", **walk_in, key="k" * 20)
+    assert statuses(ws, ws.teammate, "tickets") == ["held"] * (status == "confirmed")
+
+
+def test_stripes_code_for_a_failed_refund_is_shown_in_words(ws, api):
+    payment_id = paid_ticket(ws, api)
+    made = api.refund(api.all("payment_intent")[0]["id"], 5220)
+    api.settle(made, "failed", failure_reason="expired_or_canceled_card")
+    api.deliver(ws)
+    page = ws.web(ws.admin).get(f"/admin/billing/payments/{payment_id}").text
+    assert "Expired or canceled card." in page
 
 
 @pytest.mark.parametrize(("minutes", "is_offered"), [(None, True), (30, False)])
