@@ -1,6 +1,8 @@
 """The editor's forms and its drawing, without a browser."""
 
 import json
+import re
+from html import unescape
 from itertools import combinations
 
 import pytest
@@ -101,10 +103,33 @@ def test_a_stale_editor_does_not_overwrite_unawares(ws):
     automation, web = save(ws, MANUAL), ws.web(ws.admin)
     ws.call(ws.admin, "automation_update", {"id": automation, "name": "Theirs"})
     stale = post(web, f"/automation/{automation}", graph(MANUAL), "save", version=1)
-    assert (stale.status_code, 'name="version" value="2"' in stale.text) == (409, True)
-    assert (
-        post(web, f"/automation/{automation}", graph(MANUAL), "save", version=2).status_code == 302
-    )
+    assert (stale.status_code, 'name="version" value="1"' in stale.text) == (409, True)
+    assert 'value="save:2">Replace it with mine' in stale.text
+    path = f"/automation/{automation}"
+    assert post(web, path, graph(MANUAL), "save:2", version=1).status_code == 302
+    # The button is for the version that they were told of, and no later one.
+    assert post(web, path, graph(MANUAL), "save:2", version=1).status_code == 409
+
+
+@pytest.mark.parametrize(
+    ("theirs", "is_saved"),
+    [
+        ({"description": "Theirs"}, True),
+        ({"name": "Theirs"}, False),
+        ({"graph": graph(MANUAL, node("theirs", "set", values={"a": 1}))}, False),
+    ],
+)
+def test_a_stale_editor_keeps_what_it_did_not_change_or_stops(ws, theirs, is_saved):
+    automation, web = save(ws, MANUAL), ws.web(ws.admin)
+    path = f"/automation/{automation}"
+    baseline = unescape(re.search(r'name="baseline" value="([^"]+)', web.get(path).text)[1])
+    ws.call(ws.admin, "automation_enable", {"id": automation, "enabled": True})
+    ws.call(ws.admin, "automation_update", {"id": automation, **theirs})
+    before = ws.call(ws.admin, "automation_get", {"id": automation})
+    sent = post(web, path, graph(MANUAL), "save", version=1, baseline=baseline)
+    after = ws.call(ws.admin, "automation_get", {"id": automation})
+    assert sent.status_code == (302 if is_saved else 409)
+    assert after == before | ({"name": "Mine", "version": 4} if is_saved else {})
 
 
 def test_a_switch_is_for_the_graph_that_was_on_the_page(ws):

@@ -157,3 +157,24 @@ def test_an_order_of_fields_that_could_not_be_saved_goes_back(ws, deal, open_pag
     page.get_by_role("button", name="Move Name").press("ArrowDown")
     expect(page.locator("#toasts")).to_contain_text("could not be reached")
     expect(page.locator("[data-grip]").first).to_have_accessible_name("Move Name")
+
+
+def test_a_stale_page_does_not_take_back_an_order_of_fields(ws, deal, open_page):
+    mine, stale = (open_page(ws.admin, "/data/deals/settings") for _ in range(2))
+    for _ in range(2):
+        with mine.expect_response("**/order") as answer:
+            mine.get_by_role("button", name="Move Name").press("ArrowDown")
+        assert answer.value.ok
+    stale.get_by_role("button", name="Move Note").press("ArrowUp")
+    expect(stale.locator("#toasts")).to_contain_text("changed meanwhile")
+    fields = ws.call(ws.admin, "monark_get_model", {"key": "deals"})["fields"]
+    assert [field["key"] for field in fields] == [
+        "a",
+        "b",
+        "name",
+        "c",
+        "stage",
+        "due",
+        "firm",
+        "note",
+    ]

@@ -212,9 +212,14 @@ def test_the_builder_keeps_what_was_typed_when_it_refuses(ws):
     assert page.status_code == 400
     assert "from 1 to 500 choices" in page.text
     assert 'value="Shirt size"' in page.text
-    ws.call(ws.admin, "update-form", {"id": form["id"], "name": "Renamed"})
+    theirs = [{"fields": [{"label": "Their question"}]}]
+    ws.call(ws.admin, "update-form", {"id": form["id"], "steps": theirs})
     rows["a.choices"] = "S\r\n\r\nM"
-    assert "changed this form meanwhile" in staff.post(path, data=rows).text
+    refused = staff.post(path, data=rows).text
+    assert "changed the questions meanwhile" in refused
+    assert 'diff-added">  Their question' in refused
+    # A change of its settings is not in the way.
+    ws.call(ws.admin, "update-form", {"id": form["id"], "name": "Renamed"})
     assert staff.post(path, data=rows | {"version": "2"}).status_code == 302
     (step,) = ws.call(ws.admin, "get-form-definition", {"id": form["id"]})["steps"]
     assert [(one["key"], one["choices"]) for one in step["fields"]] == [("shirt_size", ["S", "M"])]

@@ -24,6 +24,7 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Conflict, Invalid
 from myapp.core.guards import requires
 from myapp.core.util import codec
+from myapp.core.web.baseline import BASELINE_INPUT, Baseline, baseline_of, is_stale, with_changes
 from myapp.core.web.forms import CORRECTABLE
 
 
@@ -38,6 +39,10 @@ class Editing:
     opt_ins: list[str] = field(default_factory=list)
     # The version that editing began from.
     version: int | None = None
+    # What was stored then.
+    baseline: str = ""
+    # The newer version that stopped a save, and that a button of its own replaces.
+    newer_version: int | None = None
     refusal: str = ""
     status: int = 200
 
@@ -67,6 +72,7 @@ def edit(actor: Actor, automation_id: str) -> ResponseReturnValue:
             automation.description,
             automation.opt_ins,
             automation.version,
+            baseline_of(_stored(automation)),
         ),
     )
 
@@ -82,6 +88,7 @@ def _act(actor: Actor, automation: Automation | None) -> ResponseReturnValue:
         form["description"],
         form.getlist("opt_ins"),
         form.get("version", type=int),
+        form.get(BASELINE_INPUT, ""),
     )
     action, _, argument = form.get("do", "").partition(":")
     draft.take_form(actor, form, argument if action == "remove_row" else "")
@@ -99,7 +106,9 @@ def _act(actor: Actor, automation: Automation | None) -> ResponseReturnValue:
             case "remove":
                 draft.remove()
             case "save":
-                saved_id = _save(actor, editing)
+                if automation:
+                    _catch_up(editing, automation)
+                saved_id = _save(actor, editing, int(argument) if argument.isdecimal() else None)
                 flash("Saved.")
                 return redirect(
                     url_for(".edit", automation_id=saved_id, node=draft.selected or None)
@@ -107,14 +116,32 @@ def _act(actor: Actor, automation: Automation | None) -> ResponseReturnValue:
     except CORRECTABLE as error:
         editing.refusal, editing.status = error.for_people(), error.status
         if isinstance(error, Conflict) and automation:
-            editing.refusal = (
-                "Someone else has changed this meanwhile. Save again to replace their version."
-            )
-            editing.version = access_automation(automation.id).version
+            editing.refusal = "Nothing was saved, because someone has changed this meanwhile."
+            editing.newer_version = access_automation(automation.id).version
     return _render(actor, editing)
 
 
-def _save(actor: Actor, editing: Editing) -> str:
+def _stored(automation: Automation) -> dict[str, Any]:
+    return {
+        name: getattr(automation, name) for name in ("name", "description", "graph_id", "opt_ins")
+    }
+
+
+def _catch_up(editing: Editing, automation: Automation) -> None:
+    """Go on from a newer version that was only switched, renamed or described.
+
+    Steps and opt-ins are never merged, since whoever saves them lends them their permissions.
+    """
+    baseline, stored = Baseline.sent(), _stored(automation)
+    if baseline is None or is_stale({name: stored[name] for name in ("graph_id", "opt_ins")}):
+        return
+    typed = {"name": editing.name, "description": editing.description}
+    if not any(baseline.clashes(name, stored[name], text) for name, text in typed.items()):
+        editing.name, editing.description = with_changes(stored, typed).values()
+        editing.version, editing.baseline = automation.version, baseline_of(stored)
+
+
+def _save(actor: Actor, editing: Editing, replacing: int | None) -> str:
     draft = editing.draft
     if not editing.name.strip():
         draft.selected = ""
@@ -129,7 +156,7 @@ def _save(actor: Actor, editing: Editing) -> str:
     }
     if editing.automation is None:
         return save_in_browser(actor, CreateAutomation.parse(values), editing.opt_ins)
-    where = {"id": editing.automation.id, "version": editing.version}
+    where = {"id": editing.automation.id, "version": replacing or editing.version}
     return save_in_browser(actor, UpdateAutomation.parse(values | where), editing.opt_ins)
 
 

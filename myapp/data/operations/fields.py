@@ -1,11 +1,12 @@
 """Adding, changing, ordering, archiving and restoring fields."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
-from myapp.core.errors import Forbidden, Invalid, NotFound, TooLarge, quoted
+from myapp.core.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge, quoted
 from myapp.core.guards import requires
 from myapp.data.access import access_to, find_model
 from myapp.data.area import data
@@ -101,9 +102,11 @@ def change_field(actor: Actor, key: str, name: str, args: ChangeField) -> Field:
 
 @requires(MANAGE_SCHEMA)
 @transaction()
-def reorder_fields(actor: Actor, key: str, names: list[str]) -> None:
-    """Put the named fields first, in this order."""
+def reorder_fields(actor: Actor, key: str, names: list[str], seen: Sequence[str] = ()) -> None:
+    """Put the named fields first, in this order. `seen` is the order that the caller began from."""
     model, _ = model_for_change(actor, key)
+    if [field.key for field in model.fields[: len(seen)]] not in (list(seen), names):
+        raise Conflict("The fields were changed meanwhile. Reload the page, and move it again.")
     ordered = list(dict.fromkeys([*(model.field(name, "fields") for name in names), *model.fields]))
     if ordered == list(model.fields):
         return

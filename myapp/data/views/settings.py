@@ -52,7 +52,7 @@ def trash_model(actor: Actor, key: str) -> ResponseReturnValue:
 @data.post("/data/<key>/settings/order")
 @requires(MANAGE_SCHEMA)
 def order_fields(actor: Actor, key: str) -> ResponseReturnValue:
-    fields.reorder_fields(actor, key, request.form.getlist("fields"))
+    fields.reorder_fields(actor, key, request.form.getlist("fields"), request.form.getlist("seen"))
     return json_response({"ok": True})
 
 

@@ -15,7 +15,7 @@ from myapp.core.web.responses import redirect_to_next
 from myapp.core.web.urls import absolute_url
 from myapp.data.parsing.moments import typed_time
 from myapp.forms import editing
-from myapp.forms.access import access_form, token_of
+from myapp.forms.access import access_form, questions_at, token_of
 from myapp.forms.area import forms
 from myapp.forms.forms.answers import AnswerForm
 from myapp.forms.forms.builder import STEP, Builder, Row
@@ -67,16 +67,24 @@ def new_form(actor: Actor) -> ResponseReturnValue:
 def build(actor: Actor, form_id: str) -> ResponseReturnValue:
     subject = access_form(actor, form_id)
     version = request.form.get("version", subject.version, type=int)
+    theirs = None
     if request.method == "GET":
         builder = Builder.of(Questions.of(subject.steps))
     elif (builder := Builder.from_page(request.form)).is_sound:
         earlier = Questions.of(subject.steps)
+        began_with = questions_at(form_id, min(max(version, 1), subject.version))
+        if began_with.stored == earlier.stored:  # Any newer version changed only its settings.
+            version = subject.version
         try:
             managing.update_form(actor, {"id": form_id, "version": version, "steps": builder.steps})
         except CORRECTABLE as error:
             builder.show(error)
             if isinstance(error, Conflict):
-                builder.problems.append("Saving again replaces their questions with these.")
+                builder.problems = [
+                    "Someone has changed the questions meanwhile. "
+                    "Saving again replaces their questions with these."
+                ]
+                theirs = (began_with.outline(), earlier.outline())
                 version = subject.version
         else:
             flash("Questions saved.")
@@ -89,6 +97,7 @@ def build(actor: Actor, form_id: str) -> ResponseReturnValue:
         **frame(actor, subject),
         builder=builder,
         version=version,
+        theirs=theirs,
         preview=AnswerForm(builder.questions, actor),
         types=QUESTION_TYPES,
         blanks={"question": Row("NEW", is_unfolded=True), "step": Row("NEW", STEP)},

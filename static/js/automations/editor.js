@@ -72,7 +72,7 @@ for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => 
 
 let saving = false;
 on("submit", "#editor", (event) => {
-  saving = event.submitter?.value === "save";
+  saving = event.submitter?.value.split(":")[0] === "save";
   if (saving) return latest?.abort();
   event.preventDefault();
   redraw(event.submitter?.value ?? "redraw", event.submitter?.dataset.thenFocus);

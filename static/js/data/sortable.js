@@ -17,6 +17,8 @@ function settle(item) {
   if (!form) return;
   const [body, order] = [new FormData(form), itemsOf(form)];
   const send = async () => {
+    // So that the server can refuse to take back a move that someone else has made since.
+    for (const one of savedOrder.get(form)) body.append("seen", one.querySelector("input").value);
     try {
       await request(form.action, { body });
       savedOrder.set(form, order);
