@@ -21,8 +21,9 @@ ABSENT: list[None] = []
 class Spool:
     """Checked rows on disk, each as its number and then a stored value for each target."""
 
-    def __init__(self) -> None:
-        self._scratch = scratch_database()
+    def __init__(self, cache_megabytes: int = 16) -> None:
+        """Only `repeats` has a use for the cache."""
+        self._scratch = scratch_database(cache_megabytes)
         self.rows = self.bytes = 0
         self._scratch.executescript(
             "CREATE TABLE batches (rows BLOB);"

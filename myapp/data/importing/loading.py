@@ -34,7 +34,7 @@ class Writes:
 
     def __init__(self, matcher: Matcher, checked: Spool, work: Work, *, keep: bool) -> None:
         self._columns = None if matcher.is_needed else matcher.columns
-        self._new, self._edits = Spool() if matcher.is_needed else checked, Spool()
+        self._new, self._edits = Spool(1) if matcher.is_needed else checked, Spool(1)
         self.created, self.updated = 0 if matcher.is_needed else checked.rows, 0
         # The columns that get another value in some record.
         self.columns = set(matcher.columns if self.created else ())

@@ -13,11 +13,11 @@ _CHUNK = 5000
 _RECENT_TITLES = 20_000
 
 
-def scratch_database() -> sqlite3.Connection:
+def scratch_database(cache_megabytes: int = 16) -> sqlite3.Connection:
     # With no name it is a temporary file, which even a killed process leaves nothing of.
     scratch = sqlite3.connect("")
     scratch.executescript(
-        "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-16000"
+        f"PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-{cache_megabytes}000"
     )
     return scratch
 
