@@ -131,7 +131,7 @@ class FollowUp(Base):
     lease_id: Mapped[int]
     kind: Mapped[str]
     blocking: Mapped[bool]
-    # When the worker takes over one that is not blocking.
+    # Once all of an ended lease's are past this, the worker takes them over.
     due_at: Mapped[datetime]
     state: Mapped[dict[str, Any]]
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, func, insert, select, update
 
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
@@ -91,10 +91,9 @@ def finish_interrupted_work() -> None:
             is_ours = lease.published or leases.end_if_abandoned(lease.id)
         if is_ours:
             finish(lease.id, grace=lease.published)
-    overdue = select(FollowUp.lease_id).where(
-        FollowUp.due_at < now, FollowUp.lease_id.not_in(select(Lease.id))
-    )
-    for lease_id in db.session.scalars(overdue.distinct()).all():
+    ended = select(FollowUp.lease_id).where(FollowUp.lease_id.not_in(select(Lease.id)))
+    overdue = ended.group_by(FollowUp.lease_id).having(func.max(FollowUp.due_at) < now)
+    for lease_id in db.session.scalars(overdue).all():
         finish(lease_id)
 
 
@@ -118,9 +117,6 @@ def _take_steps(lease_id: int, *, blocking: bool) -> None:
             if state is None:
                 db.session.execute(delete(FollowUp).filter_by(id=row.id))
             else:
-                db.session.execute(update(FollowUp).filter_by(id=row.id).values(state=state))
-            if not blocking:  # So that the worker leaves them to this process while it lives.
-                later = clock.now() + leases.DURATION
-                db.session.execute(
-                    update(FollowUp).filter_by(lease_id=lease_id).values(due_at=later)
-                )
+                # Only its own row: with the others, two processes would wait for each other.
+                rest = {"state": state, "due_at": clock.now() + leases.DURATION}
+                db.session.execute(update(FollowUp).filter_by(id=row.id).values(rest))
