@@ -1,5 +1,6 @@
 """Fetching automations and runs, and who may see a run's data or steer it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -7,32 +8,63 @@ from typing import Any
 from sqlalchemy import func, select
 
 from myapp.accounts import directory
+from myapp.automations.catalog import Known
+from myapp.automations.graph.plan import saved_plan
 from myapp.automations.models import Automation, Run, Step
+from myapp.automations.nodes.base import fixed_text
 from myapp.automations.permissions import MANAGE, RUN
+from myapp.automations.schemas import Node
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import NotFound, quoted
 from myapp.core.registry import permission_catalog
 from myapp.data import catalog
-from myapp.data.access import access_to
+from myapp.data.access import access_to, knows
+from myapp.data.catalog import Model
+from myapp.data.names import model_key
 from myapp.data.permissions import PII
 from myapp.data.record_ids import split_record_id
 
 _CHUNK = 5000
 
 
-def access_automation(automation_id: str, *, lock: bool = False) -> Automation:
+def knows_automation(actor: Actor, automation: Automation | Known) -> bool:
+    return knows_graph(actor, automation.graph_id, automation.owner_id)
+
+
+def knows_graph(actor: Actor, graph_id: str, runs_as: str) -> bool:
+    """Steps that name a limited model are as hidden as it is, except from whom they act as."""
+    hidden = [model for model in catalog.every_model().values() if not knows(actor, model)]
+    if not hidden or runs_as == actor.user_id:
+        return True
+    nodes = saved_plan(graph_id).nodes.values()
+    return not any(_names(node, model) for node in nodes for model in hidden)
+
+
+def _names(node: Node, model: Model) -> bool:
+    keys = [fixed_text(node.config, setting) for setting in ("model", "key")]
+    keys += re.findall(r"\w+", str(node.config.get("sql", "")))
+    parts = split_record_id(fixed_text(node.config, "id"))
+    return model.key in map(model_key, keys) or (parts is not None and parts[0] == model.id)
+
+
+def stored_automation(automation_id: str, *, lock: bool = False) -> Automation | None:
+    """For the system's own use. An id that a caller gives goes through `access_automation`."""
     locking = {"key_share": True} if lock else None
-    found = db.session.get(Automation, automation_id.strip(), with_for_update=locking)
-    if found is None:
+    return db.session.get(Automation, automation_id, with_for_update=locking)
+
+
+def access_automation(actor: Actor, automation_id: str, *, lock: bool = False) -> Automation:
+    found = stored_automation(automation_id.strip(), lock=lock)
+    if found is None or not knows_automation(actor, found):
         raise NotFound(f"There is no automation {quoted(automation_id)}.")
     return found
 
 
-def access_run(run_id: str, *, lock: bool = False) -> Run:
+def access_run(actor: Actor, run_id: str, *, lock: bool = False) -> Run:
     locking = {"key_share": True} if lock else None
     found = db.session.get(Run, run_id.strip(), with_for_update=locking, populate_existing=True)
-    if found is None:
+    if found is None or not knows_graph(actor, found.graph_id, found.user_id):
         raise NotFound(f"There is no run {quoted(run_id)}. Runs are kept for 30 days.")
     return found
 

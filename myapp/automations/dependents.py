@@ -6,6 +6,7 @@ from functools import partial
 from sqlalchemy import select
 
 from myapp.automations import catalog
+from myapp.automations.access import knows_automation
 from myapp.automations.catalog import Known
 from myapp.automations.graph.following import GraphEditor
 from myapp.automations.graph.plan import Plan, saved_plan
@@ -28,7 +29,7 @@ def _automations(edit: FieldEdit) -> Iterator[Dependent]:
         if not editor.uses_field:
             continue
         link = Link("An automation that you may not open")
-        if edit.actor.can(VIEW):
+        if edit.actor.can(VIEW) and knows_automation(edit.actor, known):
             link = Link(known.name, automation_path(known.id))
         problems = [*editor.problems, *_problems(edit, known, is_changed=is_changed)]
         follow = partial(follow_schema, edit.actor, known.id, partial(_followed, edit))

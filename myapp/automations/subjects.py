@@ -6,7 +6,7 @@ from typing import Any
 
 from myapp.accounts import directory
 from myapp.automations import catalog
-from myapp.automations.access import access_automation
+from myapp.automations.access import access_automation, knows_automation, knows_graph
 from myapp.automations.area import automations
 from myapp.automations.graph.outline import outline_of
 from myapp.automations.graph.plan import saved_plan
@@ -37,7 +37,8 @@ _RENAMED = {"owner_id": "runs_as", "opt_ins": "opt-in_permissions", "enabled": "
 
 def _links(actor: Actor, ids: Sequence[str]) -> dict[str, Link]:
     known = catalog.known() if actor.can(VIEW) else {}
-    return {one: Link(known[one].name, automation_path(one)) for one in ids if one in known}
+    shown = (known[one] for one in ids if one in known and knows_automation(actor, known[one]))
+    return {one.id: Link(one.name, automation_path(one.id)) for one in shown}
 
 
 def _readable(side: dict[str, Any] | None) -> dict[str, Any]:
@@ -56,18 +57,25 @@ def _describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
         fields = plain_changes(replace(entry, before=_readable(before), after=_readable(after)))
         link = links.get(entry.subject_id)
         old, new = before.get("graph_id"), after.get("graph_id")
-        if link and old and new and old != new:
-            outlines = [outline_of(saved_plan(graph_id)) for graph_id in (old, new)]
+        is_redrawn = link and old and new and old != new
+        if is_redrawn and all(
+            knows_graph(actor, side["graph_id"], side["owner_id"]) for side in (before, after)
+        ):
+            outlines = [outline_of(saved_plan(side["graph_id"])) for side in (before, after)]
             fields.append(FieldChange("Steps", outlines[0], outlines[1], is_text=True))
         return Change(
             entry.action, link or Link((after | before).get("name", "A deleted automation")), fields
         )
 
-    return [describe(entry) if actor.can(VIEW) else None for entry in entries]
+    hidden = catalog.known().keys() - links.keys()
+    return [
+        describe(entry) if actor.can(VIEW) and entry.subject_id not in hidden else None
+        for entry in entries
+    ]
 
 
 def _undo(actor: Actor, entry: Entry) -> None:
-    automation = access_automation(entry.subject_id, lock=True)
+    automation = access_automation(actor, entry.subject_id, lock=True)
     if automation.version != entry.version:
         raise Conflict(f"“{automation.name}” has been changed since.")
     if entry.before is None:

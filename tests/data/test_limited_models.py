@@ -11,7 +11,7 @@ from myapp.core.registry import permission_catalog, registry
 from myapp.data.operations.models import delete_model, erase_model
 from tests.support.chat import Chat
 from tests.support.deals import add_record, limit_model, make_model, role_id, titles
-from tests.support.graphs import node, on, save, stored_runs
+from tests.support.graphs import MANUAL, create, node, on, save, start, stored_runs
 from tests.support.html_forms import OpenForm
 from tests.support.mcp import Mcp
 from tests.support.models import Calls, stand_in_model
@@ -164,6 +164,30 @@ def test_only_automations_of_those_who_reach_it_fire(ws, record):
     limit_model(ws, "payroll", ["hr"])
     add_record(ws, "payroll", name="Zephyr 2")
     assert [run.user_id for run in stored_runs(ws)] == [ws.admin.id]
+
+
+@pytest.mark.parametrize("named_by", ["trigger", "key", "id", "sql"])
+def test_an_automation_that_names_it_is_hidden_with_it(ws, record, named_by):
+    steps = {
+        "trigger": [on("record.created", model="payroll")],
+        "key": [MANUAL, create("add", "payroll", name="More")],
+        "id": [MANUAL, node("get", "monark_get_record", id=record["id"])],
+        "sql": [MANUAL, node("ask", "monark_query", sql="SELECT count(*) FROM Payroll")],
+    }[named_by]
+    automation, other = save(ws, *steps, name="Raises"), save(ws, MANUAL)
+    run = start(ws, automation)["runId"]
+    paths = [f"/automation/{path}" for path in (automation, f"{automation}/runs", f"runs/{run}")]
+    assert [ws.web(ws.insider).get(path).status_code for path in paths] == [200] * 3
+    for user in (ws.viewer, ws.manager):
+        assert [ws.web(user).get(path).status_code for path in paths] == [404] * 3
+        assert [one["id"] for one in ws.call(user, "automation_list")["items"]] == [other]
+        assert automation not in ws.web(user).get("/search?q=raises").text
+    with pytest.raises(NotFound):
+        ws.call(ws.manager, "automation_enable", {"id": automation, "enabled": True})
+    for path in ("/admin/activity", "/chat/tools/automation_get_run"):
+        page = ws.web(ws.manager).get(path)
+        assert (page.status_code, TRACE.search(page.text)) == (200, None)
+        assert automation not in page.text and run not in page.text
 
 
 def test_nobody_imports_into_it_from_outside(ws, record):

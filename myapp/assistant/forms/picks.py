@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import select
 
 from myapp.automations.models import Automation, Run
+from myapp.automations.operations.automations import find_automations
 from myapp.automations.permissions import VIEW as VIEW_AUTOMATIONS
 from myapp.core.actor import Actor
 from myapp.core.db import db
@@ -88,7 +89,8 @@ def _ticket_types(agent: Actor) -> Options:
 @requires(VIEW_AUTOMATIONS)
 def _runs(agent: Actor) -> Options:
     query = select(Run.id, Automation.name, Run.created_at, Run.status).join_from(Run, Automation)
-    rows = db.session.execute(query.order_by(Run.id.desc()).limit(_LATEST))
+    known = Automation.id.in_([one.id for one in find_automations(agent, None)])
+    rows = db.session.execute(query.where(known).order_by(Run.id.desc()).limit(_LATEST))
     return {
         one: f"{name} · {agent.formats.moment(at)} · {status}" for one, name, at, status in rows
     }

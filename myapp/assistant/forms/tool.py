@@ -180,8 +180,8 @@ class ToolForm:
         return {one: link.title for one, link in record_links(self._agent, ids).items()}
 
     def _records_to_test_with(self) -> Schema:
-        chosen = self._sent.get("arg.id")
+        agent, chosen = self._agent, self._sent.get("arg.id")
         records = (
-            sample_records(self._agent, access_automation(chosen).trigger, "") if chosen else []
+            sample_records(agent, access_automation(agent, chosen).trigger, "") if chosen else []
         )
         return choosing({one["id"]: one["title"] for one in records or ()}, title="Record")

@@ -7,6 +7,7 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from myapp.automations import catalog
+from myapp.automations.access import knows_automation
 from myapp.automations.area import automations
 from myapp.automations.catalog import Known
 from myapp.automations.engine.execution import is_database_trouble
@@ -68,7 +69,9 @@ def forecast(actor: Actor, entries: Sequence[Entry]) -> Iterator[str]:
             if contacts_of(saved_plan(automation.graph_id))
             else ""
         )
-        yield f"Starts the automation “{automation.name}”{times}.{outside}"
+        is_known = knows_automation(actor, automation)
+        which = f"the automation “{automation.name}”" if is_known else "an automation"
+        yield f"Starts {which}{times}.{outside}"
 
 
 automations.forecasts.append(forecast)

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import select
 
 from myapp.accounts import directory
-from myapp.automations.access import access_automation
+from myapp.automations.access import access_automation, knows_automation, stored_automation
 from myapp.automations.area import automations
 from myapp.automations.engine.housekeeping import detach_notifications
 from myapp.automations.engine.schedules import next_run_at
@@ -51,7 +51,7 @@ _LOGGED = ("name", "description", "enabled", "graph_id", "owner_id", "opt_ins")
 @requires(VIEW)
 def find_automations(actor: Actor, search: str | None) -> list[Automation]:
     words = fold(search or "").split()
-    every = db.session.scalars(select(Automation))
+    every = (one for one in db.session.scalars(select(Automation)) if knows_automation(actor, one))
     found = (one for one in every if all(w in fold(f"{one.name} {one.description}") for w in words))
     return sorted(found, key=_order)
 
@@ -82,7 +82,7 @@ def list_automations(actor: Actor, args: ListAutomations) -> Page[AutomationSumm
 @requires(VIEW)
 def get_automation(actor: Actor, args: AutomationId) -> AutomationDetail:
     """Get an automation with its graph and its latest runs."""
-    automation = access_automation(args.id)
+    automation = access_automation(actor, args.id)
     latest = select(Run.id, Run.status, Run.created_at).filter_by(automation_id=automation.id)
     return AutomationDetail(
         **dict(_summary(automation)),
@@ -154,7 +154,7 @@ def offered_opt_ins(actor: Actor) -> list[Permission]:
 @requires(MANAGE)
 def enable_automation(actor: Actor, args: EnableAutomation) -> AutomationState:
     """Switch an automation on or off. Once you have switched it on, it acts as you."""
-    automation = access_automation(args.id, lock=True)
+    automation = access_automation(actor, args.id, lock=True)
     before = _logged(automation)
     if args.enabled:
         # A model, a field or a secret may have gone since it was saved.
@@ -172,7 +172,7 @@ def enable_automation(actor: Actor, args: EnableAutomation) -> AutomationState:
 @transaction()
 def delete_automation(actor: Actor, automation_id: str) -> None:
     """With its runs, unfinished ones too. The notifications that they sent stay."""
-    automation = access_automation(automation_id, lock=True)
+    automation = access_automation(actor, automation_id, lock=True)
     detach_notifications(automation.id)
     db.session.delete(automation)
     db.session.flush()
@@ -184,7 +184,7 @@ def delete_automation(actor: Actor, automation_id: str) -> None:
 @transaction()
 def new_webhook_secret(actor: Actor, automation_id: str) -> str:
     """Only its digest is kept, so it is shown once. The one before it stops working."""
-    automation = access_automation(automation_id, lock=True)
+    automation = access_automation(actor, automation_id, lock=True)
     if automation.trigger["type"] != "trigger.webhook":
         raise Invalid("Save the automation with a webhook trigger first.")
     secret = new_secret("whk_")
@@ -197,7 +197,8 @@ def new_webhook_secret(actor: Actor, automation_id: str) -> str:
 
 def follow_schema(actor: Actor, automation_id: str, change: Callable[[Plan], Graph]) -> None:
     """Save its graph as it is after a field's edit. It goes on acting as its owner."""
-    automation = access_automation(automation_id, lock=True)
+    if (automation := stored_automation(automation_id, lock=True)) is None:
+        return
     plan, before = saved_plan(automation.graph_id), _logged(automation)
     if (graph := change(plan)).as_json() != plan.graph.as_json():
         db.session.add(_set_graph(actor, automation, Plan(graph)))
@@ -208,7 +209,7 @@ def follow_schema(actor: Actor, automation_id: str, change: Callable[[Plan], Gra
 def _update(actor: Actor, args: UpdateAutomation, opt_ins: list[str] | None = None) -> Automation:
     if args.graph:
         actor.require(VIEW)
-    automation = access_automation(args.id, lock=True)
+    automation = access_automation(actor, args.id, lock=True)
     if args.version not in (None, automation.version):
         raise Conflict(
             f"Someone has changed it meanwhile: it is at version {automation.version}, "

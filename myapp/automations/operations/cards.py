@@ -37,7 +37,7 @@ def _of_creating(actor: Actor, args: CreateAutomation) -> Consequences:
 def _of_updating(actor: Actor, args: UpdateAutomation) -> Consequences:
     if args.graph:
         actor.require(VIEW)
-    automation = access_automation(args.id)
+    automation = access_automation(actor, args.id)
     plan, effects = saved_plan(automation.graph_id), []
     if args.graph:
         old, plan = plan, checked(actor, args.graph)
@@ -52,7 +52,7 @@ def _of_updating(actor: Actor, args: UpdateAutomation) -> Consequences:
 
 @enable_automation.preview
 def _of_switching(actor: Actor, args: EnableAutomation) -> Consequences:
-    automation = access_automation(args.id)
+    automation = access_automation(actor, args.id)
     plan = saved_plan(automation.graph_id)
     if not args.enabled:
         effects = ["It starts no more runs. Those under way go on."]
@@ -67,7 +67,7 @@ def _of_switching(actor: Actor, args: EnableAutomation) -> Consequences:
 
 @run_test.preview
 def _of_testing(actor: Actor, args: StartTest) -> Consequences:
-    automation = access_automation(args.id)
+    automation = access_automation(actor, args.id)
     effects = [
         "A dry run: no change is kept, and nothing is sent."
         if args.dry_run

@@ -57,7 +57,7 @@ def run_test(actor: Actor, args: StartTest) -> Started:
 
     It returns at once: follow the run with automation_get_run.
     """
-    automation = access_automation(args.id)
+    automation = access_automation(actor, args.id)
     payload = args.payload
     if args.record_id:
         payload = _record_payload(actor, automation, args.record_id) | payload
@@ -93,7 +93,9 @@ def _record_payload(caller: Actor, automation: Automation, record_id: str) -> di
 def get_run(actor: Actor, args: GetRun) -> RunInfo:
     """Get a run's status and steps. While it is pending or running, call again with waitSeconds."""
     deadline = time.monotonic() + args.wait_seconds
-    while (run := access_run(args.run_id)).finished_at is None and time.monotonic() < deadline:
+    while (
+        run := access_run(actor, args.run_id)
+    ).finished_at is None and time.monotonic() < deadline:
         release_connection()
         time.sleep(_POLL_SECONDS)
     query = select(Step).filter_by(run_id=run.id).order_by(Step.position)
@@ -158,7 +160,7 @@ class NodeTally:
 @signed_in
 def run_progress(actor: Actor, run_id: str) -> tuple[Run, Mapping[str, NodeTally]]:
     """Statuses only, in the order first reached. Whoever started a test may follow it."""
-    run = access_run(run_id)
+    run = access_run(actor, run_id)
     if not (actor.can(RUN) and run.user_id == actor.user_id):
         actor.require(VIEW)
     nodes = (
@@ -214,7 +216,7 @@ def latest_runs(actor: Actor) -> Mapping[str, Row[str, str, str, datetime]]:
 @signed_in
 @transaction()
 def cancel_run(actor: Actor, run_id: str) -> None:
-    run = access_run(run_id, lock=True)
+    run = access_run(actor, run_id, lock=True)
     if not may_cancel(actor, run):
         raise Forbidden(f"This needs the permission {MANAGE}, or {RUN} for a run of your own.")
     if not _cancel(actor, run.automation_id, Run.id == run.id):
@@ -224,7 +226,7 @@ def cancel_run(actor: Actor, run_id: str) -> None:
 @requires(MANAGE)
 @transaction()
 def cancel_all_runs(actor: Actor, automation_id: str) -> int:
-    automation = access_automation(automation_id)
+    automation = access_automation(actor, automation_id)
     return _cancel(actor, automation.id, Run.automation_id == automation.id)
 
 
@@ -251,7 +253,7 @@ def can_go_on(run: Run) -> bool:
 @transaction()
 def retry_run(actor: Actor, run_id: str) -> None:
     """Go on from the step that failed, in the graph that the run started with."""
-    run = access_run(run_id, lock=True)
+    run = access_run(actor, run_id, lock=True)
     if not may_retry(actor, run):
         raise Forbidden(f"This needs the permission {MANAGE}, or {RUN} for a test of your own.")
     if not can_go_on(run):

@@ -58,7 +58,7 @@ def new(actor: Actor) -> ResponseReturnValue:
 @automations.route("/<automation_id>", methods=["GET", "POST"])
 @requires(VIEW)
 def edit(actor: Actor, automation_id: str) -> ResponseReturnValue:
-    automation = access_automation(automation_id)
+    automation = access_automation(actor, automation_id)
     if request.method == "POST":
         return _act(actor, automation)
     graph = saved_plan(automation.graph_id).graph.model_copy(deep=True)
@@ -117,7 +117,7 @@ def _act(actor: Actor, automation: Automation | None) -> ResponseReturnValue:
         editing.refusal, editing.status = error.for_people(), error.status
         if isinstance(error, Conflict) and automation:
             editing.refusal = "Nothing was saved, because someone has changed this meanwhile."
-            editing.newer_version = access_automation(automation.id).version
+            editing.newer_version = access_automation(actor, automation.id).version
     return _render(actor, editing)
 
 

@@ -59,7 +59,7 @@ def switch(actor: Actor, automation_id: str) -> ResponseReturnValue:
     with flashing_refusals():
         enabled, seen = "enabled" in request.form, request.form.get("graph")
         # Switching on lends one's permissions to the graph, so it must be the one on the page.
-        if enabled and seen not in (None, access_automation(automation_id).graph_id):
+        if enabled and seen not in (None, access_automation(actor, automation_id).graph_id):
             raise Conflict("Its steps have just been changed. Look at them, then switch it on.")
         state = enable_automation(actor, {"id": automation_id, "enabled": enabled})
         flash(f"“{state.name}” is {'on, and runs as you' if state.enabled else 'off'}.")

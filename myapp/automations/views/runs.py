@@ -28,7 +28,7 @@ def _page() -> PageArguments:
 @automations.get("/<automation_id>/runs")
 @requires(VIEW)
 def history(actor: Actor, automation_id: str) -> str:
-    automation, status = access_automation(automation_id), request.args.get("status", "")
+    automation, status = access_automation(actor, automation_id), request.args.get("status", "")
     return render_template(
         "automations/history.html",
         automation=automation,
@@ -67,7 +67,7 @@ def run(actor: Actor, run_id: str) -> str:
     return render_template(
         "automations/run.html",
         **context,
-        automation=access_automation(shown.automation_id),
+        automation=access_automation(actor, shown.automation_id),
         drawing=draw(saved_plan(shown.graph_id)),
         steps=steps,
         notice=notice,
@@ -99,7 +99,7 @@ def cancel_all(actor: Actor, automation_id: str) -> ResponseReturnValue:
 @automations.route("/<automation_id>/test", methods=["GET", "POST"])
 @requires(VIEW, RUN)
 def try_out(actor: Actor, automation_id: str) -> ResponseReturnValue:
-    automation, form = access_automation(automation_id), Form()
+    automation, form = access_automation(actor, automation_id), Form()
     plan = saved_plan(automation.graph_id)
     records = sample_records(actor, automation.trigger, request.args.get("search", ""))
     paths = used_paths(plan) if records is None else {}

@@ -81,7 +81,7 @@ def webhook(actor: Actor, automation_id: str) -> ResponseReturnValue:
     if request.method == "POST":
         here = url_for(".webhook", automation_id=automation_id)
         return redirect_with_secret(here, new_webhook_secret(actor, automation_id))
-    automation = access_automation(automation_id)
+    automation = access_automation(actor, automation_id)
     return render_template(
         "automations/webhook.html",
         automation=automation,
