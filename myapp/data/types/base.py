@@ -41,6 +41,28 @@ _COMPARISONS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte":
 BYTEWISE_TEXT = Text().with_variant(Text(collation="C"), "postgresql")
 
 
+# A formula's text, with the fields and choices in it held by id. See `formulas.references`.
+Pieces = Sequence[str | Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Formula:
+    pieces: Pieces
+    # Whether the field is personal by its own setting.
+    is_marked_personal: bool = False
+    # The rest is worked out with the catalog. The stored names of all that it reads, at any depth:
+    reads: tuple[str, ...] = ()
+    # The ids of the models that it follows links to.
+    models: frozenset[int] = frozenset()
+    reads_personal: bool = False
+    # Whether it is the same for every viewer and on every day, as a title must be.
+    is_of_own_fields: bool = False
+    # Then it is stored with each record, as text.
+    is_title: bool = False
+    # Why it is empty for now.
+    problem: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Field:
     key: str
@@ -58,6 +80,8 @@ class Field:
     built_in_column: str = ""
     # The `RecordLink.link_set` under which a relation's values are indexed.
     link_set: int = 0
+    # With one, `type` and `options` are those of its result.
+    formula: Formula | None = None
 
     @cached_property
     def column(self) -> str:
@@ -67,7 +91,17 @@ class Field:
     @property
     def is_stored(self) -> bool:
         """Whether its values are in a column of its model's table. Others are computed on reading."""
-        return True
+        return self.formula is None or self.formula.is_title
+
+    @property
+    def computed(self) -> bool:
+        """Whether its values are Monark's to give, so that nobody can write one."""
+        return self.formula is not None or self.type.is_automatic
+
+    @property
+    def marked_personal(self) -> bool:
+        """A formula is also personal, without a mark of its own, if it reads a personal field."""
+        return self.formula.is_marked_personal if self.formula else self.personal
 
     # Only the types read `options` by name. These are empty for a type that has no such option.
 
@@ -166,6 +200,10 @@ class FieldType:
     is_yes_or_no: ClassVar[bool] = False
     # Takes whatever text it is given, as it is.
     takes_any_text: ClassVar[bool] = False
+    # Its values are not entered.
+    is_automatic: ClassVar[bool] = False
+    # An exact number that may not fit 64 bits. See `wide`.
+    is_wide_number: ClassVar[bool] = False
 
     @property
     def has_choices(self) -> bool:
@@ -220,6 +258,10 @@ class FieldType:
     def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         """Shown to what a person reads."""
         return str(shown)
+
+    def text_sql(self, field: Field, column: ColumnElement[Any]) -> ColumnElement[Any]:
+        """For a type that is shown as text, that text."""
+        return column
 
     def json_schema(self, field: Field) -> Schema:
         return {"type": "string"}

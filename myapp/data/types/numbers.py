@@ -1,10 +1,11 @@
 import math
 from collections.abc import Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
-from typing import Any
+from typing import Any, ClassVar
 
 import wtforms
 from sqlalchemy import BigInteger, Double
+from sqlalchemy.types import TypeEngine
 
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
@@ -48,7 +49,7 @@ class _Numeric(FieldType):
 
 class IntegerType(_Numeric):
     name, label, icon = "integer", "Whole number", "123"
-    column_type = BigInteger()
+    column_type: ClassVar[TypeEngine[Any]] = BigInteger()
 
     def digits(self, field: Field) -> int:
         return 0

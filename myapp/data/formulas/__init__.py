@@ -1,0 +1,1 @@
+"""Expressions, for formula fields, `where` and `set`. Start at `expressions`."""
