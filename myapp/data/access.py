@@ -25,7 +25,6 @@ from sqlalchemy import (
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.cache import cached
-from myapp.core.db.statement_cache import bound_parameters
 from myapp.core.errors import Forbidden, Invalid, ModelBusy, NotFound, choices, quoted
 from myapp.core.util import clock
 from myapp.data import catalog
@@ -38,7 +37,7 @@ from myapp.data.permissions import (
     Action,
     record_permission,
 )
-from myapp.data.query.filters import How, read_filter
+from myapp.data.query.filters import How, kept_parameters, read_filter
 from myapp.data.query.joins import follow
 from myapp.data.query.paths import (
     FieldPath,
@@ -102,8 +101,9 @@ class ModelAccess:
         return field
 
     def reaches(self, field: Field) -> bool:
-        """Whether the actor could name this field or path."""
-        return self.sees(field) and all(self.related(hop.end) for hop in hops_of(field))
+        """Whether the actor may read this field, or every step of this path."""
+        ends = (access_to(self.actor, hop.end) for hop in hops_of(field))
+        return self.sees(field) and all(end.may("read") for end in ends)
 
     def related(self, model: Model) -> "ModelAccess | None":
         """The same actor's access to another model, if they may read it."""
@@ -142,7 +142,11 @@ class ModelAccess:
 
     def visible_in(self, table: FromClause) -> ColumnElement[bool]:
         """`visible`, for an alias of the model's table."""
-        return and_(table.c.deleted_at.is_(None), self._rows_sql("read", table, row_by_row=True))
+        return and_(table.c.deleted_at.is_(None), self.readable_in(table))
+
+    def readable_in(self, table: FromClause) -> ColumnElement[bool]:
+        """In the trash or not."""
+        return self._rows_sql("read", table, row_by_row=True)
 
     def has_rule(self, action: Action) -> bool:
         return self._rules(action) is not None
@@ -220,14 +224,21 @@ class _NoAccess(ModelAccess):
 
 
 class _RuleAccess(ModelAccess):
-    """What a row rule sees: everything, so that hiding or trashing a record never widens one."""
+    """What a row rule sees: every live record, so that hiding one from the actor changes nothing."""
 
     @cached_property
     def context(self) -> Context:
         return Context(self.actor, _all_targets)
 
     def across(self, hop: Hop) -> ModelAccess:
-        return _RuleAccess(self.actor, hop.end)
+        return type(self)(self.actor, hop.end)
+
+    def readable_in(self, table: FromClause) -> ColumnElement[bool]:
+        return false() if self.model.deleted else true()
+
+
+class _RuleAccessWithTrash(_RuleAccess):
+    """For what a rule excludes, so that trashing a record never lets anyone see more."""
 
     def visible_in(self, table: FromClause) -> ColumnElement[bool]:
         return true()
@@ -323,9 +334,9 @@ def rule_sql(
 
     access = _RuleAccess(actor, model)
     conditions = [Condition.parse(part) for part in rule.conditions]
-    read, values = read_filter(conditions, rule.match, stored, access.context)
-    how = How(table, row_by_row=row_by_row, needs_link=True)
-    return read.sql(access, bound_parameters(values), how)
+    read, values = read_filter(conditions, rule.match, stored, access.context, kept=True)
+    how = How(table, row_by_row, excluding=_RuleAccessWithTrash(actor, model))
+    return read.sql(access, kept_parameters(values), how)
 
 
 def _visible_targets(actor: Actor, model_id: int) -> Targets | None:

@@ -15,6 +15,8 @@ from myapp.core.errors import Invalid, NotFound, choices, quoted
 from myapp.core.search.index import SearchIndex
 from myapp.data.models import FieldRow, Lease, ModelRow, RuleRow
 from myapp.data.names import field_key, model_key
+from myapp.data.parsing.relative_dates import NOW
+from myapp.data.query.filter_parts import BACK, Part, comparisons
 from myapp.data.record_ids import record_id
 from myapp.data.storage import leases
 from myapp.data.storage.tables import record_table, table_name
@@ -72,10 +74,25 @@ class Model:
 
     @cached_property
     def read_by_rules(self) -> frozenset[int]:
-        """The ids of the other models whose records its row rules look at."""
-        tested = [test["field"] for rule in self.rules.values() for test in rule.conditions]
-        fields = [self.by_column[column] for column in tested if column in self.by_column]
-        return frozenset(field.target for field in fields if field.type.has_target)
+        """The ids of the models whose records its row rules look at, along their paths too."""
+        steps = {step for test in self._rule_tests for step in test["field"].split(".")}
+        return frozenset(
+            model_id
+            for model in (every_model().values() if steps else ())
+            for field in model.every_field
+            for step, model_id in ((field.column, field.target), (BACK + field.column, model.id))
+            if field.type.has_target and step in steps
+        )
+
+    @cached_property
+    def has_rule_on_now(self) -> bool:
+        """Whether the rows that someone sees can change from one moment to the next."""
+        sent = [(test.get("value"), test.get("values")) for test in self._rule_tests]
+        return NOW in repr(sent).lower()
+
+    @property
+    def _rule_tests(self) -> list[Part]:
+        return [test for rule in self.rules.values() for test in comparisons(rule.conditions)]
 
     @cached_property
     def search(self) -> SearchIndex:

@@ -122,10 +122,7 @@ class Presenter:
 
     @cached_property
     def notice(self) -> str | None:
-        withheld = [field.key for field in self.access.model.fields if not self.access.sees(field)]
-        if not withheld:
-            return None
-        return f"Personal fields are left out: {', '.join(withheld)}. The scope {PII} shows them."
+        return withheld_notice(self.access)
 
     @cached_property
     def currencies(self) -> dict[str, str] | None:
@@ -176,6 +173,13 @@ def presenter_for(access: ModelAccess, fields: tuple[Field, ...] | None = None) 
     return Presenter(access, access.fields if fields is None else fields)
 
 
+def withheld_notice(access: ModelAccess, paths: Sequence[Field] = ()) -> str | None:
+    withheld = [field.key for field in (*access.model.fields, *paths) if not access.sees(field)]
+    if not withheld:
+        return None
+    return f"Personal fields are left out: {', '.join(withheld)}. The scope {PII} shows them."
+
+
 def note_personal_read(actor: Actor, model: Model, fields: Iterable[Field], count: int) -> None:
     """In the log of each model whose personal fields were read."""
     for holder in sorted({one for field in fields for one in personal_holders(model, field)}):
@@ -203,7 +207,7 @@ def display_text(field: Field, shown: Any, labels: Labels | None, formats: Forma
 
 def metric_text(op: str, field: Field | None, value: Any, formats: Formats) -> str:
     """A figure of a result of totals."""
-    if value is None or field is None or op == "count":
+    if value is None or field is None or op in ("count", "count_distinct"):
         return "" if value is None else formats.number(value)
     if not field.type.is_number or field.currency:
         return field.type.text(field, value, {}, formats)

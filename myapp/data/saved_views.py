@@ -16,8 +16,11 @@ from myapp.core.util.ids import new_id
 from myapp.data.access import ModelAccess, access_model
 from myapp.data.operations.models import log_model
 from myapp.data.permissions import MANAGE_SCHEMA, READ, READ_SCHEMA
+from myapp.data.query.paths import column_field, reaches_many, stored_field
 from myapp.data.query.selection import LATEST_FIRST, RecordQuery, parse_sort, sort_text
+from myapp.data.query.stored_names import filtered_fields, named_filter, stored_filter
 from myapp.data.schemas import Label, ListRecords
+from myapp.data.types.base import Field
 
 MAX_VIEWS = 50
 
@@ -139,27 +142,31 @@ def _stored(access: ModelAccess, state: ListRecords) -> dict[str, Any]:
     query, order = RecordQuery(access, state), parse_sort(access, state.sort)
     query.conditions  # noqa: B018 - Refuses values that do not fit their fields.
     return {
-        "filter": [
-            condition.model_dump(exclude_defaults=True) | {"field": field.column}
-            for field, condition in query.filters
-        ],
+        "filter": stored_filter(access, state.filter),
         "match": state.match,
         "sort": [] if order is LATEST_FIRST else [[field.column, down] for field, down in order],
-        "fields": [access.field(name, "fields").column for name in state.fields],
+        "fields": [
+            access.path(column_field(access, name).key, "fields").column for name in state.fields
+        ],
     }
 
 
 def _as_seen(access: ModelAccess, row: SavedViewRow) -> SavedView | None:
-    """None if it filters on a personal field that the actor cannot see: even its name could tell."""
-    by_column, state = access.model.by_column, row.state
-    conditions = [(by_column[part["field"]], part) for part in state["filter"]]
-    if not all(access.sees(field) for field, _ in conditions):
+    """None if it filters on a field that the actor cannot see: even its name could tell."""
+    model, state = access.model, row.state
+    filtered = filtered_fields(model, state["filter"])
+    if not all(access.reaches(field) for field in filtered if field):
         return None
-    usable = {name: f for name, f in by_column.items() if access.sees(f) and not f.archived}
-    sorted_by = [by_column[name] for name, _ in state["sort"]]
+    usable = {
+        name: field
+        for name in (*state["fields"], *(name for name, _ in state["sort"]))
+        if (field := stored_field(model, name))
+        and access.reaches(field)
+        and not (field.archived or reaches_many(field))
+    }
     arguments = {
-        "key": access.model.key,
-        "filter": [part | {"field": field.key} for field, part in conditions if not field.archived],
+        "key": model.key,
+        "filter": named_filter(model, state["filter"]),
         "match": state["match"],
         "sort": sort_text([(usable[name], down) for name, down in state["sort"] if name in usable]),
         "fields": [usable[name].key for name in state["fields"] if name in usable],
@@ -170,9 +177,19 @@ def _as_seen(access: ModelAccess, row: SavedViewRow) -> SavedView | None:
         row.shared,
         editable=row.owner_id == access.actor.me or access.actor.can(MANAGE_SCHEMA),
         state=ListRecords.parse(arguments),
-        filters_left_out=[field.label for field, _ in conditions if field.archived],
-        sorts_left_out=[field.label for field in sorted_by if field.archived],
+        filters_left_out=_left_out(access, filtered),
+        sorts_left_out=_left_out(access, [stored_field(model, name) for name, _ in state["sort"]]),
     )
+
+
+def _left_out(access: ModelAccess, fields: list[Field | None]) -> list[str]:
+    return [
+        field.label
+        if field and (field.is_stored or access.reaches(field))
+        else "a field of another model"
+        for field in fields
+        if field is None or field.archived
+    ]
 
 
 def _log(access: ModelAccess, action: str, row: SavedViewRow) -> None:

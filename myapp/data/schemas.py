@@ -2,10 +2,11 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AliasChoices,
+    ConfigDict,
     Field,
     GetPydanticSchema,
     SkipValidation,
@@ -26,14 +27,17 @@ from myapp.core.schemas import (
     optional,
 )
 from myapp.data.types import FIELD_TYPES
+from myapp.data.types.base import is_empty
 from myapp.data.types.numbers import MAX_DECIMALS
 
 MAX_FIELDS = 300
 MAX_BATCH = 200
+MAX_CONDITIONS = 50
+GROUP_NAMES = ("all", "any", "and", "or")
 MAX_GROUPS = 10_000
 TOO_MANY_FIELDS = f"A model may have at most {MAX_FIELDS} fields."
 _WITHIN_BATCH = AtMost(MAX_BATCH, f"A batch may have at most {MAX_BATCH} parts.")
-_METRIC = re.compile(r"([A-Za-z]+)(?:[:(_]([\w*]+)\)?)?")
+_METRIC = re.compile(r"(count_distinct|[a-z]+)(?:[:(_]([\w*.]+)\)?)?", re.IGNORECASE)
 
 Operator = Literal[
     "eq", "ne", "lt", "lte", "gt", "gte", "contains", "starts", "in", "empty", "present"
@@ -48,11 +52,68 @@ Values = Annotated[
 ]
 
 
-class Condition(Input):
+def _requires_nothing(schema: dict[str, Any]) -> None:
+    del schema["required"]
+
+
+class Comparison(Input):
     field: str
     op: Operator = "eq"
-    value: Any = Field(default=None, description="@me and @today work too.")
+    value: Any = None
+    values: list[Any] = []
+
+
+class Condition(Comparison):
+    """A comparison, or a group of them. Groups go no deeper, so that the schema stays flat."""
+
+    model_config = ConfigDict(json_schema_extra=_requires_nothing)
+
+    field: str = Field(description="A key, or a path such as customer.country.")
+    value: Any = Field(
+        default=None, description="Also @me, @now, @today, @today-7, @this-week, @last-month."
+    )
     values: list[Any] = Field(default=[], description="For in.")
+    all: list[Comparison] = Field(
+        default=[],
+        max_length=MAX_CONDITIONS,
+        validation_alias=AliasChoices("all", "and"),
+        description="A group, in place of field.",
+    )
+    any: list[Comparison] = Field(
+        default=[], max_length=MAX_CONDITIONS, validation_alias=AliasChoices("any", "or")
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _group_has_no_field(cls, raw: Any) -> Any:
+        is_group = isinstance(raw, dict) and not raw.keys().isdisjoint(GROUP_NAMES)
+        return {**raw, "field": raw.get("field") or ""} if is_group else raw
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        compares = self.field or self.values or not is_empty(self.value)
+        if not (self.field or self.group) or (self.group and compares) or (self.all and self.any):
+            raise ValueError("Give a field, or else a list of conditions as either all or any")
+        return self
+
+    @property
+    def group(self) -> list[Comparison]:
+        return self.all or self.any
+
+    @property
+    def match(self) -> Match:
+        return "any" if self.any else "all"
+
+    def leaves(self) -> list[Comparison]:
+        return self.group or [self]
+
+    def as_part(self) -> dict[str, Any]:
+        """As addresses and stored filters hold it."""
+        parts = [
+            {"field": one.field, "op": one.op} | one.model_dump(exclude_defaults=True)
+            for one in self.leaves()
+        ]
+        return {self.match: parts} if self.group else parts[0]
 
 
 class Selection(Input):
@@ -60,15 +121,24 @@ class Selection(Input):
 
     key: ModelKey
     search: Search | None = Field(default=None, description="Starts of words in the text fields.")
-    filter: list[Condition] = Field(default=[], max_length=50)
+    filter: list[Condition] = Field(default=[], max_length=MAX_CONDITIONS)
     match: Match = "all"
+
+    @field_validator("filter")
+    @classmethod
+    def _few_enough(cls, conditions: list[Condition]) -> list[Condition]:
+        if sum(len(condition.leaves()) for condition in conditions) > MAX_CONDITIONS:
+            raise ValueError(f"A filter may have at most {MAX_CONDITIONS} conditions in all")
+        return conditions
 
 
 class ListRecords(PageArguments, Selection):
     sort: str | None = Field(
         default=None, description="Such as -amount,title. Default: latest change first."
     )
-    fields: list[str] = Field(default=[], description="Return only these.")
+    fields: list[str] = Field(
+        default=[], description="Only these, with id and title. Add url for links."
+    )
     count: bool = Field(default=True, description="false leaves out total.")
 
     @field_validator("sort", mode="before")
@@ -78,7 +148,7 @@ class ListRecords(PageArguments, Selection):
 
 
 class Metric(Input):
-    op: Literal["count", "sum", "avg", "min", "max"]
+    op: Literal["count", "count_distinct", "sum", "avg", "min", "max"]
     field: str | None = None
 
     @model_validator(mode="before")
@@ -271,6 +341,12 @@ class Record(Output):
     notice: Notice = None
 
 
+class ListedRecord(Record):
+    """With `fields`, it has only its id, title, data and labels, and what else is named there."""
+
+    model_config = ConfigDict(json_schema_extra={"required": ["id", "title", "data"]})
+
+
 class RecordPage(ResumablePage):
     """Its items are the presenter's dictionaries, which have the keys of `Record` and no others.
 
@@ -278,11 +354,16 @@ class RecordPage(ResumablePage):
     """
 
     items: Annotated[
-        list[dict[str, Any]], GetPydanticSchema(lambda _, make: make(SkipValidation[list[Record]]))
+        list[dict[str, Any]],
+        GetPydanticSchema(lambda _, make: make(SkipValidation[list[ListedRecord]])),
     ]
     next_cursor: str | None = None
     total: Annotated[int | None, optional()] = None
     notice: Notice = None
+    currencies: Currencies = None
+    url: Annotated[str | None, optional("With fields. A record's page is this, / and its id.")] = (
+        None
+    )
 
     def model_dump(self, **options: Any) -> dict[str, Any]:
         return {"items": self.items} | super().model_dump(exclude={"items"}, **options)

@@ -182,5 +182,5 @@ def test_a_rule_on_a_personal_field_is_hidden_from_those_who_cannot_see_it(ws, w
     ws.set_role("member", MANAGE_ROLES, "data-models.record-read")
     member = ws.web(ws.member)
     assert "ada@example.org" in web.get(f"{SETTINGS}/access").text
-    assert "A rule on a personal field" in member.get(f"{SETTINGS}/access").text
+    assert "A rule on a field that you cannot see" in member.get(f"{SETTINGS}/access").text
     assert member.get(f"{SETTINGS}/access/{role_id(ws, 'viewer')}").status_code == 403

@@ -1,6 +1,6 @@
 """A tool's result as a person reads it: by label, in their formats, and with names for ids."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,15 +12,18 @@ from sqlalchemy.exc import NoResultFound
 from myapp.accounts import directory
 from myapp.changes.cards import phrase
 from myapp.core.actor import Actor
-from myapp.core.errors import NotFound
+from myapp.core.errors import Invalid, NotFound
 from myapp.core.util.ids import ids_in
-from myapp.core.web.urls import base_url
-from myapp.data.access import access_to, find_model
+from myapp.core.web.urls import absolute_url, base_url
+from myapp.data.access import access_to, find_model, known_model
 from myapp.data.catalog import BUILT_IN_FIELDS, Model
 from myapp.data.presenting import METRIC_LABELS, display_text, metric_text
+from myapp.data.query.paths import read_path
+from myapp.data.record_ids import split_record_id
 from myapp.data.types.base import Field, Labels
 from myapp.forms.access import questions_at
 
+_DISTINCT = "count_distinct_"
 _BOOKKEEPING = {"id", "url", "model", "slug", "version", "parentId", "labels", "currencies"}
 _BOOKKEEPING |= {"nextCursor", "nextOffset", "notice", "titleField", "truncated"}
 _MONEY = {"amount", "price", "refunded"}
@@ -70,17 +73,34 @@ def _model(viewer: Actor, key: Any) -> Model | None:
     return None
 
 
+def _model_of(viewer: Actor, record: _Values) -> Model | None:
+    """A lean record names its model only in its id."""
+    parts = split_record_id(str(record.get("id")))
+    model = parts and known_model(viewer, parts[0])
+    return _model(viewer, model.key if model else record.get("model"))
+
+
+def _fields(viewer: Actor, model: Model, names: Iterable[str]) -> dict[str, Field]:
+    """The model's own, and those of the names that are paths."""
+    fields = {field.key: field for field in (*model.fields, *BUILT_IN_FIELDS)}
+    for name in names:
+        with suppress(Invalid):
+            if "." in name:
+                fields[name] = read_path(access_to(viewer, model), name, "")
+    return fields
+
+
 def _thing(viewer: Actor, item: _Values) -> Thing:
     named_by = next((key for key in ("title", "name", "label") if item.get(key)), None)
-    model = _model(viewer, item.get("model")) if isinstance(item.get("data"), dict) else None
+    model = _model_of(viewer, item) if isinstance(item.get("data"), dict) else None
+    url = str(item.get("url"))
     if model:
         data = {k: v for k, v in item["data"].items() if k != getattr(model.title_field, "key", "")}
-        fields = {field.key: field for field in (*model.fields, *BUILT_IN_FIELDS)}
-        values = _by_field(viewer, fields, data, item.get("labels") or {})
+        values = _by_field(viewer, _fields(viewer, model, data), data, item.get("labels") or {})
+        url = item.get("url") or absolute_url(f"{model.path}/{item.get('id')}")
     else:
         values = _plain(viewer, {k: v for k, v in item.items() if k != named_by})
-    url = str(item.get("url"))
-    is_ours = url.startswith(base_url() + "/")
+    is_ours = str(url).startswith(base_url() + "/")
     return Thing(
         str(item[named_by]) if named_by else None, url if is_ours else None, _labelled(values)
     )
@@ -106,9 +126,9 @@ def _by_field(
 
 
 def _totals(viewer: Actor, model: Model, row: _Values) -> Iterator[tuple[str, str, Any]]:
-    fields = {field.key: field for field in (*model.fields, *BUILT_IN_FIELDS)}
     for name, value in row.items():
         key, (op, _, measured) = name.partition(":")[0], name.partition("_")
+        fields = _fields(viewer, model, [key, measured, measured.removeprefix("distinct_")])
         if (group := fields.get(key)) and f"{name}_label" in row:
             yield name, group.label, row[f"{name}_label"]
         elif group and (group.type.is_list or (name != key and group.type.periods)):
@@ -120,6 +140,8 @@ def _totals(viewer: Actor, model: Model, row: _Values) -> Iterator[tuple[str, st
             with suppress(ValueError, TypeError, ArithmeticError):
                 text = metric_text(op, field, value, viewer.formats)
             yield name, f"{METRIC_LABELS[op]} of {field.label}", text
+        elif name.startswith(_DISTINCT) and (field := fields.get(name.removeprefix(_DISTINCT))):
+            yield name, f"Different values of {field.label}", viewer.formats.number(value)
         elif name.removesuffix("_label") not in row or not name.endswith("_label"):
             yield name, phrase(name), _scalar(viewer, name, value, row)
 

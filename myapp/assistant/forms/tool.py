@@ -22,7 +22,7 @@ from myapp.core.web.schema_form import choosing, widget_for
 from myapp.data import catalog
 from myapp.data.access import access_to, readable_models
 from myapp.data.catalog import Model
-from myapp.data.forms.tool_schema import add_fields
+from myapp.data.forms.tool_schema import add_fields, paths_for
 from myapp.data.forms.values import ValuesForm
 from myapp.data.operations.reads import get_record
 from myapp.data.personal_choices import may_fill_in
@@ -131,7 +131,9 @@ class ToolForm:
         if self.tool.name in _TAKE_VALUES:
             del schema["properties"]["data"]
         if self._area == "data":
-            add_fields(self._agent, schema, self._fields)
+            add_fields(
+                self._agent, schema, self._fields, paths_for(self._agent, self.model, schema)
+            )
         self._suit_to_people(schema, "")
         return schema
 

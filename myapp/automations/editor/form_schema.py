@@ -14,7 +14,7 @@ from myapp.core.actor import Actor
 from myapp.core.json_schema import Schema
 from myapp.core.registry import registry
 from myapp.core.web.schema_form import choosing
-from myapp.data.forms.tool_schema import add_fields, people_schema
+from myapp.data.forms.tool_schema import add_fields, paths_for, people_schema
 
 _SCHEDULES = {
     "*/15 * * * *": "Every 15 minutes",
@@ -34,7 +34,7 @@ def form_schema(actor: Actor, plan: Plan, node: Node) -> Schema:
         return {"type": "object", "properties": {}}
     schema, record_models = deepcopy(kind.schema), RecordModels(actor, plan)
     model = record_models.of(node)
-    add_fields(actor, schema, model.fields if model else ())
+    add_fields(actor, schema, model.fields if model else (), paths_for(actor, model, schema))
     fields = schema["properties"]
     names = {key: model.name for key, model in record_models.known.items()}
     models = choosing(names) if names else {}

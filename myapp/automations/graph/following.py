@@ -24,12 +24,15 @@ from myapp.automations.references import (
 from myapp.automations.schemas import Graph, Node
 from myapp.core.errors import DomainError, Invalid
 from myapp.core.util import codec
+from myapp.data.catalog import Model
 from myapp.data.dependents.conditions import carry_condition, matches_other_choices
 from myapp.data.dependents.edit import FieldEdit
+from myapp.data.dependents.paths import Followed, follow_named
 from myapp.data.permissions import READ_SCHEMA
+from myapp.data.schemas import GROUP_NAMES
 
 _TOTALS = "monark_aggregate_records"
-_TOTAL_PREFIXES = ("", "count_", "sum_", "avg_", "min_", "max_")
+_TOTAL_PREFIXES = ("", "count_", "count_distinct_", "sum_", "avg_", "min_", "max_")
 # The parts of a record that are keyed by field.
 _BY_FIELD = ("data", "currencies")
 # Their `data` is another service's.
@@ -38,7 +41,7 @@ _FROM_OUTSIDE = ("trigger.webhook", "http", "ask_model")
 _DIRECTED = r"(?P<name>.+?)(?P<after>\)?(?::\w+)?(?:\s+(?:asc|desc))?\s*)"
 _LISTED = re.compile(rf"(?P<before>\s*[+-]?){_DIRECTED}", re.IGNORECASE)
 _METRIC = re.compile(
-    rf"(?P<before>\s*[+-]?(?:count|sum|avg|min|max)[:(_]){_DIRECTED}", re.IGNORECASE
+    rf"(?P<before>\s*[+-]?(?:count_distinct|count|sum|avg|min|max)[:(_]){_DIRECTED}", re.IGNORECASE
 )
 _NAME_LISTS = ("changed", "field", "fields", "sort", "groupBy", "group_by", "metrics")
 
@@ -60,26 +63,34 @@ class GraphEditor:
         # Graphs follow whether or not whoever edits the field may list the models.
         reader = replace(edit.actor, permissions=edit.actor.permissions | {READ_SCHEMA})
         self._models = RecordModels(reader, plan)
+        # The model of the step whose arguments are being read. Another's may have paths to the field.
+        self._model = edit.model
         self._is_renamed = (edit.old.key, edit.old.label) != (edit.new.key, edit.new.label)
 
     def graph(self) -> Graph:
         graph = self.plan.graph
-        if not any(
-            _is_on_records(node) and self._is_mine(node) is not False for node in graph.nodes
-        ):
+        if not any(_is_on_records(node) and self._may_use_field(node) for node in graph.nodes):
             return graph
         nodes = [node.model_copy(update={"config": self._config(node)}) for node in graph.nodes]
         return graph.model_copy(update={"nodes": nodes})
 
+    def _may_use_field(self, node: Node) -> bool:
+        if self._is_mine(node) is not False:
+            return True
+        probe = GraphEditor(self.edit, self.plan)
+        probe._config(node)
+        return probe.uses_field
+
     def _config(self, node: Node) -> dict[str, Any]:
-        config = node.config
+        config, self._model = node.config, self.edit.model
         if node.type == "condition":
             config = self._comparison(node)
         elif node.type == "set":
             self._check_for_choices(config)
-        elif _is_on_records(node) and self._is_mine(node):
+        elif _is_on_records(node) and (model := self._models.of(node)):
+            self._model = self.edit.as_before(model)
             config = self._arguments(config)
-        elif _is_on_records(node) and self._is_mine(node) is None:
+        elif _is_on_records(node):
             probe = GraphEditor(self.edit, self.plan)
             is_changed = probe._arguments(config) != config
             self.uses_field |= probe.uses_field
@@ -100,7 +111,8 @@ class GraphEditor:
         if name not in (*_NAME_LISTS, "data", "filter", "create", "update"):
             return value
         if is_template(value):
-            self._note_computed(name_only=name in _NAME_LISTS)
+            if self._model.id == self.edit.model.id:
+                self._note_computed(name_only=name in _NAME_LISTS)
             return value
         if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
             with suppress(DomainError):  # Tools take JSON in a string too.
@@ -119,11 +131,19 @@ class GraphEditor:
         return dict(self._entry(key, item) for key, item in value.items())
 
     def _names_field(self, name: object) -> bool:
-        with suppress(Invalid):
-            if self.edit.model.field(str(name).strip(), "", built_in=True) is self.edit.old:
-                self.uses_field = True
-                return True
-        return False
+        is_it = self._model.find_field(str(name).strip(), built_in=True) is self.edit.old
+        self.uses_field |= is_it
+        return is_it
+
+    def _followed(self, model: Model, name: object) -> Followed | None:
+        """The name of this field, or of a path that uses it, afterwards."""
+        followed = follow_named(self.edit, model, str(name).strip())
+        if followed is None and model is self._model and self._names_field(name):
+            return Followed(self._name(str(name)), ends_in_field=True, leads_elsewhere=False)
+        if followed:
+            self.uses_field = True
+            self.problems += [_MISFIT] * followed.leads_elsewhere
+        return followed
 
     def _name(self, name: str) -> str:
         """For a name of this field, which may be its label or just `title`."""
@@ -132,9 +152,10 @@ class GraphEditor:
 
     def _listed_name(self, text: str) -> str:
         for pattern in (_LISTED, _METRIC):
-            if (match := pattern.fullmatch(text)) and self._names_field(match["name"]):
+            match = pattern.fullmatch(text)
+            if match and (followed := self._followed(self._model, match["name"])):
                 self._note_type()
-                return f"{match['before']}{self._name(match['name'])}{match['after']}"
+                return f"{match['before']}{followed.name}{match['after']}"
         return text
 
     def _entry(self, name: str, value: Any) -> tuple[str, Any]:
@@ -152,11 +173,17 @@ class GraphEditor:
             return self._name(name), value
 
     def _condition(self, part: dict[str, Any]) -> dict[str, Any]:
-        if is_template(part.get("field")):
+        if groups := {
+            name: self._argument("filter", part[name]) for name in GROUP_NAMES if part.get(name)
+        }:
+            return part | groups
+        if is_template(part.get("field")) and self._model.id == self.edit.model.id:
             self._note_computed(name_only=True)
-        if not self._names_field(part.get("field", "")):
+        if (followed := self._followed(self._model, part.get("field", ""))) is None:
             return part
-        renamed = {"field": self._name(part["field"])}
+        renamed = {"field": followed.name}
+        if not followed.ends_in_field:
+            return part | renamed
         if _has_template(part):
             self._note_type()
             self._check_for_choices(part.get("value"))
@@ -247,11 +274,23 @@ class GraphEditor:
         return Reference(operand(reference.head), tuple(filters))
 
     def _keys(self, node: Node, keys: tuple[str, ...], start: int = 0) -> tuple[str, ...]:
+        if keys and "." in keys[-1]:
+            return (*keys[:-1], self._path_key(node, keys))
         if (place := self._place_in(node, keys)) is None or place < start:
             return keys
         self._note_type()
         renamed = keys[place].removesuffix(self.edit.old.key) + self.edit.new.key
         return (*keys[:place], renamed, *keys[place + 1 :])
+
+    def _path_key(self, node: Node, keys: tuple[str, ...]) -> str:
+        """The last of `item.data["customer.country"]` or of `item["sum_product.price"]`."""
+        source, key = self._models.source_of(node, Path(keys)), keys[-1]
+        if source and source.type not in _FROM_OUTSIDE and (model := self._models.of(source)):
+            for op in _TOTAL_PREFIXES if self._gives_totals(source) else ("",):
+                if key.startswith(op) and (followed := self._followed(model, key.removeprefix(op))):
+                    self._note_type()
+                    return op + followed.name
+        return key
 
     def _place_in(self, node: Node, keys: tuple[str, ...]) -> int | None:
         """Which of a path's keys names this field."""

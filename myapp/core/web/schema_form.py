@@ -5,7 +5,7 @@ Schema's own keywords, a schema may have:
 
 - `labels` for its `enum`, and `reshapes` where a choice decides what else the form holds;
 - `format`: "multiline", "inline" for an object on few lines, or "open" for an `enum` that only suggests;
-- `forOps`, the values of the `op` beside it that it is shown for;
+- `forOps`, the values of the `op` beside it that it is shown for while it is empty;
 - `recordsOf`, a model's id, with `titles`, a function from ids to their titles, for a record picker.
 """
 
@@ -157,7 +157,7 @@ def widget_for(
         for position, (part, part_schema, item) in enumerate(parts)
     ]
     for child in widget.children:
-        if (ops := child.schema.get("forOps")) and child.value is ABSENT:
+        if (ops := child.schema.get("forOps")) is not None and child.value is ABSENT:
             op = value.get("op", "eq") if isinstance(value, dict) else "eq"
             child.is_shown = op in ops
     return widget

@@ -10,7 +10,9 @@ from myapp.core.db import db
 from myapp.core.util import codec
 from myapp.core.util.ids import digest
 from myapp.data.dependents.edit import FieldEdit
+from myapp.data.dependents.paths import LEADS_ELSEWHERE, Followed, follow_stored
 from myapp.data.long_work.running import long_read
+from myapp.data.query.filter_parts import Part, rewritten
 from myapp.data.query.filters import compared_values, condition_sql, operands_of
 from myapp.data.schemas import Condition
 from myapp.data.types.base import Stored
@@ -18,8 +20,6 @@ from myapp.data.types.base import Stored
 _CHUNK = 2000
 _ORDERING = ("lt", "lte", "gt", "gte")
 _TEXT_MATCHES: Mapping[str, Any] = {"starts": str.startswith, "contains": str.__contains__}
-
-Part = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,22 @@ class CarriedFilter:
 
 def carry_filter(edit: FieldEdit, parts: Sequence[Part]) -> CarriedFilter:
     """A condition that does not fit stays with the old column."""
-    after, carried = [], []
-    for part in parts:
-        if part["field"] == edit.old.column:
-            carried.append(one := carry_condition(edit, part))
-            part = one.part if one.misfit else one.part | {"field": edit.new.column}
-        after.append(dict(part))
-    return CarriedFilter(after, carried)
+    carried = []
+
+    def carry(part: Part) -> Part:
+        if (followed := follow_stored(edit, part["field"])) is None:
+            return part
+        carried.append(one := carry_along(edit, part, followed))
+        return one.part if one.misfit else one.part | {"field": followed.name}
+
+    return CarriedFilter(rewritten(parts, carry), carried)
+
+
+def carry_along(edit: FieldEdit, part: Part, followed: Followed) -> Carried:
+    """A condition on the field, or on a path that uses it."""
+    if followed.ends_in_field:
+        return carry_condition(edit, part)
+    return Carried(dict(part), misfit=LEADS_ELSEWHERE if followed.leads_elsewhere else None)
 
 
 def carry_condition(edit: FieldEdit, part: Part) -> Carried:

@@ -46,6 +46,10 @@ class FieldEdit:
         is_same = old is new and self.old.target == self.new.target and not old.is_number
         return is_same or (old.is_day and new.is_instant)
 
+    def as_before(self, model: Model) -> Model:
+        """The catalog may already hold the edit."""
+        return self.model if model.id == self.model.id else model
+
     def choice(self, name: Any) -> Any:
         """What a choice, in any letter case, is called afterwards."""
         renamed = (new for old, new in self.renamed_choices.items() if _same_word(old, name))

@@ -8,6 +8,8 @@ from myapp.accounts import directory
 from myapp.accounts.permissions import MANAGE_ROLES
 from myapp.core.audit.subjects import Link
 from myapp.core.db import db
+from myapp.data import catalog
+from myapp.data.access import knows
 from myapp.data.dependents.conditions import CarriedFilter, carry_filter
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import Dependent, finds_dependents
@@ -16,10 +18,12 @@ from myapp.data.models import RuleRow
 
 @finds_dependents
 def _row_rules(edit: FieldEdit) -> Iterator[Dependent]:
-    model = edit.model
-    path = f"{model.path}/settings/access" if edit.actor.can(MANAGE_ROLES) else None
-    for role_id, rule in model.rules.items():
-        if (after := carry_filter(edit, rule.conditions)).carried:
+    """Of every model, since a rule's path can lead here."""
+    ruled = [(one, role) for one in catalog.every_model().values() for role in one.rules]
+    for model, role_id in ruled:
+        if (after := carry_filter(edit, model.rules[role_id].conditions)).carried:
+            may_open = edit.actor.can(MANAGE_ROLES) and knows(edit.actor, model)
+            path = f"{model.path}/settings/access" if may_open and not model.deleted else None
             problem = _problem(edit, after)
             yield Dependent(
                 "Row rule",

@@ -1,41 +1,66 @@
 """Saved views' filters, sorts and columns follow a field. What cannot stays with the old column."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Text, cast, select
 
 from myapp.core.audit.subjects import Link
 from myapp.core.db import db
+from myapp.data.access import access_to, known_model
 from myapp.data.dependents.conditions import CarriedFilter, carry_filter
 from myapp.data.dependents.edit import FieldEdit
+from myapp.data.dependents.paths import Followed, follow_stored
 from myapp.data.dependents.registry import Dependent, finds_dependents
 from myapp.data.saved_views import SavedViewRow, is_offered
 
 
 @finds_dependents
 def _saved_views(edit: FieldEdit) -> Iterator[Dependent]:
-    old, new = edit.old.column, edit.new.column
-    sorted_by = new if edit.new.type.sortable else old
-    for view in db.session.scalars(select(SavedViewRow).filter_by(model_id=edit.model.id)).all():
+    # A path can lead here from a view of any model.
+    mentions = cast(SavedViewRow.state, Text).contains(edit.old.column)
+    for view in db.session.scalars(select(SavedViewRow).where(mentions)).all():
         state, after = view.state, carry_filter(edit, view.state["filter"])
-        sorts = any(name == old for name, _ in state["sort"])
-        if not (after.carried or sorts or old in state["fields"]):
+        sorts = list(filter(None, (follow_stored(edit, name) for name, _ in state["sort"])))
+        columns = list(filter(None, (follow_stored(edit, name) for name in state["fields"])))
+        if not (after.carried or sorts or columns):
             continue
         followed = state | {
             "filter": after.parts,
-            "sort": [[sorted_by if name == old else name, down] for name, down in state["sort"]],
-            "fields": [new if name == old else name for name in state["fields"]],
+            "sort": [[_name(edit, name, _can_sort), down] for name, down in state["sort"]],
+            "fields": [_name(edit, name, _can_show) for name in state["fields"]],
         }
-        link = Link("Someone else’s view")
-        if is_offered(edit.access, view):
-            link = Link(view.name, f"{edit.model.path}/views/{view.id}")
-        problem = " ".join(_problems(edit, after, sorts)) or None
-        yield Dependent("Saved view", link, problem, follow=partial(_save, view, followed))
+        problem = " ".join(_problems(edit, after, sorts, columns)) or None
+        yield Dependent(
+            "Saved view", _link(edit, view), problem, follow=partial(_save, view, followed)
+        )
 
 
-def _problems(edit: FieldEdit, after: CarriedFilter, sorts: bool) -> Iterator[str]:
+def _name(edit: FieldEdit, name: str, fits: Callable[[FieldEdit, Followed], bool]) -> str:
+    followed = follow_stored(edit, name)
+    return followed.name if followed and fits(edit, followed) else name
+
+
+def _can_show(edit: FieldEdit, followed: Followed) -> bool:
+    return followed.ends_in_field or not (followed.leads_elsewhere or edit.new.multiple)
+
+
+def _can_sort(edit: FieldEdit, followed: Followed) -> bool:
+    return edit.new.type.sortable and _can_show(edit, followed)
+
+
+def _link(edit: FieldEdit, view: SavedViewRow) -> Link:
+    model = known_model(edit.actor, view.model_id)
+    access = model and access_to(edit.actor, model)
+    if access and (model is edit.model or access.may("read")) and is_offered(access, view):
+        return Link(view.name, f"{access.model.path}/views/{view.id}")
+    return Link("Someone else’s view")
+
+
+def _problems(
+    edit: FieldEdit, after: CarriedFilter, sorts: list[Followed], columns: list[Followed]
+) -> Iterator[str]:
     """They quote no filter, since the view may be private."""
     if after.carried and edit.new.archived:
         yield "Its filter on this field is left out while the field is archived."
@@ -45,8 +70,10 @@ def _problems(edit: FieldEdit, after: CarriedFilter, sorts: bool) -> Iterator[st
         yield "It filters by a choice that you removed, and shows nothing until that is changed."
     elif not all(one.same_records for one in after.carried):
         yield "Its filter is kept, but may pick other records."
-    if sorts and (edit.new.archived or not edit.new.type.sortable):
+    if sorts and (edit.new.archived or not all(_can_sort(edit, one) for one in sorts)):
         yield "It is no longer sorted by this field."
+    if not all(_can_show(edit, one) for one in columns):
+        yield "Its columns that go through this field are left out."
 
 
 def _save(view: SavedViewRow, state: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from myapp.data.access import access_model
 from myapp.data.exporting.cells import column_writer
 from myapp.data.permissions import READ, READ_SCHEMA
 from myapp.data.presenting import Presenter, presenter_for
+from myapp.data.query.paths import column_field
 from myapp.data.query.selection import AS_ADDED, RecordQuery, parse_sort
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import ListRecords
@@ -36,8 +37,7 @@ class ExportRecords(ListRecords):
 @requires(READ_SCHEMA, READ)
 def export_records(actor: Actor, args: ExportRecords) -> Iterator[bytes]:
     access = access_model(actor, args.key, "read")
-    model = access.model
-    named = (model.field(name, "fields", built_in=True) for name in args.fields)
+    named = (column_field(access, name) for name in args.fields)
     fields = tuple(filter(access.sees, dict.fromkeys(named))) if args.fields else access.fields
     presenter = presenter_for(access, fields)
     query = RecordQuery(access, args, parse_sort(access, args.sort) if args.sort else AS_ADDED)

@@ -13,12 +13,16 @@ from myapp.data.access import ModelAccess
 from myapp.data.catalog import BUILT_IN_FIELDS
 from myapp.data.forms.values import sent_from
 from myapp.data.parsing.notation import PLAIN_NUMBER
+from myapp.data.parsing.relative_dates import NOW, PERIODS, days_from_today, in_words
+from myapp.data.query.offered_paths import filter_paths
 from myapp.data.record_ids import split_record_id
-from myapp.data.schemas import Condition, Selection
+from myapp.data.schemas import Comparison, Condition, Selection
 from myapp.data.types.base import OPERATOR_LABELS, Field, Labels, is_empty
 from myapp.data.types.choices import as_list
 
-_DAY = re.compile(r"\d{4}-\d\d-\d\d|@today")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+# The list in the control for a day. The first three have an input beside them.
+_DAY_KINDS = {"": "a date", "@today-": "days ago", "@today+": "days from today", "@today": "today"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,21 @@ class ConditionRow:
             return "some" if several else "one"
         if several:
             return "lines"
-        return "day" if kind.periods and all(map(_DAY.fullmatch, self.values)) else "words"
+        return "day" if kind.periods and self.day else "words"
+
+    @property
+    def day_kinds(self) -> Labels:
+        return _DAY_KINDS | ({NOW: "now"} if self.field.type.is_instant else {}) | PERIODS
+
+    @cached_property
+    def day(self) -> tuple[str, str] | None:
+        """One of `day_kinds` and what goes beside it, if the value can be shown so."""
+        text = "".join(self.values)
+        if not text or _DAY.fullmatch(text):
+            return "", text
+        if days := days_from_today(text):
+            return "@today+" if days > 0 else "@today-", str(abs(days))
+        return (text, "") if text in self.day_kinds and text[-1] not in "+-" else None
 
     @cached_property
     def picked(self) -> Labels:
@@ -68,26 +86,64 @@ class ConditionRow:
 
     @cached_property
     def text(self) -> str:
-        values = ", ".join("today" if text == "@today" else text for text in self.picked.values())
+        values = ", ".join(map(in_words if self.field.type.periods else str, self.picked.values()))
         return f"{self.field.label} {self.operators[self.op]} {values}".strip()
+
+
+@dataclass(frozen=True)
+class LostRow:
+    """A condition whose field cannot be named any more. It stays until someone removes it."""
+
+    name: str
+    problem: str = "This field is no longer there. Remove the condition, or pick another field."
+    text: str = "A field that is no longer there"
+
+
+@dataclass(frozen=True)
+class ConditionGroup:
+    match: str
+    rows: Sequence[ConditionRow | LostRow]
+
+    @property
+    def problem(self) -> str | None:
+        return next((row.problem for row in self.rows if row.problem), None)
+
+    @property
+    def text(self) -> str:
+        word = " and " if self.match == "all" else " or "
+        return f"({word.join(row.text for row in self.rows)})"
 
 
 def queryable_fields(access: ModelAccess) -> tuple[Field, ...]:
     return (*access.fields, *BUILT_IN_FIELDS)
 
 
+def filter_fields(access: ModelAccess) -> tuple[Field, ...]:
+    return (*queryable_fields(access), *filter_paths(access))
+
+
 def condition_rows(
     access: ModelAccess, conditions: Sequence[Condition], problems: Mapping[str, str] | None = None
-) -> list[ConditionRow]:
-    """`problems` are a refusal's fields. A condition that cannot be read at all has no row."""
-    rows = []
-    for position, condition in enumerate(conditions):
-        with suppress(Invalid, ValueError):
-            field = access.field(condition.field, "filter")
-            problem = (problems or {}).get(f"filter.{position} ({field.key})")
-            typed = [_as_typed(field, value, access.actor.formats) for value in _values(condition)]
-            rows.append(ConditionRow(access, field, condition.op, typed, problem))
-    return rows
+) -> list[ConditionRow | ConditionGroup | LostRow]:
+    """`problems` are a refusal's fields."""
+
+    def row(one: Comparison, place: str) -> ConditionRow | LostRow:
+        try:
+            field = access.path(one.field, "filter")
+            typed = [_as_typed(field, value, access.actor.formats) for value in _values(one)]
+        except (Invalid, ValueError):
+            return LostRow(one.field)
+        problem = (problems or {}).get(f"{place} ({field.key})")
+        return ConditionRow(access, field, one.op, typed, problem)
+
+    def group(condition: Condition, place: str) -> ConditionGroup:
+        rows = [row(one, f"{place}.{condition.match}.{n}") for n, one in enumerate(condition.group)]
+        return ConditionGroup(condition.match, rows)
+
+    return [
+        group(one, f"filter.{n}") if one.group else row(one, f"filter.{n}")
+        for n, one in enumerate(conditions)
+    ]
 
 
 def read_typed_filter(access: ModelAccess, selection: Selection, typed: str | None) -> None:
@@ -98,9 +154,9 @@ def read_typed_filter(access: ModelAccess, selection: Selection, typed: str | No
     if not typed:
         return
     formats = replace(access.actor.formats, numbers=typed if typed in NUMBER_FORMATS else None)
-    for condition in selection.filter:
+    for condition in (one for part in selection.filter for one in part.leaves()):
         with suppress(Invalid, ValueError):  # Running the filter says what is wrong.
-            field = access.field(condition.field, "filter")
+            field = access.path(condition.field, "filter")
             if isinstance(condition.value, str):
                 condition.value = sent_from(field, condition.value, formats)
             if condition.values:
@@ -111,7 +167,7 @@ def new_row(
     access: ModelAccess, name: str | None, op: str | None, values: Sequence[str]
 ) -> ConditionRow:
     """A row that has just been added, or given another field or operator."""
-    field = access.field(
+    field = access.path(
         name or (access.model.title_field or queryable_fields(access)[0]).key, "field"
     )
     kind = field.type
@@ -125,7 +181,7 @@ def _as_typed(field: Field, sent: str, formats: Formats) -> str:
     return formats.typed_number(Decimal(sent)) if is_number else sent
 
 
-def _values(condition: Condition) -> list[str]:
+def _values(condition: Comparison) -> list[str]:
     if condition.op in ("empty", "present"):
         return []
     sent = (

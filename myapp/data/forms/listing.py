@@ -15,12 +15,17 @@ from myapp.core.util import codec
 from myapp.core.web.urls import app_path
 from myapp.data.access import ModelAccess, access_model
 from myapp.data.forms.conditions import (
+    ConditionGroup,
     ConditionRow,
+    LostRow,
     condition_rows,
+    filter_fields,
     queryable_fields,
     read_typed_filter,
 )
-from myapp.data.layouts.layout import has_columns, has_days
+from myapp.data.layouts.layout import has_columns, has_days, placing_fields
+from myapp.data.query.offered_paths import value_paths
+from myapp.data.query.paths import column_field, hops_of
 from myapp.data.query.selection import MAX_SORT_FIELDS, Order, parse_sort
 from myapp.data.saved_views import SavedView, list_views, may_share
 from myapp.data.schemas import ListRecords
@@ -35,10 +40,7 @@ _STATE = (*_SELECTION, "sort", "fields")
 
 def state_query(state: ListRecords) -> dict[str, str]:
     """The query arguments that lead to a state."""
-    conditions = [
-        {"field": condition.field, "op": condition.op} | condition.model_dump(exclude_defaults=True)
-        for condition in state.filter
-    ]
+    conditions = [condition.as_part() for condition in state.filter]
     query = {
         "search": state.search,
         "filter": codec.dumps(conditions) if conditions else None,
@@ -67,7 +69,7 @@ class Listing:
         chosen = []
         for name in state.fields:
             with suppress(Invalid):  # An old link still opens, without its column.
-                chosen.append(access.model.field(name, "fields", built_in=True))
+                chosen.append(column_field(access, name))
         state.fields = [field.key for field in dict.fromkeys(chosen) if access.sees(field)]
         return cls(access, state)
 
@@ -94,9 +96,19 @@ class Listing:
         return queryable_fields(self.access)
 
     @cached_property
+    def paths(self) -> list[Field]:
+        """Linked records' fields that can be shown or sorted by: those on offer, and those in use."""
+        used = filter(hops_of, (*self.columns, *(field for field, _ in self.order)))
+        return list(dict.fromkeys([*value_paths(self.access), *used]))
+
+    @property
+    def filter_fields(self) -> tuple[Field, ...]:
+        return filter_fields(self.access)
+
+    @cached_property
     def columns(self) -> list[Field]:
         """Those after the title, which always comes first."""
-        chosen = [self.access.field(name, "fields") for name in self.state.fields]
+        chosen = [self.access.path(name, "fields") for name in self.state.fields]
         fields = chosen or self.access.fields[:DEFAULT_COLUMNS]
         return [field for field in fields if field is not self.access.model.title_field]
 
@@ -107,7 +119,7 @@ class Listing:
         return ()
 
     @cached_property
-    def conditions(self) -> list[ConditionRow]:
+    def conditions(self) -> list[ConditionRow | ConditionGroup | LostRow]:
         problems: Mapping[str, str] = self.refusal.fields if self.refusal else {}
         return condition_rows(self.access, self.state.filter, problems)
 
@@ -126,11 +138,11 @@ class Listing:
 
     @property
     def has_board(self) -> bool:
-        return any(map(has_columns, self.access.fields))
+        return bool(placing_fields(self.access, has_columns))
 
     @property
     def has_calendar(self) -> bool:
-        return any(map(has_days, self.access.fields))
+        return bool(placing_fields(self.access, has_days))
 
     @property
     def may_share(self) -> bool:

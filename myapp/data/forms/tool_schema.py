@@ -6,19 +6,25 @@ from myapp.accounts import directory
 from myapp.core.actor import Actor
 from myapp.core.json_schema import Schema
 from myapp.core.web.schema_form import choosing
+from myapp.data.access import access_to
+from myapp.data.catalog import Model
 from myapp.data.personal_choices import hides_choices
+from myapp.data.query.filter_parts import GROUPS
+from myapp.data.query.offered_paths import filter_paths
 from myapp.data.types.base import OPERATOR_LABELS, Field
 
 _TESTS = OPERATOR_LABELS | {"contains": "contains", "starts": "starts with"}
 _NAME_FIELDS = ("field", "changed", "fields", "groupBy")
 
 
-def add_fields(actor: Actor, schema: Schema, fields: Sequence[Field]) -> None:
+def add_fields(
+    actor: Actor, schema: Schema, fields: Sequence[Field], paths: Sequence[Field] = ()
+) -> None:
     """Give `data` a row for each field, and offer them wherever one is named. It changes `schema`."""
-    keys = choosing({field.key: field.label for field in fields})
+    keys = choosing({field.key: field.label for field in (*fields, *paths)})
     for name, part in schema.get("properties", {}).items():
         item = part.get("items", part)
-        add_fields(actor, item, fields)
+        add_fields(actor, item, fields, paths)
         if name == "op" and "eq" in part.get("enum", ()):
             part |= {"title": "Test", "labels": _TESTS}
             _suit_to_operator(schema)
@@ -27,6 +33,13 @@ def add_fields(actor: Actor, schema: Schema, fields: Sequence[Field]) -> None:
             part["title"], part["description"] = "Values", "Empty rows are left as they are."
         elif name in _NAME_FIELDS and fields and item["type"] == "string":
             item |= keys | {"format": "open"}
+
+
+def paths_for(actor: Actor, model: Model | None, schema: Schema) -> Sequence[Field]:
+    """Only a tool that takes a filter takes paths."""
+    if model is None or "filter" not in schema.get("properties", ()):
+        return ()
+    return filter_paths(access_to(actor, model))
 
 
 def people_schema() -> Schema:
@@ -41,10 +54,12 @@ def _suit_to_operator(comparison: Schema) -> None:
         parts["left"]["title"] = "Value"
         parts["right"] = {"type": "string", "title": "Compared with", "forOps": binary}
     elif "values" in parts:
-        parts["value"] |= {"forOps": binary - {"in"}, "default": "A value, @me or @today"}
+        parts["value"] |= {"forOps": binary - {"in"}, "default": "A value, @me or @today-7"}
         parts["values"]["forOps"] = {"in"}
         parts["field"]["default"] = "Field"
         comparison["format"] = "inline"
+        for group in GROUPS if parts.keys() >= set(GROUPS) else ():
+            parts[group]["forOps"] = set()
 
 
 def _field_schema(actor: Actor, field: Field) -> Schema:

@@ -15,7 +15,7 @@ from myapp.core.schemas import PageArguments
 from myapp.core.util.formats import Formats
 from myapp.data.access import ModelAccess, access_model, access_to, readable_models
 from myapp.data.catalog import Model
-from myapp.data.operations.reads import list_records
+from myapp.data.operations.reads import whole_records
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA
 from myapp.data.query.keyset import SortKey, read_page
 from myapp.data.query.selection import RecordQuery
@@ -47,7 +47,7 @@ class Trashed:
 @requires(READ_SCHEMA, READ)
 def browse_records(actor: Actor, args: ListRecords) -> tuple[RecordPage, Total]:
     """A page of `list_records`, with a total that is quick however many records match."""
-    page = list_records(actor, args.model_copy(update={"count": False}))
+    page = whole_records(actor, args.model_copy(update={"count": False}))
     if not (args.cursor or page.next_cursor):
         return page, Total(len(page.items))
     return page, _quick_total(actor, args)

@@ -1,17 +1,22 @@
+from collections.abc import Sequence
+
 from myapp.core.actor import Actor
 from myapp.core.budget import text_part
 from myapp.core.errors import Invalid
 from myapp.core.guards import requires
-from myapp.data.access import access_model, access_record
+from myapp.core.web.urls import absolute_url
+from myapp.data.access import ModelAccess, access_model, access_record
 from myapp.data.area import data
 from myapp.data.permissions import READ, READ_SCHEMA
-from myapp.data.presenting import presenter_for
+from myapp.data.presenting import presenter_for, withheld_notice
+from myapp.data.query.paths import column_field, hops_of
 from myapp.data.query.selection import RecordQuery, parse_sort
 from myapp.data.schemas import GetRecord, ListRecords, RecordPage, RecordPart
 
 READ_IN_PARTS = "To read all of a long text, call monark_get_record with id and field."
-# Every record has these beside its data, so asking for them is no mistake.
-_ALWAYS_RETURNED = frozenset({"id", "slug", "model", "version", "url"})
+# Every record has these beside its data. A lean one has only those that `fields` names.
+_BESIDE_DATA = ("id", "slug", "model", "version", "url")
+_LEAN = frozenset({"id", "title", "data", "labels"})
 
 
 @data.tool(
@@ -24,16 +29,33 @@ _ALWAYS_RETURNED = frozenset({"id", "slug", "model", "version", "url"})
 def list_records(actor: Actor, args: ListRecords) -> RecordPage:
     """List, search, filter and sort a model's records. Money is in major units.
 
-    For counts and sums use monark_aggregate_records.
+    A path such as customer.country works as a field. For counts and sums use monark_aggregate_records.
     """
+    page = whole_records(actor, args)
+    # An automation's later steps may refer to any part, and pay nothing for what they do not.
+    if args.fields and actor.channel != "automation":
+        _make_lean(page, access_model(actor, args.key, "read"), args.fields)
+    return page
+
+
+def _make_lean(page: RecordPage, access: ModelAccess, named: Sequence[str]) -> None:
+    """What all its records share is said once."""
+    page.url = absolute_url(access.model.path)
+    page.currencies = page.items[0].get("currencies") if page.items else None
+    kept = _LEAN.union(name for name in named if name != "currencies")
+    page.items = [{name: one[name] for name in one if name in kept} for one in page.items]
+
+
+def whole_records(actor: Actor, args: ListRecords) -> RecordPage:
+    """For operations that have checked the permissions of `list_records`."""
     access = access_model(actor, args.key, "read")
     chosen = None
     if args.fields:
         known = {field.key for field in access.model.fields}
-        names = [name for name in args.fields if name in known or name not in _ALWAYS_RETURNED]
-        named = dict.fromkeys(access.model.field(name, "fields", built_in=True) for name in names)
-        chosen = tuple(field for field in named if access.sees(field))
-    presenter = presenter_for(access, chosen)
+        names = [name for name in args.fields if name in known or name not in _BESIDE_DATA]
+        chosen = tuple(dict.fromkeys(column_field(access, name) for name in names))
+    withheld = [field for field in chosen or () if hops_of(field) and not access.sees(field)]
+    presenter = presenter_for(access, chosen and tuple(filter(access.sees, chosen)))
     query = RecordQuery(access, args, parse_sort(access, args.sort))
     rows, next_cursor, cursor_after = query.read(presenter, args.cursor, args.limit)
     total = None
@@ -45,7 +67,7 @@ def list_records(actor: Actor, args: ListRecords) -> RecordPage:
         items=presenter.records(rows),
         next_cursor=next_cursor,
         total=total,
-        notice=presenter.notice,
+        notice=withheld_notice(access, withheld) if withheld else presenter.notice,
     )
 
 

@@ -1,6 +1,6 @@
 """Who reaches which rows: a rule for each role, and models and records limited to some roles."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from myapp.accounts import directory
 from myapp.accounts.models import ADMIN
@@ -16,6 +16,9 @@ from myapp.data.catalog import Model, Rule
 from myapp.data.models import ModelRow, RuleRow
 from myapp.data.operations.models import log_model, model_for_change
 from myapp.data.permissions import ACTIONS, WRITE
+from myapp.data.query.filter_parts import GROUPS, Part
+from myapp.data.query.paths import hops_of, stored_field
+from myapp.data.query.stored_names import filtered_fields, stored_filter
 from myapp.data.schemas import Selection
 
 
@@ -28,11 +31,10 @@ def set_row_rule(actor: Actor, role_id: str, rows: Selection) -> None:
     if role is None or role.key == ADMIN:
         raise NotFound("There is no such role that a rule could limit.")
     access = _access_to_every_row(actor, model)
-    conditions = tuple(
-        {**condition.model_dump(exclude_defaults=True), "op": condition.op, "field": field.column}
-        for position, condition in enumerate(rows.filter)
-        for field in [access.field(condition.field, f"filter.{position}.field")]
-    )
+    conditions = tuple(stored_filter(access, rows.filter))
+    for field in filter(None, filtered_fields(model, conditions)):
+        for hop in hops_of(field):  # The rule looks at all their records, and would tell of them.
+            _access_to_every_row(actor, hop.end)
     rule = Rule(conditions, rows.match) if conditions else None
     if rule == model.rules.get(role_id):
         return
@@ -53,7 +55,9 @@ def _access_to_every_row(actor: Actor, model: Model) -> ModelAccess:
     """Otherwise someone could give others rows that they do not reach themselves."""
     access = access_to(actor, model)
     if not access.may("read") or any(map(access.has_rule, ACTIONS)):
-        raise Forbidden("Only someone who reaches every row of this model can set who reaches it.")
+        raise Forbidden(
+            f"Only someone who reaches every row of {model.name} can set who reaches it."
+        )
     return access
 
 
@@ -93,11 +97,18 @@ def _check_roles(actor: Actor, role_ids: Collection[str] | None, what: str) -> N
 def rule_text(model: Model, rule: Rule | None) -> str:
     if rule is None:
         return "All rows"
-    parts = []
-    for part in rule.conditions:
+    return _parts_text(model, rule.conditions, rule.match)
+
+
+def _parts_text(model: Model, parts: Iterable[Part], match: str) -> str:
+    def text(part: Part) -> str:
+        if group := next((one for one in GROUPS if one in part), None):
+            return f"({_parts_text(model, part[group], group)})"
+        field = stored_field(model, part["field"])
         values = ", ".join(map(str, part.get("values") or [part.get("value", "")]))
-        parts.append(f"{model.by_column[part['field']].label} {part['op']} {values}".strip())
-    return (" and " if rule.match == "all" else " or ").join(parts)
+        return f"{field.label if field else 'A removed field'} {part['op']} {values}".strip()
+
+    return (" and " if match == "all" else " or ").join(map(text, parts))
 
 
 @requires(WRITE)

@@ -4,16 +4,19 @@ A condition on a path holds if any record that it reaches passes; `ne` and `empt
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import (
+    BigInteger,
     Boolean,
     Column,
     ColumnElement,
     FromClause,
     Grouping,
     and_,
+    bindparam,
     false,
     func,
     or_,
@@ -24,9 +27,10 @@ from sqlalchemy import (
 from myapp.core.db import on_sqlite
 from myapp.core.db.statement_cache import Parameter, bound_parameters
 from myapp.core.errors import Invalid, choices
+from myapp.data.parsing.relative_dates import is_now
 from myapp.data.query.joins import follow, rows_reaching
 from myapp.data.query.paths import FieldPath
-from myapp.data.schemas import Condition
+from myapp.data.schemas import Comparison, Condition
 from myapp.data.types.base import Context, Field, is_empty
 from myapp.data.types.choices import as_list
 
@@ -53,8 +57,8 @@ class How(NamedTuple):
     table: FromClause | None = None
     # Follow paths from each row in turn, which is quicker where few rows are asked about.
     row_by_row: bool = False
-    # A path that reaches no record fails every test, "is not" and "is empty" too.
-    needs_link: bool = False
+    # For a rule: the access by which `ne` and `empty` look along a path. They then also need a link.
+    excluding: "ModelAccess | None" = None
 
 
 _USUAL = How()
@@ -89,23 +93,51 @@ class Filter(NamedTuple):
 
 
 def read_filter(
-    conditions: Sequence[Condition], match: str, field_named: FieldNamed, context: Context
+    conditions: Sequence[Condition],
+    match: str,
+    field_named: FieldNamed,
+    context: Context,
+    *,
+    kept: bool = False,
 ) -> tuple[Filter, list[Any]]:
-    """The filter, and the values for its parameters."""
-    tests, values = [], []
-    for position, condition in enumerate(conditions):
-        field = field_named(condition.field, f"filter.{position}.field")
+    """The filter, and the values for its parameters. If `kept`, they go to `kept_parameters`."""
+    values: list[Any] = []
+
+    def test(one: Comparison, place: str) -> _Test:
+        field = field_named(one.field, f"{place}.field")
         try:
-            compared = compared_values(field, condition, context)
+            compared = compared_values(field, one, context)
         except ValueError as error:
-            raise Invalid.at(f"filter.{position} ({field.key})", str(error)) from None
-        tests.append(_Test(field, condition.op, len(compared)))
-        values += compared
-    return Filter(tuple(tests), match), values
+            raise Invalid.at(f"{place} ({field.key})", str(error)) from None
+        if kept and field.type.is_instant and any(map(is_now, operands_of(one))):
+            compared = [partial(_value_now, field, one, context, n) for n in range(len(compared))]
+        values.extend(compared)
+        return _Test(field, one.op, len(compared))
+
+    def part(condition: Condition, place: str) -> _Test | Filter:
+        if not condition.group:
+            return test(condition, place)
+        inner = (
+            test(one, f"{place}.{condition.match}.{n}") for n, one in enumerate(condition.group)
+        )
+        return Filter(tuple(inner), condition.match)
+
+    parts = tuple([part(one, f"filter.{n}") for n, one in enumerate(conditions)])
+    return Filter(parts, match), values
+
+
+def kept_parameters(values: Sequence[Any]) -> Iterator[Parameter]:
+    """For SQL that is cached with its values. `@now` is worked out each time that it runs."""
+    for value, bound in zip(values, bound_parameters(values), strict=True):
+        yield bindparam(None, callable_=value, type_=BigInteger) if callable(value) else bound
+
+
+def _value_now(field: Field, comparison: Comparison, context: Context, position: int) -> Any:
+    return compared_values(field, comparison, context)[position]
 
 
 def condition_sql(
-    field: Field, column: Any, condition: Condition, context: Context
+    field: Field, column: Any, condition: Comparison, context: Context
 ) -> ColumnElement[bool]:
     """One condition, with its values in it, on any expression of the field's type."""
     values = compared_values(field, condition, context)
@@ -113,7 +145,7 @@ def condition_sql(
     return _test_sql(column, test, context, bound_parameters(values))
 
 
-def compared_values(field: Field, condition: Condition, context: Context) -> list[Any]:
+def compared_values(field: Field, condition: Comparison, context: Context) -> list[Any]:
     """A `ValueError` says why the condition does not fit the field."""
     kind, op = field.type, condition.op
     if op not in kind.operators:
@@ -135,15 +167,17 @@ def _part_sql(
     def passes(end: "ModelAccess", rows: FromClause) -> ColumnElement[bool]:
         return _test_sql(end.expression(field.leaf, rows), positive, end.context, parameters)
 
+    is_negative = test.op in ("ne", "empty")
+    looking = (how.excluding if is_negative else None) or access
     # PostgreSQL finds the better direction by itself, but only in an EXISTS.
     if how.row_by_row or not on_sqlite():
-        linked = follow(access, table, field.hops)
+        linked = follow(looking, table, field.hops)
         found = linked.exists(passes(linked.access, linked.table))
     else:
-        found = table.c.id.in_(rows_reaching(access, field.hops, passes))
-    if test.op not in ("ne", "empty"):
+        found = table.c.id.in_(rows_reaching(looking, field.hops, passes))
+    if not is_negative:
         return found
-    return and_(~found, follow(access, table, field.hops).exists()) if how.needs_link else ~found
+    return and_(~found, follow(access, table, field.hops).exists()) if how.excluding else ~found
 
 
 def _test_sql(
@@ -162,7 +196,7 @@ def _bracketed(test: ColumnElement[bool]) -> ColumnElement[bool]:
     return Grouping(type_coerce(test, Boolean()))
 
 
-def operands_of(condition: Condition) -> list[Any]:
+def operands_of(condition: Comparison) -> list[Any]:
     if condition.op in ("empty", "present"):
         if condition.value not in (None, "", True, "true") or condition.values:
             raise ValueError(f"{condition.op} takes no value.")

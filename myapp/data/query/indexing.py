@@ -22,6 +22,7 @@ from myapp.data.area import data
 from myapp.data.catalog import UPDATED_AT, Model
 from myapp.data.long_work.indexes import add_indexes, drop_indexes, drop_unfinished_indexes
 from myapp.data.models import IndexUse
+from myapp.data.query.filter_parts import comparisons
 from myapp.data.schemas import Condition
 from myapp.data.storage.counts import count_of
 from myapp.data.storage.tables import index_definitions
@@ -79,8 +80,8 @@ def _shapes(
         tests += [
             (model.by_column[part["field"]], part["op"])
             for rule in rules
-            for part in rule.conditions
-            if part.get("field") in model.by_column
+            for part in comparisons(rule.conditions)
+            if part["field"] in model.by_column
         ]
     tests = [(field, op) for field, op in tests if field.type.indexable and field.is_stored]
     equal = sorted(

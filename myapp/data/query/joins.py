@@ -84,23 +84,40 @@ def follow(access: "ModelAccess", table: FromClause | None, hops: Sequence[Hop])
     return Linked(last.access, last.table, joined, first.near, tuple(conditions), own)
 
 
-def outer_join(
-    access: "ModelAccess", source: FromClause, hops: Sequence[Hop]
-) -> tuple["ModelAccess", FromClause, FromClause]:
-    """The last hop's access and table, and `source` joined to it. For hops that reach one record."""
-    table: FromClause = access.model.table
-    for step in _steps(access, hops):
-        source = source.outerjoin(step.links, step.is_of_field & (step.near == table.c.id))
-        access, table, source = step.access, step.table, source.outerjoin(step.table, step.reaches)
-    return access, table, source
+class OuterJoins:
+    """A model's table, joined to what single relations lead to. Paths share the hops they have in common."""
+
+    def __init__(self, access: "ModelAccess") -> None:
+        self.access = access
+        self.source: FromClause = access.model.table
+        self._reached: dict[tuple[Hop, ...], tuple[ModelAccess, FromClause]] = {
+            (): (access, self.source)
+        }
+
+    def reach(self, hops: tuple[Hop, ...]) -> tuple["ModelAccess", FromClause]:
+        if hops not in self._reached:
+            access, table = self.reach(hops[:-1])
+            step = _Step.along(hops[-1], access)
+            links = self.source.outerjoin(step.links, step.is_of_field & (step.near == table.c.id))
+            self.source = links.outerjoin(step.table, step.reaches)
+            self._reached[hops] = step.access, step.table
+        return self._reached[hops]
 
 
-def rows_reaching(access: "ModelAccess", hops: Sequence[Hop], test: Test) -> Select[Any]:
+def rows_reaching(
+    access: "ModelAccess", hops: Sequence[Hop], test: Test, *, with_trash: bool = False
+) -> Select[Any]:
     """The rows from which a record that passes is reached, worked out backwards from those."""
     step = _Step.along(hops[0], access)
     end, table = step.access, step.table
-    passes = table.c.id.in_(rows_reaching(end, hops[1:], test)) if hops[1:] else test(end, table)
-    found = select(table.c.id).where(end.visible_in(table), passes).correlate(None)
+    if hops[1:]:
+        passes: ColumnElement[bool] = table.c.id.in_(
+            rows_reaching(end, hops[1:], test, with_trash=with_trash)
+        )
+    else:
+        passes = test(end, table)
+    seen = end.readable_in(table) if with_trash else end.visible_in(table)
+    found = select(table.c.id).where(seen, passes).correlate(None)
     return select(step.near).where(step.is_of_field, step.far.in_(found)).correlate(None)
 
 

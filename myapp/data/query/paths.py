@@ -10,14 +10,13 @@ from myapp.data import catalog
 from myapp.data.catalog import BUILT_IN_FIELDS, Model
 from myapp.data.names import field_key
 from myapp.data.permissions import PII
+from myapp.data.query.filter_parts import BACK
 from myapp.data.types.base import Field
 
 if TYPE_CHECKING:
     from myapp.data.access import ModelAccess
 
 MAX_HOPS = 3
-# Before a stored step that goes from a record to those that link to it.
-_BACK = "~"
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Hop:
 
     @property
     def column(self) -> str:
-        return _BACK * self.reverse + self.field.column
+        return BACK * self.reverse + self.field.column
 
     @property
     def _has_siblings(self) -> bool:
@@ -79,6 +78,11 @@ class FieldPath(Field):
     @property
     def is_stored(self) -> bool:
         return False
+
+    @property
+    def way(self) -> str:
+        """Its label, without the field at the end."""
+        return " › ".join(hop.label for hop in self.hops)
 
     @property
     def many(self) -> bool:
@@ -118,6 +122,12 @@ def leaf_of(field: Field) -> Field:
 
 def reaches_many(field: Field) -> bool:
     return isinstance(field, FieldPath) and field.many
+
+
+def ways_read(model: Model, field: Field) -> list[tuple[Hop, ...]]:
+    """The hops to each kind of linked record that its value depends on."""
+    hops = hops_of(field)
+    return [hops[:end] for end in range(1, len(hops) + 1)]
 
 
 def personal_holders(model: Model, field: Field) -> set[int]:
@@ -208,8 +218,8 @@ def stored_field(model: Model, column: str) -> Field | None:
     *steps, last = column.split(".")
     hops = []
     for step in steps:
-        if step.startswith(_BACK):
-            source, field = _relations().get(step.removeprefix(_BACK), (None, None))
+        if step.startswith(BACK):
+            source, field = _relations().get(step.removeprefix(BACK), (None, None))
             is_way_back = source and field and field.target == model.id
             hop = Hop(field, model, source, True) if source and field and is_way_back else None
         else:
@@ -221,14 +231,17 @@ def stored_field(model: Model, column: str) -> Field | None:
     return path_to(hops, model.by_column[last]) if last in model.by_column else None
 
 
-def stored_steps(column: str) -> list[str]:
-    """The columns of the fields that a stored name uses."""
-    return column.replace(_BACK, "").split(".")
-
-
 def withheld(field: Field) -> Forbidden:
     what = "goes through or to" if isinstance(field, FieldPath) else "is"
     return Forbidden(f"{field.key} {what} a personal field, which needs the scope {PII}.")
+
+
+def column_field(access: "ModelAccess", name: str) -> Field:
+    """What `fields` may name. The caller leaves it out if it is withheld."""
+    field = require_one_value(read_path(access, name, "fields"), "fields")
+    if hops_of(field) and not field.type.convertible:
+        raise Invalid.at("fields", f"{field.key} is a file, which only its own record shows.")
+    return field
 
 
 def require_one_value(field: Field, argument: str) -> Field:

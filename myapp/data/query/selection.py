@@ -25,24 +25,33 @@ from myapp.core.db.statement_cache import (
 from myapp.core.errors import Invalid
 from myapp.core.search.index import Search
 from myapp.data.access import ModelAccess
-from myapp.data.catalog import UPDATED_AT
 from myapp.data.presenting import Presenter
 from myapp.data.query import walks
-from myapp.data.query.filters import Filter, read_filter
+from myapp.data.query.filters import Filter, How, read_filter
 from myapp.data.query.indexing import suggest_index
-from myapp.data.query.keyset import SortKey, read_page
+from myapp.data.query.keyset import read_page
+from myapp.data.query.paths import hops_of, require_one_value
+from myapp.data.query.sorting import AS_ADDED, LATEST_FIRST, Order, compared_field, sort_keys
 from myapp.data.query.walks import Position
 from myapp.data.schemas import Condition, Selection
 from myapp.data.storage.counts import count_sql
 from myapp.data.types.base import Field
 
+__all__ = [
+    "AS_ADDED",
+    "LATEST_FIRST",
+    "MAX_SORT_FIELDS",
+    "Order",
+    "RecordQuery",
+    "parse_sort",
+    "sort_text",
+]
+
 MAX_SORT_FIELDS = 4
 _DEFAULT_SLUG = re.compile(r"(\S+)-([0-9a-f]{6})")
 
-Order = tuple[tuple[Field, bool], ...]
-LATEST_FIRST: Order = ((UPDATED_AT, True),)
-# By row number alone, which no change to a record moves.
-AS_ADDED: Order = ()
+# How many of the latest records are tried one by one, before a path is followed backwards.
+_TRIED_FIRST = 1000
 
 
 class RowPage(NamedTuple):
@@ -62,9 +71,11 @@ class RecordQuery:
 
     @cached_property
     def filters(self) -> list[tuple[Field, Condition]]:
+        """Those outside groups."""
         return [
             (self.access.path(condition.field, f"filter.{position}.field"), condition)
             for position, condition in enumerate(self.selection.filter)
+            if not condition.group
         ]
 
     @cached_property
@@ -101,7 +112,7 @@ class RecordQuery:
 
     def chunks(self, presenter: Presenter, size: int = 2000) -> Iterator[Sequence[Row[Any]]]:
         """Every row of one snapshot, a chunk at a time, for exports."""
-        order = [key.ordering() for key in _sort_keys(self.access, self.order)]
+        order = [key.ordering() for key in sort_keys(self.access, self.order)]
         query = presenter.query.where(*self.conditions).order_by(*order)
         streamed = query.execution_options(yield_per=size)
         with snapshot(), db.session.connection().execute(streamed) as result:
@@ -147,13 +158,14 @@ class RecordQuery:
 
     @cached_property
     def _sorted_by(self) -> list[Field]:
-        return [field for field, _ in self.order]
+        return [compared_field(self.access.model, field) for field, _ in self.order]
 
     def _position(self, cursor: str) -> Position:
         position = Position.from_cursor(cursor, self._order_name, self._sorted_by)
         order = AS_ADDED if position.catching_up else self.order
-        keys = _sort_keys(self.access, order)
-        kinds = [field.type.column_type.python_type for field, _ in order] + [int]
+        keys = sort_keys(self.access, order)
+        fields = self._sorted_by if order else []
+        kinds = [field.type.column_type.python_type for field in fields] + [int]
         if len(position.after) != len(keys) or not all(
             fits_column(value, kind) or (value is None and key.nullable)
             for key, kind, value in zip(keys, kinds, position.after, strict=True)
@@ -162,7 +174,7 @@ class RecordQuery:
         return position
 
     def _in_order(self, presenter: Presenter, start: Position | None, size: int) -> list[Row[Any]]:
-        (shape, values), keys = self._read, _sort_keys(self.access, self.order)
+        (shape, values), keys = self._read, sort_keys(self.access, self.order)
         parameters = parameter_values(values) | ({"walk_latest": start.latest} if start else {})
         after = start.after if start else None
         # Empty values take a query of their own, and a first page may have no later one to catch up.
@@ -175,10 +187,10 @@ class RecordQuery:
 
     def _changed(self, presenter: Presenter, start: Position, size: int) -> list[Row[Any]]:
         shape, values = self._read
-        query, among = _changes(shape, presenter)
+        query, among = _changes(shape, presenter, self.order)
         return read_page(
             query,
-            _sort_keys(self.access, AS_ADDED),
+            sort_keys(self.access, AS_ADDED),
             start.after if start.catching_up else None,
             size,
             among=among,
@@ -192,7 +204,7 @@ def parse_sort(access: ModelAccess, sort: str | None) -> Order:
         name, *direction = re.split(
             r"[\s:]+(?=(?:asc|desc)$)", part.lstrip("+-"), flags=re.IGNORECASE
         )
-        field = access.field(name, "sort")
+        field = require_one_value(access.path(name, "sort"), "sort")
         if not field.type.sortable:
             raise Invalid.at("sort", f"A {field.type.name} field such as {field.key} has no order.")
         order.append((field, part.startswith("-") or "".join(direction).lower() == "desc"))
@@ -215,9 +227,19 @@ class _Shape(NamedTuple):
     search: Search | None
     layout: Layout
 
-    def conditions(self, parameters: Iterator[Parameter]) -> list[ColumnElement[bool]]:
+    @property
+    def has_paths(self) -> bool:
+        return any(hops_of(field) for one in self.filters for field in one.fields)
+
+    def conditions(
+        self, parameters: Iterator[Parameter], *, row_by_row: bool = False
+    ) -> list[ColumnElement[bool]]:
         access, model = self.access, self.access.model
-        conditions = [one.sql(access, parameters) for one in self.filters if one.parts]
+        conditions = [
+            one.sql(access, parameters, How(row_by_row=row_by_row))
+            for one in self.filters
+            if one.parts
+        ]
         if self.is_slug:
             same_suffix = model.table.c.id.op("&")(0xFFFFFF) == next(parameters)
             conditions.append(
@@ -229,58 +251,50 @@ class _Shape(NamedTuple):
 
 
 @cached_statement
-def _sort_keys(access: ModelAccess, order: Order) -> tuple[SortKey, ...]:
-    columns = access.model.table.c
-    keys = [
-        SortKey(
-            field.type.sort_key(access.expression(field)),
-            descending,
-            not field.is_stored or bool(columns[field.column].nullable),
-        )
-        for field, descending in order
-    ]
-    return (*keys, SortKey(columns.id, bool(keys) and keys[-1].descending, nullable=False))
-
-
-@cached_statement
 def _listings(
     shape: _Shape, presenter: Presenter, order: Order, is_first: bool
 ) -> list[tuple[Select[Any], Select[Any] | None]]:
     """Queries for `read_page`, to try until one fills the page. Only the last finds every match."""
     access, search = shape.access, shape.search
     conditions = shape.conditions(unbound_parameters(shape.layout))
-    labelled = [key.expression.label(None) for key in _sort_keys(access, order)]
+    labelled = [key.expression.label(None) for key in sort_keys(access, order)]
     query: Select[Any] = presenter.query
     later = [] if is_first else [walks.unchanged(access.model.table)]
     conditions += later
     if is_first:
-        query = query.add_columns(*walks.start_columns(access, latest_first=order == LATEST_FIRST))
+        query = query.add_columns(*walks.start_columns(access, order))
     query = query.add_columns(*labelled)
-    is_looked_up = search is not None and search.looked_up > 0
+    by_links = shape.has_paths and on_sqlite()
+    is_looked_up = by_links or (search is not None and search.looked_up > 0)
     # No index has a label or a computed value, and each mention would work it out again.
     if not (
         is_looked_up or any(field.type.is_reference or not field.is_stored for field, _ in order)
     ):
         return [(query.where(*conditions), None)]
     every_match = query, select(*labelled).where(access.visible, *conditions)
-    if not (search and on_sqlite() and order == LATEST_FIRST):
+    if not ((search or by_links) and on_sqlite() and order == LATEST_FIRST):
         return [every_match]
     columns, parameters = access.model.table.c, unbound_parameters(shape.layout)
     latest = select(columns.updated_at).where(columns.deleted_at.is_(None))
-    narrowed = query.where(*shape._replace(search=None).conditions(parameters), *later)
-    recent = access.model.search.sql_among_first(
-        search, parameters, latest.order_by(columns.updated_at.desc())
+    latest = latest.order_by(columns.updated_at.desc())
+    narrowed = query.where(
+        *shape._replace(search=None).conditions(parameters, row_by_row=True), *later
     )
+    if search:
+        recent = access.model.search.sql_among_first(search, parameters, latest)
+    else:
+        oldest = latest.offset(_TRIED_FIRST).limit(1).correlate(None).scalar_subquery()
+        recent = columns.updated_at > oldest
     return [(narrowed.where(recent), None), every_match]
 
 
 @cached_statement
-def _changes(shape: _Shape, presenter: Presenter) -> tuple[Select[Any], Select[Any]]:
+def _changes(shape: _Shape, presenter: Presenter, order: Order) -> tuple[Select[Any], Select[Any]]:
     """For `read_page`: the matches that changed during a walk, which are few, found by their time."""
     access, table = shape.access, shape.access.model.table
-    conditions = shape.conditions(unbound_parameters(shape.layout))
+    conditions = shape.conditions(unbound_parameters(shape.layout), row_by_row=True)
     number = table.c.id.label(None)
-    changed = select(number).where(access.visible, walks.changed(table), *conditions)
+    changed = select(number).where(access.visible, walks.moved(access, order), *conditions)
     return presenter.query.add_columns(number), changed
 
 

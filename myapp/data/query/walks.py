@@ -2,29 +2,34 @@
 
 The first page notes how far the model's changes had got. Later pages go on in order through the
 records that have not changed since. Then come those that have, by row number, which no change
-moves. Neither part grows without end, since records added meanwhile belong to neither.
+moves. Neither part grows without end, since records added meanwhile belong to neither. In a sort
+by a path, a record also counts as changed when one that the path goes through has.
 """
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
+    FromClause,
     Row,
     Table,
     Text,
     and_,
     bindparam,
     cast,
+    exists,
     func,
     literal_column,
     null,
     or_,
     select,
+    union_all,
 )
 
 from myapp.accounts import directory
@@ -32,6 +37,9 @@ from myapp.core.db import on_sqlite
 from myapp.core.db.paging import bad_cursor, decode_cursor, encode_cursor, fits_column
 from myapp.core.util import codec
 from myapp.data.access import ModelAccess
+from myapp.data.query.joins import rows_reaching
+from myapp.data.query.paths import Hop, ways_read
+from myapp.data.query.sorting import LATEST_FIRST, Order, compared_field
 from myapp.data.types.base import Field
 
 # No write stays open for an hour, in microseconds. The bound lets an index find the late ones.
@@ -84,7 +92,7 @@ class Position:
         return replace(self, after=list(after), catching_up=catching_up)
 
     def parameters(self, fields: Sequence[Field]) -> dict[str, Any]:
-        """For `unchanged` and `changed`. After a rename, any record may have moved."""
+        """For `unchanged` and `moved`. After a rename, any record may have moved."""
         is_renamed = any(
             names_checksum(field, then[0]) != then
             for field, then in zip(fields, self.names, strict=True)
@@ -96,13 +104,29 @@ class Position:
         }
 
 
-def start_columns(access: ModelAccess, *, latest_first: bool) -> list[ColumnElement[Any]]:
+def start_columns(access: ModelAccess, order: Order) -> list[ColumnElement[Any]]:
     """What the first page reads beside its records. Latest first, its first row has the latest."""
     latest: ColumnElement[Any] = access.model.table.c.updated_at
-    if not latest_first:
+    if order != LATEST_FIRST:
         latest = select(func.max(latest)).where(access.visible).correlate(None).scalar_subquery()
+    if linked := [one for way in _ways(access, order) for one in _latest_changes(access, way)]:
+        latest = (func.max if on_sqlite() else func.greatest)(latest, *linked)
     open_writers = null() if on_sqlite() else cast(func.pg_current_snapshot(), Text)
     return [latest.label("walk_latest"), open_writers.label("walk_snapshot")]
+
+
+def _ways(access: ModelAccess, order: Order) -> list[tuple[Hop, ...]]:
+    fields = (compared_field(access.model, field) for field, _ in order)
+    return list(dict.fromkeys(way for field in fields for way in ways_read(access.model, field)))
+
+
+def _latest_changes(access: ModelAccess, way: Sequence[Hop]) -> Iterator[ColumnElement[Any]]:
+    """Among the live records at the end of a way, and those in the trash. Each has an index."""
+    end = reduce(ModelAccess.across, way, access)
+    table = end.model.table.alias()
+    for part in (table.c.deleted_at.is_(None), table.c.deleted_at.is_not(None)):
+        latest = select(func.max(table.c.updated_at)).where(part, end.readable_in(table))
+        yield func.coalesce(latest.scalar_subquery(), 0)
 
 
 def unchanged(table: Table) -> ColumnElement[bool]:
@@ -110,21 +134,36 @@ def unchanged(table: Table) -> ColumnElement[bool]:
     return table.c.updated_at + literal_column("0") <= bindparam("walk_latest", type_=BigInteger)
 
 
-def changed(table: Table) -> ColumnElement[bool]:
-    """Records that were there for the first page, and have changed since."""
+def moved(access: ModelAccess, order: Order) -> ColumnElement[bool]:
+    """Records that were there for the first page, and may have another place in the order since."""
+    table = access.model.table
+    was_there = table.c.created_at <= bindparam("walk_latest", type_=BigInteger)
+    if not (ways := _ways(access, order)):
+        return and_(was_there, _is_changed(table))
+    own = table.alias()
+    found = [select(own.c.id).where(own.c.deleted_at.is_(None), _is_changed(own))]
+    for way in ways:
+        found.append(rows_reaching(access, way, lambda _, end: _is_changed(end), with_trash=True))
+        if way[-1].reverse:  # An edit may have taken its link away, and nothing says from where.
+            end = reduce(ModelAccess.across, way, access)
+            rows = end.model.table.alias()
+            is_edited = exists().where(end.visible_in(rows), rows.c.version > 1, _is_changed(rows))
+            found.append(select(own.c.id).where(is_edited))
+    return and_(was_there, table.c.id.in_(union_all(*found)))
+
+
+def _is_changed(table: FromClause) -> ColumnElement[bool]:
     columns, since = table.c, bindparam("walk_since", type_=BigInteger)
-    was_there = columns.created_at <= bindparam("walk_latest", type_=BigInteger)
     if on_sqlite():  # Its one writer at a time commits in the order of `updated_at`.
-        return and_(was_there, columns.updated_at > since)
+        return columns.updated_at > since
     # A change can commit after one that was made later, so its time does not give it away. Its
     # transaction does: that is no older than the oldest one that was open for the first page.
-    writer: ColumnElement[Any] = literal_column(f"{table.name}.xmin")
+    # Unqualified, it is that of the one table in the innermost query.
+    writer: ColumnElement[Any] = literal_column("xmin")
     oldest_open = bindparam("walk_oldest_open", type_=Text).op("::")(literal_column("xid"))
     is_late = and_(columns.version > 1, func.age(writer) <= func.age(oldest_open))
     return and_(
-        was_there,
-        columns.updated_at > since - _LONGEST_WRITE,
-        or_(columns.updated_at > since, is_late),
+        columns.updated_at > since - _LONGEST_WRITE, or_(columns.updated_at > since, is_late)
     )
 
 

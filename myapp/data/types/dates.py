@@ -12,7 +12,6 @@ from sqlalchemy import (
     Engine,
     Integer,
     Text,
-    and_,
     cast,
     event,
     func,
@@ -27,7 +26,16 @@ from myapp.core.json_schema import Schema
 from myapp.core.util import clock
 from myapp.core.util.formats import Formats
 from myapp.data.parsing.notation import date_orders, parse_moment
-from myapp.data.types.base import OPERATOR_LABELS, Context, Field, FieldType, Labels, single
+from myapp.data.parsing.relative_dates import Days, is_now, relative_days
+from myapp.data.types.base import (
+    OPERATOR_LABELS,
+    Context,
+    Field,
+    FieldType,
+    Labels,
+    is_relative,
+    single,
+)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -41,11 +49,22 @@ def from_micros(micros: int) -> datetime:
     return _EPOCH + timedelta(0, 0, micros)
 
 
-def _read(value: object, context: Context) -> tuple[date, time | None]:
+def _read(value: object, context: Context) -> tuple[Days, time | None]:
     text = single(value, "a date")
-    if text.strip().lower() == "@today":
-        return clock.today(context.actor.timezone), None
-    return parse_moment(text)
+    if is_relative(text):
+        return relative_days(text, clock.today(context.actor.timezone)), None
+    day, time_of_day = parse_moment(text)
+    return Days(day, day), time_of_day
+
+
+def _require_one_day(value: object, days: Days) -> None:
+    if days.first != days.last:
+        raise ValueError(f"{quoted(value)} is several days, which only a filter takes.")
+
+
+def _within_spans(column: Column[Any], parameters: Parameters) -> ColumnElement[bool]:
+    spans = zip(parameters[::2], parameters[1::2], strict=True)
+    return or_(*(column.between(first, last) for first, last in spans))
 
 
 class DateType(FieldType):
@@ -60,15 +79,34 @@ class DateType(FieldType):
         "gt": "is after",
         "gte": "is on or after",
     }
-    default_hint = "A date such as 2027-03-21, or @today."
+    default_hint = "A date such as 2027-03-21, or @today, or @today+30."
 
     def parse(self, field: Field, value: Any, context: Context) -> Any:
-        day, time_of_day = _read(value, context)
+        days = self.operand(field, value, context)
+        _require_one_day(value, days)
+        return days.first.isoformat()
+
+    def operand(self, field: Field, value: Any, context: Context) -> Any:
+        days, time_of_day = _read(value, context)
         if time_of_day and time_of_day.replace(tzinfo=None) != time.min:
             raise ValueError(
                 f"{quoted(value)} has a time of day, but this field keeps only a date."
             )
-        return day.isoformat()
+        return days
+
+    def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
+        if op != "in":
+            return [str(days.first if op in ("lt", "gte") else days.last) for days in operands]
+        if all(days.first == days.last for days in operands):
+            return super().compared(field, op, [str(days.first) for days in operands])
+        return [str(end) for days in operands for end in days]
+
+    def condition(
+        self, field: Field, column: Column[Any], op: str, parameters: Parameters, context: Context
+    ) -> ColumnElement[bool]:
+        if op == "in" and len(parameters) > 1:
+            return _within_spans(column, parameters)
+        return super().condition(field, column, op, parameters, context)
 
     def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         return formats.day(date.fromisoformat(shown))
@@ -115,30 +153,28 @@ class DateTimeType(DateType):
     shown_as_stored = False
 
     def parse(self, field: Field, value: Any, context: Context) -> int:
+        if is_relative(value):
+            _require_one_day(value, _read(value, context)[0])
         return self.operand(field, value, context).start
 
     def operand(self, field: Field, value: Any, context: Context) -> range:
-        """The instants that a value stands for: one, or all of a day."""
-        day, time_of_day = _read(value, context)
+        """The instants that a value stands for: one, or all of some days."""
+        if is_now(value):
+            return range(now := to_micros(clock.now()), now + 1)
+        (day, last_day), time_of_day = _read(value, context)
         if not 1 < day.year < 9999:  # Beyond these, some zones have no such day.
             raise ValueError(f"{quoted(value)} is out of range.")
         zone = (time_of_day and time_of_day.tzinfo) or ZoneInfo(context.actor.timezone)
         start = datetime.combine(day, time_of_day or time.min, zone)
-        end = to_micros(start) + 1 if time_of_day else to_micros(start + timedelta(days=1))
+        # By the clock on the wall, so a day may have 23 or 25 hours.
+        midnight = datetime.combine(last_day + timedelta(days=1), time.min, zone)
+        end = to_micros(start) + 1 if time_of_day else to_micros(midnight)
         return range(to_micros(start), end)
 
     def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
         if op == "in":
-            return [end for span in operands for end in (span.start, span.stop)]
+            return [end for span in operands for end in (span.start, span.stop - 1)]
         return [span.start if op in ("lt", "gte") else span.stop - 1 for span in operands]
-
-    def condition(
-        self, field: Field, column: Column[Any], op: str, parameters: Parameters, context: Context
-    ) -> ColumnElement[bool]:
-        if op == "in":
-            spans = zip(parameters[::2], parameters[1::2], strict=True)
-            return or_(*(and_(column >= start, column < stop) for start, stop in spans))
-        return super().condition(field, column, op, parameters, context)
 
     def show(self, field: Field, stored: int, labels: Labels) -> str:
         return from_micros(stored).isoformat().replace("+00:00", "Z")

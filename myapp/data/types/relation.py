@@ -42,7 +42,7 @@ class RelationType(FieldType):
     name, label, icon = "relation", "Relation", "arrow-up-right"
     operators = (*EQUALITY, "contains")
     option_names = ("target", "multiple")
-    sortable = indexable = can_be_title = can_be_unique = can_have_default = shown_as_stored = False
+    indexable = can_be_title = can_be_unique = can_have_default = shown_as_stored = False
     is_list = is_reference = True
     cell, control = "records", "picker"
     operator_labels = LIST_OPERATOR_LABELS

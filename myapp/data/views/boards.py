@@ -55,5 +55,6 @@ def board_cards(actor: Actor, key: str) -> str:
 @requires(READ_SCHEMA, READ, WRITE)
 def move_card(actor: Actor, key: str) -> Response:
     layout, move = requested_layout(actor, key, has_columns), Move.parse(json_body())
+    layout.require_movable()
     record = save_edits(actor, move.id, {layout.field.key: move.to}, seen_version=move.version)
     return json_response({"version": record.version})

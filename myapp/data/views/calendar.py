@@ -58,6 +58,7 @@ def calendar_page(actor: Actor, key: str) -> str:
 @requires(READ_SCHEMA, READ, WRITE)
 def reschedule(actor: Actor, key: str) -> Response:
     layout, move = requested_layout(actor, key, has_days), Move.parse(json_body())
+    layout.require_movable()
     field, day = layout.field, calendar.read_day(move.to, "to")
     with transaction():
         _, row = access_record(actor, move.id, "write")

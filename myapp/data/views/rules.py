@@ -18,13 +18,18 @@ from myapp.data.access import ModelAccess, access_model, access_to, find_model
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.forms.conditions import (
+    ConditionGroup,
     ConditionRow,
+    LostRow,
     condition_rows,
-    queryable_fields,
+    filter_fields,
     read_typed_filter,
 )
 from myapp.data.operations.rules import limit_model, set_row_rule
 from myapp.data.permissions import ACTIONS, PII, record_permission
+from myapp.data.query.filter_parts import Part, rewritten
+from myapp.data.query.paths import stored_field
+from myapp.data.query.stored_names import filtered_fields
 from myapp.data.rule_conflicts import Voiding, voidings
 from myapp.data.schemas import Selection
 
@@ -35,8 +40,8 @@ class RoleAccess:
     # For reading, writing and deleting: "All models", "This model" or None.
     grants: list[str | None]
     sees_personal: bool
-    # None where the rule uses a personal field that the viewer cannot see.
-    conditions: list[ConditionRow] | None
+    # None where the rule uses a field that the viewer cannot see.
+    conditions: list[ConditionRow | ConditionGroup | LostRow] | None
     match: str
     voidings: list[Voiding]
     # Whether the model is limited to other roles, so that its grants alone reach nothing.
@@ -80,7 +85,9 @@ def row_rule_page(actor: Actor, key: str, role_id: str) -> ResponseReturnValue:
         raise NotFound("There is no such role that a rule could limit.")
     rule, refusal = _rule(access, role), None
     if rule is None:
-        raise Forbidden(f"This rule uses a personal field, which needs the permission {PII}.")
+        raise Forbidden(
+            f"This rule uses a model that you cannot read, or a personal field, which needs {PII}."
+        )
     stored = {"rule": rule.model_dump_json()}
     if request.method == "POST":
         rule = Selection.parse({"key": key} | {n: request.form[n] for n in ("filter", "match")})
@@ -105,7 +112,7 @@ def row_rule_page(actor: Actor, key: str, role_id: str) -> ResponseReturnValue:
         role=role,
         rows=condition_rows(access, rule.filter, refusal.fields if refusal else None),
         match=rule.match,
-        fields=queryable_fields(access),
+        fields=filter_fields(access),
         refusal=refusal,
         stored=stored,
         voidings=voidings(role, access.model),
@@ -140,8 +147,14 @@ def _rule(access: ModelAccess, role: RoleInfo) -> Selection | None:
     model = access.model
     if (rule := model.rules.get(role.id)) is None:
         return Selection(key=model.key)
-    parts = [(model.by_column[part["field"]], part) for part in rule.conditions]
-    if not all(access.sees(field) for field, _ in parts):
+    fields = filtered_fields(model, rule.conditions)
+    if not all(access.reaches(field) for field in fields if field):
         return None
-    conditions = [{**part, "field": field.key} for field, part in parts]
+    # Unlike in a view, no condition is left out: saving the rest would widen the rule.
+    conditions = rewritten(rule.conditions, lambda part: {**part, "field": _key(model, part)})
     return Selection.parse({"key": model.key, "filter": conditions, "match": rule.match})
+
+
+def _key(model: Model, part: Part) -> str:
+    field = stored_field(model, part["field"])
+    return field.key if field else "(removed)"

@@ -10,7 +10,7 @@ from myapp.core.schemas import PageArguments
 from myapp.core.web.responses import json_response
 from myapp.data.access import access_model
 from myapp.data.area import data
-from myapp.data.forms.conditions import new_row, queryable_fields
+from myapp.data.forms.conditions import filter_fields, new_row
 from myapp.data.forms.listing import PAGE_SIZE, Listing
 from myapp.data.operations.browsing import browse_records, list_trash
 from myapp.data.operations.bulk import MAX_SELECTED
@@ -48,7 +48,7 @@ def condition_fragment(actor: Actor, key: str) -> str:
     access, sent = access_model(actor, key, "read"), request.args
     row = new_row(access, sent.get("field"), sent.get("op"), sent.getlist("value"))
     draw = get_template_attribute("data/conditions.html", "condition")
-    return str(draw(row, queryable_fields(access)))
+    return str(draw(row, filter_fields(access)))
 
 
 @data.get("/data/<key>/suggestions")

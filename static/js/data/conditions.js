@@ -5,7 +5,12 @@ import { element, on } from "../lib/ui.js";
 
 const part = (row, name) => row.querySelector(`[name=${name}]`);
 
+const countsDays = (kind) => /[+-]$/.test(kind);
+
 function valuesOf(row) {
+  const [kind, days] = [row.querySelector("[data-day-kind]")?.value, row.querySelector("[data-days]")?.value];
+  if (kind && countsDays(kind)) return days ? [kind + days] : [];
+  if (kind) return [kind];
   return [...row.querySelectorAll("[name=value]:enabled")]
     .filter((input) => input.type !== "checkbox" || input.checked)
     .flatMap((input) => (input.type === "textarea" ? input.value.split("\n") : input.value))
@@ -17,23 +22,40 @@ function conditionOf(row) {
   return op === "in" ? { field, op, values } : { field, op, value: values[0] };
 }
 
+const listOf = (holder) => holder.querySelector("[data-conditions]");
+
+function partOf(item) {
+  return item.matches("[data-group]") ? { [part(item, "group-match").value]: [...listOf(item).children].map(conditionOf) } : conditionOf(item);
+}
+
 async function fetchRow(builder, query = []) {
   return element(await getHtml(`${builder.dataset.builder}?${new URLSearchParams(query)}`));
 }
 
-export function addCondition(builder) {
+/** To the builder or one of its groups. A new group comes with its first row, so none is ever empty. */
+export function addCondition(holder, newGroup) {
   return holdingKeys(async () => {
-    const row = await fetchRow(builder);
-    builder.querySelector("[data-conditions]").append(row);
+    const row = await fetchRow(holder.closest("[data-builder]"));
+    listOf(newGroup ?? holder).append(row);
+    if (newGroup) listOf(holder).append(newGroup);
     part(row, "field").focus();
   });
 }
 
-on("click", "[data-add-condition]", (_event, button) => addCondition(button.closest("[data-builder]")));
+on("click", "[data-add-condition]", (_event, button) => addCondition(button.closest("[data-group], [data-builder]")));
+
+on("click", "[data-add-group]", (_event, button) => {
+  const builder = button.closest("[data-builder]");
+  const group = builder.querySelector("template").content.firstElementChild.cloneNode(true);
+  part(group, "group-match").value = part(builder, "match").value === "any" ? "all" : "any";
+  return addCondition(builder, group);
+});
 
 on("click", "[data-remove-condition]", (_event, button) => {
-  button.closest("[data-builder]").querySelector("[data-add-condition]").focus();
-  button.closest("[data-condition]").remove();
+  const [row, group] = [button.closest("[data-condition]"), button.closest("[data-group]")];
+  const gone = group && listOf(group).children.length === 1 ? group : row;
+  [...gone.parentElement.closest("[data-group], [data-builder]").querySelectorAll("[data-add-condition]")].at(-1).focus();
+  gone.remove();
 });
 
 on("change", "[data-condition] > select", (_event, select) => holdingKeys(() => redrawRow(select)));
@@ -50,17 +72,18 @@ async function redrawRow(select) {
   if (select.name === "field") part(row, "op").selectedIndex = 0;
   const hadFocus = row.querySelector("[data-values]").contains(document.activeElement);
   for (const name of ["[data-values]", ".field-error"]) row.querySelector(name).replaceWith(fresh.querySelector(name));
-  if (hadFocus) row.querySelector("[data-values] :is(input:not([type=hidden]), select, textarea)")?.focus();
+  if (hadFocus) row.querySelector("[data-values] :is(input:not([type=hidden]), select, textarea):enabled")?.focus();
 }
 
-on("change", "[data-today]", (_event, box) => {
-  box.closest("[data-values]").querySelector("[type=date]").disabled = box.checked;
+on("change", "[data-day-kind]", (_event, { value, previousElementSibling: days, nextElementSibling: date }) => {
+  days.hidden = days.disabled = !countsDays(value);
+  date.hidden = date.disabled = value !== "";
 });
 
 // A condition with no value is never just left out: that would widen a row rule unnoticed.
 on("submit", "form:has([data-builder])", (event, form) => {
   for (const row of form.querySelectorAll("[data-condition]")) {
-    const input = row.querySelector("[data-values] :is(input, select, textarea)");
+    const input = row.querySelector("[data-values] :is(input, select, textarea):enabled");
     if (!input || valuesOf(row).length) continue;
     row.querySelector(".field-error").textContent = "Give this a value, or remove it.";
     input.focus();
@@ -69,6 +92,6 @@ on("submit", "form:has([data-builder])", (event, form) => {
 }, document.body);
 
 on("formdata", "form:has([data-builder])", ({ formData }, form) => {
-  const conditions = [...form.querySelectorAll("[data-condition]")].map(conditionOf);
+  const conditions = [...listOf(form).children].map(partOf);
   formData.set("filter", conditions.length ? JSON.stringify(conditions) : "");
 });

@@ -17,7 +17,7 @@ const STATE_OF = {
   sort: (form) => ({
     sort: form.getAll("field").flatMap((field, n) => (field ? form.getAll("direction")[n] + field : [])).join(),
   }),
-  fields: (form) => ({ fields: form.getAll("fields").join() }),
+  fields: (form) => ({ fields: form.getAll("fields").filter(Boolean).join() }),
   chart: Object.fromEntries,
 };
 
