@@ -1,1 +1,1 @@
-"""Questions in SQL, within what the caller may read."""
+"""Questions in SQL within what the caller may read, summaries, charts and dashboards."""

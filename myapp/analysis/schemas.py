@@ -1,8 +1,13 @@
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from myapp.core.schemas import Input, Notice, Output, optional
+from myapp.analysis.drawing.figures import Kind
+from myapp.analysis.periods import RANGES
+from myapp.core.schemas import Input, Notice, Output, one_of, optional
+from myapp.data.schemas import Label
+
+MAX_TILES = 40
 
 
 class Query(Input):
@@ -40,3 +45,36 @@ class DescribeTables(Input):
 class TablesDescription(Output):
     tables: str
     notice: Annotated[str | None, optional()] = None
+
+
+Width = Literal["quarter", "half", "full"]
+
+
+class DashboardSettings(Input):
+    name: Label
+    shared: bool = Field(default=False, description="Each viewer sees only what they may read.")
+    range: Annotated[str, one_of(RANGES)] = Field(
+        default="all",
+        description="The date range that it opens with.",
+        json_schema_extra={"enum": [*RANGES]},
+    )
+
+
+class TileSettings(Input):
+    title: Label
+    kind: Kind = "table"
+    width: Width | None = None
+
+
+class NewTile(TileSettings):
+    sql: str = Field(min_length=1, json_schema_extra={"format": "multiline"})
+
+
+class CreateDashboard(DashboardSettings):
+    tiles: list[NewTile] = Field(default=[], max_length=MAX_TILES)
+
+
+class DashboardInfo(Output):
+    id: str
+    name: str
+    url: str

@@ -121,6 +121,8 @@ class Call(Base):
     # What it takes to be shown the result again: these ids in sight, and these permissions.
     subjects: Mapped[list[str]]
     needs: Mapped[list[str]]
+    # And for a question in SQL, the same rows and columns in reach: see `analysis.stored_answers`.
+    access_marks: Mapped[dict[str, Any] | None]
 
 
 class TokenUse(Base):

@@ -74,7 +74,7 @@ def summarize_model(actor: Actor, args: AboutModel) -> list[str | Attachment]:
     return [
         _schema(actor, args.model, "read"),
         "Summarize the records of this model. Get every count and sum from "
-        "monark_aggregate_records, not by adding up a list: first the totals, then a breakdown by "
+        "monark_query, not by adding up a list: first the totals, then a breakdown by "
         "each select field that matters, and by month if there is a date. Then use "
         "monark_list_records with a sort to name the few records that stand out, with their links. "
         "Keep it to one screen, and change nothing.",
@@ -101,8 +101,8 @@ def check_data_quality(actor: Actor, args: AboutModel) -> list[str | Attachment]
     """Look for duplicates, missing values and outliers, and propose corrections."""
     return [
         _schema(actor, args.model, "read"),
-        "Check this model's records. With monark_aggregate_records, group by the title field to find "
-        "duplicates, count each important field with the filter op empty, and take the min and max "
+        "Check this model's records. With monark_query, group by lower(trim(title)) to find "
+        "duplicates, count the nulls in each important field, and take the min, median and max "
         "of numbers and dates to find outliers. A personal field that is withheld is not missing. "
         "Give me a table of the problems, each with a link and a proposed correction. Change "
         "nothing until I agree.",

@@ -7,7 +7,17 @@ from myapp.core.db.transactions import transaction
 from myapp.demo.company import found_company
 
 # In the order that they build on each other. Each has `seed(team)`.
-AREAS = ("data", "views", "wiki", "billing", "events", "forms", "automations", "assistant")
+AREAS = (
+    "data",
+    "views",
+    "orders",
+    "wiki",
+    "billing",
+    "events",
+    "forms",
+    "automations",
+    "assistant",
+)
 
 
 @transaction()

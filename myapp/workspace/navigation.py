@@ -17,6 +17,8 @@ SECTIONS = (
     "/forms",
     "/events",
     "/inbox",
+    "/dashboards",
+    "/query",
 )
 NAVIGABLE = f"/ or a path under {choices(SECTIONS)}"
 

@@ -87,7 +87,7 @@ def test_search_filter_sort_columns_and_a_saved_view(ws, deals, open_page):
 
     page.get_by_role("link", name="Summary").click()
     page.get_by_label("Figure").select_option("sum:amount")
-    expect(page.locator(".chart .numeric")).to_have_text(
+    expect(page.locator(".figure-table .numeric")).to_have_text(
         ["Sum of Amount", "$10.00", "$20.00", "$30.00"]
     )
 

@@ -52,8 +52,9 @@ def headings(page):
 
 
 def bars(page):
-    figures = re.findall(r'<td class="numeric">([^<]*)</td>', page.text)
-    return dict(zip([*row_titles(page), "overall"], figures, strict=True))
+    figures = re.findall(r'<td class="numeric">(?:<a[^>]*>)?([^<]*)<', page.text)
+    labels = re.findall(r'<th scope="row">(?:<a[^>]*>)?([^<]*)<', page.text)
+    return dict(zip([*labels, "overall"], figures, strict=True))
 
 
 def test_the_address_holds_the_state_in_the_words_of_the_api(ws, web, deals):
@@ -229,7 +230,7 @@ def test_the_summary_adds_up_exactly_and_leads_to_its_records(web, deals):
     assert bars(by_tag) == {"big": "2", "new": "1", "Empty": "1", "overall": "3"}
     assert row_titles(web.get(link_in(by_tag, ">Empty<"))) == ["Alpha"]
     by_month = web.get(address(summary, groupBy="due:month", filter=WON))
-    assert bars(by_month) == {"2027-01": "1", "2027-02": "1", "overall": "2"}
+    assert bars(by_month) == {"Jan 2027": "1", "Feb 2027": "1", "overall": "2"}
     assert bars(web.get(address(summary, groupBy="owner")))["Member"] == "2"
     assert web.get(address(summary, metric="max:name")).status_code == 400
 
@@ -242,7 +243,7 @@ def test_every_summary_on_offer_works(ws, web, deals):
     page = web.get(f"{TABLE}/summary").text
     for name in ("metric", "groupBy"):
         offered = re.search(rf'name="{name}".*?</select>', page, re.DOTALL)[0]
-        for value in re.findall(r'value="([^"]+)"', offered):
+        for value in re.findall(r'value="([^"-]+)"', offered):
             assert len(bars(web.get(address(f"{TABLE}/summary", **{name: value})))) > 1
 
 

@@ -10,13 +10,13 @@ import pytest
 from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext
 
+from myapp.analysis.views import summary
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.util.folders import MIGRATIONS
 from myapp.data import catalog
 from myapp.data.exporting import operations as exporting
 from myapp.data.operations.writes import update_record
-from myapp.data.views import summary
 from tests.support.accounts import set_profile
 from tests.support.deals import add_record, make_model, titles
 from tests.support.graphs import MANUAL, save
@@ -237,7 +237,7 @@ def test_totals_that_are_cut_for_a_model_go_on(ws):
 
 
 def test_the_summary_goes_on_to_the_next_groups(ws, monkeypatch):
-    monkeypatch.setattr(summary, "MAX_BARS", 2)
+    monkeypatch.setattr(summary, "PAGE_ROWS", 2)
     make_model(ws)
     fill(ws, [{"name": name} for name in ("Tea", "Tea", "Milk", "Milk", "Sugar")])
     web = ws.web(ws.member)

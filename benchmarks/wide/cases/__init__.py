@@ -1,11 +1,11 @@
 """All the cases, and the reason for each route or command that has none."""
 
-from benchmarks.wide.cases import agents, commands, people, records, schema, selling, wiki
+from benchmarks.wide.cases import agents, analysis, commands, people, records, schema, selling, wiki
 from benchmarks.wide.cases.records import addresses
 
 __all__ = ["COMMANDS", "READS", "STORIES", "UNTIMED", "addresses"]
 
-_AREAS = (records, schema, wiki, selling, agents, people)
+_AREAS = (records, analysis, schema, wiki, selling, agents, people)
 READS = [case for area in _AREAS for case in area.READS]
 STORIES = [story for area in _AREAS for story in area.STORIES]
 COMMANDS = commands.COMMANDS

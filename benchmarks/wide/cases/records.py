@@ -89,7 +89,7 @@ READS = [
         get(f"/data/deals/summary?groupBy={group}", shows, grows=True)
         for group, shows in {"tags": "urgent", "owner": "Sample 1", "due:month": "-01"}.items()
     ),
-    get("/data/deals/summary?groupBy=call:month", "-01", grows=True),
+    get("/data/deals/summary?groupBy=call:month", "Jan ", grows=True),
     get("/data/deals/summary?filter=$won&groupBy=company", "Company 0", grows=True),
     get("/data/deals/export.csv", "Deal 0", grows=True),
     get("/data/deals/export.xlsx?filter=$mine", "PK", grows=True),

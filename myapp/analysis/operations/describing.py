@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
-from myapp.analysis.area import analysis
 from myapp.analysis.schemas import DescribeTables, TablesDescription
 from myapp.analysis.sql.tables import PEOPLE, Column, Table, tables_of
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
 from myapp.core.search.terms import fold
 from myapp.core.util import codec
+from myapp.data.area import data
 from myapp.data.names import field_key, label_of
 from myapp.data.permissions import PII, READ_SCHEMA
 
@@ -21,9 +21,7 @@ _COMMON = (
 )
 
 
-@analysis.tool(
-    "monark_describe_tables", label="Describe the tables", area="data", rest="GET /tables"
-)
+@data.tool("monark_describe_tables", label="Describe the tables", rest="GET /tables")
 @requires(READ_SCHEMA)
 def describe_tables(actor: Actor, args: DescribeTables) -> TablesDescription:
     """The tables for monark_query, with their columns, types, choices and links."""

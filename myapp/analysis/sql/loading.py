@@ -54,6 +54,13 @@ def load(engine: Engine, wanted: Mapping[Table, Sequence[str]], *, people: bool)
     return stamps
 
 
+def load_no_rows(engine: Engine, wanted: Mapping[Table, Sequence[str]]) -> None:
+    _load_people(engine)
+    for table, names in wanted.items():
+        columns = [table.columns[name].for_engine() for name in names]
+        engine.tell("create", table=table.name, columns=columns)
+
+
 def _load_people(engine: Engine) -> None:
     people = list(directory.people().values())
     columns = [{"name": name, "sent_as": "VARCHAR", "value": "{sent}"} for name in ("id", "name")]

@@ -10,10 +10,11 @@ from typing import Any
 
 from myapp.analysis.sql.engines import Engine, EngineError, engine_for
 from myapp.analysis.sql.limits import MAX_STATEMENT_BYTES
-from myapp.analysis.sql.loading import load
+from myapp.analysis.sql.loading import load, load_no_rows
 from myapp.analysis.sql.naming import Needs, column_hint, needs_of
 from myapp.analysis.sql.outline import Outline
 from myapp.analysis.sql.tables import PEOPLE, Table, tables_of
+from myapp.analysis.sql_text.tokens import replaced, tokens_of
 from myapp.analysis.tracing import trace_of_model
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
@@ -58,8 +59,7 @@ def stopping_when(check_wanted: Callable[[], None]) -> Iterator[None]:
 def run_statement(
     actor: Actor, sql: str, parameters: Sequence[object], offset: int, max_rows: int, max_bytes: int
 ) -> Answer:
-    if len(sql.encode()) > MAX_STATEMENT_BYTES:
-        raise TooLarge(f"A statement may have at most {MAX_STATEMENT_BYTES // 1000} kB.")
+    _check_size(sql)
     _let_others_work()
     with engine_for(actor.user_id or "", _check_wanted.get()) as engine:
         with snapshot():
@@ -72,6 +72,25 @@ def run_statement(
         key = digest(codec.dumps([sql, parameters, stamps]))
         page = [offset, max_rows, max_bytes]
         return Answer(_run(engine, outline, needs, sql, parameters, key, page), needs)
+
+
+def check_statement(actor: Actor, sql: str, parameters: Sequence[object] | None) -> Needs:
+    """Refuse what could not run, and read no record. Without `parameters`, only its tables are tried."""
+    _check_size(sql)
+    with engine_for(actor.user_id or "", _check_wanted.get()) as engine:
+        engine.tell("open", caller=new_id("caller"), timezone=actor.timezone)
+        outline = _outline(engine, sql)
+        needs = needs_of(outline, tables_of(actor))
+        if parameters is not None:
+            load_no_rows(engine, needs.columns)
+            body = replaced(sql, {token: "" for token in tokens_of(sql) if token.word == ";"})
+            _run(engine, outline, needs, f"FROM (\n{body}\n) LIMIT 0", parameters, "", [0, 1, 1])
+        return needs
+
+
+def _check_size(sql: str) -> None:
+    if len(sql.encode()) > MAX_STATEMENT_BYTES:
+        raise TooLarge(f"A statement may have at most {MAX_STATEMENT_BYTES // 1000} kB.")
 
 
 def _open_database(engine: Engine, actor: Actor) -> dict[str, Table]:

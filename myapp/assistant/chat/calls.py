@@ -8,6 +8,8 @@ from typing import Any
 
 from sqlalchemy import select
 
+from myapp.analysis.operations.querying import query
+from myapp.analysis.stored_answers import access_marks
 from myapp.assistant.chat import sources
 from myapp.assistant.chat.proposals import propose, propose_all
 from myapp.assistant.chat.sources import Source
@@ -89,7 +91,10 @@ def hold(call: Call, proposal: Proposal, notice: str | None = None) -> None:
 
 def run_own(box: Toolbox, call: Call, tool: AnyTool) -> list[Source]:
     agent = replace(box.agent, change_id=call.id) if tool.writes else box.agent
-    result = budget.invoke_within_budget(agent, tool, parse_arguments(call.arguments))
+    arguments = parse_arguments(call.arguments)
+    if tool is query:  # Its error may quote a value too.
+        call.access_marks = access_marks(box.person, str(arguments.get("sql")))
+    result = budget.invoke_within_budget(agent, tool, arguments)
     cited = sources.cited(result.pop("_meta", None))
     subjects = list(sources.links_to(box.person, sources.returned_ids(result)))
     succeed(call, result)
@@ -117,8 +122,9 @@ def succeed(call: Call, result: dict[str, Any]) -> None:
 
 def fail(call: Call, error: DomainError) -> None:
     # The message names each field already.
-    told = {"error": {"code": error.code, "message": codec.storable(error.message[:8000])}}
-    call.status, call.result, call.notice = "failed", codec.dumps(told), None
+    told = error.as_json()["error"] | {"message": codec.storable(error.message[:8000])}
+    told.pop("fields", None)
+    call.status, call.result, call.notice = "failed", codec.dumps({"error": told}), None
 
 
 @contextmanager

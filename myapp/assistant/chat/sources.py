@@ -17,13 +17,13 @@ _CITATIONS = ("sitevision", "assistant", "sources")
 
 
 def links_to(actor: Actor, ids: Iterable[str]) -> dict[str, Link]:
-    """The records and pages among the ids that the actor may open."""
-    return previews.links(actor, ids, kinds=("record", "page"))
+    """The records, pages and tables among the ids that the actor may open."""
+    return previews.links(actor, ids, kinds=("record", "page", "table"))
 
 
 def returned_ids(result: dict[str, Any]) -> list[str]:
     """The id of the thing that a result is, or of each that it lists."""
-    lists = (result.get(key) for key in ("items", "created", "updated"))
+    lists = (result.get(key) for key in ("items", "created", "updated", "tables"))
     things = [result, *(item for items in lists if isinstance(items, list) for item in items)]
     ids = (thing.get("id") for thing in things if isinstance(thing, dict))
     return [one for one in ids if isinstance(one, str)]

@@ -2,7 +2,10 @@
 
 import logging
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 
+from myapp.analysis.operations.querying import query
+from myapp.analysis.stopping import Stoppable
 from myapp.assistant.access import current_conversation
 from myapp.assistant.chat import calls, custom_calls, history, sources, state
 from myapp.assistant.chat.events import CallChanged, Event, Token
@@ -89,7 +92,10 @@ class Turn:
                 _check_whole(answer, call)
                 if runs_unasked(box.find(call.name)):
                     yield CallChanged(call)
-                self._sources += calls.begin(box, call)
+                if call.name != query.name:
+                    self._sources += calls.begin(box, call)
+            if call.name == query.name and call.status == "running":
+                yield from self._ask_in_sql(box, call)
         proposals = calls.hold_writes(box, made)
         with transaction():
             conversation = self._store(answer, made)
@@ -99,13 +105,26 @@ class Turn:
             if call.status != "running":
                 yield CallChanged(call, proposals.get(call.id))
 
+    def _ask_in_sql(self, box: Toolbox, call: Call) -> Iterator[Event]:
+        """A statement may take long, so the turn goes on listening for Stop."""
+
+        def begin() -> list[Source]:
+            with calls.failing(call):
+                return calls.begin(box, call)
+            return []
+
+        with closing(Stoppable(begin)) as work:
+            for cited in self._lease.wait(work.as_items()):
+                self._sources += cited or []
+                yield None
+
     def _ask(self, box: Toolbox, target: Endpoint) -> Generator[Event, None, Answer]:
         conversation = self._lease.conversation()
         self._length, is_first = conversation.length, not conversation.steps
         is_at_start = self._length == self.start + 1
         self._sources = [] if is_at_start else list(state.last_message(conversation).sources)
         window = history.load_window(conversation)
-        system, specs = system_prompt(box.profile), box.specs()
+        system, specs = system_prompt(box), box.specs()
         messages = history.trimmed(window, self._room)
         while True:
             self._window_start = self._length - len(messages)

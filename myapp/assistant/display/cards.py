@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from myapp.analysis.stored_answers import is_still_open
 from myapp.assistant.chat.sources import links_to
 from myapp.assistant.custom.client import Unanswered
 from myapp.assistant.erasure import ERASED_RESULT
@@ -59,8 +60,14 @@ class Card:
 
     @property
     def error(self) -> str | None:
-        failed = self.call.status == "failed"
-        return codec.loads(self.call.result)["error"]["message"] if failed else None
+        if self.call.status != "failed":
+            return None
+        message: str = codec.loads(self.call.result)["error"]["message"]
+        return message if self._reaches_its_tables else "Its error is no longer open to you."
+
+    @cached_property
+    def _reaches_its_tables(self) -> bool:
+        return is_still_open(self.viewer, self.call.access_marks or {})
 
     @cached_property
     def result(self) -> dict[str, Any] | None:
@@ -72,6 +79,7 @@ class Card:
             or call.result == ERASED_RESULT
             or not is_allowed
             or not all(map(self.viewer.can, call.needs))
+            or not self._reaches_its_tables
         ):
             return None
         result: dict[str, Any] = codec.loads(call.result)

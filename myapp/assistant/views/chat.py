@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from myapp.assistant import catalog
 from myapp.assistant.access import access_call, access_conversation, usable_assistants
 from myapp.assistant.area import assistant
-from myapp.assistant.display import export, thread, values
+from myapp.assistant.display import answers, export, thread, values
 from myapp.assistant.display.cards import Card
 from myapp.assistant.operations import conversations
 from myapp.assistant.permissions import USE_CHAT
@@ -22,6 +22,7 @@ from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response
 
 assistant.add_app_template_global(values.result_view)
+assistant.add_app_template_global(answers.shown_answer)
 
 
 @assistant.get("/chat")

@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from myapp.analysis.sql_text.tokens import selected_names
 from myapp.automations.graph.outline import title_of
 from myapp.automations.graph.plan import Plan
 from myapp.automations.graph.record_models import RecordModels
 from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import fixed_text
+from myapp.automations.nodes.query import QueryNode
 from myapp.automations.nodes.tools import ToolNode
 from myapp.automations.nodes.triggers import is_record_event
+from myapp.automations.references import Path, lone_path
 from myapp.automations.schemas import Node
 from myapp.automations.secrets import origins_by_name
 from myapp.core.actor import Actor
@@ -37,6 +40,9 @@ def choices_for(actor: Actor, plan: Plan, node: Node) -> list[Choice]:
             Choice("This item", "Its position, from 0", "index"),
         ]
         found += _record_choices("This item", "item", models.of(plan.nodes[loop]))
+        match lone_path(plan.nodes[loop].config.get("items")):
+            case Path(("steps", source, "rows")) if source in plan.nodes:
+                found += _column_choices("This item", "item", plan.nodes[source])
     for step in plan.in_order:
         if step.id in plan.upstream[node.id] - {node.id}:
             found += _outputs(plan, step, models.of(step))
@@ -69,11 +75,18 @@ def _outputs(plan: Plan, step: Node, model: Model | None) -> Iterator[Choice]:
         yield from _record_choices(group, root, model, always=True)
     elif step.type == "trigger.manual":
         yield Choice(group, "The payload; add .name for one value", "trigger")
+    yield from _column_choices(group, f"{root}.first", step)
     if plan.targets(step.id, "error"):
         names.append("error")
     for name in names:
         path = f"{root}.{name}" if re.fullmatch(r"[\w-]+", name) else f'{root}["{name}"]'
         yield Choice(group, name, path)
+
+
+def _column_choices(group: str, root: str, step: Node) -> Iterator[Choice]:
+    if isinstance(node_types().get(step.type), QueryNode):
+        for name in selected_names(str(step.config.get("sql", ""))):
+            yield Choice(group, f"Column {name}", f"{root}.{name}")
 
 
 def _record_choices(

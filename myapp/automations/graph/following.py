@@ -8,9 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from myapp.analysis.sql_text.following import follow
 from myapp.automations.graph.plan import Plan
 from myapp.automations.graph.record_models import RecordModels
 from myapp.automations.nodes import node_types
+from myapp.automations.nodes.base import as_list
+from myapp.automations.nodes.query import QueryNode, Template
 from myapp.automations.nodes.tools import ToolNode
 from myapp.automations.nodes.triggers import is_record_event
 from myapp.automations.references import (
@@ -49,6 +52,7 @@ _COMPUTED = "It may name this field or a choice in a way that only a run can tel
 _OTHER_TYPE = "Its steps would get or send this field as another kind of value, so check them."
 _MISFIT = "One of its steps holds a value or a filter that would no longer fit."
 _OTHER_MATCHES = "One of its filters or conditions is kept, but may match other records."
+_OLD_COLUMN = "A later step may read a column of its SQL by the old key, so check it."
 _BRACES = (
     "The new value has {{ in it, which a step would take for a reference, so it is not carried."
 )
@@ -69,6 +73,7 @@ class GraphEditor:
 
     def graph(self) -> Graph:
         graph = self.plan.graph
+        graph = graph.model_copy(update={"nodes": list(map(self._statement, graph.nodes))})
         if not any(_is_on_records(node) and self._may_use_field(node) for node in graph.nodes):
             return graph
         nodes = [node.model_copy(update={"config": self._config(node)}) for node in graph.nodes]
@@ -80,6 +85,33 @@ class GraphEditor:
         probe = GraphEditor(self.edit, self.plan)
         probe._config(node)
         return probe.uses_field
+
+    def _statement(self, node: Node) -> Node:
+        """A SQL step, with the field's new key and choices."""
+        text = node.config.get("sql")
+        if not (isinstance(node_types().get(node.type), QueryNode) and isinstance(text, str)):
+            return node
+        try:
+            template = Template.of(text)
+        except Invalid:
+            return node
+        followed = follow(template.sql, self.edit, as_list(node.config.get("parameters")))
+        if followed is None:
+            return node
+        self.uses_field = True
+        self.problems += [followed.problem] if followed.problem else []
+        if followed.sql == template.sql:
+            return node
+        if followed.sql.count("{{") > template.sql.count("{{"):
+            self.problems.append(_BRACES)
+            return node
+        read = (text for one in self.plan.graph.nodes for _, text in texts_in(one.config))
+        by_name = re.compile(rf"(item|first|\d\]?)\.{self.edit.old.key}\b")
+        if self.edit.old.key != self.edit.new.key and any(map(by_name.search, read)):
+            self.problems.append(_OLD_COLUMN)
+        return node.model_copy(
+            update={"config": node.config | {"sql": template.written(followed.sql)}}
+        )
 
     def _config(self, node: Node) -> dict[str, Any]:
         config, self._model = node.config, self.edit.model

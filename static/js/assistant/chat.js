@@ -1,4 +1,5 @@
 // One conversation, in the panel or on its page. It tells its host of news through events.
+import "../analysis/figure.js";
 import { appPath, getHtml, postJson, request } from "../lib/http.js";
 import { element, on, toast } from "../lib/ui.js";
 import { ToolPicker } from "./picker.js";

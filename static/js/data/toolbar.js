@@ -3,7 +3,7 @@ import { addCondition } from "./conditions.js";
 import { getPage } from "../lib/http.js";
 import { debounce, on } from "../lib/ui.js";
 
-function addressWith(changes) {
+export function addressWith(changes) {
   const address = new URL(location);
   for (const [name, value] of Object.entries({ ...changes, cursor: "" })) {
     if (value) address.searchParams.set(name, value);
@@ -18,7 +18,6 @@ const STATE_OF = {
     sort: form.getAll("field").flatMap((field, n) => (field ? form.getAll("direction")[n] + field : [])).join(),
   }),
   fields: (form) => ({ fields: form.getAll("fields").filter(Boolean).join() }),
-  chart: Object.fromEntries,
 };
 
 on("submit", "form[data-state]", (event, form) => {
@@ -30,7 +29,7 @@ on("click", "form[data-state] [data-reset]", (_event, { form }) => location.assi
 
 let searching;
 /** Show another address's records, and leave the toolbar as it is. */
-async function showInPlace(address) {
+export async function showInPlace(address) {
   searching?.abort();
   searching = new AbortController();
   const next = await getPage(address, searching);

@@ -1,0 +1,1 @@
+"""Named pages of tiles. A tile stores a question, and never an answer."""

@@ -1,0 +1,96 @@
+import random
+
+import pytest
+
+from tests.support.dashboards import MINE, points_in, summary_address, table_in
+from tests.support.deals import add_record, limit_model, make_model, set_rule
+from tests.support.record_pages import link_in, row_titles
+
+REVENUE = {"metric": "sum:price", "times": "qty", "groupBy": "parent.customer.country"}
+
+
+def summed(ws, user, key="order-lines", **settings):
+    page = ws.web(user).get(summary_address(key, **settings))
+    assert page.status_code == 200
+    return table_in(page.text)[1:]
+
+
+def test_a_measure_a_grouping_a_series_and_a_filter_reach_across_relations(ws, shop):
+    assert summed(ws, ws.member, **REVENUE) == [
+        ["US", "$20.50"],
+        ["DE", "$5.05"],
+        ["Overall", "$25.55"],
+    ]
+    by_month = REVENUE | {"groupBy": "parent.placed:month", "series": "parent.owner"}
+    assert points_in(
+        ws.web(ws.member).get(summary_address("order-lines", **by_month)).text, "lines"
+    ) == {
+        "Teammate": {"Jan 2027": "$20.00", "Feb 2027": "$5.05"},
+        "Member": {"Jan 2027": "$0.50", "Feb 2027": "$0.00"},
+    }
+    german = {"filter.parent.customer": [{"field": "country", "value": "DE"}]}
+    assert summed(ws, ws.member, **REVENUE, **german)[0] == ["DE", "$5.05"]
+    january = {"from": "2027-01-11", "to": "2027-01-20"}
+    assert summed(ws, ws.member, **REVENUE, **january)[-1] == ["Overall", "$20.00"]
+    assert summed(ws, ws.member, metric="distinct:parent.customer", groupBy="-") == [["2"]]
+    hostile = [{"field": "name", "value": "'); drop table orders; --"}]
+    assert summed(ws, ws.member, filter=hostile) == []
+    export = ws.web(ws.member).get(summary_address("order-lines", "/summary.csv", **REVENUE))
+    assert export.text.splitlines()[1:] == ["US,20.5", "DE,5.05"]
+
+
+def test_a_path_keeps_to_what_the_viewer_may_read(ws, shop):
+    by_email = summary_address("orders", groupBy="customer.email")
+    assert [ws.web(one).get(by_email).status_code for one in (ws.member, ws.viewer)] == [200, 403]
+    set_rule(ws, "member", MINE, "orders")
+    assert summed(ws, ws.member, **REVENUE)[:2] == [["Empty", "$25.05"], ["US", "$0.50"]]
+    limit_model(ws, "customers", ["viewer"])
+    assert "Country" not in ws.web(ws.member).get("/data/orders/summary").text
+    assert ws.web(ws.member).get(summary_address("order-lines", **REVENUE)).status_code == 400
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"groupBy": "placed:month'); --"},
+        {"groupBy": "name.name"},
+        {"metric": "drop:name"},
+        {"metric": "sum"},
+        {"dateField": "name"},
+        {"from": "2027-02-01", "to": "2027-01-01"},
+        {"range": "never"},
+        {"filter.nothing": "[]"},
+        {"cursor": "x"},
+    ],
+)
+def test_a_wrong_address_is_a_clear_refusal(ws, shop, settings):
+    page = ws.web(ws.member).get(summary_address("orders", **settings))
+    assert page.status_code == 400 and "This cannot be shown" in page.text
+
+
+def test_each_group_leads_to_as_many_records_as_it_counts(ws):
+    fields = [
+        {"key": "name"},
+        {"key": "order", "type": "multi_select", "choices": ["b", "a"]},
+        {"key": "met", "type": "datetime"},
+        {"key": "done", "type": "boolean"},
+        {"key": "cost", "type": "decimal", "currency": "EUR"},
+    ]
+    make_model(ws, fields=fields)
+    chance, web = random.Random(3), ws.web(ws.member)
+    for number in range(10):
+        values = {
+            "order": chance.sample(["a", "b"], chance.randint(0, 2)),
+            "met": chance.choice([None, "2027-01-31T23:59", "2027-02-01T00:00"]),
+            "done": chance.choice([None, True, False]),
+            "cost": chance.choice([None, 1.5, 2]),
+        }
+        add_record(ws, name=f"Deal {number}", **values)
+    for grouping in ("order", "met:month", "met:week", "done", "cost", "createdBy"):
+        page = web.get(summary_address("deals", groupBy=grouping))
+        *groups, overall = table_in(page.text)[1:]
+        assert overall == ["Overall", "10"]
+        for label, count in groups:
+            address = link_in(page, f"filter=.*>{label}<")
+            assert len(row_titles(web.get(address))) == int(count), (grouping, label)
