@@ -29,6 +29,7 @@ from myapp.core.errors import Forbidden, Invalid, ModelBusy, NotFound, choices, 
 from myapp.core.util import clock
 from myapp.data import catalog
 from myapp.data.catalog import Model, Rule
+from myapp.data.formulas.fields import formula_sql
 from myapp.data.permissions import (
     ACTIONS,
     MANAGE_SCHEMA,
@@ -121,7 +122,7 @@ class ModelAccess:
         if isinstance(field, FieldPath):
             linked = follow(self, table, field.hops)
             return linked.value(linked.expression(field.leaf))
-        return table.c[field.column]
+        return table.c[field.column] if field.is_stored else formula_sql(self, field, table)
 
     @cached_property
     def searched_columns(self) -> tuple[str, ...]:
@@ -328,8 +329,8 @@ def rule_sql(
     def stored(column: str, argument: str) -> Field:
         if (field := stored_field(model, column)) is None:
             raise Invalid.at(argument, "It follows a relation to a model that is gone.")
-        if not leaf_of(field).is_stored:  # It would depend on what the rule itself lets be seen.
-            raise Invalid.at(argument, f"A row rule cannot use {field.key}, which is computed.")
+        if leaf_of(field).formula:  # It would depend on what the rule itself lets be seen.
+            raise Invalid.at(argument, f"A row rule cannot use {field.key}, which is a formula.")
         return field
 
     access = _RuleAccess(actor, model)

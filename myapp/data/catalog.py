@@ -20,8 +20,8 @@ from myapp.data.query.filter_parts import BACK, Part, comparisons
 from myapp.data.record_ids import record_id
 from myapp.data.storage import leases
 from myapp.data.storage.tables import record_table, table_name
-from myapp.data.types import FIELD_TYPES
-from myapp.data.types.base import Field, Stored
+from myapp.data.types import DECLARABLE_TYPES, FIELD_TYPES, FORMULA, declared_type
+from myapp.data.types.base import Field, Formula, Stored
 
 # What every record has, for filters, sorting and groups.
 CREATED_AT = Field("createdAt", "Created", FIELD_TYPES["datetime"], built_in_column="created_at")
@@ -97,7 +97,7 @@ class Model:
     @cached_property
     def search(self) -> SearchIndex:
         in_order = sorted(self.every_field, key=lambda field: field.id)
-        columns = tuple((field.column, field.type) for field in in_order)
+        columns = tuple((field.column, declared_type(field)) for field in in_order)
         return record_table(table_name(self.id, self.generation), columns)
 
     @cached_property
@@ -155,6 +155,12 @@ class Model:
 @cached
 def every_model() -> Mapping[int, Model]:
     """By id and in order of name, those in the trash too."""
+    from myapp.data.formulas.fields import with_formulas_typed  # The compiler needs `Model`.
+
+    return with_formulas_typed(_stored_models())
+
+
+def _stored_models() -> Mapping[int, Model]:
     run = db.session.connection().execute
     fields: dict[int, list[Field]] = defaultdict(list)
     for row in run(select(FieldRow).order_by(FieldRow.position, FieldRow.id)):
@@ -185,10 +191,11 @@ def every_model() -> Mapping[int, Model]:
 
 
 def field_from(row: FieldRow | Row[Any]) -> Field:
+    kind = DECLARABLE_TYPES[row.type]
     return Field(
         row.key,
         row.label,
-        FIELD_TYPES[row.type],
+        kind,
         row.options,
         required=row.required,
         unique=row.unique,
@@ -198,6 +205,7 @@ def field_from(row: FieldRow | Row[Any]) -> Field:
         archived=row.archived,
         id=row.id,
         link_set=row.link_set or row.id,
+        formula=Formula(row.options["pieces"], row.personal) if kind is FORMULA else None,
     )
 
 

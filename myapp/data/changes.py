@@ -36,7 +36,7 @@ def new_values(access: ModelAccess, data: Mapping[str, Any], slug: str | None) -
     for field in sent:
         if not may_fill_in(access.actor, field):
             raise _needs_pii(field)
-    defaults = {field: field.default for field in access.model.fields}
+    defaults = {field: field.default for field in access.model.fields if not field.computed}
     values = _parsed(access, defaults | sent, {})
     if slug and slug.strip():
         values["slug"] = _slug(slug)
@@ -106,7 +106,7 @@ def erase(actor: Actor, access: ModelAccess, *rows: Row[*tuple[Any, ...]]) -> No
 
 
 def values_of(access: ModelAccess, row: Row[Any]) -> Columns:
-    columns = ("slug", *(field.column for field in access.model.fields))
+    columns = ("slug", *(field.column for field in access.model.fields if not field.formula))
     return {column: stored for column in columns if (stored := row._mapping[column]) is not None}
 
 
@@ -125,6 +125,8 @@ def _by_field(access: ModelAccess, data: Mapping[str, Any]) -> dict[Field, Any]:
     sent: dict[Field, Any] = {}
     for name, value in data.items():
         field = access.model.field(name, f"data.{name}")
+        if field.computed:
+            raise Invalid.at(f"data.{name}", f"{field.key} is worked out, so it cannot be set.")
         if field in sent:
             raise Invalid.at(f"data.{name}", f"The field {field.key} is given twice.")
         sent[field] = value

@@ -81,6 +81,17 @@ class RecordCount(Base):
     writes: Mapped[int] = mapped_column(server_default="0")
 
 
+class LastNumber(Base):
+    """The last automatic number that a field has given. See `numbering`."""
+
+    __tablename__ = "data_last_numbers"
+
+    field_id: Mapped[int] = mapped_column(
+        ForeignKey("data_fields.id", ondelete="CASCADE"), primary_key=True, autoincrement=False
+    )
+    last: Mapped[int]
+
+
 class IndexUse(Base):
     """When a query last wanted an automatic index, which may not exist yet. See `indexing`."""
 

@@ -16,6 +16,8 @@ def hides_choices(actor: Actor, field: Field) -> bool:
 
 def may_fill_in(actor: Actor, field: Field) -> bool:
     """On a new record. A clash with a unique value would confirm a guess as well."""
+    if field.computed:
+        return False
     return not (field.personal and (field.unique or field.type.has_choices)) or actor.can(PII)
 
 

@@ -26,7 +26,7 @@ from myapp.core.schemas import (
     ResumablePage,
     optional,
 )
-from myapp.data.types import FIELD_TYPES
+from myapp.data.types import DECLARABLE_TYPES
 from myapp.data.types.base import is_empty
 from myapp.data.types.numbers import MAX_DECIMALS
 
@@ -123,6 +123,7 @@ class Selection(Input):
     search: Search | None = Field(default=None, description="Starts of words in the text fields.")
     filter: list[Condition] = Field(default=[], max_length=MAX_CONDITIONS)
     match: Match = "all"
+    where: str | None = Field(default=None, description="SQL condition, such as paid < total.")
 
     @field_validator("filter")
     @classmethod
@@ -237,7 +238,7 @@ class ListModels(PageArguments):
 
 
 class TypeSpec(Input):
-    type: str = Field(default="text", json_schema_extra={"enum": list(FIELD_TYPES)})
+    type: str = Field(default="text", json_schema_extra={"enum": list(DECLARABLE_TYPES)})
     choices: list[str] | None = Field(
         default=None,
         validation_alias=AliasChoices("choices", "options"),
@@ -247,13 +248,19 @@ class TypeSpec(Input):
     decimals: int | None = Field(default=None, ge=0, le=MAX_DECIMALS)
     target: str | None = Field(default=None, description="For relation: a model's key.")
     multiple: bool | None = Field(default=None, description="For relation.")
+    formula: str | None = Field(
+        default=None, description="Such as price * qty, customer.country or sum(lines.total)."
+    )
+    first: str | None = Field(default=None, description="For auto_number, such as INV-0001.")
 
     @field_validator("type")
     @classmethod
     def _known(cls, name: str) -> str:
         known = name.strip().lower().replace("-", "_").replace(" ", "_")
-        if known not in FIELD_TYPES:
-            raise ValueError(f"There is no type {quoted(name)}. Valid: {choices(FIELD_TYPES)}.")
+        if known not in DECLARABLE_TYPES:
+            raise ValueError(
+                f"There is no type {quoted(name)}. Valid: {choices(DECLARABLE_TYPES)}."
+            )
         return known
 
 
@@ -304,6 +311,9 @@ class FieldInfo(Output):
     decimals: Annotated[int | None, optional()] = None
     target: Annotated[str | None, optional()] = None
     multiple: Annotated[bool | None, optional()] = None
+    formula: Annotated[str | None, optional()] = None
+    result: Annotated[str | None, optional("The type of a formula's values.")] = None
+    first: Annotated[str | None, optional()] = None
     notice: Annotated[str | None, optional()] = None
 
 

@@ -49,7 +49,7 @@ def assigned(actor: Actor) -> list[Item]:
     """Records in which a person field that the actor can see is the actor."""
     lists: list[tuple[ModelAccess, list[Condition]]] = []
     for access in _reaches(actor):
-        people = [field for field in access.fields if field.type.is_person]
+        people = [field for field in access.fields if field.type.is_person and field.is_stored]
         mine = [Condition(field=field.key, value="@me") for field in people]
         groups = [[condition] for condition in mine[:_QUERIED_ALONE]] + [mine[_QUERIED_ALONE:]]
         lists += [(access, group) for group in groups if group]

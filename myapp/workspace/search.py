@@ -130,6 +130,7 @@ def _records(access: ModelAccess, query: str) -> list[Found]:
         for field in access.fields
         if field.type.searchable
         and field.type.wide
+        and field.is_stored
         and not field.personal
         and field is not model.title_field
     )

@@ -77,7 +77,13 @@ def _depends_on(table: Table, columns: Sequence[Column]) -> list[int]:
 
 def _shown_models(table: Table, columns: Sequence[Column]) -> set[int]:
     targets = {column.field.target for column in columns if column.field}
+    targets |= _read_by_formulas(columns)
     return {table.access.model.id} | (targets & catalog.every_model().keys())
+
+
+def _read_by_formulas(columns: Sequence[Column]) -> set[int]:
+    formulas = [column.field.formula for column in columns if column.field]
+    return {model_id for formula in formulas if formula for model_id in formula.models}
 
 
 def _behind_rules(model_ids: set[int]) -> set[int]:
@@ -91,9 +97,9 @@ def _changed_rows(
 ) -> list[int] | None:
     """The rows whose copies may be out of date, or None where the log does not tell."""
     added = {int(one): count - earlier["writes"][one] for one, count in writes.items()}
-    if sum(added.values()) > MAX_CHANGED_ROWS or any(
-        added[one] for one in _behind_rules(_shown_models(table, columns))
-    ):
+    # A write to one of these can change any row.
+    indirect = _behind_rules(_shown_models(table, columns)) | _read_by_formulas(columns)
+    if sum(added.values()) > MAX_CHANGED_ROWS or any(added[one] for one in indirect):
         return None
     logged = _logged_rows(earlier["activity"] or 0)
     # An erasure or an import leaves fewer entries, and so does a writer that committed out of order.

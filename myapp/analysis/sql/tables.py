@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Text, func, null, select
+from sqlalchemy import ColumnElement, Text, cast, func, null, select
 
 from myapp.core.actor import Actor
 from myapp.core.db import on_sqlite
@@ -87,7 +87,7 @@ def tables_of(actor: Actor) -> dict[str, Table]:
 
 
 def _column(access: ModelAccess, field: Field, name: str) -> Column:
-    kind, stored = field.type, access.model.table.c[field.column]
+    kind, stored = field.type, access.expression(field)
 
     def column(engine_type: str, sent_as: str, value: str = "{sent}", **more: Any) -> Column:
         source = more.pop("source", stored)
@@ -102,7 +102,14 @@ def _column(access: ModelAccess, field: Field, name: str) -> Column:
         return column("VARCHAR[]", "VARCHAR", f"coalesce({ids}, [])", source=source)
     if kind.is_list:
         return column("VARCHAR[]", "VARCHAR", """coalesce(from_json({sent}, '["VARCHAR"]'), [])""")
-    if places := kind.digits(field):
+    if kind.is_automatic:
+        return column("VARCHAR", "VARCHAR", source=kind.text_sql(field, stored))
+    places = kind.digits(field)
+    if kind.is_wide_number:
+        unit = f" * 0.{1:0{places}d}" if places else ""
+        value = f"({{sent}}::DECIMAL(38, 0){unit})::DECIMAL(38, {places})"
+        return column("DECIMAL", "VARCHAR", value, source=cast(stored, Text))
+    if places:
         decimal = f"DECIMAL(18, {places})"
         value = f"({{sent}}::DECIMAL(19, 0) * 0.{1:0{places}d})::{decimal}"
         return column("DECIMAL", "BIGINT", value, places=places)

@@ -7,6 +7,7 @@ from myapp.core.audit.subjects import Link
 from myapp.core.db import db
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import Dependent, finds_dependents
+from myapp.data.formulas.titles import OWN_FIELDS_ONLY
 from myapp.data.models import ModelRow
 
 SETTING = "Setting"
@@ -42,7 +43,7 @@ def _title_problem(edit: FieldEdit) -> str | None:
         return "The title is shown to every reader."
     if not new.type.can_be_title:
         return f"This is the title, which cannot be a {new.type.label.lower()} field."
-    return None
+    return None if new.can_be_title else OWN_FIELDS_ONLY
 
 
 def _set_title(edit: FieldEdit) -> None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, tzinfo
 from decimal import Decimal
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -11,7 +12,7 @@ from sqlalchemy import func, select
 
 from myapp.accounts import directory
 from myapp.core.db import db
-from myapp.core.util import codec
+from myapp.core.util import codec, money
 from myapp.core.util.spreadsheets import Cell
 from myapp.data.access import ModelAccess
 from myapp.data.presenting import labels_for, shown_value
@@ -55,13 +56,18 @@ def plain_cell(field: Field, zone: tzinfo) -> Callable[[Any], Cell] | None:
         return lambda shown: date.fromisoformat(shown)
     if kind.is_instant:
         return lambda shown: datetime.fromisoformat(shown).astimezone(zone)
-    if digits := kind.digits(field):
+    if kind.digits(field):
         # Money keeps its cents. Any other decimal shows no more places than it has.
-        cents = Decimal(1).scaleb(-digits)
         if field.currency:
-            return lambda shown: Decimal(str(shown)).quantize(cents)
+            return partial(_with_cents, money.currency_digits(field.currency))
         return lambda shown: Decimal(str(shown))
     return None
+
+
+def _with_cents(places: int, shown: Any) -> Decimal:
+    """A formula's amount can have more places than its currency, and keeps them."""
+    amount = Decimal(str(shown))
+    return amount if -int(amount.as_tuple().exponent) > places else Decimal(f"{amount:.{places}f}")
 
 
 def _joined(items: Sequence[str], choices: Sequence[str]) -> str:

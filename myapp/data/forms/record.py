@@ -29,7 +29,8 @@ class RecordForm(ValuesForm):
     def __init__(
         self, access: ModelAccess, fields: Sequence[Field], record: Mapping[str, Any]
     ) -> None:
-        super().__init__(fields, access.context, record["data"])
+        entered = [field for field in fields if not field.computed]
+        super().__init__(entered, access.context, record["data"])
         self._record = record
         self.version = request.form.get("version", record["version"], type=int)
 

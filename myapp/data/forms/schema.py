@@ -40,7 +40,7 @@ class ModelForm(Form):
     def __init__(self, model: Model) -> None:
         title = model.title_field.key if model.title_field else ""
         super().__init__(name=model.name, description=model.description, title_field=title)
-        fit = [field for field in model.fields if field.type.can_be_title and not field.personal]
+        fit = [field for field in model.fields if field.can_be_title and not field.personal]
         self.title_field.choices = [
             *(SelectChoice(field.key, field.label) for field in fit),
             SelectChoice("", "None"),
@@ -61,9 +61,11 @@ class TypeForm(Form):
     target = SelectField("Links to", validate_choice=False)
     multiple = BooleanField("Allow several records")
 
-    def __init__(self, actor: Actor, field: Field | None = None, **start: Any) -> None:
+    def __init__(
+        self, actor: Actor, model: Model, field: Field | None = None, **start: Any
+    ) -> None:
         if field:
-            info = field_info(field)
+            info = field_info(model, field)
             start = dict(info) | {"choices": "\n".join(info.choices or ())} | start
             start["decimals"] = None if info.currency else info.decimals
         super().__init__(data=start)
@@ -107,10 +109,10 @@ class FieldForm(TypeForm):
     default = StringField("Default")
     help = StringField("Help", description="Shown under the input. Agents read it too.")
 
-    def __init__(self, context: Context, field: Field | None = None) -> None:
+    def __init__(self, context: Context, model: Model, field: Field | None = None) -> None:
         self._context, self._field = context, field
         self._default_at_start = _default_text(field, context) if field else ""
-        super().__init__(context.actor, field, default=self._default_at_start)
+        super().__init__(context.actor, model, field, default=self._default_at_start)
         if field:
             self.type.data = field.type.name
 

@@ -29,7 +29,8 @@ def add_fields(
             part |= {"title": "Test", "labels": _TESTS}
             _suit_to_operator(schema)
         elif name == "data" and fields:
-            part["properties"] = {field.key: _field_schema(actor, field) for field in fields}
+            entered = [field for field in fields if not field.computed]
+            part["properties"] = {field.key: _field_schema(actor, field) for field in entered}
             part["title"], part["description"] = "Values", "Empty rows are left as they are."
         elif name in _NAME_FIELDS and fields and item["type"] == "string":
             item |= keys | {"format": "open"}

@@ -218,6 +218,7 @@ class _Scope:
             (argument,) = argument.arguments
             rollup = ROLLUPS["count_distinct"] if rollup.name == "count" else rollup
         if not (chain := self._many_hops(argument)):
+            self.value(argument)  # A name that does not fit says why.
             raise argument.error(f"{call.text}() needs linked records, such as order_lines.total.")
         start, hops = self._from_nearest(chain)
         rows, subquery = start.rows.follow(hops)

@@ -8,9 +8,9 @@ from sqlalchemy import FromClause, cast, null, type_coerce
 from myapp.core.db.statement_cache import cached_statement
 from myapp.data import catalog
 from myapp.data.catalog import Model
-from myapp.data.formulas import numbers
+from myapp.data.formulas import numbers, texts
 from myapp.data.formulas.compiler import Compilation
-from myapp.data.formulas.references import Models, Reference, reference_to
+from myapp.data.formulas.references import Models
 from myapp.data.formulas.rows import ImaginedRows, Rows, SeenRows
 from myapp.data.formulas.syntax import ExpressionError
 from myapp.data.formulas.values import MAX_STORED, Kind, Value
@@ -54,16 +54,18 @@ def _typed(models: Models, model: Model, field: Field) -> Field:
     bare = replace(field, personal=field.marked_personal)
     try:
         value = compilation.of_field(field, model, ImaginedRows())
-    except ExpressionError as error:
-        broken = Formula(pieces, field.marked_personal, is_title=is_title, problem=error.problem)
+        return typed_as(bare, value, compilation, is_title=is_title)
+    except (ExpressionError, ValueError) as error:
+        broken = Formula(pieces, field.marked_personal, is_title=is_title, problem=str(error))
         return replace(bare, type=FIELD_TYPES["text"], options={}, formula=broken)
-    return typed_as(bare, value, compilation, is_title=is_title)
 
 
 def typed_as(
     field: Field, value: Value, compilation: Compilation, *, is_title: bool = False
 ) -> Field:
     """`field` has its formula's pieces, and its own personal mark."""
+    if is_title:
+        texts.as_text(value)  # It raises for what has no text.
     reads = compilation.reads.values()
     others = [one for read in reads for one in read.fields if one.id != field.id or not one.id]
     reached = {hop.end.id: hop.end for read in reads for hop in read.hops}
@@ -119,13 +121,9 @@ def sql_on(rows: Rows, model: Model, field: Field) -> SQL:
 
 
 def stored_form(value: Value, field: Field) -> SQL:
+    if field.formula and field.formula.is_title:
+        value = texts.as_text(value)
     if field.type.is_wide_number:
         return type_coerce(value.sql, field.type.column_type)
     is_worked_out = value.kind is Kind.FLOAT and not value.field
     return cast(numbers.bounded(value.sql) if is_worked_out else value.sql, field.type.column_type)
-
-
-def references_of(model: Model, field: Field) -> list[Reference]:
-    """All that a formula reads, also through other formulas. Any other field reads nothing."""
-    reads = field.formula.reads if field.formula else ()
-    return [reference_to(catalog.every_model(), model, column) for column in reads]

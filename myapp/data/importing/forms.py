@@ -153,7 +153,9 @@ def preview_form(
 def _uses(actor: Actor, model: Model | None, survey: Survey) -> list[SelectChoice]:
     uses = _options({IGNORE: "Leave out"})
     if model:
-        fields = {field.key: field.label for field in model.fields if field.type.convertible}
+        fields = {
+            one.key: one.label for one in model.fields if one.type.convertible and not one.computed
+        }
         has_ids = any(holds_ids(model, column) for column in survey.columns)
         uses += _options(fields | ({RECORD_ID.key: RECORD_ID.label} if has_ids else {}), "Field")
     if actor.can(MANAGE_SCHEMA):

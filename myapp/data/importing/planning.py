@@ -81,6 +81,10 @@ def make_plan(actor: Actor, survey: Survey, wanted: Choices) -> Plan:
         field = _existing_field(model, column, choice)
         if field and not field.type.convertible:
             notes.append(f"The column {quoted(column.name)} is left out: files are not imported.")
+        elif field and field.computed:
+            notes.append(
+                f"The column {quoted(column.name)} is left out: its values are worked out."
+            )
         elif field:
             _check_agrees(actor, field, column, choice)
             targets.append(Target(column, field))
@@ -227,6 +231,8 @@ def _new_target(
 def _spec(actor: Actor, column: Finding, settings: dict[str, object]) -> FieldSpec:
     try:
         spec = FieldSpec.parse(settings)
+        if spec.type not in FIELD_TYPES:
+            raise Invalid.at("type", f"A column cannot be {spec.type}. Add that field afterwards.")
         if spec.key:
             type_options(spec, known_models(actor))
     except Invalid as error:

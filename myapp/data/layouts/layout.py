@@ -64,10 +64,10 @@ class Layout:
     @property
     def is_movable(self) -> bool:
         """A card that is placed by a linked or computed value moves only when that does."""
-        return self.field.is_stored and self.access.may("write")
+        return self.field.is_stored and not self.field.computed and self.access.may("write")
 
     def require_movable(self) -> None:
-        if not self.field.is_stored:
+        if not self.field.is_stored or self.field.computed:
             raise Invalid(f"A card cannot be moved here, since {self.field.label} is not its own.")
 
     @property

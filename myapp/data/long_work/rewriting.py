@@ -1,7 +1,8 @@
 """Brings a model's records into line with a change to its definition."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import count, repeat
 
 from sqlalchemy import ColumnElement, delete, or_, select
 from sqlalchemy.exc import IntegrityError
@@ -10,13 +11,16 @@ from myapp.core.db import db
 from myapp.core.errors import Invalid
 from myapp.data import catalog
 from myapp.data.catalog import Model
+from myapp.data.formulas.titles import composition
 from myapp.data.long_work.drafts import Draft
 from myapp.data.long_work.follow_ups import State, follow_up
 from myapp.data.long_work.running import Work, is_large, later, long_read, long_step, then
 from myapp.data.models import RecordLink
 from myapp.data.storage import links, store, tables
+from myapp.data.storage.numbering import start_counter
 from myapp.data.storage.store import Columns
 from myapp.data.types.base import Field, Stored
+from myapp.data.types.computed import first_number
 
 
 @dataclass(frozen=True)
@@ -40,16 +44,28 @@ def rewrite_records(before: Model, values: NewValues | None = None) -> int:
     was, now = store.searched_columns(before), store.searched_columns(after)
     # Personal text must leave the open terms at once, and cannot wait for a draft.
     moves = was != now and {*was[0], *was[1]} == {*now[0], *now[1]}
-    reviser = _Reviser(after, values, all_terms=was != now and not moves)
+    is_retitled = composition(before) != composition(after)
+    reviser = _Reviser(after, values, all_terms=is_retitled or (was != now and not moves))
+    if is_retitled and before.title_field and before.title_field.formula:
+        reviser.filled[before.title_field.column] = repeat(None)
     left_behind = 0
     differing = {*was[0], *was[1]} ^ {*now[0], *now[1]}
     filled = (after.table.c[name].is_not(None) for name in differing)
-    if values or unique or (differing and any_record(after, "has terms", or_(*filled))):
+    is_due = values or unique or is_retitled
+    if is_due or (differing and any_record(after, "has terms", or_(*filled))):
         left_behind = _rewrite(before, reviser, unique)
     if moves:
         schedule = later if is_large(before) else then
         schedule(after, _move_terms, {"model": after.id, "after": -1}, closes_search=True)
     return left_behind
+
+
+def number_records(before: Model, field: Field) -> None:
+    """For a new field of automatic numbers: the oldest record gets the first, in the trash or not."""
+    reviser = _Reviser(catalog.every_model()[before.id], None, all_terms=True)
+    reviser.filled[field.column] = count(first_number(field))
+    _rewrite(before, reviser, [])
+    start_counter(catalog.every_model()[before.id], field)
 
 
 def any_record(model: Model, name: str, condition: ColumnElement[bool]) -> bool:
@@ -62,9 +78,11 @@ class _Reviser:
     def __init__(self, model: Model, values: NewValues | None, *, all_terms: bool) -> None:
         self.model, self.values, self.all_terms = model, values, all_terms
         self.left_behind = 0
+        # By column, the values to give the rows in turn.
+        self.filled: dict[str, Iterator[Stored]] = {}
 
     def __call__(self, row: Columns) -> Columns:
-        changes = {}
+        changes = {column: next(values) for column, values in self.filled.items()}
         if (values := self.values) and (stored := row[values.source.column]) is not None:
             if isinstance(new := values.convert(stored), ValueError):
                 self.left_behind += 1
@@ -109,10 +127,10 @@ def _not_unique(fields: list[Field]) -> Invalid:
 
 
 @follow_up("terms", blocking=True)
-def _move_terms(state: State, count: int) -> State | None:
+def _move_terms(state: State, size: int) -> State | None:
     """In place. Those with access search both kinds of terms, and the others must wait."""
     model = catalog.every_model()[state["model"]]
-    rows = next(store.scan(model, model.table.c.keys()[1:], after=state["after"], size=count), [])
+    rows = next(store.scan(model, model.table.c.keys()[1:], after=state["after"], size=size), [])
     old = [row._asdict() for row in rows]
     store.rewrite(model, old, [store.with_changes(model, row, {}, all_terms=True) for row in old])
-    return state | {"after": rows[-1].id} if len(rows) == count else None
+    return state | {"after": rows[-1].id} if len(rows) == size else None

@@ -2,7 +2,7 @@
 
 # isort: off
 from myapp.data.operations import describe, reads, aggregates, writes, models, fields
-from myapp.data.dependents import field_settings, row_rules, saved_views
+from myapp.data.dependents import field_settings, formulas, row_rules, saved_views
 
 __all__ = ["aggregates", "describe", "fields", "models", "reads", "writes"]
-__all__ += ["field_settings", "row_rules", "saved_views"]
+__all__ += ["field_settings", "formulas", "row_rules", "saved_views"]

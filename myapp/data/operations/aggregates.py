@@ -60,7 +60,7 @@ def aggregate_records(actor: Actor, args: AggregateRecords) -> Aggregates:
     query = query.where(access.visible, *RecordQuery(access, args).conditions)
     page = page_of_groups(_grouped(query, len(groups)), columns, len(groups), args)
     rows = page.rows
-    if not (args.filter or args.search):
+    if not (args.filter or args.search or args.where):
         _ask_for_index(access, groups, metrics)
     for group in groups:
         _add_labels(access, group, rows)
@@ -89,6 +89,7 @@ def _ask_for_index(
             and group is not number
             and group.type.indexable
             and group.is_stored
+            and number.is_stored
             and number.type.is_number
         ):
             each = Condition(field=group.key, op="eq")

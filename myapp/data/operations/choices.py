@@ -23,7 +23,7 @@ from myapp.data.long_work.history import next_entries
 from myapp.data.long_work.rewriting import NewValues, rewrite_records
 from myapp.data.long_work.running import then
 from myapp.data.long_work.tasks import long_work
-from myapp.data.operations.fields import field_for_change
+from myapp.data.operations.fields import check_not_computed, field_for_change
 from myapp.data.operations.models import log_columns
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.personal_choices import check_sees_choices
@@ -77,6 +77,7 @@ def present_name(model: Model, field: Field, choice: str) -> str:
 
 def _edit(actor: Actor, model: Model, field: Field, args: RenameChoice) -> FieldEdit:
     check_sees_choices(actor, field)
+    check_not_computed(field, "choice")
     renaming = _Renaming(field, args.choice, args.name.strip())
     new = replace(field, options=renaming.options())
     return FieldEdit(actor, model, field, new, renamed_choices={renaming.old: renaming.new})

@@ -27,7 +27,7 @@ from myapp.data.long_work.running import Work, long_read
 from myapp.data.long_work.tasks import long_work
 from myapp.data.models import FieldRow
 from myapp.data.operations.field_specs import checked_default, store_fields, type_options
-from myapp.data.operations.fields import field_for_change
+from myapp.data.operations.fields import check_not_computed, field_for_change
 from myapp.data.operations.models import log_columns
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.presenting import display_text, shown_value
@@ -195,6 +195,9 @@ def _whole_reach(actor: Actor, model: Model, field: Field) -> ModelAccess:
 
 
 def _new_field(access: ModelAccess, old: Field, spec: TypeSpec) -> Field:
+    check_not_computed(old, "type")
+    if spec.type not in FIELD_TYPES:
+        raise Invalid.at("type", f"Add a new field for a {spec.type}: stored values cannot be one.")
     model, kind = access.model, FIELD_TYPES[spec.type]
     if not (old.type.convertible and kind.convertible):
         raise Invalid.at("type", "Files cannot be turned into other values, nor the other way.")

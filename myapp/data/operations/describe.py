@@ -11,9 +11,11 @@ from myapp.data import catalog
 from myapp.data.access import find_model, known_models, knows
 from myapp.data.area import data
 from myapp.data.catalog import Model
+from myapp.data.formulas.references import columns_in, text_of
 from myapp.data.permissions import PII, READ_SCHEMA
 from myapp.data.personal_choices import hides_choices
 from myapp.data.schemas import ByKey, FieldInfo, Identity, ListModels, ModelInfo, ModelSummary
+from myapp.data.types import declared_type
 from myapp.data.types.base import Field
 
 _CHOICES_WITHHELD = (
@@ -76,6 +78,8 @@ def model_as_seen(actor: Actor, model: Model) -> ModelInfo:
         if hides_choices(actor, field):
             info.choices = info.default = None
             info.required, info.notice = False, _CHOICES_WITHHELD
+        if not shows_formula(actor, field):
+            info.formula, info.notice = None, "Its formula names what is not shared with you."
         target = catalog.every_model().get(field.target)
         if target and not knows(actor, target):
             info.target, info.notice = None, "It links to a model that is not shared with you."
@@ -87,19 +91,34 @@ def model_info(model: Model) -> ModelInfo:
     return ModelInfo(
         **dict(_summary(model)),
         title_field=model.title_field.key if model.title_field else None,
-        fields=[field_info(field) for field in model.fields],
+        fields=[field_info(model, field) for field in model.fields],
     )
 
 
-def field_info(field: Field) -> FieldInfo:
+def shows_formula(actor: Actor, field: Field) -> bool:
+    """Its text may name a limited model's fields, or the choices of a personal field."""
+    steps = columns_in(field.formula.pieces) if field.formula else ()
+    return not any(
+        not knows(actor, other) or hides_choices(actor, other.by_column[step])
+        for other in catalog.every_model().values()
+        for step in steps
+        if step in other.by_column and other.by_column[step].id
+    )
+
+
+def field_info(model: Model, field: Field) -> FieldInfo:
     options = dict(field.options)
+    if formula := field.formula:
+        options["formula"] = text_of(catalog.every_model(), model, formula.pieces)
+        options["result"] = field.type.name
+        options["notice"] = formula.problem and f"It is empty for now. {formula.problem}"
     if field.type.has_target:
         target = catalog.every_model().get(field.target)
         options["target"] = target and target.key
     return FieldInfo(
         key=field.key,
         label=field.label,
-        type=field.type.name,
+        type=declared_type(field).name,
         required=field.required,
         personal=field.personal,
         unique=field.unique,

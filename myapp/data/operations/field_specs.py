@@ -1,6 +1,7 @@
 """Checks a field's definition and adds it to a model's table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
@@ -13,16 +14,20 @@ from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.data import catalog
 from myapp.data.access import access_to, known_models
 from myapp.data.catalog import Model
+from myapp.data.dependents.edit import FieldEdit
+from myapp.data.dependents.registry import checked_dependents
+from myapp.data.long_work.rewriting import number_records
 from myapp.data.models import FieldRow
 from myapp.data.names import field_key, label_of
+from myapp.data.operations.formulas import with_formula
 from myapp.data.schemas import MAX_FIELDS, TOO_MANY_FIELDS, FieldSpec, TypeSpec
 from myapp.data.storage import reserved_ids, tables
-from myapp.data.types import FIELD_TYPES
+from myapp.data.types import DECLARABLE_TYPES, FORMULA, declared_type
 from myapp.data.types.base import Field, is_empty, parse_value
 
 # PostgreSQL allows 1,600 columns, and archived fields keep theirs.
 MAX_COLUMNS = 1500
-_OPTION_NAMES = ("choices", "currency", "decimals", "target", "multiple")
+_OPTION_NAMES = ("choices", "currency", "decimals", "target", "multiple", "formula", "first")
 
 
 def add_fields(actor: Actor, model: Model, specs: Mapping[str, FieldSpec]) -> list[Field]:
@@ -32,14 +37,40 @@ def add_fields(actor: Actor, model: Model, specs: Mapping[str, FieldSpec]) -> li
     taken = {field.key for field in model.every_field}
     fields = []
     for argument, spec in specs.items():
-        try:
+        with _blaming(argument):
             fields.append(_checked(actor, model, spec, taken))
-        except Invalid as error:
-            raise Invalid.of(
-                {f"{argument}.{name}": problem for name, problem in error.fields.items()}
-            ) from None
         taken.add(fields[-1].key)
-    return store_fields(model, fields)
+    stored = store_fields(model, fields)
+    for (argument, spec), field in zip(specs.items(), stored, strict=True):
+        if field.type.is_automatic:
+            number_records(model, field)
+        if spec.formula:
+            with _blaming(argument):
+                _define(actor, catalog.every_model()[model.id], field.column, spec.formula)
+    now = catalog.every_model()[model.id]
+    return [now.by_column[field.column] for field in stored]
+
+
+def stored_options(field: Field) -> dict[str, Any]:
+    return {"pieces": list(field.formula.pieces)} if field.formula else dict(field.options)
+
+
+def _define(actor: Actor, model: Model, column: str, text: str) -> None:
+    """Once all of the new fields exist, since it may name any of them."""
+    old = model.by_column[column]
+    new = with_formula(actor, model, old, text)
+    checked_dependents(FieldEdit(actor, model, old, new), "formula")
+    db.session.get_one(FieldRow, old.id).options = stored_options(new)
+    db.session.flush()
+
+
+@contextmanager
+def _blaming(argument: str) -> Iterator[None]:
+    try:
+        yield
+    except Invalid as error:
+        problems = {f"{argument}.{name}": problem for name, problem in error.fields.items()}
+        raise Invalid.of(problems) from None
 
 
 def store_fields(model: Model, fields: list[Field], position: int | None = None) -> list[Field]:
@@ -76,7 +107,9 @@ def store_fields(model: Model, fields: list[Field], position: int | None = None)
 
 
 def _checked(actor: Actor, model: Model, spec: FieldSpec, taken: set[str]) -> Field:
-    kind = FIELD_TYPES[spec.type]
+    if spec.formula and not spec.sent("type"):
+        spec = spec.model_copy(update={"type": FORMULA.name})
+    kind = DECLARABLE_TYPES[spec.type]
     key = free_key(spec.key or spec.label or "", taken)
     field = Field(
         key,
@@ -88,7 +121,7 @@ def _checked(actor: Actor, model: Model, spec: FieldSpec, taken: set[str]) -> Fi
         personal=kind.personal_by_default if spec.personal is None else spec.personal,
         help=spec.help,
     )
-    check_can_be_unique(field)
+    check_settings(field)
     return replace(field, default=checked_default(actor, model, field, spec.default))
 
 
@@ -105,7 +138,7 @@ def type_options(
     spec: TypeSpec, known: Mapping[str, Model] = MappingProxyType({})
 ) -> dict[str, Any]:
     """`known` holds the models that a relation may link to."""
-    kind = FIELD_TYPES[spec.type]
+    kind = DECLARABLE_TYPES[spec.type]
     given = {
         name: value
         for name in _OPTION_NAMES
@@ -126,17 +159,20 @@ def type_options(
         raise Invalid.at(kind.option_names[0], str(error)) from None
 
 
-def check_can_be_unique(field: Field) -> None:
-    if field.unique and not field.type.can_be_unique:
-        raise Invalid.at("unique", f"A {field.type.name} field cannot be unique.")
+def check_settings(field: Field) -> None:
+    kind = declared_type(field)
+    if field.unique and not kind.can_be_unique:
+        raise Invalid.at("unique", f"A {kind.name} field cannot be unique.")
+    if field.required and (kind is FORMULA or kind.is_automatic):
+        raise Invalid.at("required", "Nobody fills this field in, so it cannot be required.")
 
 
 def checked_default(actor: Actor, model: Model, field: Field, default: Any) -> Any:
     """Kept as sent, so that `@me` and `@today` are worked out for each new record."""
     if is_empty(default):
         return None
-    if not field.type.can_have_default:
-        raise Invalid.at("default", f"A {field.type.name} field cannot have a default.")
+    if not (kind := declared_type(field)).can_have_default:
+        raise Invalid.at("default", f"A {kind.name} field cannot have a default.")
     try:
         stored = parse_value(field, default, access_to(actor, model).context)
     except ValueError as error:

@@ -19,11 +19,13 @@ from myapp.data.models import FieldRow
 from myapp.data.operations.describe import field_info
 from myapp.data.operations.field_specs import (
     add_fields,
-    check_can_be_unique,
+    check_settings,
     checked_default,
     free_key,
+    stored_options,
     type_options,
 )
+from myapp.data.operations.formulas import with_formula
 from myapp.data.operations.models import log_model, model_for_change
 from myapp.data.permissions import DELETE, MANAGE_SCHEMA, PII
 from myapp.data.personal_choices import check_sees_choices
@@ -47,6 +49,7 @@ class ChangeField(FieldSettings):
     """Only what is sent changes. For another type, or other options, see `conversion`."""
 
     choices: list[str] | None = None
+    formula: str | None = None
 
 
 @data.tool(
@@ -58,10 +61,10 @@ class ChangeField(FieldSettings):
 )
 @requires(MANAGE_SCHEMA)
 def add_field(actor: Actor, args: AddField) -> FieldInfo:
-    """Add a field to a model. Existing records have it empty."""
+    """Add a field to a model. Existing records have it empty, unless it is worked out."""
     model, _ = model_for_change(actor, args.key)
     (field,) = add_fields(actor, model, {"field": args.field})
-    info = field_info(field)
+    info = field_info(model, field)
     log_model(actor, "field.added", model, None, info.model_dump())
     return info
 
@@ -87,15 +90,17 @@ def change_field(actor: Actor, key: str, name: str, args: ChangeField) -> Field:
     edit = _edit(actor, model, old, args)
     new = edit.new
     carry_over(edit, _blamed(edit))
-    check_can_be_unique(new)
+    check_settings(new)
     if old.unique and not new.unique:
         tables.set_unique(model.table, new, False)
 
     for setting in (*_PLAIN, "key", "default"):
         setattr(row, setting, getattr(new, setting))
-    row.options = dict(new.options)
+    row.options, row.personal = stored_options(new), new.marked_personal
     rewrite_records(model)
-    if (before := field_info(old).model_dump()) != (after := field_info(new).model_dump()):
+    if (before := field_info(model, old).model_dump()) != (
+        after := field_info(model, new).model_dump()
+    ):
         log_model(actor, "field.updated", model, before, after | {"field": new.label})
     return new
 
@@ -173,7 +178,14 @@ def _edit(actor: Actor, model: Model, old: Field, args: ChangeField) -> FieldEdi
         new = replace(
             new, key=free_key(args.key, {f.key for f in model.every_field if f is not old})
         )
+    if old.formula:
+        mark = new.personal if args.personal is not None else old.marked_personal
+        formula = replace(old.formula, is_marked_personal=mark)
+        new = replace(new, formula=formula, personal=mark or formula.reads_personal)
+    if args.formula is not None:
+        new = with_formula(actor, model, new, args.formula)
     if args.choices is not None:
+        check_not_computed(old, "choices")
         new = replace(new, options=type_options(TypeSpec(type=old.type.name, choices=args.choices)))
         _check_choices_unused(actor, model, old, new)
     default = args.default if args.sent("default") else old.default
@@ -183,7 +195,14 @@ def _edit(actor: Actor, model: Model, old: Field, args: ChangeField) -> FieldEdi
     return FieldEdit(actor, model, old, new)
 
 
+def check_not_computed(field: Field, argument: str) -> None:
+    if field.computed:
+        raise Invalid.at(argument, f"{field.label} is worked out, so this cannot be changed.")
+
+
 def _blamed(edit: FieldEdit) -> str:
+    if edit.old.formula and edit.old.marked_personal == edit.new.marked_personal:
+        return "formula"
     return "choices" if edit.changes_values else "personal"
 
 

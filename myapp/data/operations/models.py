@@ -18,6 +18,7 @@ from myapp.data import catalog
 from myapp.data.access import find_model, knows
 from myapp.data.area import data
 from myapp.data.catalog import Model
+from myapp.data.formulas.titles import OWN_FIELDS_ONLY
 from myapp.data.long_work.erasure import erase_contents
 from myapp.data.long_work.rewriting import rewrite_records
 from myapp.data.long_work.tasks import long_work
@@ -28,6 +29,7 @@ from myapp.data.operations.field_specs import add_fields
 from myapp.data.permissions import DELETE, MANAGE_SCHEMA, model_permissions
 from myapp.data.schemas import CreateModel, FieldSpec, Label, ModelInfo, Prose
 from myapp.data.storage import reserved_ids, tables
+from myapp.data.types import declared_type
 from myapp.data.types.base import Field
 
 MODEL = "model"
@@ -66,7 +68,7 @@ def create_model(actor: Actor, args: CreateModel) -> ModelInfo:
     model = catalog.every_model()[row.id]
     title = _title_field(model, args.title_field) if args.title_field else natural_title(fields)
     row.title_field_id = title.id if title else None
-    described = [f"{field.label} ({field.type.name})" for field in fields]
+    described = [f"{field.label} ({declared_type(field).name})" for field in fields]
     log_model(actor, "model.created", model, None, {"name": row.name, "fields": described})
     return model_info(catalog.every_model()[row.id])
 
@@ -126,7 +128,9 @@ def model_for_change(actor: Actor, key: str) -> tuple[Model, ModelRow]:
 def natural_title(fields: list[Field]) -> Field | None:
     """A field called title or name, else the first plain text, else the first that can be one."""
     fit = [
-        f for f in fields if f.type.can_be_title and not (f.personal or f.type.personal_by_default)
+        f
+        for f in fields
+        if f.type.can_be_title and not (f.personal or f.type.personal_by_default or f.formula)
     ]
     return min(
         fit, key=lambda f: (f.key != "title", f.key != "name", not f.type.wide), default=None
@@ -164,6 +168,8 @@ def _title_field(model: Model, name: str) -> Field:
         )
     if not field.type.can_be_title:
         raise Invalid.at("titleField", f"A {field.type.name} field cannot be the title.")
+    if not field.can_be_title:
+        raise Invalid.at("titleField", OWN_FIELDS_ONLY)
     return field
 
 

@@ -174,7 +174,8 @@ def _part_sql(
         linked = follow(looking, table, field.hops)
         found = linked.exists(passes(linked.access, linked.table))
     else:
-        found = table.c.id.in_(rows_reaching(looking, field.hops, passes))
+        is_deep = not field.leaf.is_stored
+        found = table.c.id.in_(rows_reaching(looking, field.hops, passes, is_deep=is_deep))
     if not is_negative:
         return found
     return and_(~found, follow(access, table, field.hops).exists()) if how.excluding else ~found

@@ -105,19 +105,29 @@ class OuterJoins:
 
 
 def rows_reaching(
-    access: "ModelAccess", hops: Sequence[Hop], test: Test, *, with_trash: bool = False
+    access: "ModelAccess",
+    hops: Sequence[Hop],
+    test: Test,
+    *,
+    with_trash: bool = False,
+    is_deep: bool = False,
 ) -> Select[Any]:
-    """The rows from which a record that passes is reached, worked out backwards from those."""
+    """The rows from which a record that passes is reached, worked out backwards from those.
+
+    A test that `is_deep` goes in a WITH, since SQLite's parser takes only so many levels.
+    """
     step = _Step.along(hops[0], access)
     end, table = step.access, step.table
     if hops[1:]:
         passes: ColumnElement[bool] = table.c.id.in_(
-            rows_reaching(end, hops[1:], test, with_trash=with_trash)
+            rows_reaching(end, hops[1:], test, with_trash=with_trash, is_deep=is_deep)
         )
     else:
         passes = test(end, table)
     seen = end.readable_in(table) if with_trash else end.visible_in(table)
     found = select(table.c.id).where(seen, passes).correlate(None)
+    if is_deep and not hops[1:]:
+        found = select(found.cte().c.id)
     return select(step.near).where(step.is_of_field, step.far.in_(found)).correlate(None)
 
 

@@ -1,5 +1,6 @@
 """Paths such as `customer.country`: what they are, and how callers and stored settings name them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 from myapp.core.db.cache import cached
 from myapp.core.errors import Forbidden, Invalid, choices, quoted
 from myapp.data import catalog
-from myapp.data.catalog import BUILT_IN_FIELDS, Model
+from myapp.data.catalog import BUILT_IN_FIELDS, CREATED_AT, Model
 from myapp.data.names import field_key
 from myapp.data.permissions import PII
 from myapp.data.query.filter_parts import BACK
@@ -126,15 +127,27 @@ def reaches_many(field: Field) -> bool:
 
 def ways_read(model: Model, field: Field) -> list[tuple[Hop, ...]]:
     """The hops to each kind of linked record that its value depends on."""
-    hops = hops_of(field)
-    return [hops[:end] for end in range(1, len(hops) + 1)]
+    ways = map(hops_of, (field, *formula_reads(model, field)))
+    return list(dict.fromkeys(hops[:end] for hops in ways for end in range(1, len(hops) + 1)))
+
+
+def formula_reads(model: Model, field: Field) -> list[Field]:
+    """From `model`, the fields and paths that a formula reads, also one at the end of a path."""
+    formula, way = leaf_of(field).formula, [hop.column for hop in hops_of(field)]
+    # Of a record that is only counted, any of its fields shows the way.
+    names = [re.sub(r"\bid$", CREATED_AT.column, one) for one in (formula.reads if formula else ())]
+    return list(filter(None, (stored_field(model, ".".join([*way, name])) for name in names)))
 
 
 def personal_holders(model: Model, field: Field) -> set[int]:
     """The ids of the models whose personal fields it reads."""
-    hops = hops_of(field)
-    holders = {hop.holder.id for hop in hops if hop.field.personal}
-    return holders | ({(hops[-1].end if hops else model).id} if leaf_of(field).personal else set())
+    holders = set()
+    for read in (field, *formula_reads(model, field)):
+        hops = hops_of(read)
+        holders |= {hop.holder.id for hop in hops if hop.field.personal}
+        if leaf_of(read).personal:
+            holders.add((hops[-1].end if hops else model).id)
+    return holders
 
 
 def forward_hop(model: Model, field: Field) -> Hop | None:

@@ -25,6 +25,7 @@ from myapp.core.db.statement_cache import (
 from myapp.core.errors import Invalid
 from myapp.core.search.index import Search
 from myapp.data.access import ModelAccess
+from myapp.data.formulas.expressions import Expression, condition_of
 from myapp.data.presenting import Presenter
 from myapp.data.query import walks
 from myapp.data.query.filters import Filter, How, read_filter
@@ -144,7 +145,9 @@ class RecordQuery:
                 search, terms = access.model.search.plan(words, access.searched_columns)
                 values += terms
             is_slug = slug is not None
-        return _Shape(access, (chosen, within), is_slug, search, layout_of(values)), values
+        text = (selection.where or "").strip()
+        where = condition_of(access, text, "where") if text else None
+        return _Shape(access, (chosen, within), is_slug, search, layout_of(values), where), values
 
     @cached_property
     def _bounds(self) -> list[tuple[Field, Condition]]:
@@ -165,7 +168,7 @@ class RecordQuery:
         order = AS_ADDED if position.catching_up else self.order
         keys = sort_keys(self.access, order)
         fields = self._sorted_by if order else []
-        kinds = [field.type.column_type.python_type for field in fields] + [int]
+        kinds = [field.type.sort_key_type for field in fields] + [int]
         if len(position.after) != len(keys) or not all(
             fits_column(value, kind) or (value is None and key.nullable)
             for key, kind, value in zip(keys, kinds, position.after, strict=True)
@@ -226,6 +229,7 @@ class _Shape(NamedTuple):
     is_slug: bool
     search: Search | None
     layout: Layout
+    where: Expression | None
 
     @property
     def has_paths(self) -> bool:
@@ -240,6 +244,8 @@ class _Shape(NamedTuple):
             for one in self.filters
             if one.parts
         ]
+        if self.where:
+            conditions.append(self.where.sql)
         if self.is_slug:
             same_suffix = model.table.c.id.op("&")(0xFFFFFF) == next(parameters)
             conditions.append(

@@ -7,6 +7,7 @@ several linked records is worked out for each record first, so no metric multipl
 import math
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from sqlalchemy import JSON, ColumnElement, FromClause, cast, func, null, select, true
@@ -23,6 +24,7 @@ from myapp.data.query.paths import forward_hop, hops_of, leaf_of, reaches_many
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import Metric
 from myapp.data.types.base import Field
+from myapp.data.types.wide import wide_aggregate
 
 # Exact numbers are summed in two halves, since a whole sum can overflow 64 bits.
 _HALF = 10**9
@@ -118,6 +120,8 @@ def metric_column(joins: OuterJoins, metric: Metric) -> ResultColumn:
         raise Invalid.at(
             "metrics", f"{field.key} is {kind.name}, which has no {op}. Valid: {fitting}."
         )
+    if kind.is_wide_number:
+        return _wide_metric(name, field, op, column, across)
     if op in ("min", "max"):
         extreme = across(getattr(func, op)(column), getattr(func, op))
         return ResultColumn(name, field, [extreme], lambda stored: shown_value(field, stored, {}))
@@ -166,6 +170,21 @@ def _sum_or_average(name: str, field: Field, op: str, column: Any, across: _Acro
     added = [column] if digits is None else [column // _HALF, column % _HALF]
     parts = [across(part, func.sum) for part in (*map(func.sum, added), func.count(column))]
     return ResultColumn(name, field, parts, rounded if digits is None else exact)
+
+
+def _wide_metric(name: str, field: Field, op: str, column: Any, across: _Across) -> ResultColumn:
+    aggregate = partial(wide_aggregate, "sum" if op == "avg" else op)
+    parts = [across(aggregate(column), aggregate)]
+    if op == "avg":
+        parts.append(across(func.count(column), func.sum))
+
+    def read(units: int | None, count: int | None = None) -> Any:
+        if op == "avg":
+            scale = 10 ** (field.type.digits(field) or 0)
+            return (units or 0) / (scale * int(count)) if count else None
+        return shown_value(field, (units or 0) if op == "sum" else units, {})
+
+    return ResultColumn(name, field, parts, read)
 
 
 def overflow() -> Invalid:

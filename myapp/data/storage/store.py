@@ -12,14 +12,16 @@ from myapp.core.files import StoredFile, delete_files
 from myapp.core.search.terms import index_terms
 from myapp.core.util import clock
 from myapp.data.catalog import Model
+from myapp.data.formulas.titles import composed_title, title_inputs
 from myapp.data.models import RecordLink
 from myapp.data.record_ids import record_id
 from myapp.data.storage import links
 from myapp.data.storage.counts import add_to_count
 from myapp.data.storage.inserting import insert_numbered, refusing_wide_rows
+from myapp.data.storage.numbering import with_numbers
 from myapp.data.storage.tables import PERSONAL_TERMS, TERMS
 from myapp.data.types.alphabet import SORT_KEYS, stored_sort_keys
-from myapp.data.types.base import Context
+from myapp.data.types.base import Context, Field
 from myapp.data.types.dates import to_micros
 from myapp.data.types.file import file_owner
 
@@ -50,6 +52,7 @@ def first_versions(model: Model, records: Sequence[Columns], context: Context) -
     now = to_micros(clock.now())
     blank = _blank_row(model.table) | {"version": 1, "created_at": now, "updated_at": now}
     blank["created_by"] = context.actor.user_id
+    records = with_numbers(model, records)
     return [{**blank, **values, **derived_columns(model, values)} for values in records]
 
 
@@ -86,6 +89,7 @@ def update_rows(
         if not searched.isdisjoint(changes):
             reindexed.append(old["id"])
             changes |= derived_columns(model, rows[-1])
+            rows[-1] |= changes
         alike[tuple(changes)].append(changes | {"row": old["id"]})
     _write(model, alike.values(), reindexed)
     for field in model.fields:
@@ -119,15 +123,18 @@ def erase_row(model: Model, row: Mapping[Any, Any]) -> None:
 
 def derived_columns(model: Model, values: Mapping[str, Any]) -> Columns:
     """Every sorted text is searched too, so these change together."""
-    return search_terms(model, values) | {SORT_KEYS: stored_sort_keys(values, keyed_columns(model))}
+    if title := composed_title(model, values):
+        values = {**values, **title}
+    sort_keys = {SORT_KEYS: stored_sort_keys(values, keyed_columns(model))}
+    return title | search_terms(model, values) | sort_keys
 
 
 def search_terms(model: Model, values: Mapping[str, Any]) -> dict[str, str]:
     """Personal text is kept apart, so that a search without access to it cannot match it."""
     open_columns, personal_columns = searched_columns(model)
-    title = model.title_field
-    if title and not isinstance(stored := values.get(title.column), str | None):
-        values = {**values, title.column: model.title_of(stored, 0)}
+    for field in _searched_as_shown(model):
+        if not isinstance(stored := values.get(field.column), str | None):
+            values = {**values, field.column: str(field.type.show(field, stored, {}))}
     return {
         TERMS: index_terms(*map(values.get, open_columns)),
         PERSONAL_TERMS: index_terms(*map(values.get, personal_columns)) if personal_columns else "",
@@ -170,12 +177,20 @@ def _write(model: Model, alike: Iterable[list[Columns]], reindexed: list[int]) -
 @lru_cache(maxsize=256)
 def keyed_columns(model: Model) -> list[str]:
     """Those whose sort keys are stored."""
-    return [field.column for field in model.fields if field.type.stores_sort_key]
+    return [
+        field.column for field in model.fields if field.type.stores_sort_key and field.is_stored
+    ]
 
 
 @lru_cache(maxsize=256)
 def _all_searched(model: Model) -> frozenset[str]:
-    return frozenset().union(*searched_columns(model))
+    return frozenset(title_inputs(model)).union(*searched_columns(model))
+
+
+@lru_cache(maxsize=256)
+def _searched_as_shown(model: Model) -> list[Field]:
+    fields = (field for field in model.fields if not field.type.stored_as_text)
+    return [field for field in fields if field.type.searchable or field is model.title_field]
 
 
 @lru_cache(maxsize=256)
@@ -184,7 +199,7 @@ def searched_columns(model: Model) -> tuple[list[str], list[str]]:
     searched = [
         field
         for field in sorted(model.fields, key=lambda field: field.type.multiline)
-        if field.type.searchable or field is model.title_field
+        if (field.type.searchable and field.is_stored) or field is model.title_field
     ]
     return (
         ["slug", *(field.column for field in searched if not field.personal)],

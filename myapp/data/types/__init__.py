@@ -1,8 +1,9 @@
 """The field types. Nothing outside this package branches on a type's name."""
 
-from myapp.data.types.base import FieldType
+from myapp.data.types.base import Field, FieldType
 from myapp.data.types.boolean import BooleanType
 from myapp.data.types.choices import MultiSelectType, SelectType
+from myapp.data.types.computed import AutoNumberType, FormulaType
 from myapp.data.types.dates import DateTimeType, DateType
 from myapp.data.types.file import FileType
 from myapp.data.types.numbers import DecimalType, IntegerType, NumberType
@@ -31,3 +32,10 @@ FIELD_TYPES: dict[str, FieldType] = {
         FileType(),
     )
 }
+FORMULA = FormulaType()
+# With those whose values nobody enters, which no import or form's question can have.
+DECLARABLE_TYPES = FIELD_TYPES | {kind.name: kind for kind in (FORMULA, AutoNumberType())}
+
+
+def declared_type(field: Field) -> FieldType:
+    return FORMULA if field.formula else field.type

@@ -99,6 +99,10 @@ class Field:
         return self.formula is not None or self.type.is_automatic
 
     @property
+    def can_be_title(self) -> bool:
+        return self.type.can_be_title and (self.formula is None or self.formula.is_of_own_fields)
+
+    @property
     def marked_personal(self) -> bool:
         """A formula is also personal, without a mark of its own, if it reads a personal field."""
         return self.formula.is_marked_personal if self.formula else self.personal
@@ -225,6 +229,10 @@ class FieldType:
     @property
     def stored_as_text(self) -> bool:
         return self.column_type.python_type is str
+
+    @property
+    def sort_key_type(self) -> type:
+        return str if self.is_wide_number else self.column_type.python_type
 
     @property
     def stores_sort_key(self) -> bool:

@@ -30,6 +30,7 @@ from myapp.data.operations.bulk import (
     matching_ids,
     restore_records,
 )
+from myapp.data.operations.fields import check_not_computed
 from myapp.data.operations.trash import empty_trash
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import presenter_for
@@ -120,7 +121,9 @@ def _act_on_selected(action: Callable[[list[str]], str | None], outcome: str) ->
 
 def _own_field(access: ModelAccess, name: str) -> Field:
     """Not a built-in one, and not a personal one that the actor cannot see."""
-    return access.field(access.model.field(name, "field").key, "field")
+    field = access.field(access.model.field(name, "field").key, "field")
+    check_not_computed(field, "field")
+    return field
 
 
 def _selected() -> list[str]:

@@ -60,7 +60,7 @@ def order_fields(actor: Actor, key: str) -> ResponseReturnValue:
 @requires(MANAGE_SCHEMA)
 def new_field_page(actor: Actor, key: str) -> ResponseReturnValue:
     model = find_model(actor, key)
-    form = FieldForm(access_to(actor, model).context)
+    form = FieldForm(access_to(actor, model).context, model)
     if form.validate_on_submit():
         with form.showing_refusals():
             try:
@@ -82,7 +82,7 @@ def new_field_page(actor: Actor, key: str) -> ResponseReturnValue:
 @requires(MANAGE_SCHEMA)
 def field_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     model, field = _field(actor, key, name)
-    form = FieldForm(access_to(actor, model).context, field)
+    form = FieldForm(access_to(actor, model).context, model, field)
     left_behind: list[Dependent] = []
     if form.validate_on_submit():
         with form.showing_refusals():
@@ -103,7 +103,7 @@ def field_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
 @requires(MANAGE_SCHEMA)
 def field_type_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     model, field = _field(actor, key, name)
-    form, preview = TypeForm(actor, field), None
+    form, preview = TypeForm(actor, model, field), None
     if form.validate_on_submit():
         if (accepted := request.form.get("accepted_losses", type=int)) is not None:
             with form.showing_refusals():
@@ -119,7 +119,8 @@ def field_type_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     elif not form.is_submitted() and (task_id := request.args.get("preview")):
         spec, tally = _finished_preview(actor, task_id, key, name)
         for option, value in (dict(spec) | {"choices": "\n".join(spec.choices or ())}).items():
-            form[option].data = value
+            if option in form:
+                form[option].data = value
         with flashing_refusals():
             preview = conversion.preview_conversion(actor, key, name, spec, tally)
     return form.render(

@@ -47,6 +47,8 @@ def wording(questions: Questions, key: str) -> str:
 
 
 def fits(asked: Field, target: Field) -> bool:
+    if target.computed:
+        return False
     if target.type is asked.type:
         return asked.currency == target.currency
     return target.type.takes_any_text and not is_file(asked)

@@ -1,0 +1,176 @@
+"""Formula fields through the tools: values, filters, totals, access, and edits of what they read."""
+
+import pytest
+
+from myapp.core.errors import Forbidden, Invalid
+from myapp.data.operations import conversion, fields, models
+from myapp.data.operations.choices import RenameChoice, rename_choice
+from myapp.data.schemas import TypeSpec
+from tests.support.deals import add_record, limit_model, read_record, set_rule, titles
+from tests.support.shop import add_formula, change_field, column, make_shop
+
+
+@pytest.fixture
+def shop(ws):
+    return make_shop(ws)
+
+
+def info(ws, model, key, user=None):
+    listed = ws.call(user or ws.admin, "monark_list_model_fields", {"key": model})["items"]
+    return next(field for field in listed if field["key"] == key)
+
+
+def query(ws, sql, user=None):
+    return ws.call(user or ws.admin, "monark_query", {"sql": sql})["rows"]
+
+
+def set_title(ws, model, field):
+    with ws.acting_as(ws.admin) as actor:
+        models.change_model(actor, model, models.ChangeModel(name=model, title_field=field))
+
+
+def test_they_show_filter_sort_group_and_total(ws, shop):
+    assert shop.tofu["data"]["total"] == 142.29
+    assert shop.tofu["currencies"]["total"] == "USD"
+    assert read_record(ws, shop.o1)["data"]["total"] == 440
+    revenue = column(ws, "customers", "revenue", sort="-revenue")
+    assert list(revenue.items()) == [("Bo", 1696), ("Ann", 582.29), ("Cy", 0)]
+    assert titles(ws, ws.admin, "orders", filter=[{"field": "total", "value": 440}]) == ["o1"]
+    assert titles(ws, ws.admin, "orders", sort="-country,total") == ["o3", "o2", "o1"]
+    rich = [{"field": "order.customer.revenue", "op": "gt", "value": 1000}]
+    assert titles(ws, ws.admin, "lines", filter=rich) == ["apples"]
+    metrics = ["sum:total", "avg:total", "max:lines.total", "count_distinct:total"]
+    totals = {"key": "orders", "groupBy": ["country"], "metrics": metrics}
+    france, _ = ws.call(ws.admin, "monark_aggregate_records", totals)["rows"]
+    assert list(france.values()) == ["France", 582.29, 291.145, 174, 2]
+    by_total = {"key": "orders", "groupBy": ["total"]}
+    rows = ws.call(ws.admin, "monark_aggregate_records", by_total)["rows"]
+    assert [row["total"] for row in rows] == [142.29, 440, 1696]
+    assert info(ws, "orders", "total").items() >= {
+        ("type", "formula"),
+        ("formula", "sum(lines.total)"),
+        ("result", "decimal"),
+        ("currency", "USD"),
+    }
+
+
+def test_where_narrows_lists_and_totals(ws, shop):
+    assert titles(ws, ws.admin, "orders", where="count(lines) > 1 and total < 500") == ["o1"]
+    totals = {"key": "lines", "where": "order.customer.tier = 'gold'", "metrics": ["sum:total"]}
+    assert ws.call(ws.admin, "monark_aggregate_records", totals)["rows"] == [{"sum_total": 582.29}]
+    with pytest.raises(Invalid, match=r"where: .*no field “totl”"):
+        titles(ws, ws.admin, "orders", where="totl > 1")
+
+
+def test_a_walk_by_a_rollup_misses_no_record_that_a_line_moves(ws, shop):
+    arguments = {"key": "orders", "sort": "-total", "limit": 1}
+    page = ws.call(ws.admin, "monark_list_records", arguments)
+    ws.call(ws.admin, "monark_update_record", {"id": shop.tofu["id"], "data": {"quantity": 900}})
+    seen = {page["items"][0]["title"]}
+    while page["nextCursor"]:
+        page = ws.call(ws.admin, "monark_list_records", arguments | {"cursor": page["nextCursor"]})
+        seen |= {record["title"] for record in page["items"]}
+    assert seen == {"o1", "o2", "o3"}
+
+
+def test_sql_has_the_same_values_and_follows_linked_records(ws, shop):
+    sql = "select name, revenue from customers order by 2 desc"
+    assert query(ws, sql) == [["Bo", 1696], ["Ann", 582.29], ["Cy", 0]]
+    ws.call(ws.admin, "monark_delete_record", {"id": shop.apples["id"]})
+    assert query(ws, sql)[0] == ["Ann", 582.29]
+    assert query(ws, "select sum(total) from lines") == [[582.29]]
+
+
+def test_nobody_sets_one(ws, shop):
+    with pytest.raises(Invalid, match="total is worked out"):
+        add_record(ws, "lines", name="x", total=1)
+    for setting in ({"required": True}, {"unique": True}, {"default": 1}):
+        with pytest.raises(Invalid, match="cannot"):
+            add_formula(ws, "lines", "double", "total * 2", **setting)
+    with pytest.raises(Invalid, match=r"field\.formula: .*“pirce”, at character 1"):
+        add_formula(ws, "lines", "double", "pirce * 2")
+
+
+def test_they_count_only_what_the_viewer_sees(ws, shop):
+    set_rule(ws, "member", [{"field": "quantity", "op": "lt", "value": 11}], "lines")
+    assert column(ws, "customers", "revenue", ws.member) == {"Ann": 414.29, "Bo": 0, "Cy": 0}
+    assert query(ws, "select sum(total) from orders", ws.member) == [[414.29]]
+    limit_model(ws, "customers", [])
+    assert set(column(ws, "orders", "country", ws.member).values()) == {None}
+    assert "formula" not in info(ws, "orders", "country", ws.member)
+    with pytest.raises(Invalid, match="formula"):
+        set_rule(ws, "viewer", [{"field": "total", "op": "lt", "value": 11}], "orders")
+
+
+def test_one_becomes_personal_with_what_it_reads(ws, shop):
+    change_field(ws, "lines", "price", personal=True)
+    assert info(ws, "customers", "revenue")["personal"]
+    assert "revenue" not in ws.call(ws.admin, "monark_get_record", {"id": shop.Ann["id"]})["data"]
+    for arguments in ({"sort": "revenue"}, {"where": "revenue > 1"}):
+        with pytest.raises(Forbidden):
+            titles(ws, ws.admin, "customers", **arguments)
+    change_field(ws, "customers", "revenue", personal=False, label="Turnover")
+    assert info(ws, "customers", "revenue")["personal"]
+    change_field(ws, "lines", "price", personal=False)
+    assert not info(ws, "customers", "revenue")["personal"]
+
+
+def test_a_cycle_is_refused_by_name(ws, shop):
+    with pytest.raises(Invalid, match="itself: Total → Revenue → Total → Total"):
+        change_field(ws, "lines", "total", formula="order.customer.revenue")
+    with pytest.raises(Invalid, match="itself: Loop → Loop"):
+        add_formula(ws, "lines", "loop", "loop + 1")
+
+
+def test_they_follow_renames_and_changes_of_type(ws, shop):
+    add_formula(ws, "orders", "is_gold", "customer.tier = 'Gold'")
+    change_field(ws, "lines", "quantity", key="qty")
+    with ws.acting_as(ws.admin) as actor:
+        rename_choice(actor, "customers", "tier", RenameChoice(choice="Gold", name="Top"))
+        conversion.convert_field(actor, "lines", "qty", TypeSpec(type="decimal"), accepted_losses=0)
+    assert info(ws, "lines", "total")["formula"] == "price * qty * (1 - discount)"
+    assert info(ws, "orders", "is_gold")["formula"] == "customer.tier = 'Top'"
+    assert column(ws, "orders", "is_gold") == {"o1": True, "o2": True, "o3": False}
+    assert column(ws, "orders", "total")["o1"] == 440
+
+
+def test_an_edit_that_would_break_one_is_refused(ws, shop):
+    with ws.acting_as(ws.admin) as actor:
+        with pytest.raises(Invalid, match="Lines › Total is worked out from Price"):
+            fields.archive_field(actor, "lines", "price")
+        with pytest.raises(Invalid, match="Lines › Total would stop working"):
+            conversion.convert_field(actor, "lines", "price", TypeSpec(), accepted_losses=0)
+    with pytest.raises(Invalid, match="Orders › Total would stop working"):
+        change_field(ws, "lines", "total", formula="name")
+    change_field(ws, "lines", "total", formula="price * quantity")
+    assert column(ws, "orders", "total")["o2"] == 167.4
+
+
+def test_one_is_empty_while_its_model_is_in_the_trash(ws, shop):
+    with ws.acting_as(ws.admin) as actor:
+        models.delete_model(actor, "lines")
+    assert set(column(ws, "orders", "total").values()) == {None}
+    assert "in the trash" in info(ws, "orders", "total")["notice"]
+    with ws.acting_as(ws.admin) as actor:
+        models.restore_model(actor, "lines")
+    assert column(ws, "orders", "total")["o1"] == 440
+
+
+def test_a_composed_title_is_kept_up_and_found(ws, shop):
+    add_formula(ws, "lines", "label", "quantity & ' × ' & upper(name)")
+    set_title(ws, "lines", "label")
+    assert titles(ws, ws.admin, "lines", search="12 cheese") == ["12 × CHEESE"]
+    update = {"id": shop.tofu["id"], "data": {"quantity": 3}}
+    assert ws.call(ws.admin, "monark_update_record", update)["title"] == "3 × TOFU"
+    assert add_record(ws, "lines", name="é", quantity=1)["title"] == "1 × É"
+    change_field(ws, "lines", "label", formula="name & ' ' & round(total / price)")
+    assert titles(ws, ws.admin, "lines", search="40") == ["apples 40"]
+    with pytest.raises(Invalid, match="would show a personal field"):
+        change_field(ws, "lines", "price", personal=True)
+    with pytest.raises(Invalid, match="same for everyone"):
+        change_field(ws, "lines", "label", formula="order.name")
+    with pytest.raises(Invalid, match="same for everyone"):
+        set_title(ws, "orders", "country")
+    set_title(ws, "lines", "name")
+    assert titles(ws, ws.admin, "lines", search="40") == []
+    assert column(ws, "lines", "label")["cheese"] == "cheese 12"
