@@ -8,14 +8,8 @@ from dateutil.relativedelta import relativedelta
 
 from myapp.core.errors import Invalid
 from myapp.core.util.formats import Formats
+from myapp.data.parsing.relative_dates import STEPS, relative_days, start_of
 
-STEPS = {
-    "day": relativedelta(days=1),
-    "week": relativedelta(weeks=1),
-    "month": relativedelta(months=1),
-    "quarter": relativedelta(months=3),
-    "year": relativedelta(years=1),
-}
 RANGES = {
     "all": "All time",
     "7-days": "Last 7 days",
@@ -25,8 +19,12 @@ RANGES = {
     "month": "Month to date",
     "quarter": "Quarter to date",
     "year": "Year to date",
+    "last-month": "Last month",
+    "last-quarter": "Last quarter",
+    "last-year": "Last year",
 }
 CUSTOM = "custom"
+_DAY = timedelta(1)
 _EARLIEST, _LATEST = date(1000, 1, 1), date(9000, 1, 1)
 
 
@@ -39,7 +37,10 @@ class DateRange:
 
     @property
     def previous(self) -> "DateRange":
-        return DateRange(self.first - self.step, self.last - self.step, self.step)
+        last = self.last - self.step
+        if (self.last + _DAY).day == 1 and not self.step.days:  # Months differ in length.
+            last += relativedelta(day=31)
+        return DateRange(self.first - self.step, last, self.step)
 
     def text(self, formats: Formats) -> str:
         return f"{formats.day(self.first)} to {formats.day(self.last)}"
@@ -53,9 +54,12 @@ def named_range(name: str, today: date) -> DateRange | None:
         raise Invalid.at("range", "There is no such range.")
     if name in STEPS:
         return DateRange(start_of(today, name), today, STEPS[name])
+    if name.startswith("last-"):
+        return _of_days(*relative_days(f"@{name}", today))
     if name == "12-months":
         return DateRange(today.replace(day=1) - relativedelta(months=11), today, STEPS["year"])
-    return _of_days(today - timedelta(int(name.partition("-")[0]) - 1), today)
+    days = int(name.partition("-")[0])
+    return DateRange(today - timedelta(days - 1), today, relativedelta(days=days))
 
 
 def chosen_range(sent: Mapping[str, str], today: date, default: str = "all") -> DateRange | None:
@@ -77,15 +81,13 @@ def range_query(dates: DateRange | None) -> dict[str, str]:
 
 
 def _of_days(first: date, last: date) -> DateRange:
-    days = min((last - first).days + 1, (first - date.min).days)
-    return DateRange(first, last, relativedelta(days=days))
-
-
-def start_of(day: date, period: str) -> date:
-    if period in ("day", "week"):
-        return day - timedelta(day.weekday() * (period == "week"))
-    months = {"month": 1, "quarter": 3, "year": 12}[period]
-    return day.replace(month=(day.month - 1) // months * months + 1, day=1)
+    """Whole months are set against as many whole months."""
+    after = last + _DAY
+    is_months = first.day == after.day == 1
+    step = relativedelta(after, first) if is_months else relativedelta(days=(after - first).days)
+    if after - first >= first - date.min:  # The calendar starts too late for a range before it.
+        step = relativedelta(days=(first - date.min).days)
+    return DateRange(first, last, step)
 
 
 def period_text(start: date, period: str, formats: Formats) -> str:

@@ -6,10 +6,9 @@ from typing import Any
 
 from myapp.analysis.dashboards.operations import create_dashboard
 from myapp.analysis.questions.base import Definition
-from myapp.analysis.questions.paths import Path, path_named
 from myapp.analysis.questions.saved_views import ViewRecords
-from myapp.analysis.questions.summaries import Filter, Summary
-from myapp.analysis.questions.summary_parts import Grouping, Measure
+from myapp.analysis.questions.summaries import Summary
+from myapp.analysis.questions.summary_parts import Grouping, Measure, summary_path
 from myapp.analysis.schemas import DashboardSettings, TileSettings
 from myapp.core.actor import Actor
 from myapp.core.util import clock
@@ -97,14 +96,15 @@ def _add_dashboard(admin: Actor) -> None:
         access = access_model(admin, key, "read")
         op, *of = measure.split()
         groupings = [
-            Grouping(path_named(access, name, "groupBy"), period)
+            Grouping(summary_path(access, name, "groupBy"), period)
             for name, _, period in (group.partition(":") for group in groups)
         ]
         return Summary(
-            Filter(Path(), access, ListRecords(key=key)),
-            Measure(op, *(path_named(access, name, "metric") for name in of)),
+            access,
+            ListRecords(key=key),
+            Measure(op, *(summary_path(access, name, "metric") for name in of)),
             groupings,
-            dated_by=path_named(access, dated_by, "dateField"),
+            dated_by=summary_path(access, dated_by, "dateField"),
         ).definition()
 
     def revenue(*groups: str) -> Definition:

@@ -104,6 +104,8 @@ addEventListener("click", (event) => {
 const submittedAt = new WeakMap();
 addEventListener("submit", (event) => {
   if (event.defaultPrevented || event.target.getAttribute("method") !== "post") return;
-  if (event.timeStamp - (submittedAt.get(event.target) ?? -Infinity) < 2000) event.preventDefault();
-  else submittedAt.set(event.target, event.timeStamp);
+  // A button with its own address, such as a download, is another request.
+  const [action, last] = [event.submitter?.getAttribute("formaction") ?? "", submittedAt.get(event.target)];
+  if (last?.action === action && event.timeStamp - last.time < 2000) event.preventDefault();
+  else submittedAt.set(event.target, { action, time: event.timeStamp });
 });

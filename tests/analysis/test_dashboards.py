@@ -54,7 +54,7 @@ def test_the_date_range_gives_a_change_and_says_where_it_does_not_apply(ws, shop
     board = build(ws, ORDERS, BY_COUNTRY)
     address = summary_address("order-lines", "/summary/tile", metric="sum:qty", groupBy="-")
     add_tile(ws, board, address, "Sold", kind="number")
-    assert "1 -50% from 2 4 Jan 2027 to 31 Jan 2027" in words_of(
+    assert "1 -50% from 2 1 Jan 2027 to 31 Jan 2027" in words_of(
         tile(ws, ws.member, board, "Orders", **FEBRUARY)
     )
     assert "5 -16.7% from 6" in words_of(tile(ws, ws.member, board, "Sold", **FEBRUARY))
@@ -69,6 +69,11 @@ def test_the_range_before_never_overlaps():
         for name in RANGES.keys() - {"all"}:
             now = named_range(name, date.fromordinal(number))
             assert now.previous.first <= now.previous.last < now.first <= now.last
+
+
+def test_whole_months_are_set_against_whole_months():
+    before = named_range("last-month", date(2027, 5, 9)).previous
+    assert (before.first, before.last) == (date(2027, 3, 1), date(2027, 3, 31))
 
 
 def test_a_dashboard_is_personal_until_it_is_shared(ws, shop):

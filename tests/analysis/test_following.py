@@ -17,7 +17,7 @@ from tests.support.dashboards import (
     tile,
     tile_addresses,
 )
-from tests.support.deals import add_record, make_model
+from tests.support.deals import add_record, limit_model, make_model
 from tests.support.fields import FieldPages, accepted, left_behind, listed_dependents
 from tests.support.graphs import MANUAL, node, save, start
 from tests.support.html_forms import OpenForm, post_forms
@@ -77,6 +77,25 @@ def test_what_cannot_follow_is_named_first_and_the_tile_says_so(ws, board):
     FieldPages(ws, "amount").convert(type="text")
     assert "which is archived" in tile(ws, ws.member, board, "Built")
     assert "type has changed" in tile(ws, ws.member, board, "In SQL")
+
+
+def test_a_tile_follows_each_step_of_its_paths_and_groups(ws, shop):
+    board = build(ws)
+    either = [{"field": "parent.customer.country", "value": "DE"}, {"field": "qty", "value": 999}]
+    settings = {"groupBy": "parent.customer.name", "metric": "sum:qty", "filter": [{"any": either}]}
+    add_tile(ws, board, summary_address("order-lines", "/summary/tile", **settings), "Built")
+    back = [{"field": "order_lines.qty", "value": 5}]
+    add_tile(
+        ws, board, summary_address("orders", "/summary/tile", groupBy="name", filter=back), "Back"
+    )
+    for model, key in (("customers", "country"), ("orders", "customer"), ("order-lines", "qty")):
+        assert any("Sales: Built" in one for one in FieldPages(ws, key, model).used_by())
+        assert FieldPages(ws, key, model).save(key=f"{key}_2").status_code == 302
+    FieldPages(ws, "country_2", "customers").convert(type="select")
+    assert table_in(tile(ws, ws.member, board, "Built"))[1] == ["Brot", "5"]
+    assert table_in(tile(ws, ws.member, board, "Back"))[1] == ["3", "1"]
+    limit_model(ws, "order-lines", ["viewer"])
+    assert ws.web(ws.member).get(board).status_code == 404
 
 
 def test_a_built_tile_is_changed_in_the_builder(ws, board):

@@ -28,7 +28,7 @@ def test_a_measure_a_grouping_a_series_and_a_filter_reach_across_relations(ws, s
         "Teammate": {"Jan 2027": "$20.00", "Feb 2027": "$5.05"},
         "Member": {"Jan 2027": "$0.50", "Feb 2027": "$0.00"},
     }
-    german = {"filter.parent.customer": [{"field": "country", "value": "DE"}]}
+    german = {"filter": [{"field": "parent.customer.country", "value": "DE"}]}
     assert summed(ws, ws.member, **REVENUE, **german)[0] == ["DE", "$5.05"]
     january = {"from": "2027-01-11", "to": "2027-01-20"}
     assert summed(ws, ws.member, **REVENUE, **january)[-1] == ["Overall", "$20.00"]
@@ -37,6 +37,21 @@ def test_a_measure_a_grouping_a_series_and_a_filter_reach_across_relations(ws, s
     assert summed(ws, ws.member, filter=hostile) == []
     export = ws.web(ws.member).get(summary_address("order-lines", "/summary.csv", **REVENUE))
     assert export.text.splitlines()[1:] == ["US,20.5", "DE,5.05"]
+
+
+@pytest.mark.parametrize(
+    "grouping", ["parent.customer.country", "parent.placed:month", "parent.owner"]
+)
+def test_a_group_across_relations_leads_to_its_records(ws, shop, grouping):
+    set_rule(ws, "member", MINE, "orders")
+    either = [{"field": "qty", "op": "gt", "value": 1}, {"field": "parent.name", "value": "1"}]
+    for user in (ws.member, ws.viewer):
+        web = ws.web(user)
+        page = web.get(summary_address("order-lines", groupBy=grouping, filter=either, match="any"))
+        *groups, _ = table_in(page.text)[1:]
+        assert groups
+        for label, count in groups:
+            assert len(row_titles(web.get(link_in(page, f"filter=.*>{label}<")))) == int(count)
 
 
 def test_a_path_keeps_to_what_the_viewer_may_read(ws, shop):
@@ -60,7 +75,7 @@ def test_a_path_keeps_to_what_the_viewer_may_read(ws, shop):
         {"dateField": "name"},
         {"from": "2027-02-01", "to": "2027-01-01"},
         {"range": "never"},
-        {"filter.nothing": "[]"},
+        {"groupBy": "order_lines.qty"},
         {"cursor": "x"},
     ],
 )

@@ -1,11 +1,9 @@
 """A tile's stored definition: what it uses, and the question that it is for one viewer."""
 
-from collections.abc import Iterator
-
 from myapp.analysis.questions.base import Definition, Question
 from myapp.analysis.questions.saved_views import ViewRecords
 from myapp.analysis.questions.statements import Statement
-from myapp.analysis.questions.summaries import Summary
+from myapp.analysis.questions.summaries import Summary, summary_fields
 from myapp.analysis.sql_text.tokens import names_in, tokens_of
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, NotFound, quoted
@@ -35,17 +33,9 @@ def question_of(actor: Actor, definition: Definition) -> Question:
 
 
 def fields_used(definition: Definition, model: Model) -> list[Field]:
-    """For a statement, every field whose key is among its names."""
+    """Those of the model, and paths from it. For a statement, each whose key is among its names."""
     if definition["type"] == Statement.type:
         names = names_in(tokens_of(definition["sql"]))
         return [field for field in model.every_field if field.key in names]
-    used = _columns(definition) if definition["type"] == Summary.type else ()
-    return [model.by_column[column] for model_id, column in used if model_id == model.id]
-
-
-def _columns(summary: Definition) -> Iterator[tuple[int, str]]:
-    for steps in summary["paths"].values():
-        yield from steps
-    for one in summary["filters"]:
-        yield from one["links"]
-        yield from ((one["model"], part["field"]) for part in one["parts"])
+    is_summed = definition["type"] == Summary.type and definition["models"][0] == model.id
+    return list(filter(None, summary_fields(model, definition))) if is_summed else []

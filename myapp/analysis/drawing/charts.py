@@ -6,8 +6,9 @@ from decimal import Decimal
 from typing import Any
 
 from myapp.analysis.drawing.results import Cell, Column, Result, day_of, number_text
-from myapp.analysis.periods import STEPS, period_text
+from myapp.analysis.periods import period_text
 from myapp.core.util.formats import Formats
+from myapp.data.parsing.relative_dates import STEPS
 
 MAX_BARS = 30
 MAX_POINTS = 400

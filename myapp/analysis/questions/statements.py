@@ -9,7 +9,7 @@ from typing import Any
 
 from myapp.analysis.drawing.results import Column, Result, cells_of, moment_of
 from myapp.analysis.operations.querying import answer, query_path
-from myapp.analysis.periods import STEPS, DateRange, range_query, start_of
+from myapp.analysis.periods import DateRange, range_query
 from myapp.analysis.questions.base import PAGE_BYTES, Definition, Question
 from myapp.analysis.schemas import Query, QueryResult, ResultColumn
 from myapp.analysis.sql.running import check_statement
@@ -19,6 +19,7 @@ from myapp.core.actor import Actor
 from myapp.core.web.urls import app_path
 from myapp.data.access import known_models
 from myapp.data.names import label_of
+from myapp.data.parsing.relative_dates import STEPS, start_of
 from myapp.data.types.base import Field
 
 _ENDS = ("$from", "$to")

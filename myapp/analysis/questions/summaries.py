@@ -1,103 +1,85 @@
 """A question that is built from lists: a measure, up to two groupings, and filters."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
 from myapp.analysis.drawing.results import Cell, Column, Result, cells_of, day_of
 from myapp.analysis.operations.querying import answer
-from myapp.analysis.periods import STEPS, DateRange, range_query
+from myapp.analysis.periods import DateRange, range_query
 from myapp.analysis.questions.base import PAGE_BYTES, Definition, Question
-from myapp.analysis.questions.paths import Path, path_stored, stored_field
-from myapp.analysis.questions.summary_parts import Grouping, Measure
+from myapp.analysis.questions.summary_parts import Grouping, Measure, summary_path
 from myapp.analysis.questions.summary_sql import SummarySql
 from myapp.analysis.schemas import Query
-from myapp.core.errors import Invalid
+from myapp.core.errors import Invalid, quoted
 from myapp.data.access import ModelAccess
-from myapp.data.forms.listing import Listing, state_query
+from myapp.data.catalog import Model
+from myapp.data.forms.listing import Listing
+from myapp.data.parsing.relative_dates import STEPS
+from myapp.data.query.paths import hops_of, leaf_of, stored_field
 from myapp.data.query.selection import RecordQuery
+from myapp.data.query.stored_names import filtered_fields, named_filter, stored_filter
 from myapp.data.schemas import Condition, ListRecords
-
-
-@dataclass(frozen=True)
-class Filter:
-    """On the model's own records where `links` is empty, and otherwise on those that they link to."""
-
-    links: Path
-    access: ModelAccess
-    state: ListRecords
-
-    def stored(self) -> Definition:
-        """Never a search, whose words could be from a personal field."""
-        query = RecordQuery(self.access, self.state)
-        query.conditions  # noqa: B018 - Refuses values that do not fit their fields.
-        parts = [
-            condition.model_dump(exclude_defaults=True) | {"field": one.column}
-            for one, condition in query.filters
-        ]
-        model = self.access.model.id
-        return {
-            "links": self.links.stored,
-            "model": model,
-            "match": self.state.match,
-            "parts": parts,
-        }
-
-    @classmethod
-    def from_stored(cls, root: ModelAccess, stored: Definition) -> "Filter":
-        links = path_stored(root, stored["links"])
-        access = links.target() if links.steps else root
-        if access.model.id != stored["model"]:
-            raise Invalid(f"{links.label} now links to another model.")
-        parts = [
-            part | {"field": stored_field(access, part["field"]).key} for part in stored["parts"]
-        ]
-        state = {"key": access.model.key, "filter": parts, "match": stored["match"]}
-        return cls(links, access, ListRecords.parse(state))
+from myapp.data.types.base import Field
 
 
 @dataclass
 class Summary(Question):
-    own: Filter
+    access: ModelAccess
+    state: ListRecords
     measure: Measure
     groupings: list[Grouping]
-    linked: list[Filter] = field(default_factory=list)
     # The date that a range applies to.
-    dated_by: Path | None = None
+    dated_by: Field | None = None
 
     type = "summary"
 
     def __post_init__(self) -> None:
-        self.access, self.actor = self.own.access, self.own.access.actor
-        if self.dated_by and not self.dated_by.field.type.periods:
+        self.actor = self.access.actor
+        if self.dated_by and not self.dated_by.type.periods:
             raise Invalid.at("dateField", f"{self.dated_by.label} is not a date.")
 
     @classmethod
     def from_definition(cls, access: ModelAccess, stored: Definition) -> "Summary":
-        paths = {name: path_stored(access, steps) for name, steps in stored["paths"].items()}
-        own, *linked = (Filter.from_stored(access, one) for one in stored["filters"])
-        groupings = [Grouping(paths[f"group{n}"], p) for n, p in enumerate(stored["periods"])]
-        measure = Measure(stored["op"], paths.get("of"), paths.get("times"))
-        return cls(own, measure, groupings, linked, paths.get("date"))
+        """Unlike a view, it stops for a filter that is lost: a figure shows no sign of that."""
+        model = access.model
+        for used in summary_fields(model, stored):
+            if used is None:
+                raise Invalid("It uses a field that is no longer there.")
+            if used.archived:
+                raise Invalid(f"It uses the field {quoted(used.label)}, which is archived.")
+        paths = {
+            role: summary_path(access, path.key, role)
+            for role, column in stored["paths"].items()
+            if (path := stored_field(model, column))
+        }
+        state = {"filter": named_filter(model, stored["filter"]), "match": stored["match"]}
+        return cls(
+            access,
+            ListRecords.parse({"key": model.key, **state}),
+            Measure(stored["op"], paths.get("of"), paths.get("times")),
+            [Grouping(paths[f"group{n}"], period) for n, period in enumerate(stored["periods"])],
+            paths.get("date"),
+        )
 
     def definition(self) -> Definition:
-        if self.own.state.search:
+        if self.state.search:  # Its words could be from a personal field.
             raise Invalid("A tile cannot keep a search. Use a filter in its place.")
-        named = {"of": self.measure.of, "times": self.measure.times, "date": self.dated_by}
-        named |= {f"group{n}": one.path for n, one in enumerate(self.groupings)}
-        paths = {name: path for name, path in named.items() if path}
-        filters = [self.own, *(one for one in self.linked if one.state.filter)]
-        on_the_way = [*paths.values(), *(one.links for one in filters)]
-        reached = [one.access for one in filters] + [a for p in on_the_way for a, _ in p.steps]
-        return {
+        RecordQuery(self.access, self.state).conditions  # noqa: B018 - Refuses values that do not fit.
+        paths = {"of": self.measure.of, "times": self.measure.times, "date": self.dated_by}
+        paths |= {f"group{n}": one.path for n, one in enumerate(self.groupings)}
+        stored = {
             "type": self.type,
-            "models": list(dict.fromkeys(access.model.id for access in reached)),
             "op": self.measure.op,
-            "paths": {name: path.stored for name, path in paths.items()},
+            "paths": {role: path.column for role, path in paths.items() if path},
             "periods": [one.period for one in self.groupings],
-            "filters": [one.stored() for one in filters],
+            "filter": stored_filter(self.access, self.state.filter),
+            "match": self.state.match,
         }
+        used = filter(None, summary_fields(self.access.model, stored))
+        models = [self.access.model.id, *(hop.end.id for path in used for hop in hops_of(path))]
+        return stored | {"models": list(dict.fromkeys(models))}
 
     @property
     def takes_dates(self) -> bool:
@@ -106,7 +88,7 @@ class Summary(Question):
     @property
     def title(self) -> str:
         what = self.measure.label if self.measure.of else self.access.model.name
-        groups = " and ".join(one.period or one.path.field.label for one in self.groupings)
+        groups = " and ".join(one.period or leaf_of(one.path).label for one in self.groupings)
         return f"{what} by {groups}" if groups else what
 
     @property
@@ -141,25 +123,21 @@ class Summary(Question):
             "dateField": self.dated_by.key if self.dated_by else "-",
             **range_query(dates if self.dated_by else None),
         }
-        for one in self.linked:
-            query = state_query(one.state)
-            settings |= {f"{name}.{one.links.key}": value for name, value in query.items()}
-        return Listing(self.access, self.own.state).address(page, **settings)
+        return Listing(self.access, self.state).address(page, **settings)
 
     def _sql(self, dates: DateRange | None) -> SummarySql:
         sql = SummarySql(self.access)
-        for one in (self.own, *self.linked):
-            sql.keep(one.links, one.access, one.state)
+        sql.keep(self.state)
         if dates and self.dated_by:
             sql.keep_days(self.dated_by, dates)
         return sql
 
     def _notes(self) -> Iterator[str]:
         for one in self.groupings:
-            if one.path.field.multiple:
-                yield f"A record counts under each of its {one.path.field.label}."
+            if one.path.multiple:
+                yield f"A record counts under each of its {one.path.label}."
         measured = [path for path in (self.measure.of, self.measure.times) if path]
-        if self.measure.op in ("sum", "avg", "median") and all(p.links.steps for p in measured):
+        if self.measure.op in ("sum", "avg", "median") and all(map(hops_of, measured)):
             yield f"A linked record counts once for each record of {self.access.model.name}."
 
     def _linked(self, row: list[Cell], dates: DateRange | None) -> list[Cell]:
@@ -172,7 +150,7 @@ class Summary(Question):
 
     def _records(self, values: Sequence[Any], dates: DateRange | None) -> str | None:
         """The table of a group's records, where the table's own filter can pick them."""
-        state, tests = self.own.state, list[tuple[Path, str, Any]]()
+        state, tests = self.state, list[tuple[Field, str, Any]]()
         for one, value in zip(self.groupings, values, strict=True):
             if one.period and (day := day_of(value)) and day.year < 9999:
                 last = day + STEPS[one.period] - timedelta(1)
@@ -184,10 +162,22 @@ class Summary(Question):
                 (self.dated_by, "gte", str(dates.first)),
                 (self.dated_by, "lte", str(dates.last)),
             ]
-        if any(one.state.filter for one in self.linked) or any(p.links.steps for p, _, _ in tests):
-            return None
-        if state.match == "any" and len(state.filter) > 1:
-            return None if tests else Listing(self.access, state).address()
+        kept = state.filter
+        if state.match == "any" and len(kept) > 1:
+            if not tests:
+                return Listing(self.access, state).address()
+            if any(one.all for one in kept):  # Groups go only one deep.
+                return None
+            leaves = [
+                leaf.model_dump(exclude_defaults=True) for one in kept for leaf in one.leaves()
+            ]
+            kept = [Condition.parse({"any": leaves})]
         added = [Condition(field=path.key, op=op, value=value) for path, op, value in tests]
-        narrowed = state.model_copy(update={"filter": [*state.filter, *added], "match": "all"})
+        narrowed = state.model_copy(update={"filter": [*kept, *added], "match": "all"})
         return Listing(self.access, narrowed).address()
+
+
+def summary_fields(model: Model, stored: Definition) -> list[Field | None]:
+    """All that a stored summary uses, whoever may see it. None is a path that leads nowhere now."""
+    paths = [stored_field(model, column) for column in stored["paths"].values()]
+    return paths + filtered_fields(model, stored["filter"])

@@ -3,11 +3,17 @@
 from dataclasses import dataclass
 
 from myapp.analysis.drawing.results import Column
-from myapp.analysis.questions.paths import Path
 from myapp.core.errors import Invalid
+from myapp.data.access import ModelAccess
+from myapp.data.query.paths import require_one_value
 from myapp.data.types.base import Field
 
 OF_NUMBERS = {"sum": "Sum", "avg": "Average", "median": "Median", "min": "Lowest", "max": "Highest"}
+
+
+def summary_path(access: ModelAccess, name: str, argument: str) -> Field:
+    """A field, or a path that leads each record to at most one other."""
+    return require_one_value(access.path(name, argument), argument)
 
 
 def fits(op: str, field: Field) -> bool:
@@ -19,15 +25,13 @@ def fits(op: str, field: Field) -> bool:
 @dataclass(frozen=True)
 class Measure:
     op: str = "count"
-    of: Path | None = None
+    of: Field | None = None
     # As in price times quantity.
-    times: Path | None = None
+    times: Field | None = None
 
     def __post_init__(self) -> None:
-        is_sound = fits(self.op, self.of.field) if self.of else self.op == "count"
-        if not is_sound or (
-            self.times and not (self.takes_factor and self.times.field.type.is_number)
-        ):
+        is_sound = fits(self.op, self.of) if self.of else self.op == "count"
+        if not is_sound or (self.times and not (self.takes_factor and self.times.type.is_number)):
             raise Invalid.at(
                 "metric", "A chart shows a count, or a figure from a field of numbers."
             )
@@ -52,17 +56,17 @@ class Measure:
     @property
     def currency(self) -> str | None:
         paths = [path for path in (self.of, self.times) if path and self.takes_factor]
-        currencies = [path.field.currency for path in paths if path.field.currency]
+        currencies = [path.currency for path in paths if path.currency]
         return currencies[0] if len(currencies) == 1 else None
 
 
 @dataclass(frozen=True)
 class Grouping:
-    path: Path
+    path: Field
     period: str = ""
 
     def __post_init__(self) -> None:
-        kind = self.path.field.type
+        kind = self.path.type
         if not kind.groupable or self.period not in (kind.periods or ("",)):
             how = f" by {self.period}" if self.period else ""
             raise Invalid.at("groupBy", f"{self.path.label} cannot be grouped{how}.")
@@ -76,7 +80,7 @@ class Grouping:
         return f"{self.path.label}, by {self.period}" if self.period else self.path.label
 
     def column(self, result_type: str) -> Column:
-        field = self.path.field
+        field = self.path
         return Column(
             self.label, result_type, field.currency, self.period or None, field.type.is_number
         )

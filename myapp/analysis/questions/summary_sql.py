@@ -5,35 +5,40 @@ from typing import Any
 from sqlalchemy import select
 
 from myapp.analysis.periods import DateRange
-from myapp.analysis.questions.paths import Path
 from myapp.analysis.questions.summary_parts import Grouping, Measure
 from myapp.analysis.schemas import Query
 from myapp.analysis.sql.tables import Table
 from myapp.analysis.sql_text.tokens import quoted_name
 from myapp.core.db import db
+from myapp.core.errors import Invalid
 from myapp.data.access import ModelAccess
+from myapp.data.query.paths import Hop, hops_of, leaf_of
 from myapp.data.query.selection import RecordQuery
 from myapp.data.record_ids import record_ids
 from myapp.data.schemas import Selection
+from myapp.data.types.base import Field
 
 
 class SummarySql:
     def __init__(self, access: ModelAccess) -> None:
+        self._access = access
         self._sources = [f"{quoted_name(Table(access).name)} t0"]
-        self._aliases = {"": "t0"}
+        # Each table's alias, by the hops that lead to it.
+        self._joined: dict[tuple[Hop, ...], tuple[str, Table]] = {(): ("t0", Table(access))}
         self._conditions: list[str] = []
         self._parameters: list[Any] = []
 
-    def keep(self, links: Path, access: ModelAccess, selection: Selection) -> None:
+    def keep(self, selection: Selection) -> None:
         """The main database picks the records, so a filter means just what it does in the table."""
+        access = self._access
         if conditions := RecordQuery(access, selection).conditions:
             matching = select(access.model.table.c.id).where(access.visible, *conditions)
             rows = db.session.connection().execute(matching).scalars().all()
             ids = self._bound(",".join(record_ids(access.model.id, sorted(rows))))
-            record = f"{self._alias(links)}.{Table(access).id_column}"
+            record = f"t0.{Table(access).id_column}"
             self._conditions.append(f"{record} IN (SELECT unnest(string_split({ids}, ',')))")
 
-    def keep_days(self, path: Path, dates: DateRange) -> None:
+    def keep_days(self, path: Field, dates: DateRange) -> None:
         first, last = (self._bound(str(day)) for day in (dates.first, dates.last))
         self._conditions.append(f"{self._value(path)}::DATE BETWEEN {first}::DATE AND {last}::DATE")
 
@@ -42,7 +47,7 @@ class SummarySql:
         figure, parameters = self._figure(measure), list(self._parameters)
         values, lists, order = [], [], []
         for number, grouping in enumerate(groupings):
-            value, field = self._value(grouping.path), grouping.path.field
+            value, field = self._value(grouping.path), grouping.path
             if field.multiple:
                 spread = f"unnest(CASE WHEN len({value}) = 0 THEN [NULL] ELSE {value} END)"
                 lists.append(f"CROSS JOIN {spread} AS u{number}(_item)")
@@ -71,20 +76,28 @@ class SummarySql:
         if measure.op == "distinct":
             return f"count(DISTINCT {value})"
         if measure.times:
-            widened = "::HUGEINT" * (measure.of.field.type.digits(measure.of.field) == 0)
+            widened = "::HUGEINT" * (measure.of.type.digits(measure.of) == 0)
             value = f"{value}{widened} * {self._value(measure.times)}"
         return f"coalesce(sum({value}), 0)" if measure.op == "sum" else f"{measure.op}({value})"
 
-    def _value(self, path: Path) -> str:
-        return f"{self._alias(path.links)}.{quoted_name(path.column)}"
+    def _value(self, path: Field) -> str:
+        return self._column(hops_of(path), leaf_of(path))
 
-    def _alias(self, links: Path) -> str:
-        if links.key not in self._aliases:
-            table, link = Table(links.target()), self._value(links)
-            alias = self._aliases[links.key] = f"t{len(self._aliases)}"
+    def _column(self, hops: tuple[Hop, ...], field: Field) -> str:
+        alias, table = self._table(hops)
+        for column in table.columns.values():
+            if column.field is field:
+                return f"{alias}.{quoted_name(column.name)}"
+        raise Invalid(f"{field.label} cannot be used here, since another field has its key.")
+
+    def _table(self, hops: tuple[Hop, ...]) -> tuple[str, Table]:
+        if hops not in self._joined:
+            link = self._column(hops[:-1], hops[-1].field)
+            alias, table = f"t{len(self._joined)}", Table(self._access.across(hops[-1]))
             joined = f"{quoted_name(table.name)} {alias} ON {alias}.{table.id_column} = {link}"
             self._sources.append(f"LEFT JOIN {joined}")
-        return self._aliases[links.key]
+            self._joined[hops] = alias, table
+        return self._joined[hops]
 
     def _bound(self, value: str) -> str:
         self._parameters.append(value)

@@ -1,19 +1,18 @@
 """A summary as its address has it, and the lists that its page offers."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from flask import request
 
-from myapp.analysis.questions.paths import Path, linked_models, offered_paths, path_named
-from myapp.analysis.questions.summaries import Filter, Summary
-from myapp.analysis.questions.summary_parts import OF_NUMBERS, Grouping, Measure, fits
+from myapp.analysis.questions.summaries import Summary
+from myapp.analysis.questions.summary_parts import OF_NUMBERS, Grouping, Measure, fits, summary_path
 from myapp.data.access import ModelAccess
-from myapp.data.forms.conditions import read_typed_filter
 from myapp.data.forms.listing import DEFAULT_COLUMNS, PAGE_SIZE, Listing
 from myapp.data.operations.reads import list_records
-from myapp.data.schemas import ListRecords
+from myapp.data.query.offered_paths import value_paths
+from myapp.data.query.paths import hops_of, leaf_of
+from myapp.data.types.base import Field
 
 # No field has this key.
 NONE = "-"
@@ -39,10 +38,10 @@ class Builder:
             if (path := self._path(name, "groupBy"))
         ]
         return Summary(
-            Filter(Path(), self.access, self.listing.state),
+            self.access,
+            self.listing.state,
             Measure(op, self._path(of, "metric"), times),
             groupings,
-            self.linked_filters,
             self._path(self.chosen["dateField"], "dateField"),
         )
 
@@ -52,7 +51,7 @@ class Builder:
         grouping = sent.get("groupBy") or self._telling_grouping()
         # The date that it groups by, or else the nearest that people have entered.
         by_date = [name for name in (grouping.partition(":")[0],) if name in self.dates]
-        entered = [p.key for p in self._paths if p.field.type.periods and p.field.id]
+        entered = [p.key for p in self._paths if p.type.periods and leaf_of(p).id]
         return {
             "metric": sent.get("metric") or "count",
             "times": sent.get("times") or NONE,
@@ -62,64 +61,41 @@ class Builder:
         }
 
     @cached_property
-    def linked_filters(self) -> list[Filter]:
-        """From `filter.customer` and `match.customer`. One that has just been chosen is empty."""
-        sent, filters = request.args, []
-        names = [name.removeprefix("filter.") for name in sent if name.startswith("filter.")]
-        for name in filter(None, dict.fromkeys([*names, sent.get("link")])):
-            links = path_named(self.access, name, "filter")
-            access = links.target()
-            given = {part: sent.get(f"{part}.{name}") for part in ("filter", "match")}
-            state = ListRecords.parse({"key": access.model.key, **given})
-            read_typed_filter(access, state, sent.get(f"typed.{name}"))
-            filters.append(Filter(links, access, state))
-        return filters
-
-    @property
-    def linked_listings(self) -> Iterator[tuple[Path, Listing]]:
-        return ((one.links, Listing(one.access, one.state)) for one in self.linked_filters)
-
-    @cached_property
     def metrics(self) -> dict[str, str]:
         measures = [Measure()]
-        measures += [Measure(op, p) for p in self._paths for op in OF_NUMBERS if fits(op, p.field)]
+        measures += [Measure(op, p) for p in self._paths for op in OF_NUMBERS if fits(op, p)]
         measures += [
             Measure("distinct", path)
             for path in self._paths
-            if fits("distinct", path.field)
-            and (path.field.type.is_reference or not path.links.steps)
+            if fits("distinct", path) and (path.type.is_reference or not hops_of(path))
         ]
         return {measure.key: measure.label for measure in measures}
 
     @property
     def factors(self) -> dict[str, str]:
         takes_one = self.chosen["metric"].partition(":")[0] in OF_NUMBERS
-        return {p.key: f"× {p.label}" for p in self._paths if takes_one and p.field.type.is_number}
+        return {p.key: f"× {p.label}" for p in self._paths if takes_one and p.type.is_number}
 
     @cached_property
     def groupings(self) -> dict[str, str]:
         groupings = (
             Grouping(path, period)
             for path in self._paths
-            if path.field.type.groupable
-            for period in path.field.type.periods or ("",)
+            if path.type.groupable
+            for period in path.type.periods or ("",)
         )
         return {grouping.key: grouping.label for grouping in groupings}
 
     @cached_property
     def dates(self) -> dict[str, str]:
-        return {path.key: path.label for path in self._paths if path.field.type.periods}
-
-    @property
-    def links(self) -> dict[str, str]:
-        return {path.key: path.label for path, _ in linked_models(self.access)[1:]}
+        return {path.key: path.label for path in self._paths if path.type.periods}
 
     @cached_property
-    def _paths(self) -> list[Path]:
-        return list(offered_paths(self.access))
+    def _paths(self) -> list[Field]:
+        return [*self.listing.fields, *value_paths(self.access)]
 
-    def _path(self, name: str, argument: str) -> Path | None:
-        return None if name in ("", NONE) else path_named(self.access, name, argument)
+    def _path(self, name: str, argument: str) -> Field | None:
+        return None if name in ("", NONE) else summary_path(self.access, name, argument)
 
     def _telling_grouping(self) -> str:
         """A field with choices, or else the first whose values repeat in the latest records."""

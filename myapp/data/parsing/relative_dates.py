@@ -9,10 +9,15 @@ from dateutil.relativedelta import relativedelta
 from myapp.core.errors import quoted
 
 NOW = "@now"
-_STEPS = {"last": -1, "this": 0, "next": 1}
+_SHIFTS = {"last": -1, "this": 0, "next": 1}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
+STEPS = {
+    "day": relativedelta(days=1),
+    "week": relativedelta(weeks=1),
+    **{unit: relativedelta(months=months) for unit, months in _MONTHS.items()},
+}
 # With what a person reads for each.
-PERIODS = {f"@{step}-{unit}": f"{step} {unit}" for unit in ("week", *_MONTHS) for step in _STEPS}
+PERIODS = {f"@{step}-{unit}": f"{step} {unit}" for unit in ("week", *_MONTHS) for step in _SHIFTS}
 # An address turns a bare + into a space.
 _DAY = re.compile(r"@today(?:(?: *([+-]) *| +)([0-9]{1,5}))?")
 
@@ -32,8 +37,14 @@ def days_from_today(text: str) -> int | None:
     return int(f"{match[1] or ''}{match[2] or 0}") if match else None
 
 
+def start_of(day: date, unit: str) -> date:
+    """The first day of the period, one of `STEPS`, that holds it. A week starts on Monday."""
+    if months := _MONTHS.get(unit):
+        return day.replace(month=day.month - (day.month - 1) % months, day=1)
+    return day - timedelta(days=day.weekday() * (unit == "week"))
+
+
 def relative_days(text: str, today: date) -> Days:
-    """A week starts on Monday."""
     if (offset := 0 if is_now(text) else days_from_today(text)) is not None:
         return Days(day := today + timedelta(days=offset), day)
     if (period := PERIODS.get(text.strip().lower().replace("_", "-"))) is None:
@@ -42,13 +53,8 @@ def relative_days(text: str, today: date) -> Days:
             "@last- or @next- with week, month, quarter or year."
         )
     step, unit = period.split()
-    if months := _MONTHS.get(unit):
-        start = today.replace(month=today.month - (today.month - 1) % months, day=1)
-        length = relativedelta(months=months)
-    else:
-        start, length = today - timedelta(days=today.weekday()), relativedelta(weeks=1)
-    first = start + length * _STEPS[step]
-    return Days(first, first + length - timedelta(days=1))
+    first = start_of(today, unit) + STEPS[unit] * _SHIFTS[step]
+    return Days(first, first + STEPS[unit] - timedelta(days=1))
 
 
 def in_words(text: str) -> str:

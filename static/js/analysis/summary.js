@@ -1,7 +1,6 @@
 // The Summary's builder. All that it sets is in the address.
 import "./figure.js";
 import "./range.js";
-import { addCondition } from "../data/conditions.js";
 import { addressWith, showInPlace } from "../data/toolbar.js";
 import { on } from "../lib/ui.js";
 
@@ -27,19 +26,3 @@ document.addEventListener("kindchange", ({ target }) => {
   address.searchParams.set("kind", target.dataset.kind);
   history.replaceState(null, "", address);
 });
-
-function filterLinked(form, values) {
-  const changes = ["filter", "match", "typed"].map((name) => [`${name}.${form.dataset.linkedFilter}`, values.get("filter") && values.get(name)]);
-  location.assign(addressWith({ ...Object.fromEntries(changes), link: "" }));
-}
-
-on("submit", "[data-linked-filter]", (event, form) => {
-  if (event.defaultPrevented) return;
-  event.preventDefault();
-  filterLinked(form, new FormData(form));
-});
-on("click", "[data-remove-filter]", (_event, { form }) => filterLinked(form, new FormData()));
-on("click", "[data-filter-link]", (_event, button) => location.assign(addressWith({ link: button.dataset.filterLink })));
-
-const opened = document.querySelector("[open] > [data-linked-filter] [data-builder]:not(:has([data-condition]))");
-if (opened) addCondition(opened);
