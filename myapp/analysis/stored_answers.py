@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sqlalchemy import select
+
 from myapp.analysis.sql.tables import table_name
 from myapp.analysis.sql_text.tokens import names_in, tokens_of
 from myapp.core.actor import Actor
+from myapp.core.db import db
 from myapp.core.util import clock
 from myapp.core.util.ids import digest
 from myapp.data import catalog
@@ -41,7 +44,11 @@ def _rows(access: ModelAccess) -> str | None:
     rules = [(role.id, sorted(role.permissions), model.rules.get(role.id)) for role in actor.roles]
     day = clock.today(actor.timezone) if "@" in repr(rules).replace("@me", "") else None
     written = [writes.get(one) for one in (model.id, *sorted(model.read_by_rules))]
-    return digest(repr([rules, day, written, model.generation]))
+    mark: list[object] = [rules, day, written, model.generation]
+    if model.has_rule_on_now:  # A row can leave with no write.
+        key = model.table.c.id
+        mark.append(db.session.scalars(select(key).where(access.visible).order_by(key)).all())
+    return digest(repr(mark))
 
 
 def _withheld(access: ModelAccess) -> list[int]:

@@ -1,18 +1,20 @@
 """Questions in SQL, and dashboards, through the chat."""
 
 import threading
+from datetime import timedelta
 
 import pytest
 
 from myapp.analysis.sql import engines
 from myapp.assistant.chat import prompt
 from myapp.assistant.erasure import ERASED
+from myapp.core.util import clock
 from tests.support.chat import Chat, define_assistant
 from tests.support.dashboards import MINE, REVENUE, table_in, tile_addresses
-from tests.support.deals import limit_model, make_model, set_rule
+from tests.support.deals import add_record, limit_model, make_model, set_rule
 from tests.support.fields import FieldPages
 from tests.support.models import Calls
-from tests.support.shop import make_shop
+from tests.support.shop import make_shop, rows
 
 QUOTING = "select country::int from customers order by name"
 
@@ -87,6 +89,22 @@ def test_an_answer_under_a_row_rule_goes_once_a_row_may_have_left(ws, model, cha
         ws.admin, "monark_update_record", {"id": shop["1"]["id"], "data": {"owner": ws.teammate.id}}
     )
     assert "$0.50" not in chat.page() and "Run it again" in chat.page()
+
+
+def test_a_row_that_leaves_with_the_clock_leaves_answers_and_links(ws, model, chat, monkeypatch):
+    make_model(ws, "offers", [{"key": "name"}, {"key": "ends", "type": "datetime"}])
+    make_model(
+        ws, "bids", [{"key": "name"}, {"key": "offer", "type": "relation", "target": "offers"}]
+    )
+    start = clock.now()
+    add_record(ws, "offers", name="Zembla", ends=(start + timedelta(minutes=1)).isoformat())
+    add_record(ws, "bids", name="1", offer="Zembla")
+    set_rule(ws, "member", [{"field": "ends", "op": "gt", "value": "@now"}], "offers")
+    asked(model, chat, "select name from offers")
+    assert "Zembla" in chat.page() and rows(ws, ws.member, "select count(offer) from bids") == [[1]]
+    monkeypatch.setattr(clock, "now", lambda: start + timedelta(minutes=2))
+    assert "Zembla" not in chat.page()
+    assert rows(ws, ws.member, "select count(offer) from bids") == [[0]]
 
 
 @pytest.mark.parametrize("sql", [REVENUE, QUOTING])

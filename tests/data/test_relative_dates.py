@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from myapp.core.errors import Invalid
 from myapp.core.util import clock
 from myapp.data.parsing.relative_dates import relative_days
+from tests.support.accounts import set_profile
 from tests.support.deals import add_record, make_model, set_rule, titles
 from tests.support.fields import save_view, view_state
 
@@ -68,7 +69,8 @@ def test_a_period_is_a_range_for_every_operator(ws, set_time):
 )
 def test_days_are_the_users_own_across_a_change_of_the_clocks(ws, set_time, now, first, after):
     set_time(now)
-    user = ws.add_user("berliner", ["member"], timezone="Europe/Berlin")
+    user = ws.add_user("berliner", ["member"])
+    set_profile(ws.web(user), timezone="Europe/Berlin")
     first, after, second = *map(datetime.fromisoformat, (first, after)), timedelta(seconds=1)
     for name, moment in zip("abcd", (first - second, first, after - second, after), strict=True):
         add_record(ws, name=name, at=moment.isoformat())

@@ -25,6 +25,8 @@ from myapp.core.db.transactions import in_transaction, release_connection
 from myapp.core.errors import Invalid, TooLarge
 from myapp.core.util import clock, codec
 from myapp.core.util.ids import digest, new_id
+from myapp.data import catalog
+from myapp.data.access import access_to
 
 _CANDIDATES = re.compile(r"\s*Candidate bindings:.*", re.DOTALL)
 _check_wanted = ContextVar[Callable[[], None]]("check_wanted", default=lambda: None)
@@ -66,6 +68,8 @@ def run_statement(
             tables = _open_database(engine, actor)
             outline = _outline(engine, sql)
             needs = needs_of(outline, tables)
+            if _changes_with_the_clock(actor, needs):  # No copy stays true, so none is kept.
+                engine.tell("open", caller=new_id("caller"), timezone=actor.timezone)
             stamps = load(engine, needs.columns, people=needs.people)
         _note_personal_reads(actor, needs)
         _let_others_work()
@@ -106,6 +110,15 @@ def _open_database(engine: Engine, actor: Actor) -> dict[str, Table]:
 def _view_of(actor: Actor, _today: date) -> tuple[str, dict[str, Table]]:
     """A name for the actor's own database, which lasts until the day or any configuration changes."""
     return new_id("caller"), tables_of(actor)
+
+
+def _changes_with_the_clock(actor: Actor, needs: Needs) -> bool:
+    """Whether a rule on `@now` picks the rows that it reads, or those that they link to."""
+    read = {table.access.model.id for table in needs.columns}
+    for table, names in needs.columns.items():
+        read |= {field.target for name in names if (field := table.columns[name].field)}
+    models = filter(None, map(catalog.model_by_id, read))
+    return any(one.has_rule_on_now and access_to(actor, one).has_rule("read") for one in models)
 
 
 def _let_others_work() -> None:
