@@ -107,6 +107,8 @@ class _Reader:
         is_shared = key in {self.table, *self.others}
         is_shared |= any(key in columns for columns in self.others.values())
         for index, token in enumerate(self.tokens):
+            if token.text == key and at(self.tokens, index + 1).word == ":":  # A struct's key.
+                self.doubts.append(index)
             if token.name != key or self._is_syntax(index):
                 continue
             table = self._table_before(index)

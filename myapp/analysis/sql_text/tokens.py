@@ -4,15 +4,19 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+# As DuckDB has them: anything beyond ASCII is a letter, but for some spaces.
+_SPACES = r"\xa0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff"
+_LETTER = rf"(?:[A-Za-z_]|[^\x00-\x7f{_SPACES}])"
+_TAG = rf"{_LETTER}(?:{_LETTER}|[0-9])*+"
 _TOKEN = re.compile(
-    r"""(?P<space>\s+)
+    rf"""(?P<space>[ \t\n\r\f\v{_SPACES}]+)
     |(?P<comment>--[^\n\r]*|/\*)
-    |(?P<escaped>[eE]'(?:[^'\\]|\\.|'')*+'?|\$(?P<tag>(?:[^\W\d]\w*)?)\$.*?(?:\$(?P=tag)\$|\Z))
+    |(?P<escaped>[eE]'(?:[^'\\]|\\.|'')*+'?|\$(?P<tag>(?:{_TAG})?)\$.*?(?:\$(?P=tag)\$|\Z))
     |(?P<text>'(?:[^']|'')*+'?)
     |(?P<quoted>"(?:[^"]|"")*+"?)
-    |(?P<parameter>\$\w+|\?)
-    |(?P<number>\d[\w.]*)
-    |(?P<word>\w+)
+    |(?P<parameter>\$(?:[0-9]+|{_TAG})|\?)
+    |(?P<number>[0-9](?:_?[0-9])*+(?:\.[0-9_]*+)?(?:[eE][+-]?[0-9]+)?)
+    |(?P<word>{_LETTER}(?:{_LETTER}|[0-9$])*+)
     |(?P<symbol>::|<>|!=|<=|>=|==|.)""",
     re.VERBOSE | re.DOTALL,
 )
