@@ -122,7 +122,7 @@ def _add_dashboard(admin: Actor) -> None:
         (
             "Orders by channel",
             "bars",
-            summary("orders", "placed", "count", "placed:quarter", "channel"),
+            summary("orders", "placed", "count", "placed:month", "channel"),
         ),
         ("Best customers", "table", revenue("order.customer")),
         ("Overdue deals", "table", ViewRecords.named(admin, "deals", overdue.id).definition()),

@@ -30,7 +30,7 @@ FEBRUARY = {"from": "2027-02-01", "to": "2027-02-28"}
 def test_each_kind_of_tile_runs_as_its_viewer(ws, shop):
     board = build(ws, BY_COUNTRY)
     add_tile(ws, board, summary_address("orders", "/summary/tile", groupBy="customer"), "Buyers")
-    view = save_view(ws, "All", "orders", sort="name", fields=["customer"])
+    view = save_view(ws, "All", "orders", sort="name", fields=["customer", "customer.country"])
     add_tile(ws, board, f"/data/orders/views/{view}/tile", "Listed")
     set_rule(ws, "member", MINE, "orders")
 
@@ -42,7 +42,7 @@ def test_each_kind_of_tile_runs_as_its_viewer(ws, shop):
     assert shown(ws.member) == [
         [["US", "$0.50"]],
         [["Acme", "1"], ["Overall", "1"]],
-        [["1", "Acme"]],
+        [["1", "Acme", "US"]],
     ]
     assert [len(rows) for rows in shown(ws.viewer)] == [2, 3, 3]
     assert ws.web(ws.outsider).get(board).status_code == 403

@@ -70,6 +70,20 @@ def test_what_a_chart_leaves_out_is_said(ws, monkeypatch):
 
 
 @pytest.mark.one_database
+def test_a_change_is_between_like_figures(ws, shop):
+    months = (
+        "select date_trunc('month', current_date) - to_months(range::int + {}) m, 1 n from range(2)"
+    )
+    running, ended = (ask(ws, ws.member, months.format(back)).text for back in (0, 1))
+    assert charts_in(running)["lines"]["unfinished"] and "so far" in running
+    assert not charts_in(ended)["lines"]["unfinished"] and "so far" not in ended
+    counted = "select {}, count(*) from orders where placed between $from and $to group by 1"
+    february = {"from": "2027-02-01", "to": "2027-02-28", "kind": "number"}
+    assert "-50%" in ask(ws, ws.member, counted.format("'All'"), **february).text
+    assert "-50%" not in ask(ws, ws.member, counted.format("customer"), **february).text
+
+
+@pytest.mark.one_database
 @pytest.mark.parametrize(
     "sql",
     [

@@ -7,8 +7,9 @@ from typing import Any
 
 from myapp.analysis.drawing.results import Cell, Column, Result, day_of, number_text
 from myapp.analysis.periods import period_text
+from myapp.core.util import clock
 from myapp.core.util.formats import Formats
-from myapp.data.parsing.relative_dates import STEPS
+from myapp.data.parsing.relative_dates import STEPS, start_of
 
 MAX_BARS = 30
 MAX_POINTS = 400
@@ -26,6 +27,8 @@ class Chart:
     labels: list[str]
     series: list[tuple[str, list[Cell | None]]]
     notes: list[str] = field(default_factory=list)
+    # Whether its last point is for the period that is still running.
+    is_unfinished: bool = False
 
     @property
     def is_over_time(self) -> bool:
@@ -40,6 +43,7 @@ class Chart:
                 for name, cells in self.series
             ],
             "upright": self.is_over_time or self.axis.is_label,
+            "unfinished": self.is_unfinished,
             "whole": self.measure.type == "integer",
             # What stands around a figure on the axis, such as a currency's sign.
             "around": [zero.partition("0")[0], zero.rpartition("0")[2]],
@@ -101,7 +105,9 @@ def as_shares(chart: Chart, result: Result, formats: Formats) -> Chart | None:
         replace(cell, text=f"{cell.text} ({formats.number(round(_size(cell) / whole * 100, 1))}%)")
         for _, cell in parts
     ]
-    return replace(chart, labels=[label for label, _ in parts], series=[(name, shares)])
+    return replace(
+        chart, labels=[label for label, _ in parts], series=[(name, shares)], is_unfinished=False
+    )
 
 
 def _split(result: Result, measure: int) -> tuple[list[Cell], list[tuple[str, list[Cell | None]]]]:
@@ -125,10 +131,12 @@ def _in_time_order(chart: Chart, heads: list[Cell], result: Result, formats: For
     dated = sorted((str(head.value), n) for n, head in enumerate(heads) if day_of(head.value))
     places: list[tuple[str, int | None]] = [(chart.labels[n], n) for _, n in dated]
     by_day = {day: n for value, n in dated if (day := day_of(value))}
+    is_unfinished = False
     if (period := chart.axis.period) and by_day and len(by_day) == len(dated):
         days = _every_period(min(by_day), max(by_day), period)
         if set(by_day) <= set(days):
             places = [(period_text(day, period, formats), by_day.get(day)) for day in days]
+            is_unfinished = days[-1] == start_of(clock.today(formats.timezone), period)
     notes = ["The chart leaves out what has no date."] * (len(dated) < len(heads))
     is_zero = result.adds_up and len(result.rows) == result.total
     gap = Cell(0, number_text(chart.measure, 0, formats)) if is_zero else None
@@ -137,7 +145,8 @@ def _in_time_order(chart: Chart, heads: list[Cell], result: Result, formats: For
         for name, cells in chart.series
     ]
     labels = [label for label, _ in places]
-    return replace(chart, labels=labels, series=series, notes=chart.notes + notes)
+    notes = chart.notes + notes
+    return replace(chart, labels=labels, series=series, notes=notes, is_unfinished=is_unfinished)
 
 
 def _every_period(first: date, last: date, period: str) -> list[date]:

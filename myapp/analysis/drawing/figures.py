@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from myapp.analysis.drawing.charts import MAX_BARS, MAX_POINTS, Chart, as_shares, chart_of, limited
-from myapp.analysis.drawing.results import Cell, Result
+from myapp.analysis.drawing.results import Cell, Column, Result
 from myapp.core.util.formats import Formats
 
 Kind = Literal["number", "bars", "lines", "shares", "table"]
@@ -108,6 +108,8 @@ def _numbers(
             if not column.is_measure
         ]
         then = before.rows[0] if before and before.total == 1 else None
+        if then and not _are_about_the_same(result.columns, row, then):
+            then = None
         return [
             Number(" · ".join([column.label, *about]), row[n], then[n] if then else None, since)
             for n, column in measures
@@ -116,8 +118,15 @@ def _numbers(
         return []
     if len(chart.series) > _MAX_NUMBERS or len(result.rows) < result.total:
         return []
+    latest = chart.labels[-1] + " so far" * chart.is_unfinished
     return [
-        Number(f"{name} · {chart.labels[-1]}", last, cells[-2], chart.labels[-2])
+        Number(f"{name} · {latest}", last, cells[-2], chart.labels[-2])
         for name, cells in chart.series
         if (last := cells[-1])
     ]
+
+
+def _are_about_the_same(columns: list[Column], row: list[Cell], earlier: list[Cell]) -> bool:
+    """One customer's figure is not set against another's. Dates and years are expected to differ."""
+    cells = zip(columns, row, earlier, strict=True)
+    return all(now.value == then.value for column, now, then in cells if column.type == "text")

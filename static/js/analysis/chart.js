@@ -29,6 +29,7 @@ function settings(canvas, kind, data) {
   const font = { family: style.fontFamily, size: 12 };
   const pointAt = ({ datasetIndex, index, dataIndex }) => data.series[datasetIndex].points[index ?? dataIndex];
   const hrefAt = (event, chart) => chart.getElementsAtEventForMode(event, "nearest", { intersect: true }).map(pointAt)[0]?.href;
+  const isUnfinished = (index) => data.unfinished && index === data.labels.length - 1;
   const labels = {
     grid: { display: false },
     border: { color: line },
@@ -47,12 +48,13 @@ function settings(canvas, kind, data) {
       datasets: data.series.map(({ name, points }, n) => ({
         label: shortened(name, 40),
         data: points.map((point) => point?.value ?? null),
-        backgroundColor: isRound ? palette : isLine && isAlone ? `${palette[n]}22` : palette[n],
+        backgroundColor: isRound ? palette : isLine ? palette[n] : points.map((_point, index) => palette[n] + (isUnfinished(index) ? "80" : "")),
         borderColor: isRound ? ground : palette[n],
         borderWidth: kind === "bars" ? 0 : 2,
         borderRadius: isRound ? 0 : 3,
         maxBarThickness: 36,
-        fill: isLine && isAlone,
+        fill: isLine && isAlone && { target: "origin", above: `${palette[n]}22`, below: `${palette[n]}22` },
+        segment: { borderDash: ({ p1DataIndex }) => (isUnfinished(p1DataIndex) ? [3, 4] : undefined) },
         spanGaps: true,
         pointBackgroundColor: palette[n],
         pointRadius: points.length > 40 ? 0 : 2.5,
@@ -72,7 +74,7 @@ function settings(canvas, kind, data) {
         legend: { display: isRound || !isAlone, position: isRound ? "right" : "bottom", labels: { color: muted, font, boxWidth: 10, boxHeight: 10 } },
         tooltip: {
           callbacks: {
-            title: ([item]) => (item ? data.labels[item.dataIndex] : ""),
+            title: ([item]) => (item ? data.labels[item.dataIndex] + (isUnfinished(item.dataIndex) ? " so far" : "") : ""),
             label: (item) => (pointAt(item) ? `${data.series[item.datasetIndex].name}: ${pointAt(item).text}` : null),
           },
         },
