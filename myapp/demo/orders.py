@@ -7,6 +7,7 @@ from typing import Any
 from myapp.analysis.dashboards.operations import create_dashboard
 from myapp.analysis.questions.base import Definition
 from myapp.analysis.questions.saved_views import ViewRecords
+from myapp.analysis.questions.statements import Statement
 from myapp.analysis.questions.summaries import Summary
 from myapp.analysis.questions.summary_parts import Grouping, Measure, summary_path
 from myapp.analysis.schemas import DashboardSettings, TileSettings
@@ -21,6 +22,11 @@ from myapp.data.schemas import MAX_BATCH, ListRecords
 from myapp.demo.company import Team
 
 _ORDERS, _DAYS = 200, 730
+_LARGEST = """\
+select o.id as "order", o.customer, sum(l.price * l.kg) as revenue
+from order_lines l join orders o on o.id = l."order"
+where o.placed between $from and $to
+group by all order by revenue desc limit 7"""
 _MODELS: dict[str, tuple[str, list[dict[str, Any]]]] = {
     "orders": (
         "What customers have bought.",
@@ -125,10 +131,17 @@ def _add_dashboard(admin: Actor) -> None:
             summary("orders", "placed", "count", "placed:month", "channel"),
         ),
         ("Best customers", "table", revenue("order.customer")),
-        ("Overdue deals", "table", ViewRecords.named(admin, "deals", overdue.id).definition()),
+        ("Largest orders", "table", Statement(admin, _LARGEST).definition()),
     ]
+    deals = TileSettings(title="Overdue deals", width="full")
     create_dashboard(
         admin,
         DashboardSettings(name="Sales", shared=True, range="12-months"),
-        [(TileSettings.parse({"title": title, "kind": kind}), one) for title, kind, one in tiles],
+        [
+            *(
+                (TileSettings.parse({"title": name, "kind": kind}), one)
+                for name, kind, one in tiles
+            ),
+            (deals, ViewRecords.named(admin, "deals", overdue.id).definition()),
+        ],
     )

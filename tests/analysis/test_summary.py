@@ -59,6 +59,10 @@ def test_a_path_keeps_to_what_the_viewer_may_read(ws, shop):
     assert [ws.web(one).get(by_email).status_code for one in (ws.member, ws.viewer)] == [200, 403]
     set_rule(ws, "member", MINE, "orders")
     assert summed(ws, ws.member, **REVENUE)[:2] == [["Empty", "$25.05"], ["US", "$0.50"]]
+    pages = [
+        ws.web(one).get(summary_address("order-lines", **REVENUE)) for one in (ws.member, ws.viewer)
+    ]
+    assert ["if you may not see its Parent" in page.text for page in pages] == [True, False]
     limit_model(ws, "customers", ["viewer"])
     assert "Country" not in ws.web(ws.member).get("/data/orders/summary").text
     assert ws.web(ws.member).get(summary_address("order-lines", **REVENUE)).status_code == 400

@@ -136,6 +136,9 @@ class Summary(Question):
         for one in self.groupings:
             if one.path.multiple:
                 yield f"A record counts under each of its {one.path.label}."
+        for hop in dict.fromkeys(hop for one in self.groupings for hop in hops_of(one.path)):
+            if self.access.across(hop).has_rule("read"):
+                yield f"A record counts as Empty if you may not see its {hop.label}."
         measured = [path for path in (self.measure.of, self.measure.times) if path]
         if self.measure.op in ("sum", "avg", "median") and all(map(hops_of, measured)):
             yield f"A linked record counts once for each record of {self.access.model.name}."
