@@ -7,7 +7,7 @@ import pytest
 from myapp.core.errors import Invalid
 from myapp.data.operations import fields
 from tests.support.deals import add_record, make_model, titles
-from tests.support.shop import column
+from tests.support.rollups import column
 
 NUMBER = {"key": "number", "type": "auto_number", "first": "INV-0042"}
 

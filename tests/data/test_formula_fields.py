@@ -7,7 +7,7 @@ from myapp.data.operations import conversion, fields, models
 from myapp.data.operations.choices import RenameChoice, rename_choice
 from myapp.data.schemas import TypeSpec
 from tests.support.deals import add_record, limit_model, read_record, set_rule, titles
-from tests.support.shop import add_formula, change_field, column, make_shop
+from tests.support.rollups import add_formula, change_field, column, make_shop
 
 
 @pytest.fixture
