@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, false, select, true, tuple_
+from sqlalchemy import ColumnElement, false, select, tuple_
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
@@ -21,7 +21,8 @@ def visible(actor: Actor) -> ColumnElement[bool]:
 
     A credential that only writes finds pages too, and `saved_page` tells it nothing of them.
     """
-    return true() if any(actor.can(permission.key) for permission in PERMISSIONS) else false()
+    has_any = any(actor.can(permission.key) for permission in PERMISSIONS)
+    return WikiPage.staged_by.is_(None) if has_any else false()
 
 
 def lock_wiki() -> None:

@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from myapp.core.errors import TooLarge
+from myapp.wiki.wikilinks import heading_slug
 
 if TYPE_CHECKING:
     import nh3
@@ -65,11 +66,14 @@ def _parser() -> MarkdownIt:
     from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
     from mdit_py_plugins.tasklists import tasklists_plugin
 
+    from myapp.wiki.markdown_rules import notes_plugin
+
     parser = (
         MarkdownIt("commonmark", {"html": False, "breaks": True, "maxNesting": 100})
         .enable(["table", "strikethrough"])
         .use(tasklists_plugin)
         .use(gfm_autolink_plugin)
+        .use(notes_plugin)
     )
     parser.block.ruler.before("table", "limit_tokens", _limit_tokens)
     return parser
@@ -78,6 +82,8 @@ def _parser() -> MarkdownIt:
 @cache
 def _cleaner() -> nh3.Cleaner:
     import nh3
+
+    from myapp.wiki.markdown_rules import CLASSES
 
     return nh3.Cleaner(
         tags=nh3.ALLOWED_TAGS | {"input"},
@@ -90,7 +96,7 @@ def _cleaner() -> nh3.Cleaner:
             **{f"h{level}": {"id"} for level in range(1, 7)},
         },
         set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
-        allowed_classes={cell: set(_ALIGNMENTS.values()) for cell in ("th", "td")},
+        allowed_classes=CLASSES | {cell: set(_ALIGNMENTS.values()) for cell in ("th", "td")},
         url_schemes={"http", "https", "mailto", "tel"},
         link_rel="noopener noreferrer nofollow",
     )
@@ -164,8 +170,7 @@ def _anchored_headings(tokens: Sequence[Token]) -> Iterator[Heading]:
     seen: Counter[str] = Counter()
     for opening, inline in pairwise(tokens):
         if opening.type == "heading_open" and (text := _plain_text(inline)):
-            # As GitHub spells them, so that links in imported files still arrive.
-            slug = re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-")
+            slug = heading_slug(text)
             anchor = ANCHOR_PREFIX + (f"{slug}-{seen[slug]}" if seen[slug] else slug)
             seen[slug] += 1
             opening.attrSet("id", anchor)

@@ -7,6 +7,7 @@ from myapp.core.db import Base
 
 _LIVE = text("deleted_at IS NULL")
 _TRASHED = text("trashed_with IS NOT NULL")
+_STAGED = text("staged_by IS NOT NULL")
 
 
 def page_path(page_id: str) -> str:
@@ -21,6 +22,7 @@ class WikiPage(Base):
         Index(None, "parent_id", "position"),
         Index(None, "updated_at", "id", sqlite_where=_LIVE, postgresql_where=_LIVE),
         Index(None, "trashed_with", sqlite_where=_TRASHED, postgresql_where=_TRASHED),
+        Index(None, "staged_by", "position", sqlite_where=_STAGED, postgresql_where=_STAGED),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
@@ -37,6 +39,8 @@ class WikiPage(Base):
     deleted_by: Mapped[str | None]
     # The page whose deletion took this one along, or its own id.
     trashed_with: Mapped[str | None]
+    # The import that is still writing it. Until that has finished, the page exists for nobody.
+    staged_by: Mapped[str | None]
 
     @property
     def path(self) -> str:

@@ -11,7 +11,7 @@ from myapp.core.search.index import SearchIndex
 from myapp.core.search.ranking import closeness, excerpt
 from myapp.core.search.terms import frequent_terms, index_terms, query_terms
 from myapp.core.web.urls import absolute_url
-from myapp.wiki.access import visible
+from myapp.wiki.access import LIVE, visible
 from myapp.wiki.markdown import Document
 from myapp.wiki.models import SearchRow, WikiPage, page_path
 from myapp.wiki.schemas import PageHit
@@ -77,6 +77,13 @@ def find_pages(actor: Actor, query: str, limit: int) -> list[PageHit]:
         )
         for row in best
     ]
+
+
+def pages_titled(actor: Actor, title: str) -> list[str]:
+    """The ids of the pages with that title, in any case."""
+    pages = select(WikiPage.id, WikiPage.title).join(SearchRow).where(LIVE, visible(actor))
+    alike = pages.where(SearchRow.title_terms == index_terms(title)).limit(_CANDIDATES)
+    return [row.id for row in db.session.execute(alike) if row.title.casefold() == title.casefold()]
 
 
 def _candidates(actor: Actor, query: str, count: int) -> Iterator[list[int]]:

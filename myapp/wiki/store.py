@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import delete, insert, select, text
+from sqlalchemy import delete, insert, select
 
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
-from myapp.core.db import db, on_sqlite
+from myapp.core.db import db
 from myapp.core.util import clock
 from myapp.core.util.ids import new_id
 from myapp.wiki import search, tree
@@ -23,8 +23,6 @@ from myapp.wiki.permissions import AUTHOR
 from myapp.wiki.schemas import Draft
 
 PAGE = "page"
-# After this many at once, PostgreSQL plans badly until it has counted them.
-_MANY_PAGES = 200
 
 
 def new_page_id() -> str:
@@ -51,21 +49,29 @@ def add_page(actor: Actor, parent_id: str | None, draft: Draft) -> WikiPage:
     lock_wiki()
     page = NewPage(new_page_id(), find_parent(actor, parent_id, "parentId"), draft)
     tree.check_depth(len(tree.lineage(actor, page.parent_id)) + 1)
-    add_pages(actor, [page])
+    insert_pages(actor, [page], tree.last_position(page.parent_id))
+    after = _name(draft) | {"parent_id": page.parent_id, "edited": bool(draft.content)}
+    activity.record(actor, Entry("page.created", PAGE, page.id, None, after, version=1))
     return find_page(actor, page.id)
 
 
-def add_pages(actor: Actor, pages: Sequence[NewPage], *, announce: bool = True) -> None:
-    """Add pages in tree order, the first of them after its parent's other children."""
+def insert_pages(
+    actor: Actor, pages: Sequence[NewPage], first: int, *, staged_by: str | None = None
+) -> None:
+    """In tree order, at positions from `first` on."""
     if any(page.draft.content for page in pages):
         actor.require(AUTHOR)
-    first = tree.last_position(pages[0].parent_id)
     stamp = {"version": 1, "updated_at": clock.now(), "updated_by": actor.user_id}
     run = db.session.connection().execute
     run(
         insert(WikiPage),
         [
-            {"id": page.id, "parent_id": page.parent_id, "position": position}
+            {
+                "id": page.id,
+                "parent_id": page.parent_id,
+                "position": position,
+                "staged_by": staged_by,
+            }
             | _name(page.draft)
             | stamp
             for position, page in enumerate(pages, first)
@@ -74,13 +80,6 @@ def add_pages(actor: Actor, pages: Sequence[NewPage], *, announce: bool = True) 
     run(insert(Revision), [_revision(actor, page.id, 1, page.draft) for page in pages])
     _add_references([(page.id, target) for page in pages for target in page.targets])
     search.add_to_index([page.search_row for page in pages])
-    entries = (
-        Entry("page.created", PAGE, page.id, None, _name(page.draft) | _place(page), version=1)
-        for page in pages
-    )
-    activity.record(actor, *entries, announce=announce)
-    if len(pages) >= _MANY_PAGES and not on_sqlite():
-        run(text("ANALYZE wiki_pages, wiki_references, wiki_terms"))
 
 
 def draft_of(revision: Revision) -> Draft:
@@ -110,10 +109,6 @@ def revise(actor: Actor, page: WikiPage, **changes: str | None) -> None:
 
 def _name(draft: Draft) -> dict[str, Any]:
     return {"title": draft.title, "icon": draft.icon}
-
-
-def _place(page: NewPage) -> dict[str, Any]:
-    return {"parent_id": page.parent_id, "edited": bool(page.draft.content)}
 
 
 def _revision(actor: Actor, page_id: str, version: int, draft: Draft) -> dict[str, Any]:

@@ -71,6 +71,8 @@ def _changes(entry: Entry, links: Mapping[str, Link], texts: _Texts) -> Iterator
             yield FieldChange(key.capitalize(), before.get(key), after.get(key))
     if (was := _place(before, links)) != (now := _place(after, links)):
         yield FieldChange("Place", was, now)
+    if count := after.get("imported"):
+        yield FieldChange("Pages", None, str(count))
     if version := _edited_version(entry):
         old, new = (texts.get((entry.subject_id, number)) for number in (version - 1, version))
         yield FieldChange("Text", old, new, is_text=True)

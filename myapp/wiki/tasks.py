@@ -5,6 +5,7 @@ from sqlalchemy import exists
 from myapp.core.db.transactions import transaction
 from myapp.core.files import StoredFile, delete_files
 from myapp.core.util import clock
+from myapp.wiki import staging
 from myapp.wiki.access import lock_wiki
 from myapp.wiki.area import wiki
 from myapp.wiki.models import Reference
@@ -12,6 +13,8 @@ from myapp.wiki.operations.files import WIKI_FILES
 
 # Long, because a draft that shows the file may be waiting in someone's browser.
 KEEP_UNUSED_FILES = timedelta(days=90)
+
+wiki.every(seconds=60)(staging.discard_abandoned)
 
 
 @wiki.every(seconds=86_400)

@@ -112,5 +112,6 @@ def position_before(sibling: WikiPage) -> int:
     """Free the sibling's position, by moving it and those after it along."""
     position = sibling.position
     later = (WikiPage.parent_id == sibling.parent_id, WikiPage.position >= position)
-    db.session.execute(update(WikiPage).where(*later).values(position=WikiPage.position + 1))
+    published = update(WikiPage).filter_by(staged_by=None)
+    db.session.execute(published.where(*later).values(position=WikiPage.position + 1))
     return position

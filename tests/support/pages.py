@@ -1,7 +1,7 @@
 """Wiki pages for tests to start from."""
 
 from myapp.core.db.transactions import transaction
-from myapp.wiki import store
+from myapp.wiki import store, tree
 from myapp.wiki.schemas import Draft
 
 AUTHOR = ["wiki:author"]
@@ -41,7 +41,7 @@ def add_many(ws, count, *, nested=False, title="Page", content=""):
         for n in range(count)
     ]
     with ws.acting_as(ws.member) as actor, transaction():
-        store.add_pages(actor, pages)
+        store.insert_pages(actor, pages, tree.last_position(None))
     return ids
 
 

@@ -1,40 +1,19 @@
 import html
 from io import BytesIO
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZipFile, ZipInfo
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from myapp.wiki.archive.notation import PageFile, read_page_file
-from tests.support.pages import add_many, add_page, outline, read_page
-
-
-def zipped(files):
-    data = BytesIO()
-    with ZipFile(data, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return data.getvalue()
-
-
-def send(ws, data, query="", user=None):
-    form = {"file": (BytesIO(data), "wiki.zip")}
-    web = ws.web(user or ws.member)
-    response = web.post(f"/wiki/import{query}", data=form)
-    ws.run_jobs()
-    return web.get(response.location, follow_redirects=True) if response.location else response
+from myapp.wiki.archive.front_matter import PageFile, read_page_file
+from tests.support.pages import add_many, add_page, outline
+from tests.support.wiki_zips import by_title, send, zipped
 
 
 def export(ws, query=""):
     with ws.web(ws.viewer).get(f"/wiki/export{query}") as response:
         return response.data
-
-
-def by_title(ws):
-    """The newest page of each title."""
-    listed = ws.call(ws.member, "wiki_list_pages")["items"]
-    return {page["title"]: read_page(ws, page["id"]) for page in listed}
 
 
 def test_an_export_imports_as_the_same_tree(ws):
@@ -85,7 +64,8 @@ def test_files_as_other_tools_save_them_import_cleanly(ws):
         ".obsidian/notes.md": "x",
     }
     response = send(ws, zipped(files), f"?parent={parent}")
-    assert "were left out: 1." in response.text
+    assert "<li>docs/unused.pdf</li>" in response.text
+    assert "<li>docs/10 ten.md, read as windows-125" in response.text
     assert [path.removeprefix("Imported/") for path in outline(ws)[1:]] == [
         *("Manual", "Manual/2 two", "Manual/10 ten"),
         *("Manual/deep", "Manual/deep/er", "Manual/deep/er/empty", "It's tagged"),
@@ -94,7 +74,10 @@ def test_files_as_other_tools_save_them_import_cleanly(ws):
     assert pages["Manual"]["content"] == f"See [ten](/wiki/{pages['10 ten']['id']}).\n"
     assert pages["10 ten"]["content"].startswith("Größere Bestellungen für Cafés")
     assert pages["2 two"]["content"] == "Zwei Löffel"
-    assert pages["It's tagged"]["content"] == "```yaml\ntags: [a]\n```\n\nBody"
+    assert (
+        pages["It's tagged"]["content"]
+        == "| Property | Value |\n| --- | --- |\n| tags | a |\n\nBody"
+    )
     assert ws.call(ws.viewer, "wiki_search", {"query": "loffel"})["items"][0]["title"] == "2 two"
 
 

@@ -8,7 +8,7 @@ from benchmarks.wide.seeding.bulk import Known
 from benchmarks.wide.sizes import Size
 from myapp.accounts.actors import actor_for
 from myapp.core.db.transactions import transaction
-from myapp.wiki import store
+from myapp.wiki import store, tree
 from myapp.wiki.access import find_page
 from myapp.wiki.operations.files import add_file
 from myapp.wiki.operations.trash import delete_page
@@ -41,7 +41,7 @@ def seed(ws: Workspace, size: Size, known: Known) -> Known:
         pages.append(store.NewPage(page_id, parent_id, Draft(title="Level")))
     with ws.context(), transaction():
         actor = actor_for(known["member"], "web")
-        store.add_pages(actor, pages, announce=False)
+        store.insert_pages(actor, pages, tree.last_position(None))
         file = add_file(actor, BytesIO(b"Sample"), "notes.txt").id
         for _ in range(count // 50):
             content = f"{pages[0].draft.content} {words(5)}"

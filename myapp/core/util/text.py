@@ -5,3 +5,14 @@ def printable(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def encoding_of(data: bytes) -> str | None:
+    """The likeliest encoding of a text file, or None if it is not text."""
+    import chardet  # Large, and seldom needed.
+
+    # Among all encodings, a Windows file with a euro sign passes for a DOS code page.
+    found = chardet.detect(
+        data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1
+    )
+    return found["encoding"]

@@ -16,7 +16,8 @@ from myapp.core.files import StoredFile
 from myapp.core.util.invisible_characters import INVISIBLE
 from myapp.wiki import tree
 from myapp.wiki.access import revision_texts
-from myapp.wiki.archive.notation import FILES_FOLDER, PageFile, rewrite_links
+from myapp.wiki.archive.front_matter import PageFile
+from myapp.wiki.archive.notation import FILES_FOLDER, rewrite_links
 from myapp.wiki.models import page_path
 from myapp.wiki.operations.files import WIKI_FILES, file_path
 
@@ -42,13 +43,15 @@ def write_archive(pages: Sequence[tree.Node], target: IO[bytes]) -> None:
     places: Counter[str | None] = Counter()
     with ZipFile(target, "w", ZIP_DEFLATED) as archive:
 
-        def relative(folder: str, address: str) -> str | None:
+        def relative(folder: str, link: str) -> str | None:
+            address, mark, fragment = link.partition("#")
             if address not in paths and (file := _stored_file(address)):
                 paths[address] = f"{FILES_FOLDER}/{file.id}/{_safe_file_name(file.name)}"
                 archive.write(file.path, paths[address], ZIP_STORED)
             if address not in paths:
                 return None
-            return quote(posixpath.relpath(f"/{paths[address]}", f"/{folder}"))
+            path = quote(posixpath.relpath(f"/{paths[address]}", f"/{folder}"))
+            return path + mark + fragment.replace(" ", "%20")
 
         for page, text in _with_texts(pages):
             path = paths[page_path(page.id)]

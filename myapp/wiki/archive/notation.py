@@ -1,89 +1,57 @@
-"""What a Markdown file holds beside its text: front matter, and links to other files."""
+"""Finds and writes pieces of Markdown, and leaves the rest of a text exactly as it is."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
-
-from myapp.core.errors import Invalid
-from myapp.core.util import codec
-from myapp.wiki.schemas import MAX_TITLE_LENGTH, is_emoji
+from collections.abc import Callable, Iterable, Sequence
 
 # Where an export keeps images and attachments, each in a folder of its own.
 FILES_FOLDER = "_files"
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\n([\w-]+:.*?)\n---[ \t]*(?:\n\n?|\Z)", re.DOTALL)
-_OUR_KEY = re.compile(r"(title|icon|order):[ \t]*([^|>\s].*)", re.IGNORECASE)
-_OPENING_HEADING = re.compile(r"\s*# ([^\n]+)\n*")
-_CODE_OR_ADDRESS = re.compile(
-    r"(?s:```.*?```|~~~.*?~~~)|`[^`\n]*`"
-    r"|(\]\( *|^ {0,3}\[[^\[\]\n]+\]: *)(<[^<>\n]*>|(?:[^\s()]|\([^\s()]*\))+)",
-    re.MULTILINE,
+_CODE = r"(?P<code>(?s:```.*?```|~~~.*?~~~)|`[^`\n]*`)"
+_PLAIN_ADDRESS = r"(?:[^\s()]|\([^\s()]*\))"
+# Notion cuts long names, which can leave a bracket open, and ends each with an id.
+_NOTION_ADDRESS = rf"[^\s\[\]]{{0,1000}}%20[0-9a-f]{{32}}{_PLAIN_ADDRESS}*+(?=\))"
+_ADDRESS = (
+    r"(?P<lead>(?:!\[[^\[\]\n]*+)?\]\( *|^ {0,3}\[(?!\^)[^\[\]\n]+\]: *)"
+    rf"(?P<address><[^<>\n]*>|{_NOTION_ADDRESS}|{_PLAIN_ADDRESS}+)"
 )
 
 
-@dataclass(frozen=True)
-class PageFile:
-    title: str
-    icon: str | None = None
-    # Its place among its siblings.
-    order: int | None = None
-    content: str = ""
-
-    def text(self) -> str:
-        values = {"title": self.title, "icon": self.icon, "order": self.order}
-        # JSON values are YAML too.
-        lines = [f"{key}: {codec.dumps(value)}\n" for key, value in values.items() if value]
-        return f"---\n{''.join(lines)}---\n\n{self.content}"
+def outside_code(pattern: str) -> Callable[[Callable[[re.Match[str]], str], str], str]:
+    """Like the pattern's `sub`, but code is passed over."""
+    either = re.compile(f"{pattern}|{_CODE}", re.MULTILINE)
+    return lambda replace, text: either.sub(lambda found: found["code"] or replace(found), text)
 
 
-def read_page_file(text: str, name: str) -> PageFile:
-    """The title is the front matter's, or else a lone top heading, or else the file's name."""
-    values, others = {}, []
-    if front := _FRONT_MATTER.match(text):
-        text = text[front.end() :]
-        for line in front[1].split("\n"):
-            if (ours := _OUR_KEY.fullmatch(line)) and _is_usable(ours[1].lower(), ours[2]):
-                values[ours[1].lower()] = _unquoted(ours[2])
-            else:
-                others.append(line)
-    heading = _OPENING_HEADING.match(text)
-    if (
-        "title" not in values
-        and heading
-        and _is_usable("title", heading[1])
-        and "\n# " not in text[heading.end() - 1 :]
-    ):
-        values["title"], text = heading[1], text[heading.end() :]
-    if others:  # Tags, dates and the like have no place of their own here, and must not be lost.
-        text = "\n".join(["```yaml", *others, "```", "", text])
-    order = int(values["order"]) if "order" in values else None
-    title = values.get("title") or name.strip()[:MAX_TITLE_LENGTH] or "Untitled"
-    return PageFile(title, values.get("icon"), order, text)
+_replace_addresses = outside_code(_ADDRESS)
 
 
-def _is_usable(key: str, raw: str) -> bool:
-    value = _unquoted(raw)
-    if key == "order":
-        return bool(re.fullmatch("[0-9]{1,9}", value))
-    return is_emoji(value) if key == "icon" else 0 < len(value.strip()) <= MAX_TITLE_LENGTH
+def rewrite_links(
+    content: str,
+    new_address: Callable[[str], str | None],
+    is_shown: Callable[[str], bool] = lambda _address: True,
+) -> str:
+    """Replace the addresses of links and images. An image that cannot be shown becomes a link."""
+
+    def rewritten(found: re.Match[str]) -> str:
+        if not (new := new_address(found["address"].strip("<>"))):
+            return found[0]
+        return (found["lead"] if is_shown(new) else found["lead"].removeprefix("!")) + new
+
+    return _replace_addresses(rewritten, content)
 
 
-def _unquoted(value: str) -> str:
-    value = value.strip()
-    if value.startswith('"'):
-        with suppress(Invalid):
-            return str(codec.parse(value))
-    return value[1:-1].replace("''", "'") if re.fullmatch("'.*'", value) else value
+def escaped(text: str) -> str:
+    """So that it reads as it is written."""
+    return re.sub(r"[\\`*\[\]<~]|(?<!\w)_|==|&(?=#?\w+;)", lambda found: "\\" + found[0], text)
 
 
-def rewrite_links(content: str, new_address: Callable[[str], str | None]) -> str:
-    """Replace the addresses of links and images, outside code. A `#fragment` stays."""
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the header, and the cells are Markdown."""
+    width = max(map(len, rows))
 
-    def rewritten(match: re.Match[str]) -> str:
-        address, mark, fragment = (match[2] or "").strip("<>").partition("#")
-        if address and (new := new_address(address)):
-            return f"{match[1]}{new}{mark}{fragment.replace(' ', '%20')}"
-        return match[0]
+    def line(cells: Iterable[str]) -> str:
+        one_line = (" ".join(cell.split()).replace("|", "\\|") for cell in cells)
+        return f"| {' | '.join(one_line)} |\n"
 
-    return _CODE_OR_ADDRESS.sub(rewritten, content)
+    header = [*rows[0], *[""] * (width - len(rows[0]))]
+    return "".join(map(line, [header, ["---"] * width, *rows[1:]]))

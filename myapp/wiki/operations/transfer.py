@@ -1,12 +1,14 @@
 """Import and export."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import IO
 
 from sqlalchemy import update
 
 from myapp.accounts.actors import actor_for
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db import db
 from myapp.core.db.deadlines import no_read_deadline
 from myapp.core.db.snapshots import snapshot
@@ -15,9 +17,9 @@ from myapp.core.errors import NotFound
 from myapp.core.files import StoredFile, delete_files, store_file
 from myapp.core.guards import requires
 from myapp.core.jobs.queue import Job, RunningJob
-from myapp.core.util.ids import new_id
 from myapp.data.importing.progress import publishing_progress
-from myapp.wiki import store, tree
+from myapp.data.long_work.running import Progress
+from myapp.wiki import staging, store, tree
 from myapp.wiki.access import find_parent, lock_wiki
 from myapp.wiki.archive.exporting import write_archive
 from myapp.wiki.archive.importing import Import
@@ -43,7 +45,7 @@ def start_import(actor: Actor, stream: IO[bytes], parent_id: str | None) -> str:
 
 @_may_import
 def import_job(actor: Actor, job_id: str) -> Job:
-    """Its result has `first_page`, `pages` and `left_out`: other files that no page links to."""
+    """Its result is `Import.report`."""
     job = db.session.get(Job, job_id)
     if job is None or job.kind != _import_zip.name or job.payload["user"] != actor.me:
         raise NotFound("There is no such import.")
@@ -72,20 +74,28 @@ def _import_pages(actor: Actor, job: RunningJob) -> None:
         file.path.open("rb") as stream,
         open_archive(stream) as archive,
     ):
-        plan, pages = Import(actor, archive), list[store.NewPage]()
-        for page in plan.pages(parent_id):
-            if len(pages) % _PAGES_A_REPORT == 0:
-                progress("Reading", len(pages) / plan.page_count)
-            pages.append(page)
-        with transaction():
-            lock_wiki()
-            above = tree.lineage(actor, find_parent(actor, parent_id, "parentId"))
-            tree.check_depth(len(above) + plan.height)
-            store.add_pages(replace(actor, change_id=new_id("chg")), pages, announce=False)
-            stored = StoredFile.id.in_(plan.file_ids)
-            db.session.execute(update(StoredFile).where(stored).values(owner_id=FILE_OWNER))
-            _remove_zip(job, "")
-            job.finish({"first_page": pages[0].id, "pages": len(pages), "left_out": plan.left_out})
+        plan = Import(actor, archive)
+        staging.stage(actor, job, _reporting(plan, progress))
+        report = plan.report()
+    with transaction():
+        lock_wiki()
+        above = tree.lineage(actor, find_parent(actor, parent_id, "parentId"))
+        tree.check_depth(len(above) + plan.height)
+        staging.publish(job, parent_id)
+        after = {"parent_id": parent_id, "imported": plan.page_count}
+        imported = Entry("page.imported", store.PAGE, report["first_page"], None, after, version=1)
+        activity.record(actor, imported, announce=False)
+        stored = StoredFile.id.in_(plan.file_ids)
+        db.session.execute(update(StoredFile).where(stored).values(owner_id=FILE_OWNER))
+        _remove_zip(job, "")
+        job.finish(report)
+
+
+def _reporting(plan: Import, progress: Progress) -> Iterator[store.NewPage]:
+    for number, page in enumerate(plan.pages()):
+        if number % _PAGES_A_REPORT == 0:
+            progress("Reading", number / plan.page_count)
+        yield page
 
 
 @requires(READ)

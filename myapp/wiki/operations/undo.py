@@ -12,7 +12,7 @@ from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, NotFound
 from myapp.core.guards import requires
 from myapp.wiki import store, tree
-from myapp.wiki.access import LIVE, locked_page, revision_of
+from myapp.wiki.access import LIVE, locked_page, revision_of, visible
 from myapp.wiki.merging import merge_text
 from myapp.wiki.models import Reference, Revision, WikiPage
 from myapp.wiki.operations.moves import move_page, place_of
@@ -32,6 +32,8 @@ def undo(actor: Actor, entry: Entry) -> None:
         _undo_deletion(actor, page, entry)
     elif page.deleted_at is not None:
         raise Conflict("The page has been deleted since.")
+    elif entry.action == "page.imported":
+        raise Conflict("An import cannot be undone. Delete its pages.")
     else:
         _REVERSALS[entry.action](actor, page, entry)
 
@@ -108,7 +110,9 @@ def _undo_move(actor: Actor, page: WikiPage, entry: Entry) -> None:
     reordered = before["parent_id"] == after["parent_id"]
     if page.parent_id != after["parent_id"] or (reordered and place_of(actor, page) != after):
         raise Conflict("The page has been moved since, and undoing would overwrite that.")
-    sibling_id = before["before_id"] and _following(before["parent_id"], before["before_id"], page)
+    sibling_id = before["before_id"] and _following(
+        actor, before["parent_id"], before["before_id"], page
+    )
     try:
         move_page(
             actor, {"id": page.id, "newParentId": before["parent_id"], "beforeId": sibling_id}
@@ -117,12 +121,12 @@ def _undo_move(actor: Actor, page: WikiPage, entry: Entry) -> None:
         raise Conflict("Its former parent has been deleted, or put under it, since.") from None
 
 
-def _following(parent_id: str | None, sibling_id: str, page: WikiPage) -> str | None:
+def _following(actor: Actor, parent_id: str | None, sibling_id: str, page: WikiPage) -> str | None:
     """The page to go before: its former neighbour, or the next one if that is in the trash."""
     siblings = select(WikiPage).filter_by(parent_id=parent_id).where(WikiPage.id != page.id)
     if not (neighbour := db.session.scalar(siblings.filter_by(id=sibling_id))):
         raise Conflict("The page that it stood before has been moved or erased since.")
-    later = siblings.where(LIVE, WikiPage.position >= neighbour.position)
+    later = siblings.where(LIVE, visible(actor), WikiPage.position >= neighbour.position)
     found = db.session.scalar(later.order_by(WikiPage.position).limit(1))
     return found.id if found else None
 

@@ -16,6 +16,7 @@ from myapp.wiki.links import html_for
 from myapp.wiki.markdown import read_markdown
 from myapp.wiki.operations import moves, reads, trash
 from myapp.wiki.permissions import DELETE, READ, UPDATE
+from myapp.wiki.search import pages_titled
 from myapp.wiki.views.pane import branch, pane_for
 
 _RECENT = 15
@@ -43,6 +44,17 @@ def search(actor: Actor) -> ResponseReturnValue:
         problem = error.fields["query"]
     page = render_template("wiki/search.html", query=query, hits=hits, problem=problem)
     return page, 400 if problem else 200
+
+
+@wiki.get("/by-title")
+@requires(READ)
+def by_title(actor: Actor) -> ResponseReturnValue:
+    """Where a `[[link]]` leads. The browser keeps its `#heading` across the redirect."""
+    title = request.args.get("title", "")
+    if len(pages := pages_titled(actor, title)) == 1:
+        return redirect(url_for(".show", page_id=pages[0]))
+    flash(f"{'Several pages are' if pages else 'No page is'} called {quoted(title)}.", "warning")
+    return redirect(url_for(".search", q=title))
 
 
 @wiki.get("/<page_id>")

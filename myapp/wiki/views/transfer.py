@@ -5,6 +5,8 @@ from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
+from myapp.core.util.text import counted
+from myapp.core.util.zips import MAX_ENTRIES
 from myapp.core.web.responses import json_response
 from myapp.core.web.security import accepts_uploads
 from myapp.data.importing.progress import read_progress
@@ -15,6 +17,9 @@ from myapp.wiki.area import wiki
 from myapp.wiki.forms import ImportForm
 from myapp.wiki.operations import transfer
 from myapp.wiki.permissions import AUTHOR, CREATE, READ
+from myapp.wiki.subjects import page_links
+
+_REMARKS = ("missing_links", "unused_files", "hidden_files", "without_table", "not_unicode")
 
 
 @wiki.route("/import", methods=["GET", "POST"])
@@ -27,7 +32,7 @@ def import_zip(actor: Actor) -> ResponseReturnValue:
         with form.showing_refusals():
             job_id = transfer.start_import(actor, form.file.data.stream, parent_id)
             return redirect(url_for(".importing", job_id=job_id))
-    return form.render("wiki/import.html", parent=parent, limits=unpacking)
+    return form.render("wiki/import.html", parent=parent, limits=unpacking, max_files=MAX_ENTRIES)
 
 
 @wiki.get("/import/<job_id>")
@@ -39,10 +44,15 @@ def importing(actor: Actor, job_id: str) -> ResponseReturnValue:
         return redirect(url_for(".import_zip", parent=job.payload["parent"]))
     if (done := job.result) is None:
         return render_template("wiki/importing.html", job=job)
-    flash(f"Imported {done['pages']:,} {'page' if done['pages'] == 1 else 'pages'}.")
-    if done["left_out"]:
-        flash(f"Other files that no page links to were left out: {done['left_out']:,}.")
-    return redirect(url_for(".show", page_id=done["first_page"]))
+    # An import by an earlier version has only `first_page` and `pages`.
+    files = f" and {counted(done['files'], 'file')}" if done.get("files") else ""
+    summary = f"Imported {counted(done['pages'], 'page')}{files}."
+    if not any(map(done.get, _REMARKS)):
+        flash(summary)
+        return redirect(url_for(".show", page_id=done["first_page"]))
+    named = [page_id for page_id, _ in done["missing_links"]] + done["without_table"]
+    pages = page_links(actor, named)
+    return render_template("wiki/import_report.html", report=done, summary=summary, pages=pages)
 
 
 @wiki.get("/import/<job_id>/progress")
