@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from myapp.analysis.sql.tables import table_name
 from myapp.analysis.sql_text.tokens import names_in, tokens_of
+from myapp.analysis.tracing import sources_of
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.util import clock
@@ -17,10 +18,11 @@ from myapp.data.storage.counts import writes_by_model
 
 
 def access_marks(actor: Actor, sql: str) -> dict[str, Any]:
-    """What the actor reaches of each table that the statement may name. Take it before that runs."""
+    """What the actor reaches of all that the statement may read. Take it before that runs."""
     names = names_in(tokens_of(sql))
     models = [model for model in readable_models(actor) if table_name(model.key) in names]
-    reached = [access_to(actor, model) for model in models]
+    named = [access_to(actor, model) for model in models]
+    reached = [one for access in named for one in sources_of(access, access.fields)]
     return {str(one.model.id): {"rows": _rows(one), "withheld": _withheld(one)} for one in reached}
 
 

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from tests.support import rollups
 from tests.support.dashboards import MINE, points_in, summary_address, table_in
 from tests.support.deals import add_record, limit_model, make_model, set_rule
 from tests.support.record_pages import link_in, row_titles
@@ -52,6 +53,17 @@ def test_a_group_across_relations_leads_to_its_records(ws, shop, grouping):
         assert groups
         for label, count in groups:
             assert len(row_titles(web.get(link_in(page, f"filter=.*>{label}<")))) == int(count)
+
+
+def test_formulas_are_measured_and_grouped_by_as_the_viewer_sees_them(ws):
+    rollups.make_shop(ws)
+    settings = {"metric": "sum:total", "groupBy": "country"}
+    assert summed(ws, ws.member, "orders", **settings)[:2] == [
+        ["Peru", "$1,696.00"],
+        ["France", "$582.29"],
+    ]
+    set_rule(ws, "member", [{"field": "name", "value": "tofu"}], "lines")
+    assert summed(ws, ws.member, "orders", **settings)[-1] == ["Overall", "$142.29"]
 
 
 def test_a_path_keeps_to_what_the_viewer_may_read(ws, shop):

@@ -14,7 +14,8 @@ from tests.support.dashboards import MINE, REVENUE, table_in, tile_addresses
 from tests.support.deals import add_record, limit_model, make_model, set_rule
 from tests.support.fields import FieldPages
 from tests.support.models import Calls
-from tests.support.shop import make_shop, rows
+from tests.support.rollups import add_formula
+from tests.support.shop import PII, make_shop, rows
 
 QUOTING = "select country::int from customers order by name"
 
@@ -117,6 +118,22 @@ def test_erasing_a_record_reaches_conversations_that_queried_its_model(ws, model
     assert ERASED in chat.page() and "Mostly the first" in other.page()
     chat.say()
     assert "US" not in str(model.requests[-1].results)
+
+
+def test_a_value_that_came_through_a_formula_is_traced_to_its_own_model(ws, model, chat, shop):
+    add_formula(ws, "orders", "land", "customer.country")
+    add_formula(ws, "orders", "mail", "customer.email")
+    rows(ws, ws.member, "select mail from orders", opt_ins=PII)
+    assert shop["Acme"]["id"].split("_")[1] in [
+        one.subject_id for one in ws.activity("personal_data")
+    ]
+    turn = asked(model, chat, "select land from orders")
+    assert "/data/customers" in {source["url"] for source in turn.sources}
+    limit_model(ws, "customers", ["viewer"])
+    assert "Run it again" in chat.page()
+    ws.call(ws.admin, "monark_delete_record", {"id": shop["Brot"]["id"], "hard": True})
+    ws.run_jobs()
+    assert ERASED in chat.page()
 
 
 def test_a_dashboard_is_built_through_one_confirm_and_undone(ws, model, chat, shop):

@@ -61,7 +61,7 @@ def answer(actor: Actor, args: Query, max_rows: int, max_bytes: int) -> QueryRes
         names = ", ".join(found.needs.left_out)
         notice = f"Personal columns are left out: {names}. The scope {PII} shows them."
     end = offset + len(page["rows"])
-    models = [table.access.model for table in found.needs.columns]
+    models = found.needs.models
     return QueryResult(
         columns=page["columns"],
         rows=page["rows"],

@@ -13,8 +13,9 @@ from myapp.analysis.periods import DateRange, range_query
 from myapp.analysis.questions.base import PAGE_BYTES, Definition, Question
 from myapp.analysis.schemas import Query, QueryResult, ResultColumn
 from myapp.analysis.sql.running import check_statement
+from myapp.analysis.sql.tables import table_name
 from myapp.analysis.sql_text.currencies import currencies_by_name, currency_of_column
-from myapp.analysis.sql_text.tokens import Token, replaced, tokens_of
+from myapp.analysis.sql_text.tokens import Token, names_in, replaced, tokens_of
 from myapp.core.actor import Actor
 from myapp.core.web.urls import app_path
 from myapp.data.access import known_models
@@ -63,9 +64,10 @@ class Statement(Question):
         return self.read(answer(self.actor, self.query(dates, cursor), rows, PAGE_BYTES))
 
     def read(self, page: QueryResult) -> Result:
-        known = known_models(self.actor)
+        known, names = known_models(self.actor), names_in(self._tokens)
         fields: dict[str, list[Field]] = {}
-        for model in (known[table.model] for table in page.tables if table.model in known):
+        keys = [one.model for one in page.tables if table_name(one.model) in names]
+        for model in (known[key] for key in keys if key in known):
             for field in model.fields:
                 fields.setdefault(field.key, []).append(field)
         currencies = currencies_by_name(self.sql, {k: _currency(fs) for k, fs in fields.items()})

@@ -6,8 +6,11 @@ from difflib import get_close_matches
 
 from myapp.analysis.sql.outline import Outline
 from myapp.analysis.sql.tables import PEOPLE, Table
+from myapp.analysis.tracing import sources_of
 from myapp.core.errors import Forbidden, Invalid, choices, quoted
+from myapp.data.catalog import Model
 from myapp.data.permissions import PII
+from myapp.data.types.base import Field
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,15 @@ class Needs:
     people: bool
     # Personal columns that `*` would have given.
     left_out: list[str]
+
+    def fields(self, table: Table) -> list[Field]:
+        return [field for name in self.columns[table] if (field := table.columns[name].field)]
+
+    @property
+    def models(self) -> list[Model]:
+        """All whose values the answer can hold: its tables, and what their formulas read."""
+        reached = (sources_of(table.access, self.fields(table)) for table in self.columns)
+        return list({one.model.id: one.model for ones in reached for one in ones}.values())
 
 
 def needs_of(outline: Outline, tables: Mapping[str, Table]) -> Needs:

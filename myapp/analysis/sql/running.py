@@ -27,6 +27,7 @@ from myapp.core.util import clock, codec
 from myapp.core.util.ids import digest, new_id
 from myapp.data import catalog
 from myapp.data.access import access_to
+from myapp.data.query.paths import personal_holders
 
 _CANDIDATES = re.compile(r"\s*Candidate bindings:.*", re.DOTALL)
 _check_wanted = ContextVar[Callable[[], None]]("check_wanted", default=lambda: None)
@@ -114,9 +115,8 @@ def _view_of(actor: Actor, _today: date) -> tuple[str, dict[str, Table]]:
 
 def _changes_with_the_clock(actor: Actor, needs: Needs) -> bool:
     """Whether a rule on `@now` picks the rows that it reads, or those that they link to."""
-    read = {table.access.model.id for table in needs.columns}
-    for table, names in needs.columns.items():
-        read |= {field.target for name in names if (field := table.columns[name].field)}
+    read = {model.id for model in needs.models}
+    read |= {field.target for table in needs.columns for field in needs.fields(table)}
     models = filter(None, map(catalog.model_by_id, read))
     return any(one.has_rule_on_now and access_to(actor, one).has_rule("read") for one in models)
 
@@ -136,10 +136,9 @@ def _outline(engine: Engine, sql: str) -> Outline:
 
 def _note_personal_reads(actor: Actor, needs: Needs) -> None:
     """Before the statement runs, since its error could quote a value too."""
-    for table, names in needs.columns.items():
-        fields = [table.columns[name].field for name in names]
-        if any(field and field.personal for field in fields):
-            activity.note_personal_read(actor, "model", str(table.access.model.id))
+    read = [(table.access.model, field) for table in needs.columns for field in needs.fields(table)]
+    for holder in sorted({one for pair in read for one in personal_holders(*pair)}):
+        activity.note_personal_read(actor, "model", str(holder))
 
 
 def _run(
@@ -169,6 +168,6 @@ def _run(
             # The engine knows only the columns that the statement named.
             message = f"{_CANDIDATES.sub('', message)} {column_hint(outline, needs)}".strip()
         failure = StatementFailed.at("sql", message)
-        failure.tables = [trace_of_model(table.access.model.id) for table in needs.columns]
+        failure.tables = [trace_of_model(model.id) for model in needs.models]
         raise failure from None
     return found
