@@ -18,6 +18,7 @@ from myapp.core.navigation import Destination
 from myapp.core.permissions import Permission
 from myapp.core.resources import AnyPrompt, AnyResource, Prompt, Resource
 from myapp.core.tools import AnyTool, Out, Tool
+from myapp.core.web.overlaps import saving_in_turn
 from myapp.core.web.repeats import acting_once
 from myapp.core.web.session import current_actor
 
@@ -164,6 +165,6 @@ class Area(Blueprint):
 def _given_actor(view: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(view)
     def with_actor(**path_arguments: Any) -> Any:
-        return acting_once(lambda: view(current_actor(), **path_arguments))
+        return acting_once(lambda: saving_in_turn(lambda: view(current_actor(), **path_arguments)))
 
     return with_actor

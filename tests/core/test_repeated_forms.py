@@ -2,18 +2,16 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
 
 import pytest
 from sqlalchemy import select
 
 from myapp.api.tasks import prune_answers
 from myapp.core.db import db
-from myapp.core.web import forms
 from myapp.core.web.receipts import Receipt
 from tests.support.accounts import Authenticator, is_signed_in, link_in
 from tests.support.deals import make_model, titles
-from tests.support.html_forms import OpenForm
+from tests.support.html_forms import OpenForm, validate_together
 from tests.support.workspace import PASSWORD
 
 NEW_DEAL = "/data/deals/new"
@@ -63,13 +61,7 @@ def test_repeats_that_arrive_together_act_once(ws, monkeypatch, path, typed, act
     browser = ws.web(ws.admin)
     form, before = OpenForm(browser, path), len(ws.activity(action))
     twins = [twin_of(ws, browser) for _ in range(3)]
-    together, validate = Barrier(3), forms.Form.validate
-
-    def after_all_have_begun(*arguments, **options):
-        together.wait(10)
-        return validate(*arguments, **options)
-
-    monkeypatch.setattr(forms.Form, "validate", after_all_have_begun)
+    validate_together(monkeypatch, 3)
     with ThreadPoolExecutor(3) as pool:
         answers = list(pool.map(lambda twin: form.send(typed, browser=twin), twins))
     assert {(one.status_code, one.location) for one in answers} == {(302, answers[0].location)}

@@ -1,6 +1,7 @@
 """A form that was left open does not take back what someone else has changed since."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qs
 
 import pytest
@@ -14,7 +15,7 @@ from myapp.core.web.baseline import Baseline, baseline_of
 from tests.support.accounts import problem_in, roles_of, save_user
 from tests.support.deals import add_record, role_id, set_rule, titles
 from tests.support.forms import add_form
-from tests.support.html_forms import OpenForm, post_forms
+from tests.support.html_forms import OpenForm, post_forms, validate_together
 from tests.support.mcp import expose
 from tests.support.record_pages import make_deals_and_firms, path_of
 
@@ -73,6 +74,37 @@ def check_both_survive(ws, path, theirs, mine):
     assert left_open.drawn_again(stale).send().status_code == 302
     now = OpenForm(admin, path).values
     assert {name: now[name] for name in theirs | mine} == theirs | mine
+
+
+def send_together(*pairs):
+    with ThreadPoolExecutor(len(pairs)) as pool:
+        return list(pool.map(lambda pair: pair[0].send(pair[1]), pairs))
+
+
+@pytest.mark.parametrize("was_saved_before", [False, True])
+@pytest.mark.parametrize("path", ["/admin/organization", "/account"])
+def test_of_two_saves_in_the_same_instant_one_is_stale(ws, monkeypatch, path, was_saved_before):
+    if was_saved_before:
+        OpenForm(ws.web(ws.admin), path).send({"name": "Earlier"})
+    changes = [{"timezone": ["Asia/Tokyo"]}, {"name": ["Mine"]}]
+    forms = [OpenForm(ws.web(ws.admin), path) for _ in changes]
+    validate_together(monkeypatch, 2)
+    answers = send_together(*zip(forms, changes, strict=True))
+    statuses = [answer.status_code for answer in answers]
+    assert sorted(statuses) == [302, 409]
+    late = statuses.index(409)
+    assert forms[late].drawn_again(answers[late]).send().status_code == 302
+    now = OpenForm(ws.web(ws.admin), path).values
+    assert (now["timezone"], now["name"]) == (["Asia/Tokyo"], ["Mine"])
+
+
+def test_two_people_save_their_own_profiles_in_the_same_instant(ws, monkeypatch):
+    people = (ws.member, ws.teammate)
+    saves = [(OpenForm(ws.web(one), "/account"), {"name": f"{one.name}!"}) for one in people]
+    validate_together(monkeypatch, 2)
+    assert [answer.status_code for answer in send_together(*saves)] == [302, 302]
+    with ws.context():
+        assert [directory.name_of(one.id) for one in people] == ["Member!", "Teammate!"]
 
 
 def test_plans_events_ticket_types_forms_and_apps(ws):

@@ -3,7 +3,10 @@
 import re
 from html import escape, unescape
 from html.parser import HTMLParser
+from threading import Barrier, Event
 from urllib.parse import urljoin
+
+from myapp.core.web.forms import Form
 
 
 def csrf_token_in(response):
@@ -39,6 +42,19 @@ class OpenForm:
 
     def drawn_again(self, response):
         return OpenForm(self._browser, response.request.path, self.action, html=response.text)
+
+
+def validate_together(monkeypatch, count):
+    """No request goes on to save until this many have read the stored values."""
+    met, validate = Event(), Form.validate
+    together = Barrier(count, met.set)
+
+    def after_all_have_begun(*arguments, **options):
+        if not met.is_set():
+            together.wait(10)
+        return validate(*arguments, **options)
+
+    monkeypatch.setattr(Form, "validate", after_all_have_begun)
 
 
 def post_forms(html, path):

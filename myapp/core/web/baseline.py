@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs, urlencode
 
-from flask import request
+from flask import g, request
 
 from myapp.core.util.ids import digest
 
@@ -53,15 +53,22 @@ class Baseline:
 
 def is_stale(stored: Mapping[str, Any]) -> bool:
     """Whether any of these values has changed since the submitted form was drawn."""
+    g.relies_on_stored_values = True
     baseline = Baseline.sent()
     return baseline is not None and any(baseline.differs(*pair) for pair in stored.items())
 
 
 def with_changes(stored: Mapping[str, Any], typed: Mapping[str, Any]) -> dict[str, Any]:
     """What to save so that only the person's own changes are made, where values are independent."""
+    g.relies_on_stored_values = True
     if (baseline := Baseline.sent()) is None:
         return dict(typed)
     return {name: baseline.merged(name, stored[name], value) for name, value in typed.items()}
+
+
+def relies_on_stored_values() -> bool:
+    """Whether what this request saves was decided by comparing its form with stored values."""
+    return "relies_on_stored_values" in g
 
 
 def _digests(value: Any) -> set[str]:

@@ -48,8 +48,21 @@ class Form(FlaskForm):  # type: ignore[misc]
         shown = [field for field in self if not isinstance(field.widget, unseen)]
         return {field.name: field.object_data for field in shown if self.notices_changes}
 
+    def process(
+        self,
+        formdata: Any = None,
+        obj: Any = None,
+        data: Any = None,
+        extra_filters: Any = None,
+        **values: Any,
+    ) -> None:
+        # One that starts blank, as for signing in, has nothing stored to take back.
+        self._starts_filled_in = obj is not None or bool(data or values)
+        super().process(formdata, obj, data, extra_filters, **values)
+
     def validate(self, extra_validators: Any = None) -> bool:
-        if (baseline := Baseline.sent()) and is_stale(self.starting_values):
+        baseline = Baseline.sent()
+        if baseline and self._starts_filled_in and is_stale(self.starting_values):
             self._catch_up(baseline)
             return False
         return bool(super().validate(extra_validators))

@@ -20,6 +20,7 @@ class Receipt(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     at: Mapped[datetime] = mapped_column(index=True)
     # Encrypted with that secret, so that neither the database nor a backup gives it away.
+    # For the last save of a settings form, it is the random mark of `overlaps`.
     answer: Mapped[str | None]
 
 
