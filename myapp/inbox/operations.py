@@ -14,8 +14,16 @@ from myapp.inbox.models import Notification
 
 @in_session
 def my_notifications(actor: Actor, page: PageArguments) -> paging.Slice[Notification]:
+    """The latest first. One that is repeated moves to the top."""
     mine = select(Notification).filter_by(user_id=actor.me)
-    return paging.paginate(mine, page, Notification.created_at, Notification.id)
+    return paging.paginate_moving(
+        mine,
+        page,
+        Notification.created_at,
+        Notification.id,
+        descending=True,
+        changed_since=lambda moment: Notification.created_at > moment,
+    )
 
 
 @in_session

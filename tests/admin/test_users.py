@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from myapp.accounts.operations import users
+from myapp.accounts.schemas import FindUsers
 from myapp.accounts.signals import access_ended
 from myapp.core.db.transactions import in_transaction
 from myapp.core.errors import Conflict
@@ -56,6 +57,20 @@ def test_users_are_found_by_name_and_role_in_a_fixed_number_of_queries(ws):
     with ws.queries() as statements:
         assert admin.get("/admin/users").text.count('class="person"') == 5
     assert len(statements) <= 4
+
+
+def test_a_user_whose_email_changes_during_a_walk_is_listed(ws):
+    def page_after(cursor):
+        with ws.acting_as(ws.admin) as actor:
+            page = users.list_users(actor, FindUsers(limit=2, cursor=cursor))
+            return [user.name for user in page.rows], page.next_cursor
+
+    names, cursor = page_after(None)
+    save_user(ws.web(ws.admin), ws.viewer, "viewer", email="aaron@example.com")
+    while cursor:
+        more, cursor = page_after(cursor)
+        names += more
+    assert names == ["Admin", "Member", "Outsider", "Teammate", "Viewer"]
 
 
 def test_roles_change_at_once_and_may_all_be_taken_away(ws):

@@ -1,8 +1,9 @@
 """Adding, changing and deactivating other people."""
 
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import selectinload
 
 from myapp.accounts import directory, links
@@ -14,9 +15,9 @@ from myapp.accounts.schemas import ChangeUser, FindUsers, NewUser
 from myapp.accounts.signals import access_ended
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
-from myapp.core.audit.activity import Entry
+from myapp.core.audit.activity import Activity, Entry
 from myapp.core.db import db
-from myapp.core.db.paging import Slice, paginate
+from myapp.core.db.paging import Slice, paginate_moving
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, choices, quoted
 from myapp.core.guards import requires
@@ -36,7 +37,14 @@ def list_users(actor: Actor, args: FindUsers) -> Slice[User]:
         query = query.where(User.id.in_(found))
     if args.role:
         query = query.where(User.roles.any(key=args.role))
-    return paginate(query, args, User.email, descending=False)
+    return paginate_moving(
+        query, args, User.email, User.id, descending=False, changed_since=_moved_since
+    )
+
+
+def _moved_since(moment: datetime) -> ColumnElement[bool]:
+    edits = select(Activity.id).filter_by(action="user.access_changed").where(Activity.at > moment)
+    return edits.where(Activity.subject_id == User.id).exists()
 
 
 @requires(MANAGE_USERS)

@@ -6,7 +6,7 @@ from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import ListConversations, Rename
 from myapp.core.actor import Actor
 from myapp.core.db import db, on_sqlite
-from myapp.core.db.paging import Slice, paginate
+from myapp.core.db.paging import Slice, paginate_moving
 from myapp.core.db.transactions import transaction
 from myapp.core.guards import requires
 
@@ -22,7 +22,14 @@ def list_conversations(actor: Actor, args: ListConversations) -> Slice[Conversat
             lower(ChatMessage.text).contains(word, autoescape=True),
         )
         query = query.where(or_(lower(Conversation.title).contains(word, autoescape=True), said))
-    return paginate(query, args, Conversation.asked_at, Conversation.id)
+    return paginate_moving(
+        query,
+        args,
+        Conversation.asked_at,
+        Conversation.id,
+        descending=True,
+        changed_since=lambda moment: Conversation.asked_at > moment,
+    )
 
 
 @requires(USE_CHAT)
