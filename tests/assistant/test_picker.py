@@ -227,6 +227,18 @@ def test_a_new_record_takes_personal_values_or_says_where_to_give_them(ws):
     assert read_record(ws, record)["data"]["email"] == "ada@example.com"
 
 
+@pytest.mark.parametrize(
+    "kind", [{"type": "email", "unique": True}, {"type": "select", "choices": ["a"]}]
+)
+def test_a_record_that_cannot_be_made_here_leads_to_its_own_form(ws, kind):
+    needed = {"key": "detail", "required": True, "personal": True, **kind}
+    make_model(ws, "people", [{"key": "name"}, needed])
+    form = Chat(ws, ws.member).submit_form("monark_create_record", {"arg.key": "people"}).text
+    assert "this assistant is not given (Detail)" in form
+    assert 'href="/data/people/new">Open the record form' in form
+    assert "Preview" not in form and 'name="data.name"' not in form
+
+
 def test_a_refusal_names_no_argument_and_no_id(ws, chat):
     page = ws.call(ws.admin, "wiki_create_page", {"title": "Handbook"})
     moving = {"arg.id": page["id"], "arg.newParentId": "pag_66419eab26214d19e3b3f"}

@@ -71,6 +71,12 @@ class ToolForm:
         person = access_to(self._person, self.model)
         return [field for field in person.fields if field not in self._fields]
 
+    @property
+    def needs_own_page(self) -> bool:
+        """Whether a new record requires one of those, so that it cannot be made here at all."""
+        required = (field.required and field.default is None for field in self.withheld)
+        return not self.takes_record and any(required)
+
     def arguments(self) -> dict[str, Any]:
         fields = {field.key: field for field in self._fields}
         arguments: dict[str, Any] = arguments_of(self.root, self._agent.formats, fields, {})
