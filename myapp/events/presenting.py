@@ -78,5 +78,6 @@ def attendee(ticket: Ticket, *, named: bool) -> Attendee:
         user_id=ticket.user_id if named else None,
         name=ticket.user.name if named else None,
         email=ticket.user.email if named else None,
+        payment_status=ticket.payment.status if ticket.payment else None,
         **_ticket_values(ticket, ticket.staff_path),
     )

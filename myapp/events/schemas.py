@@ -189,6 +189,9 @@ class Attendee(TicketSummary):
     user_id: Annotated[str | None, optional()] = None
     name: Annotated[str | None, optional()] = None
     email: Annotated[str | None, optional()] = None
+    payment_status: str | None = Field(
+        description="Such as paid or refunded. A refund leaves a ticket checked in."
+    )
 
 
 class Attendees(Page[Attendee]):

@@ -42,6 +42,21 @@ def test_undoing_the_check_in_of_a_refunded_ticket_cancels_it(ws):
     assert "is cancelled" in at_the_door(ws, "check-in")
 
 
+def test_the_door_is_told_of_a_refund_after_the_check_in(ws):
+    event = make_event(ws, PAID)
+    door, path = ws.web(ws.admin), f"/events/manage/{event['id']}/attendees"
+    pay_in_cash(ws, register(ws, ws.member, event))
+    at_the_door(ws, "check-in")
+    assert "refunded since" not in at_the_door(ws, "check-in")
+    assert "Refunded" not in door.get(path).text
+    refund(ws, mine(ws, ws.member, "payments")[0]["id"], "52.20")
+    assert "refunded since, and no longer admits" in at_the_door(ws, "check-in")
+    assert "Refunded" in door.get(path).text
+    assert door.get(f"{path}.csv").text.strip().endswith(",refunded")
+    (listed,) = ws.call(ws.admin, "list-attendees", {"eventId": event["id"]})["items"]
+    assert (listed["status"], listed["paymentStatus"]) == ("checked_in", "refunded")
+
+
 @pytest.mark.parametrize(
     ("outcome", "payment", "ticket"),
     [

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sqlalchemy import Select, select, union_all
-from sqlalchemy.orm import selectinload
+from sqlalchemy.orm import joinedload, selectinload
 
 from myapp.accounts import directory
 from myapp.core.actor import Actor
@@ -38,6 +38,7 @@ _COLUMNS = {
     "currency": "Currency",
     "created_at": "Registered at",
     "checked_in_at": "Checked in at",
+    "payment_status": "Payment",
 }
 
 
@@ -91,6 +92,7 @@ def _seated(event: Event) -> Select[Ticket]:
 
 
 def _loading(query: Select[Ticket], named: bool) -> Select[Ticket]:
+    query = query.options(joinedload(Ticket.payment))
     return query.options(selectinload(Ticket.user)) if named else query
 
 

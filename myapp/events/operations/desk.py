@@ -61,7 +61,9 @@ def check_in(actor: Actor, ticket_id: str) -> None:
     ticket = _locked_ticket(actor, ticket_id)
     if ticket.checked_in_at:
         at = actor.formats.moment(ticket.checked_in_at)
-        raise Conflict(f"{ticket.shown_code} was already checked in on {at}.")
+        is_paid_for = unused_status(ticket.payment) == "confirmed"
+        since = "" if is_paid_for else " It has been refunded since, and no longer admits."
+        raise Conflict(f"{ticket.shown_code} was already checked in on {at}.{since}")
     if ticket.status != "confirmed":
         state = _NOT_ADMITTED.get(ticket.status, ticket.status)
         raise Conflict(f"{ticket.shown_code} is {state}.")
