@@ -77,6 +77,19 @@ def test_a_notion_export_keeps_titles_order_links_and_databases(ws, export):
 
 
 @pytest.mark.one_database
+def test_a_link_that_starts_with_a_hash_is_a_file_or_a_heading(ws):
+    folder = f"#help%20{HELP}"
+    text = f"[Steps]({folder}/Steps%20{STEPS}.md) ![]({folder}/map.png) [Up](#v1.2) [Or](#a/b)"
+    files = {f"#help {HELP}.md": text, f"#help {HELP}/map.png": b"png"}
+    send(ws, zipped(files | {f"#help {HELP}/Steps {STEPS}.md": "One"}))
+    pages = by_title(ws)
+    found = re.findall(r"\]\(([^)]*)\)", pages["#help"]["content"])
+    assert found[0] == f"/wiki/{pages['Steps']['id']}"
+    assert found[1].startswith("/wiki/files/fil_")
+    assert found[2:] == ["#v1.2", "#a/b"]
+
+
+@pytest.mark.one_database
 def test_limits_hold_inside_nested_zips(ws):
     half = zipped({f"{n}.bin": bytes(2**20) for n in range(101)})
     other = zipped({f"{n}.dat": bytes(2**20) for n in range(101)})

@@ -21,7 +21,8 @@ from myapp.wiki.operations.files import file_path
 from myapp.wiki.wikilinks import WIKILINK, Wikilink, heading_slug
 
 _replace_wikilinks = outside_code(WIKILINK.pattern + r"(?!\()")
-_ELSEWHERE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//|#|$")
+# `#usage` is a heading of the same page, but `#help/Steps.md` is a file whose name starts so.
+_ELSEWHERE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//|#(?!.*(?:%20.*/|\.md$|\.csv$))|$")
 # An export of part of a wiki keeps its links to the rest, and to records.
 _IN_THIS_APP = re.compile(r"/(?:wiki/(?:pag_|files/fil_)|data/)")
 _PARAGRAPH_ID = re.compile(r"\^.*|[0-9a-f]{32}")
