@@ -22,7 +22,7 @@ from myapp.core.db.inserts import insert_if_absent
 from myapp.core.errors import Conflict, DomainError, Invalid, Outage
 from myapp.core.registry import permission_catalog
 from myapp.core.schemas import Output
-from myapp.core.tools import invoke
+from myapp.core.tools import answer, invoke
 from myapp.core.util import clock, codec, crypto
 from myapp.core.util.ids import digest
 from myapp.core.web.responses import json_response
@@ -48,7 +48,7 @@ def write_once(actor: Actor, route: Route, arguments: Mapping[str, Any], key: st
     request = crypto.keyed_digest(sent).hex()
 
     def store(result: Output) -> None:
-        body, now = codec.dumps(result.model_dump()), clock.now()
+        body, now = codec.dumps(answer(actor, route.tool, result)), clock.now()
         expired = StoredAnswer.at <= now - KEPT_FOR
         db.session.execute(delete(StoredAnswer).where(StoredAnswer.id == answer_id, expired))
         values = {"request": request, "body": body, "visible": sorted(_visible(actor, body))}
@@ -60,7 +60,7 @@ def write_once(actor: Actor, route: Route, arguments: Mapping[str, Any], key: st
     if not (may_replay and (stored := _stored(answer_id))):
         try:
             result = invoke(actor, route.tool, arguments, before_commit=store)
-            return json_response(result.model_dump(), route.status)
+            return json_response(answer(actor, route.tool, result), route.status)
         except DomainError as error:
             # A twin that wrote first is also why a unique value or a version would be refused.
             if isinstance(error, Outage) or not (may_replay and (stored := _stored(answer_id))):

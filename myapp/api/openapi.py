@@ -84,6 +84,7 @@ def _operation(route: Route, result: Schema) -> dict[str, Any]:
     ]
     if tool.writes:
         parameters.append(_IDEMPOTENCY_KEY)
+        result = result | {"properties": {"changeId": {"type": ["string", "null"]}}}
     operation: dict[str, Any] = {
         "operationId": tool.name,
         "summary": tool.label,

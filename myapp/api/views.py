@@ -13,7 +13,7 @@ from myapp.api.routes import Route, routes_of
 from myapp.core.db.request_lock import holding_request_lock
 from myapp.core.errors import Invalid, Unauthenticated, choices
 from myapp.core.guards import checks_own_credentials
-from myapp.core.tools import invoke
+from myapp.core.tools import answer, invoke, with_change_id
 from myapp.core.web.errors import refusal_response
 from myapp.core.web.ratelimit import throttle_credential
 from myapp.core.web.responses import json_body, json_response
@@ -37,13 +37,13 @@ def _view_for(route: Route) -> Callable[..., Response]:
     @holding_request_lock()
     def call_tool(**path_arguments: str) -> Response:
         secret = bearer_secret(request.environ.get("HTTP_AUTHORIZATION", ""))
-        actor = actor_for_token(secret, "api")
+        actor = with_change_id(actor_for_token(secret, "api"), route.tool)
         throttle_credential(actor)
         arguments = _arguments(route, path_arguments)
         if route.tool.writes and (key := request.environ.get("HTTP_IDEMPOTENCY_KEY")) is not None:
             return write_once(actor, route, arguments, key)
         result = invoke(actor, route.tool, arguments)
-        return json_response(result.model_dump(), route.status)
+        return json_response(answer(actor, route.tool, result), route.status)
 
     return call_tool
 

@@ -22,7 +22,9 @@ class ChangeTable:
 def proposed_changes(viewer: Actor, proposal: Proposal) -> list[Change]:
     """What it would change, under today's names rather than any that the agent gives them."""
     preview = proposal.preview
-    existing = (entry.subject_id for entry in preview.entries if entry.before is not None)
+    existing = (
+        entry.subject_id for entry in previews.sample(preview.entries) if entry.before is not None
+    )
     today = {link.path: link for link in previews.links(viewer, existing).values()}
     return [
         replace(change, subject=today.get(change.subject.path, change.subject))

@@ -1,25 +1,33 @@
 """Undo of what an agent changed for a user: one call, a whole turn, or a change over MCP or REST."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from itertools import chain, groupby
+from operator import itemgetter
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import aliased
 
+from myapp.changes.area import changes
 from myapp.changes.models import UndoneChange
+from myapp.changes.schemas import ChangeId, ChangeInfo
 from myapp.core.actor import Actor
 from myapp.core.audit import previews
-from myapp.core.audit.activity import DENIED, PERSONAL_DATA_READ, Activity
+from myapp.core.audit.activity import DENIED, PERSONAL_DATA_READ, Activity, Entry, stored_entry
 from myapp.core.audit.subjects import Change, Link
 from myapp.core.db import db
+from myapp.core.db.many_rows import among
 from myapp.core.db.paging import Slice, paginate
 from myapp.core.db.transactions import lock, transaction
-from myapp.core.errors import Conflict, DomainError, NotFound, Outage, quoted
-from myapp.core.guards import signed_in
+from myapp.core.errors import Conflict, DomainError, Forbidden, NotFound, Outage, quoted
+from myapp.core.guards import requires, signed_in
 from myapp.core.registry import registry
 from myapp.core.schemas import PageArguments
 from myapp.core.util.ids import new_id
+from myapp.core.web.urls import absolute_url
+from myapp.data.permissions import WRITE_OR_DELETE
 
 AGENT_CHANNELS = ("assistant", "mcp", "api", "cli")
 _NOT_CHANGES = (DENIED, PERSONAL_DATA_READ)
@@ -38,11 +46,17 @@ class Done:
     hidden: int
     is_undone: bool
     can_undo: bool
+    # How many more there are beyond the sample in `changes`.
+    more: int = 0
+
+    @property
+    def count(self) -> int:
+        return len(self.changes) + self.hidden + self.more
 
 
 @signed_in
 def changes_made(actor: Actor, change_ids: Collection[str]) -> dict[str, Done]:
-    rows = _rows(actor, change_ids) if change_ids else []
+    rows, more = _sampled_rows(actor, change_ids) if change_ids else ([], {})
     if not rows:
         return {}
     undone = _undone(change_ids)
@@ -59,8 +73,19 @@ def changes_made(actor: Actor, change_ids: Collection[str]) -> dict[str, Done]:
         is_undone = change_id in undone
         can_undo = bool(seen) and not is_undone and all(_is_reversible(row) for row, _ in group)
         hidden = len(group) - len(seen)
-        made[change_id] = Done(change_id, group[0][0], seen, hidden, is_undone, can_undo)
+        made[change_id] = Done(
+            change_id, group[0][0], seen, hidden, is_undone, can_undo, more.get(change_id, 0)
+        )
     return made
+
+
+@signed_in
+def own_change(actor: Actor, change_id: str) -> Done:
+    if done := changes_made(actor, [change_id]).get(change_id):
+        return done
+    raise NotFound(
+        f"There is no change {quoted(change_id)}. A write that changed nothing has none."
+    )
 
 
 @signed_in
@@ -90,33 +115,128 @@ def list_agent_changes(actor: Actor, page: PageArguments) -> Slice[Done]:
 def undo_changes(actor: Actor, change_ids: Collection[str]) -> None:
     """Reverse them all, newest first, or else none, saying why."""
     lock(f"undo:{actor.me}")
-    rows = _rows(actor, change_ids)
-    if not rows or {row.change_id for row in rows} != set(change_ids):
-        raise NotFound("There is no such change.")
+    entries = _entries(actor, change_ids)
     if _undone(change_ids):
         raise Conflict("This has been undone already.")
-    undoing = replace(actor, change_id=new_id("chg"))
-    for entry in [row.entry for row in reversed(rows)]:
-        kind = registry().subject_types.get(entry.subject_type)
-        try:
-            if kind is None or kind.undo is None:
-                raise Conflict("This kind of change cannot be undone.")
-            with transaction():
-                kind.undo(undoing, entry)
-        except Outage:
-            raise
-        except DomainError as error:
-            (change,) = previews.describe(actor, [entry])
-            subject = f"{quoted(change.subject.title)}: " if change else ""
-            raise type(error)(f"Nothing was undone. {subject}{error.for_people()}") from None
+    undoing = replace(actor, change_id=actor.change_id or new_id("chg"))
+    for run in _runs(reversed(entries)):
+        kind = registry().subject_types.get(run[0].subject_type)
+        left: Sequence[Entry] = run
+        if len(run) > 1 and kind and kind.undo_together:
+            with _refusing(actor):
+                left = kind.undo_together(undoing, run)
+        for entry in left:
+            with _refusing(actor, entry):
+                if kind is None or kind.undo is None:
+                    raise Conflict("This kind of change cannot be undone.")
+                with transaction():
+                    kind.undo(undoing, entry)
     db.session.add_all(UndoneChange(change_id=change_id) for change_id in set(change_ids))
+    db.session.flush()
 
 
-def _rows(actor: Actor, change_ids: Collection[str]) -> list[Activity]:
+@contextmanager
+def _refusing(actor: Actor, *entry: Entry) -> Iterator[None]:
+    try:
+        yield
+    except Outage:
+        raise
+    except DomainError as error:
+        seen = filter(None, previews.describe(actor, entry))
+        subject = "".join(f"{quoted(change.subject.title)}: " for change in seen)
+        raise type(error)(f"Nothing was undone. {subject}{error.for_people()}") from None
+
+
+def _runs(entries: Iterable[tuple[str, Entry]]) -> Iterator[list[Entry]]:
+    """Neighbours of one change and one action, each about another subject."""
+    for _, alike in groupby(entries, lambda pair: (pair[0], pair[1].action)):
+        run: dict[str, Entry] = {}
+        for _, entry in alike:
+            if entry.subject_id in run:
+                yield list(run.values())
+                run = {}
+            run[entry.subject_id] = entry
+        yield list(run.values())
+
+
+def _entries(actor: Actor, change_ids: Collection[str]) -> list[tuple[str, Entry]]:
+    """With their changes' ids, oldest first. As plain rows, since writers wait meanwhile."""
+    columns = (getattr(Activity, field.name) for field in fields(Entry))
     # Sifted and sorted here, so that the database has only the change's index to go by.
-    found = db.session.scalars(select(Activity).where(Activity.change_id.in_(change_ids)))
-    mine = (row for row in found if row.user_id == actor.me and row.action not in _NOT_CHANGES)
-    return sorted(mine, key=lambda row: row.id)
+    found = select(Activity.id, Activity.user_id, Activity.change_id, *columns)
+    rows = db.session.connection().execute(found.where(Activity.change_id.in_(change_ids))).all()
+    entries = [
+        (change_id, stored_entry(*values))
+        for _, user_id, change_id, *values in sorted(rows, key=itemgetter(0))
+        if user_id == actor.user_id and values[0] not in _NOT_CHANGES
+    ]
+    if not entries or {change_id for change_id, _ in entries} != set(change_ids):
+        raise NotFound("There is no such change.")
+    return entries
+
+
+def _sampled_rows(
+    actor: Actor, change_ids: Collection[str]
+) -> tuple[list[Activity], dict[str, int]]:
+    """The rows to show, and by change how many are left out."""
+    numbers: dict[str, list[int]] = defaultdict(list)
+    found = select(Activity.id, Activity.user_id, Activity.change_id, Activity.action)
+    rows = db.session.connection().execute(found.where(Activity.change_id.in_(change_ids)))
+    for number, user_id, change_id, action in rows:
+        if user_id == actor.user_id and change_id and action not in _NOT_CHANGES:
+            numbers[change_id].append(number)
+    shown = {change_id: previews.sample(sorted(every)) for change_id, every in numbers.items()}
+    wanted = select(Activity).where(among(Activity.id.expression, list(chain(*shown.values()))))
+    more = {change_id: len(numbers[change_id]) - len(some) for change_id, some in shown.items()}
+    return list(db.session.scalars(wanted.order_by(Activity.id))) if shown else [], more
+
+
+@changes.tool("monark_get_change", label="Look at a change", area="data", rest="GET /changes/{id}")
+@signed_in
+def get_change(actor: Actor, args: ChangeId) -> ChangeInfo:
+    """The status of one of your changes."""
+    done = own_change(actor, args.id)
+    items = [
+        ChangeInfo.Item(
+            action=one.action,
+            title=one.subject.title,
+            url=one.subject.path and absolute_url(one.subject.path),
+        )
+        for one in done.changes[: previews.SAMPLE]
+    ]
+    return ChangeInfo(
+        id=done.id,
+        status="undone" if done.is_undone else "applied",
+        url=absolute_url(f"/changes/{done.id}"),
+        result=ChangeInfo.Result(count=done.count, items=items),
+    )
+
+
+@changes.tool(
+    "monark_undo_change",
+    label="Undo a change",
+    area="data",
+    writes=True,
+    destructive=True,
+    rest="POST /changes/{id}/undo",
+)
+@requires(WRITE_OR_DELETE)
+def undo_change(actor: Actor, args: ChangeId) -> ChangeInfo:
+    """Undo a change that you made, whole. It never overwrites later work."""
+    if not _made_by(actor, own_change(actor, args.id).first):
+        raise Forbidden(
+            "This change was made with another credential. Its user can undo it at "
+            f"{absolute_url(f'/changes/{args.id}')}."
+        )
+    undo_changes(actor, [args.id])
+    return get_change.function(actor, args)
+
+
+def _made_by(actor: Actor, row: Activity) -> bool:
+    """An assistant or an automation has no credential, and is known by its name."""
+    if actor.credential or row.credential:
+        return actor.credential == row.credential
+    return (actor.channel, actor.client) == (row.channel, row.client)
 
 
 def _undone(change_ids: Collection[str]) -> set[str]:

@@ -14,13 +14,13 @@ def call(email: str, tool: str, arguments: str) -> None:
     from myapp.accounts.actors import actor_for
     from myapp.accounts.directory import person_by_email
     from myapp.core.registry import registry
-    from myapp.core.tools import invoke
+    from myapp.core.tools import answer, invoke, with_change_id
     from myapp.core.util import codec
     from myapp.data.long_work.follow_ups import finish_interrupted_work
 
     raw = sys.stdin.buffer.read() if arguments == "-" else arguments
     with open_workspace():
         finish_interrupted_work()  # There may be no worker to do it.
-        actor = actor_for(person_by_email(email).id, "cli")
-        result = invoke(actor, registry().tool(tool), codec.parse(raw))
-        click.echo(codec.dumps(result.model_dump()))
+        actor, called = actor_for(person_by_email(email).id, "cli"), registry().tool(tool)
+        actor = with_change_id(actor, called)
+        click.echo(codec.dumps(answer(actor, called, invoke(actor, called, codec.parse(raw)))))

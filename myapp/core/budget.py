@@ -4,7 +4,7 @@ from typing import Any
 
 from myapp.core.actor import Actor
 from myapp.core.schemas import Output, ResumablePage
-from myapp.core.tools import AnyTool, invoke, run
+from myapp.core.tools import AnyTool, answer, invoke, run
 from myapp.core.util import codec
 
 MAX_RESULT_BYTES = 58_000  # Leaves room for a protocol envelope within 60 kB.
@@ -23,7 +23,7 @@ def within_budget(
     actor: Actor, tool: AnyTool, arguments: object, output: Output
 ) -> tuple[dict[str, Any], bytes]:
     """The result, and its JSON."""
-    result = output.model_dump()
+    result = answer(actor, tool, output)
     listed = output.listed if isinstance(output, ResumablePage) else "items"
     count = len(result.get(listed, ())) if not tool.writes and "nextCursor" in result else 0
     # Again if need be: a cursor holds sort values, so the new one may be long.

@@ -1,6 +1,7 @@
 """Uploaded files: bytes in the data folder, and a row that says what each belongs to."""
 
 import os
+import shutil
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import partial
@@ -82,6 +83,23 @@ def store_file(
             raise outage from error  # As a refusal, so that a form keeps what was typed.
         raise
     return file
+
+
+def copy_file(file_id: str, owner_id: str) -> str:
+    """For another owner. The bytes follow the commit, so that a rehearsal leaves none behind."""
+    file = db.session.get_one(StoredFile, file_id)
+    copy = StoredFile(
+        id=new_id("fil"),
+        name=file.name,
+        size=file.size,
+        uploaded_by=file.uploaded_by,
+        owner_id=owner_id,
+        created_at=file.created_at,
+    )
+    db.session.add(copy)
+    db.session.flush()
+    after_commit(partial(shutil.copyfile, file.path, copy.path))
+    return copy.id
 
 
 def _sync_folder(folder: Path) -> None:

@@ -120,13 +120,25 @@ def run(
         # A command holds no server's thread, and a read within a write goes by that one's rules.
         with nullcontext() if actor.channel == "cli" or in_transaction() else read_deadline():
             return tool.function(actor, parsed)
-    if actor.change_id is None:
-        actor = replace(actor, change_id=new_id("chg"))
+    actor = with_change_id(actor, tool)
     with transaction():
         result = tool.function(actor, parsed)
         if before_commit:
             before_commit(result)
         return result
+
+
+def with_change_id(actor: Actor, tool: AnyTool) -> Actor:
+    """A door calls this first, so that `answer` can name the change."""
+    return actor if actor.change_id or not tool.writes else replace(actor, change_id=new_id("chg"))
+
+
+def answer(actor: Actor, tool: AnyTool, result: Output) -> dict[str, Any]:
+    """A result as agents get it. A write's has the id by which it can be looked up and undone."""
+    told = result.model_dump()
+    if tool.writes and actor.change_id:
+        told.setdefault("changeId", actor.change_id)
+    return told
 
 
 def report(actor: Actor, name: str, outcome: str, result: object, duration: float) -> None:

@@ -22,7 +22,7 @@ from sqlalchemy import (
     true,
 )
 
-from myapp.core.actor import Actor
+from myapp.core.actor import Actor, HeldRole
 from myapp.core.db import db
 from myapp.core.db.cache import cached
 from myapp.core.errors import Forbidden, Invalid, ModelBusy, NotFound, choices, quoted
@@ -87,6 +87,18 @@ class ModelAccess:
 
     def sees(self, field: Field) -> bool:
         return not field.personal or self.actor.can(PII)
+
+    def may_change(self, field: Field) -> bool:
+        """Whether its values are the actor's to give, in the records that they may write."""
+        return not field.computed and field.column not in self.read_only
+
+    @cached_property
+    def read_only(self) -> frozenset[str]:
+        """Columns. Roles add up, so one that may write and is not named lifts the limit."""
+        writing = {role.id for role in self._granting("write")}
+        if self.actor.is_admin or not writing:
+            return frozenset()
+        return frozenset(one for one, roles in self.model.read_only_for.items() if writing <= roles)
 
     def field(self, name: str, argument: str) -> Field:
         """One of the model's own fields, to read."""
@@ -181,11 +193,14 @@ class ModelAccess:
         """Roles add up, so one that allows the action with no rule lifts the others' rules."""
         if self.actor.is_admin or not self.model.rules:
             return None
-        needed = self._permissions(action)
-        granting = [role for role in self.actor.roles if not role.permissions.isdisjoint(needed)]
+        granting = self._granting(action)
         if any(role.id not in self.model.rules for role in granting):
             return None
         return [self.model.rules[role.id] for role in granting]
+
+    def _granting(self, action: Action) -> list[HeldRole]:
+        needed = self._permissions(action)
+        return [role for role in self.actor.roles if not role.permissions.isdisjoint(needed)]
 
     def _rule_sql(self, rule: Rule, table: FromClause, row_by_row: bool) -> ColumnElement[bool]:
         try:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from dataclasses import field as dataclass_field
 from functools import cached_property
 from typing import Any
 
@@ -63,6 +64,8 @@ class Model:
     lease: HeldLease | None
     # Role ids, where it exists only for admins and those roles.
     limited_to: frozenset[str] | None = None
+    # By column, the ids of the roles that may not change a field's values.
+    read_only_for: Mapping[str, frozenset[str]] = dataclass_field(default_factory=dict)
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:
@@ -163,8 +166,11 @@ def every_model() -> Mapping[int, Model]:
 def _stored_models() -> Mapping[int, Model]:
     run = db.session.connection().execute
     fields: dict[int, list[Field]] = defaultdict(list)
+    read_only: dict[int, dict[str, frozenset[str]]] = defaultdict(dict)
     for row in run(select(FieldRow).order_by(FieldRow.position, FieldRow.id)):
-        fields[row.model_id].append(field_from(row))
+        fields[row.model_id].append(field := field_from(row))
+        if row.read_only_for and not row.archived:
+            read_only[row.model_id][field.column] = frozenset(row.read_only_for)
     rules: dict[int, dict[str, Rule]] = defaultdict(dict)
     for rule in run(select(RuleRow)):
         rules[rule.model_id][rule.role_id] = Rule(tuple(rule.conditions), rule.match)
@@ -185,6 +191,7 @@ def _stored_models() -> Mapping[int, Model]:
             generation=row.generation,
             lease=held.get(row.id),
             limited_to=None if row.limited_to is None else frozenset(row.limited_to),
+            read_only_for=read_only[row.id],
         )
         for row in sorted(run(select(ModelRow)), key=lambda row: (row.name.casefold(), row.key))
     }

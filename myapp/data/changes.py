@@ -1,6 +1,6 @@
 """One record's create, update, delete and restore: the rules, the write and its activity entry."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
@@ -22,11 +22,12 @@ from myapp.data.personal_choices import hides_choices, may_fill_in
 from myapp.data.record_ids import record_id
 from myapp.data.storage import store
 from myapp.data.storage.store import Columns
-from myapp.data.types.base import Field, parse_value
+from myapp.data.types.base import Field, is_empty, parse_value
 from myapp.data.types.dates import to_micros
 
 RECORD = "record"
 OUTSIDE_RULE = "These values would put the record outside what your row rule lets you write."
+READ_ONLY = "This is read-only for you."
 TAKEN = "This must be unique, and that value is taken."
 
 
@@ -36,6 +37,8 @@ def new_values(access: ModelAccess, data: Mapping[str, Any], slug: str | None) -
     for field in sent:
         if not may_fill_in(access.actor, field):
             raise _needs_pii(field)
+    check_not_read_only(access, (one.column for one, value in sent.items() if not is_empty(value)))
+    sent = {field: value for field, value in sent.items() if access.may_change(field)}
     defaults = {field: field.default for field in access.model.fields if not field.computed}
     values = _parsed(access, defaults | sent, {})
     if slug and slug.strip():
@@ -44,20 +47,45 @@ def new_values(access: ModelAccess, data: Mapping[str, Any], slug: str | None) -
 
 
 def changed_values(
-    access: ModelAccess, row: Row[Any], data: Mapping[str, Any], slug: str | None
+    access: ModelAccess, old: Mapping[Any, Any], data: Mapping[str, Any], slug: str | None
 ) -> Columns:
     """Only those columns whose value would differ."""
-    old, sent, model = row._mapping, _by_field(access, data), access.model
+    values = _parsed(access, changed_fields(access, data), old)
+    # A blank one is a model's placeholder, and the one that follows the title is no choice.
+    if slug and slug.strip() and slug != old["slug"]:
+        title, record = title_of(access, old), record_id(access.model.id, old["id"])
+        chosen = slug.strip() not in default_slugs([title], [record])
+        values["slug"] = _slug(slug) if chosen else None
+    return {column: stored for column, stored in values.items() if stored != old[column]}
+
+
+def changed_fields(
+    access: ModelAccess, data: Mapping[str, Any], argument: str = "data"
+) -> dict[Field, Any]:
+    """What is sent for an existing record, by field."""
+    sent = _by_field(access, data, argument)
     for field in sent:
         if not access.sees(field):
             raise _needs_pii(field)
-    values = _parsed(access, sent, old)
-    title = model.title_of(old[model.title_field.column] if model.title_field else None, row.id)
-    # A blank one is a model's placeholder, and the one that follows the title is no choice.
-    if slug and slug.strip() and slug != row.slug:
-        chosen = slug.strip() not in default_slugs([title], [record_id(model.id, row.id)])
-        values["slug"] = _slug(slug) if chosen else None
-    return {column: stored for column, stored in values.items() if stored != old[column]}
+    if not access.may("read"):  # Others may send a value back as it is. Here that confirms a guess.
+        check_not_read_only(access, (field.column for field in sent))
+    return sent
+
+
+def check_not_read_only(access: ModelAccess, columns: Iterable[str]) -> None:
+    for column in sorted(access.read_only.intersection(columns)):
+        field = access.model.by_column[column]
+        raise Forbidden(
+            f"{field.label} is read-only for you.", fields={f"data.{field.key}": READ_ONLY}
+        )
+
+
+def title_of(access: ModelAccess, row: Mapping[Any, Any]) -> str:
+    """For a write's result. To a caller who may not read, every record is untitled."""
+    field = access.model.title_field
+    return access.model.title_of(
+        row[field.column] if field and access.may("read") else None, row["id"]
+    )
 
 
 def create(actor: Actor, access: ModelAccess, values: Columns) -> Columns:
@@ -73,6 +101,7 @@ def change(actor: Actor, access: ModelAccess, row: Row[Any], changes: Columns) -
     old = row._mapping
     if not changes and access.may("read"):
         return old
+    check_not_read_only(access, changes)
     with _keeping_unique(access, changes):
         new = store.update_row(access.model, old, changes, access.context)
     check_within_rule(access, row.id)
@@ -121,14 +150,16 @@ def check_within_rule(access: ModelAccess, number: int) -> None:
         raise Forbidden(OUTSIDE_RULE)
 
 
-def _by_field(access: ModelAccess, data: Mapping[str, Any]) -> dict[Field, Any]:
+def _by_field(
+    access: ModelAccess, data: Mapping[str, Any], argument: str = "data"
+) -> dict[Field, Any]:
     sent: dict[Field, Any] = {}
     for name, value in data.items():
-        field = access.model.field(name, f"data.{name}")
+        field = access.model.field(name, place := f"{argument}.{name}")
         if field.computed:
-            raise Invalid.at(f"data.{name}", f"{field.key} is worked out, so it cannot be set.")
+            raise Invalid.at(place, f"{field.key} is worked out, so it cannot be set.")
         if field in sent:
-            raise Invalid.at(f"data.{name}", f"The field {field.key} is given twice.")
+            raise Invalid.at(place, f"The field {field.key} is given twice.")
         sent[field] = value
     return sent
 
@@ -148,6 +179,7 @@ def _parsed(access: ModelAccess, sent: Mapping[Field, Any], old: Mapping[Any, An
             field.required
             and values[field.column] is None
             and not hides_choices(access.actor, field)
+            and access.may_change(field)
         ):
             problems[f"data.{field.key}"] = "This is required."
     if problems:
@@ -169,18 +201,29 @@ def _needs_pii(field: Field) -> Forbidden:
 def _keeping_unique(access: ModelAccess, values: Columns) -> Iterator[None]:
     """Name the field that clashes. The index has the last word, where two writes race."""
     table = access.model.table
-    unique = {
-        field.column: (f"data.{field.key}", field.label)
-        for field in access.model.fields
-        if field.unique
-    }
-    for column, (argument, label) in (unique | {"slug": ("slug", "Slug")}).items():
+    for column in unique_columns(access.model):
         if values.get(column) is not None:
             same = select(table.c.id).where(
                 table.c[column] == values[column], table.c.deleted_at.is_(None)
             )
             if db.session.scalar(same.limit(1)) is not None:
-                raise Conflict.at(argument, f"{label} must be unique, and that value is taken.")
+                raise taken(access.model, column)
+    with refusing_races():
+        yield
+
+
+def unique_columns(model: Model) -> list[str]:
+    return [*(field.column for field in model.fields if field.unique), "slug"]
+
+
+def taken(model: Model, column: str) -> Conflict:
+    field = model.by_column.get(column)
+    argument, label = (f"data.{field.key}", field.label) if field else ("slug", "Slug")
+    return Conflict.at(argument, f"{label} must be unique, and that value is taken.")
+
+
+@contextmanager
+def refusing_races() -> Iterator[None]:
     try:
         yield
     except IntegrityError:

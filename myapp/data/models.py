@@ -50,6 +50,8 @@ class FieldRow(Configuration, Base):
     archived: Mapped[bool] = mapped_column(default=False)
     # Which rows of `RecordLink` are its own, once long work has replaced those under its id.
     link_set: Mapped[int | None]
+    # The ids of the roles that may not change its values.
+    read_only_for: Mapped[list[str] | None] = mapped_column(Json, nullable=True)
 
 
 class RuleRow(Configuration, Base):

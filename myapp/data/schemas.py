@@ -50,6 +50,7 @@ Search = Annotated[str, Field(max_length=500)]
 Values = Annotated[
     dict[str, Any], Field(description="Values by field key. Money is in major units.")
 ]
+Expressions = Annotated[dict[str, str], Field(description="SQL by field key, such as qty - 1.")]
 
 
 def _requires_nothing(schema: dict[str, Any]) -> None:
@@ -193,6 +194,7 @@ class CreateRecord(NewRecord):
 
 class UpdateRecord(RecordId):
     data: Values = {}
+    set: Expressions = {}
     slug: str | None = None
     clear_slug: bool = Field(default=False, description="Let the slug follow the title again.")
     version: int | None = Field(default=None, description="Refuse if the record has changed since.")
@@ -207,6 +209,9 @@ class WriteRecords(Input):
     create: Annotated[list[NewRecord], _WITHIN_BATCH] = []
     update: Annotated[list[UpdateRecord], _WITHIN_BATCH] = []
     delete: Annotated[list[str], _WITHIN_BATCH] = Field(default=[], description="Record ids.")
+    match_on: list[str] = Field(
+        default=[], description="Fields. A create updates the record with the same values."
+    )
 
     @field_validator("create", mode="before")
     @classmethod

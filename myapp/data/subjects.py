@@ -27,6 +27,7 @@ from myapp.data.catalog import Model
 from myapp.data.changes import RECORD
 from myapp.data.operations.models import MODEL
 from myapp.data.operations.undo import undo
+from myapp.data.operations.undo_together import undo_together
 from myapp.data.permissions import MANAGE_SCHEMA, PII, READ_SCHEMA
 from myapp.data.presenting import display_text, labels_for, presenter_for, shown_value
 from myapp.data.record_ids import record_id, split_record_id
@@ -175,10 +176,13 @@ def _record_payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
     except NotFound:
         return None
     presenter = presenter_for(access)
-    record = Record.model_validate(presenter.record(row._mapping)).model_dump()
+    stored = dict(row._mapping)
+    if entry.action == "record.updated" and entry.version != row.version:  # It has changed again.
+        stored |= {**(entry.after or {}), "version": entry.version}
+    record = Record.model_validate(presenter.record(stored)).model_dump()
     before, changed = None, []
     if entry.action == "record.updated":
-        earlier = {**row._mapping, **(entry.before or {}), "version": row.version - 1}
+        earlier = {**stored, **(entry.before or {}), "version": stored["version"] - 1}
         before = Record.model_validate(presenter.record(earlier)).model_dump()
         changed = [key for key, value in record["data"].items() if value != before["data"][key]]
         if not changed and record["slug"] == before["slug"]:
@@ -196,7 +200,7 @@ _PAYLOAD = {
 }
 
 data.subject_types += [
-    SubjectType(RECORD, _describe_records, record_links, undo),
+    SubjectType(RECORD, _describe_records, record_links, undo, undo_together=undo_together),
     SubjectType(MODEL, _describe_models),
 ]
 data.events += [

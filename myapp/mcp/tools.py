@@ -14,7 +14,7 @@ from myapp.core.db.outages import outage_behind
 from myapp.core.errors import DomainError, NotFound, choices, quoted
 from myapp.core.registry import registry
 from myapp.core.resources import WithAttachments
-from myapp.core.tools import AnyTool, invoke
+from myapp.core.tools import AnyTool, invoke, with_change_id
 from myapp.core.util import codec
 from myapp.mcp.content import size, text_block, with_attachments
 
@@ -51,6 +51,7 @@ def call_tool(actor: Actor, params: types.CallToolRequestParams) -> dict[str, An
         note_call(actor, tool.name if tool else "?", "not_served", 0)
         valid = choices(offered.name for offered in registry().tools_for(actor))
         raise NotFound(f"There is no tool named {quoted(params.name)}. Tools: {valid}.")
+    actor = with_change_id(actor, tool)
     try:
         output = invoke(actor, tool, arguments)
         text = within_budget(actor, tool, arguments, output)[1].decode()

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import ANY
 
 import pytest
 
@@ -21,6 +22,7 @@ def test_a_record_is_created_read_changed_deleted_and_restored(ws, api):
     assert record["currencies"] == {"amount": "USD"}
     assert record["labels"] == {ws.member.id: "Member"}
     assert record["url"] == f"http://localhost/data/deals/{record['id']}"
+    assert record.pop("changeId")
     assert api.get(address).json == record
     page = api.get(RECORDS).json
     assert [item | {"notice": page["notice"]} for item in page["items"]] == [record]
@@ -33,7 +35,7 @@ def test_a_record_is_created_read_changed_deleted_and_restored(ws, api):
     )
     assert api.patch(address, json={"data": {"stage": "lost"}, "version": 1}).status_code == 409
 
-    assert api.delete(address).json == {"ok": True}
+    assert api.delete(address).json == {"ok": True, "changeId": ANY}
     assert api.get(address).status_code == 404
     assert api.get(RECORDS).json["total"] == 0
     assert api.post(f"{address}/restore").json["data"] == changed["data"]
@@ -128,7 +130,7 @@ def test_unknown_addresses_and_methods_answer_in_json(api):
 def test_the_openapi_document_describes_every_route(ws):
     document = ws.app.test_client().get("/api/v1/openapi.json").json
     operations = [operation for path in document["paths"].values() for operation in path.values()]
-    assert len(operations) == 14
+    assert len(operations) == 21
     listing = document["paths"]["/models/{key}/records"]["get"]
     assert {"key", "filter", "sort", "cursor"} <= {
         parameter["name"] for parameter in listing["parameters"]

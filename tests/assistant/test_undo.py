@@ -114,7 +114,7 @@ def test_the_list_of_changes_pages_by_change_with_a_fixed_number_of_queries(ws, 
     web.get("/account/changes")
     with ws.queries() as statements:
         page = web.get("/account/changes").text
-    assert (page.count("2 changes"), len(statements)) == (25, 5)
+    assert (page.count("2 changes"), len(statements)) == (25, 6)
     following = re.findall(r'href="([^"]+)" rel="next"', page)[0]
     assert web.get(following).text.count("2 changes") == 2
 

@@ -1,5 +1,7 @@
 """Undo, Revert and deletion where records link to each other."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from myapp.data.query import incoming_links
@@ -94,8 +96,8 @@ def test_a_deletion_counts_the_links_in_sight_at_every_door(ws, staff):
     assert sentence in web.get(f"/data/staff/{staff['Bob']}").text
     api = ws.with_token(ws.member)
     answer = api.delete(f"/api/v1/records/{staff['Bob']}").json
-    assert answer == {"ok": True, "linkedFrom": 2, "notice": sentence}
-    assert api.delete(f"/api/v1/records/{staff['Ann']}").json == {"ok": True}
+    assert answer == {"ok": True, "changeId": ANY, "linkedFrom": 2, "notice": sentence}
+    assert api.delete(f"/api/v1/records/{staff['Ann']}").json == {"ok": True, "changeId": ANY}
     erased = web.post(
         "/data/staff/selected/erase", data={"ids": staff["Bob"]}, follow_redirects=True
     )

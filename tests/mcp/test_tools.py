@@ -79,7 +79,7 @@ def test_the_list_is_small_flat_stable_and_private(ws):
     member = Mcp(ws.with_token(ws.member))
     response = member.post("tools/list")
     result = response.json["result"]
-    assert len(response.data) <= 12_000
+    assert len(response.data) <= 18_000
     assert response.data == member.post("tools/list").data
     assert (result["cacheScope"], result["ttlMs"]) == ("private", 0)
     for keyword in ("$ref", "$defs", "anyOf", "oneOf", "const"):

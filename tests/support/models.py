@@ -140,4 +140,4 @@ def stand_in_model(ws, monkeypatch, provider="openai"):
         finally:
             for pause in model.pauses:
                 pause.resume.set()
-    assert not model.refusals
+    assert not model.refusals, model.refusals

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from myapp.automations.models import Automation, Run
 from myapp.automations.operations.automations import find_automations
 from myapp.automations.permissions import VIEW as VIEW_AUTOMATIONS
+from myapp.changes.operations import list_agent_changes
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.guards import requires
@@ -16,6 +17,7 @@ from myapp.core.json_schema import Schema
 from myapp.core.registry import registry
 from myapp.core.schemas import PageArguments
 from myapp.core.tools import run
+from myapp.core.util.text import counted
 from myapp.core.web.schema_form import choosing
 from myapp.data.access import access_to, readable_models
 from myapp.data.operations.browsing import list_trash
@@ -72,6 +74,14 @@ def _deleted_records(agent: Actor) -> Options:
     return {record.id: f"{record.title} · {model.name}" for record, model in trashed[:_LATEST]}
 
 
+def _own_changes(agent: Actor) -> Options:
+    return {
+        done.id: f"{agent.formats.moment(done.first.at)} · {counted(done.count, 'change')}"
+        + "".join(f" · {change.subject.title}" for change in done.changes[:1])
+        for done in list_agent_changes(agent, PageArguments()).rows
+    }
+
+
 @forms.staff_only
 def _submissions(agent: Actor) -> Options:
     query = select(Submission.id, Form.name, Submission.number).join_from(Submission, Form)
@@ -120,6 +130,8 @@ _BY_TOOL = {
     "automation_test": {"id": Source("Automation", _AUTOMATIONS, reshapes=True)},
     "update-ticket-type": {"id": Source("Ticket type", _ticket_types)},
     "get-submission": {"id": Source("Submission", _submissions)},
+    "monark_get_change": {"id": Source("Change", _own_changes)},
+    "monark_undo_change": {"id": Source("Change", _own_changes)},
     "monark_restore_record": {"id": Source("Deleted record", _deleted_records)},
 }
 # Their `id` is not that of the event or the form on screen.

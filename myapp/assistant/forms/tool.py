@@ -30,7 +30,14 @@ from myapp.data.record_ids import split_record_id
 from myapp.data.subjects import record_links
 from myapp.data.types.base import Field
 
-_TAKE_A_RECORD = {"monark_get_record", "monark_update_record", "monark_delete_record"}
+_TAKE_A_RECORD = {
+    "monark_get_record",
+    "monark_update_record",
+    "monark_delete_record",
+    "monark_get_history",
+}
+_MERGE = "monark_merge_records"
+_RECORD_TITLES = {"update.id": "Record", "delete": "Delete", "keep": "Keep", "merge": "Duplicates"}
 _TAKE_VALUES = {"monark_create_record", "monark_update_record"}
 # These only make sense to a program.
 _LEFT_OUT = {"cursor", "count", "offset", "slug", "version"}
@@ -80,6 +87,8 @@ class ToolForm:
     def arguments(self) -> dict[str, Any]:
         fields = {field.key: field for field in self._fields}
         arguments: dict[str, Any] = arguments_of(self.root, self._agent.formats, fields, {})
+        if self.tool.name == _MERGE:
+            arguments.pop("key", None)
         if self.picked:
             arguments["id"] = next(iter(self.picked))
         if self.values is not None:
@@ -136,6 +145,9 @@ class ToolForm:
             del schema["properties"]["id"]
         if self.tool.name in _TAKE_VALUES:
             del schema["properties"]["data"]
+        if self.tool.name == _MERGE:  # Records are picked within a model.
+            schema["properties"] = {"key": {"type": "string"}, **schema["properties"]}
+            schema["required"] = ["key", *schema["required"]]
         if self._area == "data":
             add_fields(
                 self._agent, schema, self._fields, paths_for(self._agent, self.model, schema)
@@ -175,12 +187,11 @@ class ToolForm:
             return choosing(self.models, title="Model", reshapes=True)
         if argument.endswith(".target"):
             return choosing(self.models, title="Related model")
-        if argument in ("update.id", "delete"):
-            title = "Delete" if argument == "delete" else "Record"
+        if title := _RECORD_TITLES.get(argument):
             if self.model is None:
                 return choosing({}, title=title, type="string")
             return {"title": title, "recordsOf": self.model.id, "titles": self._titles}
-        if argument.endswith(".field"):
+        if argument.rpartition(".")[2] == "field" and self.tool.name != "monark_add_field":
             return choosing({one.key: one.label for one in self._fields}, default="Field")
         return None
 

@@ -1,10 +1,12 @@
 """Event triggers. A run is queued in the change's own transaction, so both commit or neither."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
+
+from sqlalchemy import select
 
 from myapp.automations import catalog
 from myapp.automations.access import knows_automation
@@ -19,11 +21,12 @@ from myapp.automations.nodes.triggers import ANY_ACTIVITY
 from myapp.automations.permissions import VIEW
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
-from myapp.core.audit.activity import Entry
-from myapp.core.db import on_sqlite
+from myapp.core.audit.activity import MANY_ENTRIES, Activity, Entry
+from myapp.core.db import db, on_sqlite
 from myapp.core.db.cache import cached
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import DomainError, NotFound, Unauthenticated
+from myapp.core.jobs.queue import RunningJob
 from myapp.core.registry import registry
 from myapp.core.web.urls import links_for_others
 from myapp.data import catalog as data_catalog
@@ -32,17 +35,50 @@ from myapp.data.record_ids import split_record_id
 
 log = logging.getLogger(__name__)
 
+_STARTS_A_JOB = 20
 _UNREADABLE = "Its trigger could not be read. The server's log has the details."
 
 
 @activity.recorded.connect
 def start_runs(actor: Actor, entries: Sequence[Entry]) -> None:
-    for automation, entry in _listening(entries):
+    if len(entries) > MANY_ENTRIES and actor.change_id:
+        _start_later(actor, entries)
+    else:
+        _start(_listening(entries), actor.caused_by)
+
+
+def _start_later(actor: Actor, entries: Sequence[Entry]) -> None:
+    """Other writers would wait for thousands of runs to be queued. The job commits with the change."""
+    if not (listening := _counts(entries)):
+        return
+    logged = select(Activity.id).filter_by(change_id=actor.change_id)
+    numbers = sorted(db.session.scalars(logged))[-len(entries) :]
+    span = {"change": actor.change_id, "first": numbers[0], "last": numbers[-1]}
+    for one in listening:
+        _start_some.enqueue(span | {"automation": one, "caused_by": actor.caused_by}, owner=one)
+
+
+@automations.job("automations.start_runs", attempts=5, transactional=True)
+def _start_some(job: RunningJob) -> None:
+    span = job.payload
+    rest = select(Activity).where(Activity.id.between(span["first"], span["last"]))
+    rows = db.session.scalars(rest.order_by(Activity.id).limit(_STARTS_A_JOB)).all()
+    # Erasing a record takes the values from its entries.
+    kept = (row for row in rows if row.change_id == span["change"] and (row.before or row.after))
+    entries = [row.entry for row in kept]
+    mine = (pair for pair in _listening(entries) if pair[0].id == span["automation"])
+    _start(mine, tuple(span["caused_by"]))
+    if rows and rows[-1].id < span["last"]:
+        _start_some.enqueue(span | {"first": rows[-1].id + 1}, owner=span["automation"])
+
+
+def _start(listening: Iterable[tuple[Known, Entry]], caused_by: Sequence[str]) -> None:
+    for automation, entry in listening:
         try:
             # On PostgreSQL one failed statement would otherwise take the user's write with it.
             with nullcontext() if on_sqlite() else transaction():
                 if (payload := _payload(automation, entry)) is not None:
-                    start_live(automation, payload, actor.caused_by)
+                    start_live(automation, payload, caused_by)
         except Unauthenticated:  # A deactivated owner sees nothing. The list says so.
             continue
         except Exception as error:
@@ -57,13 +93,15 @@ def forecast(actor: Actor, entries: Sequence[Entry]) -> Iterator[str]:
     """For other tools' Confirm cards: the automations that a write would set off."""
     if not actor.can(VIEW):
         return
-    counts: Counter[str] = Counter()
-    for automation, entry in _listening(entries):
+    # Reading each of thousands as its automation's owner would take too long.
+    are_many = len(entries) > MANY_ENTRIES
+    counts = _counts(entries) if are_many else Counter[str]()
+    for automation, entry in _listening(() if are_many else entries):
         with suppress(DomainError):
             counts[automation.id] += _payload(automation, entry) is not None
     for automation_id, count in (+counts).items():
         automation = catalog.known()[automation_id]
-        times = f" {count} times" if count > 1 else ""
+        times = f" {'up to ' * are_many}{count:,} times" if count > 1 else ""
         outside = (
             " It contacts the outside world."
             if contacts_of(saved_plan(automation.graph_id))
@@ -75,6 +113,31 @@ def forecast(actor: Actor, entries: Sequence[Entry]) -> Iterator[str]:
 
 
 automations.forecasts.append(forecast)
+
+
+def _counts(entries: Sequence[Entry]) -> Counter[str]:
+    """By automation, how many entries it may fire on. One stands for all of its model and columns."""
+    if not catalog.listeners():
+        return Counter()
+    alike: dict[object, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        alike[entry.action, entry.subject_id.rpartition("_")[0], *(entry.after or ())].append(entry)
+    counts: Counter[str] = Counter()
+    for group in alike.values():
+        for automation, entry in _listening(group[:1]):
+            if _may_concern(automation, entry):
+                counts[automation.id] += len(group)
+    return counts
+
+
+def _may_concern(automation: Known, entry: Entry) -> bool:
+    """False if it watches only fields that the update leaves as they are."""
+    model_id, keys = _watched(automation.id)
+    model = data_catalog.model_by_id(model_id or 0)
+    if not (model and keys and entry.action == "record.updated"):
+        return True
+    watched = (field for field in model.fields if field.key in keys)
+    return any(field.computed or field.column in (entry.after or ()) for field in watched)
 
 
 def _listening(entries: Sequence[Entry]) -> Iterator[tuple[Known, Entry]]:

@@ -44,20 +44,21 @@ class ToolNode(NodeType):
         self.outputs = [
             field.alias or name
             for name, field in tool.output.model_fields.items()
-            if name != "notice"
-        ]
+            if name not in ("notice", "change_id")
+        ] + ["changeId"] * tool.writes
         # A search or a sum over a large model must not keep writers waiting.
         self.slow = not tool.writes
         self.names_model = tool.area == "data" and tool.name != "monark_create_model"
 
     def run(self, call: Call, config: Any) -> Any:
-        result = (tools.run if call.dry else tools.invoke)(call.actor, self.tool, config)
-        return codec.loads(codec.dumps(result.model_dump()))
+        actor = tools.with_change_id(call.actor, self.tool)
+        result = (tools.run if call.dry else tools.invoke)(actor, self.tool, config)
+        return codec.loads(codec.dumps(tools.answer(actor, self.tool, result)))
 
     def faults(self, actor: Actor, config: Config) -> Faults:
         if self.names_model and (key := fixed_text(config, "key")):
-            data = config.get("data")
-            fields = [(f"data.{name}", name) for name in data] if isinstance(data, dict) else []
+            parts = [part for part in ("data", "set") if isinstance(config.get(part), dict)]
+            fields = [(f"{part}.{name}", name) for part in parts for name in config[part]]
             yield from model_faults(actor, "key", key, fields)
 
     def summary(self, config: Config) -> str:

@@ -14,10 +14,12 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from myapp.core.actor import Actor
 from myapp.core.audit import long_texts
+from myapp.core.audit.long_texts import DELTAS, Side
 from myapp.core.db import Base, db
-from myapp.core.db.transactions import in_transaction, transaction
+from myapp.core.db.many_rows import insert_values
+from myapp.core.db.transactions import in_rehearsal, in_transaction, transaction
 from myapp.core.errors import Forbidden, Unavailable
-from myapp.core.util import clock
+from myapp.core.util import clock, codec
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +29,9 @@ recorded = Signal()
 
 DENIED = "access.denied"
 PERSONAL_DATA_READ = "personal_data.read"
+
+# A change with more entries is shown by a sample, and sets off its automations from a job.
+MANY_ENTRIES = 200
 
 _CAPTURES = "activity_captures"
 _HAS_CHANGE = text("change_id IS NOT NULL")
@@ -63,6 +68,8 @@ class Activity(Base):
     user_id: Mapped[str | None]
     channel: Mapped[str]
     client: Mapped[str | None]
+    # The id of the token or grant in use.
+    credential: Mapped[str | None]
     change_id: Mapped[str | None]
     action: Mapped[str]
     subject_type: Mapped[str]
@@ -73,14 +80,22 @@ class Activity(Base):
 
     @property
     def entry(self) -> Entry:
-        """With its long texts whole, which `before` and `after` may hold only as deltas."""
-        sides = self.before, self.after
-        if any(side and long_texts.DELTAS in side for side in sides):
-            sides = long_texts.unpacked(sides, _stored_sides)
-        return Entry(self.action, self.subject_type, self.subject_id, *sides, self.version)
+        return stored_entry(
+            self.action, self.subject_type, self.subject_id, self.before, self.after, self.version
+        )
 
 
-_INSERT = insert(Base.metadata.tables["activity"])
+def stored_entry(
+    action: str, kind: str, subject_id: str, before: Side, after: Side, version: int | None
+) -> Entry:
+    """With its long texts whole, which `before` and `after` may hold only as deltas."""
+    if (before and DELTAS in before) or (after and DELTAS in after):
+        before, after = long_texts.unpacked((before, after), _stored_sides)
+    return Entry(action, kind, subject_id, before, after, version)
+
+
+_TABLE = Base.metadata.tables["activity"]
+_INSERT = insert(_TABLE)
 
 
 def record(
@@ -94,22 +109,26 @@ def record(
         raise RuntimeError("Activity is recorded in the transaction of the change it describes.")
     if not entries:
         return
-    _insert(actor, [_packed(entry, texts) for entry in entries] if texts else entries)
     for captured in db.session.info.get(_CAPTURES, ()):
         captured.extend(entries)
+    if (
+        len(entries) > MANY_ENTRIES and in_rehearsal()
+    ):  # Writers would wait for rows that never stay.
+        return
+    _insert(actor, [_packed(entry, texts) for entry in entries] if texts else entries)
     if announce:
         recorded.send(actor, entries=entries)
 
 
 @contextmanager
-def capturing() -> Iterator[list[Entry]]:
-    """Collect the entries that the block records."""
-    captures: list[list[Entry]] = db.session.info.setdefault(_CAPTURES, [])
-    captures.append([])
+def capturing(*, alone: bool = False) -> Iterator[list[Entry]]:
+    """Collect the entries that the block records. `alone` keeps them from any capture around it."""
+    outer, captured = db.session.info.get(_CAPTURES, []), list[Entry]()
+    db.session.info[_CAPTURES] = [captured] if alone else [*outer, captured]
     try:
-        yield captures[-1]
+        yield captured
     finally:
-        captures.pop()
+        db.session.info[_CAPTURES] = outer
 
 
 def note_personal_read(actor: Actor, subject_type: str, subject_id: str, count: int = 1) -> None:
@@ -166,6 +185,31 @@ def _insert(actor: Actor, entries: Sequence[Entry]) -> None:
         "user_id": actor.user_id,
         "channel": actor.channel,
         "client": actor.client,
+        "credential": actor.credential,
         "change_id": actor.change_id,
     }
-    db.session.connection().execute(_INSERT, [who | vars(entry) for entry in entries])
+    connection = db.session.connection()
+    if len(entries) == 1:
+        connection.execute(_INSERT, who | vars(entries[0]))
+        return
+    dialect = connection.dialect
+    if as_stored := _TABLE.c.at.type.dialect_impl(dialect).bind_processor(dialect):
+        who["at"] = as_stored(who["at"])
+    same = tuple(who.values())
+    rows = [
+        (
+            *same,
+            one.action,
+            one.subject_type,
+            one.subject_id,
+            _json(one.before),
+            _json(one.after),
+            one.version,
+        )
+        for one in entries
+    ]
+    insert_values(_TABLE, rows, (*who, *vars(entries[0])))
+
+
+def _json(side: Side) -> str | None:
+    return None if side is None else codec.dumps(side)

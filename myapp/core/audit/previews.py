@@ -1,14 +1,15 @@
 """What a write would do, found by doing it in a transaction that is then rolled back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from sqlalchemy import ColumnElement, or_, true
 
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
-from myapp.core.audit.activity import Activity, Entry
+from myapp.core.audit.activity import MANY_ENTRIES, Activity, Entry
 from myapp.core.audit.subjects import Change, Link
 from myapp.core.db.transactions import rehearsal
 from myapp.core.errors import Forbidden
@@ -16,6 +17,11 @@ from myapp.core.registry import registry
 from myapp.core.tools import AnyTool, Consequences, run
 from myapp.core.util import codec
 from myapp.core.util.ids import digest
+
+T = TypeVar("T")
+
+# How many are shown of a change with many entries: its last, where a merge has its own records.
+SAMPLE = 25
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Preview:
     fingerprint: str
     # As recorded, with nothing left out: never for showing.
     entries: Sequence[Entry] = ()
+    # How many entries there are beyond the sample in `changes`.
+    more: int = 0
 
 
 def preview(
@@ -55,7 +63,25 @@ def observe(actor: Actor, tool: AnyTool, arguments: object, viewer: Actor) -> Pr
     with activity.capturing() as entries:
         consequences = tool.consequences(actor, parsed) if tool.consequences else Consequences()
         run(actor, tool, parsed)
-    changes = [change for change in describe(viewer, entries) if change]
+    return _summary(actor, viewer, entries, consequences)
+
+
+def preview_operation(actor: Actor, write: Callable[[], object]) -> Preview:
+    """`preview`, for a page's write that is no tool."""
+    with rehearsal(), activity.capturing() as entries:
+        write()
+        return _summary(actor, actor, entries, Consequences())
+
+
+def sample(entries: Sequence[T]) -> Sequence[T]:
+    return entries[-SAMPLE:] if len(entries) > MANY_ENTRIES else entries
+
+
+def _summary(
+    actor: Actor, viewer: Actor, entries: Sequence[Entry], consequences: Consequences
+) -> Preview:
+    shown = sample(entries)
+    changes = [change for change in describe(viewer, shown) if change]
     foreseen = [line for tell in registry().forecasts for line in tell(actor, entries)]
     effects = [*consequences.effects, *foreseen]
     # A new subject gets another id in each rehearsal, and has no earlier state to compare.
@@ -65,7 +91,7 @@ def observe(actor: Actor, tool: AnyTool, arguments: object, viewer: Actor) -> Pr
         if entry.before is not None
     ]
     fingerprint = digest(codec.dumps([touched, effects, consequences.state]))
-    return Preview(changes, consequences, effects, fingerprint, entries)
+    return Preview(changes, consequences, effects, fingerprint, entries, len(entries) - len(shown))
 
 
 def describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:

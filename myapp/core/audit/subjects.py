@@ -52,6 +52,9 @@ class SubjectType:
     shows_who: Callable[[Actor], bool] | None = None
     # A model with `id` and `name`, where Ctrl+K should find these by name. `links` says for whom.
     named_in: Any = None
+    # Given entries of one action, each of another subject, it reverses at once those that it can.
+    # It returns the rest, for `undo`.
+    undo_together: Callable[[Actor, Sequence[Entry]], Sequence[Entry]] | None = None
 
 
 @dataclass(frozen=True)

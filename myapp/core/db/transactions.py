@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 CALLBACKS = "after_commit"
 STAMP = "stamp"
 _LOCKS = "locks"
+_REHEARSING = "rehearsing"
 
 READ_STAMP = "SELECT value FROM configuration_stamp"
 
@@ -126,6 +127,7 @@ class _Rehearsed(Exception):
 @contextmanager
 def rehearsal() -> Iterator[None]:
     """Run writes for real and then take them back. No after-commit step runs."""
+    outer, db.session.info[_REHEARSING] = in_rehearsal(), True
     try:
         with transaction():
             yield
@@ -133,6 +135,12 @@ def rehearsal() -> Iterator[None]:
             raise _Rehearsed
     except _Rehearsed:
         pass
+    finally:
+        db.session.info[_REHEARSING] = outer
+
+
+def in_rehearsal() -> bool:
+    return bool(db.session.info.get(_REHEARSING))
 
 
 def after_commit(callback: Callable[[], object]) -> None:

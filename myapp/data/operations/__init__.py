@@ -1,8 +1,10 @@
 """The data operations. Tools are listed in the order that these modules are imported."""
 
 # isort: off
-from myapp.data.operations import describe, reads, aggregates, writes, models, fields
+from myapp.data.operations import describe, reads, aggregates, writes, batches, updating, merging
+from myapp.data.operations import history, models, fields
 from myapp.data.dependents import field_settings, formulas, row_rules, saved_views
 
 __all__ = ["aggregates", "describe", "fields", "models", "reads", "writes"]
+__all__ += ["batches", "history", "merging", "updating"]
 __all__ += ["field_settings", "formulas", "row_rules", "saved_views"]

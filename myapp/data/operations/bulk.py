@@ -1,4 +1,4 @@
-"""One change to many records, all or nothing."""
+"""Selecting records in a table, and deleting, restoring or erasing them, all or nothing."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -9,14 +9,18 @@ from myapp.core.errors import Invalid, TooLarge
 from myapp.core.guards import requires
 from myapp.data import changes
 from myapp.data.access import access_model, access_record
-from myapp.data.operations.writes import links_notice, restore_record, write_records
+from myapp.data.change_schemas import MAX_CHANGED
+from myapp.data.operations.batches import write_records
+from myapp.data.operations.updating import update_selected
+from myapp.data.operations.writes import links_notice, restore_record
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import presenter_for
 from myapp.data.query.selection import RecordQuery, parse_sort
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import MAX_BATCH, ListRecords
 
-MAX_SELECTED = 1000
+MAX_SELECTED = MAX_CHANGED
+MAX_DELETED = 1000
 
 
 @requires(READ_SCHEMA, READ)
@@ -29,10 +33,8 @@ def matching_ids(actor: Actor, state: ListRecords) -> list[str]:
 
 
 @requires(WRITE)
-@transaction()
-def change_records(actor: Actor, key: str, ids: Sequence[str], data: Mapping[str, Any]) -> None:
-    for batch in _batches(ids):
-        write_records(actor, {"key": key, "update": [{"id": one, "data": data} for one in batch]})
+def change_records(actor: Actor, key: str, ids: Sequence[str], data: Mapping[str, Any]) -> int:
+    return update_selected(actor, key, ids, data, {})
 
 
 @requires(DELETE)
@@ -72,5 +74,5 @@ def _batches(ids: Sequence[str]) -> Iterator[list[str]]:
 def _check_size(ids: Sequence[str]) -> None:
     if not ids:
         raise Invalid("Select some records first.")
-    if len(ids) > MAX_SELECTED:
-        raise TooLarge(f"At most {MAX_SELECTED:,} records can be changed at once.")
+    if len(ids) > MAX_DELETED:
+        raise TooLarge(f"At most {MAX_DELETED:,} records can be deleted or restored at once.")

@@ -22,6 +22,8 @@ from myapp.data.presenting import shown_value
 from myapp.data.storage.store import Columns
 from myapp.data.types.base import Field, Stored, parse_value
 
+ERASURES = ("record.erased", "model.erased")
+
 
 def point_of(record: str, version: int) -> int:
     """The id of the entry that made a version. An import's new record has none, and gets 0."""
@@ -70,13 +72,14 @@ def write_back(
     differing = {name: stored for name, stored in earlier.items() if stored != row._mapping[name]}
     for name, stored in differing.items():
         if field := access.model.by_column.get(name):
-            _check_value(access, field, stored)
+            check_value(access, field, stored)
             _check_not_erased(field, stored, row._mapping[name], point)
     return changes.change(actor, access, row, differing)
 
 
-def _check_value(access: ModelAccess, field: Field, stored: Any) -> None:
-    if not access.sees(field):
+def check_value(access: ModelAccess, field: Field, stored: Any) -> None:
+    # A merge fills gaps that its caller does not see, and must be theirs to undo.
+    if not access.sees(field) and not (stored is None or (field.multiple and field.target)):
         raise Forbidden(f"{field.label} is a personal field, which needs the permission {PII}.")
     if isinstance(stored, ValueError):
         raise Conflict(f"{field.label} has another type now, which its earlier value does not fit.")
@@ -98,7 +101,7 @@ def _check_not_erased(field: Field, earlier: Stored, present: Stored, point: int
     returning = set(field.type.ids(earlier)) - set(field.type.ids(present) if present else ())
     erasures = select(Activity.id).where(
         Activity.subject_id.in_([*returning, str(field.target)]),
-        Activity.action.in_(("record.erased", "model.erased")),
+        Activity.action.in_(ERASURES),
         Activity.id > point,
     )
     if returning and db.session.scalar(erasures.limit(1)):

@@ -5,15 +5,19 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
+from myapp.accounts import directory
 from myapp.core.actor import Actor
+from myapp.core.audit import previews
 from myapp.core.audit.activity import Activity
 from myapp.core.db.paging import Slice, paginate
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, NotFound
 from myapp.core.guards import requires
-from myapp.core.schemas import PageArguments
+from myapp.core.schemas import Page, PageArguments
 from myapp.data import changes
 from myapp.data.access import ModelAccess, access_record
+from myapp.data.area import data
+from myapp.data.change_schemas import ChangedValue, GetHistory, HistoryItem
 from myapp.data.operations.earlier_values import point_of, values_at, write_back
 from myapp.data.operations.writes import update_record
 from myapp.data.permissions import READ, WRITE
@@ -32,13 +36,39 @@ def record_history(actor: Actor, record: str, page: PageArguments) -> Slice[Acti
     return found
 
 
+@data.tool("monark_get_history", label="Read a record's history", rest="GET /records/{id}/history")
+@requires(READ)
+def get_history(actor: Actor, args: GetHistory) -> Page[HistoryItem]:
+    """Who changed a record, when, and from what to what. Newest first."""
+    access, _ = access_record(actor, args.id, "read", in_trash=None)
+    found = record_history(actor, args.id.strip(), args)
+    entries = [row.entry for row in found.rows]
+    items = [
+        HistoryItem(
+            at=row.at,
+            action=row.action,
+            version=row.version,
+            user=row.user_id and directory.name_of(row.user_id),
+            channel=row.channel or None,
+            client=row.client,
+            change_id=row.change_id,
+            changes=ChangedValue.all_in(change),
+        )
+        for row, change in zip(found.rows, previews.describe(actor, entries), strict=True)
+        if change
+    ]
+    presenter = presenter_for(access)
+    presenter.note_read(actor, 1)
+    return Page[HistoryItem](items=items, next_cursor=found.next_cursor, notice=presenter.notice)
+
+
 @requires(WRITE)
 @transaction()
 def save_edits(actor: Actor, record: str, data: Mapping[str, Any], *, seen_version: int) -> Record:
     """Save the fields that someone edited. Only a change meanwhile to the same field is a conflict."""
     access, row = access_record(actor, record, "write")
     if row.version != seen_version:
-        mine = changes.changed_values(access, row, data, None)
+        mine = changes.changed_values(access, row._mapping, data, None)
         theirs = values_at(access, record, point_of(record, min(seen_version, row.version)))
         problem = "Someone else changed this meanwhile. Save again to replace their value."
         if clashes := {

@@ -46,7 +46,9 @@ def undo(actor: Actor, entry: Entry) -> None:
 @requires(WRITE)
 def _undo_update(actor: Actor, entry: Entry, point: int) -> None:
     access, row = access_record(actor, entry.subject_id, "write", in_trash=None)
-    _check_not_deleted(row)
+    # A merge moves the links of records in the trash too.
+    if row.deleted_at and row.deleted_at > to_micros(db.session.get_one(Activity, point).at):
+        _check_not_deleted(row)
     before, after = entry.before or {}, entry.after or {}
     if "roles" in before:
         raise Conflict("Who may see a record is changed on its page.")

@@ -4,25 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Table
-from sqlalchemy.exc import DBAPIError, IntegrityError, OperationalError
+from sqlalchemy.exc import IntegrityError, OperationalError
 
 from myapp.core.db import db, on_sqlite
-from myapp.core.db.transactions import transaction
+from myapp.core.db.many_rows import insert_sql, insert_values
 from myapp.core.errors import TooLarge
 from myapp.data.record_ids import new_rows
 
 Row = dict[str, Any]
 
 _LIMIT_EXCEEDED = "54000"
-
-
-class _Insert(NamedTuple):
-    sql: str
-    copy_sql: str
-    values_of: Callable[[Row], tuple[Any, ...]]
 
 
 @contextmanager
@@ -53,24 +47,14 @@ def insert_numbered(table: Table, rows: Sequence[Row]) -> None:
 @refusing_wide_rows()
 def insert_all(table: Table, rows: Sequence[Row]) -> None:
     """Rows that have their ids, into a table that nobody else writes to."""
-    insert_values(table, list(map(_insert(table, on_sqlite()).values_of, rows)))
-
-
-def insert_values(table: Table, values: Sequence[tuple[Any, ...]]) -> None:
-    """Each in the order of the table's columns."""
-    connection, insert = db.session.connection(), _insert(table, on_sqlite())
-    if on_sqlite() or len(values) == 1:
-        connection.exec_driver_sql(insert.sql, list(values))
-    else:
-        _copy(insert.copy_sql, values)
+    insert_values(table, list(map(_values_of(table), rows)))
 
 
 def _inserted(table: Table, rows: Sequence[Row]) -> bool:
-    connection, insert = db.session.connection(), _insert(table, on_sqlite())
-    values = list(map(insert.values_of, rows))
+    values = list(map(_values_of(table), rows))
     if len(rows) == 1:
-        unless_taken = f"{insert.sql} ON CONFLICT (id) DO NOTHING"
-        return connection.exec_driver_sql(unless_taken, values[0]).rowcount == 1
+        unless_taken = f"{insert_sql(table, on_sqlite())} ON CONFLICT (id) DO NOTHING"
+        return db.session.connection().exec_driver_sql(unless_taken, values[0]).rowcount == 1
     try:
         insert_values(table, values)
     except IntegrityError as error:
@@ -81,20 +65,6 @@ def _inserted(table: Table, rows: Sequence[Row]) -> bool:
     return True
 
 
-@transaction()
-def _copy(sql: str, rows: Sequence[tuple[Any, ...]]) -> None:
-    driver: Any = db.session.connection().connection.driver_connection
-    try:
-        with driver.cursor() as cursor, cursor.copy(sql) as copy:
-            for row in rows:
-                copy.write_row(row)
-    except driver.Error as error:
-        raise DBAPIError.instance("COPY", None, error, driver.Error) from error
-
-
 @lru_cache(maxsize=256)
-def _insert(table: Table, is_sqlite: bool) -> _Insert:
-    names = table.c.keys()
-    target, marks = f"{table.name} ({', '.join(names)})", ["?" if is_sqlite else "%s"] * len(names)
-    sql = f"INSERT INTO {target} VALUES ({', '.join(marks)})"  # noqa: S608
-    return _Insert(sql, f"COPY {target} FROM STDIN", itemgetter(*names))
+def _values_of(table: Table) -> Callable[[Row], tuple[Any, ...]]:
+    return itemgetter(*table.c.keys())

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from myapp.core.db import Base
+from myapp.core.db.many_rows import insert_values
 from myapp.core.util import codec
 from myapp.data.models import RecordLink
-from myapp.data.storage.inserting import insert_values
 from myapp.data.types.base import Field, Stored
 
 # Its set, its source and its target.

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Executable, Row, Table, bindparam, delete, select, update
+from sqlalchemy import Row, Table, delete, select
 
 from myapp.core.db import db, on_sqlite
+from myapp.core.db.many_rows import update_by_id
 from myapp.core.files import StoredFile, delete_files
 from myapp.core.search.terms import index_terms
 from myapp.core.util import clock
@@ -90,7 +91,7 @@ def update_rows(
             reindexed.append(old["id"])
             changes |= derived_columns(model, rows[-1])
             rows[-1] |= changes
-        alike[tuple(changes)].append(changes | {"row": old["id"]})
+        alike[tuple(changes)].append(changes | {"id": old["id"]})
     _write(model, alike.values(), reindexed)
     for field in model.fields:
         if field.type.is_reference:
@@ -100,6 +101,13 @@ def update_rows(
     moved = [-1 if new["deleted_at"] else 1 for _, new in edits if "deleted_at" in new]
     add_to_count(model.id, sum(moved), rows_written=len(edits))
     return rows
+
+
+def needed_for(model: Model, changing: Collection[str]) -> set[str]:
+    """The fields' columns that `update_rows` reads of a row, and its title."""
+    needed = {*changing, *([model.title_field.column] if model.title_field else ())}
+    searched = _all_searched(model)
+    return needed if searched.isdisjoint(changing) else needed | searched
 
 
 def lock_rows(model: Model, numbers: Collection[int]) -> None:
@@ -162,7 +170,7 @@ def rewrite(model: Model, old_rows: Sequence[Columns], new_rows: Sequence[Column
             changes = {name: stored for name, stored in new.items() if stored != old[name]}
             if TERMS in changes or PERSONAL_TERMS in changes:
                 reindexed.append(old["id"])
-            alike[tuple(changes)].append(changes | {"row": old["id"]})
+            alike[tuple(changes)].append(changes | {"id": old["id"]})
     _write(model, alike.values(), reindexed)
 
 
@@ -170,7 +178,7 @@ def rewrite(model: Model, old_rows: Sequence[Columns], new_rows: Sequence[Column
 def _write(model: Model, alike: Iterable[list[Columns]], reindexed: list[int]) -> None:
     model.search.remove_each(reindexed)
     for parameters in alike:
-        db.session.connection().execute(_update(model.table), parameters)
+        update_by_id(model.table, parameters)
     model.search.add_each(reindexed)
 
 
@@ -210,8 +218,3 @@ def searched_columns(model: Model) -> tuple[list[str], list[str]]:
 @lru_cache(maxsize=256)
 def _blank_row(table: Table) -> Columns:
     return dict.fromkeys(table.c.keys())
-
-
-@lru_cache(maxsize=256)
-def _update(table: Table) -> Executable:
-    return update(table).where(table.c.id == bindparam("row"))

@@ -7,6 +7,7 @@ import wtforms
 from sqlalchemy import Column, ColumnElement, delete, false, literal, null, select
 
 from myapp.core.db import db
+from myapp.core.db.many_rows import among
 from myapp.core.db.statement_cache import Parameters
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
@@ -125,7 +126,7 @@ class RelationType(FieldType):
     def written(
         self, field: Field, model_id: int, values: Mapping[int, Stored], context: Context
     ) -> None:
-        earlier = RecordLink.link_set == field.link_set, RecordLink.source.in_(values)
+        earlier = RecordLink.link_set == field.link_set, among(RecordLink.source.expression, values)
         db.session.connection().execute(delete(RecordLink).where(*earlier))
         links.insert(links.of(field, values.items()))
 

@@ -1,0 +1,76 @@
+"""Statements on thousands of rows. Values go straight to the driver, so none may need converting."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any
+
+from sqlalchemy import ARRAY, ColumnElement, Table, Text, any_, func, literal, select
+from sqlalchemy.exc import DBAPIError
+
+from myapp.core.db import db, on_sqlite
+from myapp.core.db.transactions import transaction
+from myapp.core.util import codec
+
+
+def among(column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
+    """`IN` with one parameter, however many numbers or texts there are."""
+    if on_sqlite():
+        listed = func.json_each(codec.dumps(list(values))).table_valued("value")
+        return column.in_(select(listed.c.value))
+    return column == any_(literal(list(values), ARRAY(_plain(column))))
+
+
+def insert_values(
+    table: Table, values: Sequence[tuple[Any, ...]], columns: tuple[str, ...] = ()
+) -> None:
+    """Each in the order of `columns`, or else of the table's own."""
+    if on_sqlite() or len(values) == 1:
+        sql = insert_sql(table, on_sqlite(), columns)
+        db.session.connection().exec_driver_sql(sql, list(values))
+    else:
+        _copy(f"COPY {_target(table, columns)} FROM STDIN", values)
+
+
+@lru_cache(maxsize=256)
+def insert_sql(table: Table, is_sqlite: bool, columns: tuple[str, ...] = ()) -> str:
+    marks = ["?" if is_sqlite else "%s"] * len(columns or table.c)
+    return f"INSERT INTO {_target(table, columns)} VALUES ({', '.join(marks)})"  # noqa: S608
+
+
+def update_by_id(table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Each has its `id`, and the same other columns."""
+    connection, names = db.session.connection(), [name for name in rows[0] if name != "id"]
+    if on_sqlite() or len(rows) == 1:
+        mark = "?" if on_sqlite() else "%s"
+        listed = ", ".join(f"{name} = {mark}" for name in names)
+        sql = f"UPDATE {table.name} SET {listed} WHERE id = {mark}"  # noqa: S608
+        connection.exec_driver_sql(sql, list(map(itemgetter(*names, "id"), rows)))
+        return
+    listed = ", ".join(f"{name} = sent.{name}" for name in names)
+    types = ", ".join(f"{one} {table.c[one].type.compile(connection.dialect)}" for one in rows[0])
+    connection.exec_driver_sql(
+        f"UPDATE {table.name} SET {listed} FROM json_to_recordset(%s::json) AS sent ({types}) "  # noqa: S608
+        f"WHERE {table.name}.id = sent.id",
+        (codec.dumps(rows),),
+    )
+
+
+def _plain(column: ColumnElement[Any]) -> Any:
+    """An array's type takes no collation."""
+    return Text() if column.type.python_type is str else column.type
+
+
+def _target(table: Table, columns: Sequence[str]) -> str:
+    return f"{table.name} ({', '.join(columns or table.c.keys())})"
+
+
+@transaction()
+def _copy(sql: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    driver: Any = db.session.connection().connection.driver_connection
+    try:
+        with driver.cursor() as cursor, cursor.copy(sql) as copy:
+            for row in rows:
+                copy.write_row(row)
+    except driver.Error as error:
+        raise DBAPIError.instance("COPY", None, error, driver.Error) from error
