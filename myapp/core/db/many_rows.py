@@ -40,19 +40,22 @@ def insert_sql(table: Table, is_sqlite: bool, columns: tuple[str, ...] = ()) -> 
 
 def update_by_id(table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Each has its `id`, and the same other columns."""
-    connection, names = db.session.connection(), [name for name in rows[0] if name != "id"]
+    # A table's own column names are of a subclass of `str`, which JSON does not take as keys.
+    connection, names = db.session.connection(), [str(name) for name in rows[0] if name != "id"]
+    values = list(map(itemgetter(*names, "id"), rows))
     if on_sqlite() or len(rows) == 1:
         mark = "?" if on_sqlite() else "%s"
         listed = ", ".join(f"{name} = {mark}" for name in names)
         sql = f"UPDATE {table.name} SET {listed} WHERE id = {mark}"  # noqa: S608
-        connection.exec_driver_sql(sql, list(map(itemgetter(*names, "id"), rows)))
+        connection.exec_driver_sql(sql, values)
         return
     listed = ", ".join(f"{name} = sent.{name}" for name in names)
     types = ", ".join(f"{one} {table.c[one].type.compile(connection.dialect)}" for one in rows[0])
+    keys = [*names, "id"]
     connection.exec_driver_sql(
         f"UPDATE {table.name} SET {listed} FROM json_to_recordset(%s::json) AS sent ({types}) "  # noqa: S608
         f"WHERE {table.name}.id = sent.id",
-        (codec.dumps(rows),),
+        (codec.dumps([dict(zip(keys, row, strict=True)) for row in values]),),
     )
 
 
