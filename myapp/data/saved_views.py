@@ -1,4 +1,4 @@
-"""Saved views: a table's filter, sort and columns under a name, for one person or for all."""
+"""Saved views: a table's filter, sort, columns and layout under a name, for one person or for all."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +14,7 @@ from myapp.core.guards import requires
 from myapp.core.schemas import Input
 from myapp.core.util.ids import new_id
 from myapp.data.access import ModelAccess, access_model
+from myapp.data.grid.layout import GridLayout
 from myapp.data.operations.models import log_model
 from myapp.data.permissions import MANAGE_SCHEMA, READ, READ_SCHEMA
 from myapp.data.query.paths import column_field, reaches_many, stored_field
@@ -23,6 +24,7 @@ from myapp.data.schemas import Label, ListRecords
 from myapp.data.types.base import Field
 
 MAX_VIEWS = 50
+_PLAIN_LAYOUT = GridLayout()
 
 
 class SavedViewRow(Base):
@@ -45,6 +47,10 @@ class ViewSettings(Input):
     shared: bool = False
 
 
+class ViewState(ListRecords):
+    layout: GridLayout = _PLAIN_LAYOUT
+
+
 @dataclass(frozen=True)
 class SavedView:
     """A view as one actor may see it."""
@@ -53,7 +59,7 @@ class SavedView:
     name: str
     shared: bool
     editable: bool
-    state: ListRecords
+    state: ViewState
     # The labels of archived fields that it would filter on.
     filters_left_out: list[str]
     # And of those that it would sort by.
@@ -81,12 +87,14 @@ def get_view(actor: Actor, key: str, view_id: str) -> SavedView:
 
 @requires(READ_SCHEMA, READ)
 @transaction()
-def create_view(actor: Actor, settings: ViewSettings, state: ListRecords) -> str:
+def create_view(
+    actor: Actor, settings: ViewSettings, state: ListRecords, layout: GridLayout = _PLAIN_LAYOUT
+) -> str:
     access = access_model(actor, state.key, "read")
     whose = {"model_id": access.model.id, "owner_id": actor.me}
     if paging.count(select(SavedViewRow).filter_by(**whose)) >= MAX_VIEWS:
         raise TooLarge(f"You may have at most {MAX_VIEWS} views of one model.")
-    row = SavedViewRow(**whose, state=_stored(access, state))
+    row = SavedViewRow(**whose, state=_stored(access, state, layout))
     _apply(access, row, settings)
     db.session.add(row)
     db.session.flush()
@@ -104,9 +112,11 @@ def change_view(actor: Actor, key: str, view_id: str, settings: ViewSettings) ->
 
 @requires(READ_SCHEMA, READ)
 @transaction()
-def replace_view_state(actor: Actor, view_id: str, state: ListRecords) -> None:
+def replace_view_state(
+    actor: Actor, view_id: str, state: ListRecords, layout: GridLayout = _PLAIN_LAYOUT
+) -> None:
     access, row = _for_change(actor, state.key, view_id)
-    row.state = _stored(access, state)
+    row.state = _stored(access, state, layout)
     _log(access, "view.updated", row)
 
 
@@ -138,16 +148,19 @@ def _for_change(actor: Actor, key: str, view_id: str) -> tuple[ModelAccess, Save
     return access_model(actor, key, "read"), db.session.get_one(SavedViewRow, view_id)
 
 
-def _stored(access: ModelAccess, state: ListRecords) -> dict[str, Any]:
+def _stored(access: ModelAccess, state: ListRecords, layout: GridLayout) -> dict[str, Any]:
     query, order = RecordQuery(access, state), parse_sort(access, state.sort)
     query.conditions  # noqa: B018 - Refuses values that do not fit their fields.
+
+    def column(name: str) -> str:
+        return access.path(column_field(access, name).key, "fields").column
+
     return {
         "filter": stored_filter(access, state.filter),
         "match": state.match,
         "sort": [] if order is LATEST_FIRST else [[field.column, down] for field, down in order],
-        "fields": [
-            access.path(column_field(access, name).key, "fields").column for name in state.fields
-        ],
+        "fields": list(map(column, state.fields)),
+        "layout": layout.renamed(column).query,
     }
 
 
@@ -157,9 +170,10 @@ def _as_seen(access: ModelAccess, row: SavedViewRow) -> SavedView | None:
     filtered = filtered_fields(model, state["filter"])
     if not all(access.reaches(field) for field in filtered if field):
         return None
+    layout = GridLayout.from_query(state.get("layout", {}))
     usable = {
         name: field
-        for name in (*state["fields"], *(name for name, _ in state["sort"]))
+        for name in (*state["fields"], *(name for name, _ in state["sort"]), *layout.names)
         if (field := stored_field(model, name))
         and access.reaches(field)
         and not (field.archived or reaches_many(field))
@@ -171,12 +185,13 @@ def _as_seen(access: ModelAccess, row: SavedViewRow) -> SavedView | None:
         "sort": sort_text([(usable[name], down) for name, down in state["sort"] if name in usable]),
         "fields": [usable[name].key for name in state["fields"] if name in usable],
     }
+    layout = layout.renamed(lambda name: usable[name].key if name in usable else None)
     return SavedView(
         row.id,
         row.name,
         row.shared,
         editable=row.owner_id == access.actor.me or access.actor.can(MANAGE_SCHEMA),
-        state=ListRecords.parse(arguments),
+        state=ViewState.parse(arguments).model_copy(update={"layout": layout}),
         filters_left_out=_left_out(access, filtered),
         sorts_left_out=_left_out(access, [stored_field(model, name) for name, _ in state["sort"]]),
     )

@@ -1,9 +1,9 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support.accessibility import assert_usable
 from tests.support.dashboards import MINE, REVENUE, build, tile_addresses
 from tests.support.deals import set_rule
 from tests.support.models import Calls, stand_in_model
@@ -13,16 +13,6 @@ pytestmark = pytest.mark.one_database
 IS_DRAWN = (
     "() => [...document.querySelectorAll('canvas')].some((one) => window.Chart?.getChart(one))"
 )
-
-
-def assert_usable(page):
-    """By axe, in light and in dark, and at a phone's width."""
-    for theme, width in (("dark", 375), ("light", 1280)):
-        page.evaluate(f"document.documentElement.dataset.bsTheme = '{theme}'")
-        page.set_viewport_size({"width": width, "height": 800})
-        found = Axe().run(page, options={"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]})
-        assert not found.violations_count, found.generate_report()
-        assert page.evaluate("main.scrollWidth <= main.clientWidth + 1")
 
 
 def reading(page):

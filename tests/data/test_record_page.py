@@ -188,7 +188,7 @@ def test_relations_show_both_ways_and_only_what_is_visible(ws, web):
     seen = add_record(ws, "firms", name="Seen", owner=ws.member.id)
     hidden = add_record(ws, "firms", name="Secret", owner=ws.admin.id)
     both = [seen["id"], hidden["id"]]
-    deals = [add_record(ws, name=f"D{n:02}", firms=both, owner=ws.member.id) for n in range(12)]
+    deals = [add_record(ws, name=f"D{n:02}", firms=both, owner=ws.member.id) for n in range(27)]
     add_record(ws, name="Private", firms=both, owner=ws.admin.id)
     set_rule(ws, "member", MINE, "firms")
     set_rule(ws, "member", MINE)
@@ -202,9 +202,9 @@ def test_relations_show_both_ways_and_only_what_is_visible(ws, web):
     ]
 
     first = web.get(path_of(seen))
-    assert "by Firms · 12" in first.text and "D02" in first.text and "D01" not in first.text
+    assert ">27 records<" in first.text and ">D24<" in first.text and ">D25<" not in first.text
     second = web.get(link_in(first, 'data-more="links'))
-    assert "D01" in second.text and "Private" not in first.text + second.text
+    assert ">D25<" in second.text and "Private" not in first.text + second.text
 
     submit(web, path_of(deals[0]), page, firms=[])
     assert read_record(ws, deals[0])["data"]["firms"] == [hidden["id"]]

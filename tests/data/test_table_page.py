@@ -173,7 +173,7 @@ def test_a_wide_model_starts_with_its_first_columns(ws):
     add_record(ws, name="Wide", c298="far")
     page = ws.web(ws.member).get(TABLE)
     assert len(headings(page)) == 20 and "280 hidden" in page.text
-    assert "<td>far</td>" in ws.web(ws.member).get(address(TABLE, fields="c298")).text
+    assert ">far</td>" in ws.web(ws.member).get(address(TABLE, fields="c298")).text
 
 
 def test_a_cell_is_edited_alone(ws, web, deals):

@@ -38,7 +38,9 @@ def path_of(record):
 
 def row_titles(response):
     assert response.status_code == 200
-    return [unescape(t) for t in re.findall(r'<th scope="row"><a[^>]*>([^<]*)</a>', response.text)]
+    return [
+        unescape(t) for t in re.findall(r'<th scope="row"[^>]*><a[^>]*>([^<]*)</a>', response.text)
+    ]
 
 
 def link_in(response, pattern):

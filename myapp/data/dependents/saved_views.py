@@ -13,6 +13,8 @@ from myapp.data.dependents.conditions import CarriedFilter, carry_filter
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.paths import Followed, follow_stored
 from myapp.data.dependents.registry import Dependent, finds_dependents
+from myapp.data.grid.columns import can_group_by
+from myapp.data.grid.layout import GridLayout
 from myapp.data.saved_views import SavedViewRow, is_offered
 
 
@@ -24,14 +26,18 @@ def _saved_views(edit: FieldEdit) -> Iterator[Dependent]:
         state, after = view.state, carry_filter(edit, view.state["filter"])
         sorts = list(filter(None, (follow_stored(edit, name) for name, _ in state["sort"])))
         columns = list(filter(None, (follow_stored(edit, name) for name in state["fields"])))
-        if not (after.carried or sorts or columns):
+        layout = GridLayout.from_query(state.get("layout", {}))
+        is_laid_out = any(follow_stored(edit, name) for name in layout.names)
+        if not (after.carried or sorts or columns or is_laid_out):
             continue
         followed = state | {
             "filter": after.parts,
             "sort": [[_name(edit, name, _can_sort), down] for name, down in state["sort"]],
             "fields": [_name(edit, name, _can_show) for name in state["fields"]],
+            "layout": layout.renamed(lambda name: _name(edit, name, _can_show)).query,
         }
-        problem = " ".join(_problems(edit, after, sorts, columns)) or None
+        group = follow_stored(edit, layout.grouped) if layout.grouped else None
+        problem = " ".join(_problems(edit, after, sorts, columns, group)) or None
         yield Dependent(
             "Saved view", _link(edit, view), problem, follow=partial(_save, view, followed)
         )
@@ -59,7 +65,11 @@ def _link(edit: FieldEdit, view: SavedViewRow) -> Link:
 
 
 def _problems(
-    edit: FieldEdit, after: CarriedFilter, sorts: list[Followed], columns: list[Followed]
+    edit: FieldEdit,
+    after: CarriedFilter,
+    sorts: list[Followed],
+    columns: list[Followed],
+    group: Followed | None,
 ) -> Iterator[str]:
     """They quote no filter, since the view may be private."""
     if after.carried and edit.new.archived:
@@ -72,6 +82,8 @@ def _problems(
         yield "Its filter is kept, but may pick other records."
     if sorts and (edit.new.archived or not all(_can_sort(edit, one) for one in sorts)):
         yield "It is no longer sorted by this field."
+    if group and (edit.new.archived or not can_group_by(edit.new)):
+        yield "It is no longer grouped by this field."
     if not all(_can_show(edit, one) for one in columns):
         yield "Its columns that go through this field are left out."
 

@@ -58,7 +58,7 @@ def aggregate_records(actor: Actor, args: AggregateRecords) -> Aggregates:
         joins.source
     )
     query = query.where(access.visible, *RecordQuery(access, args).conditions)
-    page = page_of_groups(_grouped(query, len(groups)), columns, len(groups), args)
+    page = page_of_groups(grouped_rows(query, len(groups)), columns, len(groups), args)
     rows = page.rows
     if not (args.filter or args.search or args.where):
         _ask_for_index(access, groups, metrics)
@@ -96,7 +96,7 @@ def _ask_for_index(
             suggest_index(access, [(group, each)], [(number, False)])
 
 
-def _grouped(query: Select[Any], group_count: int) -> Iterator[Sequence[Any]]:
+def grouped_rows(query: Select[Any], group_count: int) -> Iterator[Sequence[Any]]:
     # By position: PostgreSQL does not see two uses of one parameter as the same expression.
     positions: list[ColumnElement[Any]] = [literal_column(str(n + 1)) for n in range(group_count)]
     try:

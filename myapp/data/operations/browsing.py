@@ -1,6 +1,6 @@
 """What pages read beyond the tools: quick totals, the trash, and the records that link to one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -17,9 +17,10 @@ from myapp.data.access import ModelAccess, access_model, access_to, readable_mod
 from myapp.data.catalog import Model
 from myapp.data.operations.reads import whole_records
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA
+from myapp.data.presenting import presenter_for
 from myapp.data.query.keyset import SortKey, read_page
 from myapp.data.query.selection import RecordQuery
-from myapp.data.record_ids import record_id
+from myapp.data.record_ids import record_id, split_record_id
 from myapp.data.schemas import ListRecords, RecordPage, Selection
 from myapp.data.types.base import Field
 from myapp.data.types.dates import from_micros
@@ -51,6 +52,18 @@ def browse_records(actor: Actor, args: ListRecords) -> tuple[RecordPage, Total]:
     if not (args.cursor or page.next_cursor):
         return page, Total(len(page.items))
     return page, _quick_total(actor, args)
+
+
+@requires(READ_SCHEMA, READ)
+def records_with_ids(
+    actor: Actor, key: str, ids: Sequence[str], fields: Sequence[Field]
+) -> list[dict[str, Any]]:
+    """Those of them that the actor sees, in the order in which they were added."""
+    access = access_model(actor, key, "read")
+    presenter, number = presenter_for(access, tuple(fields)), access.model.table.c.id
+    rows = [one[1] for one in map(split_record_id, ids) if one and one[0] == access.model.id]
+    query = presenter.query.where(number.in_(rows)).order_by(number)
+    return presenter.records(db.session.connection().execute(query).all())
 
 
 def _quick_total(actor: Actor, selection: Selection) -> Total:

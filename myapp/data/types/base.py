@@ -200,6 +200,8 @@ class FieldType:
     bulk_editable: ClassVar[bool] = True
     # Holds a user's id, so `@me` is a value.
     is_person: ClassVar[bool] = False
+    # Holds the ids of uploads, each of which belongs to one record.
+    is_file: ClassVar[bool] = False
     # Never touched counts as no.
     is_yes_or_no: ClassVar[bool] = False
     # Takes whatever text it is given, as it is.

@@ -23,7 +23,7 @@ class FileType(FieldType):
     operators = ("empty", "present")
     sortable = groupable = indexable = can_be_title = can_be_unique = can_have_default = False
     convertible = bulk_editable = False
-    is_reference = True
+    is_reference = is_file = True
     cell, control = "file", "upload"
 
     def parse(self, field: Field, value: Any, context: Context) -> str:

@@ -22,6 +22,7 @@ from myapp.data.area import data
 from myapp.data.forms.listing import Listing
 from myapp.data.forms.record import RecordForm
 from myapp.data.forms.values import ValuesForm
+from myapp.data.grid.edits import change_that_made
 from myapp.data.long_work.tasks import start
 from myapp.data.operations.bulk import (
     change_records,
@@ -47,7 +48,10 @@ def cell_editor(actor: Actor, key: str, record_id: str, name: str) -> ResponseRe
     form = RecordForm(access, [field], presenter_for(access, (field,)).record(row._mapping))
     if saved := form.save():
         draw = get_template_attribute("data/grid.html", "cell_content")
-        return json_response({"saved": True, "html": str(draw(access, saved, field))})
+        html, change = str(draw(access, saved, field)), None
+        if saved.version != form.version:
+            change = change_that_made(actor, record_id, saved.version)
+        return json_response({"saved": True, "html": html, "change": change})
     return json_response({"html": render_template("data/cell_editor.html", form=form)})
 
 

@@ -22,7 +22,7 @@ from myapp.core.web.security import accepts_uploads
 from myapp.core.web.urls import app_path, next_path
 from myapp.data.access import ModelAccess, access_record, access_to, find_model
 from myapp.data.area import data
-from myapp.data.forms.listing import Listing
+from myapp.data.forms.listing import DEFAULT_COLUMNS, Listing
 from myapp.data.forms.record import NewRecordForm, RecordForm, SlugForm
 from myapp.data.operations.attachments import access_file, upload_file
 from myapp.data.operations.browsing import Total, browse_records, relations_to
@@ -35,7 +35,7 @@ from myapp.data.presenting import presenter_for
 from myapp.data.schemas import ListRecords, RecordPage
 from myapp.data.types.base import Field
 
-LINKS_PER_PAGE = 10
+LINKS_PER_PAGE = 25
 HISTORY_PER_PAGE = 20
 
 
@@ -191,11 +191,13 @@ def _backlinks(access: ModelAccess, record_id: str) -> Iterator[Backlinks]:
     for source, field in relations_to(actor, access.model) if actor.can(READ_SCHEMA) else ():
         name = f"links-{field.id}"
         linking = {"key": source.model.key, "filter": [{"field": field.key, "value": record_id}]}
-        paging = {"limit": LINKS_PER_PAGE, "cursor": request.args.get(name)}
-        found = browse_records(
-            actor, ListRecords.parse(linking | paging | {"fields": ["createdAt"]})
-        )
-        yield Backlinks(name, field, Listing(source, ListRecords.parse(linking)), *found)
+        others = [one.key for one in source.fields if one is not field or field.multiple]
+        columns = {"fields": others[:DEFAULT_COLUMNS] or ["createdAt"], "sort": "createdAt"}
+        listing = Listing(source, ListRecords.parse(linking | columns))
+        shown = [one.key for one in listing.read_fields]
+        wanted = {"fields": shown, "limit": LINKS_PER_PAGE, "cursor": request.args.get(name)}
+        found = browse_records(actor, listing.state.model_copy(update=wanted))
+        yield Backlinks(name, field, listing, *found)
 
 
 def _back(access: ModelAccess) -> str:

@@ -21,7 +21,8 @@ from myapp.data.saved_views import ViewSettings
 def open_view(actor: Actor, key: str, view_id: str) -> ResponseReturnValue:
     """A link that lasts, whatever its fields are called by then."""
     view = saved_views.get_view(actor, key, view_id)
-    return redirect(Listing(access_model(actor, key, "read"), view.state).address(view=view.id))
+    listing = Listing(access_model(actor, key, "read"), view.state, layout=view.state.layout)
+    return redirect(listing.address(view=view.id))
 
 
 @data.post("/data/<key>/views")
@@ -29,7 +30,7 @@ def open_view(actor: Actor, key: str, view_id: str) -> ResponseReturnValue:
 def save_new_view(actor: Actor, key: str) -> ResponseReturnValue:
     listing, view_id = Listing.from_request(actor, key), None
     with flashing_refusals():
-        view_id = saved_views.create_view(actor, _settings(), listing.state)
+        view_id = saved_views.create_view(actor, _settings(), listing.state, listing.layout)
     return redirect(listing.address(view=view_id))
 
 
@@ -40,7 +41,7 @@ def save_view_state(actor: Actor, key: str, view_id: str) -> ResponseReturnValue
     with flashing_refusals():
         if is_stale({"state": saved_views.get_view(actor, key, view_id).state.model_dump_json()}):
             raise Conflict("This view was changed meanwhile. Save again to replace it with yours.")
-        saved_views.replace_view_state(actor, view_id, listing.state)
+        saved_views.replace_view_state(actor, view_id, listing.state, listing.layout)
         flash("The view is saved.")
     return redirect(listing.address(view=view_id))
 

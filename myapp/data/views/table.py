@@ -26,12 +26,12 @@ WIDE = 60
 @requires(READ_SCHEMA, READ)
 def table_page(actor: Actor, key: str) -> ResponseReturnValue:
     listing = Listing.from_request(actor, key)
-    title = listing.access.model.title_field
-    shown = [field.key for field in (title, *listing.columns) if field]
+    shown = [field.key for field in listing.read_fields]
     rows = PAGE_SIZE if len(shown) <= WIDE else PAGE_SIZE // 2
     wanted = {"fields": shown, "cursor": request.args.get("cursor"), "limit": rows}
     page, total = None, None
     try:
+        wanted["sort"] = listing.row_order
         page, total = browse_records(actor, listing.state.model_copy(update=wanted))
     except Invalid as refusal:
         listing.refusal = refusal

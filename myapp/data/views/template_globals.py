@@ -6,7 +6,13 @@ from myapp.core.web.session import current_actor
 from myapp.core.web.urls import app_path
 from myapp.data.access import known_model
 from myapp.data.area import data
+from myapp.data.grid.cell_text import copied_text
+from myapp.data.grid.columns import reads_links, why_read_only
+from myapp.data.grid.totals import group_key
 from myapp.data.permissions import MANAGE_SCHEMA
+
+for helper in (copied_text, group_key, reads_links, why_read_only):
+    data.add_app_template_global(helper)
 
 
 @data.app_template_global()

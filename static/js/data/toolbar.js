@@ -17,6 +17,8 @@ const STATE_OF = {
   sort: (form) => ({
     sort: form.getAll("field").flatMap((field, n) => (field ? form.getAll("direction")[n] + field : [])).join(),
   }),
+  grouped: (form) => ({ grouped: form.get("grouped") }),
+  frozen: (form) => ({ frozen: form.get("frozen") }),
   fields: (form) => ({ fields: form.getAll("fields").filter(Boolean).join() }),
 };
 
@@ -40,7 +42,7 @@ export async function showInPlace(address) {
 
 // After the assistant has changed something, unless that would take away what someone is working on.
 document.addEventListener("stale", async (event) => {
-  if (document.querySelector(".cell-editor, [data-unsaved], [data-select]:checked, #records[data-extended], dialog[open]")) return;
+  if (document.querySelector(".cell-editor, [data-unsaved], [data-new-row], .grid-problems, [data-select]:checked, #records[data-extended], dialog[open]")) return;
   event.preventDefault();
   const scroller = () => document.querySelector("#results > [data-scroller]");
   const { scrollLeft, scrollTop } = scroller() ?? {};

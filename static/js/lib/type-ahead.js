@@ -23,6 +23,9 @@ export async function holdingKeys(work) {
 
 export const areKeysHeld = () => waits.size > 0;
 
+/** For a shortcut, which must not overtake the keys that were pressed before it. */
+export const afterHeldKeys = (action) => (waits.size ? held.push(action) : action());
+
 export async function keysPlayed() {
   while (waits.size) await Promise.all(waits);
 }
@@ -43,8 +46,15 @@ addEventListener("keydown", (event) => {
 
 addEventListener("paste", (event) => {
   const text = event.clipboardData.getData("text/plain");
-  if (waits.size && text) hold(event, () => insert(document.activeElement, text));
+  if (waits.size && text) hold(event, () => paste(text));
 }, true);
+
+function paste(text) {
+  const [target, clipboardData] = [document.activeElement, new DataTransfer()];
+  clipboardData.setData("text/plain", text);
+  const event = new Event("paste", { bubbles: true, cancelable: true });
+  if (target.dispatchEvent(Object.assign(event, { clipboardData }))) insert(target, text);
+}
 
 // What is typed after a click belongs where the click was.
 addEventListener("pointerdown", ({ target, isTrusted }) => {

@@ -1,11 +1,12 @@
 // What has been typed into cells and is not saved yet. It is kept by address, so it outlasts a search.
+import { gridOf, removeTabStops } from "./cells.js";
 
 const unsaved = new Map();
 
 /** Where a cell's editor is fetched and sent, or undefined if it has none. */
 export function addressOf(cell) {
-  const grid = cell.closest("table");
-  const { field } = grid.tHead.rows[0].cells[cell.cellIndex].dataset;
+  const grid = gridOf(cell);
+  const field = grid?.tHead.rows[0].cells[cell.cellIndex].dataset.field;
   return field && `${grid.dataset.grid}/${cell.parentElement.dataset.id}/cells/${encodeURIComponent(field)}`;
 }
 
@@ -14,7 +15,7 @@ export const unsavedIn = (cell) => unsaved.get(addressOf(cell));
 
 /** The cell that now stands for this one, if the table shows it. */
 function onScreen(cell) {
-  const row = document.querySelector(`[data-grid] tr[data-id="${cell.parentElement.dataset.id}"]`);
+  const row = document.querySelector(`#${gridOf(cell)?.id} tr[data-id="${cell.parentElement.dataset.id}"]`);
   return [...(row?.cells ?? [])].find((other) => addressOf(other) === addressOf(cell));
 }
 
@@ -36,7 +37,21 @@ export function forgetUnsaved(cell, html = unsavedIn(cell)?.stored) {
   if (!shown) return;
   shown.innerHTML = html;
   for (const name of ["data-unsaved", "title"]) shown.removeAttribute(name);
-  for (const link of shown.querySelectorAll("a")) link.tabIndex = -1;
+  removeTabStops(shown);
+}
+
+/** Returns whether there was any. */
+export function discardLatestUnsaved() {
+  const latest = [...unsaved.values()].at(-1);
+  if (latest) forgetUnsaved(latest.cell);
+  return Boolean(latest);
+}
+
+/** The stored value has changed. Text that is not saved yet stays on top of it. */
+export function replaceStored(cell, html) {
+  const kept = unsavedIn(cell);
+  if (kept) kept.stored = html;
+  else if (cell.innerHTML !== html) cell.innerHTML = html;
 }
 
 document.addEventListener("recordschange", () => unsaved.forEach((kept) => keepUnsaved(kept.cell, kept)));

@@ -1,16 +1,22 @@
 // The small form over a cell. It is fetched each time, so it starts from the value as it is now.
 // Tab and a click elsewhere save in the background, so that typing goes on at once.
-import { contentsOf, firstControl, isComplete, pickTypedNames } from "./inputs.js";
-import { addressOf, forgetUnsaved, hasUnsaved, keepUnsaved, unsavedIn } from "./unsaved-cells.js";
-import { getJson } from "../lib/http.js";
-import { areKeysHeld, holdingKeys, isCharacter, keysPlayed, press } from "../lib/type-ahead.js";
-import { toast } from "../lib/ui.js";
+import { gridOf, headingOf } from "./cells.js";
+import { redraw } from "./rows.js";
+import { inOrder } from "./saving.js";
+import { remember } from "./undo.js";
+import { addressOf, forgetUnsaved, keepUnsaved, unsavedIn } from "./unsaved-cells.js";
+import { contentsOf, firstControl, isComplete, pickTypedNames } from "../inputs.js";
+import { getJson } from "../../lib/http.js";
+import { areKeysHeld, holdingKeys, isCharacter, press } from "../../lib/type-ahead.js";
+import { toast } from "../../lib/ui.js";
 
 // The save under way for each cell's address.
 const saves = new Map();
 let current = null;
 let lastActivity = 0;
 for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => (lastActivity = performance.now()), true);
+
+export const isEditing = () => Boolean(current?.isChanged);
 
 /** `typed` replaces the value, as in a spreadsheet. `moveOn(cell, steps)` puts the focus so many cells to the right. */
 export function editCell(cell, typed, moveOn) {
@@ -112,9 +118,7 @@ class Editor {
     if (isChanged) keepUnsaved(cell, { text: typedText(this.form), editor: this, saving: true });
     this.close(steps);
     if (!isChanged) return;
-    // After the others, so that they are saved in the order in which they were typed.
-    const saving = Promise.all(saves.values()).then(() => this.send()).finally(() => saves.delete(address));
-    saves.set(address, saving);
+    saves.set(address, inOrder(() => this.send()).finally(() => saves.delete(address)));
     this.leftAt = performance.now();
   }
 
@@ -124,8 +128,8 @@ class Editor {
     let problem;
     try {
       if (await pickTypedNames(form)) {
-        const { saved, html } = await getJson(this.address, { body: new FormData(form) });
-        if (saved) return forgetUnsaved(cell, html);
+        const { saved, html, change } = await getJson(this.address, { body: new FormData(form) });
+        if (saved) return this.showSaved(html, change);
         [form.innerHTML, this.untouched] = [html, null];
       }
     } catch (error) {
@@ -136,6 +140,15 @@ class Editor {
     if (!problem && shown && !current && !areKeysHeld() && lastActivity <= this.leftAt) return this.open(shown);
     problem ??= form.querySelector("[role=alert]:not(:empty)")?.textContent;
     toast(`“${kept.text}” is not saved, and stays in its cell. ${problem}`, "danger");
+  }
+
+  showSaved(html, change) {
+    const { cell } = this;
+    const [grid, ids] = [gridOf(cell), [cell.parentElement.dataset.id]];
+    forgetUnsaved(cell, html);
+    cell.dataset.stale = ""; // What it would copy comes with its row.
+    remember(grid, change, ids, `the edit of ${headingOf(cell).textContent.trim()}`);
+    redraw(grid, ids);
   }
 }
 
@@ -158,15 +171,3 @@ function place(form, cell) {
 document.addEventListener("keydown", (event) => current?.form.contains(event.target) && !event.isComposing && current.onKey(event));
 document.addEventListener("pointerdown", ({ target }) => current?.form.contains(target) || current?.saveAndLeave(null));
 document.addEventListener("recordschange", () => current && !current.cell.isConnected && current.saveAndLeave(null));
-
-// A link waits for the saves under way, and is not followed if one of them fails.
-document.addEventListener("click", async (event) => {
-  const link = event.target.closest("a[href]:not([data-more], [target])");
-  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || !(saves.size || areKeysHeld())) return;
-  event.preventDefault();
-  await keysPlayed();
-  await Promise.all(saves.values());
-  if (!current && !hasUnsaved()) link.click();
-}, true);
-
-addEventListener("beforeunload", (event) => (current?.isChanged || hasUnsaved() || areKeysHeld()) && event.preventDefault());
