@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import func, select
@@ -10,7 +11,7 @@ from sqlalchemy import func, select
 from myapp.accounts import directory
 from myapp.automations.catalog import Known
 from myapp.automations.graph.plan import saved_plan
-from myapp.automations.models import Automation, Run, Step
+from myapp.automations.models import LINKED, Automation, Run, Step
 from myapp.automations.nodes.base import fixed_text
 from myapp.automations.permissions import MANAGE, RUN
 from myapp.automations.schemas import Node
@@ -105,8 +106,11 @@ def _hidden_since(actor: Actor, run: Run) -> str | None:
     """Row rules may have changed since the run, and a field may have become personal."""
     numbers: dict[int, set[int]] = defaultdict(set)
     keys: dict[int, set[str]] = defaultdict(set)
-    outputs = db.session.scalars(select(Step.output).filter_by(run_id=run.id))
-    for record in _records_in([run.payload, *outputs]):
+    steps = db.session.execute(select(Step.input, Step.output).filter_by(run_id=run.id))
+    read = (
+        [step.output, isinstance(step.input, dict) and step.input.get(LINKED)] for step in steps
+    )
+    for record in (one for part in chain([run.payload], read) for one in _records_in(part)):
         if parts := split_record_id(record["id"]):
             numbers[parts[0]].add(parts[1])
             keys[parts[0]].update(record["data"])

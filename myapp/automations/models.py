@@ -9,6 +9,8 @@ from myapp.core.db.cache import Configuration
 
 RunStatus = Literal["pending", "running", "waiting", "succeeded", "failed", "cancelled"]
 Mode = Literal["live", "test", "dry"]
+# In a step's input: what its references read of linked records, which no output holds.
+LINKED = "linkedRecords"
 
 
 def automation_path(automation_id: str) -> str:
@@ -37,6 +39,8 @@ class Automation(Configuration, Base):
     webhook_digest: Mapped[str | None]
     # Set only while a schedule is switched on.
     next_run_at: Mapped[datetime | None]
+    # A digest of what was wrong with it when its owner was last told.
+    told_of: Mapped[str | None]
     updated_at: Mapped[datetime]
 
 

@@ -9,7 +9,8 @@ from myapp.core.schemas import Input, Items, Notice, Output, PageArguments, opti
 
 MAX_NODES = 200
 MAX_EDGES = 600
-MAX_LOOP_ITEMS = 1000
+MAX_LOOP_ITEMS = 10_000
+MAX_LIST_BYTES = 32 * 2**20
 STEPS_PER_RESULT = 2500
 
 Handle = Literal["out", "true", "false", "each", "done", "error"]
@@ -102,6 +103,7 @@ class AutomationState(Output):
     enabled: bool
     version: int
     url: str
+    warnings: Annotated[list[str] | None, optional("What to mend or to know first.")] = None
 
 
 class AutomationSummary(AutomationState):

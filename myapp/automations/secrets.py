@@ -10,8 +10,8 @@ from urllib.parse import quote, quote_plus
 import httpx2
 from sqlalchemy import select
 
+from myapp.automations.language.values import as_text
 from myapp.automations.models import Secret
-from myapp.automations.values import as_text
 from myapp.core.db import db
 from myapp.core.errors import Invalid, Unavailable, choices, quoted
 from myapp.core.util import codec

@@ -1,5 +1,5 @@
 """Importing these attaches the area's triggers, jobs and routines."""
 
-from myapp.automations.engine import any_activity, events, housekeeping, jobs, schedules
+from myapp.automations.engine import any_activity, events, health, housekeeping, jobs, schedules
 
-__all__ = ["any_activity", "events", "housekeeping", "jobs", "schedules"]
+__all__ = ["any_activity", "events", "health", "housekeeping", "jobs", "schedules"]

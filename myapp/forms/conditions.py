@@ -1,11 +1,14 @@
-"""`showIf`: what a condition may say, and the one place that decides whether it holds."""
+"""`showIf`: what a condition may say, and whether it holds."""
 
-import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from myapp.core.errors import Invalid, choices, quoted
 from myapp.data.names import field_key
+from myapp.data.parsing.notation import parse_moment
+from myapp.data.query import comparing
+from myapp.data.query.comparing import WITHOUT_OPERAND
+from myapp.data.schemas import Comparison
 from myapp.data.types.base import (
     OPERATOR_LABELS,
     Context,
@@ -13,24 +16,12 @@ from myapp.data.types.base import (
     FieldType,
     Stored,
     is_empty,
+    is_relative,
     parse_value,
     single,
 )
 from myapp.data.types.choices import as_list
 from myapp.forms.schemas import ShowIf, ShowIfSpec
-
-WITHOUT_OPERAND = ("empty", "present")
-
-_TESTS: dict[str, Callable[[Any, Any], bool]] = {
-    "eq": operator.eq,
-    "in": operator.eq,
-    "lt": operator.lt,
-    "lte": operator.le,
-    "gt": operator.gt,
-    "gte": operator.ge,
-    "contains": operator.contains,
-    "starts": str.startswith,
-}
 
 
 def is_yes_or_no(field: Field) -> bool:
@@ -69,24 +60,14 @@ def checked(spec: ShowIfSpec, earlier: Mapping[str, Field], context: Context) ->
 
 
 def holds(condition: ShowIf, source: Field, stored: Stored, context: Context) -> bool:
-    """`stored` is the answer to `source`, or None. Text is compared in any letter case."""
+    """`stored` is the answer to `source`, or None."""
     if is_yes_or_no(source) and not source.required:
-        # A box that is not ticked says no, and is empty too.
-        stored = (stored or None) if condition.op in WITHOUT_OPERAND else bool(stored)
-    if condition.op in WITHOUT_OPERAND:
-        return (stored is None) == (condition.op == "empty")
-    op = condition.op
-    if op == "ne" or (source.type.is_list and op == "contains"):
-        op = "eq"
-    answers = [] if stored is None else _parts(source, stored)
-    wanted = [
-        _folded(operand)
-        if op in ("contains", "starts")
-        else _parts(source, parse_value(source, operand, context))[0]
-        for operand in condition.operands
-    ]
-    found = any(_TESTS[op](answer, operand) for answer in answers for operand in wanted)
-    return found != (condition.op == "ne")
+        stored = stored or None  # A box that is not ticked says no, and is empty too.
+    elif stored is None:
+        return condition.op in ("ne", "empty")
+    shown = None if stored is None else source.type.show(source, stored, {})
+    asked = condition.model_dump(include={"field", "op", "value", "values"}, exclude_none=True)
+    return comparing.holds(source, shown, Comparison.parse(asked), context)
 
 
 def in_words(condition: ShowIf, source: Field) -> str:
@@ -107,14 +88,7 @@ def _operand(source: Field, op: str, value: object, context: Context) -> Any:
     stored = parse_value(source, [value] if kind.is_list else value, context)
     if kind.periods and text.lower() == "@today":  # It means the day of answering.
         return text.lower()
+    if kind.is_instant and not is_relative(text) and parse_moment(text)[1] is None:
+        return parse_moment(text)[0].isoformat()  # All of that day.
     shown = kind.show(source, stored, {})
     return shown[0] if kind.is_list else shown
-
-
-def _parts(source: Field, stored: Stored) -> list[Any]:
-    parts = source.type.show(source, stored, {}) if source.type.is_list else [stored]
-    return list(map(_folded, parts))
-
-
-def _folded(value: Any) -> Any:
-    return value.strip().casefold() if isinstance(value, str) else value

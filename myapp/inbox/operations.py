@@ -44,3 +44,11 @@ def mark_read(actor: Actor, ids: Sequence[str] | None = None) -> None:
 @transaction()
 def clear_read(actor: Actor) -> None:
     db.session.execute(delete(Notification).filter_by(user_id=actor.me, read=True))
+
+
+@in_session
+def mark_topic_read(actor: Actor, topic: str) -> None:
+    """For a page that shows what the notifications of a topic are about."""
+    unread = select(Notification.id).filter_by(user_id=actor.me, read=False, topic=topic)
+    if ids := db.session.scalars(unread).all():
+        mark_read(actor, ids)

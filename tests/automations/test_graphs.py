@@ -116,7 +116,7 @@ def test_every_problem_is_reported_at_once_by_node(ws):
         "nodes.odd": "Did you mean notify?",
         "nodes.check": "Valid: true, false, error",
         "nodes.check.config.left": "not a step upstream",
-        "nodes.check.config.op": "'gte'",
+        "nodes.check.config.op": "gt, gte",
         "nodes.check.config.right": "required",
         "nodes.late": "no node “ghost”",
         "nodes.late.config.data.titel": "Valid: title, size",

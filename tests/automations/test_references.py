@@ -7,11 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from myapp.automations.filling import Filler
-from myapp.automations.nodes.logic import holds
-from myapp.automations.values import FILTERS
+from myapp.automations.language.comparing import holds
+from myapp.automations.language.filling import Filler
+from myapp.automations.language.filters import FILTERS
+from myapp.automations.language.reader import Found, Reader
+from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, TooLarge
 
+READER = Reader(Actor("automation", timezone="America/Los_Angeles"))
 DATA = {
     "n": 0.1,
     "whole": 1200.0,
@@ -19,12 +22,13 @@ DATA = {
     "yes": True,
     "list": [{"a": {"b": "x"}}, {"a": {"b": "y"}}],
     "odd key": "{{ trigger.n }}",
+    "numbers": [1, 2.5],
     "day": "2027-02-27",
 }
 
 
 def fill(template, data=DATA):
-    return Filler(lambda _root: data).fill(template)
+    return Filler(lambda _root: data, READER).fill(template)
 
 
 @pytest.mark.parametrize(
@@ -45,6 +49,12 @@ def fill(template, data=DATA):
         ("{{ trigger.list | size }}", 2),
         ("{{ trigger.day | add_days: 2 }}", "2027-03-01"),
         ("{{ trigger.no.such | default: 'none' }}", "none"),
+        ("{{ '2027-03-13T09:00:00-08:00' | add_days: 1 }}", "2027-03-14T09:00:00-07:00"),
+        ("{{ 1805000000 | date }}", "13 Mar 2027"),
+        ("{{ '1805000000' | date: '%Y-%m-%d %H:%M' }}", "2027-03-13 20:53"),
+        ("{{ 1805000000 | add_days: 1 }}", "2027-03-14T20:53:20-07:00"),
+        ("{{ 1200.5 | money: 'usd' }}", "$1,200.50"),
+        ("{{ trigger.list | where: 'a.b', 'y' | size }}", 1),
         ({"a": ["{{ trigger.yes }}", 1]}, {"a": [True, 1]}),
     ],
 )
@@ -75,7 +85,7 @@ def test_what_cannot_be_filled_in_fails(template, words):
 
 def test_a_step_can_read_only_so_much():
     for template in ("{{ trigger.big }}" * 100, ["{{ trigger }}"] * 100):
-        with pytest.raises(TooLarge, match="16 MB"):
+        with pytest.raises(TooLarge, match="64 MB"):
             fill(template, {"big": "x" * 2**20})
 
 
@@ -107,7 +117,7 @@ def test_any_template_gives_a_value_or_a_refusal(pieces):
 def test_any_operands_give_a_value_or_a_refusal(name):
     filled = []
     for head in OPERANDS:
-        for argument in ("", *(f": {operand}" for operand in OPERANDS)):
+        for argument in ("", ": 'a.b', 1", *(f": {operand}" for operand in OPERANDS)):
             with suppress(Invalid):
                 filled.append(fill(f"{{{{ {head} | {name}{argument} }}}}"))
     assert filled
@@ -122,7 +132,7 @@ def test_any_operands_give_a_value_or_a_refusal(name):
         ("007", "eq", "7", False),
         (True, "eq", 1, False),
         (True, "eq", "true", True),
-        ("Won", "eq", "won", True),
+        ("Won", "eq", "won", False),
         (None, "eq", 0, False),
         (None, "lt", 5, False),
         (0, "empty", None, False),
@@ -135,12 +145,12 @@ def test_any_operands_give_a_value_or_a_refusal(name):
     ],
 )
 def test_comparisons(left, op, right, result):
-    assert holds(left, op, right) is result
+    assert holds(READER, Found(left), op, right) is result
 
 
 def test_a_number_and_a_word_have_no_order():
     with pytest.raises(Invalid, match="cannot be put in order"):
-        holds(5, "gt", "many")
+        holds(READER, Found(5), "gt", "many")
 
 
 def test_a_reference_may_name_the_payload_or_the_output():

@@ -88,13 +88,13 @@ def test_loops_nest_and_forget_the_pass_before(ws):
     ]
 
 
-def test_a_loop_takes_a_list_of_up_to_a_thousand(ws):
+def test_a_loop_takes_a_list_of_up_to_ten_thousand(ws):
     automation = save(
         ws, MANUAL, node("loop", "for_each", items="{{ trigger.items }}"), value("v", "{{ item }}")
     )
     full = start(ws, automation, {"items": list(range(1000))})
     assert [step["output"]["v"] for step in full["steps"][2:]] == list(range(1000))
-    assert "at most 1,000" in start(ws, automation, {"items": [0] * 1001})["steps"][1]["error"]
+    assert "at most 10,000" in start(ws, automation, {"items": [0] * 10_001})["steps"][1]["error"]
     assert "not a list" in start(ws, automation, {"items": {"a": 1}})["steps"][1]["error"]
 
 
@@ -221,7 +221,7 @@ def test_a_dry_run_keeps_nothing_yet_steps_see_each_other(ws):
     steps = {step["nodeId"]: step for step in run["steps"]}
     assert (run["status"], steps["found"]["output"]["total"]) == ("succeeded", 1)
     assert [name for name, status in statuses(run) if status == "skipped"] == ["mail", "needs_mail"]
-    assert steps["mail"]["input"]["subject"] == 2
+    assert steps["mail"]["input"]["subject"] == "2"
     assert (tasks(ws), inbox(ws, ws.admin), len(stored_runs(ws))) == ([], [], 1)
     assert ws.activity("record.") == []
 

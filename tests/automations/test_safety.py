@@ -9,7 +9,7 @@ from myapp.accounts import directory
 from myapp.accounts.operations.users import deactivate_user
 from myapp.automations.operations.automations import delete_automation, save_in_browser
 from myapp.automations.schemas import UpdateAutomation
-from myapp.core.errors import Forbidden
+from myapp.core.errors import Forbidden, Invalid
 from myapp.data.operations.fields import ChangeField, change_field
 from myapp.data.operations.models import delete_model, erase_model
 from myapp.data.operations.rules import set_row_rule
@@ -89,7 +89,8 @@ def test_a_deactivated_owner_runs_nothing_and_admins_are_told(ws, builder):
         deactivate_user(actor, builder.id)
     add_record(ws, name="After")
     assert (last_run(ws)["status"], len(stored_runs(ws))) == ("failed", 1)
-    assert (titles(ws, ws.admin, "tasks"), len(inbox(ws, ws.admin))) == ([], 1)
+    told = {note.title for note in inbox(ws, ws.admin)}
+    assert (titles(ws, ws.admin, "tasks"), told) == ([], {"“Test” failed", "“Test” needs mending"})
     assert "owner is deactivated" in ws.web(ws.admin).get("/automation").text
 
 
@@ -119,19 +120,24 @@ def test_it_fires_only_on_what_its_owner_may_see(ws, builder):
 
 
 def test_opt_ins_are_ticked_in_the_browser_and_cleared_by_a_tool(ws):
-    automation = save(ws, NEW_DEAL, COPY_EMAIL, enabled=True)
+    maybe = node("copy", "set", values={"email": "{{ trigger.record.data.email | default: null }}"})
+    automation = save(ws, NEW_DEAL, maybe, enabled=True)
 
     def outcome():
         add_record(ws, name="Acme", email="a@example.com")
         return last_run(ws, opt_ins=[PII])["steps"][1]
 
-    assert PII in outcome()["error"]
+    assert outcome()["output"] == {"email": None}
     tick(ws, ws.admin, automation, PII)
     ws.call(ws.admin, "automation_update", {"id": automation, "name": "Renamed"})
     assert outcome()["output"] == {"email": "a@example.com"}
-    longer = graph(NEW_DEAL, COPY_EMAIL, create("make", title="x"))
+    longer = graph(NEW_DEAL, maybe, create("make", title="x"))
     ws.call(ws.admin, "automation_update", {"id": automation, "graph": longer}, opt_ins=[PII])
-    assert outcome()["status"] == "failed"
+    assert outcome()["output"] == {"email": None}
+    with pytest.raises(Invalid, match="Email is personal"):
+        ws.call(
+            ws.admin, "automation_update", {"id": automation, "graph": graph(NEW_DEAL, COPY_EMAIL)}
+        )
 
 
 def test_only_someone_who_holds_an_opt_in_can_tick_it(ws, builder):
@@ -178,7 +184,8 @@ def test_step_data_is_for_its_own_user_and_admins(ws, builder):
 
 
 def test_personal_step_data_needs_the_scope_and_its_reading_is_logged(ws):
-    tick(ws, ws.admin, save(ws, NEW_DEAL, COPY_EMAIL, enabled=True), PII)
+    tick(ws, ws.admin, automation := save(ws, NEW_DEAL, COPY_EMAIL), PII)
+    ws.call(ws.admin, "automation_enable", {"id": automation})
     add_record(ws, name="Acme", email="buyer@example.com")
     assert shows(ws, ws.admin, "buyer@") == (False, True)
     assert shows(ws, ws.admin, "buyer@", opt_ins=[PII]) == (True, True)

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 
 import pytest
@@ -15,8 +16,9 @@ from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import Job
 from myapp.core.util import clock
-from tests.support.deals import make_model
-from tests.support.graphs import MANUAL, create, get_run, node, on, save
+from myapp.monitoring.models import Heartbeat
+from tests.support.deals import make_model, read_record
+from tests.support.graphs import MANUAL, STOCK_STEPS, create, get_run, node, on, save, stock_of_100
 from tests.support.programs import wait_for
 from tests.support.servers import ROOT, monark_process
 from tests.support.website import website
@@ -68,6 +70,22 @@ def test_every_run_makes_exactly_one_record_though_workers_are_killed(own):
         wait_for(lambda: finished() == RUNS, PATIENCE)
     assert task_counts(own) == (RUNS, 1)
     assert count(own, Step) == 3 * RUNS
+
+
+def test_twenty_orders_at_once_take_stock_from_100_to_80(new_workspace):
+    ws = new_workspace()
+    stock = stock_of_100(ws)
+    save(ws, on("record.created", model="orders"), *STOCK_STEPS, enabled=True)
+    order = {"key": "orders", "data": {"stock": stock["id"]}}
+    with (
+        monark_process(ws.environment(), "worker"),
+        monark_process(ws.environment(), "worker"),
+        ThreadPoolExecutor(20) as pool,
+    ):
+        wait_for(lambda: count(ws, Heartbeat, Heartbeat.role == "worker") == 2, PATIENCE)
+        list(pool.map(lambda _: ws.call(ws.admin, "monark_create_record", order), range(20)))
+        wait_for(lambda: count(ws, Run, Run.status == "succeeded") == 20, PATIENCE)
+    assert read_record(ws, stock)["data"]["qty"] == 80
 
 
 @contextmanager

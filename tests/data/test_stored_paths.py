@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.deals import limit_model, set_rule, titles
 from tests.support.fields import FieldPages, save_view, view_state
-from tests.support.graphs import get_run, node, save, start
+from tests.support.graphs import node, save, start
 from tests.support.shop import make_shop
 
 COUNTRY = "parent.customer.country"
@@ -101,6 +101,6 @@ def test_an_automation_follows_a_rename_along_its_paths(ws):
     )
     FieldPages(ws, "country", "customers").save(key="land")
     FieldPages(ws, "customer", "orders").save(key="buyer")
-    output = get_run(ws, start(ws, automation))["steps"][-1]["output"]
+    output = start(ws, automation)["steps"][-1]["output"]
     assert (output["country"], output["orders"]) == ("US", 3)
     assert "/data/order-lines/rec_" in output["link"]

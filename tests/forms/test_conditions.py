@@ -79,8 +79,8 @@ def test_a_definition_survives_the_tools_and_the_builder(ws, case):
 @pytest.mark.parametrize(
     ("kind", "test", "met", "unmet"),
     [
-        ("text", {"value": "TEA"}, [" tea"], ["teas", None]),
-        ("text", {"op": "ne", "value": "tea"}, ["x", None], ["Tea"]),
+        ("text", {"value": "tea"}, ["tea"], ["Tea", "teas", None]),
+        ("text", {"op": "ne", "value": "tea"}, ["x", None], ["tea"]),
         ("text", {"op": "starts", "value": "te"}, ["Tea"], ["ate"]),
         ("integer", {"op": "gt", "value": "9"}, [10], [9, None, "many"]),
         ("integer", {"op": "present"}, [0], [""]),

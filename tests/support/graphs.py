@@ -7,6 +7,7 @@ from sqlalchemy import select
 from myapp.automations.models import Run
 from myapp.core.db import db
 from myapp.inbox.models import Notification
+from tests.support.deals import add_record, make_model
 
 
 def node(node_id, kind, /, **config):
@@ -77,3 +78,21 @@ def inbox(ws, user):
     with ws.context():
         mine = select(Notification).filter_by(user_id=user.id)
         return db.session.scalars(mine.order_by(Notification.id)).all()
+
+
+STOCK_STEPS = (
+    node("get", "monark_get_record", id="{{ trigger.record.data.stock }}"),
+    node(
+        "take",
+        "monark_update_record",
+        id="{{ steps.get.id }}",
+        data={"qty": "{{ steps.get.data.qty | minus: 1 }}"},
+    ),
+)
+
+
+def stock_of_100(ws):
+    """Make the models that `STOCK_STEPS` work on, and return the one record in stock."""
+    make_model(ws, "stock", [{"key": "name"}, {"key": "qty", "type": "integer"}])
+    make_model(ws, "orders", [{"key": "stock", "type": "relation", "target": "stock"}])
+    return add_record(ws, "stock", name="Tea", qty=100)

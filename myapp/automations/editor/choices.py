@@ -8,12 +8,12 @@ from myapp.analysis.sql_text.tokens import selected_names
 from myapp.automations.graph.outline import title_of
 from myapp.automations.graph.plan import Plan
 from myapp.automations.graph.record_models import RecordModels
+from myapp.automations.language.references import Path, lone_path
 from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import fixed_text
 from myapp.automations.nodes.query import QueryNode
 from myapp.automations.nodes.tools import ToolNode
 from myapp.automations.nodes.triggers import is_record_event
-from myapp.automations.references import Path, lone_path
 from myapp.automations.schemas import Node
 from myapp.automations.secrets import origins_by_name
 from myapp.core.actor import Actor
@@ -61,7 +61,7 @@ def _outputs(plan: Plan, step: Node, model: Model | None) -> Iterator[Choice]:
         return
     root = "trigger" if kind.is_trigger else f"steps.{step.id}"
     group = "Trigger" if kind.is_trigger else f"{title_of(step)} ({step.id})"
-    names = list(kind.outputs)
+    names = kind.outputs_of(step.config)
     if event := kind.is_trigger and registry().events.get(fixed_text(step.config, "event")):
         names = list(event.fields)
         if is_record_event(event.name):

@@ -24,6 +24,9 @@ _SCHEDULES = {
     "0 9 * * MON": "On Mondays at 9:00",
     "0 9 1 * *": "On the first of the month at 9:00",
 }
+_BODY_HELP = (
+    "Sent as JSON. What you type is text; write a number as {{ 5 }}, and yes as {{ true }}."
+)
 _DELAYS = {"300": "5 minutes", "3600": "An hour", "86400": "A day", "604800": "A week"}
 
 
@@ -61,6 +64,11 @@ def form_schema(actor: Actor, plan: Plan, node: Node) -> Schema:
         fields["to"]["items"] |= people_schema()
     elif node.type == "for_each":
         fields["items"] = {"description": fields["items"]["description"]}
-    elif node.type in ("set", "http"):  # What is typed as a number is one.
-        fields["values" if node.type == "set" else "body"]["additionalProperties"] = {}
+    elif node.type == "set":  # What is typed as a number is one.
+        fields["values"]["additionalProperties"] = {}
+    elif node.type == "http":  # The other side may need a postal code as text.
+        fields["body"] |= {"additionalProperties": {"type": "string"}, "description": _BODY_HELP}
+    elif node.type == "email":
+        fields["to"]["items"] |= people_schema()
+        fields["rows"] = {"title": "Attach", "description": fields["rows"]["description"]}
     return schema

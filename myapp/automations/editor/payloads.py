@@ -4,8 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from myapp.automations.graph.plan import Plan
+from myapp.automations.language.references import (
+    Path,
+    is_template,
+    lone_path,
+    references_in,
+    texts_in,
+)
 from myapp.automations.nodes.triggers import is_record_event
-from myapp.automations.references import Path, is_template, lone_path, references_in, texts_in
 from myapp.core.actor import Actor
 from myapp.core.errors import Forbidden, NotFound
 from myapp.core.web.schema_form import typed

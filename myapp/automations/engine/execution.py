@@ -7,35 +7,42 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Self
 
-from sqlalchemy import Row, bindparam, select, update
+from sqlalchemy import Row, bindparam, case, select, update
 from sqlalchemy.exc import OperationalError
 
 from myapp.accounts.actors import actor_for
 from myapp.automations import catalog
 from myapp.automations.engine.journal import Journal
 from myapp.automations.engine.progress import Frame, Progress
-from myapp.automations.filling import Filler, Unresolved
 from myapp.automations.graph.outline import title_of
 from myapp.automations.graph.plan import saved_plan
-from myapp.automations.models import Run, RunStatus
+from myapp.automations.graph.spans import saved_spans
+from myapp.automations.language.filling import Filler, Unresolved
+from myapp.automations.language.reader import Reader
+from myapp.automations.models import LINKED, Run, RunStatus
 from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import Call, StepFailed
+from myapp.automations.nodes.finding import as_it_is_now
 from myapp.automations.schemas import Node
 from myapp.core.actor import Actor
 from myapp.core.db import Base, db
 from myapp.core.db.outages import outage_behind
-from myapp.core.errors import DomainError, Invalid, ModelBusy, TooLarge, Unavailable
+from myapp.core.db.transactions import lock
+from myapp.core.errors import DomainError, Invalid, ModelBusy, Outage, TooLarge, Unavailable
 from myapp.core.util import clock, codec
 from myapp.core.util.ids import digest
 
 log = logging.getLogger(__name__)
 
-MAX_STEPS = 50_000
-MAX_RECORDED_BYTES = 64 * 2**20
+MAX_STEPS = 200_000
+MAX_RECORDED_BYTES = 256 * 2**20
 
 _RUNS = Base.metadata.tables[Run.__tablename__]
 _THIS_RUN = _RUNS.c.id == bindparam("run")
-_LOAD = select(_RUNS).where(_THIS_RUN).with_for_update(key_share=True)
+# A run that has begun reads its payload only if a step asks for it.
+_FIRST_PAYLOAD = case((_RUNS.c.progress.is_(None), _RUNS.c.payload)).label("payload")
+_COLUMNS = [column for column in _RUNS.c if column.name != "payload"]
+_LOAD = select(*_COLUMNS, _FIRST_PAYLOAD).where(_THIS_RUN).with_for_update(key_share=True)
 _SAVE = update(_RUNS).where(_THIS_RUN)
 
 
@@ -53,10 +60,14 @@ class _NotKnown(Exception):
 
 
 class Execution:
-    def __init__(self, run: Row[Any]) -> None:
+    def __init__(self, run: Row[*tuple[Any, ...]]) -> None:
         self.run = run
         self.plan = saved_plan(run.graph_id)
-        self.journal = Journal(run.id)
+        self.spans = saved_spans(run.graph_id)
+        self.journal = Journal(run.id, run.payload)
+        # The step that failed it, for the word to its owner.
+        self.failed_at: int | None = None
+        self._is_holding = False
         self.status: RunStatus = "running"
         self.reason: str | None = None
         self.started_at = run.started_at or clock.now()
@@ -76,9 +87,12 @@ class Execution:
     def save(self) -> None:
         over = self.status in ("succeeded", "failed")
         self.journal.write()
+        is_looping = len(self.progress.frames) > 1 and not over
+        self.journal.keep(self.progress.positions.values() if is_looping else None)
+        remarks = " ".join(self.progress.remarks) if self.status == "succeeded" else ""
         values = {
             "status": self.status,
-            "reason": self.reason,
+            "reason": self.reason or remarks or None,
             "progress": None if self.status == "succeeded" else self.progress.as_json(),
             "started_at": self.started_at,
             "finished_at": clock.now() if over else None,
@@ -90,27 +104,81 @@ class Execution:
         return datetime.fromtimestamp(min(self.progress.frame.asleep.values()), UTC)
 
     def advance(self, seconds: float) -> int | None:
-        """Take steps until time is up or the run stops. A slow step is begun, and its position given."""
-        deadline, steps_before = time.monotonic() + seconds, self.progress.steps
+        """Take steps until the run stops, or a loop's pass ends after the time is up.
+
+        A slow step is begun, and its position given.
+        """
+        deadline, has_moved = time.monotonic() + seconds, False
+        progress = self.progress
         while self.status == "running":
-            node_id = self.progress.next_node(self.plan, clock.now().timestamp())
+            last = self.spans.slow - self.spans.held if self._is_holding else ()
+            node_id = progress.next_node(self.plan, clock.now().timestamp(), last)
             if node_id is None:
-                self.status = "waiting" if self.progress.frame.todo else "succeeded"
-            elif self.progress.steps > steps_before and time.monotonic() > deadline:
+                self.status = "waiting" if progress.frame.todo else "succeeded"
+            elif has_moved and self._may_pause() and time.monotonic() > deadline:
                 break
-            elif node_id in self.progress.frame.asleep:
-                position = self.progress.positions[node_id]
-                self.journal.change(position, status="succeeded", finished_at=clock.now())
-                self.progress.follow(self.plan, node_id, "out")
-            elif self.progress.steps >= MAX_STEPS:
+            elif not progress.frame.begun:
+                self._begin_pass()
+            elif node_id in progress.frame.asleep:
+                self._wake(node_id)
+            elif progress.steps >= MAX_STEPS:
                 self.fail(f"A run may take at most {MAX_STEPS:,} steps.")
             else:
                 position = self._begin(node_id)
-                kind = node_types().get(self.plan.nodes[node_id].type)
-                if kind and kind.slow and not self.dry:
+                if node_id in self.spans.held:
+                    self._hold()
+                elif node_id in self.spans.slow and not self.dry:
                     return position
                 self.settle(position, self.attempt(position))
+            has_moved = True
         return None
+
+    def _may_pause(self) -> bool:
+        """Pausing commits, and after that others may change what was read."""
+        frames = self.progress.frames
+        return self.dry or not (
+            frames[-1].begun or any(frame.loop in self.spans.unbroken for frame in frames)
+        )
+
+    def _hold(self) -> None:
+        """Runs that read in order to write take turns, or their locks would cross."""
+        lock("automations:holding")
+        self._is_holding = True
+
+    def _begin_pass(self) -> None:
+        """The Find may be long ago, so its record is read again, and held."""
+        frame = self.progress.frame
+        if find := self.spans.rechecked.get(frame.loop):
+            self._hold()
+            asked, item = self.journal[self.progress.positions[find]]["input"], self._item()
+            try:
+                current = as_it_is_now(self.actor, _without(asked, LINKED), item)
+            except DomainError as error:
+                if isinstance(error, Outage):
+                    raise
+                self.fail(f"The loop {frame.loop} could not read its next record again.")
+                return
+            if current is None:
+                frame.todo = []
+                self._remark(frame.loop, "skipped records that no longer matched at their turn")
+            elif current is not item:
+                frame.item = current
+        frame.begun = True
+
+    def _wake(self, node_id: str) -> None:
+        position = self.progress.positions[node_id]
+        step, kind = self.journal[position], node_types()[self.plan.nodes[node_id].type]
+        del self.progress.frame.asleep[node_id]
+        if problem := kind.woken(self.run.id, position, step["output"]):
+            self.settle(position, failure(problem, step["input"]))
+        else:
+            self.journal.change(position, status="succeeded", finished_at=clock.now())
+            self.progress.follow(self.plan, node_id, kind.handle_for(step["output"]))
+
+    def _remark(self, node_id: str, words: str) -> None:
+        remark = f"The step “{title_of(self.plan.nodes[node_id])}” ({node_id}) {words}."
+        if remark not in self.progress.remarks:
+            self.progress.remarks.append(remark)
 
     def only_waits_at(self, position: int) -> bool:
         return node_types()[self._node_at(position).type].only_waits
@@ -121,12 +189,18 @@ class Execution:
         try:
             if (kind := node_types().get(node.type)) is None:
                 raise Invalid(f"This workspace no longer has the step type {node.type}.")
-            key = digest(f"{self.run.id}/{node.id}/{self.progress.iteration}")[:32]
-            call = Call(self.actor, self.run.id, key, Filler(self._lookup), node.config, self.dry)
+            actor = self.actor
             if kind.is_trigger:  # Its output is the payload, which the run holds already.
                 return Outcome("succeeded")
-            filled = _within_limit(kind.fill(call))
-            config = kind.config.parse(filled)
+            key = digest(f"{self.run.id}/{node.id}/{self.progress.iteration}")[:32]
+            reader = Reader(actor, locking=kind.writes)
+            filler, holding = Filler(self._lookup, reader), node.id in self.spans.held
+            call = Call(actor, self.run.id, position, key, filler, node.config, self.dry, holding)
+            filled = _within_limit(kind.fill(call), kind.max_bytes)
+            config = kind.parsed(filled)
+            if reader.followed:
+                linked = [{"id": one, "data": data} for one, data in reader.followed.items()]
+                filled = filled | {LINKED: linked}
             if self.dry and kind.outside:
                 return Outcome("skipped", filled)
             return Outcome("succeeded", filled, kind.run(call, config))
@@ -136,7 +210,8 @@ class Execution:
             output = {**error.output, "error": error.message}
             return Outcome("failed", filled, output, error.message, error.retryable)
         except DomainError as error:
-            if isinstance(error, ModelBusy) and not self.dry:  # The run waits, and goes on.
+            # It is not the step's fault. The run waits, and goes on.
+            if isinstance(error, Outage) and not (self.dry and isinstance(error, ModelBusy)):
                 raise
             return failure(error.message, filled, retryable=isinstance(error, Unavailable))
         except Exception as error:
@@ -151,19 +226,24 @@ class Execution:
         self.note(position, outcome, status=outcome.status, finished_at=clock.now())
         if outcome.status == "failed":
             if not self.plan.targets(node.id, "error"):
-                self.fail(f"The step “{title_of(node)}” ({node.id}) failed.")
+                item = f" at item {progress.frame.index + 1:,}" if progress.frame.loop else ""
+                self.fail(f"The step “{title_of(node)}” ({node.id}) failed{item}.")
+                self.failed_at = position
                 return
             progress.follow(self.plan, node.id, "error")
         elif outcome.status == "skipped":
             progress.follow(self.plan, node.id, "done" if node.type == "for_each" else "out")
         elif node.type == "for_each":
             progress.enter_loop(node.id, outcome.output["count"])
-        elif node.type == "delay" and not self.dry:
+        elif node_types()[node.type].sleeps and not self.dry:
             until = datetime.fromisoformat(outcome.output["until"])
             progress.frame.asleep[node.id] = until.timestamp()
             self.journal.change(position, status="waiting", finished_at=None)
         else:
-            progress.follow(self.plan, node.id, node_types()[node.type].handle_for(outcome.output))
+            kind = node_types()[node.type]
+            progress.follow(self.plan, node.id, kind.handle_for(outcome.output))
+            if remark := kind.remark(outcome.output):
+                self._remark(node.id, remark)
         progress.bytes += len(codec.dump_bytes([outcome.input, outcome.output]))
         if progress.bytes > MAX_RECORDED_BYTES:
             self.fail(f"A run may record at most {MAX_RECORDED_BYTES // 2**20} MB of step data.")
@@ -200,20 +280,24 @@ class Execution:
     def _node_at(self, position: int) -> Node:
         return self.plan.nodes[self.journal[position]["node_id"]]
 
+    def _item(self) -> Any:
+        frame = self.progress.frame
+        return self.journal[self.progress.positions[frame.loop]]["input"]["items"][frame.index]
+
     def _lookup(self, root: tuple[str, ...]) -> Any:
         frame, positions = self.progress.frame, self.progress.positions
         match root:
             case ("trigger",):
-                return self.run.payload
+                return self.journal.payload
             case ("steps", node_id) if node_id == self.plan.triggers[0].id:
-                return self.run.payload
+                return self.journal.payload
             case ("steps", node_id) if node_id in positions:
                 step = self.journal[positions[node_id]]
                 if step["status"] == "skipped":
                     raise _NotKnown
                 return step["output"]
             case ("item",):
-                return self.journal[positions[frame.loop]]["input"]["items"][frame.index]
+                return frame.item or self._item()
             case ("index",):
                 return frame.index
             case ("now",):
@@ -235,7 +319,11 @@ def failure(message: str, filled: Any = None, *, retryable: bool = False) -> Out
     return Outcome("failed", filled, {"error": message}, message, retryable)
 
 
-def _within_limit(filled: dict[str, Any]) -> dict[str, Any]:
-    if len(codec.dump_bytes(filled)) > codec.MAX_JSON_BYTES:
-        raise TooLarge(f"A step's config may come to at most {codec.MAX_JSON_BYTES // 2**20} MB.")
+def _within_limit(filled: dict[str, Any], max_bytes: int) -> dict[str, Any]:
+    if len(codec.dump_bytes(filled)) > max_bytes:
+        raise TooLarge(f"A step's config may come to at most {max_bytes // 2**20} MB.")
     return filled
+
+
+def _without(config: dict[str, Any], name: str) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if key != name}

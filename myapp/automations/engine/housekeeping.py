@@ -8,6 +8,7 @@ from sqlalchemy import Text, bindparam, case, cast, delete, exists, select, unio
 
 from myapp.automations import catalog
 from myapp.automations.area import automations
+from myapp.automations.engine.journal import forget_looping_runs
 from myapp.automations.models import Run, Step, run_path
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
@@ -25,6 +26,9 @@ KEEP_RUNS = timedelta(days=30)
 
 _CHUNK = 200
 _LOOK_AGAIN = timedelta(minutes=10)
+
+
+automations.every(seconds=60)(forget_looping_runs)
 
 
 @automations.every(seconds=3600)

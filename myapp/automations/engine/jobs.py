@@ -14,6 +14,8 @@ from myapp.core.errors import Unavailable
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.jobs.runner import BATCH_SECONDS
 from myapp.core.net.mail import MAIL_ATTEMPTS, mail_is_set_up
+from myapp.core.util.ids import new_id
+from myapp.core.util.wording import for_people
 from myapp.core.web.urls import trusted_base_url
 from myapp.inbox.delivering import deliver
 
@@ -31,7 +33,8 @@ def _unfinished(job: RunningJob) -> Execution | None:
 @automations.job("automation.advance", transactional=True, attempts=2)
 def advance(job: RunningJob) -> None:
     """Database steps commit with their results and with this job's end, so each happens once."""
-    if execution := _unfinished(job):
+    # An answer may have woken the run before its alarm.
+    if (execution := _unfinished(job)) and execution.progress.alarm == job.payload.get("alarm"):
         if execution.dry:
             dry_run.enqueue(job.payload)
         else:
@@ -109,6 +112,7 @@ def _give_up(job: RunningJob, message: str) -> None:
 
 
 def _hand_on(execution: Execution, slow_position: int | None = None) -> None:
+    execution.progress.alarm = new_id("alarm") if execution.status == "waiting" else None
     execution.save()
     run, owner = {"run": execution.run.id}, execution.run.automation_id
     if slow_position is not None:
@@ -117,9 +121,21 @@ def _hand_on(execution: Execution, slow_position: int | None = None) -> None:
     elif execution.status == "running":
         advance.enqueue(run, owner=owner)
     elif execution.status == "waiting":
-        advance.enqueue(run, at=execution.wakes_at, owner=owner)
+        advance.enqueue(
+            run | {"alarm": execution.progress.alarm}, at=execution.wakes_at, owner=owner
+        )
     elif execution.status == "failed" and execution.run.mode == "live":
-        tell_owner(execution.run.automation_id, execution.run.id, execution.reason or "")
+        reason = execution.reason or ""
+        owner_id = catalog.known()[owner].owner_id
+        # The cause may quote the run's data, which is for whom it acted as.
+        is_theirs = owner_id == execution.run.user_id and directory.people()[owner_id].active
+        if execution.failed_at is not None and is_theirs:
+            reason += f" {for_people(execution.journal[execution.failed_at]['error'])[:500]}"
+        tell_owner(owner, execution.run.id, reason)
+
+
+def failure_topic(automation_id: str) -> str:
+    return f"failed:{automation_id}"
 
 
 def tell_owner(automation_id: str, run_id: str, reason: str) -> None:
@@ -135,7 +151,7 @@ def tell_owner(automation_id: str, run_id: str, reason: str) -> None:
             title=title,
             message=reason,
             link=run_path(run_id),
-            topic=f"failed:{automation_id}",
+            topic=failure_topic(automation_id),
         )
         if is_news and mail_is_set_up():
             mail_failure.enqueue({"user": user_id, "automation": automation_id, "run": run_id})

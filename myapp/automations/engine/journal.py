@@ -1,11 +1,15 @@
 """A run's steps, kept in memory while it goes on, and written together."""
 
+import threading
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from sqlalchemy import bindparam, insert, select, update
 
-from myapp.automations.models import Step
+from myapp.automations.models import Run, Step
 from myapp.core.db import Base, db
+from myapp.core.db.transactions import after_commit
 from myapp.core.util import clock
 
 StepRow = dict[str, Any]
@@ -13,12 +17,37 @@ StepRow = dict[str, Any]
 _STEPS = Base.metadata.tables[Step.__tablename__]
 _ONE = (_STEPS.c.run_id == bindparam("run"), _STEPS.c.position == bindparam("at"))
 _INSERT, _SELECT, _UPDATE = insert(_STEPS), select(_STEPS).where(*_ONE), update(_STEPS).where(*_ONE)
+_PAYLOAD = select(Run.payload).where(Run.id == bindparam("run"))
+_PAYLOAD_AT = -1
+
+# A long loop is put down many times a second. Reading its list again each time would take time in
+# the square of its length. A step that has succeeded never changes, so any worker may keep it.
+_MAX_LOOPING_RUNS = 16
+_of_looping_runs: dict[str, dict[int, StepRow]] = {}
+_keeping = threading.Lock()
+
+
+def forget_looping_runs() -> None:
+    """Another worker may have finished them."""
+    with _keeping:
+        _of_looping_runs.clear()
+
+
+def _keep(run_id: str, rows: dict[int, StepRow]) -> None:
+    with _keeping:
+        _of_looping_runs.pop(run_id, None)
+        if rows:
+            _of_looping_runs[run_id] = rows
+        if len(_of_looping_runs) > _MAX_LOOPING_RUNS:
+            del _of_looping_runs[next(iter(_of_looping_runs))]
 
 
 class Journal:
-    def __init__(self, run_id: str) -> None:
+    def __init__(self, run_id: str, payload: dict[str, Any] | None) -> None:
         self._run_id = run_id
-        self._rows: dict[int, StepRow] = {}
+        self._rows = dict(_of_looping_runs.get(run_id, ()))
+        if payload is not None:
+            self._rows[_PAYLOAD_AT] = {"status": "succeeded", "output": payload}
         self._new: set[int] = set()
         self._changes: dict[int, StepRow] = {}
 
@@ -27,6 +56,21 @@ class Journal:
             found = db.session.connection().execute(_SELECT, {"run": self._run_id, "at": position})
             self._rows[position] = found.one()._asdict()
         return self._rows[position]
+
+    @property
+    def payload(self) -> Any:
+        if _PAYLOAD_AT not in self._rows:
+            payload = db.session.connection().scalar(_PAYLOAD, {"run": self._run_id})
+            self._rows[_PAYLOAD_AT] = {"status": "succeeded", "output": payload}
+        return self._rows[_PAYLOAD_AT]["output"]
+
+    def keep(self, positions: Iterable[int] | None) -> None:
+        """Have these in memory when the run is next taken up. With None, nothing of it."""
+        wanted = () if positions is None else (_PAYLOAD_AT, *positions)
+        rows = {at: self._rows[at] for at in wanted if at in self._rows}
+        done = {at: row for at, row in rows.items() if row["status"] == "succeeded"}
+        if done or self._run_id in _of_looping_runs:
+            after_commit(partial(_keep, self._run_id, done))
 
     def begin(self, position: int, node_id: str, iteration: str) -> None:
         self._new.add(position)

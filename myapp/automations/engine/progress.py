@@ -1,5 +1,6 @@
 """Where a run stands in its graph. It is saved with each step, and knows nothing of the database."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -17,6 +18,10 @@ class Frame:
     loop: str = ""
     index: int = 0
     count: int = 0
+    # False from the start of a pass until its first step.
+    begun: bool = True
+    # This pass's record, where it has changed since the Find that the loop goes through.
+    item: dict[str, Any] | None = None
 
 
 @dataclass
@@ -26,11 +31,15 @@ class Progress:
     positions: dict[str, int] = field(default_factory=dict)
     steps: int = 0
     bytes: int = 0
+    # What a run that succeeds still has to say, such as that a limit cut a result.
+    remarks: list[str] = field(default_factory=list)
+    # While all that is left sleeps: the id that the job which is to wake it carries.
+    alarm: str | None = None
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        frames = [Frame(**frame) for frame in saved["frames"]]
-        return cls(frames, saved["positions"], saved["steps"], saved["bytes"])
+        rest = {name: value for name, value in saved.items() if name != "frames"}
+        return cls([Frame(**frame) for frame in saved["frames"]], **rest)
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"frames": [vars(frame) for frame in self.frames]}
@@ -43,14 +52,15 @@ class Progress:
     def iteration(self) -> str:
         return ".".join(str(frame.index) for frame in self.frames[1:])
 
-    def next_node(self, plan: Plan, now: float) -> str | None:
-        """None once the run is over, or while all that is left waits on a delay."""
+    def next_node(self, plan: Plan, now: float, last: Container[str] = ()) -> str | None:
+        """None once the run is over, or while all that is left sleeps. `last` give way to others."""
         while not self.frame.todo and self.frame.loop:
             self._end_pass(plan)
         todo, asleep = self.frame.todo, self.frame.asleep
         # Where branches join, the step runs once, after every branch that can still reach it.
         ready = (node for node in todo if plan.upstream[node].isdisjoint(todo))
-        return next((node for node in ready if asleep.get(node, now) <= now), None)
+        awake = (node for node in ready if asleep.get(node, now) <= now)
+        return min(awake, key=lambda node: node in last, default=None)
 
     def follow(self, plan: Plan, node_id: str, handle: str) -> None:
         self.frame.todo.remove(node_id)
@@ -66,7 +76,7 @@ class Progress:
         frame = self.frame
         for node_id in plan.bodies[frame.loop]:
             self.positions.pop(node_id, None)
-        frame.index += 1
+        frame.index, frame.begun, frame.item = frame.index + 1, False, None
         if frame.index < frame.count:
             frame.todo = plan.targets(frame.loop, "each")
         else:

@@ -9,21 +9,22 @@ from dataclasses import replace
 from typing import Any
 
 from myapp.analysis.sql_text.following import follow
+from myapp.automations.graph.mentions import Mention, Mentions
 from myapp.automations.graph.plan import Plan
 from myapp.automations.graph.record_models import RecordModels
-from myapp.automations.nodes import node_types
-from myapp.automations.nodes.base import as_list
-from myapp.automations.nodes.query import QueryNode, Template
-from myapp.automations.nodes.tools import ToolNode
-from myapp.automations.nodes.triggers import is_record_event
-from myapp.automations.references import (
+from myapp.automations.language.references import (
     Path,
     Reference,
+    every_reference,
     is_template,
     lone_path,
     texts_in,
     with_references,
 )
+from myapp.automations.nodes import node_types
+from myapp.automations.nodes.base import as_list
+from myapp.automations.nodes.query import QueryNode, Template
+from myapp.automations.nodes.tools import ToolNode
 from myapp.automations.schemas import Graph, Node
 from myapp.core.errors import DomainError, Invalid
 from myapp.core.util import codec
@@ -69,17 +70,20 @@ class GraphEditor:
         self._models = RecordModels(reader, plan)
         # The model of the step whose arguments are being read. Another's may have paths to the field.
         self._model = edit.model
+        self._mentions = Mentions(self._models, edit.as_before)
         self._is_renamed = (edit.old.key, edit.old.label) != (edit.new.key, edit.new.label)
 
     def graph(self) -> Graph:
         graph = self.plan.graph
         graph = graph.model_copy(update={"nodes": list(map(self._statement, graph.nodes))})
-        if not any(_is_on_records(node) and self._may_use_field(node) for node in graph.nodes):
+        if not any(map(self._may_use_field, graph.nodes)):
             return graph
         nodes = [node.model_copy(update={"config": self._config(node)}) for node in graph.nodes]
         return graph.model_copy(update={"nodes": nodes})
 
     def _may_use_field(self, node: Node) -> bool:
+        if not _is_on_records(node):
+            return any(self._mine(node, one) for one in every_reference(node.config))
         if self._is_mine(node) is not False:
             return True
         probe = GraphEditor(self.edit, self.plan)
@@ -140,7 +144,7 @@ class GraphEditor:
         return {name: self._argument(name, value) for name, value in config.items()}
 
     def _argument(self, name: str, value: Any) -> Any:
-        if name not in (*_NAME_LISTS, "data", "filter", "create", "update"):
+        if name not in (*_NAME_LISTS, "data", "set", "filter", "create", "update"):
             return value
         if is_template(value):
             if self._model.id == self.edit.model.id:
@@ -158,7 +162,12 @@ class GraphEditor:
             return value
         if name == "filter":
             return self._condition(value)
-        if name == "metrics" or (name != "data" and "data" in value):
+        if name == "set":
+            return {
+                self._name(key) if self._names_field(key) else key: self._argument("where", text)
+                for key, text in value.items()
+            }
+        if name == "metrics" or (name != "data" and ("data" in value or "set" in value)):
             return self._arguments(value)
         return dict(self._entry(key, item) for key, item in value.items())
 
@@ -248,13 +257,15 @@ class GraphEditor:
         for side, other in (("left", "right"), ("right", "left")):
             if (path := lone_path(config.get(side))) is None or other not in config:
                 continue
-            source = self._models.source_of(node, path)
+            source = self.plan.source_of(node, path.keys)
             if source and path.keys[-1] == "changed" and self._is_mine(source) is not False:
                 if self._is_mine(source):
                     return config | {other: self._argument("changed", config[other])}
                 if config[other] == self.edit.old.key:
                     self._note_computed(name_only=True)
-            elif self._place_in(node, path.keys) is not None:
+            elif self._place_in(node, path.keys) is not None or any(
+                one.is_last for one in self._mine(node, Reference(path, ()))
+            ):
                 return config | {other: self._compared(op, config[other])}
         self._check_for_choices(config)
         return config
@@ -292,9 +303,11 @@ class GraphEditor:
 
     def _reference(self, node: Node, reference: Reference) -> Reference:
         def operand(one: Any) -> Any:
-            return Path(self._keys(node, one.keys)) if isinstance(one, Path) else one
+            if not isinstance(one, Path):
+                return one
+            return Path(self._keys(node, self._renamed(node, Reference(one, ())).head.keys))
 
-        filters = []
+        filters, reference = [], self._renamed(node, reference)
         reached = reference.head.keys if isinstance(reference.head, Path) else ()
         for name, arguments in reference.filters:
             if name == "map" and reached and isinstance(arguments[0], str):
@@ -304,6 +317,26 @@ class GraphEditor:
             else:
                 filters.append((name, tuple(map(operand, arguments))))
         return Reference(operand(reference.head), tuple(filters))
+
+    def _mine(self, node: Node, reference: Reference) -> list[Mention]:
+        return [one for one in self._mentions.of(node, reference) if one.field is self.edit.old]
+
+    def _renamed(self, node: Node, reference: Reference) -> Reference:
+        """Wherever it is certain to name this field: also beyond a relation, and in a filter."""
+        head, filters = reference.head, list(reference.filters)
+        for mention in self._mine(node, reference):
+            self.uses_field = True
+            self._note_type()
+            name, (path, *rest) = ("", [""]) if mention.filter is None else filters[mention.filter]
+            keys = list(head.keys) if mention.filter is None else path.split(".")
+            keys[mention.position] = self.edit.new.key
+            if mention.filter is None:
+                head = Path(tuple(keys))
+                continue
+            if name == "where" and mention.is_last and rest and isinstance(rest[-1], str):
+                rest[-1] = self._compared(rest[0] if len(rest) > 1 else "eq", rest[-1])
+            filters[mention.filter] = name, (".".join(keys), *rest)
+        return Reference(head, tuple(filters))
 
     def _keys(self, node: Node, keys: tuple[str, ...], start: int = 0) -> tuple[str, ...]:
         if keys and "." in keys[-1]:
@@ -316,7 +349,7 @@ class GraphEditor:
 
     def _path_key(self, node: Node, keys: tuple[str, ...]) -> str:
         """The last of `item.data["customer.country"]` or of `item["sum_product.price"]`."""
-        source, key = self._models.source_of(node, Path(keys)), keys[-1]
+        source, key = self.plan.source_of(node, keys), keys[-1]
         if source and source.type not in _FROM_OUTSIDE and (model := self._models.of(source)):
             for op in _TOTAL_PREFIXES if self._gives_totals(source) else ("",):
                 if key.startswith(op) and (followed := self._followed(model, key.removeprefix(op))):
@@ -326,7 +359,7 @@ class GraphEditor:
 
     def _place_in(self, node: Node, keys: tuple[str, ...]) -> int | None:
         """Which of a path's keys names this field."""
-        key, source = self.edit.old.key, self._models.source_of(node, Path(keys))
+        key, source = self.edit.old.key, self.plan.source_of(node, keys)
         if source is None or source.type in _FROM_OUTSIDE:
             return None
         places = [n for n in range(1, len(keys)) if keys[n] == key and keys[n - 1] in _BY_FIELD]
@@ -343,7 +376,7 @@ class GraphEditor:
 
     def _gives_totals(self, source: Node) -> bool:
         if source.type == "for_each" and (path := lone_path(source.config.get("items"))):
-            source = self._models.source_of(source, path) or source
+            source = self.plan.source_of(source, path.keys) or source
         return source.type == _TOTALS
 
     # What cannot be rewritten.
@@ -374,7 +407,7 @@ class GraphEditor:
 def _is_on_records(node: Node) -> bool:
     kind = node_types().get(node.type)
     is_data_step = isinstance(kind, ToolNode) and kind.names_model
-    return is_data_step or is_record_event(node.config.get("event"))
+    return is_data_step or bool(kind and kind.is_about_records(node.config))
 
 
 def _count_templates(value: object) -> int:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from myapp.automations.graph.plan import Plan
+from myapp.automations.language.values import as_text
 from myapp.automations.nodes import node_types
 from myapp.automations.schemas import Node
-from myapp.automations.values import as_text
 from myapp.core.util import codec
 
 _BRACES = re.compile(r"\{\{\s*(?:trigger\.record\.data\.|trigger\.|steps\.)?([^{}]{0,200}?)\s*\}\}")

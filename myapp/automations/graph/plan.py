@@ -55,6 +55,16 @@ class Plan:
         around = (loop for loop, body in self.bodies.items() if node_id in body)
         return sorted(around, key=lambda loop: len(self.bodies[loop]))
 
+    def source_of(self, node: Node, keys: Sequence[str]) -> Node | None:
+        """The node whose output, or whose item, a path in this node reads."""
+        if keys[0] == "item" and (loops := self.loops_around(node.id)):
+            return self.nodes[loops[0]]
+        if keys[0] == "trigger":
+            return next(iter(self.triggers), None)
+        if keys[0] == "steps" and len(keys) > 1:
+            return self.nodes.get(keys[1])
+        return None
+
     @cached_property
     def in_order(self) -> list[Node]:
         """Each node after all that are upstream of it, and the trigger first."""

@@ -2,29 +2,43 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
 from myapp.automations.graph.plan import Plan
+from myapp.automations.graph.record_models import RecordModels
+from myapp.automations.graph.schema_faults import SchemaCheck
+from myapp.automations.graph.spans import Spans
+from myapp.automations.language.references import (
+    Path,
+    Reference,
+    is_template,
+    references_in,
+    texts_in,
+)
 from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import Faults, NodeType
 from myapp.automations.nodes.http import fixed_origin
 from myapp.automations.nodes.tools import SCHEMA_TOOLS, ToolNode
-from myapp.automations.references import Path, Reference, is_template, references_in, texts_in
 from myapp.automations.schemas import Graph, Node
 from myapp.automations.secrets import origins_by_name, unknown_secret
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.util import codec
+from myapp.data.permissions import PII
 
 MAX_GRAPH_BYTES = 2**20
 MAX_PROBLEMS = 500
 ROOTS = ("trigger", "steps", "item", "index", "now", "today", "secrets")
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_STALE = (
+    "This writes back a value that was read before the run began, or before a wait or a request, so "
+    "a change made meanwhile would be lost. Use set, such as qty - 1, or read the record again first."
+)
 _TAG = re.compile(r"\{%-?\s*(if|for|unless|assign|set)\b")
 
 
@@ -35,6 +49,8 @@ class Problem:
     # Where in the node's config, if that is where it is.
     path: str
     message: str
+    # Whether giving the automation personal fields would mend it.
+    is_personal: bool = False
 
     @property
     def place(self) -> str:
@@ -42,11 +58,16 @@ class Problem:
         return f"{node}.config.{self.path}" if self.path else node
 
 
-def checked(actor: Actor, graph: Graph) -> Plan:
-    """The graph in its usual spelling, or `Invalid` with all of its problems."""
+def checked(actor: Actor, graph: Graph, opt_ins: Collection[str], *, stays_off: bool) -> Plan:
+    """The graph in its usual spelling, or `Invalid` with all of its problems.
+
+    A tool cannot tick personal fields, so steps that need them may be saved while it `stays_off`.
+    """
     plan = Plan(tidied(graph))
     by_place: dict[str, list[str]] = {}
-    for problem in problems_of(actor, plan):
+    for problem in problems_of(actor, plan, opt_ins):
+        if stays_off and problem.is_personal and plan.nodes[problem.node_id] not in plan.triggers:
+            continue
         by_place.setdefault(problem.place, []).append(problem.message)
     if by_place:
         raise Invalid.of({place: " ".join(messages) for place, messages in by_place.items()})
@@ -83,7 +104,13 @@ def _structured(value: Any, schema: dict[str, Any]) -> Any:
     return value
 
 
-def problems_of(actor: Actor, plan: Plan) -> list[Problem]:
+def cautions_of(plan: Plan) -> list[Problem]:
+    """What does not stop a graph from being saved, but may give a wrong result."""
+    return list(dict.fromkeys(Problem(*where, _STALE) for where in Spans(plan).stale_writes()))
+
+
+def problems_of(actor: Actor, plan: Plan, opt_ins: Collection[str]) -> list[Problem]:
+    schema = SchemaCheck(actor, RecordModels(actor, plan), sees_personal=PII in opt_ins)
     found = [*_trigger_problems(plan), *_edge_problems(plan), *_order_problems(plan)]
     uses = Counter(node.id for node in plan.graph.nodes)
     for node in plan.graph.nodes:
@@ -93,6 +120,8 @@ def problems_of(actor: Actor, plan: Plan) -> list[Problem]:
             found.append(Problem(node.id, "", "Several nodes have this id. Give each its own."))
         if kind := node_types().get(node.type):
             found += [Problem(node.id, *fault) for fault in _config_faults(actor, plan, node, kind)]
+            if not _follows_schema_step(plan, node):
+                found += [Problem(node.id, *fault) for fault in schema.faults(node)]
         else:
             close = get_close_matches(node.type[:100], node_types(), n=1)
             hint = f" Did you mean {close[0]}?" if close else ""
@@ -172,8 +201,7 @@ def _config_faults(actor: Actor, plan: Plan, node: Node, kind: NodeType) -> Faul
                 tuple(unknown)
             ):
                 yield path, message
-    makes_schema = any(plan.nodes[above].type in SCHEMA_TOOLS for above in plan.upstream[node.id])
-    if not (makes_schema and isinstance(kind, ToolNode)):
+    if not (_follows_schema_step(plan, node) and isinstance(kind, ToolNode)):
         yield from kind.faults(actor, node.config)
     for path, text in texts.items():
         if _TAG.search(text):
@@ -190,6 +218,10 @@ def _config_faults(actor: Actor, plan: Plan, node: Node, kind: NodeType) -> Faul
             for target in reference.paths:
                 if fault := _path_fault(plan, node, reference, target):
                     yield path, f"{{{{ {target} }}}}: {fault}"
+
+
+def _follows_schema_step(plan: Plan, node: Node) -> bool:
+    return any(plan.nodes[above].type in SCHEMA_TOOLS for above in plan.upstream[node.id])
 
 
 def _path_fault(plan: Plan, node: Node, reference: Reference, path: Path) -> str | None:

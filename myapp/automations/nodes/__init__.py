@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from myapp.analysis.operations import querying
-from myapp.automations.nodes import http, logic, messages, triggers
+from myapp.automations.nodes import asking, http, logic, mail, messages, triggers
 from myapp.automations.nodes.base import NodeType
+from myapp.automations.nodes.finding import FindNode, GetNode
 from myapp.automations.nodes.query import QueryNode
 from myapp.automations.nodes.tools import GROUPS, ToolNode
 from myapp.core.registry import Registry, registry
+from myapp.data.operations import reads
 
 _BUILT_IN = (
     triggers.OnEvent(),
@@ -20,10 +22,15 @@ _BUILT_IN = (
     logic.Delay(),
     logic.SetValues(),
     messages.Notify(),
-    messages.Email(),
+    mail.Email(),
     http.Http(),
-    messages.AskModel(),
+    asking.AskModel(),
 )
+_OWN_NODES: Mapping[str, type[ToolNode]] = {
+    querying.query.name: QueryNode,
+    reads.list_records.name: FindNode,
+    reads.get_record.name: GetNode,
+}
 
 
 def node_types() -> Mapping[str, NodeType]:
@@ -33,6 +40,6 @@ def node_types() -> Mapping[str, NodeType]:
 @lru_cache(maxsize=8)
 def _node_types(declared: Registry) -> Mapping[str, NodeType]:
     offered = [tool for tool in declared.tools.values() if tool.area in GROUPS]
-    tools = [(QueryNode if tool is querying.query else ToolNode)(tool) for tool in offered]
+    tools = [_OWN_NODES.get(tool.name, ToolNode)(tool) for tool in offered]
     tools.sort(key=lambda kind: (kind.group, not kind.tool.writes))
     return {kind.name: kind for kind in (*_BUILT_IN, *tools)}

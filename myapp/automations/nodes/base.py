@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from myapp.automations.filling import Filler
-from myapp.automations.references import is_template
+from myapp.automations.language.filling import Filler
+from myapp.automations.language.references import is_template
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
 from myapp.core.json_schema import Schema, flat_schema
 from myapp.core.schemas import Input
+from myapp.core.util import codec
 
 Config = Mapping[str, Any]
 # Where in the config, such as `data.stage`, and what is wrong there.
@@ -23,12 +24,15 @@ class Call:
 
     actor: Actor
     run_id: str
+    position: int
     # The same for every attempt at this step, and for no other.
     key: str
     filler: Filler
     # The node's config as it was written.
     template: Config
     dry: bool
+    # Whether what the step reads must stay as it is until the transaction ends.
+    holding: bool = False
 
 
 class StepFailed(Invalid):
@@ -62,6 +66,14 @@ class NodeType:
     only_waits = False
     # What it does cannot be rolled back, so a dry run leaves it out.
     outside = False
+    # It changes records or pages.
+    writes = False
+    # It reads them, and can keep what it read from changing. See `graph.spans`.
+    can_hold = False
+    # The run sleeps after it, until the `until` of its output.
+    sleeps = False
+    # What its config may come to, once it is filled in.
+    max_bytes = codec.MAX_JSON_BYTES
 
     @cached_property
     def schema(self) -> Schema:
@@ -80,12 +92,30 @@ class NodeType:
         filled: dict[str, Any] = call.filler.fill(call.template)
         return filled
 
+    def parsed(self, filled: dict[str, Any]) -> Any:
+        return self.config.parse(filled)
+
     def run(self, call: Call, config: Any) -> Any:
         """Do the step with its parsed config, and return its output as JSON values."""
         raise NotImplementedError
 
     def handle_for(self, output: Any) -> str:
         return "out"
+
+    def woken(self, run_id: str, position: int, output: Any) -> str | None:
+        """For a step that sleeps, when it goes on: why it has failed, if it has."""
+        return None
+
+    def outputs_of(self, config: Config) -> list[str]:
+        return list(self.outputs)
+
+    def is_about_records(self, config: Config) -> bool:
+        """For a trigger: whether its payload has a `record`."""
+        return False
+
+    def remark(self, output: Any) -> str | None:
+        """What a run that succeeds must still say of this step. It holds none of the step's data."""
+        return None
 
     def faults(self, actor: Actor, config: Config) -> Faults:
         """What is wrong beyond the config's shape, which may itself be wrong."""

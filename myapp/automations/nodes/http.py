@@ -8,11 +8,11 @@ from urllib.parse import quote, urlencode
 
 from pydantic import Field
 
-from myapp.automations.filling import Filler
+from myapp.automations.language.filling import Filler
+from myapp.automations.language.references import Path, Reference, is_template, lone_path, parse
+from myapp.automations.language.values import as_text
 from myapp.automations.nodes.base import Call, Config, Faults, NodeType, StepFailed
-from myapp.automations.references import Path, Reference, is_template, lone_path, parse
 from myapp.automations.secrets import Vault, mask, origin_of, origins_by_name
-from myapp.automations.values import as_text
 from myapp.core.actor import Actor
 from myapp.core.errors import DomainError, Invalid, choices, quoted
 from myapp.core.net import outbound
@@ -115,7 +115,8 @@ def _has_fixed_host(url: str) -> bool:
 def _filled(call: Call, secret: Callable[[str], str]) -> dict[str, Any]:
     """Each value is escaped for where it lands, so that data cannot reshape the request."""
     filler = Filler(
-        lambda root: secret(root[1]) if root[0] == "secrets" else call.filler.lookup(root)
+        lambda root: secret(root[1]) if root[0] == "secrets" else call.filler.lookup(root),
+        call.filler.reader,
     )
     rest = dict(call.template)
     url, body = as_text(rest.pop("url")), rest.pop("body", None)

@@ -1,21 +1,21 @@
-"""Steps that tell people something, or ask a language model."""
+"""Steps that tell people something."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, StringConstraints, field_validator
+from pydantic import Field, StringConstraints, field_validator
 
-from myapp.automations.nodes.base import Call, Config, Faults, NodeType, StepFailed, as_list
-from myapp.automations.references import is_template
-from myapp.automations.values import as_text
-from myapp.core import llm
+from myapp.accounts import directory
+from myapp.accounts.actors import actor_for
+from myapp.automations.language.filling import Filler
+from myapp.automations.language.references import is_template
+from myapp.automations.language.values import as_text
+from myapp.automations.nodes.base import Call, Config, Faults, NodeType, as_list
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
-from myapp.core.net.mail import MailError, send_mail
 from myapp.core.schemas import Input
-from myapp.core.util.emails import normalize_email
 from myapp.core.web.urls import is_local_path
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Context
@@ -27,44 +27,29 @@ MAX_RECIPIENTS = 50
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 LONG: dict[str, Any] = {"format": "multiline"}
 
+_WORDED = ("title", "message")
 _PERSON = DataField("to", "To", FIELD_TYPES["user"])
 
 
-def _listed(value: object) -> str:
-    return ", ".join(map(as_text, as_list(value)))
+def recipients(call: Call) -> list[str]:
+    """The step's `to`. A reference may give several, or none."""
+    call.filler.reader.addressing = True
+    given = as_list(call.filler.fill(call.template.get("to")))
+    call.filler.reader.addressing = False
+    texts = (as_text(text) for one in given for text in as_list(one))
+    names = (name.strip() for text in texts for name in re.split("[,;]", text))
+    found = list(dict.fromkeys(filter(None, names)))
+    if not found and as_list(call.template.get("to")):
+        raise Invalid("Its recipient came out empty, so there is nobody to send it to.")
+    return found
 
 
-class Letter(Input):
-    to: list[Annotated[str, AfterValidator(normalize_email)]] = Field(
-        min_length=1, max_length=MAX_RECIPIENTS, description="Email addresses."
-    )
-    subject: Text = Field(max_length=1000)
-    body: Text = Field(max_length=2**20, description="Plain text.", json_schema_extra=LONG)
-
-
-class Email(NodeType):
-    name, label, icon, group = "email", "Send an email", "envelope", "Messages"
-    description = "Sends plain-text mail through the workspace's mail server."
-    config = Letter
-    synonyms = {"recipients": "to", "text": "body", "message": "body"}
-    outputs = ("to", "refused")
-    slow = outside = True
-
-    def run(self, call: Call, config: Letter) -> dict[str, list[str]]:
-        try:
-            refused = send_mail(config.to, config.subject, config.body, message_id=call.key)
-        except MailError as error:
-            raise StepFailed(error.message, retryable=error.retryable) from None
-        return {"to": [one for one in config.to if one not in refused], "refused": refused}
-
-    def summary(self, config: Config) -> str:
-        return _listed(config.get("to"))
-
-    def contacts(self, config: Config) -> list[str]:
-        return [
-            f"Sends email to {one}{', an address taken from the run’s data' * is_template(one)}."
-            for one in map(as_text, as_list(config.get("to")))
-        ]
+def as_read_by(call: Call, user_id: str) -> Filler:
+    """It reads what the run may read, and writes it in this person's zone and formats."""
+    reader = call.filler.reader
+    if directory.people()[user_id].active:
+        reader.formats = actor_for(user_id, "web").formats
+    return Filler(call.filler.lookup, reader)
 
 
 class Note(Input):
@@ -103,26 +88,38 @@ class Notify(NodeType):
             usual["message"] = usual.pop("title")
         return usual
 
-    def run(self, call: Call, config: Note) -> dict[str, list[str]]:
-        if as_list(call.template.get("to")) and not config.to:
-            raise Invalid.at("to", "This came out empty, so there is nobody to notify.")
-        people = list(dict.fromkeys(_people(call.actor, config.to or ["@me"])))
+    def fill(self, call: Call) -> dict[str, Any]:
+        written = {name: call.template[name] for name in _WORDED if name in call.template}
+        rest = {name: one for name, one in call.template.items() if name not in (*_WORDED, "to")}
+        return {
+            **call.filler.fill(rest),
+            **{name: call.filler.message(text) for name, text in written.items()},
+            "to": recipients(call),
+        }
+
+    def run(self, call: Call, config: Note) -> dict[str, Any]:
+        return {"to": self.send(call, config)}
+
+    def send(self, call: Call, config: Note) -> list[str]:
+        people = list(dict.fromkeys(people_named(call.actor, config.to or ["@me"])))
         for user_id in people:
+            filler = as_read_by(call, user_id)
+            title, message = (filler.message(call.template.get(name)).strip() for name in _WORDED)
             deliver(
                 user_id,
                 sender=call.actor.client or "",
                 source_id=call.run_id,
-                title=config.title,
-                message=config.message,
+                title=title,
+                message=message,
                 link=config.link,
             )
-        return {"to": people}
+        return people
 
     def faults(self, actor: Actor, config: Config) -> Faults:
         known = [as_text(one) for one in as_list(config.get("to")) if not is_template(one)]
         try:
             # A run seldom has the scope that finding a person by email takes.
-            list(_people(replace(actor, permissions=frozenset()), known))
+            list(people_named(replace(actor, permissions=frozenset()), known))
         except Invalid as error:
             yield from error.fields.items()
 
@@ -130,36 +127,9 @@ class Notify(NodeType):
         return as_text(config.get("title") or config.get("message"))
 
 
-def _people(actor: Actor, names: list[str]) -> Iterator[str]:
+def people_named(actor: Actor, names: list[str]) -> Iterator[str]:
     for name in names:
         try:
             yield _PERSON.type.parse(_PERSON, name, Context(actor))
         except ValueError as error:
             raise Invalid.at("to", str(error)) from None
-
-
-class Question(Input):
-    prompt: Text = Field(max_length=200_000, json_schema_extra=LONG)
-    system: str = Field(
-        default="", max_length=32_000, description="Standing instructions.", json_schema_extra=LONG
-    )
-
-
-class AskModel(NodeType):
-    name, label, icon, group = "ask_model", "Ask the model", "stars", "Outside"
-    description = "Sends a prompt to the workspace's language model, which is given no tools."
-    config = Question
-    outputs = ("text",)
-    slow = outside = only_waits = True
-
-    def run(self, call: Call, config: Question) -> dict[str, str]:
-        try:
-            return {"text": llm.ask(config.prompt, system=config.system)}
-        except llm.ModelError as error:
-            raise StepFailed(error.message, retryable=error.retryable) from None
-
-    def summary(self, config: Config) -> str:
-        return as_text(config.get("prompt"))
-
-    def contacts(self, config: Config) -> list[str]:
-        return ["Sends a prompt to the workspace’s language model."]

@@ -10,10 +10,10 @@ from pydantic import Field
 from myapp.analysis.operations.querying import MAX_PAGE_BYTES, MAX_PAGE_ROWS
 from myapp.analysis.sql.running import StatementFailed, check_statement
 from myapp.analysis.sql_text.tokens import Token, at, replaced, tokens_of
+from myapp.automations.language.references import Reference, parse
+from myapp.automations.language.values import as_text
 from myapp.automations.nodes.base import Call, Config, Faults, StepFailed, as_list
 from myapp.automations.nodes.tools import ToolNode
-from myapp.automations.references import Reference, parse
-from myapp.automations.values import as_text
 from myapp.core.actor import Actor
 from myapp.core.errors import Forbidden, Invalid, RateLimited, TooLarge, Unavailable
 from myapp.core.schemas import Input
@@ -92,6 +92,7 @@ class QueryNode(ToolNode):
     def __init__(self, tool: AnyTool) -> None:
         super().__init__(tool)
         self.config, self.outputs, self.names_model = QueryConfig, ["rows", "first", "total"], False
+        self.can_hold = False  # It may take half a minute, in another process.
         self.description = (
             "Answer a question with one SELECT in DuckDB's dialect. Each of rows has its values by "
             "column name, and first is the first row."
@@ -109,7 +110,7 @@ class QueryNode(ToolNode):
 
     def run(self, call: Call, config: QueryConfig) -> Any:
         try:
-            result = super().run(call, config.model_dump())
+            result = self.invoke(call, config.model_dump())
         except StatementFailed as error:  # It may quote a value, which erasure finds by the tables.
             raise StepFailed(error.message, output={"tables": list(error.tables)}) from None
         except RateLimited as error:

@@ -70,6 +70,9 @@ class OnEvent(Trigger):
     config = EventConfig
     starts_with = {"event": "record.created"}
 
+    def is_about_records(self, config: Config) -> bool:
+        return is_record_event(config.get("event"))
+
     def faults(self, actor: Actor, config: Config) -> Faults:
         event, model = (
             registry().events.get(fixed_text(config, "event")),
@@ -79,7 +82,7 @@ class OnEvent(Trigger):
         if event and model and not is_record_event(event.name):
             yield "model", f"Only record events have a model. For {event.name}, add a condition."
         elif model:
-            yield from model_faults(actor, "model", model, [("changed", name) for name in changed])
+            yield from model_faults(actor, "model", model)
         if event and config.get("action") and event.name != ANY_ACTIVITY:
             yield "action", f"Only the event {ANY_ACTIVITY} takes an action."
         if event and changed and "changed" not in event.fields:

@@ -11,7 +11,7 @@ from myapp.automations.area import automations
 from myapp.automations.engine.housekeeping import detach_notifications
 from myapp.automations.engine.schedules import next_run_at
 from myapp.automations.graph.plan import Plan, saved_plan
-from myapp.automations.graph.validation import checked
+from myapp.automations.graph.validation import cautions_of, checked, problems_of
 from myapp.automations.models import Automation, Run, SavedGraph, automation_path
 from myapp.automations.permissions import CREATE, MANAGE, VIEW
 from myapp.automations.schemas import (
@@ -104,7 +104,11 @@ def create_automation(actor: Actor, args: CreateAutomation) -> AutomationState:
 
     A faulty graph is refused with all of its problems. Test it, and then enable it.
     """
-    plan = checked(actor, args.graph)
+    return _saved_state(actor, _create(actor, args, []))
+
+
+def _create(actor: Actor, args: CreateAutomation, opt_ins: Sequence[str]) -> Automation:
+    plan = checked(actor, args.graph, opt_ins, stays_off=True)
     automation = Automation(
         id=new_id("auto"),
         name=args.name,
@@ -119,14 +123,14 @@ def create_automation(actor: Actor, args: CreateAutomation) -> AutomationState:
     db.session.add(graph)
     entry = Entry("automation.created", AUTOMATION, automation.id, None, _logged(automation), 1)
     activity.record(actor, entry)
-    return _state(automation)
+    return automation
 
 
 @automations.tool("automation_update", label="Change an automation", writes=True, idempotent=True)
 @requires(CREATE)
 def update_automation(actor: Actor, args: UpdateAutomation) -> AutomationState:
     """Rename an automation, or replace its whole graph. It then acts as you."""
-    return _state(_update(actor, args))
+    return _saved_state(actor, _update(actor, args))
 
 
 @requires(VIEW, CREATE, session_only=True)
@@ -139,7 +143,7 @@ def save_in_browser(
     if refused := sorted(set(opt_ins) - set(offered)):
         raise Forbidden(f"Only a person who holds {choices(refused)} can give it to an automation.")
     if isinstance(args, CreateAutomation):
-        args = UpdateAutomation(id=create_automation(actor, args).id)
+        args = UpdateAutomation(id=_create(actor, args, opt_ins).id)
     return _update(actor, args, sorted(set(opt_ins))).id
 
 
@@ -158,7 +162,7 @@ def enable_automation(actor: Actor, args: EnableAutomation) -> AutomationState:
     before = _logged(automation)
     if args.enabled:
         # A model, a field or a secret may have gone since it was saved.
-        checked(actor, saved_plan(automation.graph_id).graph)
+        checked(actor, saved_plan(automation.graph_id).graph, automation.opt_ins, stays_off=False)
         automation.owner_id = actor.me
         automation.next_run_at = automation.next_run_at or next_run_at(automation.trigger)
     else:
@@ -206,6 +210,16 @@ def follow_schema(actor: Actor, automation_id: str, change: Callable[[Plan], Gra
         _log_change(actor, automation, "updated", before)
 
 
+def checked_update(
+    actor: Actor, automation: Automation, graph: Graph, opt_ins: Sequence[str] | None = None
+) -> Plan:
+    """Unless they are ticked anew, its opt-ins last only if its steps stay the same."""
+    if opt_ins is None:
+        is_same = graph.as_json() == saved_plan(automation.graph_id).graph.as_json()
+        opt_ins = automation.opt_ins if is_same else []
+    return checked(actor, graph, opt_ins, stays_off=not automation.enabled)
+
+
 def _update(actor: Actor, args: UpdateAutomation, opt_ins: list[str] | None = None) -> Automation:
     if args.graph:
         actor.require(VIEW)
@@ -217,7 +231,7 @@ def _update(actor: Actor, args: UpdateAutomation, opt_ins: list[str] | None = No
         )
     before = _logged(automation)
     if args.graph:
-        plan = checked(actor, args.graph)
+        plan = checked_update(actor, automation, args.graph, opt_ins)
         if plan.graph.as_json() != saved_plan(automation.graph_id).graph.as_json():
             db.session.add(_set_graph(actor, automation, plan))
         automation.owner_id = actor.me
@@ -266,6 +280,14 @@ def _state(automation: Automation) -> AutomationState:
         version=automation.version,
         url=absolute_url(automation_path(automation.id)),
     )
+
+
+def _saved_state(actor: Actor, automation: Automation) -> AutomationState:
+    state, plan = _state(automation), saved_plan(automation.graph_id)
+    if actor.can(VIEW):
+        found = [*problems_of(actor, plan, automation.opt_ins), *cautions_of(plan)]
+        state.warnings = [f"{one.place}: {one.message}" for one in found] or None
+    return state
 
 
 def _summary(automation: Automation) -> AutomationSummary:

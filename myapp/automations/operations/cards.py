@@ -9,6 +9,7 @@ from myapp.automations.graph.plan import Plan, saved_plan
 from myapp.automations.graph.validation import checked
 from myapp.automations.models import Automation, automation_path
 from myapp.automations.operations.automations import (
+    checked_update,
     create_automation,
     enable_automation,
     update_automation,
@@ -30,7 +31,7 @@ from myapp.core.util import codec
 
 @create_automation.preview
 def _of_creating(actor: Actor, args: CreateAutomation) -> Consequences:
-    return _card(actor, checked(actor, args.graph), ["It starts switched off."])
+    return _card(actor, checked(actor, args.graph, (), stays_off=True), ["It starts switched off."])
 
 
 @update_automation.preview
@@ -40,7 +41,7 @@ def _of_updating(actor: Actor, args: UpdateAutomation) -> Consequences:
     automation = access_automation(actor, args.id)
     plan, effects = saved_plan(automation.graph_id), []
     if args.graph:
-        old, plan = plan, checked(actor, args.graph)
+        old, plan = plan, checked_update(actor, automation, args.graph)
         if automation.enabled:
             effects.append("It is on, so the new graph runs from now on, with your permissions.")
         if automation.opt_ins and plan.graph.as_json() != old.graph.as_json():

@@ -1,11 +1,11 @@
 """What a graph can be made of."""
 
 from myapp.automations.area import automations
+from myapp.automations.language.filters import FILTERS
 from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import NodeType
 from myapp.automations.permissions import VIEW
 from myapp.automations.schemas import ConfigField, EventInfo, NodeTypeInfo, NodeTypes
-from myapp.automations.values import FILTERS
 from myapp.core.actor import Actor
 from myapp.core.guards import requires
 from myapp.core.registry import registry

@@ -15,12 +15,10 @@ from myapp.automations.access import (
     access_automation,
     access_run,
     may_cancel,
-    may_retry,
     personal_scopes,
     why_withheld,
 )
 from myapp.automations.area import automations
-from myapp.automations.engine.jobs import advance
 from myapp.automations.engine.starting import start_test
 from myapp.automations.models import Automation, Mode, Run, Step, run_path
 from myapp.automations.nodes.triggers import is_record_event
@@ -106,16 +104,17 @@ def get_run(actor: Actor, args: GetRun) -> RunInfo:
     for step in shown:
         if not args.node_id and step.status == "succeeded":
             step.input = None
+    remarks = run.reason if run.status == "succeeded" else None
     return RunInfo(
         run_id=run.id,
         automation_id=run.automation_id,
         status=run.status,
-        error=run.reason,
+        error=None if remarks else run.reason,
         dry_run=run.mode == "dry",
         steps=shown,
         next_offset=args.offset + len(shown) if len(steps) > len(shown) else None,
         url=absolute_url(run_path(run.id)),
-        notice=notice,
+        notice=" ".join(filter(None, [remarks, notice])) or None,
     )
 
 
@@ -191,6 +190,15 @@ def run_steps(actor: Actor, run: Run, node_id: str, page: PageArguments) -> pagi
 
 
 @requires(VIEW)
+def failed_step(actor: Actor, run: Run) -> Sequence[Step]:
+    """The one that ended the run, if one did."""
+    if run.status != "failed":
+        return []
+    failed = select(Step).filter_by(run_id=run.id, status="failed").order_by(Step.position.desc())
+    return db.session.scalars(failed.limit(1)).all()
+
+
+@requires(VIEW)
 def list_runs(
     actor: Actor, automation_id: str, status: str, page: PageArguments
 ) -> paging.Slice[Run]:
@@ -243,24 +251,3 @@ def _cancel(actor: Actor, automation_id: str, which: ColumnElement[bool]) -> int
         )
         activity.record(actor, entry)
     return count
-
-
-def can_go_on(run: Run) -> bool:
-    return run.status == "failed" and run.mode != "dry" and run.payload is not None
-
-
-@signed_in
-@transaction()
-def retry_run(actor: Actor, run_id: str) -> None:
-    """Go on from the step that failed, in the graph that the run started with."""
-    run = access_run(actor, run_id, lock=True)
-    if not may_retry(actor, run):
-        raise Forbidden(f"This needs the permission {MANAGE}, or {RUN} for a test of your own.")
-    if not can_go_on(run):
-        raise Conflict("Only a failed run that still has its data can be retried.")
-    run.status, run.reason, run.finished_at = "pending", None, None
-    advance.enqueue({"run": run.id}, owner=run.automation_id)
-    entry = Entry(
-        "automation.run_retried", AUTOMATION_USE, run.automation_id, after={"run": run.id}
-    )
-    activity.record(actor, entry)

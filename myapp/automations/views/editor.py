@@ -14,7 +14,7 @@ from myapp.automations.editor.draft import Draft
 from myapp.automations.graph.drawing import draw
 from myapp.automations.graph.outline import contacts_of, title_of
 from myapp.automations.graph.plan import Plan, saved_plan
-from myapp.automations.graph.validation import problems_of
+from myapp.automations.graph.validation import cautions_of, problems_of
 from myapp.automations.models import Automation
 from myapp.automations.nodes import node_types
 from myapp.automations.operations.automations import offered_opt_ins, save_in_browser
@@ -146,7 +146,7 @@ def _save(actor: Actor, editing: Editing, replacing: int | None) -> str:
     if not editing.name.strip():
         draft.selected = ""
         raise Invalid("Give the automation a name.")
-    if problems := problems_of(actor, Plan(draft.graph)):
+    if problems := problems_of(actor, Plan(draft.graph), editing.opt_ins):
         draft.selected = problems[0].node_id
         raise Invalid("It is not saved yet. Fix what is marked, and save again.")
     values = {
@@ -162,7 +162,7 @@ def _save(actor: Actor, editing: Editing, replacing: int | None) -> str:
 
 def _render(actor: Actor, editing: Editing) -> tuple[str, int]:
     automation, plan = editing.automation, Plan(editing.draft.graph)
-    problems, set_aside = problems_of(actor, plan), editing.draft.set_aside
+    problems, set_aside = problems_of(actor, plan, editing.opt_ins), editing.draft.set_aside
     page = render_template(
         "automations/editor.html",
         editing=editing,
@@ -172,6 +172,7 @@ def _render(actor: Actor, editing: Editing) -> tuple[str, int]:
         unsaved=_is_unsaved(editing),
         drawing=draw(plan),
         problems=problems,
+        cautions=cautions_of(plan),
         titles={node.id: title_of(node) for node in plan.in_order},
         contacts=contacts_of(plan),
         offered=offered_opt_ins(actor),

@@ -50,7 +50,8 @@ def _warning(actor: Actor, automation: Automation) -> str | None:
         return "Its owner is deactivated"
     if automation.trigger["type"] == "trigger.webhook" and not automation.webhook_digest:
         return "Its webhook has no secret yet"
-    return "A step needs fixing" if problems_of(actor, saved_plan(automation.graph_id)) else None
+    problems = problems_of(actor, saved_plan(automation.graph_id), automation.opt_ins)
+    return "A step needs fixing" if problems else None
 
 
 @automations.post("/<automation_id>/switch")

@@ -9,16 +9,18 @@ from myapp.accounts import directory
 from myapp.automations.access import access_automation, may_cancel, may_retry
 from myapp.automations.area import automations
 from myapp.automations.editor.payloads import payload_from, sample_records, used_paths
+from myapp.automations.engine.jobs import failure_topic
 from myapp.automations.graph.drawing import draw
 from myapp.automations.graph.outline import contacts_of, title_of
 from myapp.automations.graph.plan import saved_plan
 from myapp.automations.models import RunStatus
-from myapp.automations.operations import runs
+from myapp.automations.operations import retries, runs
 from myapp.automations.permissions import MANAGE, RUN, VIEW
 from myapp.core.actor import Actor
 from myapp.core.guards import requires, signed_in
 from myapp.core.schemas import PageArguments
 from myapp.core.web.forms import Form, flashing_refusals
+from myapp.inbox.operations import mark_topic_read
 
 
 def _page() -> PageArguments:
@@ -46,7 +48,7 @@ def _progress(actor: Actor, run_id: str) -> dict[str, Any]:
     return {
         "run": run,
         "tallies": tallies,
-        "titles": {one: title_of(nodes[one]) for one in tallies},
+        "titles": {one: title_of(nodes[one]) if one in nodes else one for one in tallies},
     }
 
 
@@ -63,7 +65,11 @@ def run(actor: Actor, run_id: str) -> str:
     context, node_id = _progress(actor, run_id), request.args.get("node", "")
     shown = context["run"]
     page = runs.run_steps(actor, shown, node_id, _page())
-    steps, notice = runs.present_steps(actor, shown, page.rows)
+    # In a long loop it would be many pages on.
+    failed = [one for one in runs.failed_step(actor, shown) if one not in page.rows and not node_id]
+    steps, notice = runs.present_steps(actor, shown, [*failed, *page.rows])
+    if shown.status == "failed":
+        mark_topic_read(actor, failure_topic(shown.automation_id))
     return render_template(
         "automations/run.html",
         **context,
@@ -76,7 +82,7 @@ def run(actor: Actor, run_id: str) -> str:
         runs_as=directory.name_of(shown.user_id),
         duration=runs.milliseconds(shown.started_at, shown.finished_at),
         can_cancel=shown.finished_at is None and may_cancel(actor, shown),
-        can_retry=runs.can_go_on(shown) and may_retry(actor, shown),
+        can_retry=retries.can_go_on(shown) and may_retry(actor, shown),
     )
 
 
@@ -84,7 +90,7 @@ def run(actor: Actor, run_id: str) -> str:
 @signed_in
 def steer(actor: Actor, run_id: str, action: str) -> ResponseReturnValue:
     with flashing_refusals():
-        (runs.cancel_run if action == "cancel" else runs.retry_run)(actor, run_id)
+        (runs.cancel_run if action == "cancel" else retries.retry_run)(actor, run_id)
     return redirect(url_for(".run", run_id=run_id))
 
 
@@ -93,6 +99,16 @@ def steer(actor: Actor, run_id: str, action: str) -> ResponseReturnValue:
 def cancel_all(actor: Actor, automation_id: str) -> ResponseReturnValue:
     count = runs.cancel_all_runs(actor, automation_id)
     flash(f"Cancelled {count:,} {'run' if count == 1 else 'runs'}.")
+    return redirect(url_for(".history", automation_id=automation_id))
+
+
+@automations.post("/<automation_id>/runs/retry")
+@requires(MANAGE)
+def retry_all(actor: Actor, automation_id: str) -> ResponseReturnValue:
+    retried, left = retries.retry_failed_runs(actor, automation_id)
+    flash(f"Retrying {retried:,} {'run' if retried == 1 else 'runs'}.")
+    if left:
+        flash(f"{left:,} could not be retried. Open one to see why.", "warning")
     return redirect(url_for(".history", automation_id=automation_id))
 
 

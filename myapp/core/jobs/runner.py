@@ -13,7 +13,7 @@ from myapp.core.db import db, on_sqlite
 from myapp.core.db.outages import outage_behind
 from myapp.core.db.transactions import transaction
 from myapp.core.db.writers import waiting_as_job
-from myapp.core.errors import DomainError, ModelBusy, Unavailable
+from myapp.core.errors import DatabaseBusy, DomainError, ModelBusy, Unavailable
 from myapp.core.jobs import leases, scheduling
 from myapp.core.jobs.queue import Job, LeaseLost, RunningJob, from_origin
 from myapp.core.net.errors import ServiceError
@@ -34,6 +34,7 @@ BATCH_SIZE = 32
 _PAUSE_SECONDS = 0.001
 # While jobs stream in, letting a few gather is much cheaper than a commit for each.
 _GATHER_SECONDS = 0.04
+_AFTER_LOST_RACE_SECONDS = 0.1
 
 _CANNOT_RUN = "No worker was able to run this job."
 
@@ -153,6 +154,8 @@ def _run_batch(queues: Sequence[str], origin: str | None) -> int:
                 cause = outage_behind(error) or error
                 if isinstance(cause, ModelBusy):
                     _put_off(culprit)
+                elif isinstance(cause, DatabaseBusy):  # As after a deadlock, which the other won.
+                    _put_off(culprit, _AFTER_LOST_RACE_SECONDS)
                 else:
                     _fail(culprit, _cause(culprit, cause), passing=isinstance(cause, Unavailable))
         return 1
@@ -206,9 +209,9 @@ def _cause(job: RunningJob, error: Exception) -> str:
 
 
 @transaction()
-def _put_off(job: RunningJob) -> None:
+def _put_off(job: RunningJob, seconds: float = ModelBusy.retry_after) -> None:
     """Long work ends by itself, however long it takes, so waiting for it uses up no attempt."""
-    due_at = clock.now() + timedelta(seconds=ModelBusy.retry_after)
+    due_at = clock.now() + timedelta(seconds=seconds)
     job.change(status="pending", due_at=due_at, attempt=job.attempt - 1)
 
 

@@ -1,8 +1,8 @@
-"""Plain-text mail by SMTP, as `MONARK_MAIL_URL` describes."""
+"""Mail by SMTP, as `MONARK_MAIL_URL` describes."""
 
 import smtplib
 import ssl
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from email.errors import HeaderParseError
 from email.headerregistry import Address
@@ -31,11 +31,18 @@ def mail_is_set_up() -> bool:
 
 
 def send_mail(
-    to: Sequence[str], subject: str, text: str, *, message_id: str | None = None
+    to: Sequence[str],
+    subject: str,
+    text: str,
+    *,
+    message_id: str | None = None,
+    html: str | None = None,
+    files: Mapping[str, tuple[str, bytes]] | None = None,
 ) -> list[str]:
     """Send now, outside any transaction. Give retries one `message_id`, so inboxes merge them.
 
-    Where the server takes only some of the recipients, the others are returned.
+    Where the server takes only some of the recipients, the others are returned. `files` have
+    their media type and content, by name.
     """
     if not mail_is_set_up():
         raise MailError("No mail server is set up. The host sets one with MONARK_MAIL_URL.")
@@ -52,6 +59,11 @@ def send_mail(
     message["Date"] = formatdate()
     message["Message-ID"] = f"<{message_id}@{domain}>" if message_id else make_msgid(domain=domain)
     message.set_content(text, cte="quoted-printable")
+    if html:
+        message.add_alternative(html, subtype="html", cte="quoted-printable")
+    for name, (media_type, content) in (files or {}).items():
+        main, _, sub = media_type.partition(";")[0].partition("/")
+        message.add_attachment(content, maintype=main, subtype=sub, filename=name)
     release_connection()
     with _as_mail_errors(), _connect(url) as server:
         return list(server.send_message(message))

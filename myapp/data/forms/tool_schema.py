@@ -9,11 +9,11 @@ from myapp.core.web.schema_form import choosing
 from myapp.data.access import access_to
 from myapp.data.catalog import Model
 from myapp.data.personal_choices import hides_choices
+from myapp.data.query.comparing import OPERATOR_WORDS, WITHOUT_OPERAND
 from myapp.data.query.filter_parts import GROUPS
 from myapp.data.query.offered_paths import filter_paths
-from myapp.data.types.base import OPERATOR_LABELS, Field
+from myapp.data.types.base import Field
 
-_TESTS = OPERATOR_LABELS | {"contains": "contains", "starts": "starts with"}
 _NAME_FIELDS = ("field", "changed", "fields", "groupBy")
 
 
@@ -26,7 +26,7 @@ def add_fields(
         item = part.get("items", part)
         add_fields(actor, item, fields, paths)
         if name == "op" and "eq" in part.get("enum", ()):
-            part |= {"title": "Test", "labels": _TESTS}
+            part |= {"title": "Test", "labels": OPERATOR_WORDS}
             _suit_to_operator(schema)
         elif name == "data" and fields:
             entered = [field for field in fields if not field.computed]
@@ -50,7 +50,7 @@ def people_schema() -> Schema:
 
 def _suit_to_operator(comparison: Schema) -> None:
     """Show only the inputs that the chosen operator takes, and a filter's on as few lines as can be."""
-    parts, binary = comparison["properties"], set(_TESTS) - {"empty", "present"}
+    parts, binary = comparison["properties"], set(OPERATOR_WORDS) - set(WITHOUT_OPERAND)
     if "right" in parts:
         parts["left"]["title"] = "Value"
         parts["right"] = {"type": "string", "title": "Compared with", "forOps": binary}

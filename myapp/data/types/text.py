@@ -45,7 +45,7 @@ class MatchesText(FieldType):
         if not needle.isascii():
             # Beyond ASCII, lower() depends on the database and its locale, so name the letters.
             letters = "".join(sorted(set(needle + needle.upper() + needle.lower() + _ODD_LETTERS)))
-            return [_lower(needle), letters, _lower(letters)]
+            return [each_lowered(needle), letters, each_lowered(letters)]
         # Also as a range, which the index for sorting can serve.
         end = [needle.lower() + chr(sys.maxunicode)] if op == "starts" and self.indexable else []
         return [needle.lower(), *end]
@@ -69,7 +69,7 @@ class MatchesText(FieldType):
         return alphabetical(column)
 
 
-def _lower(text: str) -> str:
+def each_lowered(text: str) -> str:
     """Letter for letter, whatever stands beside each."""
     return "".join(letter.lower()[0] for letter in text).replace("ς", "σ")
 

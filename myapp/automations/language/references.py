@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from myapp.automations.values import FILTERS
+from myapp.automations.language.filters import FILTERS
 from myapp.core.errors import Invalid, choices, quoted
 from myapp.core.util import codec
 
@@ -80,6 +80,13 @@ def references_in(text: str) -> list[Reference]:
     return [part for part in parse(text) if isinstance(part, Reference)]
 
 
+def every_reference(config: object) -> Iterator[Reference]:
+    """Text that cannot be read has none."""
+    for _, text in texts_in(config):
+        with suppress(Invalid):
+            yield from references_in(text) if is_template(text) else ()
+
+
 def with_references(text: str, change: Callable[[Reference], Reference]) -> str:
     """The text with its references changed. Those that stay the same stay as they were written."""
 
@@ -90,14 +97,20 @@ def with_references(text: str, change: Callable[[Reference], Reference]) -> str:
     return _REFERENCE.sub(changed, text)
 
 
-def lone_path(value: object) -> Path | None:
-    """The path, where the value is nothing but one plain reference."""
+def lone_reference(value: object) -> Reference | None:
+    """The reference, where the value is nothing but one that starts with a path."""
     if isinstance(value, str):
         with suppress(Invalid):
             match parse(value):
-                case (Reference(Path() as path, ()),):
-                    return path
+                case (Reference(Path()) as lone,):
+                    return lone
     return None
+
+
+def lone_path(value: object) -> Path | None:
+    """The path, where the value is nothing but one plain reference."""
+    lone = lone_reference(value)
+    return lone.head if lone and not lone.filters else None
 
 
 def texts_in(value: object, path: str = "") -> Iterator[tuple[str, str]]:
@@ -155,9 +168,9 @@ def _check_filter(name: str, arguments: list[Any]) -> None:
         raise Invalid(f"There is no filter {quoted(name)}. Valid: {choices(FILTERS)}.")
     signature = inspect.signature(FILTERS[name])
     try:
-        signature.bind(None, *arguments)
+        signature.bind(None, None, *arguments)
     except TypeError:
-        wanted = ", ".join(list(signature.parameters)[1:])
+        wanted = ", ".join(list(signature.parameters)[2:])
         raise Invalid(f"Write this filter as {name}{': ' if wanted else ''}{wanted}.") from None
 
 

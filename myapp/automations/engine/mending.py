@@ -1,0 +1,50 @@
+"""Where a failed run stands in a graph that has been changed since, with all that it did kept."""
+
+from myapp.automations.engine.journal import Journal
+from myapp.automations.engine.progress import Progress
+from myapp.automations.graph.plan import Plan
+from myapp.automations.nodes import node_types
+from myapp.core.errors import Conflict
+
+
+def move(progress: Progress, journal: Journal, old: Plan, new: Plan) -> None:
+    """Change `progress` to fit the new graph. A step that was added before a finished one is left out."""
+    same = {
+        one
+        for one, node in new.nodes.items()
+        if one in old.nodes and old.nodes[one].type == node.type
+    }
+    loops = [frame.loop for frame in progress.frames[1:]]
+    for depth, loop in enumerate(loops):
+        if loop not in same or new.loops_around(loop)[::-1] != loops[:depth]:
+            raise Conflict(
+                f"It failed in the loop {loop}, which the present steps no longer have there."
+            )
+    unfinished = {one for frame in progress.frames for one in frame.todo}
+    asleep = {one for frame in progress.frames for one in frame.asleep if one in same}
+    done = same.intersection(progress.positions) - unfinished
+    under_way = asleep.union(loops)
+    passed = set[str]().union(*(new.upstream[one] for one in done | under_way))
+
+    def handle_of(node_id: str) -> str:
+        kind = node_types()[new.nodes[node_id].type]
+        if node_id in done and (step := journal[progress.positions[node_id]])["status"] == "failed":
+            return "error"
+        if "done" in kind.handles:
+            return "done"
+        return kind.handle_for(step["output"]) if node_id in done else kind.handles[0]
+
+    for frame in progress.frames:
+        entry = (frame.loop, "each") if frame.loop else (new.triggers[0].id, "out")
+        reached, frame.todo = list(dict.fromkeys(new.targets(*entry))), []
+        for node_id in reached:  # It grows as the finished steps are followed.
+            if node_id not in under_way and (node_id in done or node_id in passed):
+                reached += [
+                    one for one in new.targets(node_id, handle_of(node_id)) if one not in reached
+                ]
+            else:
+                frame.todo.append(node_id)
+        frame.asleep = {one: until for one, until in frame.asleep.items() if one in frame.todo}
+    if any(loop not in frame.todo for loop, frame in zip(loops, progress.frames, strict=False)):
+        raise Conflict("The present steps no longer lead to the loop that it failed in.")
+    progress.positions = {one: at for one, at in progress.positions.items() if one in same}
