@@ -93,6 +93,10 @@ class ModelAccess:
         return not field.computed and field.column not in self.read_only
 
     @cached_property
+    def changeable_fields(self) -> tuple[Field, ...]:
+        return tuple(filter(self.may_change, self.fields))
+
+    @cached_property
     def read_only(self) -> frozenset[str]:
         """Columns. Roles add up, so one that may write and is not named lifts the limit."""
         writing = {role.id for role in self._granting("write")}

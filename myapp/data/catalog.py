@@ -97,6 +97,9 @@ class Model:
     def _rule_tests(self) -> list[Part]:
         return [test for rule in self.rules.values() for test in comparisons(rule.conditions)]
 
+    def read_only_fields(self, role_id: str) -> list[Field]:
+        return [one for one in self.fields if role_id in self.read_only_for.get(one.column, ())]
+
     @cached_property
     def search(self) -> SearchIndex:
         in_order = sorted(self.every_field, key=lambda field: field.id)
@@ -169,7 +172,7 @@ def _stored_models() -> Mapping[int, Model]:
     read_only: dict[int, dict[str, frozenset[str]]] = defaultdict(dict)
     for row in run(select(FieldRow).order_by(FieldRow.position, FieldRow.id)):
         fields[row.model_id].append(field := field_from(row))
-        if row.read_only_for and not row.archived:
+        if row.read_only_for:
             read_only[row.model_id][field.column] = frozenset(row.read_only_for)
     rules: dict[int, dict[str, Rule]] = defaultdict(dict)
     for rule in run(select(RuleRow)):

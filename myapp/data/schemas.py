@@ -309,6 +309,7 @@ class FieldInfo(Output):
     required: bool
     personal: bool
     unique: bool
+    read_only: Annotated[bool | None, optional("Your roles may not set it.")] = None
     default: Annotated[Any, optional()] = None
     help: Annotated[str | None, optional()] = None
     choices: Annotated[list[str] | None, optional()] = None

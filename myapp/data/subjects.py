@@ -25,9 +25,9 @@ from myapp.data.access import (
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.changes import RECORD
+from myapp.data.operations.bulk.undo_together import undo_together
 from myapp.data.operations.models import MODEL
 from myapp.data.operations.undo import undo
-from myapp.data.operations.undo_together import undo_together
 from myapp.data.permissions import MANAGE_SCHEMA, PII, READ_SCHEMA
 from myapp.data.presenting import display_text, labels_for, presenter_for, shown_value
 from myapp.data.record_ids import record_id, split_record_id

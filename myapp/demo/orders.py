@@ -14,7 +14,7 @@ from myapp.analysis.schemas import DashboardSettings, TileSettings
 from myapp.core.actor import Actor
 from myapp.core.util import clock
 from myapp.data.access import access_model
-from myapp.data.operations.batches import write_records
+from myapp.data.operations.bulk.batches import write_records
 from myapp.data.operations.models import create_model
 from myapp.data.operations.reads import list_records
 from myapp.data.saved_views import list_views

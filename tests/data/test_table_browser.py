@@ -143,7 +143,7 @@ def test_more_rows_are_shown_selected_changed_and_deleted(ws, deals, open_page):
     page.get_by_label("Field to set").select_option("seats")
     page.get_by_role("dialog").get_by_role("textbox").fill("7")
     page.get_by_role("button", name="Change them").click()
-    expect(page.locator("#toasts")).to_contain_text("Seats is set in 3 records")
+    expect(page.locator("#undoable")).to_contain_text("Seats is set in 3 records")
     assert len(titles(ws, ws.admin, filter=[{"field": "seats", "value": 7}])) == 3
 
     page.get_by_label("Select all").check()

@@ -358,5 +358,5 @@ def test_selecting_all_keeps_to_the_filter_the_row_rule_and_the_limit(ws, web, m
     address = f"{TABLE}/selected/matching?search=x&sort=name"
     assert ws.web(ws.member).get(address).json == {"ids": mine}
     assert ws.web(ws.outsider).get(address).status_code == 403
-    monkeypatch.setattr("myapp.data.operations.bulk.MAX_SELECTED", 2)
+    monkeypatch.setattr("myapp.data.operations.bulk.selected.MAX_SELECTED", 2)
     assert ws.web(ws.member).get(address).json == {"ids": mine[:2]}

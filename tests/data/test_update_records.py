@@ -128,7 +128,7 @@ def test_hidden_and_deleted_records_neither_match_nor_change(ws, deals):
 
 
 def test_more_than_the_limit_is_refused(ws, deals, monkeypatch):
-    monkeypatch.setattr("myapp.data.operations.updating.MAX_CHANGED", 2)
+    monkeypatch.setattr("myapp.data.operations.bulk.updating.MAX_CHANGED", 2)
     with pytest.raises(TooLarge, match="narrow the selection"):
         update(ws, EVERY, data={"notes": "x"})
 

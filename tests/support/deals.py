@@ -1,6 +1,7 @@
 """A small model that many tests share."""
 
 from myapp.accounts import directory
+from myapp.data import catalog
 from myapp.data.operations import rules
 from myapp.data.schemas import Selection
 
@@ -45,6 +46,13 @@ def set_rule(ws, role, conditions, key="deals", match="all"):
     chosen = role_id(ws, role)
     with ws.acting_as(ws.admin) as actor:
         rules.set_row_rule(actor, chosen, Selection(key=key, filter=conditions, match=match))
+
+
+def make_read_only(ws, role, *names, key="deals"):
+    chosen = role_id(ws, role)
+    with ws.acting_as(ws.admin) as actor:
+        model = catalog.model_by_key(key)
+        rules.set_read_only(actor, key, chosen, [model.field(one, one).column for one in names])
 
 
 def limit_model(ws, key, roles):

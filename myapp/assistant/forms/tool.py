@@ -76,7 +76,7 @@ class ToolForm:
         if self.values is None or self.model is None:
             return []
         person = access_to(self._person, self.model)
-        return [field for field in person.fields if field not in self._fields]
+        return [field for field in person.changeable_fields if field not in self._fields]
 
     @property
     def needs_own_page(self) -> bool:
@@ -131,13 +131,14 @@ class ToolForm:
     def _values_form(self) -> ValuesForm | None:
         if self.tool.name not in _TAKE_VALUES or not self.model:
             return None
-        context = access_to(self._agent, self.model).context
+        access = access_to(self._agent, self.model)
+        fields = list(filter(access.may_change, self._fields))
         if not self.takes_record:
-            return ValuesForm(self._fields, context)
+            return ValuesForm(fields, access.context)
         if not self.picked:
             return None
         record = run(self._agent, get_record, {"id": next(iter(self.picked))})
-        return ValuesForm(self._fields, context, record.data)
+        return ValuesForm(fields, access.context, record.data)
 
     def _schema(self) -> Schema:
         schema = deepcopy(self.tool.input_schema)

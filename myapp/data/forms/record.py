@@ -29,7 +29,7 @@ class RecordForm(ValuesForm):
     def __init__(
         self, access: ModelAccess, fields: Sequence[Field], record: Mapping[str, Any]
     ) -> None:
-        entered = [field for field in fields if not field.computed]
+        entered = [field for field in fields if access.may_change(field)]
         super().__init__(entered, access.context, record["data"])
         self._record = record
         self.version = request.form.get("version", record["version"], type=int)
@@ -55,7 +55,11 @@ class NewRecordForm(ValuesForm):
     """It starts with the defaults, and with query arguments such as `set.stage=Won`."""
 
     def __init__(self, access: ModelAccess) -> None:
-        fields = [field for field in access.model.fields if may_fill_in(access.actor, field)]
+        fields = [
+            field
+            for field in access.model.fields
+            if may_fill_in(access.actor, field) and access.may_change(field)
+        ]
         shown, self._defaulted = {}, set()
         for field in fields:
             preset = request.args.get(f"set.{field.key}")

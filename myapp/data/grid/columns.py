@@ -27,6 +27,8 @@ def why_read_only(access: ModelAccess, field: Field) -> str | None:
         return f"{field.label} is worked out by Monark, and cannot be edited."
     if not access.may("write"):
         return f"You may read {access.model.name}, but not change it."
+    if not access.may_change(field):
+        return f"{field.label} is read-only for you."
     return None
 
 

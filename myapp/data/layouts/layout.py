@@ -64,7 +64,9 @@ class Layout:
     @property
     def is_movable(self) -> bool:
         """A card that is placed by a linked or computed value moves only when that does."""
-        return self.field.is_stored and not self.field.computed and self.access.may("write")
+        return (
+            self.field.is_stored and self.access.may_change(self.field) and self.access.may("write")
+        )
 
     def require_movable(self) -> None:
         if not self.field.is_stored or self.field.computed:

@@ -13,8 +13,9 @@ from myapp.core.guards import requires
 from myapp.core.schemas import Input
 from myapp.core.util import codec
 from myapp.data import catalog
-from myapp.data.access import find_model
+from myapp.data.access import access_to, find_model
 from myapp.data.catalog import Model
+from myapp.data.changes import check_not_read_only
 from myapp.data.dependents.copies import copies_of
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import Dependent, carry_over, checked_dependents
@@ -78,6 +79,7 @@ def present_name(model: Model, field: Field, choice: str) -> str:
 def _edit(actor: Actor, model: Model, field: Field, args: RenameChoice) -> FieldEdit:
     check_sees_choices(actor, field)
     check_not_computed(field, "choice")
+    check_not_read_only(access_to(actor, model), [field.column])
     renaming = _Renaming(field, args.choice, args.name.strip())
     new = replace(field, options=renaming.options())
     return FieldEdit(actor, model, field, new, renamed_choices={renaming.old: renaming.new})

@@ -19,6 +19,7 @@ from myapp.core.util.formats import Formats
 from myapp.data import catalog
 from myapp.data.access import ModelAccess, access_to, find_model, known_models
 from myapp.data.catalog import Model
+from myapp.data.changes import check_not_read_only
 from myapp.data.dependents.copies import CONVERTED
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import Dependent, carry_over, dependents_of
@@ -173,6 +174,7 @@ def convert_field(
     old_row.personal = draft.personal
     tables.set_unique(model.table, old, False)
     (new,) = store_fields(model, [replace(draft, unique=False)], old_row.position)
+    db.session.get_one(FieldRow, new.id).read_only_for = old_row.read_only_for
     convert = converter(access, old, new)
     edit = FieldEdit(actor, model, old, replace(new, unique=draft.unique), convert=convert)
     carry_over(edit, "type", accepted=accepted)
@@ -191,6 +193,7 @@ def _whole_reach(actor: Actor, model: Model, field: Field) -> ModelAccess:
     access.require("read")
     if access.has_rule("read") or access.role_limit is not None or not access.sees(field):
         raise Forbidden("Changing a field's type needs access to all of its values.")
+    check_not_read_only(access, [field.column])
     return access
 
 

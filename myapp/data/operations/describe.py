@@ -8,7 +8,7 @@ from myapp.core.schemas import Items, NoArguments, Page
 from myapp.core.search.terms import fold
 from myapp.core.web.urls import absolute_url
 from myapp.data import catalog
-from myapp.data.access import find_model, known_models, knows
+from myapp.data.access import access_to, find_model, known_models, knows
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.formulas.references import columns_in, text_of
@@ -73,8 +73,10 @@ def list_model_fields(actor: Actor, args: ByKey) -> Items[FieldInfo]:
 
 
 def model_as_seen(actor: Actor, model: Model) -> ModelInfo:
-    whole = model_info(model)
+    whole, read_only = model_info(model), access_to(actor, model).read_only
     for field, info in zip(model.fields, whole.fields, strict=True):
+        if field.column in read_only:
+            info.read_only, info.required = True, False
         if hides_choices(actor, field):
             info.choices = info.default = None
             info.required, info.notice = False, _CHOICES_WITHHELD

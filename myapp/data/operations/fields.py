@@ -11,6 +11,7 @@ from myapp.core.guards import requires
 from myapp.data.access import access_to, find_model
 from myapp.data.area import data
 from myapp.data.catalog import Model
+from myapp.data.changes import check_not_read_only
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import Dependent, carry_over, checked_dependents, dependents_of
 from myapp.data.long_work.rewriting import NewValues, any_record, rewrite_records
@@ -154,6 +155,7 @@ def empty_field(actor: Actor, key: str, name: str) -> None:
     access = access_to(actor, model)
     if access.has_rule("delete") or access.role_limit is not None or not access.sees(field):
         raise Forbidden("Emptying a field needs access to all of its values.")
+    check_not_read_only(access, [field.column])
     rewrite_records(model, NewValues(field, field, lambda _stored: None))
     log_model(actor, "field.emptied", model, {"field": field.label}, None)
 
@@ -189,6 +191,8 @@ def _edit(actor: Actor, model: Model, old: Field, args: ChangeField) -> FieldEdi
         new = replace(new, options=type_options(TypeSpec(type=old.type.name, choices=args.choices)))
         _check_choices_unused(actor, model, old, new)
     default = args.default if args.sent("default") else old.default
+    if default != old.default:  # Or it would be a way to set the field in a new record.
+        check_not_read_only(access_to(actor, model), [old.column])
     new = replace(new, default=checked_default(actor, model, new, default))
     if old.personal and not new.personal:
         actor.require(PII)

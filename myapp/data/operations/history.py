@@ -17,7 +17,7 @@ from myapp.core.schemas import Page, PageArguments
 from myapp.data import changes
 from myapp.data.access import ModelAccess, access_record
 from myapp.data.area import data
-from myapp.data.change_schemas import ChangedValue, GetHistory, HistoryItem
+from myapp.data.operations.bulk.schemas import ChangedValue, GetHistory, HistoryItem
 from myapp.data.operations.earlier_values import point_of, values_at, write_back
 from myapp.data.operations.writes import update_record
 from myapp.data.permissions import READ, WRITE

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from myapp.accounts import directory
+from myapp.accounts.directory import RoleInfo
 from myapp.accounts.models import ADMIN
 from myapp.accounts.permissions import MANAGE_ROLES
 from myapp.core.actor import Actor
@@ -13,7 +14,7 @@ from myapp.core.guards import requires
 from myapp.data import changes
 from myapp.data.access import ModelAccess, access_record, access_to, rule_sql
 from myapp.data.catalog import Model, Rule
-from myapp.data.models import ModelRow, RuleRow
+from myapp.data.models import FieldRow, ModelRow, RuleRow
 from myapp.data.operations.models import log_model, model_for_change
 from myapp.data.permissions import ACTIONS, WRITE
 from myapp.data.query.filter_parts import GROUPS, Part
@@ -27,9 +28,7 @@ from myapp.data.schemas import Selection
 def set_row_rule(actor: Actor, role_id: str, rows: Selection) -> None:
     """Limit a role to the rows that a filter picks. An empty filter lifts the limit."""
     model, _ = model_for_change(actor, rows.key)
-    role = directory.roles().get(role_id)
-    if role is None or role.key == ADMIN:
-        raise NotFound("There is no such role that a rule could limit.")
+    role = limitable_role(role_id)
     access = _access_to_every_row(actor, model)
     conditions = tuple(stored_filter(access, rows.filter))
     for field in filter(None, filtered_fields(model, conditions)):
@@ -68,6 +67,35 @@ def limit_model(actor: Actor, key: str, role_ids: Collection[str] | None) -> Non
     model, _ = model_for_change(actor, key)
     _access_to_every_row(actor, model)
     store_limit(actor, model, role_ids)
+
+
+@requires(MANAGE_ROLES)
+@transaction()
+def set_read_only(actor: Actor, key: str, role_id: str, columns: Collection[str]) -> None:
+    """Make just these fields read-only for a role."""
+    model, _ = model_for_change(actor, key)
+    role, access = limitable_role(role_id), _access_to_every_row(actor, model)
+    chosen = [one for one in model.fields if one.column in columns and not one.computed]
+    if len(chosen) != len(set(columns)):
+        raise Invalid.at("fields", "One of these fields does not exist any more.")
+    if not (differing := set(earlier := model.read_only_fields(role_id)) ^ set(chosen)):
+        return
+    changes.check_not_read_only(access, (field.column for field in differing))
+    for field in differing:
+        roles = model.read_only_for.get(field.column, frozenset()) ^ {role_id}
+        db.session.get_one(FieldRow, field.id).read_only_for = sorted(roles) or None
+    before, after = (
+        {f"Read-only for {role.name}": ", ".join(one.label for one in fields) or None}
+        for fields in (earlier, chosen)
+    )
+    log_model(actor, "model.access_changed", model, before, after)
+
+
+def limitable_role(role_id: str) -> RoleInfo:
+    role = directory.roles().get(role_id)
+    if role is None or role.key == ADMIN:
+        raise NotFound("There is no such role that a rule could limit.")
+    return role
 
 
 def store_limit(actor: Actor, model: Model, role_ids: Collection[str] | None) -> None:

@@ -10,7 +10,7 @@ from myapp.core.tools import Consequences
 from myapp.data import changes
 from myapp.data.access import ModelAccess, access_model, access_record
 from myapp.data.area import data
-from myapp.data.assignments import Assignments
+from myapp.data.operations.bulk.assignments import Assignments
 from myapp.data.operations.reads import READ_IN_PARTS
 from myapp.data.permissions import DELETE, READ_SCHEMA, WRITE
 from myapp.data.presenting import presenter_for

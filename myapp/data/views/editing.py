@@ -17,15 +17,14 @@ from myapp.core.util.text import counted
 from myapp.core.util.wording import for_people
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_response, redirect_to_next
-from myapp.data.access import ModelAccess, access_model, access_record
+from myapp.data.access import ModelAccess, access_record
 from myapp.data.area import data
+from myapp.data.changes import check_not_read_only
 from myapp.data.forms.listing import Listing
 from myapp.data.forms.record import RecordForm
-from myapp.data.forms.values import ValuesForm
 from myapp.data.grid.edits import change_that_made
 from myapp.data.long_work.tasks import start
-from myapp.data.operations.bulk import (
-    change_records,
+from myapp.data.operations.bulk.selected import (
     delete_records,
     erase_records,
     matching_ids,
@@ -44,7 +43,7 @@ from myapp.data.views.long_work import after
 def cell_editor(actor: Actor, key: str, record_id: str, name: str) -> ResponseReturnValue:
     access, row = access_record(actor, record_id, "write")
     access.require("read")
-    field = _own_field(access, name)
+    field = own_field(access, name)
     form = RecordForm(access, [field], presenter_for(access, (field,)).record(row._mapping))
     if saved := form.save():
         draw = get_template_attribute("data/grid.html", "cell_content")
@@ -60,25 +59,6 @@ def cell_editor(actor: Actor, key: str, record_id: str, name: str) -> ResponseRe
 def select_matching(actor: Actor, key: str) -> ResponseReturnValue:
     """The browser holds the ids, so a record that matches only later is never changed unseen."""
     return json_response({"ids": matching_ids(actor, Listing.from_request(actor, key).state)})
-
-
-@data.route("/data/<key>/selected/change", methods=["GET", "POST"])
-@requires(WRITE)
-def change_selected(actor: Actor, key: str) -> ResponseReturnValue:
-    access = access_model(actor, key, "write")
-    field = _own_field(access, request.values.get("field", ""))
-    form = ValuesForm([field], access.context)
-    if form.validate_on_submit():
-        ids = _selected()
-        try:
-            change_records(actor, key, ids, form.values)
-        except DomainError as error:
-            form[field.key].errors = [_cause(error)]
-        else:
-            flash(f"{field.label} is set in {counted(len(ids), 'record')}.")
-            return json_response({"saved": True})
-    draw = get_template_attribute("data/inputs.html", "inputs")
-    return json_response({"html": str(draw(form))})
 
 
 @data.post("/data/<key>/selected/delete")
@@ -115,7 +95,7 @@ def empty_model_trash(actor: Actor, key: str) -> ResponseReturnValue:
 
 def _act_on_selected(action: Callable[[list[str]], str | None], outcome: str) -> None:
     """The action may return something more to say."""
-    ids = _selected()
+    ids = selected_ids()
     try:
         notice = action(ids) or ""
         flash(f"{outcome.format(counted(len(ids), 'record'))} {notice}".strip())
@@ -123,15 +103,16 @@ def _act_on_selected(action: Callable[[list[str]], str | None], outcome: str) ->
         flash(_cause(error), "danger")
 
 
-def _own_field(access: ModelAccess, name: str) -> Field:
+def own_field(access: ModelAccess, name: str) -> Field:
     """Not a built-in one, and not a personal one that the actor cannot see."""
     field = access.field(access.model.field(name, "field").key, "field")
     check_not_computed(field, "field")
+    check_not_read_only(access, [field.column])
     return field
 
 
-def _selected() -> list[str]:
-    return list(dict.fromkeys(request.form.get("ids", "").split()))
+def selected_ids() -> list[str]:
+    return list(dict.fromkeys(request.values.get("ids", "").split()))
 
 
 def _cause(error: DomainError) -> str:

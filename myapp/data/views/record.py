@@ -26,7 +26,7 @@ from myapp.data.forms.listing import DEFAULT_COLUMNS, Listing
 from myapp.data.forms.record import NewRecordForm, RecordForm, SlugForm
 from myapp.data.operations.attachments import access_file, upload_file
 from myapp.data.operations.browsing import Total, browse_records, relations_to
-from myapp.data.operations.bulk import erase_records
+from myapp.data.operations.bulk.selected import erase_records
 from myapp.data.operations.history import record_history, revert_record
 from myapp.data.operations.rules import limit_record
 from myapp.data.operations.writes import delete_record, links_notice, restore_record, update_record

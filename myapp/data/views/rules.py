@@ -10,7 +10,7 @@ from myapp.accounts.directory import RoleInfo
 from myapp.accounts.models import ADMIN
 from myapp.accounts.permissions import MANAGE_ROLES
 from myapp.core.actor import Actor
-from myapp.core.errors import Conflict, Forbidden, Invalid, NotFound
+from myapp.core.errors import Conflict, Forbidden, Invalid
 from myapp.core.guards import requires
 from myapp.core.web.baseline import is_stale
 from myapp.core.web.forms import flashing_refusals
@@ -25,7 +25,7 @@ from myapp.data.forms.conditions import (
     filter_fields,
     read_typed_filter,
 )
-from myapp.data.operations.rules import limit_model, set_row_rule
+from myapp.data.operations.rules import limit_model, limitable_role, set_read_only, set_row_rule
 from myapp.data.permissions import ACTIONS, PII, record_permission
 from myapp.data.query.filter_parts import Part, rewritten
 from myapp.data.query.paths import stored_field
@@ -80,9 +80,7 @@ def limit_model_to_roles(actor: Actor, key: str) -> ResponseReturnValue:
 @data.route("/data/<key>/settings/access/<role_id>", methods=["GET", "POST"])
 @requires(MANAGE_ROLES)
 def row_rule_page(actor: Actor, key: str, role_id: str) -> ResponseReturnValue:
-    access, role = access_model(actor, key, "read"), directory.roles().get(role_id)
-    if role is None or role.key == ADMIN:
-        raise NotFound("There is no such role that a rule could limit.")
+    access, role = access_model(actor, key, "read"), limitable_role(role_id)
     rule, refusal = _rule(access, role), None
     if rule is None:
         raise Forbidden(
@@ -118,6 +116,22 @@ def row_rule_page(actor: Actor, key: str, role_id: str) -> ResponseReturnValue:
         voidings=voidings(role, access.model),
     )
     return html, refusal.status if refusal else 200
+
+
+@data.route("/data/<key>/settings/access/<role_id>/fields", methods=["GET", "POST"])
+@requires(MANAGE_ROLES)
+def read_only_page(actor: Actor, key: str, role_id: str) -> ResponseReturnValue:
+    model, role = find_model(actor, key), limitable_role(role_id)
+    stored = {"fields": [field.column for field in model.read_only_fields(role_id)]}
+    if request.method == "GET":
+        return render_template("data/read_only.html", model=model, role=role, stored=stored)
+    with flashing_refusals():
+        if is_stale(stored):
+            raise Conflict("Someone changed these meanwhile. Check them, and save again.")
+        set_read_only(actor, key, role_id, request.form.getlist("fields"))
+        flash(f"Saved the read-only fields for {role.name}.")
+        return redirect(url_for(".model_access_page", key=key))
+    return redirect(url_for(".read_only_page", key=key, role_id=role_id))
 
 
 def _stored_limit(model: Model) -> dict[str, object]:

@@ -13,7 +13,8 @@ from myapp.data.area import data
 from myapp.data.forms.conditions import filter_fields, new_row
 from myapp.data.forms.listing import PAGE_SIZE, Listing
 from myapp.data.operations.browsing import browse_records, list_trash
-from myapp.data.operations.bulk import MAX_SELECTED
+from myapp.data.operations.bulk.schemas import MAX_MERGED
+from myapp.data.operations.bulk.selected import MAX_SELECTED
 from myapp.data.operations.reads import list_records
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA
 
@@ -36,7 +37,12 @@ def table_page(actor: Actor, key: str) -> ResponseReturnValue:
     except Invalid as refusal:
         listing.refusal = refusal
     html = render_template(
-        "data/table.html", listing=listing, page=page, total=total, max_selected=MAX_SELECTED
+        "data/table.html",
+        listing=listing,
+        page=page,
+        total=total,
+        max_selected=MAX_SELECTED,
+        max_merged=MAX_MERGED,
     )
     return html, 400 if listing.refusal else 200
 

@@ -1,4 +1,4 @@
-// Selecting rows, and changing or deleting them together.
+// Selecting rows, and changing, merging or deleting them together.
 import { firstControl, isComplete } from "./inputs.js";
 import { getJson } from "../lib/http.js";
 import { holdingKeys } from "../lib/type-ahead.js";
@@ -19,6 +19,8 @@ function showSelection() {
   const allTicked = boxes().every((box) => box.checked);
   bar.hidden = !count;
   bar.querySelector("[data-count]").textContent = `${count.toLocaleString("en")} selected`;
+  const merge = bar.querySelector("[data-merges]");
+  merge?.toggleAttribute("hidden", count < 2 || count > merge.dataset.merges);
   if (all) Object.assign(all, { checked: allTicked, indeterminate: count && !allTicked });
   bar.querySelector("[data-select-matching]")?.toggleAttribute("hidden", !allTicked || unloaded.size > 0 || !document.querySelector("a[data-more]"));
 }
@@ -65,20 +67,23 @@ on("formdata", "[data-selected]", ({ formData }) => {
 on("click", "[data-change-selected]", () => dialog.showModal());
 
 let loading;
-on("change", "#changed-field", (_event, { form, value }) => holdingKeys(async () => {
+on("change", "[data-chooses-input]", (_event, { form }) => holdingKeys(async () => {
+  const [field, by] = [form.elements.field.value, form.elements.by.value];
   const holder = form.querySelector("[data-input]");
   holder.replaceChildren();
   loading?.abort();
   loading = new AbortController();
-  if (value) holder.innerHTML = (await getJson(`${form.action}?${new URLSearchParams({ field: value })}`, loading)).html;
+  if (field) holder.innerHTML = (await getJson(`${form.action}?${new URLSearchParams({ field, by })}`, loading)).html;
 }));
+
+on("input", "#change-selected [data-input]", (_event, holder) => holder.querySelector("[data-preview]")?.remove());
 
 on("submit", "#change-selected form", async (event, form) => {
   event.preventDefault();
   const holder = form.querySelector("[data-input]");
   if (!firstControl(holder)) return form.elements.field.reportValidity();
   if (!isComplete(form)) return;
-  const { saved, html } = await getJson(form.action, { body: new FormData(form) });
+  const { saved, html } = await getJson(form.action, { body: new FormData(form, event.submitter) });
   if (saved) {
     selectLoaded(false);
     return location.reload();

@@ -17,8 +17,8 @@ from myapp.data import catalog, changes
 from myapp.data.access import ModelAccess, access_record, access_to
 from myapp.data.area import data
 from myapp.data.catalog import Model
-from myapp.data.change_schemas import MAX_CHANGED, MergeRecords
 from myapp.data.models import RecordLink
+from myapp.data.operations.bulk.schemas import MAX_CHANGED, MergeRecords
 from myapp.data.operations.reads import READ_IN_PARTS
 from myapp.data.operations.writes import written_record
 from myapp.data.permissions import DELETE, WRITE

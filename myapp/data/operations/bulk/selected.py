@@ -1,7 +1,6 @@
 """Selecting records in a table, and deleting, restoring or erasing them, all or nothing."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from myapp.core.actor import Actor
 from myapp.core.db.transactions import transaction
@@ -9,11 +8,10 @@ from myapp.core.errors import Invalid, TooLarge
 from myapp.core.guards import requires
 from myapp.data import changes
 from myapp.data.access import access_model, access_record
-from myapp.data.change_schemas import MAX_CHANGED
-from myapp.data.operations.batches import write_records
-from myapp.data.operations.updating import update_selected
+from myapp.data.operations.bulk.batches import write_records
+from myapp.data.operations.bulk.schemas import MAX_CHANGED
 from myapp.data.operations.writes import links_notice, restore_record
-from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
+from myapp.data.permissions import DELETE, READ, READ_SCHEMA
 from myapp.data.presenting import presenter_for
 from myapp.data.query.selection import RecordQuery, parse_sort
 from myapp.data.record_ids import record_id
@@ -30,11 +28,6 @@ def matching_ids(actor: Actor, state: ListRecords) -> list[str]:
     query = RecordQuery(access, state, parse_sort(access, state.sort))
     rows, _ = query.page(presenter_for(access, ()), None, MAX_SELECTED)
     return [record_id(access.model.id, row.id) for row in rows]
-
-
-@requires(WRITE)
-def change_records(actor: Actor, key: str, ids: Sequence[str], data: Mapping[str, Any]) -> int:
-    return update_selected(actor, key, ids, data, {})
 
 
 @requires(DELETE)

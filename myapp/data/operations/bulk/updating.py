@@ -18,8 +18,8 @@ from myapp.core.util.text import counted
 from myapp.core.web.urls import absolute_url
 from myapp.data.access import ModelAccess, access_model
 from myapp.data.area import data
-from myapp.data.assignments import Assignments
-from myapp.data.change_schemas import MAX_CHANGED, ChangedValue, Updated, UpdateRecords
+from myapp.data.operations.bulk.assignments import Assignments
+from myapp.data.operations.bulk.schemas import MAX_CHANGED, ChangedValue, Updated, UpdateRecords
 from myapp.data.permissions import READ, WRITE
 from myapp.data.presenting import note_personal_read
 from myapp.data.query.paths import hops_of

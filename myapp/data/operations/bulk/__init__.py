@@ -1,0 +1,1 @@
+"""Writes to many records at once, each all or nothing."""
