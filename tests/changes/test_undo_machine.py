@@ -162,6 +162,35 @@ class Records(RuleBasedStateMachine):
         }
         self.write(user, "monark_write_records", batch)
 
+    @rule(
+        who=users,
+        where=st.sampled_from(["true", "code is not null", "notes is null"]),
+        edit=edits,
+        formula=st.sampled_from([{}, {"code": "code || 'a'"}, {"name": "name || 'y'"}]),
+    )
+    def update_those_that_match(self, who, where, edit, formula):
+        user, before = getattr(self.ws, who), self.table
+        data = {key: value for key, value in self.data(user, edit).items() if key != "code"}
+        arguments = {"key": self.key, "where": where, "data": data, "set": formula}
+        changed = (self.write(user, "monark_update_records", arguments) or {}).get("changed", 0)
+        differing = {record for record, row in before.items() if row != self.table[record]}
+        assert len(differing) == changed and differing <= set(self.seen_by(user))
+
+    @rule(who=users, code=st.sampled_from("abcd"), edit=edits)
+    def create_or_update(self, who, code, edit):
+        user = getattr(self.ws, who)
+        data = self.data(user, edit) | {"name": self.new_name(), "owner": user.id, "code": code}
+        batch = {"key": self.key, "create": [data], "matchOn": ["code"]}
+        self.write(user, "monark_write_records", batch)
+
+    @rule(who=users, keep=picks, others=st.lists(picks, min_size=1, max_size=2))
+    def merge(self, who, keep, others):
+        user = getattr(self.ws, who)
+        keep, merged = self.pick(user, keep), {self.pick(user, one) for one in others}
+        if self.write(user, "monark_merge_records", {"keep": keep, "merge": sorted(merged)}):
+            rest = (row for record, row in self.table.items() if record not in merged)
+            assert not any(merged & links_of(row) for row in rest)
+
     @rule(who=users, position=picks, hard=st.sampled_from([False] * 5 + [True]))
     def delete(self, who, position, hard):
         user = getattr(self.ws, who)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from myapp.data.operations.rules import limit_record
 from tests.support.deals import limit_model, make_model, role_id, set_rule
-from tests.support.mcp import Mcp
+from tests.support.mcp import Mcp, Refused
 
 RECORD_ID = r"rec_\d+_[0-9a-f]{16}"
 VALUES = {
@@ -254,5 +254,53 @@ def test_every_door_shows_exactly_what_the_oracle_does(ws):
         assert Counter(line[0] or None for line in lines) == Counter(
             row["name"] for row in expected
         )
+
+    check()
+
+
+def test_a_change_reaches_exactly_what_the_oracle_does(ws):
+    ws.set_role("sales", *(f"data-models.record-{verb}" for verb in ("read", "write", "delete")))
+    writer, numbers = ws.add_user("writer", ["viewer", "sales"]), itertools.count()
+    agent = Mcp(ws.with_token(writer))
+
+    def versions(key):
+        listed = ws.call(ws.admin, "monark_list_records", {"key": key})["items"]
+        return {record["id"]: record["version"] for record in listed}
+
+    def attempt(tool, **arguments):
+        try:
+            result = agent.call(tool, arguments)
+        except Refused as refusal:
+            return refusal.error["code"]
+        assert "zebra" not in str(result)
+        return result
+
+    @settings(max_examples=12)
+    @given(ROWS, st.fixed_dictionaries({"viewer": filters(1), "sales": filters(0)}), QUERIES)
+    def check(rows, rules, query):
+        key, ((parts, match), search, _) = f"things-{next(numbers)}", query
+        rows = arrange(ws, key, writer, rows, rules)
+        ws.call(ws.admin, "monark_add_field", {"key": key, "field": {"key": "mark"}})
+        seen = [row for row in rows if visible(row, rules)]
+        writable = {row["id"] for row in seen if passes(row, rules["sales"])}
+        matching = {row["id"] for row in seen if passes(row, (parts, match)) and found(row, search)}
+        before, selection = versions(key), {"filter": parts, "match": match, "search": search}
+        done = attempt(
+            "monark_update_records", key=key, where="true", data={"mark": "x"}, **selection
+        )
+        changed = {record for record, version in versions(key).items() if version != before[record]}
+        if matching <= writable:
+            assert (done["matched"], changed) == (len(matching), matching)
+        else:
+            assert (done, changed) == ("forbidden", set())
+
+        live = [row for row in rows if row["fate"] != "trash"]
+        for row in live:
+            assert (attempt("monark_get_history", id=row["id"]) != "not_found") == (row in seen)
+        for keep, other in zip(live[::2], live[1::2], strict=False):
+            merged = attempt("monark_merge_records", keep=keep["id"], merge=[other["id"]])
+            filled = {name: other[name] if one is None else one for name, one in keep.items()}
+            is_allowed = {keep["id"], other["id"]} <= writable and passes(filled, rules["sales"])
+            assert isinstance(merged, dict) == is_allowed == (other["id"] not in versions(key))
 
     check()

@@ -63,7 +63,7 @@ def change_selected(actor: Actor, key: str) -> ResponseReturnValue:
 @requires(READ, WRITE, DELETE)
 def merge_selected(actor: Actor, key: str) -> ResponseReturnValue:
     access, ids = access_model(actor, key, "read"), selected_ids()
-    back = next_path(url_for(".table_page", key=key))
+    back = next_path() or url_for(".table_page", key=key)
     if not 2 <= len(ids) <= MAX_MERGED + 1:
         flash(f"Select from 2 to {MAX_MERGED + 1} records to merge.", "danger")
         return redirect_to_next(back)
