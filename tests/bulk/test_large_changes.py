@@ -5,7 +5,7 @@ import json
 import pytest
 
 from myapp.core.audit.previews import SAMPLE
-from tests.support.chat import Chat
+from tests.support.chat import Chat, Stream
 from tests.support.deals import make_model
 from tests.support.graphs import node, on, run_steps, save, stored_runs
 from tests.support.shop import rows
@@ -35,7 +35,7 @@ def test_it_is_one_card_one_confirm_and_one_undo(ws):
         "arg.set.0:key": "amount",
         "arg.set.0": "amount + 1",
     }
-    card = chat.submit_form("monark_update_records", inputs | {"run": "1"})
+    card = Stream(chat.submit_form("monark_update_records", inputs | {"run": "1"}))
     (call,) = card.calls
     assert f"{COUNT} changes" in call["html"] and f"up to {COUNT} times" in call["html"]
     assert (call["html"].count("<ins>"), total(ws)) == (SAMPLE, 0)

@@ -305,9 +305,12 @@ def _check_against_model(plan: Plan, access: ModelAccess, fields: Sequence[Field
     model = access.model
     if len(model.fields) + sum(bool(target.spec) for target in plan.targets) > MAX_FIELDS:
         raise TooLarge(TOO_MANY_FIELDS)
+    for field in fields:
+        if field.column in access.read_only:
+            raise Forbidden(f"{field.label} is read-only for you. Leave its column out.")
     if plan.key:
         access.require("read")
         return
-    for field in model.fields:
+    for field in filter(access.may_change, model.fields):
         if field.required and field.default is None and field not in fields:
             raise Invalid(f"{model.name} requires {field.key}, and no column fills it.")
