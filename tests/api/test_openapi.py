@@ -7,7 +7,7 @@ import os
 from collections import defaultdict
 
 import schemathesis
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import (
@@ -33,6 +33,11 @@ CHECKS = [
 ]
 FIELD_KEYS = [field["key"] for field in FIELDS]
 EDGES = [None, "", "@me", "@today", "9999-12-31T23:59:59-23:59", "1e999", 2**63, -1e308, [], {}]
+# Random arguments for these are nearly always refused.
+ACCEPTED = {
+    "POST /models/{key}/update": {"where": "true", "data": {"a_integer": 1}, "dryRun": True},
+    "PATCH /models/{key}/fields/{field}": {"help": "Read this."},
+}
 
 
 def real_values(ids):
@@ -99,12 +104,16 @@ def test_every_answer_is_as_documented(ws):
     schema.app = ws.app
 
     def try_out(operation):
-        @settings(max_examples=EXAMPLES, phases=[Phase.generate])
-        @given(st.one_of(map(operation.as_strategy, MODES)))
+        @settings(max_examples=EXAMPLES, phases=[Phase.explicit, Phase.generate])
+        @given(case=st.one_of(map(operation.as_strategy, MODES)))
         def ask(case):
             answer = case.call_and_validate(headers=headers, checks=CHECKS)
             statuses[operation.label].add(answer.status_code)
 
+        if body := ACCEPTED.get(operation.label):
+            named = {"key": KEY, "field": "a_text"}
+            case = operation.Case(path_parameters=named, body=body, media_type="application/json")
+            ask = example(case=case)(ask)
         ask()
 
     operations = [result.ok() for result in schema.get_all_operations()]
@@ -113,4 +122,4 @@ def test_every_answer_is_as_documented(ws):
         operations, key=lambda one: ("restore" in one.path, one.method == "delete")
     ):
         try_out(operation)
-    assert sum(min(seen) < 300 for seen in statuses.values()) >= len(operations) - 3, statuses
+    assert sum(min(seen) < 300 for seen in statuses.values()) >= len(operations) - 2, statuses

@@ -60,7 +60,7 @@ class Matcher:
         key = plan.key and self._fields[plan.targets.index(plan.key)]
         self._key = key if key and (key is RECORD_ID or key.key not in new) else None
         self._unique = [field for field in model.fields if field.unique and field.key not in new]
-        self._required = [field for field in model.fields if field.required]
+        self._required = [one for one in model.fields if one.required and access.may_change(one)]
         self._defaults: Columns = {}
         for field in model.fields:
             if field.default is not None:
