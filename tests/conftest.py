@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import math
 import os
 import shutil
 import tempfile
@@ -12,6 +13,7 @@ import hypothesis
 import psycopg
 import pytest
 
+from myapp.core.jobs import leases
 from myapp.core.settings import Settings
 from myapp.core.util import clock
 from myapp.core.web import ratelimit
@@ -64,6 +66,13 @@ def _shortcuts():
         take_shortcuts(monkeypatch)
         yield
     gc.freeze()  # Or pytest goes through the whole heap five times as it exits.
+
+
+@pytest.fixture(autouse=True)
+def _no_earlier_worker(monkeypatch):
+    """After a test's worker has stopped renewing leases, this process would never take one over."""
+    monkeypatch.setattr(leases, "_renewed_at", None)
+    monkeypatch.setattr(leases, "_steady_since", -math.inf)
 
 
 @pytest.fixture(scope="session")

@@ -24,6 +24,7 @@ from myapp.core.util.crypto import decrypt, encrypt
 from myapp.data import catalog
 from myapp.data.operations.history import revert_record
 from myapp.data.operations.models import delete_model, erase_model
+from myapp.data.types.alphabet import SORT_KEYS
 from myapp.demo import seed_demo
 from myapp.demo.company import ADMIN_EMAIL
 from myapp.factory import create_app
@@ -71,8 +72,11 @@ def every_row(ws):
             *Base.metadata.tables.values(),
             *(one.table for one in catalog.every_model().values()),
         ]
+        # Only SQLite stores sort keys.
         return {
-            table.name: sorted(map(repr, db.session.execute(select(table))))
+            table.name: sorted(
+                map(repr, db.session.execute(select(*(c for c in table.c if c.name != SORT_KEYS))))
+            )
             for table in tables
             if table.name != "configuration_stamp"
         }

@@ -183,7 +183,7 @@ def test_a_refund_that_fails_is_due_again(ws, api):
     [payment] = mine(ws, ws.member, "payments")
     assert (payment["status"], payment["refunded"]) == ("refund_due", 0)
     assert (
-        "expired_or_canceled_card"
+        "Expired or canceled card."
         in ws.web(ws.admin).get(f"/admin/billing/payments/{payment_id}").text
     )
 

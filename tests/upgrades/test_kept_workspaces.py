@@ -27,6 +27,8 @@ from tests.support.workspace import Workspace
 from tests.upgrades.keep import KEPT
 from tests.upgrades.sample import OPT_INS, person, unsaid
 
+BESIDE_DATA = ("slug", "model", "version", "url", "createdAt", "updatedAt")
+
 
 def put_in_place(kept, settings):
     """The database and the data folder, just as that version left them."""
@@ -59,6 +61,16 @@ def narrowed(value, like):
     return value
 
 
+def read_again(ws, user, tool, arguments):
+    """As the changelog says: with `fields`, a program names whatever else it reads of a record."""
+    if "fields" not in arguments:
+        return ws.call(user, tool, arguments, opt_ins=OPT_INS)
+    fields = [*arguments["fields"], *BESIDE_DATA]
+    page = ws.call(user, tool, arguments | {"fields": fields}, opt_ins=OPT_INS)
+    shared = {"currencies": page.get("currencies")}
+    return page | {"items": [shared | record for record in page["items"]]}
+
+
 @pytest.mark.parametrize("kept", sorted(KEPT.iterdir()), ids=lambda path: path.name)
 @pytest.mark.parametrize("bring_back", [put_in_place, restore])
 def test_it_opens_whole_and_goes_on(
@@ -76,7 +88,7 @@ def test_it_opens_whole_and_goes_on(
     for who, tool, arguments, result in map(
         codec.loads, (kept / "reads.jsonl").read_bytes().splitlines()
     ):
-        answer = ws.call(person(ws, who), tool, arguments, opt_ins=OPT_INS)
+        answer = read_again(ws, person(ws, who), tool, arguments)
         assert narrowed(answer, result) == result, (tool, arguments)
     assert unsaid(ws, facts["pages"]) == []
     for path, content in facts["downloads"].items():

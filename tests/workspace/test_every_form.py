@@ -22,6 +22,8 @@ KNOWS_ITS_STATE = {BASELINE_INPUT, "version", "seen"}
 # Their inputs start filled in, and edit nothing that another person could change.
 ONLY_SUGGEST = {
     "account.new_token",
+    "analysis.add_summary",
+    "analysis.new_dashboard",
     "automations.try_out",
 }
 SENT_LAST = re.compile("delete|erase|remove|trash|archive|deactivate|call_off|logout|sign_out")
