@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import partial
@@ -15,16 +16,20 @@ from sqlalchemy.orm import Mapped, mapped_column
 from myapp.core.cluster import uploads_folder
 from myapp.core.db import Base, db
 from myapp.core.db.outages import outage_behind
-from myapp.core.db.transactions import after_commit, transaction
+from myapp.core.db.transactions import after_commit, release_connection, transaction
 from myapp.core.errors import NotFound, TooLarge
 from myapp.core.util import clock
 from myapp.core.util.ids import new_id
+from myapp.core.util.thumbnails import thumbnail_of
 
 MAX_ATTACHMENT_MEGABYTES = 50
 KEEP_UNATTACHED = timedelta(days=1)
 
 # Only formats that cannot hold a script are ever shown in place. SVG can.
 _IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+# One image at a time is in a process's memory.
+_making_thumbnail = threading.Lock()
+_THUMBNAIL_WAIT_SECONDS = 5
 
 
 class StoredFile(Base):
@@ -44,7 +49,11 @@ class StoredFile(Base):
 
     @property
     def is_image(self) -> bool:
-        return Path(self.name).suffix.lower() in _IMAGE_TYPES
+        return is_image_name(self.name)
+
+
+def is_image_name(name: str) -> bool:
+    return Path(name).suffix.lower() in _IMAGE_TYPES
 
 
 def store_file(
@@ -123,6 +132,37 @@ def download(file: StoredFile, *, show_image: bool = False) -> Response:
         as_attachment=not inline,
         download_name=file.name,
     )
+    return _kept_private(response)
+
+
+def send_thumbnail(file: StoredFile) -> Response:
+    """It is made when first asked for, and kept beside the file. The caller has checked access."""
+    source, path = file.path, _thumbnail_path(file.id)
+    if file.is_image and source.exists() and not path.exists():
+        release_connection()
+        _make_thumbnail(source, path)
+    if not (path.exists() and path.stat().st_size):
+        raise NotFound("This file has no thumbnail.")
+    return _kept_private(send_file(path, "image/jpeg"))
+
+
+def _make_thumbnail(source: Path, path: Path) -> None:
+    """An empty one says that the image cannot have one, so that it is not read again."""
+    if not _making_thumbnail.acquire(timeout=_THUMBNAIL_WAIT_SECONDS):
+        return
+    draft = path.with_name(new_id("draft"))
+    try:
+        if not path.exists():
+            draft.write_bytes(thumbnail_of(source) or b"")
+            draft.replace(path)
+        if not source.exists():  # It was erased meanwhile.
+            path.unlink(missing_ok=True)
+    finally:
+        _making_thumbnail.release()
+        draft.unlink(missing_ok=True)
+
+
+def _kept_private(response: Response) -> Response:
     response.headers["Content-Security-Policy"] = "sandbox; default-src 'none'"
     response.headers["Cache-Control"] = "private, no-cache"
     return response
@@ -131,7 +171,8 @@ def download(file: StoredFile, *, show_image: bool = False) -> Response:
 def delete_files(which: ColumnElement[bool]) -> None:
     """Delete the rows now, and the bytes once the transaction has committed."""
     for file_id in db.session.scalars(delete(StoredFile).where(which).returning(StoredFile.id)):
-        after_commit(partial(_path(file_id).unlink, missing_ok=True))
+        for path in (_path(file_id), _thumbnail_path(file_id)):
+            after_commit(partial(path.unlink, missing_ok=True))
 
 
 def file_names(ids: Collection[str]) -> dict[str, str]:
@@ -148,3 +189,7 @@ def prune_unattached_files() -> None:
 
 def _path(file_id: str) -> Path:
     return uploads_folder() / file_id
+
+
+def _thumbnail_path(file_id: str) -> Path:
+    return _path(file_id).with_suffix(".thumbnail")

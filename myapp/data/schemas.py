@@ -252,7 +252,7 @@ class TypeSpec(Input):
     currency: str | None = Field(default=None, description="For decimal: makes it money.")
     decimals: int | None = Field(default=None, ge=0, le=MAX_DECIMALS)
     target: str | None = Field(default=None, description="For relation: a model's key.")
-    multiple: bool | None = Field(default=None, description="For relation.")
+    multiple: bool | None = Field(default=None, description="For relation or file.")
     formula: str | None = Field(
         default=None, description="Such as price * qty, customer.country or sum(lines.total)."
     )

@@ -13,6 +13,7 @@ from myapp.data.access import ModelAccess, access_to, readable_models
 from myapp.data.catalog import BUILT_IN_FIELDS
 from myapp.data.models import RecordLink
 from myapp.data.types.base import Field
+from myapp.data.types.file import SEPARATOR
 
 PEOPLE = "workspace_people"
 
@@ -100,6 +101,10 @@ def _column(access: ModelAccess, field: Field, name: str) -> Column:
         rows = "list_sort(string_split({sent}, ',')::BIGINT[])"
         ids = f"list_transform({rows}, lambda target: {_id_sql(field.target, 'target')})"
         return column("VARCHAR[]", "VARCHAR", f"coalesce({ids}, [])", source=source)
+    if kind.is_file and field.multiple:
+        return column(
+            "VARCHAR[]", "VARCHAR", f"coalesce(string_split({{sent}}, '{SEPARATOR}'), [])"
+        )
     if kind.is_list:
         return column("VARCHAR[]", "VARCHAR", """coalesce(from_json({sent}, '["VARCHAR"]'), [])""")
     if kind.is_automatic:

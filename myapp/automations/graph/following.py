@@ -389,7 +389,7 @@ class GraphEditor:
 
     def _note_type(self) -> None:
         old, new = self.edit.old, self.edit.new
-        if self.edit.convert and not (
+        if (self.edit.convert or old.multiple != new.multiple) and not (
             (old.type is new.type and (old.target, old.multiple) == (new.target, new.multiple))
             or (old.type.is_number and new.type.is_number)
             or (old.type.searchable and not old.type.is_list and new.type.takes_any_text)

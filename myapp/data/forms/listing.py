@@ -149,7 +149,8 @@ class Listing:
         """The sort, after the field that groups the rows."""
         if not self.group:
             return self.state.sort
-        order = dict(parse_sort(self.access, self.state.sort))
+        # Unsorted, a group's rows are in the order of adding, which the group's index has already.
+        order = dict(parse_sort(self.access, self.state.sort) if self.state.sort else ())
         if len({self.group, *order}) > MAX_SORT_FIELDS:
             raise Invalid(f"Groups can be sorted by at most {MAX_SORT_FIELDS - 1} other fields.")
         return sort_text([(self.group, order.pop(self.group, False)), *order.items()])

@@ -59,7 +59,7 @@ class TypeForm(Form):
     currency = StringField("Currency", description="A code such as USD makes it money.")
     decimals = StringField("Decimal places", description="Leave it empty for money.")
     target = SelectField("Links to", validate_choice=False)
-    multiple = BooleanField("Allow several records")
+    multiple = BooleanField("Allow several")
 
     def __init__(
         self, actor: Actor, model: Model, field: Field | None = None, **start: Any
@@ -130,6 +130,8 @@ class FieldForm(TypeForm):
         }
         if self._field is None:
             settings |= self.type_spec.model_dump(exclude_none=True)
+        elif kind.is_file:
+            settings["multiple"] = self.multiple.data
         elif kind.has_choices:
             settings["choices"] = self.listed_choices
         if kind.can_have_default and (self.default.data or "") != self._default_at_start:

@@ -85,6 +85,8 @@ def check_value(access: ModelAccess, field: Field, stored: Any) -> None:
         raise Conflict(f"{field.label} has another type now, which its earlier value does not fit.")
     if stored is None and field.required:
         raise Conflict(f"{field.label} is required now, and was empty then.")
+    if stored and field.type.is_file and not field.multiple and len(field.type.ids(stored)) > 1:
+        raise Conflict(f"{field.label} holds one file now, and had several then.")
     if stored is not None and field.type.has_choices:
         shown = shown_value(field, stored, {})
         try:

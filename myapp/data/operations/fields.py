@@ -17,6 +17,7 @@ from myapp.data.dependents.registry import Dependent, carry_over, checked_depend
 from myapp.data.long_work.rewriting import NewValues, any_record, rewrite_records
 from myapp.data.long_work.tasks import long_work
 from myapp.data.models import FieldRow
+from myapp.data.operations.attachments import holding_several
 from myapp.data.operations.describe import field_info
 from myapp.data.operations.field_specs import (
     add_fields,
@@ -51,6 +52,8 @@ class ChangeField(FieldSettings):
 
     choices: list[str] | None = None
     formula: str | None = None
+    # Of a file field.
+    multiple: bool | None = None
 
 
 @data.tool(
@@ -190,6 +193,8 @@ def _edit(actor: Actor, model: Model, old: Field, args: ChangeField) -> FieldEdi
         check_not_computed(old, "choices")
         new = replace(new, options=type_options(TypeSpec(type=old.type.name, choices=args.choices)))
         _check_choices_unused(actor, model, old, new)
+    if args.multiple not in (None, old.multiple):
+        new = holding_several(model, new, not old.multiple)
     default = args.default if args.sent("default") else old.default
     if default != old.default:  # Or it would be a way to set the field in a new record.
         check_not_read_only(access_to(actor, model), [old.column])

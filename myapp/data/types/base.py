@@ -126,7 +126,7 @@ class Field:
     @property
     def multiple(self) -> bool:
         """Whether one record can hold several values."""
-        return self.type.is_list and bool(self.options.get("multiple", True))
+        return bool(self.options.get("multiple", self.type.is_list))
 
 
 @dataclass(frozen=True)

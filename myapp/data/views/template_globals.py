@@ -2,6 +2,7 @@
 
 from myapp.accounts.permissions import MANAGE_ROLES
 from myapp.core.actor import Actor
+from myapp.core.files import is_image_name
 from myapp.core.web.session import current_actor
 from myapp.core.web.urls import app_path
 from myapp.data.access import known_model
@@ -11,7 +12,7 @@ from myapp.data.grid.columns import reads_links, why_read_only
 from myapp.data.grid.totals import group_key
 from myapp.data.permissions import MANAGE_SCHEMA
 
-for helper in (copied_text, group_key, reads_links, why_read_only):
+for helper in (copied_text, group_key, is_image_name, reads_links, why_read_only):
     data.add_app_template_global(helper)
 
 

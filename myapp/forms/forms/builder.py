@@ -171,7 +171,9 @@ class Builder:
             "required": row.required,
             "help": row.help,
             "showIf": self._show_if(row),
-            **{name: options[name] for name in (kind.option_names if kind else ())},
+            **{
+                name: value for name, value in options.items() if kind and name in kind.option_names
+            },
         }
 
     def _show_if(self, row: Row) -> dict[str, Any] | None:

@@ -155,22 +155,30 @@ on("keydown", BOX, (event, box) => {
 
 // The file input.
 
-on("change", "[data-upload] > input", async (_event, input) => {
-  const [file] = input.files;
-  if (!file) return;
-  const [progress, error] = ["progress", ".field-error"].map((part) => input.parentElement.querySelector(part));
+async function upload(holder, file) {
+  if (file.size > MAX_FILE_MEGABYTES * 2 ** 20) throw new Error(`A file may be at most ${MAX_FILE_MEGABYTES} MB.`);
   const body = new FormData();
   body.append("file", file);
-  [progress.hidden, error.textContent] = [false, ""];
+  const { id, name } = await getJson(appPath("/data/-/files"), { body });
+  addChip(holder, id, name);
+}
+
+// By input, the last of its uploads. More may be chosen while some are on their way.
+const uploads = new WeakMap();
+
+on("change", "[data-upload] > input", async (_event, input) => {
+  const holder = input.parentElement;
+  const [progress, error] = ["progress", ".field-error"].map((part) => holder.querySelector(part));
+  if (progress.hidden) error.textContent = "";
+  progress.hidden = false;
   input.setCustomValidity("Wait until the file has been sent.");
-  try {
-    if (file.size > MAX_FILE_MEGABYTES * 2 ** 20) throw new Error(`A file may be at most ${MAX_FILE_MEGABYTES} MB.`);
-    const { id, name } = await getJson(appPath("/data/-/files"), { body });
-    addChip(input.parentElement, id, name);
-  } catch (refusal) {
-    error.textContent = refusal.message;
-  } finally {
-    [progress.hidden, input.value] = [true, ""];
-    input.setCustomValidity("");
+  let last = uploads.get(input) ?? Promise.resolve();
+  for (const file of input.files) {
+    last = last.then(() => upload(holder, file)).catch(({ message }) => error.append(`${file.name} was not added. ${message} `));
   }
+  uploads.set(input, last);
+  await last;
+  if (uploads.get(input) !== last) return;
+  [progress.hidden, input.value] = [true, ""];
+  input.setCustomValidity("");
 });

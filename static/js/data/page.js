@@ -5,3 +5,4 @@ import "./inputs.js";
 import "./record-form.js";
 import "./show-more.js";
 import "./sortable.js";
+import "./thumbnails.js";

@@ -28,7 +28,7 @@ from myapp.data.schemas import Record
 from myapp.data.set_changes import Edit, all_or_nothing, change_many, locked_rows
 from myapp.data.storage.store import Columns
 from myapp.data.types.base import Field, Stored
-from myapp.data.types.file import file_owner
+from myapp.data.types.file import SEPARATOR, file_owner
 from myapp.data.types.relation import MAX_LINKS
 
 # One sentence for whatever stands in the way, so that it names nothing out of the actor's sight.
@@ -162,8 +162,7 @@ def _filled(
             stored = _merged_links(field, own, others, keep, merged)
         elif own is None and stored is not None and not field.type.bulk_editable:
             owner = file_owner(keep, field)
-            copies = [copy_file(one, owner) for one in field.type.ids(stored)]
-            stored = codec.dumps(copies) if stored.startswith("[") else copies[0]
+            stored = SEPARATOR.join(copy_file(one, owner) for one in field.type.ids(stored))
         if stored != own:
             new[field.column] = stored
     return new
