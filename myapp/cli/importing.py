@@ -14,14 +14,14 @@ import rich.console
 import rich.progress
 
 from myapp.accounts.actors import host_actor
-from myapp.core.errors import Invalid, quoted
+from myapp.core.errors import Invalid, choices, quoted
 from myapp.core.settings import settings
 from myapp.core.util.text import counted, printable
 from myapp.data.importing.formats import open_table
 from myapp.data.importing.planning import Plan
 from myapp.data.importing.running import prepare, run_import
 from myapp.data.importing.schemas import Choices, Progress, Reading, Report, Stage, Survey
-from myapp.data.importing.survey import survey_table
+from myapp.data.importing.survey import left_out_notes, survey_table
 
 _MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
@@ -62,7 +62,8 @@ def _arguments(options: dict[str, Any]) -> tuple[Reading, Choices]:
         for column in options.pop(setting):
             columns[column][setting] = True
     reading = {name: options.pop(name) for name in Reading.model_fields}
-    reading["empty"] = list(reading["empty"])
+    reading |= {name: list(reading[name]) for name in ("empty", "keep_rows")}
+    options["zones"] = dict(pair.upper().partition("=")[::2] for pair in options["zones"])
     if reading["separator"] in ("tab", r"\t"):
         reading["separator"] = "\t"
     options["decimal_mark"] = _MARKS.get(options["decimal_mark"])
@@ -117,6 +118,7 @@ def _print_plan(survey: Survey, plan: Plan) -> None:
         traits = {
             field.type.name: True,
             field.currency or "": bool(field.currency),
+            "percent": field.percent,
             "title": field is plan.title,
             "key": target is plan.key,
             "personal": field.personal,
@@ -124,8 +126,22 @@ def _print_plan(survey: Survey, plan: Plan) -> None:
         }
         held = ", ".join(trait for trait, holds in traits.items() if holds)
         _print(f"  {target.column.name:{width}}  ->  {field.key} ({held})")
-    for note in (*survey.notes, *plan.notes):
+    for note in (*survey.notes, *left_out_notes(survey), *_hints(survey), *plan.notes):
         _print(f"Note: {note}")
+
+
+def _hints(survey: Survey) -> Iterator[str]:
+    """What the preview offers a button for."""
+    if others := [name for name in survey.sheets if name != survey.reading.sheet]:
+        yield f"Only the sheet {quoted(survey.reading.sheet)} is read, not {choices(others)}."
+    for marker in survey.markers:
+        yield f"{quoted(marker)} is read as text. If it stands for no value, pass it to --empty."
+    for column in survey.columns:
+        if example := column.unrounded:
+            yield (
+                f"The column {quoted(column.name)} has more places than the sheet shows, such as "
+                f"{example.text} in row {example.row}. --round rounds them as it does."
+            )
 
 
 def _print_report(report: Report, wanted: Choices, dry_run: bool) -> None:

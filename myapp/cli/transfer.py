@@ -40,6 +40,13 @@ from myapp.cli.context import open_workspace
 @click.option("--sheet", metavar="NAME", help="Of a workbook.  [default: the first table]")
 @click.option("--header-row", type=int, metavar="N", help="Where the names are; 0 for none.")
 @click.option("--every-row", is_flag=True, help="Rows that look like units or totals too.")
+@click.option(
+    "--keep-row", "keep_rows", type=int, metavar="N", multiple=True, help="Just this one."
+)
+@click.option(
+    "--round", "round_as_shown", is_flag=True, help="Round numbers as a workbook shows them."
+)
+@click.option("--zone", "zones", metavar="NAME=OFFSET", multiple=True, help="Such as CST=-06:00.")
 @click.option("--skip-bad-rows", is_flag=True, help="Import the others, and list these.")
 @click.option("--fire-automations", is_flag=True, help="As if each record were saved by hand.")
 @click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")

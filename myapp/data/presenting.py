@@ -211,4 +211,5 @@ def metric_text(op: str, field: Field | None, value: Any, formats: Formats) -> s
         return "" if value is None else formats.number(value)
     if not field.type.is_number or field.currency:
         return field.type.text(field, value, {}, formats)
-    return formats.number(round(value, 4) if op == "avg" else value)
+    figure = round(value, 4) if op == "avg" else value
+    return field.type.text(field, figure, {}, formats) if field.percent else formats.number(figure)

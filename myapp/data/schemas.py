@@ -251,6 +251,7 @@ class TypeSpec(Input):
     )
     currency: str | None = Field(default=None, description="For decimal: makes it money.")
     decimals: int | None = Field(default=None, ge=0, le=MAX_DECIMALS)
+    percent: bool | None = None
     target: str | None = Field(default=None, description="For relation: a model's key.")
     multiple: bool | None = Field(default=None, description="For relation or file.")
     formula: str | None = Field(
@@ -315,6 +316,7 @@ class FieldInfo(Output):
     choices: Annotated[list[str] | None, optional()] = None
     currency: Annotated[str | None, optional("Values are in major units of it.")] = None
     decimals: Annotated[int | None, optional()] = None
+    percent: Annotated[bool | None, optional("0.05 is shown as 5%.")] = None
     target: Annotated[str | None, optional()] = None
     multiple: Annotated[bool | None, optional()] = None
     formula: Annotated[str | None, optional()] = None

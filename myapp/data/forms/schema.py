@@ -58,6 +58,7 @@ class TypeForm(Form):
     choices = TextAreaField("Choices", description="One on each line.")
     currency = StringField("Currency", description="A code such as USD makes it money.")
     decimals = StringField("Decimal places", description="Leave it empty for money.")
+    percent = BooleanField("Show as a percentage", description="0.05 is shown as 5%.")
     target = SelectField("Links to", validate_choice=False)
     multiple = BooleanField("Allow several")
 

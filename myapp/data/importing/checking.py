@@ -64,8 +64,9 @@ def check_rows(
     report: Report,
     progress: Progress,
 ) -> None:
+    table.split_ranges(survey.ranges)
     positions = [table.names.index(target.column.name) for target in plan.targets]
-    for batch in table.batches(without=survey.left_out):
+    for batch in table.batches(without={one.row for one in survey.left_out}):
         problems, columns = list(batch.problems), []
         for target, convert, position in zip(plan.targets, converters, positions, strict=True):
             needed = _why_needed(plan, target)

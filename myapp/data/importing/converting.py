@@ -1,6 +1,6 @@
 """Cells as the values that a field's type takes, in the notation of their column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -11,8 +11,9 @@ from myapp.data import catalog
 from myapp.data.access import access_to
 from myapp.data.importing.formats.cells import Cell, cell_text
 from myapp.data.importing.look_ups import Titles
-from myapp.data.importing.planning import RECORD_ID, Plan, Target
+from myapp.data.importing.planning import RECORD_ID, Plan, Target, column_argument
 from myapp.data.importing.schemas import Finding, Survey
+from myapp.data.importing.tallies import unclear_zone
 from myapp.data.parsing.amounts import without_currency
 from myapp.data.parsing.notation import (
     PLAIN_NUMBER,
@@ -20,10 +21,13 @@ from myapp.data.parsing.notation import (
     DecimalMark,
     parse_moment,
     parse_number,
+    parse_share,
     serial_date,
 )
+from myapp.data.parsing.zones import offsets_of
 from myapp.data.record_ids import split_record_id
 from myapp.data.types.base import Context, Field, Stored
+from myapp.data.types.numbers import takes_percentages
 
 # A filled cell to its stored value, or `ValueError`.
 Converter = Callable[[Cell], Stored]
@@ -40,10 +44,15 @@ def converter(actor: Actor, survey: Survey, plan: Plan, target: Target) -> Conve
         context = replace(context, targets=cache(context.targets), titled=titled)
     parse = field.type.parse
     if "sum" in field.type.metrics:
+        _check_currency(column, field)
         mark = plan.choices.decimal_mark or _decimal_mark(survey, column, field)
         return lambda cell: parse(field, _number(field, cell, mark), context)
     if field.type.periods:
         order = _date_order(column, plan.choices.date_order)
+        if zones := _zones(column, plan.choices.zones):
+            return lambda cell: parse(
+                field, _moment(_zoned(cell_text(cell), zones), order), context
+            )
         return lambda cell: parse(field, _moment(cell_text(cell), order), context)
 
     def convert(cell: Cell) -> Stored:
@@ -73,7 +82,34 @@ def _number(field: Field, cell: Cell, mark: DecimalMark | None) -> Cell:
         cell = without_currency(cell, currency)
     if mark != "," and "," not in cell:  # The type reads it just the same.
         return cell
-    return parse_number(cell, mark)
+    return (parse_share if takes_percentages(field) else parse_number)(cell, mark)
+
+
+def _check_currency(column: Finding, field: Field) -> None:
+    """A workbook's numbers are bare, so none of them would be refused by itself."""
+    if (sign := column.formatted_as) and field.currency:
+        try:
+            without_currency(f"{sign} 1", field.currency)
+        except ValueError:
+            problem = f"The sheet shows it in {sign}, and {field.label} is in {field.currency}."
+            raise Invalid.at(column_argument(column.name), problem) from None
+
+
+def _zones(column: Finding, given: Mapping[str, str]) -> dict[str, str]:
+    for zone in column.zones:
+        if given.get(zone) not in (offsets := offsets_of(zone)):
+            meanings = " or ".join(f"{zone}={offset}" for offset in offsets)
+            problem = f"{zone} in the column {quoted(column.name)} has several meanings. Choose {meanings}."
+            raise Invalid.at("zones", problem)
+    return {zone: given[zone] for zone in column.zones}
+
+
+def _zoned(text: str, zones: Mapping[str, str]) -> str:
+    return (
+        text.replace(zone, f"UTC{zones[zone]}")
+        if (zone := unclear_zone(text)) in zones and zone
+        else text
+    )
 
 
 def _moment(text: str, order: DateOrder | None) -> str:
@@ -113,7 +149,7 @@ def _decimal_mark(survey: Survey, column: Finding, field: Field) -> DecimalMark 
     keeps_three_places = (places := field.type.digits(field)) is None or places >= 3
     if not column.marks and is_point_likely and keeps_three_places:
         return "."
-    low, high = sorted((parse_number(example.text, "."), parse_number(example.text, ",")), key=abs)
+    low, high = sorted((parse_share(example.text, "."), parse_share(example.text, ",")), key=abs)
     raise Invalid.at(
         "decimal_mark",
         f"{quoted(example.text)} in row {example.row}, column {quoted(column.name)}, could be "

@@ -11,7 +11,7 @@ from wtforms.validators import InputRequired, Optional
 
 from myapp.core.actor import Actor
 from myapp.core.web.forms import Form
-from myapp.data.access import readable_models
+from myapp.data.access import access_to, readable_models
 from myapp.data.catalog import Model
 from myapp.data.importing.planning import RECORD_ID, column_argument, holds_ids, matching_field
 from myapp.data.importing.schemas import SEPARATORS, Choices, ColumnChoice, Finding, Reading, Survey
@@ -154,7 +154,9 @@ def _uses(actor: Actor, model: Model | None, survey: Survey) -> list[SelectChoic
     uses = _options({IGNORE: "Leave out"})
     if model:
         fields = {
-            one.key: one.label for one in model.fields if one.type.convertible and not one.computed
+            one.key: one.label
+            for one in model.fields
+            if one.type.convertible and not one.computed and access_to(actor, model).may_change(one)
         }
         has_ids = any(holds_ids(model, column) for column in survey.columns)
         uses += _options(fields | ({RECORD_ID.key: RECORD_ID.label} if has_ids else {}), "Field")

@@ -4,12 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from decimal import Decimal
+from itertools import filterfalse, islice
+
+from babel.numbers import is_currency
 
 from myapp.core.actor import Actor
 from myapp.core.errors import quoted
 from myapp.core.search.terms import fold
 from myapp.core.util import money
 from myapp.data.importing.formats.cells import Cell, NumbersInText, cell_text, is_blank
+from myapp.data.importing.formats.number_formats import NumberFormat, currencies
 from myapp.data.importing.personal import VALUES_CHECKED, personal_by_values
 from myapp.data.importing.schemas import Example, Finding
 from myapp.data.importing.tallies import SAFE_DIGITS, DateTally, NumberTally, is_date, is_number
@@ -23,6 +27,8 @@ from myapp.data.types.numbers import DEFAULT_DECIMALS, MAX_DECIMALS
 from myapp.data.types.text import MAX_TEXT_BYTES
 
 SAMPLES = 5
+LAST_SAMPLES = 3
+_MARKERS = ("NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NaN")
 # A select refuses new values, so it is inferred only where the set looks closed.
 MAX_INFERRED_CHOICES = 12
 MIN_ROWS_FOR_SELECT = 20
@@ -50,11 +56,19 @@ _OPEN_SET_NAME = _named("name|title|city|town|state|country|company|address|note
 class Profile:
     """Takes a column a batch at a time. Its counts are of each batch's distinct values."""
 
-    def __init__(self, name: str, numbers_in_text: NumbersInText) -> None:
+    def __init__(
+        self, name: str, numbers_in_text: NumbersInText, formats: Collection[NumberFormat] = ()
+    ) -> None:
+        self._formats = formats
         self.name, self._key = name, field_key(name)
         self._numbers_in_text = numbers_in_text
         self.count = 0
         self._samples: list[str] = []
+        self._last_samples: list[str] = []
+        self._variety: float | None = None
+        self.markers: set[str] = set()
+        # The first few, which depend on the encoding.
+        self.non_ascii: list[str] = []
         self._first_values: list[str] = []
         # None once there are too many to be choices.
         self._values: Counter[Cell] | None = Counter()
@@ -75,6 +89,17 @@ class Profile:
         self._number_cells += len(marked)
         self._lists += len(lists)
         self._samples += [cell_text(cell)[:200] for cell in cells[: SAMPLES - len(self._samples)]]
+        last = [cell_text(cell)[:200] for cell in cells[-LAST_SAMPLES:]]
+        self._last_samples = (self._last_samples + last)[-LAST_SAMPLES:]
+        if self._variety is None and cells:
+            self._variety = self.count / len(cells)
+        self.markers.update(marker for marker in _MARKERS if marker in counts)
+        if not self.non_ascii:
+            self.non_ascii = list(islice(filterfalse(str.isascii, texts), SAMPLES))
+        if "unrounded" not in self._examples and (number := self._unrounded(marked)):
+            self._examples["unrounded"] = Example(
+                row=numbers[cells.index(number)], text=f"{number:f}"
+            )
         room = VALUES_CHECKED - len(self._first_values)
         self._first_values += [cell_text(cell)[:200] for cell in (texts + marked)[:room]]
         self._numbers.add_texts(texts)
@@ -84,6 +109,22 @@ class Profile:
         self._add_contacts(texts + list(map(cell_text, marked + lists)))
         for purpose, text in self._new_examples(texts).items():
             self._examples[purpose] = Example(row=numbers[cells.index(text)], text=text[:200])
+
+    @property
+    def has_ranges(self) -> bool:
+        return self._dates.has_ranges
+
+    @property
+    def _shown_places(self) -> int | None:
+        places = {one.places for one in self._formats}
+        return max(filter(None, places), default=0) if places and None not in places else None
+
+    def _unrounded(self, numbers: Sequence[Decimal]) -> Decimal | None:
+        if (places := self._shown_places) is None:
+            return None
+        return next(
+            (n for n in numbers if n != n.scaleb(places).to_integral().scaleb(-places)), None
+        )
 
     def _new_examples(self, texts: Sequence[str]) -> dict[str, str]:
         candidates = {
@@ -135,6 +176,11 @@ class Profile:
         found = Finding(
             name=self.name,
             samples=self._samples,
+            last_samples=self._last_samples,
+            variety=self._variety or 0,
+            formatted_as=min(signs) if len(signs := currencies(self._formats)) == 1 else None,
+            unrounded=self._examples.get("unrounded"),
+            zones=sorted(self._dates.zones),
             values=_as_choices([cell_text(cell).strip() for cell in self._values or ()]),
             items=_as_choices(self._items or ()),
             has_several_items=self._has_several_items or bool(self._lists),
@@ -179,6 +225,9 @@ class Profile:
             return self._number_type(found) or text
         if self._dates.count == self.count:
             return "datetime" if self._dates.has_times else "date"
+        if len(signs := currencies(self._formats)) > 1:
+            found.note = f"It mixes {' and '.join(sorted(signs))}."
+            return text
         if self._is_boolean(found.values):
             return "boolean"
         if "url" in self._fitting:
@@ -196,7 +245,7 @@ class Profile:
     def _number_type(self, found: Finding) -> str | None:
         numbers = self._numbers
         size = numbers.size(found.marks)
-        if self._is_code():
+        if self._is_code() or any(one.width for one in self._formats):
             return None
         if not self._number_cells and self._numbers_in_text != "any":
             is_amount = size.has_mark or numbers.signs or numbers.marks or numbers.unclear
@@ -206,19 +255,29 @@ class Profile:
         if len(numbers.marks) > 1 or len(numbers.signs) > 1:
             found.note = "Its numbers mix decimal marks or currencies."
             return None
+        if "%" in numbers.signs and numbers.has_bare:
+            found.note = "Only some of its numbers are percentages."
+            return None
+        shown_as_shares = bool(self._formats) and all(one.is_percent for one in self._formats)
+        found.percent = "%" in numbers.signs or shown_as_shares
+        signs = numbers.signs - {"%"} or set(filter(None, [found.formatted_as]))
         if _DATE_NAME.search(self._key) and all(map(serial_date, filter(None, self._samples))):
             found.note = "If these are a spreadsheet's day numbers, give it the type date."
-        if not size.has_mark and not numbers.signs:
+        if not (size.has_mark or signs or found.percent or self._shown_places):
             limit = money.MAX_DIGITS if self._number_cells else SAFE_DIGITS
             return "integer" if size.whole <= limit else None
         room = money.MAX_DIGITS - size.whole
         if size.places > min(room, MAX_DECIMALS):
             return "number" if numbers.fits_floats else None
         found.decimals = max(size.places, min(DEFAULT_DECIMALS, room - 1))
-        for sign in numbers.signs:
-            currency = CURRENCY_SIGNS[sign]
+        if self._shown_places and not found.unrounded:
+            found.decimals = max(size.places, min(self._shown_places, MAX_DECIMALS, room))
+        for sign in signs:
+            currency = CURRENCY_SIGNS.get(sign, sign if is_currency(sign) else None)
             if currency and size.places <= money.currency_digits(currency) <= room:
                 found.currency = currency
+            elif currency:
+                found.note = f"It is in {currency}, but has more places than that money keeps."
             else:
                 found.note = f"The sign {sign} is dropped. Name a currency to make it money."
         return "decimal"

@@ -11,6 +11,7 @@ from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
 from myapp.core.audit.subjects import Change, Link, SubjectType, plain_changes
+from myapp.core.db import db
 from myapp.core.db.transactions import lock, rehearsal, transaction
 from myapp.core.errors import Conflict
 from myapp.core.guards import requires
@@ -26,11 +27,12 @@ from myapp.data.importing.matching import Matcher, changed_meanwhile
 from myapp.data.importing.planning import Plan, make_plan
 from myapp.data.importing.schemas import Choices, Progress, Report, Survey
 from myapp.data.long_work.running import Work, long_step, run
+from myapp.data.models import ModelRow
 from myapp.data.operations.describe import model_info
 from myapp.data.operations.fields import add_field
 from myapp.data.operations.models import create_model
 from myapp.data.permissions import READ_SCHEMA, WRITE
-from myapp.data.schemas import AddField, CreateModel
+from myapp.data.schemas import AddField, CreateModel, FieldSpec
 
 may_import = requires(READ_SCHEMA, WRITE)
 
@@ -145,9 +147,13 @@ def _ready_model(actor: Actor, plan: Plan) -> tuple[ModelAccess | None, ModelAcc
     if plan.access is None:
         title = plan.title and plan.title.key
         name = plan.choices.name
+        specs += [plan.title] if isinstance(plan.title, FieldSpec) else []
         create_model(
             actor, CreateModel(key=plan.model_key, name=name, fields=specs, title_field=title)
         )
+        if title is None:  # Better none than the first that can be one, which may be a price.
+            db.session.get_one(ModelRow, find_model(actor, plan.model_key).id).title_field_id = None
+            db.session.flush()
     else:
         # Two imports at once could each miss the keys that the other is adding.
         lock(f"import:{plan.access.model.id}")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from myapp.core.errors import TooLarge
+from myapp.core.errors import Invalid, TooLarge
 from myapp.core.schemas import Input
 from myapp.core.util.text import counted
 from myapp.data.parsing.notation import DateOrder, DecimalMark
@@ -19,6 +19,10 @@ SEPARATORS = {"\t": "Tab", ";": "Semicolon", "|": "Bar", ",": "Comma"}
 Stage = Literal["Reading", "Checking", "Matching", "Writing", "Indexing", "Linking", "Reads"]
 # Told how much of a stage is done, from 0 to 1.
 Progress = Callable[[Stage, float], None]
+
+
+class EmptyFile(Invalid):
+    pass
 
 
 def too_many_rows() -> TooLarge:
@@ -37,6 +41,12 @@ class Reading(Input):
     empty: list[str] = []
     # Rows that look like units or totals too.
     every_row: bool = False
+    keep_rows: list[int] = []
+    # A workbook's numbers get the places that their formats show.
+    round_as_shown: bool = False
+
+    def keeps(self, row: int) -> bool:
+        return self.every_row or row in self.keep_rows
 
 
 class ColumnChoice(Input):
@@ -61,6 +71,10 @@ class Choices(Input):
     add_fields: bool = False
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
+    # What abbreviations with several meanings stand for, such as -06:00 for CST.
+    zones: dict[str, str] = {}
+    # Whether a new model may get a field for its title, where no column makes a good one.
+    may_add_title: bool = False
     skip_bad_rows: bool = False
     fire_automations: bool = False
 
@@ -75,12 +89,20 @@ class Finding(BaseModel):
 
     name: str
     samples: list[str] = []
+    last_samples: list[str] = []
+    # Among its first rows, the share that have a value which no earlier one has.
+    variety: float = 0
     type: str = "text"
     personal: bool = False
     # Why it is, such as "home addresses".
     seems_to_hold: str | None = None
     decimals: int | None = None
     currency: str | None = None
+    percent: bool = False
+    # The currency or the sign of a workbook's format, whose numbers are bare.
+    formatted_as: str | None = None
+    # A number with more places than its format shows.
+    unrounded: Example | None = None
     # Its distinct values, and the distinct items in them, where they are few enough for choices.
     values: list[str] = []
     items: list[str] = []
@@ -91,8 +113,17 @@ class Finding(BaseModel):
     unclear_number: Example | None = None
     orders: list[DateOrder] = []
     unclear_date: Example | None = None
+    # Abbreviations of time zones that have several meanings.
+    zones: list[str] = []
     # Why it has this type, where that may surprise.
     note: str | None = None
+
+
+class LeftOut(BaseModel):
+    row: int
+    # Such as "a total".
+    holds: str
+    text: str = ""
 
 
 class Survey(BaseModel):
@@ -102,8 +133,11 @@ class Survey(BaseModel):
     sheets: list[str]
     rows: int
     columns: list[Finding]
-    # Rows of units and of totals.
-    left_out: list[int]
+    left_out: list[LeftOut]
+    # The columns that hold ranges of dates.
+    ranges: list[str] = []
+    # Texts such as NULL that it has, and that may stand for no value.
+    markers: list[str] = []
     notes: list[str]
 
     @property

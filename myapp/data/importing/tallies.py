@@ -16,23 +16,26 @@ from myapp.data.parsing.notation import (
     DecimalMark,
     date_orders,
     parse_moment,
-    parse_number,
+    parse_share,
 )
+from myapp.data.parsing.zones import ABBREVIATION, offsets_of
 
 # What a spreadsheet, or JavaScript, keeps of a number.
 SAFE_DIGITS = 15
+# Between two dates, as Notion writes it.
+RANGE = " → "
 
 # Digits that differ only in value read alike, so a million numbers have only a few shapes.
 _TO_SHAPE = str.maketrans("23456789", "11111111")
 _NO_LETTERS = re.compile(r"[^A-Za-z:/\n]{1,60}")
 # With neither a decimal mark nor a sign, as in 1E5 or 0E0, it is a code.
 _EXPONENT = re.compile(r"-?\d{1,30}([.,]\d{1,30}[eE][+-]?|[eE][+-])\d{1,3}")
-_CODE = re.compile(r"\D*0\d.*|\+[\d ]*|.*\.|-0|\d{1,3}(\.\d{1,3}){3}|\D+")
+_CODE = re.compile(r"\D*0\d.*|\+[\d ]*|.*\.|-0|\d{1,3}(\.\d{1,3}){3}")
 _DATE = re.compile(
     r"\s*(\d{4}[-/.年] ?\d{1,2}[-/.月] ?\d|\d{1,2}[-/.] ?\d{1,2}[-/.] ?\d{4}"
     r"|\d{1,2}/\d{1,2}/\d\d|\d\d[-.]\d\d[-.]\d\d"
-    r"|(\w+,? )?\d{1,2}\w{0,2}[-./ ]+(de )?[^\W\d]{3,12}[-./, ]+(de )?\d\d"
-    r"|(\w+,? )?[^\W\d]{3,9}\.? \d{1,2}\w{0,2},? \d{4})"
+    r"|([\w-]+\.?,? (den )?)?\d{1,2}\w{0,2}[-./ ]+(de )?[^\W\d]{3,12}[-./, ]+(del? )?\d\d"
+    r"|(\w+,? )?[^\W\d]{3,12}\.? \d{1,2}\w{0,2},? \d{4}|\d{4}\.? [^\W\d]{3,12}\.? \d)"
 )
 
 
@@ -64,7 +67,7 @@ def _readings(text: str) -> dict[DecimalMark, Decimal]:
     readings = {}
     for mark in get_args(DecimalMark):
         with suppress(ValueError):
-            readings[mark] = parse_number(text, mark)
+            readings[mark] = parse_share(text, mark)
     return readings
 
 
@@ -87,6 +90,8 @@ class NumberTally:
         self.marks: set[DecimalMark] = set()
         self.signs: set[str] = set()
         self.has_code = False
+        # Whether any is not a percentage.
+        self.has_bare = False
         self.only_digits = True
         self.fits_floats = True
         self.unclear: str | None = None
@@ -123,8 +128,9 @@ class NumberTally:
     ) -> None:
         self._seen.add(shape)
         self.has_code = self.has_code or bool(_CODE.fullmatch(shape.strip()))
+        self.has_bare = self.has_bare or "%" not in shape
         self.only_digits &= shape.strip("- ").isdigit()
-        self.signs.update(sign for sign in CURRENCY_SIGNS if sign in shape)
+        self.signs.update(sign for sign in (*CURRENCY_SIGNS, "%") if sign in shape)
         for mark, number in readings.items():
             self._sizes[mark] |= _size(number)
             self.fits_floats &= abs(number.adjusted()) < 300
@@ -142,8 +148,16 @@ class NumberTally:
 def _moment(text: str) -> tuple[time | None] | None:
     if len(text) <= 60 and _DATE.match(text):
         with suppress(ValueError):
+            if zone := unclear_zone(text):
+                text = text.replace(zone, "UTC")
             return (parse_moment(text, next(iter(date_orders(text)), None))[1],)
     return None
+
+
+def unclear_zone(text: str) -> str | None:
+    """The abbreviation that it ends with, if that has several meanings."""
+    zone = None if text[-1:].isdigit() else ABBREVIATION.search(text)
+    return zone[1] if zone and len(offsets_of(zone[1])) > 1 else None
 
 
 def is_date(text: str) -> bool:
@@ -154,13 +168,17 @@ class DateTally:
     def __init__(self) -> None:
         self.count = 0
         self.orders: set[DateOrder] = set()
-        self.has_times = False
+        self.has_times = self.has_ranges = False
+        self.zones: set[str] = set()
         self.unclear: str | None = None
 
     def add_texts(self, texts: Collection[str]) -> None:
         for text in filter(_DATE.match, texts):
             if (moment := _moment(text)) is None:
+                self.has_ranges = self.has_ranges or is_date(text.partition(RANGE)[0])
                 continue
+            if moment[0] and (zone := unclear_zone(text)):
+                self.zones.add(zone)
             self.count += 1
             self.has_times = self.has_times or moment[0] not in (None, time.min)
             if len(orders := date_orders(text)) == 1:

@@ -27,7 +27,6 @@ from myapp.data.types.base import Field, is_empty, parse_value
 
 # PostgreSQL allows 1,600 columns, and archived fields keep theirs.
 MAX_COLUMNS = 1500
-_OPTION_NAMES = ("choices", "currency", "decimals", "target", "multiple", "formula", "first")
 
 
 def add_fields(actor: Actor, model: Model, specs: Mapping[str, FieldSpec]) -> list[Field]:
@@ -141,8 +140,8 @@ def type_options(
     kind = DECLARABLE_TYPES[spec.type]
     given = {
         name: value
-        for name in _OPTION_NAMES
-        if not is_empty(value := getattr(spec, name)) and value is not False
+        for name in TypeSpec.model_fields.keys() - {"type"}
+        if not is_empty(value := getattr(spec, name, None)) and value is not False
     }
     for name in given.keys() - set(kind.option_names):
         raise Invalid.at(name, f"A {kind.name} field has no {name}.")

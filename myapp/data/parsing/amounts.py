@@ -53,7 +53,7 @@ def without_currency(text: str, currency: str) -> str:
     for name in sorted(own, key=len, reverse=True):
         pattern = rf"^([-+−(]?)\s*{re.escape(name)}\s*|\s*{re.escape(name)}$"
         if name in bare and (stripped := re.sub(pattern, r"\1", bare.strip())) != bare.strip():
-            return stripped
+            return "0" if stripped == "-" else stripped  # How an accounting format shows zero.
     return bare
 
 

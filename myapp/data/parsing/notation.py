@@ -3,14 +3,13 @@
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from functools import cache
 from typing import Literal
 
-from babel.dates import get_month_names
 from dateutil import parser
 
 from myapp.core.errors import quoted
-from myapp.core.search.terms import fold
+from myapp.data.parsing.months import with_month_named
+from myapp.data.parsing.zones import ABBREVIATION, offsets_of
 
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal[".", ","]
@@ -22,6 +21,9 @@ PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII
 _PLAIN_WITH_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d{1,3})?", re.ASCII)
 _SIGNS = "".join(CURRENCY_SIGNS)
 _DECORATION = re.compile(rf"^([+-]?)\s*[{_SIGNS}]\s*|\s*[{_SIGNS}]$")
+# An accounting format's zero, and its negative.
+_ZERO = re.compile(rf"[{_SIGNS}]\s*-|-\s*[{_SIGNS}]")
+_SIGN_BEFORE_BRACKET = re.compile(rf"^[{_SIGNS}]\s*(?=\()")
 _SPELLING = str.maketrans(
     dict.fromkeys(" \u00a0\u202f\u2009’", "'")
     | dict(zip("−–－，．０１２３４５６７８９", "---,.0123456789", strict=True))
@@ -34,9 +36,6 @@ _GROUPED = {
 }
 _NUMERIC_DATE = re.compile(r"(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4}|\d{2})(?![\d:])", re.ASCII)
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,2})日?(?![\d:])", re.ASCII)
-_DAY_MONTH_YEAR = re.compile(
-    r"(\d{1,2})(?:\.? (?:de )?|[-./])([^\W\d]{3,12})\.?(?: (?:de )?|[-/])(\d{4}|\d{2})(?![\d:])"
-)
 _COMPACT_DATE = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)", re.ASCII)
 # From 1927 to 2091. Outside that, a number is more likely a year or a mistake.
 _DAY_NUMBER = re.compile(r"[1-6]\d{4}([.,]\d{1,20})?", re.ASCII)
@@ -48,7 +47,7 @@ _NAMED_OFFSET = re.compile(
     re.IGNORECASE,
 )
 _ZONE_WITH_SIGN = re.compile(r"(?::\d\d|[ap]m) ?(?![ap]m)[a-z/]+ ?[-+] ?\d", re.IGNORECASE)
-_LANGUAGES = ("da", "de", "es", "fr", "it", "nb", "nl", "pl", "pt", "ru", "sv", "tr", "en")
+_IN_BRACKETS = re.compile(r"\(((?:UTC|GMT)[-+−–][\d:]+)\)$")
 
 
 class Ambiguous(ValueError):
@@ -66,6 +65,9 @@ def parse_number(text: str, mark: DecimalMark | None = None) -> Decimal:
         return Decimal(bare)
     if mark == "," and _PLAIN_WITH_COMMA.fullmatch(bare):
         return Decimal(bare.replace(",", "."))
+    if _ZERO.fullmatch(bare):
+        return Decimal(0)
+    bare = _SIGN_BEFORE_BRACKET.sub("", bare)
     if bare.startswith("(") and bare.endswith(")"):  # How accountants write a negative.
         bare = "-" + bare[1:-1]
     elif bare.endswith("-"):  # And how their programs do.
@@ -83,19 +85,26 @@ def parse_number(text: str, mark: DecimalMark | None = None) -> Decimal:
     return readings.pop()
 
 
+def parse_share(text: str, mark: DecimalMark | None = None) -> Decimal:
+    """A number, which may be written as a percentage: 5% is 0.05."""
+    if (bare := text.rstrip()).endswith("%") and not any(sign in bare for sign in _SIGNS):
+        return parse_number(bare[:-1], mark).scaleb(-2)
+    return parse_number(text, mark)
+
+
 def parse_moment(text: str, order: DateOrder | None = None) -> tuple[date, time | None]:
     """Read a date, and the time of day if it has one. `order` settles dates like 01/02/2027."""
     try:
         bare = _with_plain_offset(text.strip())
         if match := _YEAR_FIRST.match(bare):
-            day = date(*map(int, match.groups()))
+            day, rest = date(*map(int, match.groups())), bare[match.end() :]
         elif match := _NUMERIC_DATE.match(bare):
-            day = _numeric_date(text, match, order)
-        elif (match := _DAY_MONTH_YEAR.match(bare)) and (month := _months().get(fold(match[2]))):
-            day = date(_year(match[3]), month, int(match[1]))
+            day, rest = _numeric_date(text, match, order), bare[match.end() :]
+        elif named := with_month_named(bare):
+            day, rest = date(_year(named[0]), named[1], named[2]), named[3]
         else:
             return _spelled_out(bare)
-        rest = bare[match.end() :].lstrip("T ,")
+        rest = rest.removeprefix(".").lstrip("T ,")
         return day, _time_of_day(rest) if rest else None
     except Ambiguous:
         raise
@@ -138,20 +147,20 @@ def _year(digits: str) -> int:
     return year if len(digits) == 4 else year + (2000 if year < 69 else 1900)  # As POSIX has it.
 
 
-@cache
-def _months() -> dict[str, int]:
-    return {
-        fold(name).rstrip("."): number
-        for language in _LANGUAGES
-        for width in ("wide", "abbreviated")
-        for number, name in get_month_names(width, locale=language).items()
-    } | {"mrz": 3}  # German Excel's own spelling.
-
-
 def _with_plain_offset(text: str) -> str:
     """dateutil reads UTC+2 as POSIX does, two hours behind, where people mean two ahead."""
     if text[-1:] == "Z" or len(text) <= 10:  # As programs send them.
         return text
+    if text[-1] == ")":
+        text = _IN_BRACKETS.sub(r"\1", text)
+    if not text[-1].isdigit() and (zone := ABBREVIATION.search(text)):
+        if len(offsets := offsets_of(zone[1])) > 1:
+            meanings = " or ".join(f"UTC{offset}" for offset in offsets)
+            raise Ambiguous(
+                f"{quoted(text)} is not a date as it stands: {zone[1]} could be {meanings}."
+            )
+        if offsets:
+            return f"{text[: zone.start()]} {offsets[0]}"
     text = _NAMED_OFFSET.sub(
         lambda found: f"{'+' if found[1] == '+' else '-'}{found[2]:0>2}:{found[3] or '00'}", text
     )
@@ -185,7 +194,7 @@ def _spelled_out(text: str) -> tuple[date, time | None]:
 
 
 def _known_zone(name: str | None, offset: int | None) -> int | None:
-    """Abbreviations such as CST name several zones, so only offsets and UTC are read."""
+    """By now a zone that can be read is an offset."""
     if (name and offset is None) or abs(offset or 0) >= 86_400:
         raise ValueError(name)
     return offset

@@ -119,6 +119,11 @@ class Field:
         return self.options.get("currency")
 
     @property
+    def percent(self) -> bool:
+        """Whether 0.05 is shown as 5%."""
+        return bool(self.options.get("percent"))
+
+    @property
     def target(self) -> int:
         """The id of the model that it links to. No model has the id 0."""
         return int(self.options.get("target", 0))
@@ -161,7 +166,7 @@ class FieldType:
     icon: ClassVar[str]
     column_type: ClassVar[TypeEngine[Any]] = BYTEWISE_TEXT
     operators: ClassVar[tuple[str, ...]] = ORDERING
-    # Which of choices, currency, decimals, target and multiple it takes.
+    # Which of the options of `TypeSpec` it takes.
     option_names: ClassVar[tuple[str, ...]] = ()
     # The metrics it has beside count.
     metrics: ClassVar[tuple[str, ...]] = ()

@@ -10,9 +10,11 @@ from myapp.core.search.terms import fold
 from myapp.core.util.formats import Formats
 from myapp.data.types.base import EQUALITY, Context, Field, FieldType, Labels, single
 
-# As spreadsheets in the larger languages write them.
-TRUE_WORDS = frozenset({"true", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"})
-FALSE_WORDS = frozenset({"false", "no", "falsch", "faux", "falso", "onwaar"})
+# As Airtable, and spreadsheets in the larger languages, write them.
+TRUE_WORDS = frozenset(
+    {"true", "yes", "checked", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"}
+)
+FALSE_WORDS = frozenset({"false", "no", "unchecked", "falsch", "faux", "falso", "onwaar"})
 
 
 class BooleanType(FieldType):

@@ -1,4 +1,3 @@
-import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -12,6 +11,7 @@ from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.json_schema import Schema
 from myapp.core.util import codec
 from myapp.core.util.formats import Formats
+from myapp.data.parsing.lists import split_at_commas
 from myapp.data.types.base import (
     EQUALITY,
     LIST_OPERATOR_LABELS,
@@ -39,7 +39,7 @@ def as_list(value: Any) -> list[Any]:
             if value.lstrip().startswith('["'):  # Otherwise it is text such as "[draft], final".
                 raise ValueError(error.message) from None
     if isinstance(value, str):
-        value = value.split(";") if ";" in value else re.split(r"[,\n]", value)
+        value = value.split(";") if ";" in value else split_at_commas(value)
     return [item for item in (value if isinstance(value, list) else [value]) if not is_empty(item)]
 
 

@@ -20,6 +20,11 @@ MAX_DECIMALS = 15
 _PAST_ANY_VALUE = 10**money.MAX_DIGITS
 
 
+def takes_percentages(field: Field) -> bool:
+    """100% is no count, and no amount of money."""
+    return not field.currency and field.type.digits(field) != 0
+
+
 class _Numeric(FieldType):
     metrics = ("sum", "avg", "min", "max")
     cell = "number"
@@ -32,8 +37,10 @@ class _Numeric(FieldType):
         return formats.typed_number(shown)
 
     def from_widget(self, field: Field, typed: Any, formats: Formats) -> str:
-        currency = field.currency
-        return str(read_typed(str(typed), formats, self.digits(field), currency))
+        text, places = str(typed).strip(), self.digits(field)
+        if field.percent or self._is_percentage(field, text):
+            return str(read_typed(text.removesuffix("%"), formats, None).scaleb(-2))
+        return str(read_typed(text, formats, places, field.currency))
 
     def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         return formats.number(shown)
@@ -41,8 +48,13 @@ class _Numeric(FieldType):
     def json_schema(self, field: Field) -> Schema:
         return {"type": "number"}
 
+    def _is_percentage(self, field: Field, text: str) -> bool:
+        return "%" in text and text.rstrip()[-1] == "%" and takes_percentages(field)
+
     def _number(self, field: Field, value: object) -> Decimal:
         if isinstance(value, str):
+            if self._is_percentage(field, value):
+                return read_sent(value.rstrip()[:-1], None).scaleb(-2)
             return read_sent(value, self.digits(field), field.currency)
         return parse_number(single(value, "a number"), ".")
 
@@ -80,13 +92,16 @@ class DecimalType(IntegerType):
     """Exact: kept as a whole number of its smallest unit."""
 
     name, label, icon = "decimal", "Decimal or money", "cash"
-    option_names = ("currency", "decimals")
+    option_names = ("currency", "decimals", "percent")
     shown_as_stored = False
 
     def configure(self, options: Mapping[str, Any]) -> dict[str, Any]:
         decimals = options.get("decimals")
         if not options.get("currency"):
-            return {"decimals": DEFAULT_DECIMALS if decimals is None else decimals}
+            places = {"decimals": DEFAULT_DECIMALS if decimals is None else decimals}
+            return places | ({"percent": True} if options.get("percent") else {})
+        if options.get("percent"):
+            raise ValueError("Money cannot be shown as a percentage.")
         currency = money.currency_code(options["currency"])
         if decimals not in (None, money.currency_digits(currency)):
             raise ValueError(f"{currency} has {money.currency_digits(currency)} decimal places.")
@@ -100,15 +115,24 @@ class DecimalType(IntegerType):
             settings["label"] = f"{settings.get('label', field.label)} ({currency})"
         return super().widget(field, context, **settings)
 
+    def widget_data(self, field: Field, shown: Any, formats: Formats) -> str:
+        if field.percent:
+            return formats.typed_number(Decimal(str(shown)).scaleb(2)) + "%"
+        return formats.typed_number(shown)
+
     def show(self, field: Field, stored: int, labels: Labels) -> Any:
         return money.from_units(stored, field.options["decimals"])
 
     def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         if currency := field.currency:
             return formats.amount(shown, currency)
+        if field.percent:
+            return formats.number(Decimal(str(shown)).scaleb(2)) + "%"
         return formats.number(shown)
 
     def json_schema(self, field: Field) -> Schema:
+        if field.percent:
+            return {"type": "number", "description": "A share: 0.05 is shown as 5%."}
         currency = field.currency
         return {"type": "number"} | (
             {"description": f"In major units of {currency}."} if currency else {}

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from myapp.core.errors import Invalid, TooLarge
+from myapp.core.errors import TooLarge
 from myapp.core.settings import settings
 from myapp.data.importing.formats.delimited import Delimited
 from myapp.data.importing.formats.json_records import JsonRecords
 from myapp.data.importing.formats.table import Table
 from myapp.data.importing.formats.text import TextFile
 from myapp.data.importing.formats.workbook import SIGNATURES, Workbook
-from myapp.data.importing.schemas import MAX_MEGABYTES, Reading
+from myapp.data.importing.schemas import MAX_MEGABYTES, EmptyFile, Reading
 
 _JSON_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*")')
 
@@ -26,7 +26,7 @@ def open_table(path: Path, name: str, reading: Reading) -> Iterator[Table]:
     with path.open("rb") as file:
         start = file.read(4)
         if not start:
-            raise Invalid("The file is empty.")
+            raise EmptyFile("The file is empty.")
         if start in SIGNATURES:
             with TemporaryFile(dir=settings().data_dir) as scratch:
                 yield Table(Workbook(path, reading, scratch))

@@ -1,10 +1,11 @@
 """What every format gives: numbered rows of cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import ClassVar, Literal
 
 from myapp.core.util import codec
+from myapp.data.importing.formats.number_formats import NumberFormat
 from myapp.data.importing.schemas import Reading
 
 # Text, a number that the format marks as one, a JSON list of texts, or a key that JSON left out.
@@ -17,12 +18,18 @@ NumbersInText = Literal["any", "amounts", "none"]
 
 
 class Source:
-    format: ClassVar[str]
+    format: str
     numbers_in_text: ClassVar[NumbersInText]
 
     # With what was detected filled in.
     reading: Reading
+    has_guessed_encoding = False
     sheets: Sequence[str] = ()
+    hidden_sheets: Sequence[str] = ()
+    # The rows whose formulas make them totals.
+    totals: Sequence[int] = ()
+    # The last columns hold the addresses of the links in these.
+    link_columns: Sequence[int] = ()
     # Where the column names are not one of the rows.
     names: Sequence[str] | None = None
     # What `bytes_read` comes to in the end.
@@ -31,6 +38,10 @@ class Source:
     def rows(self) -> Iterator[Row]:
         """From the start, without the empty ones. Only the latest iterator may be used."""
         raise NotImplementedError
+
+    def formats(self, below_row: int) -> Mapping[int, set[NumberFormat]]:
+        """By column, how its numbers are shown."""
+        return {}
 
     def bytes_read(self) -> int:
         """Lets long rows make short batches."""

@@ -30,6 +30,7 @@ class Delimited(Source):
 
     def __init__(self, text: TextFile, reading: Reading) -> None:
         self._text, self.size = text, text.size
+        self.has_guessed_encoding = not reading.encoding
         start = text.start()
         self._declared = _SEPARATOR_LINE.match(start)
         self._separator = reading.separator or (

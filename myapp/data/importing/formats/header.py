@@ -1,10 +1,11 @@
 """Finding the row of column names, under whatever title or export details stand above it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import median_high
 
 from myapp.data.importing.formats.cells import Cell, Row, cell_text, is_blank
+from myapp.data.importing.tallies import is_date, is_number
 
 SAMPLE_ROWS = 100
 _MAX_ROWS_ABOVE = 30
@@ -12,6 +13,7 @@ _VALUE = re.compile(r"[-+$€£(]*\d[\d\s.,:/T-]*|\S+@\S+\.\w+")
 UNIT = re.compile(
     r"\(.{1,12}\)|\[.{1,12}\]|[-$€£¥₹%]|°[CF]?|USD|EUR|GBP|pcs|min|days|(mm|cm|km|m|kg|g|l|h|s)(/\w)?"
 )
+_AMOUNT = re.compile(r"^[-−(]|[$€£¥₹]|[.,]\d\d$")
 _MIN_ROWS_OF_VALUES = 2
 _EXPORT_DETAIL = re.compile(r"# [\w ]{1,40}: ")
 
@@ -40,6 +42,23 @@ def header_position(rows: Sequence[Row]) -> int:
     if below and len(below[0]) > 1 and _columns_named_by_first(below) == len(below[0]):
         return position + 1
     return position
+
+
+def is_record(rows: Sequence[Row]) -> bool:
+    """Whether the first is one: it has a date above dates, or an amount above numbers."""
+    first, below = rows[0][1], [row for _, row in rows[1:]]
+
+    def has_the_like_below(position: int, is_alike: Callable[[str], bool]) -> bool:
+        cells = [cell_text(row[position]) for row in below if position < len(row)]
+        filled = list(filter(None, cells))
+        return sum(map(is_alike, filled)) * 2 > len(filled) or not below
+
+    texts = list(map(cell_text, first))
+    # Not just any number: years, and sizes such as 0.5, may well name columns.
+    amounts = [n for n, text in enumerate(texts) if _AMOUNT.search(text) and is_number(text)]
+    return any(
+        is_date(text) and has_the_like_below(n, is_date) for n, text in enumerate(texts)
+    ) or any(has_the_like_below(n, is_number) for n in amounts)
 
 
 def other_header(rows: Sequence[Row]) -> int | None:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import BinaryIO
 
 from myapp.core.errors import Invalid, quoted
+from myapp.core.util.text import encoding_of
 
 _SAMPLE_BYTES = 2**17
 # Around what was copied from a chat or from Markdown, which is never long.
@@ -60,13 +61,11 @@ class TextFile:
 
 
 def _detect(file: BinaryIO) -> str:
-    import chardet
-
     file.seek(0)
     # ASCII reads the same in nearly every encoding, so the sample is where it first ends.
     blocks = iter(partial(file.read, _SAMPLE_BYTES), b"")
     sample = next((block for block in blocks if b"\0" in block or not block.isascii()), b"")
-    encoding = chardet.detect(sample + file.read(1024), prefer_superset=True)["encoding"]
+    encoding = encoding_of(sample + file.read(1024))
     if encoding is None:
-        raise Invalid("This is not a CSV, TSV, XLSX or JSON file.")
+        raise Invalid("This is not a CSV file, a workbook or JSON.")
     return encoding.lower()

@@ -1,4 +1,4 @@
-"""One sheet of an Excel workbook. Formulas give the values that were saved with them."""
+"""One sheet of a workbook. Formulas give the values that were saved with them."""
 
 import math
 import os
@@ -6,56 +6,84 @@ import pickle
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from datetime import date, time, timedelta
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from typing import IO, Any
 
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.util.spreadsheets import XLSX_DIGITS
 from myapp.data.importing.formats.cells import Cell, Row, Source, is_blank
-from myapp.data.importing.schemas import MAX_MEGABYTES, Reading
+from myapp.data.importing.formats.number_formats import NumberFormat, currencies, number_format
+from myapp.data.importing.schemas import MAX_MEGABYTES, EmptyFile, Reading
 
-_ZIP = b"PK\x03\x04"
-SIGNATURES = (_ZIP, b"\xd0\xcf\x11\xe0")  # XLSX, and the older XLS.
+ZIP = b"PK\x03\x04"
+SIGNATURES = (ZIP, b"\xd0\xcf\x11\xe0")  # The second is the older XLS.
+_MAIN_PARTS = {"xl/workbook.xml": "XLSX", "xl/workbook.bin": "XLSB", "content.xml": "ODS"}
 MAX_MEMORY_MEGABYTES = 1024
 
-_READER = Path(__file__).with_name("sheet_reader.py")
+_READER = "myapp.data.importing.sheets.reader"
 # Its exit statuses.
 _TOO_LARGE, _OS_ERROR = 3, 100
-_UNREADABLE = (
-    "This is not an XLSX workbook that can be read. It may be damaged, or have a password."
-)
+_UNREADABLE = "This is not a workbook that can be read. It may be damaged, or have a password."
 
 
 class Workbook(Source):
-    format = "XLSX"
     numbers_in_text = "amounts"
 
     def __init__(self, path: Path, reading: Reading, scratch: IO[bytes]) -> None:
         """The sheet's rows are kept in `scratch`, an empty file."""
         with path.open("rb") as file:
-            _check_size(file)
-        _copy_sheet(path, reading.sheet or "", scratch)
-        self._copy, self.size = scratch, scratch.seek(0, os.SEEK_END)
-        scratch.seek(0)
-        self.sheets, chosen = self._next()
-        self._first_row_at = scratch.tell()
+            self.format = _checked_kind(file)
+        _copy_sheet(path, self.format, reading.sheet or "", scratch)
+        self._copy, end = scratch, scratch.seek(-8, os.SEEK_END)
+        self.size = scratch.seek(end - int.from_bytes(scratch.read(8)))
+        about = self._next()
+        self.sheets, self.hidden_sheets = about["sheets"], about["hidden"]
         if reading.sheet and reading.sheet.casefold() not in map(str.casefold, self.sheets):
             problem = f"There is no sheet {quoted(reading.sheet)}. Valid: {choices(self.sheets)}."
             raise Invalid.at("sheet", problem)
-        if chosen is None:
-            raise Invalid("The sheet is empty.")
-        self.reading = reading.model_copy(update={"sheet": chosen})
+        if about["sheet"] is None:
+            raise EmptyFile("The sheet is empty.")
+        self.reading = reading.model_copy(update={"sheet": about["sheet"]})
+        self.totals, self.link_columns = about["totals"], about["link_columns"]
+        self._last_rows: dict[tuple[int, str], int] = about["formats"]
+        self._mixed = {n for n, used in self.formats(0).items() if len(currencies(used)) > 1}
+
+    def formats(self, below_row: int) -> Mapping[int, set[NumberFormat]]:
+        used = defaultdict(set)
+        for (column, code), last_row in self._last_rows.items():
+            if last_row > below_row:
+                used[column].add(number_format(code))
+        return used
 
     def rows(self) -> Iterator[Row]:
-        self._copy.seek(self._first_row_at)
+        self._copy.seek(0)
         while self.bytes_read() < self.size:
-            number, values = self._next()
-            cells = [value if type(value) is str else _cell(value) for value in values]
+            number, values, links = self._next()
+            cells = [
+                value if type(value) is str else self._cell(column, value)
+                for column, value in enumerate(values)
+            ]
             if not all(map(is_blank, cells)):
-                yield number, cells
+                yield number, cells + [links.get(column, "") for column in self.link_columns]
+
+    def _cell(self, column: int, value: Any) -> Cell:
+        if type(value) is not tuple:
+            return _cell(value)
+        number, shown = _cell(value[0]), number_format(value[1])
+        if not isinstance(number, Decimal) or abs(number) >= 10**XLSX_DIGITS:
+            return number
+        if shown.width and number >= 0 and number % 1 == 0:
+            return shown.padded(int(number))
+        if self.reading.round_as_shown and shown.places is not None and shown.places < 13:
+            number = number.quantize(Decimal(1).scaleb(-shown.places), ROUND_HALF_UP) + 0
+        # As bare numbers, these would be added up.
+        return (
+            f"{number:f} {shown.currency}" if shown.currency and column in self._mixed else number
+        )
 
     def _next(self) -> Any:
         return pickle.load(self._copy)  # noqa: S301 (our own reader wrote it)
@@ -64,9 +92,10 @@ class Workbook(Source):
         return self._copy.tell()
 
 
-def _copy_sheet(path: Path, wanted: str, target: IO[bytes]) -> None:
+def _copy_sheet(path: Path, kind: str, wanted: str, target: IO[bytes]) -> None:
     # A sheet's name has at most 31 characters, and an argument has a limit too.
-    command = [sys.executable, "-P", str(_READER), str(MAX_MEMORY_MEGABYTES * 2**20), wanted[:200]]
+    arguments = [str(MAX_MEMORY_MEGABYTES * 2**20), kind, wanted[:200]]
+    command = [sys.executable, "-P", "-m", _READER, *arguments]
     with path.open("rb") as file:
         ended = subprocess.run(command, stdin=file, stdout=target, stderr=subprocess.DEVNULL)  # noqa: S603
     # Rust aborts when it is refused memory.
@@ -99,16 +128,23 @@ def _cell(value: object) -> Cell:
     return str(value)
 
 
-def _check_size(file: IO[bytes]) -> None:
-    """Much quicker than finding out by reading."""
-    if file.read(4) != _ZIP:
-        return
+def zipped_kind(names: Collection[str]) -> str | None:
+    """Which workbook a zip with these entries is, if any."""
+    parts = {name.lower().replace("\\", "/") for name in names}
+    return next((kind for part, kind in _MAIN_PARTS.items() if part in parts), None)
+
+
+def _checked_kind(file: IO[bytes]) -> str:
+    """Its size is checked here, which is much quicker than finding out by reading."""
+    if file.read(4) != ZIP:
+        return "XLS"
     try:
         with zipfile.ZipFile(file) as archive:
             parts = {part.filename: part.file_size for part in archive.infolist()}
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise Invalid(_UNREADABLE) from None
-    if "xl/workbook.xml" not in parts:
-        raise Invalid("This is not an XLSX workbook. Save it as XLSX or CSV.")
+    if (kind := zipped_kind(parts)) is None:
+        raise Invalid("This is not a workbook. Save it as XLSX or CSV.")
     if sum(parts.values()) > MAX_MEGABYTES * 2**20:
         raise TooLarge(f"A workbook may unpack to at most {MAX_MEGABYTES} MB. Save it as CSV.")
+    return kind

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from importlib import import_module
 
-from myapp.data.importing import personal_headers as headers
-from myapp.data.importing.personal_headers import (
+from myapp.data.importing.personal import headers
+from myapp.data.importing.personal.headers import (
     BANK_ACCOUNTS,
     BIRTH_DATES,
     HOME_ADDRESSES,

@@ -9,10 +9,10 @@ from myapp.core.errors import Forbidden, Invalid, TooLarge, choices, quoted
 from myapp.data import catalog
 from myapp.data.access import ModelAccess, access_to, find_model, known_models, knows
 from myapp.data.catalog import Model
+from myapp.data.importing.planning.titles import choose_title
 from myapp.data.importing.schemas import Choices, ColumnChoice, Finding, Survey
 from myapp.data.names import field_key, label_of, model_key
 from myapp.data.operations.field_specs import type_options
-from myapp.data.operations.models import natural_title
 from myapp.data.permissions import MANAGE_SCHEMA, PII, WRITE
 from myapp.data.personal_choices import may_fill_in
 from myapp.data.record_ids import split_record_id
@@ -45,7 +45,8 @@ class Plan:
     access: ModelAccess | None
     targets: list[Target]
     key: Target | None
-    title: Field | None
+    # A spec, where a field is to be added for it.
+    title: Field | FieldSpec | None
     notes: list[str]
 
 
@@ -105,7 +106,15 @@ def make_plan(actor: Actor, survey: Survey, wanted: Choices) -> Plan:
                 f"Valid: {choices(field.key for field in model.fields)}.",
             )
     plan = Plan(wanted, key, access, targets, _target_of(targets, key_column, "key"), None, notes)
-    plan = replace(plan, title=_title(model, targets, _target_of(targets, title, "title")))
+    if title:
+        plan = replace(plan, title=_checked_title(model, _target_of(targets, title, "title")))
+    elif model:
+        plan = replace(plan, title=model.title_field)
+    else:
+        columns = [(target.column, target.field) for target in targets]
+        may_add = wanted.may_add_title and len(targets) < MAX_FIELDS
+        name = wanted.name or label_of(key)
+        plan = replace(plan, title=choose_title(name, columns, survey.rows, may_add=may_add))
     _check_targets(actor, plan)
     return plan
 
@@ -198,7 +207,8 @@ def _new_target(
         options["choices"] = column.items if kind.is_list else column.values
     if kind.has_currency:
         currency = argument or (None if choice.type else column.currency)
-        options = {"currency": currency} if currency else {"decimals": column.decimals}
+        places = {"decimals": column.decimals, "percent": column.percent}
+        options = {"currency": currency} if currency else dict(places)
     if kind.has_target:
         options = {"target": argument or None, "multiple": column.has_several_items}
     if options.get("choices") == []:
@@ -263,9 +273,9 @@ def _target_of(targets: Sequence[Target], column: Finding | None, argument: str)
     return found
 
 
-def _title(model: Model | None, targets: Sequence[Target], chosen: Target | None) -> Field | None:
+def _checked_title(model: Model | None, chosen: Target | None) -> Field | None:
     if chosen is None:
-        return model.title_field if model else natural_title([target.field for target in targets])
+        return None
     field = chosen.field
     if model and field is not model.title_field:
         raise Invalid.at(
