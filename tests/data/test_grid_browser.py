@@ -146,6 +146,15 @@ def test_an_orders_lines_are_edited_and_added_on_its_page(ws, shop, open_page):
     assert column(ws, "orders", "total")["o1"] == 317
 
 
+def test_an_orders_own_total_follows_its_lines(ws, shop, open_page):
+    rights = ("read-schema", "record-read", "lines-record-write")
+    ws.set_role("member", *(f"data-models.{right}" for right in rights))
+    page = open_page(ws.member, path_of(shop.o1))
+    cell(page, shop.cheese, "quantity").click()
+    page.keyboard.type("2\n")
+    expect(page.locator(".facts-values")).to_contain_text("$300.00")
+
+
 def test_an_empty_table_takes_its_first_rows_from_the_clipboard(ws, open_page):
     make_model(ws, "parts", [{"key": "name"}, {"key": "stock", "type": "integer"}])
     page = open_page(ws.member, "/data/parts", permissions=CLIPBOARD)

@@ -15,7 +15,7 @@ def copied_text(field: Field, shown: Any, labels: Labels | None, formats: Format
     """Numbers are in the person's format, and dates in the one that every spreadsheet reads."""
     kind = field.type
     if kind.is_number:
-        return formats.typed_number(shown)
+        return str(kind.widget_data(field, shown, formats))
     if kind.is_yes_or_no:
         return "TRUE" if shown else "FALSE"
     if kind.is_reference:
