@@ -85,7 +85,8 @@ def test_search_filter_sort_columns_and_a_saved_view(ws, deals, open_page):
     expect(names(page)).to_have_text(["Alpha", "Beta"])
     expect(page.locator("thead th").nth(1)).to_have_text("Stage")
 
-    page.get_by_role("link", name="Summary").click()
+    with page.expect_navigation():  # Until its scripts have loaded.
+        page.get_by_role("link", name="Summary").click()
     page.get_by_label("Figure").select_option("sum:amount")
     expect(page.locator(".figure-table .numeric")).to_have_text(
         ["Sum of Amount", "$10.00", "$20.00", "$30.00"]
@@ -214,7 +215,7 @@ def test_fields_are_added_and_ordered_and_a_rule_is_built(ws, deals, open_page):
     page.locator("[data-picker] > input").fill("ac")
     page.get_by_role("option", name="Acme").click()
     page.get_by_role("button", name="Save the rule").click()
-    expect(page.get_by_role("table")).to_contain_text("Firms has Acme")
+    expect(page.get_by_role("table").first).to_contain_text("Firms has Acme")
     assert titles(ws, ws.member) == ["Alpha"]
 
 
