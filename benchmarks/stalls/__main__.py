@@ -1,13 +1,16 @@
 import argparse
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 
 import httpx2
 
 from benchmarks import stalls
 from benchmarks.harness import print_row, print_table, served, signed_in, workspace
 from benchmarks.peer.postgres import own_postgres
+from benchmarks.stalls import changes
 from benchmarks.stalls.actions import ACTIONS, Action, write_files
 from benchmarks.stalls.kills import PATIENCE, kill_and_resume
 from benchmarks.stalls.load import Stream, under_load
@@ -39,18 +42,17 @@ def do(site: Site, action: Action) -> None:
     site.check_ended_well(page)
 
 
-def measure(site: Site, action: Action, member: httpx2.Client) -> bool:
-    site.prepare(action)
+def measure(name: str, work: Callable[[], None], member: httpx2.Client) -> bool:
     others, new = "/api/v1/models/notes/records", {"data": {"name": "Meanwhile"}}
     reads, writes = Stream("GET", others, 20), Stream("POST", others, 10, new)
     own = Stream("POST", "/api/v1/models/orders/records", 1, new)
     began = time.perf_counter()
     with under_load(member, reads, writes, own):
-        do(site, action)
+        work()
     took, refused = time.perf_counter() - began, reads.refused + writes.refused
     print_row(
         [
-            action.name,
+            name,
             took,
             reads.worst_ms,
             writes.worst_ms,
@@ -98,12 +100,20 @@ def run(database: str, rows: int, chosen: list[str], kills: int) -> bool:
                 print_row([action.name, killed, "; ".join(faults) or "none"])
                 passed &= not faults
             else:
-                passed &= measure(site, action, member)
+                site.prepare(action)
+                passed &= measure(action.name, partial(do, site, action), member)
+            # Each of these is one transaction, so a kill has nothing to leave half done.
+            if action is ACTIONS[0] and changes.NAME in chosen and not kills:
+                for name, step in changes.steps(site.admin):
+                    passed &= measure(name, step, member)
         return passed
 
 
 def main() -> None:
-    names, databases = [action.name for action in ACTIONS], ["sqlite", "postgresql"]
+    names, databases = (
+        [*(action.name for action in ACTIONS), changes.NAME],
+        ["sqlite", "postgresql"],
+    )
     parser = argparse.ArgumentParser(
         description=stalls.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
