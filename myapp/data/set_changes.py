@@ -9,9 +9,10 @@ from sqlalchemy import ColumnElement, false, func, select
 
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
-from myapp.core.audit.activity import Entry
+from myapp.core.audit.activity import MANY_ENTRIES, Entry
 from myapp.core.db import db
 from myapp.core.db.many_rows import among, update_by_id
+from myapp.core.db.transactions import in_rehearsal
 from myapp.core.errors import DomainError, Forbidden, Outage, quoted
 from myapp.data import changes
 from myapp.data.access import ModelAccess
@@ -73,8 +74,10 @@ def change_many(
     changes.check_not_read_only(access, columns)
     for column in filter(columns.__contains__, changes.unique_columns(model)):
         _free_unique(access, edits, column)
+    # Other writers would wait for search terms that never stay.
+    reindex = not (len(edits) > MANY_ENTRIES and in_rehearsal())
     with changes.refusing_races():
-        store.update_rows(model, edits, access.context)
+        store.update_rows(model, edits, access.context, reindex=reindex)
     _check_within_rule(access, [old for old, _ in edits])
     ids = record_ids(model.id, [old["id"] for old, _ in edits])
     entries = [

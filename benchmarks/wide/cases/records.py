@@ -136,6 +136,7 @@ def _fifty(ws: Any, known: dict[str, Any]) -> str:
 
 
 _DEAL = {"name": "New deal", "stage": "lead", "owner": "@me", "company": "$company"}
+_RAISE = {"search": "deal 777", "set": {"amount": "coalesce(amount, 0) + 1"}}
 _NEW = "/data/deals/$new_deal"
 STORIES = [
     [
@@ -169,6 +170,27 @@ STORIES = [
         post("/data/deals/selected/restore", {"ids": "$ids"}, shows="50 records"),
         post("/data/deals/selected/delete", {"ids": "$ids"}, note="again"),
         post("/data/deals/selected/erase", {"ids": "$ids"}, shows="50 records"),
+    ],
+    [
+        post(
+            f"{_API}/update",
+            json=_RAISE,
+            keep={"change": r"chg_\w+"},
+            shows='"changed"',
+            grows=True,
+        ),
+        get("/api/v1/changes/$change", "applied"),
+        get("/changes/$change", "Undo"),
+        post("/api/v1/changes/$change/undo", json={}, shows="undone"),
+    ],
+    [
+        post(f"{_API}/records", json={"data": _DEAL}, keep={"kept": _RECORD}, note="to keep"),
+        post(f"{_API}/records", json={"data": _DEAL}, keep={"twin": _RECORD}, note="its twin"),
+        get("/data/deals/selected/merge?ids=$kept+$twin", "Merge them"),
+        submit("/data/deals/selected/merge?ids=$kept+$twin", shows="Merged 2"),
+        post("/api/v1/records/$twin/restore", json={}, shows="New deal"),
+        post("/api/v1/records/$kept/merge", json={"merge": ["$twin"]}, shows="New deal"),
+        get("/api/v1/records/$kept/history", "record.created"),
     ],
     [submit("/data/assets/$asset", {"data.c99": "7$n"}, shows="Saved")],
     [post("/data/-/files", {"file": (b"Sample", "note.txt")}, shows="fil_")],

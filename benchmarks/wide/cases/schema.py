@@ -1,6 +1,6 @@
 """Models, their fields and rules, and importing a file."""
 
-from benchmarks.wide.case import as_admin, get, post, submit
+from benchmarks.wide.case import Case, as_admin, get, post, submit
 
 ROWS = b"name,stage\n" + b"".join(b"Row %d,won\n" % n for n in range(1000))
 _FILE = (ROWS, "rows.csv")
@@ -33,6 +33,7 @@ STORIES = [
         submit("/data/-/new", {"name": "Notes $n"}, shows="Created"),
         submit("/data/notes-$n/settings", {"description": "Short ones."}, shows="Saved"),
         post("/api/v1/models/notes-$n/fields", json={"field": {"key": "body"}}, shows="body"),
+        Case("PATCH", "/api/v1/models/notes-$n/fields/body", "Text", json={"label": "Text"}),
         post("/data/notes-$n/trash/empty?until=2030-01-01T00:00Z", shows="emptied", grows=True),
         post("/data/notes-$n/settings/delete", shows="trash"),
         post("/data/-/trash/notes-$n/restore", shows="Restored"),
@@ -57,6 +58,7 @@ STORIES = [
         ),
         get("/data/-/tasks/$task/progress", '"working":false'),
         get("/data/-/tasks/$task", "preview="),
+        submit("/data/deals/settings/access/$team/fields", shows="Saved"),
         post("/data/deals/settings/access", {"limited": "no"}, shows="Saved"),
         post(
             "/data/deals/settings/access/$team",

@@ -49,6 +49,12 @@ def loads(text: str | bytes) -> Any:
     return _decoder.decode(text if isinstance(text, str) else text.decode("utf-8-sig"))
 
 
+def load_texts(text: str) -> list[str]:
+    """Read a list of texts that we wrote. With no numbers to keep exact, a faster parser will do."""
+    texts: list[str] = orjson.loads(text)
+    return texts
+
+
 def dump_bytes(value: object) -> bytes:
     try:
         return orjson.dumps(value, default=_encode_other, option=orjson.OPT_UTC_Z)

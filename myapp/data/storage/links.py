@@ -21,7 +21,7 @@ def of(field: Field, values: Iterable[Sequence[Stored]]) -> list[Link]:
         (field.link_set, source, int(target.removeprefix(prefix), 16))
         for source, stored in values
         if stored
-        for target in codec.loads(stored)
+        for target in codec.load_texts(stored)
         if target.startswith(prefix)
     ]
 

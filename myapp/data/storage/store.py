@@ -79,10 +79,17 @@ def update_row(model: Model, old: Mapping[Any, Any], changes: Columns, context: 
 
 
 def update_rows(
-    model: Model, edits: Sequence[tuple[Mapping[Any, Any], Columns]], context: Context
+    model: Model,
+    edits: Sequence[tuple[Mapping[Any, Any], Columns]],
+    context: Context,
+    *,
+    reindex: bool = True,
 ) -> list[Columns]:
-    """The same for many rows, with one statement for each set of changed columns."""
-    searched = _all_searched(model)
+    """The same for many rows, with one statement for each set of changed columns.
+
+    Only a write that will be rolled back may do without `reindex`. It still gets composed titles.
+    """
+    searched = _all_searched(model) if reindex else frozenset(title_inputs(model))
     rows, reindexed, alike = [], [], defaultdict(list)
     for old, changes in edits:
         changes = changes | next_version(old)

@@ -87,8 +87,7 @@ class RelationType(FieldType):
         return [row for row, found in alike if str(found).casefold() == str(stored).casefold()]
 
     def ids(self, stored: str) -> Sequence[str]:
-        ids: list[str] = codec.loads(stored)
-        return ids
+        return codec.load_texts(stored)
 
     def labels(self, field: Field, ids: Collection[str], context: Context) -> Labels:
         if (fetched := context.fetched.get(field)) is not None:
