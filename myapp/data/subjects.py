@@ -61,6 +61,8 @@ def _by_model(actor: Actor, ids: Sequence[str]) -> Iterator[tuple[ModelAccess, s
 def _describe_records(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
     links = record_links(actor, [entry.subject_id for entry in entries], with_trash=True)
     described: list[Change | None] = [None] * len(entries)
+    # A deletion among these entries speaks for itself, and may be only proposed.
+    told = {entry.subject_id for entry in entries if entry.action == "record.deleted"}
     for access, _ in _by_model(actor, list(links)):
         prefix = f"rec_{access.model.id}_"
         mine = {
@@ -68,14 +70,14 @@ def _describe_records(actor: Actor, entries: Sequence[Entry]) -> list[Change | N
             for n, e in enumerate(entries)
             if e.subject_id in links and e.subject_id.startswith(prefix)
         }
-        labels = _labels(access, list(mine.values()))
+        labels = _labels(access, list(mine.values()), told)
         for position, entry in mine.items():
             fields = list(_field_changes(access, entry, labels))
             described[position] = Change(entry.action, links[entry.subject_id], fields)
     return described
 
 
-def _labels(access: ModelAccess, entries: Sequence[Entry]) -> Labels:
+def _labels(access: ModelAccess, entries: Sequence[Entry], told: set[str]) -> Labels:
     sides = [side for entry in entries for side in (entry.before, entry.after) if side]
     labels: dict[str, str] = {}
     linked: set[str] = set()
@@ -86,8 +88,6 @@ def _labels(access: ModelAccess, entries: Sequence[Entry]) -> Labels:
             linked.update(target for stored in values for target in field.type.ids(stored))
     # Lists leave these out, but a change of one is a change, and Undo would bring it back.
     trashed = record_links(access.actor, list(linked - labels.keys()), with_trash=True)
-    # A deletion among these entries speaks for itself, and may be only proposed.
-    told = {entry.subject_id for entry in entries if entry.action == "record.deleted"}
     return labels | {
         target: link.title if target in told else f"{link.title} (in the trash)"
         for target, link in trashed.items()

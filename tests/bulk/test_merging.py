@@ -1,9 +1,11 @@
 import pytest
 
 from myapp.core.errors import Forbidden, Invalid
+from tests.support.chat import Chat, Stream
 from tests.support.deals import add_record, limit_model, read_record, set_rule, titles
+from tests.support.every_type import KEY, add_every_type
 from tests.support.mcp import Mcp
-from tests.support.shop import make_shop
+from tests.support.shop import PII, make_shop
 
 
 @pytest.fixture
@@ -35,6 +37,28 @@ def test_a_merge_moves_links_and_fills_gaps_unseen_and_is_one_undo(ws, shop):
     assert read_record(ws, kept)["data"] == filled | {"email": None}
     ws.call(ws.admin, "monark_restore_record", {"id": shop["2"]["id"]})
     assert [orders_of(ws, shop[name]) for name in ("Acme", "Brot")] == [["1", "2"], ["3"]]
+
+
+def test_its_card_does_not_call_a_duplicate_deleted_already(ws, shop):
+    picked = {
+        "arg.key": "customers",
+        "arg.keep": shop["Twin"]["id"],
+        "arg.merge": shop["Acme"]["id"],
+    }
+    card = Stream(Chat(ws, ws.member).submit_form("monark_merge_records", picked | {"run": "1"}))
+    assert "<del>Acme</del>" in card.html and "2 records in Orders" in card.shown
+
+
+def test_the_kept_record_gets_a_file_of_its_own(ws):
+    full, blank = add_every_type(ws), add_record(ws, KEY, a_text="Blank")
+    arguments = {"keep": blank["id"], "merge": [full["id"]]}
+    kept = ws.call(ws.admin, "monark_merge_records", arguments, opt_ins=PII)
+    copy, own = kept["data"]["a_file"], {"a_text": "Blank", "a_file": kept["data"]["a_file"]}
+    assert kept["data"] == full["data"] | own
+    content = ws.web(ws.admin).get(f"/data/-/files/{copy}").data
+    ws.call(ws.admin, "monark_delete_record", {"id": full["id"], "hard": True})
+    after = ws.web(ws.admin).get(f"/data/-/files/{copy}")
+    assert (after.status_code, after.data) == (200, content)
 
 
 @pytest.mark.parametrize("hide", ["rule", "limit"])
