@@ -174,3 +174,63 @@ def test_a_composed_title_is_kept_up_and_found(ws, shop):
     set_title(ws, "lines", "name")
     assert titles(ws, ws.admin, "lines", search="40") == []
     assert column(ws, "lines", "label")["cheese"] == "cheese 12"
+
+
+def test_a_page_takes_the_same_queries_with_formulas_as_without(ws, shop):
+    def count(**arguments):
+        listing = {"key": "orders", "limit": 2, **arguments}
+        ws.call(ws.member, "monark_list_records", listing)
+        with ws.queries() as statements:
+            ws.call(ws.member, "monark_list_records", listing)
+        return len([one for one in statements if one.lstrip().startswith(("SELECT", "WITH"))])
+
+    plain = count(fields=["name"])
+    assert count(fields=["total", "country", "customer.revenue"]) == plain
+    assert count(fields=["name"], sort="-total", where="total > 1") == plain
+    through_two = [{"field": "customer.orders.total", "op": "gt", "value": 1}]
+    assert count(fields=["name"], filter=through_two) <= plain + 1
+
+
+def test_the_deepest_formula_that_is_taken_works_wherever_it_is_used(ws, shop):
+    set_rule(ws, "member", [{"field": "order.customer.country", "value": "France"}], "lines")
+    text = "sum(orders.total)"
+    with pytest.raises(Invalid, match="too complex"):
+        for _ in range(20):
+            change_field(ws, "customers", "revenue", formula=(text := f"coalesce({text}, 1)"))
+    path = "order.customer.revenue"
+    narrowed = {"key": "lines", "filter": [{"field": path, "op": "gt", "value": 1}]}
+    for user in (ws.admin, ws.member):
+        listing = narrowed | {"sort": path, "fields": [path], "limit": 2}
+        page = ws.call(user, "monark_list_records", listing)
+        assert ws.call(user, "monark_list_records", listing | {"cursor": page["nextCursor"]})[
+            "items"
+        ]
+        totals = narrowed | {"groupBy": [path], "metrics": [f"max:{path}"]}
+        assert ws.call(user, "monark_aggregate_records", totals)["rows"][0][path] == 582.29
+        assert query(ws, "select revenue from customers where name = 'Ann'", user) == [[582.29]]
+
+
+def test_an_automation_reads_them_and_its_where_follows_a_rename(ws, shop):
+    listing = {"key": "orders", "where": "sum(lines.price * quantity) > 1000"}
+    note = {
+        "key": "customers",
+        "data": {"name": "{{ trigger.record.data.total }} of {{ steps.big.total }}"},
+    }
+    nodes = [
+        {
+            "id": "start",
+            "type": "trigger.event",
+            "config": {"event": "record.created", "model": "lines"},
+        },
+        {"id": "big", "type": "monark_list_records", "config": listing},
+        {"id": "note", "type": "monark_create_record", "config": note},
+    ]
+    edges = [{"source": "start", "target": "big"}, {"source": "big", "target": "note"}]
+    made = ws.call(
+        ws.admin, "automation_create", {"name": "A", "graph": {"nodes": nodes, "edges": edges}}
+    )
+    ws.call(ws.admin, "automation_enable", {"id": made["id"]})
+    change_field(ws, "lines", "quantity", key="qty", label="Qty")
+    add_record(ws, "lines", name="new", price=2.5, qty=3)
+    ws.run_jobs()
+    assert "7.5 of 1" in titles(ws, ws.admin, "customers")

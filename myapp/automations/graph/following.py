@@ -31,7 +31,9 @@ from myapp.core.util import codec
 from myapp.data.catalog import Model
 from myapp.data.dependents.conditions import carry_condition, matches_other_choices
 from myapp.data.dependents.edit import FieldEdit
+from myapp.data.dependents.expressions import follow_expression
 from myapp.data.dependents.paths import Followed, follow_named
+from myapp.data.formulas.syntax import ExpressionError
 from myapp.data.permissions import READ_SCHEMA
 from myapp.data.schemas import GROUP_NAMES
 
@@ -144,6 +146,8 @@ class GraphEditor:
         return {name: self._argument(name, value) for name, value in config.items()}
 
     def _argument(self, name: str, value: Any) -> Any:
+        if name == "where" and isinstance(value, str):
+            return self._expression(value)
         if name not in (*_NAME_LISTS, "data", "set", "filter", "create", "update"):
             return value
         if is_template(value):
@@ -170,6 +174,20 @@ class GraphEditor:
         if name == "metrics" or (name != "data" and ("data" in value or "set" in value)):
             return self._arguments(value)
         return dict(self._entry(key, item) for key, item in value.items())
+
+    def _expression(self, text: str) -> str:
+        if is_template(text):
+            if re.search(rf"\b{self.edit.old.key}\b", text):
+                self.uses_field = True
+                self.problems += [_COMPUTED] * (self._is_renamed or self.edit.changes_values)
+            return text
+        with suppress(ExpressionError):  # Its runs fail already, and say why.
+            if followed := follow_expression(self.edit, self._model, text):
+                self.uses_field = True
+                self.problems += [_MISFIT] * followed.leads_elsewhere
+                self.problems += [_OTHER_MATCHES] * self.edit.changes_values
+                return followed.name
+        return text
 
     def _names_field(self, name: object) -> bool:
         is_it = self._model.find_field(str(name).strip(), built_in=True) is self.edit.old

@@ -11,10 +11,10 @@ from myapp.core.web.forms import Form
 from myapp.data.access import known_models
 from myapp.data.catalog import Model
 from myapp.data.forms.values import sent_from, shown_from
-from myapp.data.operations.describe import field_info
+from myapp.data.operations.describe import field_info, shows_formula
 from myapp.data.operations.field_specs import type_options
 from myapp.data.schemas import TypeSpec
-from myapp.data.types import FIELD_TYPES
+from myapp.data.types import DECLARABLE_TYPES, FIELD_TYPES, FORMULA, declared_type
 from myapp.data.types.base import Context, Field, FieldType
 
 
@@ -52,7 +52,7 @@ class TypeForm(Form):
 
     type = SelectField(
         "Type",
-        choices=[SelectChoice(name, kind.label) for name, kind in FIELD_TYPES.items()],
+        choices=[SelectChoice(name, kind.label) for name, kind in DECLARABLE_TYPES.items()],
         default="text",
     )
     choices = TextAreaField("Choices", description="One on each line.")
@@ -61,6 +61,15 @@ class TypeForm(Form):
     percent = BooleanField("Show as a percentage", description="0.05 is shown as 5%.")
     target = SelectField("Links to", validate_choice=False)
     multiple = BooleanField("Allow several")
+    formula = TextAreaField(
+        "Formula",
+        description="Start typing a field or a function. A dot leads to linked records.",
+        filters=[lambda text: text and text.replace("\r\n", "\n")],
+    )
+    first = StringField(
+        "First number",
+        description="Such as INV-0001. Records that are there already are numbered, oldest first.",
+    )
 
     def __init__(
         self, actor: Actor, model: Model, field: Field | None = None, **start: Any
@@ -69,6 +78,8 @@ class TypeForm(Form):
             info = field_info(model, field)
             start = dict(info) | {"choices": "\n".join(info.choices or ())} | start
             start["decimals"] = None if info.currency else info.decimals
+            start["personal"] = field.marked_personal
+            start["formula"] = info.formula if shows_formula(actor, field) else None
         super().__init__(data=start)
         self.target.choices = [
             SelectChoice(model.key, model.name) for model in known_models(actor).values()
@@ -76,7 +87,7 @@ class TypeForm(Form):
 
     @property
     def kind(self) -> FieldType:
-        return FIELD_TYPES.get(self.type.data, FIELD_TYPES["text"])
+        return DECLARABLE_TYPES.get(self.type.data, FIELD_TYPES["text"])
 
     @property
     def listed_choices(self) -> list[str]:
@@ -115,7 +126,7 @@ class FieldForm(TypeForm):
         self._default_at_start = _default_text(field, context) if field else ""
         super().__init__(context.actor, model, field, default=self._default_at_start)
         if field:
-            self.type.data = field.type.name
+            self.type.data = declared_type(field).name
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -124,7 +135,7 @@ class FieldForm(TypeForm):
         settings: dict[str, Any] = {
             "label": self.label.data,
             "key": self.key.data,
-            "required": self.required.data,
+            "required": self.required.data and not kind.is_computed,
             "unique": self.unique.data and kind.can_be_unique,
             "personal": self.personal.data,
             "help": self.help.data or "",
@@ -133,6 +144,8 @@ class FieldForm(TypeForm):
             settings |= self.type_spec.model_dump(exclude_none=True)
         elif kind.is_file:
             settings["multiple"] = self.multiple.data
+        elif kind is FORMULA and (self.formula.data or None) != self.formula.object_data:
+            settings["formula"] = self.formula.data or ""
         elif kind.has_choices:
             settings["choices"] = self.listed_choices
         if kind.can_have_default and (self.default.data or "") != self._default_at_start:

@@ -286,6 +286,8 @@ def _instant(micros: Whole) -> SQL:
 
 
 def _day_number(moment: Value) -> Whole:
+    if moment.counted and moment.counted[0] is moment.held:  # Spares a long way round.
+        return moment.counted[1]
     return _days_since_epoch(as_day(moment).sql)
 
 
@@ -298,11 +300,13 @@ def _days_since_epoch(day: SQL) -> Whole:
 
 
 def _from_day_number(number: Whole) -> Value:
-    days = in_range(number, _FIRST_DAY, _LAST_DAY).sql
+    days = in_range(number, _FIRST_DAY, _LAST_DAY)
     if on_sqlite():
-        return Value(Kind.DAY, func.date(days * 86_400, "unixepoch", type_=Text))
-    day: SQL = literal_column("DATE '1970-01-01'").op("+")(cast(days, Integer))
-    return Value(Kind.DAY, func.to_char(cast(day, DateTime), "YYYY-MM-DD", type_=Text))
+        text: SQL = func.date(days.sql * 86_400, "unixepoch", type_=Text)
+    else:
+        day: SQL = literal_column("DATE '1970-01-01'").op("+")(cast(days.sql, Integer))
+        text = func.to_char(cast(day, DateTime), "YYYY-MM-DD", type_=Text)
+    return Value(Kind.DAY, text, counted=(text, days))
 
 
 def _months_later(day: str | None, months: int | None) -> str | None:

@@ -1,11 +1,15 @@
 """Formula fields: the type that each turns out to have, and its SQL for one viewer."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import FromClause, cast, null, type_coerce
 
+from myapp.core.db import on_sqlite
 from myapp.core.db.statement_cache import cached_statement
+from myapp.core.util.ids import digest
 from myapp.data import catalog
 from myapp.data.catalog import Model
 from myapp.data.formulas import numbers, texts
@@ -24,6 +28,9 @@ if TYPE_CHECKING:
     from myapp.data.access import ModelAccess
 
 _WIDE_DECIMAL, _WIDE_INTEGER = WideDecimalType(), WideIntegerType()
+_MAX_TYPED = 5000
+# By a field's id and its model's outline: the outlines of the other models that it reads, and itself.
+_TYPED: dict[tuple[int, str], tuple[dict[int, str], Field]] = {}
 _TYPE_NAMES = {
     Kind.FLOAT: "number",
     Kind.YES_OR_NO: "boolean",
@@ -35,13 +42,43 @@ _TYPE_NAMES = {
 
 def with_formulas_typed(models: Models) -> dict[int, Model]:
     """Worked out with the catalog and never stored, so no change elsewhere can leave it behind."""
-    return {number: _typed_model(models, model) for number, model in models.items()}
+    outline = cache(lambda number: _outline(models.get(number)))
+    return {number: _typed_model(models, model, outline) for number, model in models.items()}
 
 
-def _typed_model(models: Models, model: Model) -> Model:
+def _outline(model: Model | None) -> str:
+    """A digest of all in a model that bears on the formulas that read it."""
+    if model is None:
+        return ""
+    fields = [
+        (one.id, one.archived, one.marked_personal, one is model.title_field)
+        + ((list(one.formula.pieces),) if one.formula else (one.type.name, dict(one.options)))
+        for one in model.every_field
+    ]
+    return digest(repr((on_sqlite(), model.id, model.deleted, model.limited_to is None, fields)))
+
+
+def _remembered(models: Models, model: Model, field: Field, outline: Callable[[int], str]) -> Field:
+    """Any change of configuration rebuilds the catalog, and a formula takes milliseconds to type."""
+    if not field.formula:
+        return field
+    key = field.id, outline(model.id)
+    others, known = _TYPED.get(key, ({}, None))
+    if known and all(outline(number) == then for number, then in others.items()):
+        result = {name: getattr(known, name) for name in ("type", "options", "personal", "formula")}
+        return replace(field, **result)
+    typed = _typed(models, model, field)
+    if typed.formula and not typed.formula.problem:
+        if len(_TYPED) >= _MAX_TYPED:
+            _TYPED.clear()
+        _TYPED[key] = {number: outline(number) for number in typed.formula.models}, typed
+    return typed
+
+
+def _typed_model(models: Models, model: Model, outline: Callable[[int], str]) -> Model:
     if not any(field.formula for field in model.every_field):
         return model
-    fields = {field: _typed(models, model, field) for field in model.every_field}
+    fields = {field: _remembered(models, model, field, outline) for field in model.every_field}
     title = fields[model.title_field] if model.title_field else None
     return replace(model, every_field=tuple(fields.values()), title_field=title)
 

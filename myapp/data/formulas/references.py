@@ -133,5 +133,9 @@ def _spelled(step: Hop | Field, model: Model, labelled: bool) -> str:
     is_found = labelled and model.find_field(step.label, built_in=True) is field
     if is_found and not {"{", "}"} & set(step.label):
         return f"{{{step.label}}}"
-    is_bare = step.key.isidentifier() and step.key not in _RESERVED.split()
-    return step.key if is_bare else f"{{{step.key}}}"
+    return spelled(step.key)
+
+
+def spelled(key: str) -> str:
+    """In braces where it would be taken for a number or a keyword."""
+    return key if key.isidentifier() and key not in _RESERVED.split() else f"{{{key}}}"

@@ -66,6 +66,8 @@ class Value:
     title: "Callable[[], Value] | None" = None
     # Text as it was written, or an interval's unit.
     written: str | None = None
+    # Of a date that was made from a count of days: its SQL then, and that count.
+    counted: tuple[SQL, Whole] | None = None
     # To be told when written text turns out to name one of a field's choices.
     names_choice: Callable[[Field, str], None] = lambda _field, _choice: None
 

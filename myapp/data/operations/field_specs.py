@@ -162,7 +162,7 @@ def check_settings(field: Field) -> None:
     kind = declared_type(field)
     if field.unique and not kind.can_be_unique:
         raise Invalid.at("unique", f"A {kind.name} field cannot be unique.")
-    if field.required and (kind is FORMULA or kind.is_automatic):
+    if field.required and kind.is_computed:
         raise Invalid.at("required", "Nobody fills this field in, so it cannot be required.")
 
 

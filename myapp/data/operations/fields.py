@@ -39,11 +39,15 @@ from myapp.data.schemas import (
     Condition,
     FieldInfo,
     FieldSettings,
+    FieldSpec,
     TypeSpec,
 )
 from myapp.data.storage import tables
+from myapp.data.storage.counts import count_of
+from myapp.data.types import DECLARABLE_TYPES
 from myapp.data.types.base import Context, Field
 
+MAX_NUMBERED_AT_ONCE = 10_000
 _PLAIN = ("label", "required", "unique", "personal", "help")
 
 
@@ -67,7 +71,23 @@ class ChangeField(FieldSettings):
 def add_field(actor: Actor, args: AddField) -> FieldInfo:
     """Add a field to a model. Existing records have it empty, unless it is worked out."""
     model, _ = model_for_change(actor, args.key)
-    (field,) = add_fields(actor, model, {"field": args.field})
+    if DECLARABLE_TYPES[args.field.type].is_automatic and count_of(model.id) > MAX_NUMBERED_AT_ONCE:
+        raise TooLarge(
+            f"One call numbers at most {MAX_NUMBERED_AT_ONCE:,} records. "
+            "Add this field in the model's settings, which take it in steps."
+        )
+    return _add(actor, model, args.field)
+
+
+@long_work("numbering its records")
+@requires(MANAGE_SCHEMA)
+def add_numbers(actor: Actor, key: str, spec: FieldSpec) -> None:
+    """Add a field of automatic numbers to a model of any size."""
+    _add(actor, model_for_change(actor, key)[0], spec)
+
+
+def _add(actor: Actor, model: Model, spec: FieldSpec) -> FieldInfo:
+    (field,) = add_fields(actor, model, {"field": spec})
     info = field_info(model, field)
     log_model(actor, "field.added", model, None, info.model_dump())
     return info

@@ -212,6 +212,8 @@ class FieldType:
     # Takes whatever text it is given, as it is.
     takes_any_text: ClassVar[bool] = False
     # Its values are not entered.
+    is_computed: ClassVar[bool] = False
+    # A counter gives them, and they are stored.
     is_automatic: ClassVar[bool] = False
     # An exact number that may not fit 64 bits. See `wide`.
     is_wide_number: ClassVar[bool] = False

@@ -22,6 +22,7 @@ class FormulaType(FieldType):
 
     name, label, icon = "formula", "Formula, lookup or rollup", "calculator"
     option_names = ("formula",)
+    is_computed = True
     can_be_unique = can_have_default = False
 
     def configure(self, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -37,7 +38,7 @@ class AutoNumberType(FieldType):
     column_type = BigInteger()
     option_names = ("first",)
     metrics = ("min", "max")
-    is_automatic = searchable = True
+    is_computed = is_automatic = searchable = True
     can_be_unique = can_have_default = shown_as_stored = bulk_editable = False
 
     def configure(self, options: Mapping[str, Any]) -> dict[str, Any]:

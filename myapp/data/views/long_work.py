@@ -15,6 +15,7 @@ from myapp.data.long_work.tasks import Queued, task_state
 # By operation, what is said once it is done.
 _DONE = {
     "change_model": "Saved.",
+    "add_numbers": "Added. Every record has its number.",
     "change_field": "Saved.",
     "convert_field": "Changed. The values as they were are in an archived field.",
     "rename_choice": "Renamed.",

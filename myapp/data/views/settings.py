@@ -15,6 +15,7 @@ from myapp.data.access import access_to, find_model
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.dependents.registry import Dependent, fingerprint_of
+from myapp.data.forms.formula_hints import FormulaHints
 from myapp.data.forms.schema import ChoiceForm, FieldForm, ModelForm, TypeForm
 from myapp.data.long_work.tasks import GONE, Queued, start, task_state
 from myapp.data.operations import conversion, fields
@@ -23,11 +24,12 @@ from myapp.data.operations.models import ChangeModel, change_model, delete_model
 from myapp.data.permissions import DELETE, MANAGE_SCHEMA
 from myapp.data.personal_choices import check_sees_choices
 from myapp.data.schemas import FieldSpec, TypeSpec
-from myapp.data.types import FIELD_TYPES
+from myapp.data.types import DECLARABLE_TYPES, FIELD_TYPES, declared_type
 from myapp.data.types.base import Field
 from myapp.data.views.long_work import after
 
 data.add_app_template_global(fingerprint_of, "dependents_fingerprint")
+data.add_app_template_global(declared_type)
 
 
 @data.route("/data/<key>/settings", methods=["GET", "POST"])
@@ -64,9 +66,10 @@ def new_field_page(actor: Actor, key: str) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.showing_refusals():
             try:
-                added = fields.add_field(
-                    actor, {"key": key, "field": FieldSpec.parse(form.settings)}
-                )
+                spec = FieldSpec.parse(form.settings)
+                if form.kind.is_automatic:
+                    return _run(fields.add_numbers, actor, key, spec=spec)
+                added = fields.add_field(actor, {"key": key, "field": spec})
             except Invalid as error:
                 problems = {
                     path.removeprefix("field."): text for path, text in error.fields.items()
@@ -75,7 +78,10 @@ def new_field_page(actor: Actor, key: str) -> ResponseReturnValue:
             flash(f"Added {added.label}.")
             page = ".new_field_page" if "another" in request.form else ".model_settings_page"
             return redirect(url_for(page, key=key))
-    return form.render("data/field.html", model=model, field=None, types=FIELD_TYPES)
+    hints = FormulaHints(access_to(actor, model))
+    return form.render(
+        "data/field.html", model=model, field=None, types=DECLARABLE_TYPES, hints=hints
+    )
 
 
 @data.route("/data/<key>/settings/fields/<name>", methods=["GET", "POST"])
@@ -93,7 +99,7 @@ def field_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
         "data/field.html",
         model=model,
         field=field,
-        types=FIELD_TYPES,
+        hints=FormulaHints(access_to(actor, model)),
         left_behind=left_behind,
         dependents=fields.preview_archive(actor, key, name),
     )
@@ -119,8 +125,7 @@ def field_type_page(actor: Actor, key: str, name: str) -> ResponseReturnValue:
     elif not form.is_submitted() and (task_id := request.args.get("preview")):
         spec, tally = _finished_preview(actor, task_id, key, name)
         for option, value in (dict(spec) | {"choices": "\n".join(spec.choices or ())}).items():
-            if option in form:
-                form[option].data = value
+            form[option].data = value
         with flashing_refusals():
             preview = conversion.preview_conversion(actor, key, name, spec, tally)
     return form.render(
