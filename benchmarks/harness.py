@@ -1,8 +1,10 @@
 """What the benchmarks share: a temporary workspace, a real server, and tables."""
 
 import os
+import statistics
 import tempfile
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,6 +84,19 @@ def signed_in(url: str, role: str, *, timeout: float | None) -> httpx2.Client:
     client.post("/login", data=form | {"csrf_token": csrf_token_in(client.get("/login"))})
     client.headers["X-CSRFToken"] = csrf_token_in(client.get("/"))
     return client
+
+
+def milliseconds(
+    work: Callable[[], object], before: Callable[[], object] = lambda: None, rounds: int = 5
+) -> float:
+    """The median of a few rounds."""
+    times = []
+    for _ in range(rounds):
+        before()
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times) * 1000
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

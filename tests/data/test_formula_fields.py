@@ -195,7 +195,7 @@ def test_the_deepest_formula_that_is_taken_works_wherever_it_is_used(ws, shop):
     set_rule(ws, "member", [{"field": "order.customer.country", "value": "France"}], "lines")
     text = "sum(orders.total)"
     with pytest.raises(Invalid, match="too complex"):
-        for _ in range(20):
+        for _ in range(60):
             change_field(ws, "customers", "revenue", formula=(text := f"coalesce({text}, 1)"))
     path = "order.customer.revenue"
     narrowed = {"key": "lines", "filter": [{"field": path, "op": "gt", "value": 1}]}

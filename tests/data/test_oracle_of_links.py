@@ -63,7 +63,7 @@ def arrange(ws, tables, rules, earlier):
 
 
 def totals_of(seen):
-    firms, orders, lines = seen.values()
+    firms, orders, lines = map(seen.get, PARENTS)
 
     def under(rows, parent):
         return [number for number, row in rows.items() if row["parent"] == parent]
@@ -123,7 +123,7 @@ def test_paths_and_formulas_count_only_what_is_seen(ws):
         assert dict(asked.json["rows"]) == expected
         export = csv.DictReader(io.StringIO(browser.get(f"/data/{key}/export.csv").text[1:]))
         cells = {
-            int(row["Name"]): Decimal(row["Total"]) if row["Total"] else None for row in export
+            int(row["name"]): Decimal(row["total"]) if row["total"] else None for row in export
         }
         assert cells == expected
 

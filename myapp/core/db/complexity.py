@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sqlalchemy import (
+    CTE,
     BinaryExpression,
     Case,
     Cast,
@@ -33,11 +34,12 @@ def complexity(sql: ClauseElement, measured: Measured | None = None) -> Complexi
         children = () if isinstance(sql, TableClause) else sql.get_children()
         parts = [complexity(one, measured) for one in children if isinstance(one, ClauseElement)]
         own = next((cost for kind, cost in _NESTING.items() if isinstance(sql, kind)), 0)
+        nesting = own + max((part.nesting for part in parts), default=0)
         measured[id(sql)] = (
             sql,
             Complexity(
                 1 + sum(part.size for part in parts),
-                own + max((part.nesting for part in parts), default=0),
+                0 if isinstance(sql, CTE) else nesting,  # It is written before the statement.
                 isinstance(sql, Select) or any(part.has_subquery for part in parts),
             ),
         )

@@ -33,6 +33,8 @@ Names = Callable[[Node, Sequence[Hop]], str | None]
 
 # With what a query and its row rules add, SQLite's parser has room for no deeper one.
 _MAX_NESTING = {True: 62, False: 150}
+# A deeper formula is set apart, which leaves that room to whatever uses it.
+_MAX_INLINED_NESTING = 36
 _MAX_SIZE = 12_000
 _MAX_NODES = 3000
 _AGGREGATING = (*ROLLUP_NAMES, "filter where")
@@ -266,9 +268,11 @@ class _Scope:
         within.append(field)
         try:
             own = _Scope(self.compilation, self.model, self.rows, _stored_name, self.path)
-            return as_result(
-                own.value(parse(source_of(field.formula.pieces if field.formula else ())))
-            )
+            source = source_of(field.formula.pieces if field.formula else ())
+            value = as_result(own.value(parse(source)))
+            _, nesting, has_subquery = complexity(value.sql, self.compilation.measured)
+            is_deep = on_sqlite() and has_subquery and nesting > _MAX_INLINED_NESTING
+            return _brought_back(value, self.rows.set_apart) if is_deep else value
         except ExpressionError as error:
             if isinstance(error, Circular) or self is self.compilation.outermost:
                 raise

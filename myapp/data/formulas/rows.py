@@ -1,14 +1,14 @@
 """The row that an expression is worked out for, and the rows that it links to."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from sqlalchemy import FromClause, column, select
+from sqlalchemy import FromClause, column, false, func, select, table
 
 from myapp.core.actor import Actor
 from myapp.data.formulas.whole_numbers import SQL
-from myapp.data.query.joins import follow
+from myapp.data.query.joins import Linked, follow
 from myapp.data.query.paths import Hop
 from myapp.data.types.base import Field
 
@@ -29,6 +29,9 @@ class Rows(Protocol):
     def follow(self, hops: Sequence[Hop]) -> tuple[Sequence["Rows"], Subquery]:
         """The rows at the end of each hop."""
 
+    def set_apart(self, value: SQL) -> SQL:
+        """The same value, which depends on no other row, in SQL that nests less."""
+
 
 @dataclass(frozen=True)
 class SeenRows:
@@ -45,14 +48,55 @@ class SeenRows:
         return self.table.c[field.column if field else "id"]
 
     def follow(self, hops: Sequence[Hop]) -> tuple[Sequence[Rows], Subquery]:
-        linked, access, reached = follow(self.access, self.table, hops), self.access, []
-        for hop, table in zip(hops, linked.own_tables[1::2], strict=True):
-            reached.append(SeenRows(access := access.across(hop), table))
+        linked = follow(self.access, self.table, hops)
+        reached = [SeenRows(*step) for step in _steps(self.access, hops, linked)]
 
         def subquery(value: SQL, conditions: Sequence[SQL]) -> SQL:
             if conditions:
                 return linked.select(value).where(*conditions).scalar_subquery()
             return linked.value(value)
+
+        return reached, subquery
+
+    def set_apart(self, value: SQL) -> SQL:
+        return _in_a_with(self.table, value)
+
+
+class EveryRow:
+    """For a query that needs the value of every row, and selects from `source` afterwards.
+
+    Each rollup is one grouped join, where PostgreSQL would otherwise run a subquery for each row.
+    """
+
+    def __init__(self, access: "ModelAccess", table: FromClause) -> None:
+        self._row, self.actor = SeenRows(access, table), access.actor
+        self.column, self.set_apart = self._row.column, self._row.set_apart
+        self._groups: list[tuple[FromClause, SQL]] = []
+
+    def joined_to(self, source: FromClause) -> FromClause:
+        for group, is_of_row in self._groups:
+            source = source.outerjoin(group, is_of_row)
+        return source
+
+    def follow(self, hops: Sequence[Hop]) -> tuple[Sequence[Rows], Subquery]:
+        if not any(hop.many for hop in hops):
+            return self._row.follow(hops)
+        linked = follow(self._row.access, None, hops)
+        reached = [EveryRow(*step) for step in _steps(self._row.access, hops, linked)]
+
+        def subquery(value: SQL, conditions: Sequence[SQL]) -> SQL:
+            source = linked.joined
+            for rows in reached:
+                source = rows.joined_to(source)
+            query = select(value).select_from(source).where(*linked.conditions, *conditions)
+            is_of_row = linked.start == self.column(None)
+            if len(query.get_final_froms()) > 1:  # It also reads the record that it is for.
+                return query.where(is_of_row).correlate_except(source).scalar_subquery()
+            group = query.with_only_columns(value.label("value"), linked.start.label("start"))
+            totals = group.group_by(linked.start).subquery()
+            self._groups.append((totals, totals.c.start == self.column(None)))
+            of_nothing = query.where(false()).correlate(None).scalar_subquery()
+            return func.coalesce(totals.c.value, of_nothing)
 
         return reached, subquery
 
@@ -66,6 +110,25 @@ class ImaginedRows:
         return column(field.column, field.type.column_type) if field else column("id")
 
     def follow(self, hops: Sequence[Hop]) -> tuple[Sequence[Rows], Subquery]:
-        return [self] * len(
-            hops
-        ), lambda value, tests: select(value).where(*tests).scalar_subquery()
+        def subquery(value: SQL, conditions: Sequence[SQL]) -> SQL:
+            return select(value).where(*conditions).scalar_subquery()
+
+        return [self] * len(hops), subquery
+
+    def set_apart(self, value: SQL) -> SQL:
+        return _in_a_with(table("imagined", column("id")), value)
+
+
+def _steps(
+    access: "ModelAccess", hops: Sequence[Hop], linked: Linked
+) -> Iterator[tuple["ModelAccess", FromClause]]:
+    for hop, rows in zip(hops, linked.own_tables[1::2], strict=True):
+        yield (access := access.across(hop)), rows
+
+
+def _in_a_with(rows: FromClause, value: SQL) -> SQL:
+    """SQLite parses a WITH by itself, and still works out only the rows that are asked for."""
+    values = select(rows.c.id, value.label("value")).correlate(None).cte()
+    values = values.prefix_with("NOT MATERIALIZED")
+    own = select(values.c.value).where(values.c.id == rows.c.id)
+    return own.correlate_except(values).scalar_subquery()

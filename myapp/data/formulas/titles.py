@@ -40,6 +40,9 @@ class _GivenRow:
     def follow(self, hops: Sequence[Hop]) -> tuple[Sequence[Rows], Subquery]:
         raise ValueError(OWN_FIELDS_ONLY)
 
+    def set_apart(self, value: SQL) -> SQL:
+        return value
+
 
 def composed_title(model: Model, values: Mapping[str, Any]) -> dict[str, str | None]:
     """By column. It is empty for a model whose title is not a formula."""

@@ -59,6 +59,8 @@ class How(NamedTuple):
     row_by_row: bool = False
     # For a rule: the access by which `ne` and `empty` look along a path. They then also need a link.
     excluding: "ModelAccess | None" = None
+    # Whether `row_by_row` also binds PostgreSQL, which cannot tell that the rows are few.
+    is_forced: bool = False
 
 
 _USUAL = How()
@@ -172,7 +174,7 @@ def _part_sql(
     # PostgreSQL finds the better direction by itself, but only in an EXISTS.
     if how.row_by_row or not on_sqlite():
         linked = follow(looking, table, field.hops)
-        found = linked.exists(passes(linked.access, linked.table))
+        found = linked.exists(passes(linked.access, linked.table), is_forced=how.is_forced)
     else:
         is_deep = not field.leaf.is_stored
         found = table.c.id.in_(rows_reaching(looking, field.hops, passes, is_deep=is_deep))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ColumnElement, FromClause, Integer, Select, and_, literal_column, select
 
+from myapp.core.db import on_sqlite
 from myapp.data.models import RecordLink
 from myapp.data.query.paths import Hop
 from myapp.data.types.base import Field
@@ -68,8 +69,14 @@ class Linked:
         """Of the one linked record, or an aggregate over them."""
         return self.select(column).limit(_ONE).scalar_subquery()
 
-    def exists(self, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-        return self.select(_ONE).where(*conditions).exists()
+    def exists(
+        self, *conditions: ColumnElement[bool], is_forced: bool = False
+    ) -> ColumnElement[bool]:
+        """If it `is_forced`, an offset keeps PostgreSQL from turning it into a join."""
+        found = self.select(_ONE).where(*conditions)
+        return (
+            found.offset(literal_column("0")) if is_forced and not on_sqlite() else found
+        ).exists()
 
 
 def follow(access: "ModelAccess", table: FromClause | None, hops: Sequence[Hop]) -> Linked:
@@ -114,7 +121,7 @@ def rows_reaching(
 ) -> Select[Any]:
     """The rows from which a record that passes is reached, worked out backwards from those.
 
-    A test that `is_deep` goes in a WITH, since SQLite's parser takes only so many levels.
+    If it `is_deep`, each hop goes in a WITH, since SQLite's parser takes only so many levels.
     """
     step = _Step.along(hops[0], access)
     end, table = step.access, step.table
@@ -126,7 +133,7 @@ def rows_reaching(
         passes = test(end, table)
     seen = end.readable_in(table) if with_trash else end.visible_in(table)
     found = select(table.c.id).where(seen, passes).correlate(None)
-    if is_deep and not hops[1:]:
+    if is_deep:
         found = select(found.cte().c.id)
     return select(step.near).where(step.is_of_field, step.far.in_(found)).correlate(None)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Executable, Row, Select, func, select
+from sqlalchemy import ColumnElement, Executable, Row, Select, func, literal_column, select, tuple_
 
 from myapp.core.db import db, on_sqlite
 from myapp.core.db.paging import bad_cursor, fits_column
@@ -32,7 +32,14 @@ from myapp.data.query.filters import Filter, How, read_filter
 from myapp.data.query.indexing import suggest_index
 from myapp.data.query.keyset import read_page
 from myapp.data.query.paths import hops_of, require_one_value
-from myapp.data.query.sorting import AS_ADDED, LATEST_FIRST, Order, compared_field, sort_keys
+from myapp.data.query.sorting import (
+    AS_ADDED,
+    LATEST_FIRST,
+    Order,
+    compared_field,
+    keys_of_every_row,
+    sort_keys,
+)
 from myapp.data.query.walks import Position
 from myapp.data.schemas import Condition, Selection
 from myapp.data.storage.counts import count_sql
@@ -240,7 +247,7 @@ class _Shape(NamedTuple):
     ) -> list[ColumnElement[bool]]:
         access, model = self.access, self.access.model
         conditions = [
-            one.sql(access, parameters, How(row_by_row=row_by_row))
+            one.sql(access, parameters, How(row_by_row=row_by_row, is_forced=row_by_row))
             for one in self.filters
             if one.parts
         ]
@@ -266,19 +273,21 @@ def _listings(
     labelled = [key.expression.label(None) for key in sort_keys(access, order)]
     query: Select[Any] = presenter.query
     later = [] if is_first else [walks.unchanged(access.model.table)]
+    is_narrowed = bool(conditions) or access.has_rule("read")
     conditions += later
     if is_first:
         query = query.add_columns(*walks.start_columns(access, order))
     query = query.add_columns(*labelled)
-    by_links = shape.has_paths and on_sqlite()
-    is_looked_up = by_links or (search is not None and search.looked_up > 0)
+    is_looked_up = shape.has_paths or (search is not None and search.looked_up > 0)
     # No index has a label or a computed value, and each mention would work it out again.
     if not (
         is_looked_up or any(field.type.is_reference or not field.is_stored for field, _ in order)
     ):
         return [(query.where(*conditions), None)]
-    every_match = query, select(*labelled).where(access.visible, *conditions)
-    if not ((search or by_links) and on_sqlite() and order == LATEST_FIRST):
+    # Grouping every link pays only where every row is wanted, and SQLite is no quicker by it.
+    among = select(*labelled) if is_narrowed or on_sqlite() else keys_of_every_row(access, order)
+    every_match = query, among.where(access.visible, *conditions)
+    if order != LATEST_FIRST or not (on_sqlite() if search else shape.has_paths):
         return [every_match]
     columns, parameters = access.model.table.c, unbound_parameters(shape.layout)
     latest = select(columns.updated_at).where(columns.deleted_at.is_(None))
@@ -288,9 +297,10 @@ def _listings(
     )
     if search:
         recent = access.model.search.sql_among_first(search, parameters, latest)
-    else:
-        oldest = latest.offset(_TRIED_FIRST).limit(1).correlate(None).scalar_subquery()
-        recent = columns.updated_at > oldest
+    else:  # With the row number, since an import gives many rows one time.
+        oldest = latest.add_columns(columns.id).order_by(columns.id.desc()).correlate(None)
+        oldest = oldest.offset(literal_column(str(_TRIED_FIRST))).limit(literal_column("1"))
+        recent = tuple_(columns.updated_at, columns.id) > oldest.scalar_subquery()
     return [(narrowed.where(recent), None), every_match]
 
 

@@ -1,10 +1,14 @@
 """What a sort compares."""
 
-from sqlalchemy import func
+from typing import Any
+
+from sqlalchemy import Select, func, select
 
 from myapp.core.db.statement_cache import cached_statement
 from myapp.data.access import ModelAccess
 from myapp.data.catalog import CREATED_AT, UPDATED_AT, Model
+from myapp.data.formulas.fields import sql_on
+from myapp.data.formulas.rows import EveryRow
 from myapp.data.query.joins import follow
 from myapp.data.query.keyset import SortKey
 from myapp.data.query.paths import FieldPath, forward_hop, hops_of, leaf_of, path_to
@@ -30,6 +34,16 @@ def sort_keys(access: ModelAccess, order: Order) -> tuple[SortKey, ...]:
     keys = [_key(access, compared_field(access.model, field), down) for field, down in order]
     last = SortKey(access.model.table.c.id, bool(keys) and keys[-1].descending, nullable=False)
     return (*keys, last)
+
+
+def keys_of_every_row(access: ModelAccess, order: Order) -> Select[Any]:
+    """The `sort_keys` as a query, which works out a rollup for all rows at once."""
+    model, keys = access.model, [key.expression for key in sort_keys(access, order)]
+    rows = EveryRow(access, model.table)
+    for place, (field, _) in enumerate(order):
+        if field.formula and not field.is_stored:
+            keys[place] = field.type.sort_key(sql_on(rows, model, field))
+    return select(*(key.label(None) for key in keys)).select_from(rows.joined_to(model.table))
 
 
 def _key(access: ModelAccess, field: Field, descending: bool) -> SortKey:

@@ -143,7 +143,11 @@ def moved(access: ModelAccess, order: Order) -> ColumnElement[bool]:
     own = table.alias()
     found = [select(own.c.id).where(own.c.deleted_at.is_(None), _is_changed(own))]
     for way in ways:
-        found.append(rows_reaching(access, way, lambda _, end: _is_changed(end), with_trash=True))
+        found.append(
+            rows_reaching(
+                access, way, lambda _, end: _is_changed(end), with_trash=True, is_deep=on_sqlite()
+            )
+        )
         if way[-1].reverse:  # An edit may have taken its link away, and nothing says from where.
             end = reduce(ModelAccess.across, way, access)
             rows = end.model.table.alias()
