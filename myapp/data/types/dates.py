@@ -64,7 +64,8 @@ def _require_one_day(value: object, days: Days) -> None:
 
 def _within_spans(column: Column[Any], parameters: Parameters) -> ColumnElement[bool]:
     spans = zip(parameters[::2], parameters[1::2], strict=True)
-    return or_(*(column.between(first, last) for first, last in spans))
+    # PostgreSQL takes no COLLATE, which a day's parameter has, inside BETWEEN.
+    return or_(*((column >= first) & (column <= last) for first, last in spans))
 
 
 class DateType(FieldType):
