@@ -234,3 +234,35 @@ def test_an_automation_reads_them_and_its_where_follows_a_rename(ws, shop):
     add_record(ws, "lines", name="new", price=2.5, qty=3)
     ws.run_jobs()
     assert "7.5 of 1" in titles(ws, ws.admin, "customers")
+
+
+def test_a_sort_of_every_row_agrees_with_the_values(ws, shop):
+    """On PostgreSQL it has SQL of its own."""
+    add_record(ws, "orders", name="o4", customer="Cy")
+    formulas = [
+        "count(orders)",
+        "max(orders.total)",
+        "sum(orders.lines.quantity) filter (where orders.total > 200) - count(orders)",
+        "sum(orders.total * length(name))",
+        "count(orders) filter (where orders.country = country)",
+        "list(orders.name)",
+        "avg(orders.total)",
+    ]
+    add_record(ws, "customers", name="Di")
+    for number, formula in enumerate(formulas):
+        add_formula(ws, "customers", key := f"f{number}", formula)
+        values = list(column(ws, "customers", key).values())
+        expected = sorted((one for one in values if one is not None), reverse=True)
+        walked, listing = [], {"key": "customers", "sort": f"-{key}", "limit": 1}
+        for _ in values:
+            page = ws.call(ws.admin, "monark_list_records", listing)
+            walked.append(page["items"][0]["data"][key])
+            listing["cursor"] = page["nextCursor"]
+        assert walked == expected + [None] * values.count(None), formula
+
+
+def test_a_rollup_of_rollups_leaves_room_for_more(ws, shop):
+    add_formula(ws, "orders", "share", "round(total / customer.revenue * 100)")
+    add_formula(ws, "customers", "largest", "max(orders.share)")
+    found = column(ws, "customers", "largest", where="revenue > 500 and largest < 100")
+    assert found == {"Ann": 76}

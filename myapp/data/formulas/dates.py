@@ -243,7 +243,8 @@ def _moved(moment: Value, by: Value, direction: int) -> Value:
             raise ValueError("Months are added to a date. Drop the time of day with date().")
         return _add_months(moment, count * constant(_MONTHS[unit]))
     if moment.kind is Kind.DAY and unit in _DAYS:
-        return _from_day_number(_day_number(moment) + count * constant(_DAYS[unit]))
+        start = _counted(moment) or _day_number(moment)
+        return _from_day_number(start + count * constant(_DAYS[unit]))
     later = _micros(moment) + count * constant(_MICROS[unit])
     return Value(Kind.INSTANT, _instant(later), zone=moment.zone)
 
@@ -286,9 +287,14 @@ def _instant(micros: Whole) -> SQL:
 
 
 def _day_number(moment: Value) -> Whole:
-    if moment.counted and moment.counted[0] is moment.held:  # Spares a long way round.
-        return moment.counted[1]
+    if counted := _counted(moment):
+        return in_range(counted, _FIRST_DAY, _LAST_DAY)
     return _days_since_epoch(as_day(moment).sql)
+
+
+def _counted(moment: Value) -> Whole | None:
+    """The number that a day was made from, before its range was checked. It nests far less."""
+    return moment.counted[1] if moment.counted and moment.counted[0] is moment.held else None
 
 
 def _days_since_epoch(day: SQL) -> Whole:
@@ -306,7 +312,7 @@ def _from_day_number(number: Whole) -> Value:
     else:
         day: SQL = literal_column("DATE '1970-01-01'").op("+")(cast(days.sql, Integer))
         text = func.to_char(cast(day, DateTime), "YYYY-MM-DD", type_=Text)
-    return Value(Kind.DAY, text, counted=(text, days))
+    return Value(Kind.DAY, text, counted=(text, number))
 
 
 def _months_later(day: str | None, months: int | None) -> str | None:
