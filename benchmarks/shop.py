@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import httpx2
-from sqlalchemy import Row, text
+from sqlalchemy import text
 
 from benchmarks.harness import Bench, served, workspace
 from benchmarks.peer.postgres import own_postgres, run_sql
@@ -77,7 +77,7 @@ def served_shop(lines: int, on_postgres: bool) -> Iterator[tuple[Bench, httpx2.C
         yield bench, httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=60), ids
 
 
-def by_hand(bench: Bench, sql: str) -> list[Row[Any]]:
+def by_hand(bench: Bench, sql: str) -> list[Any]:
     """In `sql`, `{lines}` is a table, `{price}` a column and `{parent_set}` a set of links."""
     with bench.app.app_context():
         names: dict[str, object] = {}
