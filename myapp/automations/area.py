@@ -21,3 +21,4 @@ automations = Area(
     ],
 )
 automations.slots["overlay"] = "automations/everywhere.html"
+automations.slots["record"] = "automations/record_buttons.html"

@@ -24,6 +24,18 @@ class Known:
     owner_id: str
     opt_ins: Sequence[str]
     webhook_digest: str | None
+    signing_secret: str | None
+
+    @property
+    def events(self) -> list[str]:
+        """The actions that it listens for."""
+        kind, config = self.trigger["type"], self.trigger["config"]
+        if kind == "trigger.match":
+            return [f"record.{verb}" for verb in ("created", "updated", "deleted", "restored")]
+        if kind != "trigger.event":
+            return []
+        named = [config.get("action") or config["event"], *(config.get("events") or ())]
+        return list(dict.fromkeys(str(name).strip() for name in named))
 
     def live_actor(self) -> Actor:
         """Who its live runs act as. A deactivated owner is `Unauthenticated`."""
@@ -42,7 +54,6 @@ def listeners() -> Mapping[str, Sequence[Known]]:
     """The automations that are on, by event or by the one action that they narrow it to."""
     by_event: dict[str, list[Known]] = defaultdict(list)
     for automation in known().values():
-        if automation.enabled and automation.trigger["type"] == "trigger.event":
-            config = automation.trigger["config"]
-            by_event[str(config.get("action") or config["event"]).strip()].append(automation)
+        for event in automation.events if automation.enabled else ():
+            by_event[event].append(automation)
     return dict(by_event)

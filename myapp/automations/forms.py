@@ -20,3 +20,9 @@ class SecretForm(Form):
         description="Hosts, with commas between. They are reached over HTTPS, unless you write http://.",
         render_kw={"placeholder": "api.example.com"},
     )
+
+
+class SigningForm(Form):
+    secret = PasswordField(
+        "Signing secret", [InputRequired()], render_kw={"autocomplete": "new-password"}
+    )

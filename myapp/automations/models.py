@@ -1,16 +1,18 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from myapp.core.db import Base, Json
+from myapp.core.db import Base, Json, RowNumber
 from myapp.core.db.cache import Configuration
 
 RunStatus = Literal["pending", "running", "waiting", "succeeded", "failed", "cancelled"]
 Mode = Literal["live", "test", "dry"]
 # In a step's input: what its references read of linked records, which no output holds.
 LINKED = "linkedRecords"
+
+_DELIVERED = text("delivery IS NOT NULL")
 
 
 def automation_path(automation_id: str) -> str:
@@ -19,6 +21,10 @@ def automation_path(automation_id: str) -> str:
 
 def run_path(run_id: str) -> str:
     return f"/automation/runs/{run_id}"
+
+
+def answer_path(run_id: str, position: int) -> str:
+    return f"{run_path(run_id)}/answer/{position}"
 
 
 class Automation(Configuration, Base):
@@ -37,8 +43,12 @@ class Automation(Configuration, Base):
     owner_id: Mapped[str] = mapped_column(ForeignKey("users.id"))
     opt_ins: Mapped[list[str]]
     webhook_digest: Mapped[str | None]
-    # Set only while a schedule is switched on.
+    # Encrypted. The other side chooses it, and a signature is checked against it.
+    signing_secret: Mapped[str | None]
+    # Set only while a schedule, or a trigger that needs sweeps, is switched on.
     next_run_at: Mapped[datetime | None]
+    # For a trigger on a date: the last day whose records have all had their run.
+    swept_through: Mapped[str | None]
     # A digest of what was wrong with it when its owner was last told.
     told_of: Mapped[str | None]
     updated_at: Mapped[datetime]
@@ -61,6 +71,9 @@ class Run(Base):
     __table_args__ = (
         Index(None, "automation_id", "id"),
         Index(None, "automation_id", "status", "id"),
+        Index(
+            None, "automation_id", "delivery", sqlite_where=_DELIVERED, postgresql_where=_DELIVERED
+        ),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
@@ -75,6 +88,8 @@ class Run(Base):
     # What it could do as it started: the ceiling of a test, and what seeing its data takes.
     permissions: Mapped[list[str]]
     caused_by: Mapped[list[str]]
+    # A digest of the id that a webhook's sender gave the call.
+    delivery: Mapped[str | None]
     # Null once the run's data has been erased.
     payload: Mapped[dict[str, Any] | None]
     # Where it stands, while it can still go on. See `engine.progress`.
@@ -102,6 +117,17 @@ class Step(Base):
     attempts: Mapped[int]
     started_at: Mapped[datetime]
     finished_at: Mapped[datetime | None]
+
+
+class Matched(Base):
+    """A record that an automation's filter or date picks at present. See `engine.watching`."""
+
+    __tablename__ = "automation_matches"
+
+    automation_id: Mapped[str] = mapped_column(
+        ForeignKey("automations.id", ondelete="CASCADE"), primary_key=True
+    )
+    row: Mapped[int] = mapped_column(RowNumber, primary_key=True, autoincrement=False)
 
 
 class Secret(Base):

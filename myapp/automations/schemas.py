@@ -79,8 +79,9 @@ class StartTest(AutomationId):
         default={}, description="What {{ trigger }} holds, shaped like the trigger's own payload."
     )
     record_id: str | None = Field(
-        default=None, description="For a record event: make the payload from this record."
+        default=None, description="For a trigger on records: make the payload from this one."
     )
+    run_id: str | None = Field(default=None, description="Use this earlier run's payload.")
     dry_run: bool = Field(default=False, description="Keep no change, and contact nothing.")
 
 

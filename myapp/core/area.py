@@ -68,8 +68,8 @@ class Area(Blueprint):
         self.forecasts: list[Forecast] = []
         # For each action that erases, the texts by which other areas know their copies: its ids.
         self.erasures: dict[str, Traces] = {}
-        # Templates that the layout includes on every page: slot name to template.
-        self.slots: dict[Literal["sidebar", "topbar", "overlay"], str] = {}
+        # Templates that the layout includes on every page, or on a record's: slot name to template.
+        self.slots: dict[Literal["sidebar", "topbar", "overlay", "record"], str] = {}
 
     def add_url_rule(
         self,

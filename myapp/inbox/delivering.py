@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import delete, insert, update
+from sqlalchemy import ColumnElement, delete, insert, update
 
 from myapp.core.audit.erasure import has_trace
 from myapp.core.db import db, rows_changed
@@ -21,6 +21,7 @@ def deliver(
     link: str,
     about: Collection[str] = (),
     topic: str | None = None,
+    answer_path: str | None = None,
 ) -> bool:
     """Whether it is news: not while an unread one has the same topic, which counts it instead."""
     content = {
@@ -30,6 +31,7 @@ def deliver(
         "title": title,
         "message": message,
         "link": link or None,
+        "answer_path": answer_path,
         "created_at": clock.now(),
     }
     if topic:
@@ -39,6 +41,13 @@ def deliver(
     new = {"id": new_id("note"), "user_id": user_id, "topic": topic, "count": 1, "read": False}
     db.session.connection().execute(insert(Notification), new | content)
     return True
+
+
+def close_questions(verdict: str, *which: ColumnElement[bool]) -> None:
+    """They lose their buttons, and say how they ended."""
+    closing = update(Notification).where(Notification.answer_path.is_not(None), *which)
+    ended = Notification.message + f"\n\n{verdict}"
+    db.session.connection().execute(closing.values(answer_path=None, message=ended, read=True))
 
 
 def withdraw(source_ids: Collection[str]) -> None:

@@ -23,6 +23,8 @@ class Notification(Base):
     about: Mapped[str] = mapped_column(server_default="")
     # While one of a topic is unread, more of that topic only add to its count.
     topic: Mapped[str | None]
+    # While it is an open question: where to post `answer`, which is yes or no.
+    answer_path: Mapped[str | None]
     count: Mapped[int]
     read: Mapped[bool]
     created_at: Mapped[datetime]

@@ -43,7 +43,10 @@ def mark_read(actor: Actor, ids: Sequence[str] | None = None) -> None:
 @in_session
 @transaction()
 def clear_read(actor: Actor) -> None:
-    db.session.execute(delete(Notification).filter_by(user_id=actor.me, read=True))
+    """Open questions stay."""
+    db.session.execute(
+        delete(Notification).filter_by(user_id=actor.me, read=True, answer_path=None)
+    )
 
 
 @in_session

@@ -1,8 +1,12 @@
+import hmac
 import re
+from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect
 
+from myapp.automations.engine.schedules import start_due_schedules
+from myapp.core.util import clock
 from tests.support.deals import add_record, titles
 from tests.support.graphs import MANUAL, create, graph, node, save
 from tests.support.network import slow_down, stay_when_asked
@@ -154,3 +158,103 @@ def test_the_trigger_keeps_its_settings_and_the_switch_stays_true(ws, open_page)
     with page.expect_event("dialog"):
         page.get_by_role("switch").click(no_wait_after=True)
     expect(page.get_by_role("switch")).not_to_be_checked()
+
+
+def new_with_trigger(ws, open_page, starts):
+    page = open_page(ws.admin, "/automation/new")
+    choose(page, "Starts", starts)
+    return page
+
+
+def add_task_and_switch_on(page, when="Then", value="record title"):
+    add_step(page, when, "create a record")
+    choose(page, "Model", "Tasks")
+    insert(page, "Title *", value)
+    page.keyboard.press("Control+s")
+    expect(page.locator("#toasts")).to_contain_text("Saved")
+    page.get_by_role("switch").click()
+    expect(page.locator("#toasts")).to_contain_text("is on")
+
+
+def made_tasks(ws):
+    with ws.context():
+        start_due_schedules()
+    ws.run_jobs()
+    return titles(ws, ws.admin, "tasks")
+
+
+def test_a_trigger_on_several_events_is_built_and_fires(ws, open_page):
+    page = new_with_trigger(ws, open_page, "When something happens")
+    choose(page, "Or 1", "A record is deleted")
+    choose(page, "Model", "Deals")
+    add_task_and_switch_on(page)
+    ws.call(ws.admin, "monark_delete_record", {"id": add_record(ws, name="Acme")["id"]})
+    assert made_tasks(ws) == ["Acme", "Acme"]
+
+
+def test_a_trigger_on_a_filter_is_built_and_fires(ws, open_page):
+    page = new_with_trigger(ws, open_page, "When a record starts to match")
+    choose(page, "Model", "Deals")
+    page.locator("#config summary").first.click()
+    page.locator('[name="config.filter.0.field"]').fill("stage")
+    page.locator('[name="config.filter.0.value"]').fill("won")
+    add_task_and_switch_on(page)
+    for stage in ("lead", "won"):
+        add_record(ws, name=stage, stage=stage)
+    assert made_tasks(ws) == ["won"]
+
+
+def test_a_trigger_on_a_date_is_built_and_fires(ws, open_page):
+    for days in (2, 3):
+        add_record(ws, name=f"In {days}", due=str(clock.today("UTC") + timedelta(days=days)))
+    page = new_with_trigger(ws, open_page, "Before or after a record’s date")
+    choose(page, "Model", "Deals")
+    choose(page, "Date", "Due")
+    page.get_by_label("Time", exact=True).fill("00:00")
+    add_task_and_switch_on(page)
+    assert made_tasks(ws) == ["In 3"]
+
+
+def test_a_button_is_built_pressed_and_approved(ws, open_page):
+    page = new_with_trigger(ws, open_page, "From a button on a record")
+    choose(page, "Model", "Deals")
+    page.get_by_label("Label", exact=True).fill("Ask for a discount")
+    add_step(page, "Then", "approval")
+    page.get_by_label("Message", exact=True).fill("A discount on {{ trigger.record.data.amount }}?")
+    add_task_and_switch_on(page, "If approved")
+    theirs = open_page(ws.member, f"/data/deals/{add_record(ws, name='Acme', amount=200.5)['id']}")
+    theirs.get_by_role("button", name="Ask for a discount").click()
+    expect(theirs.locator("#toasts")).to_contain_text("has started")
+    assert made_tasks(ws) == []
+    page.get_by_role("link", name="Inbox").click()
+    expect(page.locator(".inbox-note")).to_contain_text("A discount on $200.50?")
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator(".inbox-note")).to_contain_text("approved this")
+    assert made_tasks(ws) == ["Acme"]
+
+
+def test_a_signed_webhook_is_built_and_fires(ws, open_page):
+    page = new_with_trigger(ws, open_page, "On a webhook")
+    choose(page, "Signed by", "GitHub")
+    page.get_by_label("Headers 1", exact=True).fill("X-GitHub-Event")
+    add_task_and_switch_on(page, value="github-event")
+    page.get_by_role("link", name="Webhook").click()
+    page.get_by_label("Signing secret").fill(secret := "a long shared secret")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("It has a signing secret")).to_be_visible()
+    signature = "sha256=" + hmac.new(secret.encode(), b"{}", "sha256").hexdigest()
+    address = page.url.removesuffix("/webhook").replace("/automation/", "/automation/hooks/")
+    headers = {"X-Hub-Signature-256": signature, "X-GitHub-Event": "push"}
+    assert page.request.post(address, data="{}", headers=headers).status == 202
+    assert made_tasks(ws) == ["push"]
+
+
+def test_a_template_is_picked_for_a_model_and_saved(ws, open_page):
+    page = open_page(ws.admin, "/automation")
+    page.get_by_role("link", name="Templates").click()
+    page.get_by_role("button", name="Use Monday report").click()
+    page.locator("#node-mail").click()
+    settled(page)
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#toasts")).to_contain_text("Saved")
+    assert ws.call(ws.admin, "automation_list")["items"][0]["name"] == "Monday report: Deals"

@@ -2,20 +2,16 @@
 
 import base64
 import hashlib
-import ipaddress
 import queue
 import re
 import secrets
 import ssl
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from werkzeug import Request, Response
 
+from tests.support.certificates import server_context
 from tests.support.mcp import Mcp
 from tests.support.servers import serving
 from tests.support.workspace import PASSWORD
@@ -113,24 +109,9 @@ class App:
 @contextmanager
 def serving_tls(wsgi_app, folder):
     """Yields an https address on loopback, and a client context that trusts its certificate."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=127.0.0.1")
-    loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    day = timedelta(days=1)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(loopback, critical=False)
-        .sign(key, hashes.SHA256())
-        .public_bytes(serialization.Encoding.PEM)
-    )
-    private = key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    (folder / "site.pem").write_bytes(certificate + private)
-    ours = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    ours.load_cert_chain(folder / "site.pem")
+    ours, trusted = server_context(folder)
     with serving(wsgi_app, ssl_context=ours) as url:
-        yield url, ssl.create_default_context(cadata=certificate.decode())
+        yield url, ssl.create_default_context(cafile=trusted)
 
 
 @contextmanager

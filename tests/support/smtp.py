@@ -41,20 +41,20 @@ class Mailbox:
 
 
 @contextmanager
-def mail_server(settings):
+def mail_server(settings, *, host="127.0.0.1", **options):
     """Yields a `Mailbox` that `settings` point at: `with mail_server(ws.settings) as mailbox`."""
     mailbox, earlier = Mailbox(), settings.mail_url
     controller = Controller(
         mailbox,
-        hostname="127.0.0.1",
+        hostname=host,
         port=free_port(),
         server_hostname="localhost",
         ready_timeout=30,
         authenticator=mailbox.authenticate,
-        auth_require_tls=False,
+        **{"auth_require_tls": False} | options,
     )
     controller.start()
-    settings.mail_url = mailbox.url = f"smtp://127.0.0.1:{controller.port}"
+    settings.mail_url = mailbox.url = f"smtp://{host}:{controller.port}"
     try:
         yield mailbox
     finally:

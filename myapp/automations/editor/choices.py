@@ -10,14 +10,12 @@ from myapp.automations.graph.plan import Plan
 from myapp.automations.graph.record_models import RecordModels
 from myapp.automations.language.references import Path, lone_path
 from myapp.automations.nodes import node_types
-from myapp.automations.nodes.base import fixed_text
+from myapp.automations.nodes.base import as_list
 from myapp.automations.nodes.query import QueryNode
 from myapp.automations.nodes.tools import ToolNode
-from myapp.automations.nodes.triggers import is_record_event
 from myapp.automations.schemas import Node
 from myapp.automations.secrets import origins_by_name
 from myapp.core.actor import Actor
-from myapp.core.registry import registry
 from myapp.data.catalog import Model
 from myapp.data.schemas import Record
 
@@ -40,12 +38,13 @@ def choices_for(actor: Actor, plan: Plan, node: Node) -> list[Choice]:
             Choice("This item", "Its position, from 0", "index"),
         ]
         found += _record_choices("This item", "item", models.of(plan.nodes[loop]))
+        found += _linked_choices(models, "item", models.of(plan.nodes[loop]))
         match lone_path(plan.nodes[loop].config.get("items")):
             case Path(("steps", source, "rows")) if source in plan.nodes:
                 found += _column_choices("This item", "item", plan.nodes[source])
     for step in plan.in_order:
         if step.id in plan.upstream[node.id] - {node.id}:
-            found += _outputs(plan, step, models.of(step))
+            found += _outputs(plan, step, models)
     found += [
         Choice("Time", "Today", "today"),
         Choice("Time", "In a week", "today | add_days: 7"),
@@ -56,17 +55,17 @@ def choices_for(actor: Actor, plan: Plan, node: Node) -> list[Choice]:
     return found
 
 
-def _outputs(plan: Plan, step: Node, model: Model | None) -> Iterator[Choice]:
+def _outputs(plan: Plan, step: Node, models: RecordModels) -> Iterator[Choice]:
+    model = models.of(step)
     if (kind := node_types().get(step.type)) is None:
         return
     root = "trigger" if kind.is_trigger else f"steps.{step.id}"
     group = "Trigger" if kind.is_trigger else f"{title_of(step)} ({step.id})"
     names = kind.outputs_of(step.config)
-    if event := kind.is_trigger and registry().events.get(fixed_text(step.config, "event")):
-        names = list(event.fields)
-        if is_record_event(event.name):
-            yield from _record_choices(group, "trigger.record", model, always=True)
-        if event.name == "record.updated":
+    if kind.is_trigger and kind.is_about_records(step.config):
+        yield from _record_choices(group, "trigger.record", model, always=True)
+        yield from _linked_choices(models, "trigger.record", model)
+        if "record.updated" in (step.config.get("event"), *as_list(step.config.get("events"))):
             yield from _record_choices("Before the change", "trigger.before", model)
     elif step.type == "set" and isinstance(step.config.get("values"), dict):
         names = list(step.config["values"])
@@ -79,8 +78,17 @@ def _outputs(plan: Plan, step: Node, model: Model | None) -> Iterator[Choice]:
     if plan.targets(step.id, "error"):
         names.append("error")
     for name in names:
-        path = f"{root}.{name}" if re.fullmatch(r"[\w-]+", name) else f'{root}["{name}"]'
+        is_plain = re.fullmatch(r"[\w.-]+" if kind.is_trigger else r"[\w-]+", name)
+        path = f"{root}.{name}" if is_plain else f'{root}["{name}"]'
         yield Choice(group, name, path)
+        if name in ("items", "rows"):
+            yield Choice(group, f"{name} as a table", f"{path} | table")
+
+
+def _linked_choices(models: RecordModels, root: str, model: Model | None) -> Iterator[Choice]:
+    for field in model.fields if model else ():
+        if not field.multiple and (target := models.target_of(field)):
+            yield from _record_choices(f"Its {field.label}", f"{root}.data.{field.key}", target)
 
 
 def _column_choices(group: str, root: str, step: Node) -> Iterator[Choice]:

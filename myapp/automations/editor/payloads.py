@@ -11,7 +11,7 @@ from myapp.automations.language.references import (
     references_in,
     texts_in,
 )
-from myapp.automations.nodes.triggers import is_record_event
+from myapp.automations.nodes import node_types
 from myapp.core.actor import Actor
 from myapp.core.errors import Forbidden, NotFound
 from myapp.core.web.schema_form import typed
@@ -26,7 +26,7 @@ def sample_records(
 ) -> list[dict[str, Any]] | None:
     """The latest records that could set it off, or None if records do not."""
     config = trigger["config"]
-    if not is_record_event(config.get("event")):
+    if not node_types()[trigger["type"]].is_about_records(config):
         return None
     keys = [config["model"]] if config.get("model") else [m.key for m in readable_models(actor)]
     asked = {"search": search[:500], "limit": max(SAMPLES // (len(keys) or 1), 1), "count": False}

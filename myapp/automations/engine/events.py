@@ -12,11 +12,13 @@ from myapp.automations import catalog
 from myapp.automations.access import knows_automation
 from myapp.automations.area import automations
 from myapp.automations.catalog import Known
+from myapp.automations.engine import watching
 from myapp.automations.engine.execution import is_database_trouble
 from myapp.automations.engine.starting import note_failed_start, start_live
 from myapp.automations.graph.outline import contacts_of
 from myapp.automations.graph.plan import saved_plan
 from myapp.automations.nodes.base import as_list
+from myapp.automations.nodes.record_triggers import MATCH
 from myapp.automations.nodes.triggers import ANY_ACTIVITY
 from myapp.automations.permissions import VIEW
 from myapp.core.actor import Actor
@@ -77,7 +79,9 @@ def _start(listening: Iterable[tuple[Known, Entry]], caused_by: Sequence[str]) -
         try:
             # On PostgreSQL one failed statement would otherwise take the user's write with it.
             with nullcontext() if on_sqlite() else transaction():
-                if (payload := _payload(automation, entry)) is not None:
+                if automation.trigger["type"] == MATCH:
+                    watching.check(automation, [_row_of(entry)], caused_by)
+                elif (payload := _payload(automation, entry)) is not None:
                     start_live(automation, payload, caused_by)
         except Unauthenticated:  # A deactivated owner sees nothing. The list says so.
             continue
@@ -98,7 +102,10 @@ def forecast(actor: Actor, entries: Sequence[Entry]) -> Iterator[str]:
     counts = _counts(entries) if are_many else Counter[str]()
     for automation, entry in _listening(() if are_many else entries):
         with suppress(DomainError):
-            counts[automation.id] += _payload(automation, entry) is not None
+            if automation.trigger["type"] == MATCH:
+                counts[automation.id] += watching.may_start(automation, _row_of(entry))
+            else:
+                counts[automation.id] += _payload(automation, entry) is not None
     for automation_id, count in (+counts).items():
         automation = catalog.known()[automation_id]
         times = f" {'up to ' * are_many}{count:,} times" if count > 1 else ""
@@ -109,7 +116,8 @@ def forecast(actor: Actor, entries: Sequence[Entry]) -> Iterator[str]:
         )
         is_known = knows_automation(actor, automation)
         which = f"the automation “{automation.name}”" if is_known else "an automation"
-        yield f"Starts {which}{times}.{outside}"
+        verb = "May start" if automation.trigger["type"] == MATCH else "Starts"
+        yield f"{verb} {which}{times}.{outside}"
 
 
 automations.forecasts.append(forecast)
@@ -151,13 +159,18 @@ def _listening(entries: Sequence[Entry]) -> Iterator[tuple[Known, Entry]]:
 
 def _payload(automation: Known, entry: Entry) -> dict[str, Any] | None:
     """As its owner may see it. None if they may not, or if no watched field changed."""
-    event = registry().events[automation.trigger["config"]["event"]]
+    config = automation.trigger["config"]
+    event = registry().events[entry.action if config.get("events") else config["event"]]
     with links_for_others():
         payload = event.payload(automation.live_actor(), entry)
     _, fields = _watched(automation.id)
     if payload is None or (fields and fields.isdisjoint(payload.get("changed") or ())):
         return None
-    return payload
+    return payload | {"eventName": event.name} if config.get("events") else payload
+
+
+def _row_of(entry: Entry) -> int:
+    return (split_record_id(entry.subject_id) or (0, 0))[1]
 
 
 @cached

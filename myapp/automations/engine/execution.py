@@ -99,6 +99,20 @@ class Execution:
         }
         db.session.connection().execute(_SAVE, values | {"run": self.run.id})
 
+    def save_progress(self) -> None:
+        """Its status stays as it is."""
+        self.journal.write()
+        values = {"progress": self.progress.as_json(), "run": self.run.id}
+        db.session.connection().execute(_SAVE, values)
+
+    def waiting_at(self, position: int, node_type: str) -> Frame | None:
+        """The frame in which this step sleeps. A run that has failed may yet be retried."""
+        for frame in self.progress.frames if self.run.status != "cancelled" else ():
+            for node_id in frame.asleep:
+                if self.progress.positions[node_id] == position:
+                    return frame if self.plan.nodes[node_id].type == node_type else None
+        return None
+
     @property
     def wakes_at(self) -> datetime:
         return datetime.fromtimestamp(min(self.progress.frame.asleep.values()), UTC)

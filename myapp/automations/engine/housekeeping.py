@@ -19,7 +19,7 @@ from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.util import clock
 from myapp.core.util.ids import ids_in
-from myapp.inbox.delivering import withdraw, withdraw_erased
+from myapp.inbox.delivering import close_questions, withdraw, withdraw_erased
 from myapp.inbox.models import Notification
 
 KEEP_RUNS = timedelta(days=30)
@@ -52,6 +52,7 @@ def detach_notifications(automation_id: str) -> None:
             for column in (Step.input, Step.output)
         ),
     )
+    close_questions("The automation was deleted.", Notification.source_id.in_(sent))
     about: dict[str, set[str]] = defaultdict(set)
     for run_id, text in db.session.execute(seen):
         about[run_id].update(ids_in(text or ""))

@@ -16,7 +16,7 @@ from myapp.core.jobs.runner import BATCH_SECONDS
 from myapp.core.net.mail import MAIL_ATTEMPTS, mail_is_set_up
 from myapp.core.util.ids import new_id
 from myapp.core.util.wording import for_people
-from myapp.core.web.urls import trusted_base_url
+from myapp.core.web.urls import links_for_others, trusted_base_url
 from myapp.inbox.delivering import deliver
 
 ATTEMPTS = 4
@@ -39,6 +39,21 @@ def advance(job: RunningJob) -> None:
             dry_run.enqueue(job.payload)
         else:
             _hand_on(execution, execution.advance(BATCH_SECONDS))
+
+
+def take_first_steps(run_id: str) -> None:
+    if execution := Execution.load(run_id):
+        with links_for_others():
+            _hand_on(execution, execution.advance(BATCH_SECONDS))
+
+
+def wake(execution: Execution) -> None:
+    """Save a run in which something is no longer asleep. One that has no alarm has a job already."""
+    run, has_alarm = execution.run, execution.progress.alarm is not None
+    execution.progress.alarm = None
+    execution.save_progress()
+    if has_alarm:
+        advance.enqueue({"run": run.id}, owner=run.automation_id)
 
 
 @automations.job("automation.dry_run", attempts=2, concurrency=2)

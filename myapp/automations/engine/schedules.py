@@ -1,4 +1,4 @@
-"""Schedule triggers. Every worker looks each second, and a conditional update picks one."""
+"""Schedules, and the times of sweeps. Every worker looks each second, and a conditional update picks one."""
 
 import logging
 from collections.abc import Mapping
@@ -9,8 +9,10 @@ from sqlalchemy import select, update
 
 from myapp.automations import catalog
 from myapp.automations.area import automations
+from myapp.automations.engine import watching
 from myapp.automations.engine.starting import start_live
 from myapp.automations.models import Automation
+from myapp.automations.nodes.record_triggers import DATE, MATCH
 from myapp.automations.nodes.triggers import ScheduleConfig
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
@@ -20,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 def next_run_at(trigger: Mapping[str, Any]) -> datetime | None:
+    if trigger["type"] in (MATCH, DATE):
+        return clock.now()
     if trigger["type"] != "trigger.schedule":
         return None
     return ScheduleConfig.parse(trigger["config"]).next_after(clock.now())
@@ -46,6 +50,12 @@ def _start(automation_id: str, moment: datetime | None) -> None:
         return
     automation = catalog.known()[automation_id]
     following = update(Automation).filter_by(id=automation_id)
-    connection.execute(following.values(next_run_at=next_run_at(automation.trigger)))
-    local = moment.astimezone(ScheduleConfig.parse(automation.trigger["config"]).zone)
-    start_live(automation, {"scheduledAt": local.isoformat(), "date": local.date().isoformat()})
+    if automation.trigger["type"] in (MATCH, DATE):
+        connection.execute(following.values(next_run_at=clock.now() + watching.SWEEP_EVERY))
+        if watching.needs_sweep(automation):
+            watching.sweep.enqueue({"automation": automation_id})
+    else:
+        connection.execute(following.values(next_run_at=next_run_at(automation.trigger)))
+        start_live(
+            automation, ScheduleConfig.parse(automation.trigger["config"]).payload_at(moment)
+        )

@@ -8,15 +8,18 @@ from sqlalchemy import insert
 from myapp.accounts import directory
 from myapp.automations import catalog
 from myapp.automations.catalog import Known
-from myapp.automations.engine.jobs import advance, tell_owner
+from myapp.automations.engine.jobs import advance, take_first_steps, tell_owner
 from myapp.automations.models import Mode, Run
 from myapp.core.actor import Actor
+from myapp.core.audit.activity import Entry
 from myapp.core.db import Base, db
 from myapp.core.db.cache import cached
 from myapp.core.errors import Unauthenticated
-from myapp.core.registry import permission_catalog
+from myapp.core.registry import permission_catalog, registry
 from myapp.core.util import clock
 from myapp.core.util.ids import new_id
+from myapp.core.web.urls import links_for_others
+from myapp.data.changes import RECORD
 
 MAX_CHAIN = 10
 OWNER_GONE = "Its owner has been deactivated. Save it, or switch it on again, to take it over."
@@ -24,7 +27,15 @@ OWNER_GONE = "Its owner has been deactivated. Save it, or switch it on again, to
 _INSERT = insert(Base.metadata.tables[Run.__tablename__])
 
 
-def start_live(automation: Known, payload: dict[str, Any], caused_by: Sequence[str] = ()) -> str:
+def start_live(
+    automation: Known,
+    payload: dict[str, Any],
+    caused_by: Sequence[str] = (),
+    *,
+    delivery: str | None = None,
+    at_once: bool = False,
+) -> str:
+    """`at_once` takes its first steps in this transaction."""
     if stop := _why_stop(automation, caused_by):
         return _insert(
             automation, payload=None, caused_by=list(caused_by), **_over("cancelled", stop)
@@ -33,9 +44,20 @@ def start_live(automation: Known, payload: dict[str, Any], caused_by: Sequence[s
         permissions = automation.live_actor().permissions
     except Unauthenticated:
         return note_failed_start(automation, OWNER_GONE)
-    return _queue(
-        automation, payload=payload, permissions=_broadest(permissions), caused_by=list(caused_by)
-    )
+    values = {"payload": payload, "permissions": _broadest(permissions), "delivery": delivery}
+    if not at_once:
+        return _queue(automation, caused_by=list(caused_by), **values)
+    run_id = _insert(automation, caused_by=list(caused_by), **values)
+    take_first_steps(run_id)
+    return run_id
+
+
+def record_payload(actor: Actor, record_id: str) -> dict[str, Any] | None:
+    """The record as it is now, or None if the actor may not read it."""
+    with links_for_others():
+        event = registry().events["record.created"]
+        payload = event.payload(actor, Entry(event.name, RECORD, record_id))
+    return payload and {"record": payload["record"]}
 
 
 def start_test(automation: Known, caller: Actor, payload: dict[str, Any], mode: Mode) -> str:

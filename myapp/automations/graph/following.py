@@ -123,7 +123,7 @@ class GraphEditor:
         config, self._model = node.config, self.edit.model
         if node.type == "condition":
             config = self._comparison(node)
-        elif node.type == "set":
+        elif node.type in ("set", "ask_model"):
             self._check_for_choices(config)
         elif _is_on_records(node) and (model := self._models.of(node)):
             self._model = self.edit.as_before(model)

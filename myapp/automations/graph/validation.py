@@ -23,6 +23,7 @@ from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import Faults, NodeType
 from myapp.automations.nodes.http import fixed_origin
 from myapp.automations.nodes.tools import SCHEMA_TOOLS, ToolNode
+from myapp.automations.nodes.webhook import REPLY, WEBHOOK
 from myapp.automations.schemas import Graph, Node
 from myapp.automations.secrets import origins_by_name, unknown_secret
 from myapp.core.actor import Actor
@@ -137,6 +138,9 @@ def _trigger_problems(plan: Plan) -> Iterator[Problem]:
     for extra in plan.triggers[1:]:
         message = f"A graph has one trigger, and {plan.triggers[0].id} is one already."
         yield Problem(extra.id, "", message)
+    for node in plan.graph.nodes:
+        if node.type == REPLY and not any(trigger.type == WEBHOOK for trigger in plan.triggers):
+            yield Problem(node.id, "", "Only an automation with a webhook trigger can answer one.")
     for trigger in plan.triggers:
         if plan.arriving[trigger.id]:
             yield Problem(trigger.id, "", "No edge may lead to a trigger.")

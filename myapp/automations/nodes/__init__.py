@@ -4,7 +4,17 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from myapp.analysis.operations import querying
-from myapp.automations.nodes import asking, http, logic, mail, messages, triggers
+from myapp.automations.nodes import (
+    approval,
+    asking,
+    http,
+    logic,
+    mail,
+    messages,
+    record_triggers,
+    triggers,
+    webhook,
+)
 from myapp.automations.nodes.base import NodeType
 from myapp.automations.nodes.finding import FindNode, GetNode
 from myapp.automations.nodes.query import QueryNode
@@ -14,8 +24,11 @@ from myapp.data.operations import reads
 
 _BUILT_IN = (
     triggers.OnEvent(),
+    record_triggers.OnMatch(),
+    record_triggers.OnDate(),
+    record_triggers.OnButton(),
     triggers.Schedule(),
-    triggers.Webhook(),
+    webhook.Webhook(),
     triggers.Manual(),
     logic.Condition(),
     logic.ForEach(),
@@ -23,7 +36,9 @@ _BUILT_IN = (
     logic.SetValues(),
     messages.Notify(),
     mail.Email(),
+    approval.Approval(),
     http.Http(),
+    webhook.Reply(),
     asking.AskModel(),
 )
 _OWN_NODES: Mapping[str, type[ToolNode]] = {

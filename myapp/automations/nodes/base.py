@@ -113,6 +113,10 @@ class NodeType:
         """For a trigger: whether its payload has a `record`."""
         return False
 
+    def sample(self, config: Config) -> dict[str, Any]:
+        """For a trigger: what a test's payload holds unless it is given."""
+        return {}
+
     def remark(self, output: Any) -> str | None:
         """What a run that succeeds must still say of this step. It holds none of the step's data."""
         return None

@@ -100,7 +100,7 @@ class Notify(NodeType):
     def run(self, call: Call, config: Note) -> dict[str, Any]:
         return {"to": self.send(call, config)}
 
-    def send(self, call: Call, config: Note) -> list[str]:
+    def send(self, call: Call, config: Note, answer_path: str | None = None) -> list[str]:
         people = list(dict.fromkeys(people_named(call.actor, config.to or ["@me"])))
         for user_id in people:
             filler = as_read_by(call, user_id)
@@ -112,6 +112,7 @@ class Notify(NodeType):
                 title=title,
                 message=message,
                 link=config.link,
+                answer_path=answer_path,
             )
         return people
 

@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from myapp.accounts.schemas import TimeZone
 from myapp.automations.nodes.base import Config, Faults, NodeType, as_list, fixed_text
 from myapp.automations.nodes.tools import model_faults
 from myapp.core.actor import Actor
+from myapp.core.audit.subjects import Event
 from myapp.core.errors import choices, quoted
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.registry import registry
@@ -46,22 +47,22 @@ class Manual(Trigger):
     description = "Runs only when someone starts it. The payload is whatever they give."
 
 
+def _known(event: str) -> str:
+    if event not in registry().events:
+        raise ValueError(f"There is no event {quoted(event)}. Valid: {choices(registry().events)}.")
+    return event
+
+
 class EventConfig(Input):
-    event: str = Field(description="Such as record.created.")
+    event: Annotated[str, AfterValidator(_known)] = Field(description="Such as record.created.")
+    events: list[Annotated[str, AfterValidator(_known)]] = Field(
+        default=[], max_length=30, description="Further events. {{ trigger.eventName }} says which."
+    )
     model: str | None = Field(default=None, description="For a record event: only this model.")
     action: str | None = Field(
         default=None, description=f"For {ANY_ACTIVITY}: only this action, such as model.created."
     )
     changed: list[str] = Field(default=[], description="Only when one of these fields changed.")
-
-    @field_validator("event")
-    @classmethod
-    def _known(cls, event: str) -> str:
-        if event not in registry().events:
-            raise ValueError(
-                f"There is no event {quoted(event)}. Valid: {choices(registry().events)}."
-            )
-        return event
 
 
 class OnEvent(Trigger):
@@ -70,31 +71,51 @@ class OnEvent(Trigger):
     config = EventConfig
     starts_with = {"event": "record.created"}
 
+    def respelled(self, config: Config) -> dict[str, Any]:
+        """Several events may come as a list under either name."""
+        usual = dict(config)
+        if named := as_list(usual.get("event")) + as_list(usual.pop("events", None)):
+            usual |= {"event": named[0]} | ({"events": named[1:]} if named[1:] else {})
+        return usual
+
     def is_about_records(self, config: Config) -> bool:
-        return is_record_event(config.get("event"))
+        return all(is_record_event(event.name) for event in _events(config))
+
+    def outputs_of(self, config: Config) -> list[str]:
+        events = _events(config)
+        names = dict.fromkeys(name for event in events for name in event.fields)
+        return [*names, *["eventName"] * (len(events) > 1)]
 
     def faults(self, actor: Actor, config: Config) -> Faults:
-        event, model = (
-            registry().events.get(fixed_text(config, "event")),
-            fixed_text(config, "model"),
-        )
-        changed = [str(name) for name in as_list(config.get("changed"))]
-        if event and model and not is_record_event(event.name):
-            yield "model", f"Only record events have a model. For {event.name}, add a condition."
-        elif model:
+        events, model = _events(config), fixed_text(config, "model")
+        for event in events:
+            if model and not is_record_event(event.name):
+                yield (
+                    "model",
+                    f"Only record events have a model. For {event.name}, add a condition.",
+                )
+            if config.get("action") and event.name != ANY_ACTIVITY:
+                yield "action", f"Only the event {ANY_ACTIVITY} takes an action."
+            if config.get("changed") and "changed" not in event.fields:
+                yield "changed", f"The event {event.name} does not say which fields changed."
+            if event.name == ANY_ACTIVITY and len(events) > 1:
+                yield "events", f"{ANY_ACTIVITY} includes every other event."
+        if model:
             yield from model_faults(actor, "model", model)
-        if event and config.get("action") and event.name != ANY_ACTIVITY:
-            yield "action", f"Only the event {ANY_ACTIVITY} takes an action."
-        if event and changed and "changed" not in event.fields:
-            yield "changed", f"The event {event.name} does not say which fields changed."
 
     def summary(self, config: Config) -> str:
-        event = registry().events.get(fixed_text(config, "event"))
+        labels = [event.label for event in _events(config)]
+        labels[1:] = [label[0].lower() + label[1:] for label in labels[1:]]
         changed: Iterable[str] = map(str, as_list(config.get("changed")))
         where = f" in {config['model']}" if config.get("model") else ""
         where += f" ({config['action']})" if config.get("action") else ""
         fields = f": {', '.join(changed)}" if config.get("changed") else ""
-        return f"{event.label}{where}{fields}" if event else ""
+        return f"{' or '.join(labels)}{where}{fields}" if labels else ""
+
+
+def _events(config: Config) -> list[Event]:
+    names = map(str, [config.get("event"), *as_list(config.get("events"))])
+    return [registry().events[name] for name in dict.fromkeys(names) if name in registry().events]
 
 
 class ScheduleConfig(Input):
@@ -121,6 +142,10 @@ class ScheduleConfig(Input):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone or ORGANIZATION_TIMEZONE.get())
 
+    def payload_at(self, moment: datetime) -> dict[str, str]:
+        local = moment.astimezone(self.zone)
+        return {"scheduledAt": local.isoformat(), "date": local.date().isoformat()}
+
     def next_after(self, moment: datetime) -> datetime:
         """A time that a clock change skips comes right after it. One it repeats comes once."""
         upcoming = CronSim(self.cron, moment.astimezone(self.zone))
@@ -140,14 +165,11 @@ class Schedule(Trigger):
         cron = _CRON_NICKNAMES.get(fixed_text(usual, "cron").strip().lower())
         return usual | {"cron": cron} if cron else usual
 
+    def sample(self, config: Config) -> dict[str, Any]:
+        return ScheduleConfig.parse(config).payload_at(clock.now().replace(microsecond=0))
+
     def summary(self, config: Config) -> str:
         with suppress(CronSimError):
             zone = f", {config['timezone']}" if config.get("timezone") else ""
             return CronSim(fixed_text(config, "cron"), clock.now()).explain() + zone
         return ""
-
-
-class Webhook(Trigger):
-    name, label, icon = "trigger.webhook", "On a webhook", "box-arrow-in-down-right"
-    description = "Runs when another service posts to its address with its secret."
-    outputs = ("body", "query")

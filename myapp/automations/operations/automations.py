@@ -8,6 +8,7 @@ from sqlalchemy import select
 from myapp.accounts import directory
 from myapp.automations.access import access_automation, knows_automation, stored_automation
 from myapp.automations.area import automations
+from myapp.automations.engine import watching
 from myapp.automations.engine.housekeeping import detach_notifications
 from myapp.automations.engine.schedules import next_run_at
 from myapp.automations.graph.plan import Plan, saved_plan
@@ -38,6 +39,7 @@ from myapp.core.registry import permission_catalog
 from myapp.core.schemas import Page
 from myapp.core.search.terms import fold
 from myapp.core.util import clock
+from myapp.core.util.crypto import encrypt
 from myapp.core.util.ids import digest, new_id, new_secret
 from myapp.core.web.urls import absolute_url
 
@@ -89,7 +91,9 @@ def get_automation(actor: Actor, args: AutomationId) -> AutomationDetail:
         graph=saved_plan(automation.graph_id).graph.as_json(),
         runs_as=directory.name_of(automation.owner_id),
         opt_ins=automation.opt_ins,
-        next_run_at=automation.next_run_at,
+        next_run_at=automation.next_run_at
+        if automation.trigger["type"] == "trigger.schedule"
+        else None,
         recent_runs=[
             AutomationDetail.RecentRun(run_id=run.id, status=run.status, created_at=run.created_at)
             for run in db.session.execute(latest.order_by(Run.id.desc()).limit(10))
@@ -169,6 +173,8 @@ def enable_automation(actor: Actor, args: EnableAutomation) -> AutomationState:
         automation.next_run_at = None
     automation.enabled = args.enabled
     _log_change(actor, automation, "enabled" if args.enabled else "disabled", before)
+    if args.enabled and _logged(automation) != before:
+        watching.begin(automation.id)
     return _state(automation)
 
 
@@ -197,6 +203,18 @@ def new_webhook_secret(actor: Actor, automation_id: str) -> str:
         actor, Entry("automation.webhook_secret_replaced", AUTOMATION_USE, automation.id)
     )
     return secret
+
+
+@requires(MANAGE, session_only=True)
+@transaction()
+def set_signing_secret(actor: Actor, automation_id: str, secret: str) -> None:
+    automation = access_automation(actor, automation_id, lock=True)
+    if not 16 <= len(secret := secret.strip()) <= 500:
+        raise Invalid.at("secret", "A signing secret has from 16 to 500 characters.")
+    automation.signing_secret = encrypt(secret)
+    activity.record(
+        actor, Entry("automation.webhook_secret_replaced", AUTOMATION_USE, automation.id)
+    )
 
 
 def follow_schema(actor: Actor, automation_id: str, change: Callable[[Plan], Graph]) -> None:
@@ -229,7 +247,7 @@ def _update(actor: Actor, args: UpdateAutomation, opt_ins: list[str] | None = No
             f"Someone has changed it meanwhile: it is at version {automation.version}, "
             f"not {args.version}."
         )
-    before = _logged(automation)
+    before, trigger = _logged(automation), automation.trigger
     if args.graph:
         plan = checked_update(actor, automation, args.graph, opt_ins)
         if plan.graph.as_json() != saved_plan(automation.graph_id).graph.as_json():
@@ -241,6 +259,11 @@ def _update(actor: Actor, args: UpdateAutomation, opt_ins: list[str] | None = No
     if args.description is not None:
         automation.description = args.description
     _log_change(actor, automation, "updated", before)
+    if automation.enabled and (automation.trigger, automation.owner_id) != (
+        trigger,
+        before["owner_id"],
+    ):
+        watching.begin(automation.id)
     return automation
 
 

@@ -19,6 +19,8 @@ GUIDE = (
     "{{ secrets.NAME }}. A lone reference keeps its type. One that does not resolve fails the step, "
     'unless it is written {{ trigger.x | default: "none" }}. '
     f"Filters: {', '.join(FILTERS)}. There are no {{% tags %}}. A record's values are under data. "
+    "A reference goes on through a relation or a person: {{ trigger.record.data.company.data.city }}. "
+    "Database steps that follow one another lose no update; after a wait or a request, use set. "
     "Personal fields are left out until a person ticks that permission in the editor."
 )
 

@@ -19,9 +19,9 @@ from myapp.automations.access import (
     why_withheld,
 )
 from myapp.automations.area import automations
-from myapp.automations.engine.starting import start_test
+from myapp.automations.engine.starting import record_payload, start_test
 from myapp.automations.models import Automation, Mode, Run, Step, run_path
-from myapp.automations.nodes.triggers import is_record_event
+from myapp.automations.nodes import node_types
 from myapp.automations.operations.automations import AUTOMATION, AUTOMATION_USE
 from myapp.automations.permissions import MANAGE, RUN, VIEW
 from myapp.automations.schemas import (
@@ -39,11 +39,11 @@ from myapp.core.db import db, paging, rows_changed
 from myapp.core.db.transactions import release_connection, transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid
 from myapp.core.guards import requires, signed_in
-from myapp.core.registry import registry
 from myapp.core.schemas import PageArguments
 from myapp.core.util import clock
 from myapp.core.web.urls import absolute_url
-from myapp.data.changes import RECORD
+from myapp.inbox.delivering import close_questions
+from myapp.inbox.models import Notification
 
 _POLL_SECONDS = 0.1
 
@@ -56,9 +56,12 @@ def run_test(actor: Actor, args: StartTest) -> Started:
     It returns at once: follow the run with automation_get_run.
     """
     automation = access_automation(actor, args.id)
-    payload = args.payload
-    if args.record_id:
-        payload = _record_payload(actor, automation, args.record_id) | payload
+    payload = node_types()[automation.trigger["type"]].sample(automation.trigger["config"])
+    if args.run_id:
+        payload = _earlier_payload(actor, automation, args.run_id)
+    elif args.record_id:
+        payload = _record_payload(actor, automation, args.record_id)
+    payload |= args.payload
     mode: Mode = "dry" if args.dry_run else "test"
     run_id = start_test(catalog.known()[automation.id], actor, payload, mode)
     after = {"dry_run": args.dry_run}
@@ -67,19 +70,42 @@ def run_test(actor: Actor, args: StartTest) -> Started:
 
 
 def _record_payload(caller: Actor, automation: Automation, record_id: str) -> dict[str, Any]:
-    event = automation.trigger["config"].get("event")
-    if not is_record_event(event):
+    kind, config = node_types()[automation.trigger["type"]], automation.trigger["config"]
+    if not kind.is_about_records(config):
         raise Invalid.at("recordId", "This automation is not triggered by a record. Give payload.")
     agent = actor_for(caller.me, "automation", opt_ins=tuple(automation.opt_ins))
     reader = replace(caller, permissions=caller.permissions & agent.permissions)
-    payload = (
-        registry()
-        .events["record.created"]
-        .payload(reader, Entry("record.created", RECORD, record_id))
-    )
-    if payload is None:
+    if (payload := record_payload(reader, record_id)) is None:
         raise Invalid.at("recordId", "There is no such record.")
-    return payload | {"before": payload["record"] if event == "record.updated" else None}
+    record, event = payload["record"], config.get("event")
+    others = {
+        "before": record if event == "record.updated" else None,
+        "changed": [key for key, value in record["data"].items() if value is not None],
+        "eventName": event,
+        "by": caller.me,
+    }
+    return payload | {name: others[name] for name in kind.outputs_of(config) if name in others}
+
+
+def _earlier_payload(caller: Actor, automation: Automation, run_id: str) -> dict[str, Any]:
+    """Only for someone who may see it, and only for steps that may still be given it."""
+    run = access_run(caller, run_id)
+    if run.automation_id != automation.id or run.payload is None:
+        raise Invalid.at("runId", "This automation has no such run that still has its payload.")
+    if not caller.can(VIEW) or why_withheld(caller, run):
+        raise Forbidden("You may not see that run's data.")
+    if lost := [key for key in personal_scopes(run) if key not in automation.opt_ins]:
+        raise Forbidden(f"That run had {', '.join(lost)}, which the automation no longer has.")
+    return dict(run.payload)
+
+
+@requires(VIEW)
+def reusable_runs(actor: Actor, automation_id: str) -> Sequence[Run]:
+    """The latest live runs, whose payloads a test might be given."""
+    latest = select(Run).filter_by(automation_id=automation_id, mode="live")
+    latest = latest.where(Run.payload.is_not(None)).order_by(Run.id.desc()).limit(10)
+    own = latest if actor.is_admin else latest.filter_by(user_id=actor.user_id)
+    return db.session.scalars(own.options(defer(Run.payload), defer(Run.progress))).all()
 
 
 @automations.tool(
@@ -244,6 +270,8 @@ def _cancel(actor: Actor, automation_id: str, which: ColumnElement[bool]) -> int
         "reason": f"{actor.name} cancelled it.",
         "finished_at": clock.now(),
     }
+    unfinished = select(Run.id).where(which, Run.finished_at.is_(None))
+    close_questions("The run was cancelled.", Notification.source_id.in_(unfinished))
     count = rows_changed(update(Run).where(which, Run.finished_at.is_(None)).values(**ending))
     if count:
         entry = Entry(

@@ -1,5 +1,5 @@
 """Importing these attaches the pages."""
 
-from myapp.automations.views import editor, overview, runs, secrets, webhooks
+from myapp.automations.views import answers, editor, overview, runs, secrets, webhooks
 
-__all__ = ["editor", "overview", "runs", "secrets", "webhooks"]
+__all__ = ["answers", "editor", "overview", "runs", "secrets", "webhooks"]

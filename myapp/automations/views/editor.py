@@ -11,6 +11,7 @@ from myapp.automations.access import access_automation
 from myapp.automations.area import automations
 from myapp.automations.editor.choices import choices_for
 from myapp.automations.editor.draft import Draft
+from myapp.automations.editor.templates import TEMPLATES
 from myapp.automations.graph.drawing import draw
 from myapp.automations.graph.outline import contacts_of, title_of
 from myapp.automations.graph.plan import Plan, saved_plan
@@ -26,6 +27,8 @@ from myapp.core.guards import requires
 from myapp.core.util import codec
 from myapp.core.web.baseline import BASELINE_INPUT, Baseline, baseline_of, is_stale, with_changes
 from myapp.core.web.forms import CORRECTABLE
+from myapp.data.access import access_model, readable_models
+from myapp.data.permissions import READ_SCHEMA
 
 
 @dataclass
@@ -52,7 +55,25 @@ class Editing:
 def new(actor: Actor) -> ResponseReturnValue:
     if request.method == "POST":
         return _act(actor, None)
+    if template := TEMPLATES.get(request.args.get("template", "")):
+        actor.require(READ_SCHEMA)
+        model = access_model(actor, request.args.get("model", ""), "read").model
+        if (graph := template.graph(model)) is None:
+            raise Invalid(f"This template needs a model with {template.needs}.")
+        draft, name = Draft(graph, graph.nodes[0].id), f"{template.title}: {model.name}"
+        return _render(actor, Editing(None, draft, name, template.description))
     return _render(actor, Editing(None, Draft.blank(), "New automation"))
+
+
+@automations.get("/templates")
+@requires(VIEW, CREATE, READ_SCHEMA)
+def templates(actor: Actor) -> str:
+    models = readable_models(actor)
+    offered = [
+        (key, template, [model for model in models if template.nodes(model)])
+        for key, template in TEMPLATES.items()
+    ]
+    return render_template("automations/templates.html", offered=offered)
 
 
 @automations.route("/<automation_id>", methods=["GET", "POST"])

@@ -48,7 +48,9 @@ def _warning(actor: Actor, automation: Automation) -> str | None:
         return None
     if not directory.people()[automation.owner_id].active:
         return "Its owner is deactivated"
-    if automation.trigger["type"] == "trigger.webhook" and not automation.webhook_digest:
+    is_signed = automation.trigger["config"].get("signature")
+    secret = automation.signing_secret if is_signed else automation.webhook_digest
+    if automation.trigger["type"] == "trigger.webhook" and not secret:
         return "Its webhook has no secret yet"
     problems = problems_of(actor, saved_plan(automation.graph_id), automation.opt_ins)
     return "A step needs fixing" if problems else None

@@ -118,12 +118,15 @@ def try_out(actor: Actor, automation_id: str) -> ResponseReturnValue:
     automation, form = access_automation(actor, automation_id), Form()
     plan = saved_plan(automation.graph_id)
     records = sample_records(actor, automation.trigger, request.args.get("search", ""))
-    paths = used_paths(plan) if records is None else {}
+    is_timed = automation.trigger["type"] == "trigger.schedule"
+    paths = used_paths(plan) if records is None and not is_timed else {}
+    earlier = request.form.get("run")
     if form.validate_on_submit():
         with form.showing_refusals():
             arguments = {
                 "id": automation.id,
-                "payload": payload_from(paths, request.form),
+                "payload": {} if earlier else payload_from(paths, request.form),
+                "runId": earlier or None,
                 "recordId": request.form.get("record"),
                 "dryRun": request.form.get("mode") != "real",
             }
@@ -133,5 +136,6 @@ def try_out(actor: Actor, automation_id: str) -> ResponseReturnValue:
         automation=automation,
         records=records,
         paths=paths,
+        earlier_runs=runs.reusable_runs(actor, automation.id),
         contacts=contacts_of(plan),
     )

@@ -17,6 +17,7 @@ from myapp.billing.provider.connection import (
     calling_stripe,
     is_connected,
 )
+from myapp.billing.provider.signatures import is_signed_by_stripe
 from myapp.billing.provider.sync import sync_checkout, sync_object
 from myapp.billing.schemas import Instructions, StripeKeys
 from myapp.billing.states import LIVE
@@ -125,16 +126,9 @@ def receive_webhook(body: bytes, signature: str) -> None:
     """The signature is the credential. After an error, Stripe sends the webhook again."""
     if not is_connected():
         raise NotFound("Stripe is not connected.")
-    import stripe
 
-    secret = decrypt(WEBHOOK_SECRET.get())
-    try:
-        stripe.WebhookSignature.verify_header(
-            body, signature, secret, stripe.Webhook.DEFAULT_TOLERANCE
-        )
-    # The library raises the other two for a body or a header that is not the text it expects.
-    except (stripe.SignatureVerificationError, UnicodeError, TypeError):
-        raise Invalid("The signature is missing, wrong or too old.") from None
+    if not is_signed_by_stripe(body, signature, decrypt(WEBHOOK_SECRET.get())):
+        raise Invalid("The signature is missing, wrong or too old.")
     match codec.parse(body):
         case {"data": {"object": dict(announced)}}:
             sync_object(announced)

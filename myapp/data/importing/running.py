@@ -126,6 +126,7 @@ class _Import:
                 "by": actor.user_id,
                 **counts,
                 "skipped": report.bad_rows,
+                **({"automations": True} if announce else {}),
             }
             activity.record(actor, Entry("records.imported", IMPORT, str(model.id), None, after))
         before_commit(report)

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from myapp.accounts.models import SecondFactor
 from myapp.accounts.policy import provider
 from myapp.assistant.models import ToolServer
-from myapp.automations.models import Secret
+from myapp.automations.models import Automation, Secret
 from myapp.billing.provider.connection import SECRET_KEY, WEBHOOK_SECRET
 from myapp.core.db import db
 from myapp.core.errors import Unavailable, choices
@@ -23,6 +23,7 @@ _TOPIC = "Secret key"
 _COLUMNS = {
     "second factors": SecondFactor.secret,
     "automation secrets": Secret.encrypted,
+    "webhooks' signing secrets": Automation.signing_secret,
     "tool servers' headers": ToolServer.header_value,
     "forms' webhook secrets": Destination.secret,
 }
