@@ -363,7 +363,9 @@ def _visible_targets(actor: Actor, model_id: int) -> Targets | None:
     model = catalog.model_by_id(model_id)
     if model is None or not (access := access_to(actor, model)).may("read"):
         return None
-    return Targets(model.id, model.table, access.visible, model.title_field, model.title_of)
+    return Targets(
+        model.id, model.table, access.visible, model.title_field, model.title_of, access.fields
+    )
 
 
 def _all_targets(model_id: int) -> Targets | None:

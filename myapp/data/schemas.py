@@ -254,6 +254,7 @@ class TypeSpec(Input):
     percent: bool | None = None
     target: str | None = Field(default=None, description="For relation: a model's key.")
     multiple: bool | None = Field(default=None, description="For relation or file.")
+    match_by: str | None = None
     formula: str | None = Field(
         default=None, description="Such as price * qty, customer.country or sum(lines.total)."
     )
@@ -319,6 +320,7 @@ class FieldInfo(Output):
     percent: Annotated[bool | None, optional("0.05 is shown as 5%.")] = None
     target: Annotated[str | None, optional()] = None
     multiple: Annotated[bool | None, optional()] = None
+    match_by: Annotated[str | None, optional("Its values name a record of the target.")] = None
     formula: Annotated[str | None, optional()] = None
     result: Annotated[str | None, optional("The type of a formula's values.")] = None
     first: Annotated[str | None, optional()] = None

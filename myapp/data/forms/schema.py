@@ -60,6 +60,10 @@ class TypeForm(Form):
     decimals = StringField("Decimal places", description="Leave it empty for money.")
     percent = BooleanField("Show as a percentage", description="0.05 is shown as 5%.")
     target = SelectField("Links to", validate_choice=False)
+    match_by = StringField(
+        "Match by",
+        description="The field there that holds these values. Empty: its title or a unique field.",
+    )
     multiple = BooleanField("Allow several")
     formula = TextAreaField(
         "Formula",

@@ -10,9 +10,9 @@ from myapp.core.util import codec
 from myapp.data.importing.converting import Converter
 from myapp.data.importing.formats.cells import Cell
 from myapp.data.importing.formats.table import Batch, Table
-from myapp.data.importing.look_ups import scratch_database
 from myapp.data.importing.planning import RECORD_ID, Plan, Target
 from myapp.data.importing.schemas import Problem, Progress, Report, Survey
+from myapp.data.storage.look_ups import scratch_database
 
 # For a key that a JSON object leaves out. No stored value is a list.
 ABSENT: list[None] = []

@@ -10,7 +10,6 @@ from myapp.core.errors import Invalid, quoted
 from myapp.data import catalog
 from myapp.data.access import access_to
 from myapp.data.importing.formats.cells import Cell, cell_text
-from myapp.data.importing.look_ups import Titles
 from myapp.data.importing.planning import RECORD_ID, Plan, Target, column_argument
 from myapp.data.importing.schemas import Finding, Survey
 from myapp.data.importing.tallies import unclear_zone
@@ -26,6 +25,7 @@ from myapp.data.parsing.notation import (
 )
 from myapp.data.parsing.zones import offsets_of
 from myapp.data.record_ids import split_record_id
+from myapp.data.storage.look_ups import RecordFinder
 from myapp.data.types.base import Context, Field, Stored
 from myapp.data.types.numbers import takes_percentages
 
@@ -40,8 +40,9 @@ def converter(actor: Actor, survey: Survey, plan: Plan, target: Target) -> Conve
     related = catalog.model_by_id(field.target)
     context = access_to(actor, related).context if related else Context(actor)
     if related:
-        titled = Titles(context).rows_called
-        context = replace(context, targets=cache(context.targets), titled=titled)
+        context = replace(
+            context, targets=cache(context.targets), rows_with=RecordFinder().rows_with
+        )
     parse = field.type.parse
     if "sum" in field.type.metrics:
         _check_currency(column, field)

@@ -18,12 +18,12 @@ from myapp.data import catalog
 from myapp.data.access import ModelAccess
 from myapp.data.changes import OUTSIDE_RULE, TAKEN
 from myapp.data.importing.checking import ABSENT
-from myapp.data.importing.look_ups import LookUp
 from myapp.data.importing.planning import RECORD_ID, Plan
 from myapp.data.importing.schemas import Problem, Report
 from myapp.data.long_work.steps import Pace
 from myapp.data.record_ids import record_id
 from myapp.data.storage import store
+from myapp.data.storage.look_ups import LookUp
 from myapp.data.storage.store import Columns
 from myapp.data.types.base import Context, Field, parse_value
 

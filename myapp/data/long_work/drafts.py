@@ -31,8 +31,9 @@ class Draft:
     ) -> None:
         """`live` is None for a new model. `changed` names the columns that get other values."""
         self._work, self._live, self._pace = work, live, Pace()
+        self.lease_id = work.lease_on(future)
         # Negative, since a field's first set has the field's own id.
-        sets = range(-work.lease_id * _LINK_SETS_A_LEASE, 0)
+        sets = range(-self.lease_id * _LINK_SETS_A_LEASE, 0)
         fields = {
             field: replace(field, link_set=link_set)
             for field, link_set in zip(future.every_field, sets, strict=False)
@@ -40,7 +41,7 @@ class Draft:
         }
         self._relinked = fields
         self._replaced_table = future.table.name
-        self.model = replace(future, generation=work.lease_id)
+        self.model = replace(future, generation=self.lease_id)
         self._rows = 0
         with work.step():
             self.model.table.create(db.session.connection())
@@ -88,18 +89,18 @@ class Draft:
 
     def publish(self, *, created: int = 0) -> None:
         """In the operation's own transaction."""
-        follow_ups.cancel_removals(self._work.lease_id)
+        follow_ups.cancel_removals(self.lease_id)
         db.session.get_one(ModelRow, self.model.id).generation = self.model.generation
         for field, new in self._relinked.items():
             db.session.get_one(FieldRow, field.id).link_set = new.link_set
         add_to_count(self.model.id, created, rows_written=self._rows)
         self._remove_later(self._replaced_table, [field.link_set for field in self._relinked])
-        self._work.replaced_a_table = self._live is not None
+        self._work.replaced_a_table |= self._live is not None
 
     def _remove_later(self, table: str, link_sets: Sequence[int]) -> None:
-        remove_table.add(self._work.lease_id, {"name": table})
+        remove_table.add(self.lease_id, {"name": table})
         for link_set in link_sets:
-            remove_links.add(self._work.lease_id, {"link_set": link_set})
+            remove_links.add(self.lease_id, {"link_set": link_set})
 
     def _create_indexes(self) -> None:
         tables.create_indexes(self.model.search)

@@ -60,21 +60,23 @@ def cancel_removals(lease_id: int) -> None:
     db.session.execute(delete(FollowUp).filter_by(lease_id=lease_id, blocking=False))
 
 
-def finish(lease_id: int, *, grace: bool = False) -> None:
-    """Take all the steps that a published or ended lease has left. Several may do so at once."""
-    began = time.monotonic()
-    _take_steps(lease_id, blocking=True)
-    with transaction():
-        if _waiting(lease_id, blocking=True):  # Another process has one in hand, and goes on.
-            return
-        leases.end(lease_id)
-    if grace:
+def finish(*lease_ids: int, grace: bool = False) -> None:
+    """Take all the steps that published or ended leases have left. Several may do so at once."""
+    began, ended = time.monotonic(), []
+    for lease_id in lease_ids:
+        _take_steps(lease_id, blocking=True)
+        with transaction():
+            if not _waiting(lease_id, blocking=True):  # Else another process goes on with it.
+                leases.end(lease_id)
+                ended.append(lease_id)
+    if grace and ended:
         time.sleep(max(began + GRACE_SECONDS - time.monotonic(), 0))
-    for pause in (0.05, 0.2, 0):
-        with suppress(NotYet):
-            _take_steps(lease_id, blocking=False)
-            return
-        time.sleep(pause)
+    for lease_id in ended:
+        for pause in (0.05, 0.2, 0):
+            with suppress(NotYet):
+                _take_steps(lease_id, blocking=False)
+                break
+            time.sleep(pause)
 
 
 @data.job("data.finish_long_work", attempts=5)

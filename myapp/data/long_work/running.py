@@ -8,7 +8,7 @@ does not take back.
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -29,6 +29,7 @@ from myapp.data.long_work.steps import Pace
 from myapp.data.models import Lease
 from myapp.data.storage import leases, reserved_ids
 from myapp.data.storage.tables import TERMS
+from myapp.data.types.base import Field
 
 log = logging.getLogger(__name__)
 
@@ -55,8 +56,8 @@ class _LeaseLost(ModelBusy):
 
 
 class _LongStep(Exception):
-    def __init__(self, model: Model, name: str, do: Callable[["Work"], object]) -> None:
-        self.model, self.name, self.do = model, name, do
+    def __init__(self, models: Sequence[Model], name: str, do: Callable[["Work"], object]) -> None:
+        self.models, self.name, self.do = models, name, do
 
 
 @dataclass
@@ -70,12 +71,21 @@ class Work:
     is_nested: bool = False
     only_reads: bool = False
     lease_id: int = 0
+    # By model id, where the work holds more than one.
+    other_leases: dict[int, int] = field(default_factory=dict)
     model_id: int = 0
     # The job that takes the follow-ups, where the caller cannot wait for them.
     job_id: str | None = None
     replaced_a_table: bool = False
     results: dict[str, object] = field(default_factory=dict)
     ids: reserved_ids.Reserved = field(default_factory=dict)
+
+    @property
+    def lease_ids(self) -> list[int]:
+        return [self.lease_id, *self.other_leases.values()] if self.lease_id else []
+
+    def lease_on(self, model: Model) -> int:
+        return self.other_leases.get(model.id, self.lease_id)
 
     @contextmanager
     def step(self, pace: Pace | None = None) -> Iterator[None]:
@@ -85,7 +95,7 @@ class Work:
             yield
 
     def check_lease(self) -> None:
-        if not leases.renew(self.lease_id):
+        if not all(map(leases.renew, self.lease_ids or [0])):
             raise _LeaseLost("This stood still for too long, so nothing was saved. Try again.")
 
 
@@ -108,7 +118,7 @@ def run(work: Work, operation: Callable[[], T]) -> T:
             try:
                 return _attempt(work, operation)
             except _LongStep as step:
-                with leases.holding(work.lease_id), leases.kept_alive(work.lease_id):
+                with leases.holding(*work.lease_ids), leases.kept_alive(*work.lease_ids):
                     work.results[step.name] = step.do(work)
     except BaseException:
         _abandon(work)
@@ -117,8 +127,13 @@ def run(work: Work, operation: Callable[[], T]) -> T:
         _current.reset(token)
 
 
-def long_step(model: Model, name: str, do: Callable[[Work], T], *, is_long: bool) -> T | None:
-    """What `do` gave, outside any transaction. None means that the caller does it here and now."""
+def long_step(
+    model: Model, name: str, do: Callable[[Work], T], *, is_long: bool, others: Sequence[Model] = ()
+) -> T | None:
+    """What `do` gave, outside any transaction. None means that the caller does it here and now.
+
+    Work on several models names the `others` at each of its steps, and holds them all.
+    """
     work = _current.get(None)
     if work and name in work.results:
         return cast(T, work.results[name])
@@ -128,7 +143,7 @@ def long_step(model: Model, name: str, do: Callable[[Work], T], *, is_long: bool
         raise NeedsTime(model)
     if work.only_reads:
         return do(work)
-    raise _LongStep(model, name, do)
+    raise _LongStep([model, *others], name, do)
 
 
 def long_read(model: Model, name: str, read: Callable[[Work], T]) -> T:
@@ -165,7 +180,7 @@ def _attempt(work: Work, operation: Callable[[], T]) -> T:
     while True:
         lease_id = work.lease_id
         try:
-            with leases.holding(lease_id), reserved_ids.using(work.ids), transaction():
+            with leases.holding(*work.lease_ids), reserved_ids.using(work.ids), transaction():
                 step, result = _run_or_lease(work, operation)
         except BaseException as error:
             work.lease_id = lease_id  # One that was taken since has been rolled back.
@@ -191,22 +206,37 @@ def _run_or_lease(work: Work, operation: Callable[[], T]) -> tuple[_LongStep | N
             result = operation()
     except _LongStep as step:
         work.lease_id = lease_id
-        stored = catalog.every_model().get(step.model.id)
         if not lease_id:
-            if stored:
-                catalog.locked(stored, for_schema_change=True)
-            work.lease_id = leases.take(step.model.id, work.label).id
-        known = stored.by_column if stored else {}
-        added = [field for field in step.model.every_field if field.column not in known]
-        work.ids = reserved_ids.reserve(step.model.id, step.model.key, added)
+            _take_leases(work, step.models)
+        work.ids = {
+            place: number
+            for model in step.models
+            for place, number in reserved_ids.reserve(
+                model.id, model.key, _added_fields(model)
+            ).items()
+        }
         return step, None
     if work.lease_id:
-        db.session.execute(update(Lease).filter_by(id=work.lease_id).values(published=True))
+        db.session.execute(update(Lease).where(Lease.id.in_(work.lease_ids)).values(published=True))
         if work.may_wait:
-            after_commit(partial(follow_ups.finish, work.lease_id, grace=work.replaced_a_table))
+            after_commit(partial(follow_ups.finish, *work.lease_ids, grace=work.replaced_a_table))
         else:
             work.job_id = follow_ups.finish_later.enqueue({"lease": work.lease_id})
     return None, result
+
+
+def _take_leases(work: Work, models: Sequence[Model]) -> None:
+    taken = {}
+    for model in sorted(models, key=lambda model: model.id):
+        if stored := catalog.every_model().get(model.id):
+            catalog.locked(stored, for_schema_change=True)
+        taken[model.id] = leases.take(model.id, work.label).id
+    work.lease_id, work.other_leases = taken.pop(models[0].id), taken
+
+
+def _added_fields(model: Model) -> list[Field]:
+    stored = catalog.every_model().get(model.id)
+    return [one for one in model.every_field if not stored or one.column not in stored.by_column]
 
 
 def _abandon(work: Work) -> None:
@@ -217,7 +247,8 @@ def _abandon(work: Work) -> None:
         with transaction():
             # A commit may have got through although its answer did not.
             if not db.session.scalar(select(Lease.published).filter_by(id=work.lease_id)):
-                leases.end(work.lease_id)
-        follow_ups.finish(work.lease_id)
+                for lease_id in work.lease_ids:
+                    leases.end(lease_id)
+        follow_ups.finish(*work.lease_ids)
     except Exception:
         log.warning("What is left of %s will be removed later", work.label, exc_info=True)

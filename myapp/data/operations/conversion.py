@@ -36,6 +36,7 @@ from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import TypeSpec
 from myapp.data.storage import store, tables
 from myapp.data.storage.counts import count_of
+from myapp.data.storage.look_ups import RecordFinder
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import (
     Context,
@@ -51,6 +52,8 @@ from myapp.data.types.choices import MAX_CHOICES, as_list
 from myapp.data.types.conversion import cautions, portable
 
 MAX_EXAMPLES = 20
+# Past this many, reading all of a related model's names once is quicker.
+_SINGLE_LOOK_UPS = 20
 
 __all__ = ["CONVERTED", "convert_field", "converter", "preview_conversion"]
 
@@ -246,18 +249,21 @@ def _values_in_use(access: ModelAccess, old: Field, kind: FieldType) -> list[str
 
 def converter(access: ModelAccess, old: Field, new: Field) -> Callable[[Stored], Any]:
     """Returns the new stored value, or the `ValueError` that says why there is none."""
+    context = replace(access.context, rows_with=RecordFinder(after=_SINGLE_LOOK_UPS).rows_with)
 
     @lru_cache(maxsize=10_000)
     def convert(stored: Stored) -> Any:
         try:
-            return _converted(access, old, new, stored)
+            return _converted(access, old, new, stored, context)
         except ValueError as error:
             return error.with_traceback(None)
 
     return convert
 
 
-def _converted(access: ModelAccess, old: Field, new: Field, stored: Stored) -> Stored:
+def _converted(
+    access: ModelAccess, old: Field, new: Field, stored: Stored, context: Context
+) -> Stored:
     if old.target and old.target == new.target:
         if new.multiple or len(old.type.ids(stored)) == 1:
             return stored  # With its links to records that are hidden, or in the trash.
@@ -270,7 +276,7 @@ def _converted(access: ModelAccess, old: Field, new: Field, stored: Stored) -> S
     value = portable(old, new, stored, labels, _formats(access))
     if is_relative(value) and (new.type.is_person or new.type.periods):
         raise ValueError(f"{quoted(value)} would depend on who converts it, or when.")
-    return parse_value(new, value, access.context)
+    return parse_value(new, value, context)
 
 
 def _labels(access: ModelAccess, field: Field, stored: Stored) -> Labels:

@@ -84,7 +84,8 @@ def model_as_seen(actor: Actor, model: Model) -> ModelInfo:
             info.formula, info.notice = None, "Its formula names what is not shared with you."
         target = catalog.every_model().get(field.target)
         if target and not knows(actor, target):
-            info.target, info.notice = None, "It links to a model that is not shared with you."
+            info.target = info.match_by = None
+            info.notice = "It links to a model that is not shared with you."
     return whole
 
 
@@ -117,6 +118,8 @@ def field_info(model: Model, field: Field) -> FieldInfo:
     if field.type.has_target:
         target = catalog.every_model().get(field.target)
         options["target"] = target and target.key
+        matched = target.by_column.get(field.match_by or "") if target else None
+        options["match_by"] = matched.key if matched and not matched.archived else None
     return FieldInfo(
         key=field.key,
         label=field.label,

@@ -79,7 +79,7 @@ def store_fields(model: Model, fields: list[Field], position: int | None = None)
     first = max(positions, default=0) + 1 if position is None else position
     rows = [
         FieldRow(
-            id=reserved_ids.id_for(FieldRow, field.key),
+            id=reserved_ids.id_for(FieldRow, field.key, model.id),
             model_id=model.id,
             key=field.key,
             label=field.label,
@@ -152,10 +152,20 @@ def type_options(
                 f"There is no model {quoted(spec.target)}. Valid: {choices(known)}.",
             )
         given["target"] = target.id
+        if spec.match_by:
+            given["match_by"] = matched_field(target, spec.match_by).column
     try:
         return kind.configure(given)
     except ValueError as error:
         raise Invalid.at(kind.option_names[0], str(error)) from None
+
+
+def matched_field(target: Model, name: str) -> Field:
+    """The field whose values a relation takes in place of a title."""
+    field = target.field(name, "matchBy")
+    if not (field.is_stored and (field.type.can_be_unique or field.type.is_automatic)):
+        raise Invalid.at("matchBy", f"{field.label} cannot pick out a record.")
+    return field
 
 
 def check_settings(field: Field) -> None:

@@ -37,6 +37,9 @@ def refusing_wide_rows() -> Iterator[None]:
 @refusing_wide_rows()
 def insert_numbered(table: Table, rows: Sequence[Row]) -> None:
     """Give each row its `id`. On PostgreSQL another process may draw the same, so it tries again."""
+    if rows[0]["id"] is not None:  # An import numbers them earlier, so that they can be linked to.
+        insert_all(table, rows)
+        return
     while True:
         for row, number in zip(rows, new_rows(len(rows)), strict=True):
             row["id"] = number
@@ -46,7 +49,7 @@ def insert_numbered(table: Table, rows: Sequence[Row]) -> None:
 
 @refusing_wide_rows()
 def insert_all(table: Table, rows: Sequence[Row]) -> None:
-    """Rows that have their ids, into a table that nobody else writes to."""
+    """Rows that have their ids."""
     insert_values(table, list(map(_values_of(table), rows)))
 
 

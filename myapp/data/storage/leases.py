@@ -19,7 +19,7 @@ from myapp.data.models import Lease
 # How long a killed process keeps its model busy.
 DURATION = timedelta(seconds=15)
 
-_held: ContextVar[int | None] = ContextVar("held_lease", default=None)
+_held: ContextVar[tuple[int, ...]] = ContextVar("held_leases", default=())
 
 
 def take(model_id: int, work: str) -> Lease:
@@ -31,9 +31,9 @@ def take(model_id: int, work: str) -> Lease:
 
 
 @contextmanager
-def holding(lease_id: int | None) -> Iterator[None]:
-    """Let the block through to the model that everyone else is kept from."""
-    token = _held.set(lease_id)
+def holding(*lease_ids: int) -> Iterator[None]:
+    """Let the block through to the models that everyone else is kept from."""
+    token = _held.set(lease_ids)
     try:
         yield
     finally:
@@ -47,15 +47,16 @@ def renew(lease_id: int) -> bool:
 
 
 @contextmanager
-def kept_alive(lease_id: int) -> Iterator[None]:
-    """Renew it from another thread, since one read of a large model may outlast it."""
+def kept_alive(*lease_ids: int) -> Iterator[None]:
+    """Renew them from another thread, since one read of a large model may outlast them."""
     context, is_over = current_app.app_context(), threading.Event()
 
     def keep_renewing() -> None:
         with context:
             while not is_over.wait(DURATION.total_seconds() / 3):
                 with suppress(Outage), transaction():
-                    renew(lease_id)
+                    for lease_id in lease_ids:
+                        renew(lease_id)
 
     threading.Thread(target=keep_renewing, daemon=True).start()
     try:
@@ -80,7 +81,7 @@ def end_if_abandoned(lease_id: int) -> bool:
 
 
 def check_free(lease_id: int, model_name: str, work: str) -> None:
-    if lease_id != _held.get() and not end_if_abandoned(lease_id):
+    if lease_id not in _held.get() and not end_if_abandoned(lease_id):
         raise ModelBusy(
             f"{model_name} is busy with {work}. Nothing was saved; try again in a moment."
         )

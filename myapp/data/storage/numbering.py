@@ -22,9 +22,17 @@ def start_counter(model: Model, field: Field) -> None:
     db.session.connection().execute(insert(LastNumber).values(field_id=field.id, last=last))
 
 
+def skip_numbers(model: Model, count: int) -> None:
+    """For those that a new model's draft has given out by itself."""
+    counters = LastNumber.field_id.in_([field.id for field in _numbered_fields(model)])
+    db.session.execute(update(LastNumber).where(counters).values(last=LastNumber.last + count))
+
+
 def with_numbers(model: Model, records: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
     """New records. On PostgreSQL the next writer waits for this one, so a rollback leaves no gap."""
     for field in _numbered_fields(model) if records else ():
+        if field.column in records[0]:  # In the draft of a new model, which has no counter yet.
+            continue
         taking = update(LastNumber).filter_by(field_id=field.id)
         taking = taking.values(last=LastNumber.last + len(records))
         with nullcontext() if in_transaction() else transaction():

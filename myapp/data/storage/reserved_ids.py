@@ -11,8 +11,8 @@ from myapp.core.db import db, on_sqlite
 from myapp.data.models import FieldRow, ModelRow
 from myapp.data.types.base import Field
 
-# By table and key.
-Reserved = Mapping[tuple[str, str], int]
+# By table and key, and for a field its model's id.
+Reserved = Mapping[tuple[str, str, int], int]
 
 _reserved: ContextVar[Reserved] = ContextVar("reserved_ids", default=MappingProxyType({}))
 
@@ -25,11 +25,11 @@ _SKIP = text("UPDATE sqlite_sequence SET seq = max(seq, :last) WHERE name = :nam
 
 def reserve(model_id: int, model_key: str, fields: Iterable[Field]) -> Reserved:
     """Keep ids from others after a rollback. PostgreSQL never gives one out twice anyway."""
-    ids = {(FieldRow.__tablename__, field.key): field.id for field in fields}
-    ids[ModelRow.__tablename__, model_key] = model_id
+    ids = {(FieldRow.__tablename__, field.key, model_id): field.id for field in fields}
+    ids[ModelRow.__tablename__, model_key, 0] = model_id
     if on_sqlite():
-        for name in {name for name, _ in ids}:
-            last = max(number for (table, _), number in ids.items() if table == name)
+        for name in {name for name, *_ in ids}:
+            last = max(number for (table, *_), number in ids.items() if table == name)
             db.session.execute(_START, {"name": name})
             db.session.execute(_SKIP, {"name": name, "last": last})
     return ids
@@ -44,6 +44,6 @@ def using(ids: Reserved) -> Iterator[None]:
         _reserved.reset(token)
 
 
-def id_for(kind: type[ModelRow | FieldRow], key: str) -> int | None:
+def id_for(kind: type[ModelRow | FieldRow], key: str, model_id: int = 0) -> int | None:
     """For a new row. With None the database numbers it."""
-    return _reserved.get().get((kind.__tablename__, key))
+    return _reserved.get().get((kind.__tablename__, key, model_id))

@@ -129,6 +129,11 @@ class Field:
         return int(self.options.get("target", 0))
 
     @property
+    def match_by(self) -> str | None:
+        """The column of its target whose values it takes, beside titles."""
+        return self.options.get("match_by")
+
+    @property
     def multiple(self) -> bool:
         """Whether one record can hold several values."""
         return bool(self.options.get("multiple", self.type.is_list))
@@ -143,6 +148,8 @@ class Targets:
     visible: ColumnElement[bool]
     title: Field | None
     title_of: Callable[[Stored, int], str]
+    # Those that the actor sees, any of which a relation may match by.
+    fields: Sequence[Field] = ()
 
 
 @dataclass(frozen=True)
@@ -151,8 +158,8 @@ class Context:
 
     actor: Actor
     targets: Callable[[int], Targets | None] = lambda _model_id: None
-    # The rows with a title, from a caller that has read all titles. With None they are looked up.
-    titled: Callable[[Targets, str], list[int] | None] = lambda _targets, _title: None
+    # The rows with a stored value, from a caller that has read them all. With None they are looked up.
+    rows_with: Callable[[Targets, Field, Stored], list[int] | None] = lambda *_wanted: None
     # By field, from a caller that has fetched the labels of every id that it will ask about.
     fetched: Mapping[Field, Labels] = dataclass_field(default_factory=dict)
 

@@ -14,6 +14,7 @@ from myapp.core.json_schema import Schema
 from myapp.core.util import codec
 from myapp.core.util.formats import Formats
 from myapp.data.models import RecordLink
+from myapp.data.parsing.lists import linked_names
 from myapp.data.record_ids import record_id, split_record_id
 from myapp.data.storage import links
 from myapp.data.types.base import (
@@ -39,10 +40,27 @@ def _rows(ids: Collection[str], model_id: int) -> list[int]:
     return [parts[1] for parts in map(split_record_id, ids) if parts and parts[0] == model_id]
 
 
+def naming_fields(field: Field, targets: Targets) -> list[Field]:
+    """What a text is looked up in: the chosen field and the title, or the title and then the keys."""
+    title = [targets.title] if targets.title else []
+    if chosen := [one for one in targets.fields if one.column == field.match_by]:
+        return list(dict.fromkeys(chosen + title))
+    return list(dict.fromkeys(title + [one for one in targets.fields if one.unique]))
+
+
+def _check_count(field: Field, links: Sequence[str]) -> None:
+    if len(links) > (most := MAX_LINKS if field.options["multiple"] else 1):
+        raise ValueError(f"This links to at most {most:,} record(s).")
+
+
+def _not_found(text: str) -> ValueError:
+    return ValueError(f"No record {quoted(text)} was found in the related model.")
+
+
 class RelationType(FieldType):
     name, label, icon = "relation", "Relation", "arrow-up-right"
     operators = (*EQUALITY, "contains")
-    option_names = ("target", "multiple")
+    option_names = ("target", "multiple", "match_by")
     indexable = can_be_title = can_be_unique = can_have_default = shown_as_stored = False
     is_list = is_reference = True
     cell, control = "records", "picker"
@@ -51,38 +69,71 @@ class RelationType(FieldType):
     def configure(self, options: Mapping[str, Any]) -> dict[str, Any]:
         if not options.get("target"):
             raise ValueError("A relation needs a target: the key of the model that it points at.")
-        return {"target": options["target"], "multiple": bool(options.get("multiple"))}
+        chosen = {"match_by": options["match_by"]} if options.get("match_by") else {}
+        return {"target": options["target"], "multiple": bool(options.get("multiple")), **chosen}
 
     def parse(self, field: Field, value: Any, context: Context) -> str | None:
-        """Ids, or titles that match exactly one record."""
+        """Ids, or titles or keys that each match exactly one record."""
         multiple = field.options["multiple"]
         if isinstance(value, str) and not value.lstrip().startswith(('["', "[]", "rec_")):
             value = value.split(";") if multiple else [value]  # A title may hold a comma.
         sent = [_reference(item) for item in as_list(value)]
-        if len(sent) > (MAX_LINKS if multiple else 1):
-            raise ValueError(f"This links to at most {MAX_LINKS if multiple else 1:,} record(s).")
+        _check_count(field, sent)
         known = self.labels(field, sent, context)
-        ids = [text if text in known else self._by_title(field, text, context) for text in sent]
+        ids = [
+            one
+            for text in sent
+            for one in ([text] if text in known else self._named(field, text, context))
+        ]
+        _check_count(field, ids)
         return codec.dumps(list(dict.fromkeys(ids))) if ids else None
 
-    def _by_title(self, field: Field, text: str, context: Context) -> str:
-        targets, rows = context.targets(field.options["target"]), []
-        if targets and targets.title and not split_record_id(text):
-            known = context.titled(targets, text)
-            rows = self._titled(targets, targets.title, text, context) if known is None else known
+    def _named(self, field: Field, text: str, context: Context) -> list[str]:
+        """One record, or else a list of them as Airtable and Notion write it."""
+        if found := self._find(field, text, context):
+            return [found]
+        names = linked_names(text)[: MAX_LINKS + 1]
+        ids = [] if names == [text] else [self._find(field, name, context) for name in names]
+        if ids and all(ids):
+            return list(filter(None, ids))
+        raise _not_found(names[ids.index(None)] if any(ids) else text)
+
+    def _find(self, field: Field, text: str, context: Context) -> str | None:
+        targets, rows = context.targets(field.options["target"]), set[int]()
+        if targets is None or split_record_id(text):
+            return None
+        naming = naming_fields(field, targets)
+        for one in naming:
+            rows.update(self._rows_with(targets, one, text, context, is_alone=len(naming) == 1))
+            if rows and one is targets.title:
+                break
         if len(rows) > 1:
             raise ValueError(f"Several records are called {quoted(text)}. Give the id of one.")
-        if not rows:
-            raise ValueError(f"No record {quoted(text)} was found in the related model.")
-        return record_id(field.options["target"], rows[0])
+        return record_id(targets.model_id, rows.pop()) if rows else None
 
-    def _titled(self, targets: Targets, title: Field, text: str, context: Context) -> list[int]:
-        column, stored = targets.table.c[title.column], parse_value(title, text, context)
+    def _rows_with(
+        self, targets: Targets, field: Field, text: str, context: Context, *, is_alone: bool
+    ) -> list[int]:
+        try:
+            stored = parse_value(field, text, context)
+        except ValueError:
+            return []
+        # A bare 7 is more likely another field's than short for INV-0007.
+        if (
+            field.type.is_automatic
+            and not is_alone
+            and text.isdigit()
+            and field.type.show(field, stored, {}) != text
+        ):
+            return []
+        if (known := context.rows_with(targets, field, stored)) is not None:
+            return known
+        column = targets.table.c[field.column]
         visible = select(targets.table.c.id, column).where(targets.visible)
         if exact := list(db.session.scalars(visible.where(column == stored).limit(2))):
             return exact
         # In any letter case. The order, which has an index, ignores accents too, and those count.
-        key, wanted = title.type.sort_key, literal(stored, column.type)
+        key, wanted = field.type.sort_key, literal(stored, column.type)
         alike = db.session.execute(visible.where(key(column) == key(wanted)).limit(_MAX_ALIKE))
         return [row for row, found in alike if str(found).casefold() == str(stored).casefold()]
 
@@ -131,7 +182,9 @@ class RelationType(FieldType):
 
     def operand(self, field: Field, value: Any, context: Context) -> str:
         text = _reference(value)
-        return text if split_record_id(text) else self._by_title(field, text, context)
+        if found := text if split_record_id(text) else self._find(field, text, context):
+            return found
+        raise _not_found(text)
 
     def compared(self, field: Field, op: str, operands: list[Any]) -> list[Any]:
         return [_rows(operands, field.options["target"])] if operands else []
