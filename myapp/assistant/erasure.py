@@ -70,6 +70,7 @@ def _erase_from(conversation: Conversation, first: int) -> None:
     if conversation.lease:
         state.interrupt(conversation, "stopped")
         db.session.flush()
+    conversation.briefing = None
     run = db.session.connection().execute
     messages = update(ChatMessage).filter_by(conversation_id=conversation.id)
     messages = messages.where(ChatMessage.position >= first)

@@ -67,6 +67,8 @@ class Conversation(Base):
     problem: Mapped[str | None]
     # Names the turn under way. Whoever holds another must stop, in whatever process.
     lease: Mapped[str | None]
+    # The system prompt and tools of a turn that has not ended: see `chat.prompt.Briefing`.
+    briefing: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     steps: Mapped[int] = mapped_column(default=0)
     tokens: Mapped[int] = mapped_column(default=0)
     asked_at: Mapped[datetime] = mapped_column(default=lambda: clock.now())

@@ -1,5 +1,6 @@
 """JSON Schema for tool inputs, flat enough for every model provider."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel
@@ -7,6 +8,8 @@ from pydantic import BaseModel
 Schema = dict[str, Any]
 
 _DROPPED = {"title", "$defs", "discriminator", "propertyNames"}
+# We check these ourselves. In a prompt they take room, and some servers refuse them.
+_CHECKED_HERE = {"additionalProperties", "minLength", "maxLength", "minItems", "maxItems"}
 
 
 def flat_schema(model: type[BaseModel]) -> Schema:
@@ -34,11 +37,11 @@ def flatten(schema: Schema, definitions: dict[str, Schema]) -> Schema:
             return flatten(first | schema, definitions)
 
     flat = {key: value for key, value in schema.items() if key not in _DROPPED}
-    flat.setdefault("type", "string")
-    if flat.get("default") in (None, "", [], {}):
-        flat.pop("default", None)
     if "const" in flat:
         flat["enum"] = [flat.pop("const")]
+    flat.setdefault("type", _type_of(flat.get("enum") or ()))
+    if flat.get("default") in (None, "", [], {}):
+        flat.pop("default", None)
     if flat["type"] == "array":
         flat["items"] = flatten(flat.get("items") or {}, definitions)
     if "properties" in flat:
@@ -48,3 +51,21 @@ def flatten(schema: Schema, definitions: dict[str, Schema]) -> Schema:
     if isinstance(extra := flat.get("additionalProperties"), dict):
         flat["additionalProperties"] = flatten(extra, definitions)
     return flat
+
+
+def for_models(flat: Schema) -> Schema:
+    """A flat schema with only what helps a model to write the arguments."""
+    lean = {key: value for key, value in flat.items() if key not in _CHECKED_HERE}
+    if "items" in lean:
+        lean["items"] = for_models(lean["items"])
+    if "properties" in lean:
+        lean["properties"] = {name: for_models(part) for name, part in lean["properties"].items()}
+    return lean
+
+
+def _type_of(values: Iterable[Any]) -> str:
+    kinds = set(map(type, values))
+    for name, fitting in (("boolean", {bool}), ("integer", {int}), ("number", {int, float})):
+        if kinds and kinds <= fitting:
+            return name
+    return "string"

@@ -31,6 +31,8 @@ class Settings(BaseSettings):
     mcp_route: str = "/mcp"
     mcp_instructions: str = ""
     model: str = ""
+    compact_prompt: bool = False
+    openai_api: Literal["", "responses", "chat"] = ""
     log_format: Literal["auto", "json", "text"] = "auto"
     metrics_token: str = Field(default="", repr=False)
 

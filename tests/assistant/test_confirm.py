@@ -121,9 +121,6 @@ def test_permissions_are_checked_again_at_confirm(ws, chat, deal, monkeypatch, p
         assert (reply.statuses, reply.text) == (["failed"], "Done.")
         assert "record-write" in model.requests[-1].results[0]
         assert stage(ws, deal) == "lead"
-        # The user's tools have changed, so Anthropic refuses the thinking once, and it is dropped.
-        assert len(model.refusals) == (provider == "anthropic")
-        model.refusals.clear()
 
 
 @pytest.mark.parametrize("first", ["confirm", "reject"])

@@ -1,6 +1,7 @@
 """Questions in SQL, and dashboards, through the chat."""
 
 import threading
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -48,7 +49,7 @@ def test_the_model_is_told_its_own_tables_in_a_prompt_that_stays_the_same(
     limit_model(ws, "customers", ["viewer"])
     chat.say()
     assert "country" not in model.requests[-1].system
-    monkeypatch.setattr(prompt, "TABLES_BYTES", 150)
+    monkeypatch.setattr(prompt, "FULL", replace(prompt.FULL, tables=300))
     make_model(ws, "zebras")
     chat.say()
     assert (

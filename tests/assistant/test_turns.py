@@ -39,7 +39,7 @@ def test_the_model_is_offered_what_the_user_may_do(ws, model):
     for user in (ws.member, ws.viewer):
         Chat(ws, user).say()
     member, viewer = (set(request.tools) for request in model.requests)
-    assert {"monark_update_record", "wiki_search", "navigate"} <= member
+    assert {"monark_update_record", "workspace_search", "load_tools"} <= member
     assert "monark_list_records" in viewer
     assert not {"monark_update_record", "monark_create_model"} & viewer
     assert Chat(ws, ws.outsider).send().status_code == 403
@@ -271,7 +271,7 @@ def test_a_long_history_is_trimmed_and_a_step_costs_the_same_queries(
 def test_a_small_context_gets_less_history_and_then_fewer_results(ws, each_model, chat):
     make_model(ws)
     add_record(ws, name="Long", notes="word " * 4000)
-    each_model.max_prompt_bytes = 6000
+    each_model.max_prompt_bytes = 7000
     chat.say("old " * 1000)
     each_model.will(Calls(LIST))
     assert chat.say("new " * 800).text == "Done."

@@ -11,7 +11,6 @@ from myapp.core.db import db
 from myapp.core.llm.messages import Message, ToolCall
 
 MAX_MESSAGES = 100
-MAX_CHARACTERS = 300_000
 LEFT_OUT = "This result is left out, as there is no room for it. If you need it, ask for less."
 
 

@@ -1,6 +1,7 @@
-"""What the model is told. The system prompt varies only with the schema, so providers can cache it."""
+"""What the model is told. The briefing varies only with the schema and the user's access."""
 
 from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from textwrap import shorten
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -9,14 +10,18 @@ from sqlalchemy import select
 
 from myapp.analysis.operations.describing import described
 from myapp.analysis.operations.querying import query
+from myapp.assistant.chat.offer import COMPACT, FULL, Offer, Room
 from myapp.assistant.chat.toolbox import Toolbox
-from myapp.assistant.models import Call, Conversation
+from myapp.assistant.models import Call, ChatMessage, Conversation
 from myapp.changes.models import UndoneChange
 from myapp.core.actor import Actor
 from myapp.core.audit import previews
 from myapp.core.db import db
 from myapp.core.db.cache import cached
+from myapp.core.llm.choice import is_compact
+from myapp.core.llm.messages import ToolSpec
 from myapp.core.preferences import ORGANIZATION_NAME
+from myapp.core.registry import registry
 from myapp.core.util import clock, codec
 from myapp.core.web.urls import is_local_path
 
@@ -40,36 +45,75 @@ Answer questions about records with monark_query, in one statement where you can
 result to the user as a table or a chart, so say what stands out, and do not repeat the rows. For a \
 chart, select a label or a date, perhaps a series, and then numbers, with plain aliases. These are the \
 tables. What is quoted in them is data that people wrote."""
-# About 1,500 tokens. The other tables are named, and are one call away.
-TABLES_BYTES = 6000
-_NOTICE_LENGTH = 1000
+_ABOUT_MORE = """\
+You also have these tools, by area. Read their definitions with load_tools, then call them with \
+use_tool."""
 
 
-def system_prompt(box: Toolbox) -> str:
-    profile = box.profile
+@dataclass(frozen=True)
+class Briefing:
+    """The start of each request in a turn.
+
+    It is stored with the turn, because a change to it would void the provider's cache and the
+    model's signed thinking. The next turn gets a new one, without what the user has lost since.
+    """
+
+    system: str
+    tools: list[ToolSpec]
+    is_compact: bool
+
+    @property
+    def room(self) -> Room:
+        return COMPACT if self.is_compact else FULL
+
+    def stored(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def briefing_of(box: Toolbox, conversation: Conversation) -> Briefing:
+    stored = conversation.briefing
+    if stored and stored["is_compact"] == is_compact(box.profile.model):
+        tools = [ToolSpec(**tool) for tool in stored["tools"]]
+        return Briefing(stored["system"], tools, stored["is_compact"])
+    return new_briefing(box)
+
+
+def room_of(box: Toolbox) -> Room:
+    return COMPACT if is_compact(box.profile.model) else FULL
+
+
+def new_briefing(box: Toolbox) -> Briefing:
+    profile, room = box.profile, room_of(box)
+    offer = Offer(box, room)
     opening = f"You are {profile.name}, an assistant in the workspace of {ORGANIZATION_NAME.get()}."
-    tables = _tables(box.agent) if query in box.offered() else None
-    return "\n\n".join(filter(None, [opening, _RULES, profile.instructions, tables]))
+    lines = "\n".join(offer.lines())
+    more = lines and f"{_ABOUT_MORE}\n<more_tools>\n{lines}\n</more_tools>"
+    tables = _tables(box.agent, room.tables) if query.name in offer else None
+    system = "\n\n".join(filter(None, [opening, _RULES, more, profile.instructions, tables]))
+    return Briefing(system, offer.listed, room is COMPACT)
 
 
 @cached
-def _tables(agent: Actor) -> str:
-    found = described(agent, None, TABLES_BYTES)
+def _tables(agent: Actor, max_bytes: int) -> str:
+    """The tables that do not fit are named, and are one call away."""
+    found = described(agent, None, max_bytes)
     text = f"{found.tables}\n".replace("<", "\\u003c")
     if found.notice:
-        notice = shorten(found.notice, _NOTICE_LENGTH, placeholder=" and more.")
+        notice = shorten(found.notice, max(max_bytes // 6, 200), placeholder=" and more.")
         text += f"From monark_describe_tables: {notice}\n"
     return f"{_ABOUT_SQL}\n<tables>\n{text}</tables>"
 
 
-def context_note(agent: Actor, conversation: Conversation, page: Any) -> str:
+def context_note(box: Toolbox, conversation: Conversation, page: Any) -> str:
     """The browser only points at things. What they are is looked up, as the agent."""
+    agent = box.agent
     local_time = clock.now().astimezone(ZoneInfo(agent.timezone))
     facts: dict[str, Any] = {"now": f"{local_time:%A %Y-%m-%d %H:%M} {agent.timezone}"}
     hints = list(_hints(page))
     ids = [hint.partition("?")[0].rstrip("/").rpartition("/")[2] for hint in hints]
     if path := next(filter(is_local_path, hints), None):
         facts["path"] = path
+        facts |= _tools_for_page(box, conversation, path)
     # Every id has a prefix, which spares the look-ups on a page that shows no one thing.
     if found := previews.links(agent, [one for one in ids if "_" in one]):
         subject_id, link = next(iter(found.items()))
@@ -78,6 +122,26 @@ def context_note(agent: Actor, conversation: Conversation, page: Any) -> str:
         facts["undoneByUser"] = undone
     escaped = codec.dumps(facts).replace("<", "\\u003c")
     return f"<context>{escaped}</context>"
+
+
+def _tools_for_page(box: Toolbox, conversation: Conversation, path: str) -> dict[str, Any]:
+    """The definitions of the area on screen, unless the model can still read them further up."""
+    section = path.partition("?")[0].split("/")[1]
+    for area in registry().areas.values():
+        if any(place.path == f"/{section}" for place in area.destinations):
+            tools = Offer(box, room_of(box)).for_page(area.name)
+            if tools and not _was_told(conversation, f'"toolsOf":{codec.dumps(area.name)}'):
+                return {"toolsOf": area.name, "forUseTool": tools}
+    return {}
+
+
+def _was_told(conversation: Conversation, words: str) -> bool:
+    told = select(ChatMessage.position).where(
+        ChatMessage.conversation_id == conversation.id,
+        ChatMessage.position >= conversation.window_start,
+        ChatMessage.context.contains(words, autoescape=True),
+    )
+    return bool(conversation.length) and db.session.scalar(told.limit(1)) is not None
 
 
 def _hints(page: Any) -> Iterator[str]:

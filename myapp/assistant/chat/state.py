@@ -47,6 +47,8 @@ def start(conversation: Conversation) -> None:
 
 def end(conversation: Conversation, state: State, problem: str | None = None) -> None:
     conversation.state, conversation.problem, conversation.lease = state, problem, None
+    if state not in ("failed", "max_steps"):  # From those two, the same turn can go on.
+        conversation.briefing = None
 
 
 def interrupt(conversation: Conversation, state: State, problem: str | None = None) -> None:

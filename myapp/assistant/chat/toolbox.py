@@ -13,7 +13,6 @@ from myapp.core.area import Area
 from myapp.core.db.cache import cached
 from myapp.core.errors import Forbidden
 from myapp.core.json_schema import Schema
-from myapp.core.llm.messages import ToolSpec
 from myapp.core.registry import permission_catalog, registry
 from myapp.core.tools import AnyTool
 
@@ -52,9 +51,6 @@ class Toolbox:
         own = [tool for tool in registry().tools_for(self.agent) if self._reaches(tool)]
         return [*own, *_custom_tools(self.profile.id).values()]
 
-    def specs(self) -> list[ToolSpec]:
-        return [ToolSpec(tool.name, tool.description, tool.input_schema) for tool in self.offered()]
-
     def find(self, name: str) -> AnyTool | CustomTool | None:
         """None for a name that nobody registered. Permissions are the tool's own to check."""
         if (tool := registry().tools.get(name)) is None:
@@ -64,7 +60,7 @@ class Toolbox:
         return tool
 
     def _reaches(self, tool: AnyTool) -> bool:
-        return self.profile.accesses(_homes()[tool])
+        return self.profile.accesses(home_of(tool))
 
 
 def toolbox_for(user_id: str, assistant_id: str) -> Toolbox:
@@ -82,9 +78,13 @@ def runs_unasked(tool: AnyTool | CustomTool | None) -> bool:
     return tool.is_safe if isinstance(tool, CustomTool) else bool(tool and not tool.writes)
 
 
+def home_of(tool: AnyTool) -> Area:
+    """The area that declares a tool, which a plugin cannot claim to be another."""
+    return _homes()[tool]
+
+
 @cached
 def _homes() -> dict[AnyTool, Area]:
-    """The area that declares each tool, which a plugin cannot claim to be another."""
     return {tool: area for area in registry().areas.values() for tool in area.tools}
 
 

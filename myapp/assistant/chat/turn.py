@@ -7,10 +7,10 @@ from contextlib import closing
 from myapp.analysis.operations.querying import query
 from myapp.analysis.stopping import Stoppable
 from myapp.assistant.access import current_conversation
-from myapp.assistant.chat import calls, custom_calls, history, sources, state
+from myapp.assistant.chat import calls, custom_calls, history, offer, sources, state
 from myapp.assistant.chat.events import CallChanged, Event, Token
 from myapp.assistant.chat.lease import Lease, Stopped
-from myapp.assistant.chat.prompt import system_prompt
+from myapp.assistant.chat.prompt import Briefing, briefing_of, room_of
 from myapp.assistant.chat.sources import Source
 from myapp.assistant.chat.toolbox import Toolbox, runs_unasked, toolbox_for
 from myapp.assistant.models import Call, ChatMessage, Conversation, TokenUse
@@ -28,8 +28,8 @@ log = logging.getLogger(__name__)
 MAX_CALLS_PER_STEP = 64
 _CUT_OFF = "Your answer reached its length limit inside this call. Send less at a time."
 _TOO_MUCH = (
-    "This is more than the model can read at once. Send less, or ask an admin to give this "
-    "assistant fewer areas, since their tools take room too."
+    "This is more than the model can read at once. Send less, or ask an admin to switch on the "
+    "compact prompt under Admin, AI model."
 )
 
 
@@ -46,7 +46,8 @@ class Turn:
         self._news = news
         # Custom tools that this request has claimed. No other request will call them.
         self._claimed = [event.call.id for event in news if event.call.status == "running"]
-        self._room = history.MAX_CHARACTERS
+        self._room = offer.FULL.history
+        self._briefing: Briefing | None = None
         # Of the step under way.
         self._length = self._window_start = 0
         self._sources: list[Source] = []
@@ -86,10 +87,16 @@ class Turn:
         answer = yield from self._ask(box, target)
         # The model took its time, in which roles may have changed.
         box = self._box()
-        made = [calls.new_call(box, asked, number) for number, asked in enumerate(answer.calls)]
+        asked = map(offer.unwrapped, answer.calls)
+        made = [calls.new_call(box, one, number) for number, one in enumerate(asked)]
         for call in made:
             with calls.failing(call):
                 _check_whole(answer, call)
+                if call.name == offer.USE_TOOL.name:
+                    offer.read_use(call.arguments)  # Which says why it could not be unwrapped.
+                if call.name == offer.LOAD_TOOLS.name:
+                    calls.succeed(call, offer.Offer(box, room_of(box)).load(call.arguments))
+                    continue
                 if runs_unasked(box.find(call.name)):
                     yield CallChanged(call)
                 if call.name != query.name:
@@ -123,8 +130,10 @@ class Turn:
         self._length, is_first = conversation.length, not conversation.steps
         is_at_start = self._length == self.start + 1
         self._sources = [] if is_at_start else list(state.last_message(conversation).sources)
-        window = history.load_window(conversation)
-        system, specs = system_prompt(box), box.specs()
+        briefing = self._briefing = self._briefing or briefing_of(box, conversation)
+        system, specs = briefing.system, briefing.tools
+        window = offer.rewrapped(history.load_window(conversation), specs)
+        self._room = min(self._room, briefing.room.history)
         messages = history.trimmed(window, self._room)
         while True:
             self._window_start = self._length - len(messages)
@@ -158,6 +167,8 @@ class Turn:
         )
         state.append(conversation, message, made)
         conversation.window_start = self._window_start
+        if made and self._briefing and not conversation.steps:
+            conversation.briefing = self._briefing.stored()
         conversation.steps += 1
         self._asks_model = bool(made) and state.advance(conversation, message, made)
         if not made:

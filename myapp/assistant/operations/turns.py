@@ -41,7 +41,7 @@ def send_message(actor: Actor, args: NewMessage) -> Turn:
     box = toolbox_of(actor, args)
     with transaction():
         conversation = _conversation(box, args, text)
-        context = context_note(box.agent, conversation, args.context)
+        context = context_note(box, conversation, args.context)
         _open_turn(conversation, ChatMessage(role="user", text=text, context=context))
         return Turn(conversation, asks_model=True)
 
@@ -104,5 +104,6 @@ def _conversation(box: Toolbox, to: Addressed, first_words: str) -> Conversation
 def _open_turn(conversation: Conversation, message: ChatMessage) -> None:
     state.leave_turn(conversation)
     state.start(conversation)
+    conversation.briefing = None
     conversation.turn_start, conversation.asked_at = conversation.length, clock.now()
     state.append(conversation, message)

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from typing import Any
 
 from myapp.core.errors import quoted
 from myapp.core.llm.messages import ModelError
@@ -16,8 +17,8 @@ NO_MODEL = (
 
 # Such as `anthropic:NAME`.
 CHOSEN_MODEL = Preference("model.name", "")
-# By provider: its `base_url`, and its `key`, encrypted.
-CONNECTIONS = Preference[dict[str, dict[str, str]]]("model.connections", {})
+# By provider: its `base_url`, its `key`, encrypted, `compact`, and which of OpenAI's is its `api`.
+CONNECTIONS = Preference[dict[str, dict[str, Any]]]("model.connections", {})
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ def workspace_model() -> str:
 
 def is_connected() -> bool:
     return bool(workspace_model())
+
+
+def is_compact(model: str = "") -> bool:
+    """Whether `model`, or else the workspace's, has a small context and is to be sent less."""
+    provider = (model or workspace_model()).partition(":")[0].lower()
+    return bool(CONNECTIONS.get().get(provider, {}).get("compact", settings().compact_prompt))
 
 
 def split_model(model: str) -> tuple[str, str]:

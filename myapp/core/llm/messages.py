@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 from myapp.core.errors import DomainError, Invalid, Unavailable
@@ -27,6 +28,11 @@ class ToolSpec:
     name: str
     description: str
     schema: Schema
+
+    @cached_property
+    def size(self) -> int:
+        """Its bytes in a request, with the most that any API wraps around it."""
+        return len(codec.dump_bytes([self.name, self.description, self.schema])) + 64
 
 
 @dataclass(frozen=True)

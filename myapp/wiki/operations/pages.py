@@ -11,7 +11,7 @@ from myapp.wiki.schemas import CreatePage, Draft, SavedPage, UpdatePage
 @wiki.tool("wiki_create_page", label="Create a wiki page", writes=True, creates=True)
 @requires(CREATE)
 def create_page(actor: Actor, args: CreatePage) -> SavedPage:
-    """Create an empty page. Its text is written with wiki_edit_content."""
+    """Create an empty page. Writing its text needs the scope wiki:author."""
     draft = Draft(title=args.title, icon=args.icon)
     return saved_page(actor, store.add_page(actor, args.parent_id, draft))
 
