@@ -91,6 +91,7 @@ def test_pages_show_it_and_offer_no_input(ws, deal):
     web, path = ws.web(ws.member), f"/data/deals/{deal['id']}"
     for page in (web.get(path).text, web.get("/data/deals/new").text):
         assert 'name="data.name"' in page and 'name="data.price"' not in page
+    assert "<dt>Price</dt>" in web.get(path).text.partition("About this record")[0]
     assert "Price is read-only for you" in web.get("/data/deals").text
     assert web.post(f"{path}/cells/price", data={"data.price": "6"}).status_code == 403
     selected = {"ids": deal["id"], "field": "price", "data.price": "6"}
