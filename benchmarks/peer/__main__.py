@@ -18,6 +18,7 @@ from benchmarks.peer.directus import Directus, running_directus
 from benchmarks.peer.load import Work
 from benchmarks.peer.monark import running_monark
 from benchmarks.peer.product import Product
+from benchmarks.shop import LINES_A_CUSTOMER
 from tests.support.programs import find_postgres
 from tests.support.servers import MONARK
 
@@ -64,6 +65,11 @@ def _throughput(products: list[Product], directus: Directus, options: argparse.N
     compare([*cases.reads(options.rows), *cases.filters(options.rows)])
     with directus.indexed():
         compare(cases.filters(options.rows, ", Directus indexed"))
+    lines = options.rows - options.rows % LINES_A_CUSTOMER
+    if linked := [case for case in cases.relations(lines) if options.only in case.name]:
+        for product in products:
+            product.add_shop(lines)
+        compare(linked)
     compare(cases.creates())
     if options.only in "Automation runs":
         with ExitStack() as automated:

@@ -1,10 +1,12 @@
 """The requests, and what a right answer to each holds. Both come from the rows, not from a product."""
 
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from benchmarks import shop
 from benchmarks.deals import NEW_DEAL, PROJECTS, STAGES, deal
 from benchmarks.peer.load import Probe
 from benchmarks.peer.product import Door, Listing, Product, rpc
@@ -70,6 +72,12 @@ def filters(rows: int, remark: str = "") -> Iterator[Case]:
     yield Case(name, (4, 2), partial(_lists, "REST", rows, counted))
 
 
+def relations(lines: int) -> Iterator[Case]:
+    for remark, total in (("", False), (", with total", True)):
+        name = f"REST filter through two relations{remark}"
+        yield Case(name, (4, 4), partial(_lines_by_country, lines, total))
+
+
 def creates() -> Iterator[Case]:
     for door, _ in _DOORS:
         yield Case(f"{door} create", (2, 2), partial(new_deals, door), adds_deals=True)
@@ -112,6 +120,21 @@ def _lists(door: Door, rows: int, variants: Sequence[Listing], product: Product)
             expected[f'"{product.total_key}":{len(matches)}}}'] = 1
         probes.append(Probe(request, expected))
     return Trial(probes, share)
+
+
+def _lines_by_country(lines: int, total: bool, product: Product) -> Trial:
+    by_country = defaultdict(set)
+    for line in range(lines):
+        customer = shop.customer_of(line // shop.LINES_AN_ORDER, lines)
+        by_country[shop.country_of(customer)].add(line)
+    probes = []
+    for country, matches in by_country.items():
+        request = product.lines_of(country, total=total)
+        if len(matches.intersection(product.lines_in(product.send(request)))) != 25:
+            raise RuntimeError(f"{product.name} gave a wrong answer to {request}")
+        counted = {f'"{product.total_key}":{len(matches)}}}': 1} if total else {}
+        probes.append(Probe(request, {'"qty":': 25} | counted))
+    return Trial(probes)
 
 
 def _compare(product: Product, probe: Probe, allowed: Sequence[int], in_order: bool = True) -> int:

@@ -11,6 +11,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+import psycopg
+
+from benchmarks import shop
 from benchmarks.deals import STAGES
 from benchmarks.peer.directus_install import installed_directus
 from benchmarks.peer.postgres import own_postgres, run_sql
@@ -30,6 +33,13 @@ _COLUMNS: dict[str, dict[str, Any]] = {
     "due": {"type": "date"},
     "owner_email": {"type": "string"},
 }
+_TEXT, _WHOLE = {"type": "string"}, {"type": "integer"}
+_SHOP: dict[str, dict[str, dict[str, Any]]] = {
+    "customers": {"name": _TEXT, "country": _TEXT},
+    "orders": {"name": _TEXT, "customer": _WHOLE},
+    "lines": {"product": _TEXT, "price": _COLUMNS["amount"], "qty": _WHOLE, "parent": _WHOLE},
+}
+_RELATIONS = (("orders", "customer", "customers"), ("lines", "parent", "orders"))
 _ID = {"type": "integer", "schema": {"is_primary_key": True, "has_auto_increment": True}}
 
 
@@ -90,7 +100,8 @@ class Directus(Product):
 
     def set_up(self) -> None:
         self.server.restart()
-        for name, columns in (("deals", _COLUMNS), ("tasks", {"title": _COLUMNS["title"]})):
+        collections = {"deals": _COLUMNS, "tasks": {"title": _TEXT}} | _SHOP
+        for name, columns in collections.items():
             fields = [
                 {"field": key, "meta": {}, "schema": {}} | column
                 for key, column in ({"id": _ID} | columns).items()
@@ -102,6 +113,11 @@ class Directus(Product):
             {"collection": "deals", "action": action, "fields": ["*"]}
             for action in ("read", "create")
         ]
+        allowed += [{"collection": name, "action": "read", "fields": ["*"]} for name in _SHOP]
+        for name, field, related in _RELATIONS:
+            self._as_admin(
+                "POST", "/relations", collection=name, field=field, related_collection=related
+            )
         policy = self._as_admin("POST", "/policies", name="Members", permissions=allowed)["id"]
         role = self._as_admin("POST", "/roles", name="Member", policies=[{"policy": policy}])["id"]
         self._as_admin("POST", "/users", email="member@example.com", role=role, token=self.token)
@@ -155,6 +171,38 @@ class Directus(Product):
 
     def count(self, model: str) -> int:
         return int(self._as_admin("GET", f"/items/{model}?aggregate[count]=*")[0]["count"])
+
+    def add_shop(self, lines: int) -> None:
+        """Straight into its tables, with an index on each relation, as Monark has."""
+        rows: dict[str, Iterator[tuple[object, ...]]] = {
+            "customers": (
+                (n, f"C{n}", shop.country_of(n)) for n in range(lines // shop.LINES_A_CUSTOMER)
+            ),
+            "orders": (
+                (n, f"O{n}", shop.customer_of(n, lines))
+                for n in range(lines // shop.LINES_AN_ORDER)
+            ),
+            "lines": (
+                (n, product, cents / 100, qty, n // shop.LINES_AN_ORDER)
+                for n, (product, cents, qty) in enumerate(map(shop.line_values, range(lines)))
+            ),
+        }
+        with psycopg.connect(self._database_url) as connection:
+            for name, columns in _SHOP.items():
+                statement = f"COPY {name} (id, {', '.join(columns)}) FROM STDIN"
+                with connection.cursor().copy(statement.encode()) as copy:
+                    for row in rows[name]:
+                        copy.write_row(row)
+        indexes = [f"CREATE INDEX ON {name} ({field})" for name, field, _ in _RELATIONS]
+        run_sql(self._database_url, *indexes, "VACUUM ANALYZE")
+
+    def lines_of(self, country: str, *, total: bool) -> Request:
+        query = {"filter[parent][customer][country][_eq]": country, "limit": "25"}
+        query |= {"meta": self.total_key} if total else {}
+        return Request(f"/items/lines?{urlencode(query)}")
+
+    def lines_in(self, result: Any) -> list[int]:
+        return [item["id"] for item in result["data"]]
 
     @contextmanager
     def following_up(self) -> Iterator[None]:

@@ -15,6 +15,7 @@ from benchmarks.harness import Bench, workspace
 from benchmarks.peer.postgres import own_postgres, run_sql
 from benchmarks.peer.product import Deal, Door, Listing, Product, Request, rpc
 from benchmarks.peer.serving import Server
+from benchmarks.shop import seed_shop
 from myapp.accounts.actors import actor_for, host_actor
 from myapp.automations.models import Run, Step
 from myapp.automations.operations.automations import create_automation, enable_automation
@@ -131,6 +132,20 @@ class Monark(Product):
 
     def count(self, model: str) -> int:
         return int(self.send(Request(f"/api/v1/models/{model}/records?limit=1"))["total"])
+
+    def add_shop(self, lines: int) -> None:
+        with self._bench.app.app_context():
+            self._lines = {line: number for number, line in enumerate(seed_shop(lines))}
+        if url := self._bench.settings.database_url:
+            run_sql(url, "VACUUM ANALYZE")
+
+    def lines_of(self, country: str, *, total: bool) -> Request:
+        chosen = [{"field": "parent.customer.country", "value": country}]
+        query = {"filter": json.dumps(chosen), "count": json.dumps(total)}
+        return Request(f"/api/v1/models/lines/records?{urlencode(query)}")
+
+    def lines_in(self, result: Any) -> list[int]:
+        return [self._lines[record["id"]] for record in result["items"]]
 
     @contextmanager
     def following_up(self) -> Iterator[None]:

@@ -89,6 +89,18 @@ class Product(ABC):
     def count(self, model: str) -> int: ...
 
     @abstractmethod
+    def add_shop(self, lines: int) -> None:
+        """The customers, orders and lines of `benchmarks.shop`."""
+
+    @abstractmethod
+    def lines_of(self, country: str, *, total: bool) -> Request:
+        """25 of the lines whose order's customer is there."""
+
+    @abstractmethod
+    def lines_in(self, result: Any) -> list[int]:
+        """The numbers of the lines in a result."""
+
+    @abstractmethod
     def following_up(self) -> AbstractContextManager[None]:
         """In this block a new deal over 1,000 gets a task, from an automation that logs each step."""
 
