@@ -8,6 +8,7 @@ from myapp.data.operations.choices import RenameChoice, rename_choice
 from myapp.data.schemas import TypeSpec
 from tests.support.deals import add_record, limit_model, read_record, set_rule, titles
 from tests.support.rollups import add_formula, change_field, column, make_shop
+from tests.support.transfers import run_import
 
 
 @pytest.fixture
@@ -266,3 +267,20 @@ def test_a_rollup_of_rollups_leaves_room_for_more(ws, shop):
     add_formula(ws, "customers", "largest", "max(orders.share)")
     found = column(ws, "customers", "largest", where="revenue > 500 and largest < 100")
     assert found == {"Ann": 76}
+
+
+def test_they_hold_through_undo_an_export_that_comes_back_and_a_backup(
+    ws, shop, new_workspace, tmp_path
+):
+    change = {"key": "lines", "where": "total > 170", "set": {"quantity": "quantity * 2"}}
+    changed = ws.call(ws.admin, "monark_update_records", change)
+    assert column(ws, "orders", "total")["o1"] == 614
+    ws.call(ws.admin, "monark_undo_change", {"id": changed["changeId"]})
+    revenue = {"Ann": 582.29, "Bo": 1696, "Cy": 0}
+    assert column(ws, "customers", "revenue") == revenue
+    exported = ws.command("export", "orders").stdout.replace("440.00", "1.00")
+    assert "“total” is left out" in run_import(ws, exported, "--key", "name", model="orders").output
+    assert ws.command("backup", tmp_path / "all.zip").exit_code == 0
+    fresh = new_workspace(cast=False)
+    assert fresh.command("restore", tmp_path / "all.zip").exit_code == 0
+    assert column(fresh, "customers", "revenue", ws.admin) == revenue

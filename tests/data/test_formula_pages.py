@@ -76,3 +76,14 @@ def test_the_preview_is_for_managers_and_shows_only_what_they_see(ws, shop):
     limit_model(ws, "customers", [])
     assert builder.post(address, data=sent).json["failed"]
     assert "customer.country" not in builder.get("/data/orders/settings/fields/country").text
+
+
+def test_half_a_cent_is_shown_as_round_gives_it_and_a_lookup_keeps_its_percent(ws, shop):
+    rate = {"key": "rate", "type": "decimal", "percent": True}
+    ws.call(ws.admin, "monark_add_field", {"key": "customers", "field": rate})
+    ws.call(ws.admin, "monark_update_record", {"id": shop.Ann["id"], "data": {"rate": 0.05}})
+    add_formula(ws, "orders", "rate", "customer.rate")
+    add_formula(ws, "orders", "more", "total + 0.005")
+    add_formula(ws, "orders", "ratio", "customer.rate * 3")
+    record = ws.web(ws.member).get(f"/data/orders/{shop.o1['id']}").text
+    assert [text for text in ("$440.01", ">5%", ">0.15") if text not in record] == []

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date, datetime
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -69,7 +69,8 @@ class Formats:
 
     def amount(self, major: Number, currency: str) -> str:
         """Money in major units, as results and records have it."""
-        return self.money(round(Decimal(str(major)).scaleb(currency_digits(currency))), currency)
+        minor = Decimal(str(major)).scaleb(currency_digits(currency))
+        return self.money(int(minor.to_integral_value(ROUND_HALF_UP)), currency)
 
     def day(self, day: date) -> str:
         return DATE_FORMATS[self.dates or "day-month"].pattern.format(day)

@@ -124,9 +124,11 @@ def typed_as(
 def _type_of(value: Value, is_limited: bool) -> tuple[FieldType, dict[str, Any]]:
     if value.kind is Kind.EXACT:
         is_wide = value.units.bound > MAX_STORED
-        options = {"decimals": value.places} | (
+        options: dict[str, Any] = {"decimals": value.places} | (
             {"currency": value.currency} if value.currency else {}
         )
+        if value.field and value.field.percent:
+            options["percent"] = True
         if value.places or value.currency:
             return _WIDE_DECIMAL if is_wide else FIELD_TYPES["decimal"], options
         return (_WIDE_INTEGER, options) if is_wide else (FIELD_TYPES["integer"], {})
