@@ -4,7 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, FromClause, Integer, Select, and_, literal_column, select
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Integer,
+    Join,
+    Select,
+    and_,
+    literal_column,
+    select,
+    true,
+)
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from myapp.core.db import on_sqlite
 from myapp.data.models import RecordLink
@@ -18,6 +30,19 @@ if TYPE_CHECKING:
 Test = Callable[["ModelAccess", FromClause], ColumnElement[bool]]
 
 _ONE: ColumnElement[int] = literal_column("1", Integer)
+
+
+class _JoinInOrder(Join):
+    """SQLite takes every set of links to be small, and would read a whole one again for each row."""
+
+    inherit_cache = True
+
+
+@compiles(_JoinInOrder, "sqlite")
+def _as_cross_join(join: Join, compiler: SQLCompiler, asfrom: bool = False, **options: Any) -> str:
+    left, right = (compiler.process(one, asfrom=True, **options) for one in (join.left, join.right))
+    on = true() if join.onclause is None else join.onclause
+    return f"{left} CROSS JOIN {right} ON {compiler.process(on, **options)}"
 
 
 @dataclass(frozen=True)
@@ -82,10 +107,10 @@ class Linked:
 def follow(access: "ModelAccess", table: FromClause | None, hops: Sequence[Hop]) -> Linked:
     """From a row of `table`, which is the model's own or an alias of it. With None, from every row."""
     first, *rest = steps = _steps(access, hops)
-    joined, last = first.links.join(first.table, first.reaches), first
+    joined, last = _JoinInOrder(first.links, first.table, first.reaches), first
     for step in rest:
-        joined = joined.join(step.links, step.is_of_field & (step.near == last.table.c.id))
-        joined, last = joined.join(step.table, step.reaches), step
+        joined = _JoinInOrder(joined, step.links, step.is_of_field & (step.near == last.table.c.id))
+        joined, last = _JoinInOrder(joined, step.table, step.reaches), step
     conditions = [first.is_of_field, *([] if table is None else [first.near == table.c.id])]
     own = tuple(one for step in steps for one in (step.links, step.table))
     return Linked(last.access, last.table, joined, first.near, tuple(conditions), own)
