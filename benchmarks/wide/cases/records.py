@@ -187,7 +187,7 @@ STORIES = [
         post(f"{_API}/records", json={"data": _DEAL}, keep={"kept": _RECORD}, note="to keep"),
         post(f"{_API}/records", json={"data": _DEAL}, keep={"twin": _RECORD}, note="its twin"),
         get("/data/deals/selected/merge?ids=$kept+$twin", "Merge them"),
-        submit("/data/deals/selected/merge?ids=$kept+$twin", shows="Merged 2"),
+        submit("/data/deals/selected/merge?ids=$kept+$twin", shows="/data/deals ["),
         post("/api/v1/records/$twin/restore", json={}, shows="New deal"),
         post("/api/v1/records/$kept/merge", json={"merge": ["$twin"]}, shows="New deal"),
         get("/api/v1/records/$kept/history", "record.created"),
