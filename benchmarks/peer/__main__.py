@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.deals import deal
 from benchmarks.harness import print_row, print_table
-from benchmarks.peer import cases, measuring
+from benchmarks.peer import cases, changing, measuring
 from benchmarks.peer.directus import Directus, running_directus
 from benchmarks.peer.load import Work
 from benchmarks.peer.monark import running_monark
@@ -70,6 +70,8 @@ def _throughput(products: list[Product], directus: Directus, options: argparse.N
         for product in products:
             product.add_shop(lines)
         compare(linked)
+    if options.only in changing.NAME:
+        _print_case(changing.NAME, changing.changes(products, options.rows), (4, 4))
     compare(cases.creates())
     if options.only in "Automation runs":
         with ExitStack() as automated:

@@ -111,7 +111,7 @@ class Directus(Product):
             )
         allowed = [
             {"collection": "deals", "action": action, "fields": ["*"]}
-            for action in ("read", "create")
+            for action in ("read", "create", "update")
         ]
         allowed += [{"collection": name, "action": "read", "fields": ["*"]} for name in _SHOP]
         for name, field, related in _RELATIONS:
@@ -168,6 +168,16 @@ class Directus(Product):
             {key: item[key] for key in _COLUMNS} | {"amount": float(item["amount"])}
             for item in (found if isinstance(found, list) else [found])
         ]
+
+    def postpone(self, owners: list[str], due: str) -> None:
+        query = {"filter": {"owner_email": {"_in": owners}}, "limit": -1}
+        with client_for(self.url, self.token) as member:
+            body = {"query": query, "data": {"due": due}}
+            member.patch(f"{_DEALS}?fields=id", json=body).raise_for_status()
+
+    def count_due(self, due: str) -> int:
+        counting = f"{_DEALS}?aggregate[count]=*&filter[due][_eq]={due}"
+        return int(self._as_admin("GET", counting)[0]["count"])
 
     def count(self, model: str) -> int:
         return int(self._as_admin("GET", f"/items/{model}?aggregate[count]=*")[0]["count"])

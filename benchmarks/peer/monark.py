@@ -130,6 +130,14 @@ class Monark(Product):
     def deals_in(self, result: Any) -> list[Deal]:
         return [record["data"] for record in result.get("items", [result])]
 
+    def postpone(self, owners: list[str], due: str) -> None:
+        theirs = [{"field": "owner_email", "op": "in", "values": owners}]
+        self.send(Request("/api/v1/models/deals/update", {"filter": theirs, "data": {"due": due}}))
+
+    def count_due(self, due: str) -> int:
+        query = urlencode({"where": f"due = '{due}'", "limit": 1})
+        return int(self.send(Request(f"{_DEALS}?{query}"))["total"])
+
     def count(self, model: str) -> int:
         return int(self.send(Request(f"/api/v1/models/{model}/records?limit=1"))["total"])
 

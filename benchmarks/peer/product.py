@@ -86,6 +86,13 @@ class Product(ABC):
         """The values of the records in a result, from either door."""
 
     @abstractmethod
+    def postpone(self, owners: list[str], due: str) -> None:
+        """Give these owners' deals another date, in one request."""
+
+    @abstractmethod
+    def count_due(self, due: str) -> int: ...
+
+    @abstractmethod
     def count(self, model: str) -> int: ...
 
     @abstractmethod
