@@ -37,6 +37,15 @@ def test_a_question_over_three_tables_is_one_call_at_every_door(ws):
     )
 
 
+def test_a_correlated_aggregate_of_decimals(ws):
+    make_shop(ws)
+    cheapest = """
+    select l.name from orders o, order_lines l where o.id = l.parent and o.placed < '2027-02-01'
+    and l.price = (select min(price) from order_lines where parent = o.id) order by 1
+    """
+    assert rows(ws, ws.member, cheapest) == [["1a"], ["2a"]]
+
+
 def test_every_type_comes_back_as_it_was_stored(ws):
     record = add_every_type(ws)
     empty = add_record(ws, "samples", a_text="Empty")

@@ -23,6 +23,7 @@ _MAX_DATABASES = 8
 _OWN_BYTES = 200 * 10**6
 # Enough for a median or a percentile to be exact.
 _SPARE_PLACES = 2
+_ENGINE_FAULT = "The SQL engine met a fault of its own in this statement. Write it another way."
 
 
 class Server:
@@ -47,6 +48,10 @@ class Server:
             or sum(self._databases[other].bytes_used() for other in others) > MAX_CACHED_BYTES
         ):
             self._databases.pop(others.pop(0)).connection.close()
+
+    def discard(self) -> None:
+        """Forget the present caller's database."""
+        self._databases.popitem()
 
     def outline(self, sql: str) -> dict[str, Any]:
         tree = self._database.run("SELECT json_serialize_sql(?)", [sql])[0][0]
@@ -98,6 +103,9 @@ def _answer(server: Server, request: dict[str, Any]) -> dict[str, Any]:
         return {"error": "refused", "message": "This is nested too deeply."}
     except (duckdb.OutOfMemoryException, MemoryError):
         os._exit(OUT_OF_MEMORY)
+    except (duckdb.InternalException, duckdb.FatalException):
+        server.discard()  # After a fault of its own, DuckDB refuses every later statement.
+        return {"error": "statement", "message": _ENGINE_FAULT}
     except (duckdb.Error, OverflowError, ValueError) as error:
         if request["do"] not in (
             "outline",

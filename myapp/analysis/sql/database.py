@@ -19,6 +19,8 @@ _SETTINGS: dict[str, Any] = {
     "allow_community_extensions": False,
     "allow_persistent_secrets": False,
     "python_enable_replacements": False,
+    # In DuckDB 2.0.1 it confuses a view's column with the table's, in a correlated aggregate.
+    "disabled_optimizers": "aggregate_reuse",
 }
 _MAX_RESULTS = 64
 
