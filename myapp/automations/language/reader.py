@@ -68,6 +68,8 @@ class Reader:
 
     def field_of(self, found: Found) -> Field | None:
         if found.record and found.key and (model := self.model_of(found.record)):
+            if "." not in found.key:
+                return model.find_field(found.key, built_in=True)
             with suppress(Invalid):
                 return read_path(access_to(self.actor, model), found.key, "")
         return None

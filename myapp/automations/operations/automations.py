@@ -284,6 +284,7 @@ def _logged(automation: Automation) -> dict[str, Any]:
 def _log_change(actor: Actor, automation: Automation, verb: str, before: dict[str, Any]) -> None:
     if (after := _logged(automation)) != before:
         automation.version += 1
+        automation.told_of = None
         automation.updated_at = clock.now()
         entry = Entry(
             f"automation.{verb}", AUTOMATION, automation.id, before, after, automation.version
