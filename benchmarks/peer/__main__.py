@@ -1,4 +1,4 @@
-"""Monark on SQLite, Monark on PostgreSQL and Directus, side by side. See docs/performance.md.
+"""Monark on SQLite and on PostgreSQL beside Directus, and beside PocketBase. See docs/performance.md.
 
 It needs wrk and PostgreSQL's server programs. The first run installs Directus.
 """
@@ -13,14 +13,26 @@ from pathlib import Path
 
 from benchmarks.deals import deal
 from benchmarks.harness import print_row, print_table
-from benchmarks.peer import cases, changing, measuring
+from benchmarks.peer import cases, ceiling, changing, measuring
 from benchmarks.peer.directus import Directus, running_directus
 from benchmarks.peer.load import Work
 from benchmarks.peer.monark import running_monark
-from benchmarks.peer.product import Product
+from benchmarks.peer.pocketbase import running_pocketbase
+from benchmarks.peer.product import Platform, Product
 from benchmarks.shop import LINES_A_CUSTOMER
 from tests.support.programs import find_postgres
 from tests.support.servers import MONARK
+
+# The ratios that Monark aims at.
+_BESIDE_POCKETBASE = {
+    "REST get one": 0.7,
+    "REST list 25": 1.2,
+    "REST list 100": 2,
+    "REST search, one match": 40,
+    "REST filter and sort": 1.2,
+    "REST create": 0.5,
+    "REST create, in batches of 200": 2,
+}
 
 
 def main() -> None:
@@ -31,9 +43,36 @@ def main() -> None:
     parser.add_argument(
         "--directus", type=Path, default=Path.home() / ".cache/monark/directus", metavar="FOLDER"
     )
+    parser.add_argument("--without-directus", action="store_true")
+    parser.add_argument("--pocketbase", type=Path, metavar="PROGRAM", help="Measure this too.")
     options = parser.parse_args()
     if not (shutil.which("wrk") and find_postgres()):
         raise SystemExit("This needs wrk and PostgreSQL's server programs.")
+    if options.pocketbase:
+        _beside_pocketbase(options)
+    if not options.without_directus:
+        _beside_directus(options)
+
+
+def _beside_pocketbase(options: argparse.Namespace) -> None:
+    with (
+        running_monark(on_postgres=False) as monark,
+        running_pocketbase(options.pocketbase.resolve()) as pocketbase,
+        ceiling.running_bare_flask() as flask,
+    ):
+        products, rows = [monark, pocketbase], options.rows
+        _import(products, rows)
+        print_table(["A second (CPU ms each)", "PocketBase", "Monark", "Ratio"], [])
+        most = measuring.one_request(flask, ceiling.PROBE, options.seconds)
+        print_row(["Flask alone, with a fixed answer", "", _figures(most), ""])
+        for case in (*cases.reads(rows), *cases.filters(rows), *cases.creates(), *cases.batches()):
+            if case.name in _BESIDE_POCKETBASE and options.only in case.name:
+                works = measuring.requests(case, products, options.seconds)
+                _print_case(case.name, works, [_BESIDE_POCKETBASE[case.name]])
+    print()
+
+
+def _beside_directus(options: argparse.Namespace) -> None:
     with ExitStack() as running:
         directus = running.enter_context(running_directus(options.directus.resolve()))
         ours = [running.enter_context(running_monark(on_postgres=on)) for on in (False, True)]
@@ -44,7 +83,7 @@ def main() -> None:
 
 
 def _import(products: Sequence[Product], rows: int) -> list[float]:
-    print(f"Importing {rows:,} rows, which takes Directus a few minutes.\n", flush=True)
+    print(f"Importing {rows:,} rows, which can take a few minutes.\n", flush=True)
     with tempfile.NamedTemporaryFile("w", suffix=".csv", newline="") as file:
         writer = csv.DictWriter(file, deal(1))
         writer.writeheader()
@@ -53,8 +92,8 @@ def _import(products: Sequence[Product], rows: int) -> list[float]:
         return [measuring.import_seconds(product, Path(file.name), rows) for product in products]
 
 
-def _throughput(products: list[Product], directus: Directus, options: argparse.Namespace) -> None:
-    def compare(chosen: Iterable[cases.Case]) -> None:
+def _throughput(products: list[Platform], directus: Directus, options: argparse.Namespace) -> None:
+    def compare(chosen: Iterable[cases.Case[Platform]]) -> None:
         for case in chosen:
             if options.only in case.name:
                 works = measuring.requests(case, products, options.seconds)
@@ -94,7 +133,8 @@ def _figures(work: Work) -> str:
 
 
 def _ratio(ratio: float, target: float) -> str:
-    shown = f"{int(ratio * 10) / 10:.1f}x" if ratio < 10 else f"{int(ratio)}x"
+    places = 2 if ratio < 2 else 1 if ratio < 10 else 0
+    shown = f"{int(ratio * 10**places) / 10**places:.{places}f}x"
     return shown if ratio >= target else f"**{shown}, under {target}x**"
 
 

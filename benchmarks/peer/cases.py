@@ -5,16 +5,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Generic, TypeVar
 
 from benchmarks import shop
 from benchmarks.deals import NEW_DEAL, PROJECTS, STAGES, deal
 from benchmarks.peer.load import Probe
-from benchmarks.peer.product import Door, Listing, Product, rpc
+from benchmarks.peer.product import Deal, Door, Listing, Platform, Product, rpc
+
+P = TypeVar("P", bound=Product, contravariant=True)
 
 # Different requests in a case, where it has anything to vary.
 VARIETY = 1000
 # Of which this many are compared value by value, before the load.
 _COMPARED = 5
+_BATCH = 200
 _IN_EVERY_DEAL = "@example.com"
 
 
@@ -26,15 +30,15 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Case:
+class Case(Generic[P]):
     name: str
     # The ratios to Directus that Monark aims at, on SQLite and on PostgreSQL.
     targets: tuple[float, float]
-    trial: Callable[[Product], Trial]
+    trial: Callable[[P], Trial]
     adds_deals: bool = False
 
 
-def reads(rows: int) -> Iterator[Case]:
+def reads(rows: int) -> Iterator[Case[Product]]:
     chance = random.Random(1)
     # No other number starts with one of these.
     numbers = [chance.randrange(rows // 10 + 1, rows) for _ in range(VARIETY)]
@@ -57,7 +61,7 @@ def reads(rows: int) -> Iterator[Case]:
     yield Case("MCP tools/list", (3, 2), lambda _product: Trial(tools))
 
 
-def filters(rows: int, remark: str = "") -> Iterator[Case]:
+def filters(rows: int, remark: str = "") -> Iterator[Case[Product]]:
     chance = random.Random(2)
     variants = [
         Listing(stage=chance.choice(STAGES), at_least=chance.randrange(40_000, 60_000))
@@ -72,22 +76,33 @@ def filters(rows: int, remark: str = "") -> Iterator[Case]:
     yield Case(name, (4, 2), partial(_lists, "REST", rows, counted))
 
 
-def relations(lines: int) -> Iterator[Case]:
+def relations(lines: int) -> Iterator[Case[Platform]]:
     for remark, total in (("", False), (", with total", True)):
         name = f"REST filter through two relations{remark}"
         yield Case(name, (4, 4), partial(_lines_by_country, lines, total))
 
 
-def creates() -> Iterator[Case]:
+def creates() -> Iterator[Case[Product]]:
     for door, _ in _DOORS:
         yield Case(f"{door} create", (2, 2), partial(new_deals, door), adds_deals=True)
 
 
+def batches() -> Iterator[Case[Product]]:
+    yield Case(f"REST create, in batches of {_BATCH}", (2, 2), _new_batches, adds_deals=True)
+
+
+def _new_batches(product: Product) -> Trial:
+    deals = [_new_deal(number) for number in range(8 * _BATCH)]
+    requests = [product.create_all(deals[n : n + _BATCH]) for n in range(0, len(deals), _BATCH)]
+    return Trial([Probe(request, {"Benchmark deal": _BATCH}) for request in requests])
+
+
+def _new_deal(number: int) -> Deal:
+    return NEW_DEAL | {"title": f"Benchmark deal {number}.", "amount": 1000.01 + number}
+
+
 def new_deals(door: Door, product: Product) -> Trial:
-    deals = [
-        NEW_DEAL | {"title": f"Benchmark deal {number}.", "amount": 1000.01 + number}
-        for number in range(VARIETY)
-    ]
+    deals = map(_new_deal, range(VARIETY))
     return Trial([Probe(product.create(door, new), {str(new["title"]): 1}) for new in deals])
 
 
@@ -122,7 +137,7 @@ def _lists(door: Door, rows: int, variants: Sequence[Listing], product: Product)
     return Trial(probes, share)
 
 
-def _lines_by_country(lines: int, total: bool, product: Product) -> Trial:
+def _lines_by_country(lines: int, total: bool, product: Platform) -> Trial:
     by_country = defaultdict(set)
     for line in range(lines):
         customer = shop.customer_of(line // shop.LINES_AN_ORDER, lines)

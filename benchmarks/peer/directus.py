@@ -5,7 +5,7 @@ import secrets
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from benchmarks import shop
 from benchmarks.deals import STAGES
 from benchmarks.peer.directus_install import installed_directus
 from benchmarks.peer.postgres import own_postgres, run_sql
-from benchmarks.peer.product import Deal, Door, Listing, Product, Request, client_for, rpc
+from benchmarks.peer.product import Deal, Door, Listing, Platform, Request, client_for, rpc
 from benchmarks.peer.serving import Server
 from tests.support.programs import free_port
 
@@ -59,7 +59,7 @@ def running_directus(installation: Path) -> Iterator["Directus"]:
             directus.server.stop()
 
 
-class Directus(Product):
+class Directus(Platform):
     name, total_key = "Directus", "filter_count"
 
     def __init__(
@@ -161,6 +161,9 @@ class Directus(Product):
 
     def create(self, door: Door, deal: Deal) -> Request:
         return Request(_DEALS, deal) if door == "REST" else _items("create", data=deal)
+
+    def create_all(self, deals: Sequence[Deal]) -> Request:
+        return Request(_DEALS, deals)
 
     def deals_in(self, result: Any) -> list[Deal]:
         found = result.get("data") or result["raw"]

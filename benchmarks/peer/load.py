@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from benchmarks.peer.product import Product, Request, headers
+from benchmarks.peer.product import Request, Service, headers
 
 CONNECTIONS = 8
 
@@ -81,7 +81,7 @@ class Work:
         return 1000 * self.cpu_seconds / self.count
 
 
-def drive(product: Product, probes: Sequence[Probe], seconds: int) -> Work:
+def drive(product: Service, probes: Sequence[Probe], seconds: int) -> Work:
     sent = headers(product.token) | {"Content-Type": "application/json"}
     script = _SCRIPT % {
         "stride": len(probes) // CONNECTIONS,

@@ -8,20 +8,24 @@ from dataclasses import replace
 from functools import reduce
 from operator import add
 from pathlib import Path
+from typing import TypeVar
 
 from benchmarks.peer.cases import Case, new_deals
-from benchmarks.peer.load import CONNECTIONS, Work, drive
-from benchmarks.peer.product import Product
+from benchmarks.peer.load import CONNECTIONS, Probe, Work, drive
+from benchmarks.peer.product import Product, Service
+
+P = TypeVar("P", bound=Product)
+S = TypeVar("S", bound=Service)
 
 # The products take turns, so that a slow minute of the machine falls on all of them.
 ROUNDS = 2
 WARM_UP_SECONDS = 2
 
 
-def requests(case: Case, products: Sequence[Product], seconds: int) -> list[Work]:
+def requests(case: Case[P], products: Sequence[P], seconds: int) -> list[Work]:
     trials = {product: case.trial(product) for product in products}
 
-    def run(product: Product, seconds: int) -> Work:
+    def run(product: P, seconds: int) -> Work:
         before = product.count("deals") if case.adds_deals else 0
         work = drive(product, trials[product].probes, seconds)
         product.settle()
@@ -31,6 +35,10 @@ def requests(case: Case, products: Sequence[Product], seconds: int) -> list[Work
         return replace(work, count=(work.count + CONNECTIONS / 2) * trials[product].share)
 
     return _in_turns(products, run, seconds)
+
+
+def one_request(service: Service, probe: Probe, seconds: int) -> Work:
+    return _in_turns([service], lambda one, seconds: drive(one, [probe], seconds), seconds)[0]
 
 
 def automation_runs(products: Sequence[Product], seconds: int) -> list[Work]:
@@ -74,9 +82,7 @@ def command_seconds(command: Sequence[str]) -> float:
     return statistics.median(once() for _ in range(5))
 
 
-def _in_turns(
-    products: Sequence[Product], run: Callable[[Product, int], Work], seconds: int
-) -> list[Work]:
+def _in_turns(products: Sequence[S], run: Callable[[S, int], Work], seconds: int) -> list[Work]:
     for product in products:
         run(product, WARM_UP_SECONDS)
     rounds = [[run(product, seconds) for product in products] for _ in range(ROUNDS)]

@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from sqlalchemy import func, select
 from benchmarks.deals import FIELDS
 from benchmarks.harness import Bench, workspace
 from benchmarks.peer.postgres import own_postgres, run_sql
-from benchmarks.peer.product import Deal, Door, Listing, Product, Request, rpc
+from benchmarks.peer.product import Deal, Door, Listing, Platform, Request, rpc
 from benchmarks.peer.serving import Server
 from benchmarks.shop import seed_shop
 from myapp.accounts.actors import actor_for, host_actor
@@ -68,7 +68,7 @@ def running_monark(*, on_postgres: bool) -> Iterator["Monark"]:
             monark.server.stop()
 
 
-class Monark(Product):
+class Monark(Platform):
     total_key = "total"
 
     def __init__(self, bench: Bench) -> None:
@@ -126,6 +126,9 @@ class Monark(Product):
         if door == "REST":
             return Request(_DEALS, {"data": deal})
         return _call("monark_create_record", key="deals", data=deal)
+
+    def create_all(self, deals: Sequence[Deal]) -> Request:
+        return Request("/api/v1/models/deals/batch", {"create": [{"data": one} for one in deals]})
 
     def deals_in(self, result: Any) -> list[Deal]:
         return [record["data"] for record in result.get("items", [result])]

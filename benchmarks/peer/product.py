@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,7 +50,9 @@ def client_for(url: str, token: str) -> httpx2.Client:
     return httpx2.Client(base_url=url, headers=headers(token), trust_env=False, timeout=3600)
 
 
-class Product(ABC):
+class Service:
+    """A server that load can be sent to."""
+
     name: str
     url: str
     # Not an admin's.
@@ -58,58 +60,6 @@ class Product(ABC):
     server: Server
     # The first process of its database server, if it has one.
     database: psutil.Process | None = None
-    # What a list calls its total.
-    total_key: str
-
-    @abstractmethod
-    def load(self, file: Path) -> None:
-        """Import the deals from a CSV file."""
-
-    @abstractmethod
-    def after_load(self) -> None:
-        """Do what PostgreSQL would soon do by itself, and whatever else the requests need."""
-
-    def settle(self) -> None:  # noqa: B027
-        """Wait for the background work that requests set off."""
-
-    @abstractmethod
-    def get(self, door: Door, number: int) -> Request: ...
-
-    @abstractmethod
-    def listing(self, door: Door, listing: Listing) -> Request: ...
-
-    @abstractmethod
-    def create(self, door: Door, deal: Deal) -> Request: ...
-
-    @abstractmethod
-    def deals_in(self, result: Any) -> list[Deal]:
-        """The values of the records in a result, from either door."""
-
-    @abstractmethod
-    def postpone(self, owners: list[str], due: str) -> None:
-        """Give these owners' deals another date, in one request."""
-
-    @abstractmethod
-    def count_due(self, due: str) -> int: ...
-
-    @abstractmethod
-    def count(self, model: str) -> int: ...
-
-    @abstractmethod
-    def add_shop(self, lines: int) -> None:
-        """The customers, orders and lines of `benchmarks.shop`."""
-
-    @abstractmethod
-    def lines_of(self, country: str, *, total: bool) -> Request:
-        """25 of the lines whose order's customer is there."""
-
-    @abstractmethod
-    def lines_in(self, result: Any) -> list[int]:
-        """The numbers of the lines in a result."""
-
-    @abstractmethod
-    def following_up(self) -> AbstractContextManager[None]:
-        """In this block a new deal over 1,000 gets a task, from an automation that logs each step."""
 
     def send(self, request: Request) -> Any:
         """The result, without the envelope of MCP."""
@@ -132,6 +82,69 @@ class Product(ABC):
         """Its own processes' resident memory: added up, and with each shared page counted once."""
         sizes = [process.memory_full_info() for process in _family(self.server.process)]
         return sum(size.rss for size in sizes) / 1e6, sum(size.pss for size in sizes) / 1e6
+
+
+class Product(Service, ABC):
+    """One that keeps the deals."""
+
+    # What a list calls its total.
+    total_key: str
+
+    @abstractmethod
+    def load(self, file: Path) -> None:
+        """Import the deals from a CSV file."""
+
+    def after_load(self) -> None:
+        """Do what PostgreSQL would soon do by itself, and whatever else the requests need."""
+
+    def settle(self) -> None:
+        """Wait for the background work that requests set off."""
+
+    @abstractmethod
+    def get(self, door: Door, number: int) -> Request: ...
+
+    @abstractmethod
+    def listing(self, door: Door, listing: Listing) -> Request: ...
+
+    @abstractmethod
+    def create(self, door: Door, deal: Deal) -> Request: ...
+
+    @abstractmethod
+    def create_all(self, deals: Sequence[Deal]) -> Request: ...
+
+    @abstractmethod
+    def deals_in(self, result: Any) -> list[Deal]:
+        """The values of the records in a result, from either door."""
+
+    @abstractmethod
+    def count(self, model: str) -> int: ...
+
+
+class Platform(Product):
+    """One that also changes records by filter, follows relations and runs automations."""
+
+    @abstractmethod
+    def postpone(self, owners: list[str], due: str) -> None:
+        """Give these owners' deals another date, in one request."""
+
+    @abstractmethod
+    def count_due(self, due: str) -> int: ...
+
+    @abstractmethod
+    def add_shop(self, lines: int) -> None:
+        """The customers, orders and lines of `benchmarks.shop`."""
+
+    @abstractmethod
+    def lines_of(self, country: str, *, total: bool) -> Request:
+        """25 of the lines whose order's customer is there."""
+
+    @abstractmethod
+    def lines_in(self, result: Any) -> list[int]:
+        """The numbers of the lines in a result."""
+
+    @abstractmethod
+    def following_up(self) -> AbstractContextManager[None]:
+        """In this block a new deal over 1,000 gets a task, from an automation that logs each step."""
 
 
 def _family(parent: psutil.Process | None) -> Iterator[psutil.Process]:
