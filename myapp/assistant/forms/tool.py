@@ -13,6 +13,7 @@ from myapp.assistant.forms.picks import source_for
 from myapp.assistant.forms.typed import arguments_of
 from myapp.automations.access import access_automation
 from myapp.automations.editor.payloads import sample_records
+from myapp.automations.operations.runs import reusable_runs
 from myapp.changes.proposals import is_from_plugin
 from myapp.core.errors import DomainError, Invalid
 from myapp.core.json_schema import Schema
@@ -179,6 +180,8 @@ class ToolForm:
         with suppress(DomainError):
             if (self.tool.name, argument) == ("automation_test", "recordId"):
                 return self._records_to_test_with()
+            if (self.tool.name, argument) == ("automation_test", "runId"):
+                return self._runs_to_test_with()
             source = source_for(self._area, self.tool.name, argument)
             return source.pick(self._agent) if source else None
         return None
@@ -198,6 +201,12 @@ class ToolForm:
 
     def _titles(self, ids: Sequence[str]) -> dict[str, str]:
         return {one: link.title for one, link in record_links(self._agent, ids).items()}
+
+    def _runs_to_test_with(self) -> Schema:
+        chosen, moment = self._sent.get("arg.id"), self._agent.formats.moment
+        runs = reusable_runs(self._agent, chosen) if chosen else ()
+        labels = {one.id: f"{moment(one.created_at)} · {one.status}" for one in runs}
+        return choosing(labels, title="With the payload of")
 
     def _records_to_test_with(self) -> Schema:
         agent, chosen = self._agent, self._sent.get("arg.id")

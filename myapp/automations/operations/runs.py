@@ -102,6 +102,7 @@ def _earlier_payload(caller: Actor, automation: Automation, run_id: str) -> dict
 @requires(VIEW)
 def reusable_runs(actor: Actor, automation_id: str) -> Sequence[Run]:
     """The latest live runs, whose payloads a test might be given."""
+    access_automation(actor, automation_id)
     latest = select(Run).filter_by(automation_id=automation_id, mode="live")
     latest = latest.where(Run.payload.is_not(None)).order_by(Run.id.desc()).limit(10)
     own = latest if actor.is_admin else latest.filter_by(user_id=actor.user_id)
