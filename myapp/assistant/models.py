@@ -50,6 +50,21 @@ class ToolServer(Configuration, Base):
     safe: Mapped[list[str]] = mapped_column(default=list)
 
 
+class ServerSignIn(Base):
+    """Of a tool server that needs OAuth. Tokens change hourly, so they are not configuration."""
+
+    __tablename__ = "tool_server_sign_ins"
+
+    server_id: Mapped[str] = mapped_column(
+        ForeignKey("tool_servers.id", ondelete="CASCADE"), primary_key=True
+    )
+    # Both are encrypted JSON, or empty: a sign-in under way, and what the last one gave.
+    pending: Mapped[str] = mapped_column(default="")
+    tokens: Mapped[str] = mapped_column(default="")
+    renew_at: Mapped[datetime | None]
+    renewing_until: Mapped[datetime | None]
+
+
 class Conversation(Base):
     __tablename__ = "conversations"
     __table_args__ = (Index(None, "user_id", "asked_at", "id"),)

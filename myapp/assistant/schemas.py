@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
@@ -65,10 +65,23 @@ class NewServer(ServerAddress):
     grants: list[str] = []
 
 
-class ModelSettings(Input):
+class OwnClient(Input):
+    """For an authorization server that does not register apps itself."""
+
+    client_id: Line = ""
+    client_secret: Line = ""
+
+
+class Connection(Input):
     provider: str
-    name: Name
     base_url: Line = ""
     # Empty keeps the one that is stored.
     key: Line = ""
     forget_key: bool = False
+    # Empty goes by the address.
+    api: Literal["", "responses", "chat"] = ""
+    compact: bool = False
+
+
+class ModelSettings(Connection):
+    name: Name

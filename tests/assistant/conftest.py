@@ -12,7 +12,7 @@ def model(ws, monkeypatch):
         yield model
 
 
-@pytest.fixture(params=["anthropic", "openai"])
+@pytest.fixture(params=["anthropic", "openai", "responses"])
 def each_model(request, ws, monkeypatch):
     with stand_in_model(ws, monkeypatch, request.param) as model:
         yield model

@@ -25,8 +25,9 @@ def test_a_model_is_connected_tested_and_forgotten_on_its_page(ws, each_model, m
     typed = {"provider": each_model.provider, "name": "own", "base_url": f"{each_model.url}/v1"}
     web.post("/admin/model", data=typed | {"key": KEY})
     web.post("/admin/model", data=typed | {"name": "newer"})
+    each_model.will_pass_the_test()
     page = web.post("/admin/model/test", follow_redirects=True).text
-    assert "The model answered" in page
+    assert "The model works" in page
     assert each_model.requests[0].body["model"] == "newer"
     with ws.context():
         assert KEY not in page + str([CONNECTIONS.get(), [row.after for row in ws.activity()]])
@@ -118,4 +119,4 @@ def test_token_use_is_summed_for_each_user_and_outlives_a_conversation(ws, each_
 def test_an_empty_reply_fails_the_test(ws, model):
     model.will(" ")
     page = ws.web(ws.admin).post("/admin/model/test", follow_redirects=True).text
-    assert ("answer was empty" in page, "The model answered" in page) == (True, False)
+    assert ("The test failed" in page, "The model works" in page) == (True, False)

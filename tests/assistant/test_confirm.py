@@ -69,7 +69,7 @@ def test_a_pending_write_and_its_opaque_fields_survive_a_restart(ws, each_model,
     assert later.confirm(call).text == "Done."
     restarted.engine.dispose()
     assert stage(ws, deal) == "won"
-    assert "Let me see." in json.dumps(each_model.requests[-1].body["messages"])
+    assert re.search("Let me see.|encrypted_content", json.dumps(each_model.requests[-1].body))
 
 
 @pytest.mark.parametrize("user", ["teammate", "admin"])

@@ -20,7 +20,7 @@ from myapp.core.guards import signed_in
 from myapp.core.schemas import NoArguments, Ok
 from tests.support.chat import Chat, define_assistant, words_of
 from tests.support.html_forms import OpenForm
-from tests.support.models import Calls, stand_in_model
+from tests.support.models import Calls, Fails, stand_in_model
 from tests.support.tool_server import says, tool_server
 
 SEARCH = (offered_name("docs", "docs.search"), {"query": "holidays"})
@@ -327,3 +327,35 @@ def test_a_page_left_open_does_not_let_a_tool_run_unasked_again(ws, server):
     assert "Saved." in left_open.send({"grants": []}, follow_redirects=True).text
     assert not stored(ws).safe
     assert OpenForm(ws.web(ws.admin), path, f"{path}/use").values.get("grants") is None
+
+
+@pytest.mark.one_database
+def test_awkward_argument_names_are_offered_plainly_and_sent_as_they_were(ws, model, chat, docs):
+    page = {"type": "object", "properties": {"page[size]": {"enum": [1, 2]}, "page_size": {}}}
+    properties = {"$filter": {"type": "string"}, "名": {"type": "array", "items": page}}
+    schema = {"type": "object", "properties": properties, "required": ["$filter"]}
+    docs.offer("docs.search", says("Found."), schema=schema)
+    register(ws, docs, "--grant", "default")
+    model.will(Calls((SEARCH[0], {"filter": "a", "arg_": [{"page_size_2": 2, "page_size": "b"}]})))
+    reply = chat.say()
+    offered = model.requests[0].tools[SEARCH[0]]
+    assert offered["required"] == ["filter"]
+    assert offered["properties"]["arg_"]["items"]["properties"]["page_size_2"]["type"] == "integer"
+    assert "$filter" in reply.shown
+    chat.confirm(*reply.calls)
+    assert docs.calls == [
+        ("docs.search", {"$filter": "a", "名": [{"page[size]": 2, "page_size": "b"}]})
+    ]
+
+
+@pytest.mark.one_database
+def test_a_schema_that_the_provider_refuses_costs_no_tool(ws, each_model, chat, docs, server):
+    each_model.will(
+        Fails(400, "Invalid schema"),
+        Calls(("load_tools", {"names": ["docs"]})),
+        Calls(("use_tool", {"name": SEARCH[0], "arguments": SEARCH[1]})),
+    )
+    assert chat.confirm(chat.say().calls[-1]).text == "Done."
+    assert [SEARCH[0] in seen.tools for seen in each_model.requests] == [True, False, False, False]
+    assert SEARCH[0] in each_model.requests[-1].results[0]
+    assert docs.calls == [("docs.search", SEARCH[1])]

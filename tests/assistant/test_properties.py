@@ -81,7 +81,7 @@ schemas = st.recursive(
 def test_any_schema_is_advertised_flat(argument, part):
     schema = {"type": "object", "properties": {"it": argument}, "$defs": {"Part": part}}
     seen = Seen({})
-    seen.add_tool("tool", Definition("tool", "", "", schema, {}).flat_schema)
+    seen.add_tool("tool", Definition("tool", "", "", schema, {}).offered_schema)
     assert "it" in seen.tools["tool"]["properties"]
 
 

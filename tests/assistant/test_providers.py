@@ -3,13 +3,13 @@
 import pytest
 
 from myapp.core import llm
-from myapp.core.llm import openai_api
+from myapp.core.llm import chat_api
 from tests.support.models import KEY, BreaksOff, Calls, Fails, stand_in_model
 
 pytestmark = pytest.mark.one_database
 
 
-@pytest.fixture(params=["anthropic", "openai"])
+@pytest.fixture(params=["anthropic", "openai", "responses"])
 def model(request, ws, monkeypatch):
     with stand_in_model(ws, monkeypatch, request.param) as model, ws.context():
         yield model
@@ -59,7 +59,7 @@ def test_calls_stay_apart_on_servers_that_number_them_loosely(index, ids):
         {"id": ids[1], "function": {"name": "second", "arguments": {"n": 2}}},
     ]
     chunks = [{"choices": [{"delta": {"tool_calls": [piece | index]}}]} for piece in pieces]
-    (answer,) = openai_api._read([*chunks, {"choices": [{"finish_reason": "stop"}]}], "openai:x")
+    (answer,) = chat_api._read([*chunks, {"choices": [{"finish_reason": "stop"}]}], "openai:x")
     assert [(call.name, call.arguments) for call in answer.calls] == [
         ("first", '{"n":1}'),
         ("second", '{"n":2}'),

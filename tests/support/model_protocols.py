@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+PROPERTY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 100, 60, 10
 
 
@@ -30,6 +31,21 @@ class Seen:
     user_texts: list = field(default_factory=list)
     # The text of every tool result, in order.
     results: list = field(default_factory=list)
+    # Each as a data URL.
+    pictures: list = field(default_factory=list)
+    # How many it says that it read.
+    tokens: int = INPUT_TOKENS
+
+    def text_of(self, content):
+        """Of text, or of a list of parts, whose pictures are noted."""
+        if isinstance(content, str):
+            return content
+        for part in content:
+            if source := part.get("source"):
+                self.pictures.append(f"data:{source['media_type']};base64,{source['data']}")
+            elif url := part.get("image_url"):
+                self.pictures.append(url["url"] if part["type"] == "image_url" else url)
+        return "".join(part.get("text", "") for part in content)
 
     def add_tool(self, name, schema):
         demand(NAME.fullmatch(name), f"tools: the name {name} does not match {NAME.pattern}")
@@ -45,11 +61,15 @@ def _check_schema(schema):
     demand(not unknown, f"Unknown name {unknown} in a schema")
     demand(isinstance(schema.get("type"), str), "A schema needs one type")
     demand(schema["type"] != "array" or "items" in schema, "array schema missing items")
+    for name in schema.get("properties", ()):
+        demand(PROPERTY.fullmatch(name), f"Property keys should match pattern {PROPERTY.pattern}")
+    is_defined = set(schema.get("required", ())) <= schema.get("properties", {}).keys()
+    demand(is_defined, "required: property is not defined")
     for part in [*schema.get("properties", {}).values(), *filter(None, [schema.get("items")])]:
         _check_schema(part)
 
 
-def _halves(text):
+def halves(text):
     return text[: len(text) // 2], text[len(text) // 2 :]
 
 
@@ -83,7 +103,7 @@ class Anthropic:
             demand(blocks, "All messages must have non-empty content")
             answered = [block.get("tool_use_id") for block in blocks[: len(waiting)]]
             demand(answered == waiting, "tool_use ids were found without tool_result blocks")
-            seen.results += [block["content"] for block in blocks[: len(waiting)]]
+            seen.results += [seen.text_of(block["content"]) for block in blocks[: len(waiting)]]
             for block in blocks[len(waiting) :]:
                 self._check_block(block, seen, position)
             waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
@@ -97,6 +117,8 @@ class Anthropic:
             demand(block["text"].strip(), "Text content blocks must contain non-whitespace text")
             if seen.body["messages"][position]["role"] == "user":
                 seen.user_texts.append(block["text"])
+        elif block["type"] == "image":
+            seen.text_of([block])
         elif block["type"] == "tool_use":
             demand(NAME.fullmatch(block["id"]), "tool_use.id does not match its pattern")
             demand(isinstance(block["input"], dict), "tool_use.input must be a dictionary")
@@ -123,7 +145,7 @@ class Anthropic:
             yield event("content_block_stop", index=index)
 
         usage = {
-            "input_tokens": INPUT_TOKENS - CACHED_TOKENS,
+            "input_tokens": seen.tokens - CACHED_TOKENS,
             "cache_read_input_tokens": CACHED_TOKENS,
             "output_tokens": 1,
         }
@@ -139,7 +161,7 @@ class Anthropic:
         yield from block(1, {"type": "text", "text": ""}, (("text", "text", w) for w in words))
         for index, (name, arguments) in enumerate(calls, 2):
             start = {"type": "tool_use", "id": f"toolu_{next(self.numbers)}", "name": name}
-            pieces = [("input_json", "partial_json", half) for half in _halves(arguments)]
+            pieces = [("input_json", "partial_json", half) for half in halves(arguments)]
             yield from block(index, start | {"input": {}}, pieces)
         if ends:
             reason = "max_tokens" if cut else "tool_use" if calls else "end_turn"
@@ -170,6 +192,7 @@ class OpenAI:
             seen.add_tool(tool["function"]["name"], tool["function"]["parameters"])
         for message in body["messages"]:
             role, content = message["role"], message["content"]
+            content = seen.text_of(content) if role == "user" else content
             demand(isinstance(content, str) or message.get("tool_calls"), "content: not a string")
             if role == "tool":
                 demand(message["tool_call_id"] in waiting, "A tool message must answer a call")
@@ -190,7 +213,7 @@ class OpenAI:
         demand(len(call["id"]) <= 40, "tool_calls.id: string too long")
         demand(NAME.fullmatch(call["function"]["name"]), "function.name does not match its pattern")
         demand(call["function"]["arguments"].startswith("{"), "function.arguments must be JSON")
-        signature = self.signatures.get(call["id"])
+        signature = self.signatures.get(call["id"], call.get("extra_content"))
         demand(call.get("extra_content") == signature, "A call is missing its thought_signature")
         return call["id"]
 
@@ -203,7 +226,7 @@ class OpenAI:
             return chunk([{"index": 0, "delta": parts, "finish_reason": finish_reason}])
 
         yield delta(role="assistant", content="")
-        for half in _halves("Let me see."):
+        for half in halves("Let me see."):
             yield delta(reasoning_content=half)
         for word in words:
             yield delta(content=word)
@@ -213,15 +236,12 @@ class OpenAI:
             start = {"id": call_id, "type": "function", "extra_content": self.signatures[call_id]}
             function = {"name": name, "arguments": ""}
             yield delta(tool_calls=[{"index": index, **start, "function": function}])
-            for half in _halves(arguments):
+            for half in halves(arguments):
                 yield delta(tool_calls=[{"index": index, "function": {"arguments": half}}])
         if ends:
             yield delta("length" if cut else "tool_calls" if calls else "stop")
             if seen.body.get("stream_options", {}).get("include_usage"):
-                usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+                usage = {"prompt_tokens": seen.tokens, "completion_tokens": OUTPUT_TOKENS}
                 details = {"prompt_tokens_details": {"cached_tokens": CACHED_TOKENS}}
                 yield chunk([], usage=usage | details)
             yield "data: [DONE]\n\n"
-
-
-PROTOCOLS = {"anthropic": Anthropic, "openai": OpenAI}

@@ -7,6 +7,7 @@ with stand_in_model(ws, monkeypatch, "openai") as model:
 """
 
 import json
+import re
 import threading
 from collections import deque
 from contextlib import contextmanager
@@ -14,10 +15,12 @@ from dataclasses import dataclass
 
 from werkzeug import Request, Response
 
-from tests.support.model_protocols import PROTOCOLS, Refusal
+from tests.support.model_protocols import Anthropic, OpenAI, Refusal
+from tests.support.responses_protocol import Responses
 from tests.support.servers import serving
 
 KEY = "stand-in-secret-key"
+PROTOCOLS = {"anthropic": Anthropic, "openai": OpenAI, "responses": Responses}
 
 
 class Calls:
@@ -55,24 +58,33 @@ class Pauses:
 class StandInModel:
     """Answers from its script, whose items are text, the classes above, or functions of the request."""
 
-    def __init__(self, provider):
-        self.provider = provider
-        self.protocol = PROTOCOLS[provider]()
+    def __init__(self, protocol):
+        self.provider = "openai" if protocol == "responses" else protocol
+        self.api = "responses" if protocol == "responses" else "chat"
+        self.protocol = PROTOCOLS[protocol]()
         self.script = deque()
         # What it answers once the script has run out.
         self.otherwise = "Done."
         self.max_prompt_bytes = None
+        # With one it counts tokens, and reads no more than this many, as Ollama does.
+        self.window = None
         self.requests, self.refusals, self.pauses = [], [], []
         self.url = None
 
     def will(self, *answers):
         self.script.extend(answers)
 
+    def will_pass_the_test(self, window=10**6):
+        """The one on the admin's page."""
+        self.window = window
+        self.will(Calls(("read_note", {})), lambda seen: re.search(r"plum\d+", seen.results[0])[0])
+
     def environment(self):
         """What points a `monark` process at it."""
         name = self.provider.upper()
         return {
             "MONARK_MODEL": f"{self.provider}:stand-in",
+            "MONARK_OPENAI_API": self.api,
             f"{name}_BASE_URL": self.url + self.protocol.base_path,
             f"{name}_API_KEY": KEY,
         }
@@ -80,16 +92,22 @@ class StandInModel:
     @Request.application
     def __call__(self, request):
         protocol = self.protocol
-        if request.path != protocol.path:
+        if request.path not in (protocol.path, "/v1/models"):
             return self._error(404, "Not found.")
         if request.headers.get("Authorization") != f"Bearer {KEY}":
             return self._error(401, "Incorrect API key.")
+        if request.path == "/v1/models":
+            listed = {"data": [{"id": "large"}, {"id": "small"}], "has_more": False}
+            return Response(json.dumps(listed), content_type="application/json")
         try:
             seen = protocol.read(request)
         except Refusal as refusal:
             self.refusals.append(str(refusal))
             return self._error(400, str(refusal))
-        if self.max_prompt_bytes and len(json.dumps(seen.body["messages"])) > self.max_prompt_bytes:
+        history = seen.body.get("messages") or seen.body["input"]
+        if self.window:
+            seen.tokens = min(len(request.data) // 4, self.window)
+        if self.max_prompt_bytes and len(json.dumps(history)) > self.max_prompt_bytes:
             return self._error(400, protocol.too_long)
         self.requests.append(seen)
         answer = self.script.popleft() if self.script else self.otherwise
@@ -133,6 +151,7 @@ def stand_in_model(ws, monkeypatch, provider="openai"):
     with serving(model) as model.url:
         environment = model.environment()
         monkeypatch.setattr(ws.settings, "model", environment.pop("MONARK_MODEL"))
+        monkeypatch.setattr(ws.settings, "openai_api", environment.pop("MONARK_OPENAI_API"))
         for name, value in environment.items():
             monkeypatch.setenv(name, value)
         try:

@@ -9,6 +9,7 @@ from myapp.assistant.chat.lease import Lease
 from myapp.assistant.chat.proposals import propose
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox
 from myapp.assistant.custom.client import Reply, Unanswered, prepare_visit
+from myapp.assistant.custom.credentials import presenting
 from myapp.assistant.custom.listing import note_tools
 from myapp.assistant.models import Call
 from myapp.changes.proposals import Proposal
@@ -64,14 +65,15 @@ def _visit(lease: Lease, box: Toolbox, claimed: Call) -> Generator[Event, None, 
     if not tool.is_safe and propose(box, claimed).fingerprint != claimed.fingerprint:
         return Reply(list(tool.server.tools))
     arguments = tool.definition.checked(parse_arguments(claimed.arguments))
-    visit = prepare_visit(tool.server.url, tool.server.headers(), (tool.definition, arguments))
     started = time.perf_counter()
     try:
-        for item in lease.wait(once() for once in [visit]):
-            if item is None:
-                yield None
-            else:
-                reply = item
+        with presenting(tool.server) as headers:
+            visit = prepare_visit(tool.server.url, headers, (tool.definition, arguments))
+            for item in lease.wait(once() for once in [visit]):
+                if item is None:
+                    yield None
+                else:
+                    reply = item
     except DomainError as error:
         report(box.agent, tool.name, error.code, error, time.perf_counter() - started)
         if isinstance(error, Unanswered) and tool.is_safe:  # Its admin says that it only reads.

@@ -6,6 +6,7 @@ never grows: `load_tools` gives more definitions as its result, and `use_tool` c
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from textwrap import shorten
@@ -36,7 +37,7 @@ class Room:
     history: int
 
 
-FULL = Room(9_800, 4_000, 500, 6_000, 4_000, 30_000, 300_000)
+FULL = Room(9_800, 6_000, 500, 6_000, 4_000, 30_000, 300_000)
 COMPACT = Room(3_900, 0, 70, 1_200, 0, 3_500, 8_000)
 
 # In order of need. As many as there is room for are offered at once.
@@ -78,14 +79,19 @@ USE_TOOL = ToolSpec(
 
 
 class Offer:
-    def __init__(self, box: Toolbox, room: Room) -> None:
-        self._room = room
+    def __init__(self, box: Toolbox, room: Room, *, lists_custom_tools: bool = True) -> None:
+        self._room, self._lists_custom_tools = room, lists_custom_tools
         self._specs: dict[str, ToolSpec] = {}
         # By area; and by plugin or tool server, which an admin chose for this assistant.
         self._own: dict[str, list[ToolSpec]] = defaultdict(list)
         self._custom: dict[str, list[ToolSpec]] = defaultdict(list)
         for tool in box.offered():
-            spec = ToolSpec(tool.name, tool.description, for_models(tool.input_schema))
+            schema = (
+                tool.definition.offered_schema
+                if isinstance(tool, CustomTool)
+                else tool.input_schema
+            )
+            spec = ToolSpec(tool.name, tool.description, for_models(schema))
             self._specs[tool.name] = spec
             if isinstance(tool, CustomTool):
                 self._custom[f"{tool.server.name} (server)"].append(spec)
@@ -104,10 +110,10 @@ class Offer:
         if _size(own) > self._room.own_tools:
             first = [self._specs[name] for name in _FIRST if name in self._specs]
             own = _fitting(first, self._room.own_tools - _size([LOAD_TOOLS, USE_TOOL]))
-        room = self._room.own_tools + self._room.custom_tools - _size(own)
+        room = self._room.own_tools + self._room.custom_tools - _size([*own, LOAD_TOOLS, USE_TOOL])
         custom: list[ToolSpec] = []
         for group in self._custom.values():
-            if _size([*custom, *group]) <= room:
+            if self._lists_custom_tools and _size([*custom, *group]) <= room:
                 custom += group
         has_all = len(own) + len(custom) == len(self._specs)
         return [*own, *(() if has_all else (LOAD_TOOLS, USE_TOOL)), *custom]
@@ -145,13 +151,25 @@ class Offer:
     def _named(self, name: str) -> list[ToolSpec]:
         if name in self._specs:
             return [self._specs[name]]
-        if group := self._unlisted.get(name) or self._unlisted.get(f"{name} (server)"):
+        groups = self._own | self._custom | self._unlisted
+        if group := groups.get(name) or groups.get(f"{name} (server)"):
             return group
         valid = choices(self._unlisted)
         raise Invalid.at("names", f"There is no area or tool {quoted(name)}. Areas: {valid}.")
 
 
-def unwrapped(asked: ToolCall) -> ToolCall:
+def as_meant(box: Toolbox, asked: ToolCall) -> ToolCall:
+    """A model's call, with the tool and the argument names that it stands for."""
+    asked = _unwrapped(asked)
+    with suppress(DomainError):
+        if isinstance(tool := box.find(asked.name), CustomTool):
+            written = parse_arguments(asked.arguments)
+            if (own := tool.definition.with_own_names(written)) != written:
+                return replace(asked, arguments=codec.dumps(own))
+    return asked
+
+
+def _unwrapped(asked: ToolCall) -> ToolCall:
     """The call that a `use_tool` stands for. One that cannot be read stays as it is."""
     if asked.name != USE_TOOL.name:
         return asked

@@ -1,7 +1,7 @@
 """What the model is told. The briefing varies only with the schema and the user's access."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from textwrap import shorten
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -67,13 +67,14 @@ class Briefing:
         return COMPACT if self.is_compact else FULL
 
     def stored(self) -> dict[str, Any]:
-        return asdict(self)
+        tools = [[tool.name, tool.description, tool.schema] for tool in self.tools]
+        return {"system": self.system, "tools": tools, "is_compact": self.is_compact}
 
 
 def briefing_of(box: Toolbox, conversation: Conversation) -> Briefing:
     stored = conversation.briefing
     if stored and stored["is_compact"] == is_compact(box.profile.model):
-        tools = [ToolSpec(**tool) for tool in stored["tools"]]
+        tools = [ToolSpec(*tool) for tool in stored["tools"]]
         return Briefing(stored["system"], tools, stored["is_compact"])
     return new_briefing(box)
 
@@ -82,9 +83,9 @@ def room_of(box: Toolbox) -> Room:
     return COMPACT if is_compact(box.profile.model) else FULL
 
 
-def new_briefing(box: Toolbox) -> Briefing:
+def new_briefing(box: Toolbox, *, lists_custom_tools: bool = True) -> Briefing:
     profile, room = box.profile, room_of(box)
-    offer = Offer(box, room)
+    offer = Offer(box, room, lists_custom_tools=lists_custom_tools)
     opening = f"You are {profile.name}, an assistant in the workspace of {ORGANIZATION_NAME.get()}."
     lines = "\n".join(offer.lines())
     more = lines and f"{_ABOUT_MORE}\n<more_tools>\n{lines}\n</more_tools>"

@@ -59,6 +59,9 @@ class Toolbox:
             raise Forbidden(f"{self.profile.name} has not been given the tool {name}.")
         return tool
 
+    def has_custom(self, names: list[str]) -> bool:
+        return not _custom_tools(self.profile.id).keys().isdisjoint(names)
+
     def _reaches(self, tool: AnyTool) -> bool:
         return self.profile.accesses(home_of(tool))
 
@@ -69,7 +72,11 @@ def toolbox_for(user_id: str, assistant_id: str) -> Toolbox:
     profile = catalog.assistants().get(assistant_id)
     if profile is None or not profile.is_open_to(person):
         raise Forbidden("This assistant is no longer open to you. Start a new conversation.")
-    agent = actor_for(user_id, "assistant", scopes=_scopes(assistant_id), client=profile.name)
+    return toolbox_with(person, profile)
+
+
+def toolbox_with(person: Actor, profile: Profile) -> Toolbox:
+    agent = actor_for(person.me, "assistant", scopes=_scopes(profile.id), client=profile.name)
     return Toolbox(profile, person, agent)
 
 

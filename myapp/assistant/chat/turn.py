@@ -10,7 +10,7 @@ from myapp.assistant.access import current_conversation
 from myapp.assistant.chat import calls, custom_calls, history, offer, sources, state
 from myapp.assistant.chat.events import CallChanged, Event, Token
 from myapp.assistant.chat.lease import Lease, Stopped
-from myapp.assistant.chat.prompt import Briefing, briefing_of, room_of
+from myapp.assistant.chat.prompt import Briefing, briefing_of, new_briefing, room_of
 from myapp.assistant.chat.sources import Source
 from myapp.assistant.chat.toolbox import Toolbox, runs_unasked, toolbox_for
 from myapp.assistant.models import Call, ChatMessage, Conversation, TokenUse
@@ -20,7 +20,7 @@ from myapp.core.db.outages import outage_behind
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import DomainError, Invalid, TooLarge
 from myapp.core.llm.choice import Endpoint
-from myapp.core.llm.messages import Answer, ModelError, Prompt, PromptTooLong
+from myapp.core.llm.messages import Answer, ModelError, Prompt, PromptTooLong, RequestRefused
 from myapp.core.util import codec
 
 log = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ class Turn:
         answer = yield from self._ask(box, target)
         # The model took its time, in which roles may have changed.
         box = self._box()
-        asked = map(offer.unwrapped, answer.calls)
+        asked = [offer.as_meant(box, one) for one in answer.calls]
         made = [calls.new_call(box, one, number) for number, one in enumerate(asked)]
         for call in made:
             with calls.failing(call):
@@ -131,14 +131,15 @@ class Turn:
         is_at_start = self._length == self.start + 1
         self._sources = [] if is_at_start else list(state.last_message(conversation).sources)
         briefing = self._briefing = self._briefing or briefing_of(box, conversation)
-        system, specs = briefing.system, briefing.tools
-        window = offer.rewrapped(history.load_window(conversation), specs)
+        window = history.load_window(conversation)
         self._room = min(self._room, briefing.room.history)
         messages = history.trimmed(window, self._room)
         while True:
             self._window_start = self._length - len(messages)
+            tools = briefing.tools
+            prompt = Prompt(briefing.system, offer.rewrapped(messages, tools), tools)
             try:
-                for item in self._lease.wait(llm.stream(target, Prompt(system, messages, specs))):
+                for item in self._lease.wait(llm.stream(target, prompt)):
                     if isinstance(item, Answer):
                         answer = item
                     elif item is None:
@@ -147,6 +148,11 @@ class Turn:
                         self._said.append(codec.storable(item))
                         yield Token(self._said[-1])
                 break
+            except RequestRefused:
+                # Perhaps for a custom tool's schema. Behind `load_tools` that is only text.
+                if not box.has_custom([tool.name for tool in tools]):
+                    raise
+                briefing = self._briefing = new_briefing(box, lists_custom_tools=False)
             except PromptTooLong:
                 before = history.size(messages)
                 self._room = before * 2 // 3
@@ -167,7 +173,7 @@ class Turn:
         )
         state.append(conversation, message, made)
         conversation.window_start = self._window_start
-        if made and self._briefing and not conversation.steps:
+        if made and self._briefing:
             conversation.briefing = self._briefing.stored()
         conversation.steps += 1
         self._asks_model = bool(made) and state.advance(conversation, message, made)

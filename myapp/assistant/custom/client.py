@@ -33,6 +33,10 @@ class Unanswered(Unavailable):
     code = "outcome_unknown"
 
 
+class Unauthorized(Unavailable):
+    """The server wants a credential, or another one."""
+
+
 @dataclass(frozen=True)
 class Reply:
     # What the server lists now.
@@ -82,7 +86,8 @@ def prepare_visit(
             if not replies:  # Trouble in saying goodbye takes nothing from an answer.
                 cause, status = _first_cause(error), statuses[-1] if statuses else 0
                 may_have_run = sent and not _is_refusal(cause, status)
-                kind = Unanswered if may_have_run else Unavailable
+                refusal = Unauthorized if status == 401 else Unavailable
+                kind = Unanswered if may_have_run else refusal
                 raise kind(_explained(cause, status)) from None
         return replies[0]
 

@@ -1,10 +1,11 @@
 """Another server's tool: its name and schema as a model is shown them, and the check of its arguments."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import Any
 
 from myapp.core.errors import DomainError, Invalid, choices
@@ -17,6 +18,7 @@ from myapp.core.util.wording import NO_SUCH_ARGUMENT, NOT_A_CHOICE, REQUIRED, br
 
 # References can loop, or multiply. Past these, a part is shown as a bare object.
 _MAX_DEPTH, _MAX_PARTS = 12, 2000
+_PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _KEPT = ("description", "enum", "const", "required", "default", "minimum", "maximum")
 
 
@@ -36,6 +38,15 @@ class Definition:
     def flat_schema(self) -> Schema:
         flat = flatten(_simplified(self.schema, self.schema, count(), 0), {})
         return {"properties": {}, **flat, "type": "object"}
+
+    @cached_property
+    def offered_schema(self) -> Schema:
+        """With names that every provider takes. `with_own_names` turns them back."""
+        return _with_plain_names(self.flat_schema)
+
+    def with_own_names(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        restored: dict[str, Any] = _with_own_names(arguments, self.flat_schema)
+        return restored
 
     def check_schema(self) -> None:
         """Raises if the schema is not one."""
@@ -107,6 +118,48 @@ def offered_name(server: str, tool: str) -> str:
     if not readable[0].isalpha():  # Gemini wants a letter first.
         readable = f"tool_{readable}"
     return f"{readable[: MAX_TOOL_NAME - len(mark) - 1]}_{mark}"
+
+
+def _plain_names(names: Collection[str]) -> dict[str, str]:
+    """By each argument's own name, such as `page[size]`, the one that a model is shown."""
+    plain = {name: name for name in names if _PLAIN_NAME.fullmatch(name)}
+    taken = set(plain)
+    for name in names:
+        if name not in plain:
+            stem = "_".join(re.findall("[A-Za-z0-9]+", name))[:50]
+            stem = stem if stem[:1].isalpha() else f"arg_{stem}"
+            options = chain([stem], (f"{stem}_{number}" for number in count(2)))
+            plain[name] = next(option for option in options if option not in taken)
+            taken.add(plain[name])
+    return plain
+
+
+def _with_plain_names(flat: Schema) -> Schema:
+    offered = {key: value for key, value in flat.items() if key != "required" and value != []}
+    if "items" in flat:
+        offered["items"] = _with_plain_names(flat["items"])
+    if properties := flat.get("properties"):
+        plain = _plain_names(properties)
+        offered["properties"] = {
+            plain[name]: _with_plain_names(part) for name, part in properties.items()
+        }
+        if required := [plain[name] for name in plain if name in _listed(flat.get("required"))]:
+            offered["required"] = required
+    return offered
+
+
+def _listed(required: Any) -> list[str]:
+    return required if isinstance(required, list) else []  # In draft 3 it is true or false.
+
+
+def _with_own_names(value: Any, flat: Schema) -> Any:
+    if isinstance(value, list):
+        return [_with_own_names(item, flat.get("items", {})) for item in value]
+    if not isinstance(value, dict) or not (properties := flat.get("properties")):
+        return value
+    own = {plain: name for name, plain in _plain_names(properties).items()}
+    named = ((own.get(name, name), item) for name, item in value.items())
+    return {name: _with_own_names(item, properties.get(name, {})) for name, item in named}
 
 
 def _simplified(part: Any, root: Schema, seen: Iterator[int], depth: int) -> Schema:

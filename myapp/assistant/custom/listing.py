@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from myapp.assistant.catalog import Server
 from myapp.assistant.custom.client import prepare_visit
+from myapp.assistant.custom.credentials import presenting
 from myapp.assistant.custom.definitions import Definition
 from myapp.assistant.models import ToolServer
 from myapp.core.db import db
@@ -33,4 +34,5 @@ def note_tools(server: Server, tools: Sequence[Definition]) -> None:
 
 
 def refresh_tools(server: Server) -> None:
-    note_tools(server, fetch_tools(server.url, server.headers()))
+    with presenting(server) as headers:
+        note_tools(server, fetch_tools(server.url, headers))

@@ -14,7 +14,7 @@ from wtforms.validators import InputRequired, ValidationError
 
 from myapp.accounts import directory
 from myapp.assistant import catalog
-from myapp.core.llm.choice import PROVIDERS
+from myapp.core.llm.choice import OPENAI_APIS, PROVIDERS
 from myapp.core.web.forms import Form
 
 _SECRET = {"autocomplete": "new-password"}
@@ -41,6 +41,16 @@ class ModelForm(Form):
     base_url = StringField(
         "Address",
         description="Only for a server of your own, such as http://localhost:11434/v1 for Ollama.",
+    )
+    api = SelectField(
+        "OpenAI API",
+        choices=[SelectChoice(*pair) for pair in {"": "Automatic", **OPENAI_APIS}.items()],
+        default="",
+        description="Automatic is Responses for OpenAI itself, and Chat Completions for other servers.",
+    )
+    compact = BooleanField(
+        "Compact prompt",
+        description="For a local model with a small context: fewer tools at once, and less history.",
     )
 
 
@@ -107,6 +117,11 @@ class AddressForm(Form):
         description="Optional, such as “Bearer” and a token. Stored encrypted, and never shown again.",
         render_kw=_SECRET,
     )
+
+
+class SignInForm(Form):
+    client_id = StringField("Client ID")
+    client_secret = PasswordField("Client secret", render_kw=_SECRET)
 
 
 class GrantsForm(Form):

@@ -2,11 +2,16 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from sqlalchemy import delete
+
 from myapp.assistant import catalog
 from myapp.assistant.catalog import Server
+from myapp.assistant.custom import oauth
+from myapp.assistant.custom.client import Unauthorized
+from myapp.assistant.custom.credentials import sign_in_of
 from myapp.assistant.custom.definitions import Definition
 from myapp.assistant.custom.listing import fetch_tools, refresh_tools, set_tools
-from myapp.assistant.models import ToolServer
+from myapp.assistant.models import ServerSignIn, ToolServer
 from myapp.assistant.operations.addresses import check_secret, origin_of
 from myapp.assistant.operations.assistants import get_assistant, grant_server
 from myapp.assistant.permissions import MANAGE_ASSISTANTS
@@ -44,8 +49,6 @@ def add_server(actor: Actor, args: NewServer) -> Server:
             raise Invalid.at("name", "Another tool server has this name.")
         row = ToolServer(name=args.name)
         _point(row, args.url, headers, tools)
-        db.session.add(row)
-        db.session.flush()
         activity.record(actor, Entry("tool_server.added", TOOL_SERVER, row.id, after=_summary(row)))
         grant_server(actor, row.id, args.grants)
     return get_server(actor, row.id)
@@ -97,7 +100,10 @@ def remove_server(actor: Actor, server_id: str) -> None:
     db.session.delete(row)
 
 
-def _try(args: ServerAddress, stored: dict[str, str]) -> tuple[dict[str, str], list[Definition]]:
+def _try(
+    args: ServerAddress, stored: dict[str, str]
+) -> tuple[dict[str, str], list[Definition] | None]:
+    """The headers, and the tools: None if the server lists them only after a sign-in."""
     origin_of(args.url, "url")
     check_secret(args.header_value, "headerValue")
     name = args.header_name or ("Authorization" if args.header_value else "")
@@ -110,15 +116,31 @@ def _try(args: ServerAddress, stored: dict[str, str]) -> tuple[dict[str, str], l
     try:
         return headers, fetch_tools(args.url, headers)
     except Unavailable as error:
+        if isinstance(error, Unauthorized) and not headers:
+            try:
+                oauth.discover(args.url)
+                return {}, None
+            except Unavailable as other:
+                error.message += f" {other.message}"
         raise Invalid.at("url", error.message) from None
 
 
-def _point(row: ToolServer, url: str, headers: dict[str, str], tools: list[Definition]) -> None:
-    if url != row.url:
+def _point(
+    row: ToolServer, url: str, headers: dict[str, str], tools: list[Definition] | None
+) -> None:
+    has_moved = url != row.url
+    if has_moved:
         row.safe = []
     name, value = next(iter(headers.items()), ("", ""))
     row.url, row.header_name, row.header_value = url, name, value and crypto.encrypt(value)
-    set_tools(row, tools)
+    if tools is not None or has_moved:
+        set_tools(row, tools or [])
+    db.session.add(row)
+    db.session.flush()
+    if tools is not None or has_moved:  # Tokens are for one address.
+        db.session.execute(delete(ServerSignIn).filter_by(server_id=row.id))
+    if tools is None and sign_in_of(row.id) is None:
+        db.session.add(ServerSignIn(server_id=row.id))
 
 
 def _locked(actor: Actor, server_id: str) -> ToolServer:

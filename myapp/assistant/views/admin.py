@@ -1,6 +1,9 @@
 """Admin pages for the model, the assistants and token use."""
 
-from flask import flash, redirect, render_template, request, url_for
+from dataclasses import astuple
+from typing import Any
+
+from flask import flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.accounts import directory
@@ -9,22 +12,22 @@ from myapp.assistant.area import assistant
 from myapp.assistant.forms.admin import AssistantForm, ModelForm
 from myapp.assistant.operations import assistants, model
 from myapp.assistant.permissions import MANAGE_ASSISTANTS
-from myapp.assistant.schemas import AssistantSettings, ModelSettings
+from myapp.assistant.schemas import AssistantSettings, Connection, ModelSettings
 from myapp.core.actor import Actor
-from myapp.core.errors import quoted
 from myapp.core.guards import requires
-from myapp.core.llm.choice import CHOSEN_MODEL, CONNECTIONS, workspace_model
+from myapp.core.llm.choice import CHOSEN_MODEL, CONNECTIONS, is_compact, workspace_model
+from myapp.core.llm.trial import Finding
 from myapp.core.web.forms import flashing_refusals
+from myapp.core.web.responses import json_response
 
+_FINDINGS = "model_findings"
 PERIODS = {7: "7 days", 30: "30 days", 365: "12 months"}
 
 
 @assistant.route("/admin/model", methods=["GET", "POST"])
 @requires(MANAGE_ASSISTANTS)
 def model_settings(actor: Actor) -> ResponseReturnValue:
-    provider, _, name = workspace_model().partition(":")
-    stored = CONNECTIONS.get().get(provider, {})
-    form = ModelForm(provider=provider, name=name, base_url=stored.get("base_url"))
+    form = _model_form()
     if form.validate_on_submit():
         with form.showing_refusals():
             model.choose_model(actor, ModelSettings.parse(form.data))
@@ -34,15 +37,39 @@ def model_settings(actor: Actor) -> ResponseReturnValue:
         "assistant/admin/model.html",
         model=workspace_model(),
         is_chosen_here=bool(CHOSEN_MODEL.get()),
-        has_key=bool(stored.get("key")),
+        has_key=bool(_stored_connection().get("key")),
+        findings=[Finding(*found) for found in session.pop(_FINDINGS, ())],
     )
+
+
+def _stored_connection() -> dict[str, Any]:
+    return CONNECTIONS.get().get(workspace_model().partition(":")[0], {})
+
+
+def _model_form() -> ModelForm:
+    provider, _, name = workspace_model().partition(":")
+    stored = _stored_connection()
+    return ModelForm(
+        provider=provider,
+        name=name,
+        base_url=stored.get("base_url"),
+        api=stored.get("api", ""),
+        compact=is_compact(),
+    )
+
+
+@assistant.post("/admin/model/list")
+@requires(MANAGE_ASSISTANTS)
+def list_models(actor: Actor) -> ResponseReturnValue:
+    typed = {name: value for name, value in ModelForm().data.items() if name != "name"}
+    return json_response({"names": model.list_models(actor, Connection.parse(typed))})
 
 
 @assistant.post("/admin/model/test")
 @requires(MANAGE_ASSISTANTS)
 def try_model(actor: Actor) -> ResponseReturnValue:
     with flashing_refusals():
-        flash(f"The model answered: {quoted(model.try_model(actor))}")
+        session[_FINDINGS] = [astuple(finding) for finding in model.try_model(actor)]
     return redirect(url_for(".model_settings"))
 
 

@@ -1,18 +1,21 @@
-from flask import flash, redirect, render_template, request, url_for
+from flask import flash, make_response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.assistant import catalog
 from myapp.assistant.area import assistant
-from myapp.assistant.forms.admin import AddressForm, GrantsForm, NewServerForm
-from myapp.assistant.operations import tool_servers
+from myapp.assistant.custom.credentials import sign_in_of
+from myapp.assistant.forms.admin import AddressForm, GrantsForm, NewServerForm, SignInForm
+from myapp.assistant.operations import server_sign_in, tool_servers
 from myapp.assistant.operations.assistants import grant_server
 from myapp.assistant.permissions import MANAGE_ASSISTANTS
-from myapp.assistant.schemas import NewServer, ServerAddress
+from myapp.assistant.schemas import NewServer, OwnClient, ServerAddress
 from myapp.core.actor import Actor
 from myapp.core.db.transactions import transaction
 from myapp.core.guards import requires
 from myapp.core.web.baseline import with_changes
 from myapp.core.web.forms import flashing_refusals
+from myapp.core.web.security import POLICY_ALLOWING_OUTSIDE_REDIRECT
+from myapp.core.web.urls import absolute_url
 
 
 @assistant.get("/admin/tool-servers")
@@ -48,7 +51,45 @@ def server(actor: Actor, server_id: str) -> ResponseReturnValue:
             return _back_to(server_id)
     use = _use_of(found)
     grants = GrantsForm(formdata=None, grants=use["grants"])
-    return form.render("assistant/admin/server.html", server=found, use=use, grants=grants)
+    response = make_response(
+        form.render(
+            "assistant/admin/server.html",
+            server=found,
+            use=use,
+            grants=grants,
+            sign_in=sign_in_of(server_id),
+            client=SignInForm(formdata=None),
+            callback=absolute_url(server_sign_in.CALLBACK),
+        )
+    )
+    response.headers["Content-Security-Policy"] = POLICY_ALLOWING_OUTSIDE_REDIRECT
+    return response
+
+
+@assistant.post("/admin/tool-servers/<server_id>/sign-in")
+@requires(MANAGE_ASSISTANTS)
+def begin_sign_in(actor: Actor, server_id: str) -> ResponseReturnValue:
+    with flashing_refusals():
+        client = OwnClient.parse(SignInForm().data)
+        return redirect(server_sign_in.begin(actor, server_id, client), 303)
+    return _back_to(server_id)
+
+
+@assistant.get(server_sign_in.CALLBACK)
+@requires(MANAGE_ASSISTANTS)
+def finish_sign_in(actor: Actor) -> ResponseReturnValue:
+    found = tool_servers.get_server(actor, server_sign_in.server_in(request.args.get("state", "")))
+    with flashing_refusals():
+        server_sign_in.finish(actor, request.args)
+        flash("Signed in.")
+    return _back_to(found.id)
+
+
+@assistant.post("/admin/tool-servers/<server_id>/sign-out")
+@requires(MANAGE_ASSISTANTS)
+def sign_out(actor: Actor, server_id: str) -> ResponseReturnValue:
+    server_sign_in.sign_out(actor, server_id)
+    return _back_to(server_id)
 
 
 @assistant.post("/admin/tool-servers/<server_id>/use")

@@ -13,13 +13,22 @@ from myapp.core.llm.choice import PROVIDERS, Endpoint, endpoint, is_connected
 from myapp.core.llm.messages import Answer, Message, ModelError, Prompt, ToolCall
 from myapp.core.util import codec
 
-__all__ = ["ModelError", "ask", "endpoint", "is_connected", "stream", "warm_up"]
+__all__ = [
+    "ModelError",
+    "answer",
+    "ask",
+    "endpoint",
+    "is_connected",
+    "model_names",
+    "stream",
+    "warm_up",
+]
 
 
 def stream(target: Endpoint, prompt: Prompt) -> Generator[str | Answer, None, None]:
     """Pieces of text as they arrive, then the whole answer. It needs no app, so any thread may read it."""
     try:
-        with closing(_api(target.provider).stream(target, prompt)) as items:
+        with closing(_api(target.api).stream(target, prompt)) as items:
             yield from map(_storable, items)
     except ModelError as error:
         error.message = codec.storable(error.message)
@@ -39,20 +48,32 @@ def _storable(item: str | Answer) -> str | Answer:
 def warm_up(model: str) -> None:
     """Load the model's SDK in the background, while someone is typing the first message."""
     if (provider := model.partition(":")[0]) in PROVIDERS:
-        Thread(target=_api, args=(provider,), name="model-warm-up").start()
+        api = "chat" if provider == "openai" else provider
+        Thread(target=_api, args=(api,), name="model-warm-up").start()
 
 
 def ask(prompt: str, *, system: str = "") -> str:
     """One plain-text answer from the workspace's model. Any failure is a `ModelError`."""
-    target = endpoint()
-    release_connection()
-    *_, answer = stream(target, Prompt(system, [Message("user", prompt)]))
-    assert isinstance(answer, Answer)  # noqa: S101
-    if answer.cut:
+    whole = answer(endpoint(), Prompt(system, [Message("user", prompt)]))
+    if whole.cut:
         raise ModelError("The model's answer was cut off at its length limit.")
-    return answer.text
+    return whole.text
 
 
-def _api(provider: str) -> ModuleType:
+def answer(target: Endpoint, prompt: Prompt) -> Answer:
+    release_connection()
+    *_, whole = stream(target, prompt)
+    assert isinstance(whole, Answer)  # noqa: S101
+    return whole
+
+
+def model_names(target: Endpoint) -> list[str]:
+    """The provider's own list."""
+    release_connection()
+    names: list[str] = codec.storable(_api(target.api).model_names(target))
+    return names
+
+
+def _api(name: str) -> ModuleType:
     """Imported on first use, since each SDK takes a second."""
-    return import_module(f"myapp.core.llm.{provider}_api")
+    return import_module(f"myapp.core.llm.{name}_api")

@@ -14,6 +14,7 @@ from myapp.core.llm.messages import (
     Answer,
     Message,
     ModelError,
+    Picture,
     Prompt,
     ToolCall,
     Usage,
@@ -39,8 +40,15 @@ def _client(base_url: str | None, key: str) -> anthropic.Anthropic:
     )
 
 
+def model_names(target: Endpoint) -> list[str]:
+    """The newest first."""
+    with failures.explained(anthropic, target):
+        models = _client(target.base_url, target.key).models
+        return [one.id for one in models.list(limit=1000, timeout=failures.LISTING_SECONDS).data]
+
+
 def stream(target: Endpoint, prompt: Prompt) -> Iterator[str | Answer]:
-    messages = list(replayable(prompt.messages, target.model))
+    messages = list(replayable(prompt.messages, target.model, "blocks"))
     body: Json = {"model": target.name, "max_tokens": MAX_OUTPUT_TOKENS, "stream": True}
     if prompt.system:  # Tools come before it, so this one mark caches both.
         body["system"] = [{"type": "text", "text": prompt.system, **_CACHED}]
@@ -103,7 +111,7 @@ def _blocks(message: Message) -> list[Json]:
         blocks: list[Json] = message.opaque["blocks"]
         return blocks
     text: list[Json] = [{"type": "text", "text": message.text}] if message.text.strip() else []
-    return text + [
+    return [*map(_image, message.pictures), *text] + [
         {
             "type": "tool_use",
             "id": call.id,
@@ -116,7 +124,14 @@ def _blocks(message: Message) -> list[Json]:
 
 def _result(call: ToolCall) -> Json:
     block: Json = {"type": "tool_result", "tool_use_id": call.id, "content": call.result}
+    if call.pictures:
+        block["content"] = [{"type": "text", "text": call.result}, *map(_image, call.pictures)]
     return block | {"is_error": True} if call.failed else block
+
+
+def _image(picture: Picture) -> Json:
+    source = {"type": "base64", "media_type": picture.media_type, "data": picture.base64}
+    return {"type": "image", "source": source}
 
 
 def _read(events: Iterable[Any], origin: Json) -> Iterator[str | Answer]:

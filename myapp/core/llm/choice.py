@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 from myapp.core.errors import quoted
 from myapp.core.llm.messages import ModelError
@@ -11,6 +12,7 @@ from myapp.core.settings import settings
 from myapp.core.util import crypto
 
 PROVIDERS = {"anthropic": "Anthropic", "openai": "OpenAI or compatible"}
+OPENAI_APIS = {"responses": "Responses", "chat": "Chat Completions"}
 NO_MODEL = (
     "No AI model is connected. An admin can connect one under Admin, AI model, or set MONARK_MODEL."
 )
@@ -27,6 +29,8 @@ class Endpoint:
     name: str
     base_url: str | None
     key: str = field(repr=False)
+    # anthropic, or one of OPENAI_APIS.
+    api: str
 
     @property
     def model(self) -> str:
@@ -59,7 +63,10 @@ def endpoint(model: str = "") -> Endpoint:
     if not (model := model or workspace_model()):
         raise ModelError(NO_MODEL)
     provider, name = split_model(model)
-    saved = CONNECTIONS.get().get(provider, {})
+    return endpoint_at(provider, name, CONNECTIONS.get().get(provider, {}))
+
+
+def endpoint_at(provider: str, name: str, saved: dict[str, Any]) -> Endpoint:
     key = crypto.decrypt(saved["key"]) if saved.get("key") else ""
     base_url = saved.get("base_url")
     variable = f"{provider.upper()}_API_KEY"
@@ -68,7 +75,16 @@ def endpoint(model: str = "") -> Endpoint:
         key = key or os.environ.get(variable, "")
     if not key and not base_url:
         raise ModelError(
-            f"{model} has no API key. Enter one under Admin, AI model, or set {variable}."
+            f"{provider}:{name} has no API key. Enter one under Admin, AI model, or set {variable}."
         )
+    api = provider if provider != "openai" else saved.get("api") or _openai_api(base_url)
     # A local server needs no key, but the SDKs insist on one.
-    return Endpoint(provider, name, base_url, key or "none")
+    return Endpoint(provider, name, base_url, key or "none", api)
+
+
+def _openai_api(base_url: str | None) -> str:
+    """OpenAI's newer models take tools only through Responses, which few other servers speak."""
+    host = urlsplit(base_url).hostname if base_url else "api.openai.com"
+    return settings().openai_api or (
+        "responses" if f".{host}".endswith(".api.openai.com") else "chat"
+    )

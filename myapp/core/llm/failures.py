@@ -9,13 +9,14 @@ from types import ModuleType
 import httpx2
 
 from myapp.core.llm.choice import Endpoint
-from myapp.core.llm.messages import ModelError, PromptTooLong
+from myapp.core.llm.messages import ModelError, PromptTooLong, RequestRefused
 
 log = logging.getLogger(__name__)
 
 # The longest silence that is waited out. A model on a small machine reads a long prompt slowly.
 TIMEOUT = httpx2.Timeout(180, connect=10)
 RETRIES = 1
+LISTING_SECONDS = 15
 
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|prompt is too long|input token count", re.I
@@ -24,6 +25,16 @@ _TOO_LONG = re.compile(
 
 def broke_off() -> ModelError:
     return ModelError("The model's answer broke off before its end.", retryable=True)
+
+
+def filtered() -> ModelError:
+    return ModelError("The provider's content filter stopped this answer.")
+
+
+def in_stream(error: dict[str, object], target: Endpoint) -> ModelError:
+    """An error that came as an event, after the status 200."""
+    statuses = {"rate_limit_exceeded": 429, "insufficient_quota": 429, "invalid_prompt": 400}
+    return _refusal(statuses.get(str(error.get("code")), 200), _detail(error, target))
 
 
 @contextmanager
@@ -50,10 +61,11 @@ def _refusal(status: int, detail: str) -> ModelError:
     if status == 429:
         message = f"The model's rate limit or quota was reached. Try again in a moment. {detail}"
         return ModelError(message.strip(), retryable=True)
-    if status == 413 or (status == 400 and _TOO_LONG.search(detail)):
+    if status == 413 or (status in (200, 400) and _TOO_LONG.search(detail)):
         return PromptTooLong("This is more than the model can read at once.")
     if 400 <= status < 500:
-        return ModelError(f"The model's provider refused the request ({status}). {detail}".strip())
+        kind = RequestRefused if status in (400, 422) else ModelError
+        return kind(f"The model's provider refused the request ({status}). {detail}".strip())
     return ModelError(f"The model's provider had an error. {detail}".strip(), retryable=True)
 
 

@@ -23,6 +23,20 @@ class PromptTooLong(ModelError):
     pass
 
 
+class RequestRefused(ModelError):
+    """The provider found fault with something in the request."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    media_type: str
+    base64: str
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
 @dataclass(frozen=True)
 class ToolSpec:
     name: str
@@ -43,6 +57,7 @@ class ToolCall:
     arguments: str
     result: str = ""
     failed: bool = False
+    pictures: Sequence[Picture] = ()
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,7 @@ class Message:
     calls: Sequence[ToolCall] = ()
     # What the provider attached (thinking, signatures), with the `model` that it came from.
     opaque: dict[str, Any] | None = None
+    pictures: Sequence[Picture] = ()
 
 
 @dataclass(frozen=True)
@@ -99,17 +115,26 @@ def arguments_or_none(text: str) -> dict[str, Any]:
         return {}
 
 
-def replayable(messages: Sequence[Message], model: str) -> Iterator[Message]:
-    """The history as `model` accepts it: with no empty message, and nothing private to another."""
+def plain_name(name: str) -> str:
+    """Providers refuse a history with any other name for a tool, even one that their model wrote."""
+    return NOT_IN_TOOL_NAMES.sub("_", name)[:MAX_TOOL_NAME] or "unnamed"
+
+
+def replayable(messages: Sequence[Message], model: str, mark: str) -> Iterator[Message]:
+    """The history as `model` accepts it: with no empty message, and nothing private to another.
+
+    One model may have been reached through two APIs. `mark` is in this one's `opaque` alone.
+    """
     for position, message in enumerate(messages):
-        own = (message.opaque or {}).get("model") == model
+        opaque = message.opaque or {}
+        own = opaque.get("model") == model and mark in opaque
         calls = [
             replace(
                 call,
                 id=call.id if own else f"call_{position}_{number}",
-                name=NOT_IN_TOOL_NAMES.sub("_", call.name)[:MAX_TOOL_NAME] or "unnamed",
+                name=plain_name(call.name),
             )
             for number, call in enumerate(message.calls)
         ]
         if calls or message.text.strip():
-            yield Message(message.role, message.text, calls, message.opaque if own else None)
+            yield replace(message, calls=calls, opaque=opaque if own else None)

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from myapp.accounts.models import SecondFactor
 from myapp.accounts.policy import provider
-from myapp.assistant.models import ToolServer
+from myapp.assistant.models import ServerSignIn, ToolServer
 from myapp.automations.models import Automation, Secret
 from myapp.billing.provider.connection import SECRET_KEY, WEBHOOK_SECRET
 from myapp.core.db import db
@@ -25,6 +25,7 @@ _COLUMNS = {
     "automation secrets": Secret.encrypted,
     "webhooks' signing secrets": Automation.signing_secret,
     "tool servers' headers": ToolServer.header_value,
+    "tool servers' tokens": ServerSignIn.tokens,
     "forms' webhook secrets": Destination.secret,
 }
 

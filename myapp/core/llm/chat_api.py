@@ -4,7 +4,6 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 import openai
@@ -14,14 +13,17 @@ from myapp.core.llm.choice import Endpoint
 from myapp.core.llm.messages import (
     Answer,
     Message,
-    ModelError,
+    Picture,
     Prompt,
     ToolCall,
     Usage,
     arguments_or_none,
     replayable,
 )
+from myapp.core.llm.openai_client import model_names, post
 from myapp.core.util import codec
+
+__all__ = ["model_names", "stream"]
 
 Json = dict[str, Any]
 
@@ -29,16 +31,9 @@ Json = dict[str, Any]
 _OPAQUE = re.compile("reasoning|thinking|thought|signature|extra_content|provider_specific")
 
 
-@lru_cache(maxsize=8)
-def _client(base_url: str | None, key: str) -> openai.OpenAI:
-    return openai.OpenAI(
-        api_key=key, base_url=base_url, timeout=failures.TIMEOUT, max_retries=failures.RETRIES
-    )
-
-
 def stream(target: Endpoint, prompt: Prompt) -> Iterator[str | Answer]:
     history = [{"role": "system", "content": prompt.system}] if prompt.system else []
-    for message in replayable(prompt.messages, target.model):
+    for message in replayable(prompt.messages, target.model, "calls"):
         history += _entries(message)
     body: Json = {
         "model": target.name,
@@ -58,23 +53,14 @@ def stream(target: Endpoint, prompt: Prompt) -> Iterator[str | Answer]:
             }
             for tool in prompt.tools
         ]
-    with (
-        failures.explained(openai, target),
-        # Plain JSON both ways, which also keeps the fields that the SDK's types do not know.
-        _client(target.base_url, target.key).post(
-            "/chat/completions",
-            content=codec.dump_bytes(body),
-            cast_to=object,
-            stream=True,
-            stream_cls=openai.Stream[object],
-        ) as chunks,
-    ):
+    with failures.explained(openai, target), post(target, "/chat/completions", body) as chunks:
         yield from _read(chunks, target.model)
 
 
 def _entries(message: Message) -> Iterator[Json]:
     opaque = message.opaque or {"message": {}, "calls": {}}
-    entry = {"role": message.role, "content": message.text or None, **opaque["message"]}
+    content = _content(message.text, message.pictures)
+    entry = {"role": message.role, "content": content or None, **opaque["message"]}
     if message.calls:
         entry["tool_calls"] = [
             {
@@ -91,6 +77,14 @@ def _entries(message: Message) -> Iterator[Json]:
     yield entry
     for call in message.calls:
         yield {"role": "tool", "tool_call_id": call.id, "content": call.result}
+    # A tool's message takes only text.
+    if pictures := [picture for call in message.calls for picture in call.pictures]:
+        yield {"role": "user", "content": _content("The pictures in those results:", pictures)}
+
+
+def _content(text: str, pictures: Iterable[Picture]) -> str | list[Json]:
+    shown = [{"type": "image_url", "image_url": {"url": picture.url}} for picture in pictures]
+    return [{"type": "text", "text": text}, *shown] if shown else text
 
 
 @dataclass
@@ -124,7 +118,7 @@ def _read(chunks: Iterable[Any], model: str) -> Iterator[str | Answer]:
     if finish_reason is None:
         raise failures.broke_off()
     if finish_reason == "content_filter":
-        raise ModelError("The provider's content filter stopped this answer.")
+        raise failures.filtered()
 
     extras: dict[str, Json] = {}
     for draft in drafts:
