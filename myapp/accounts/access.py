@@ -16,6 +16,8 @@ from myapp.core.registry import permission_catalog
 # Permissions are not all that a role holds. An area with finer limits, such as row rules, adds a
 # function that names what the role reaches and the actor does not.
 finer_limits: list[Callable[[Actor, RoleInfo], Iterable[str]]] = []
+# Whether an area gives a person, by id, something of their own that the actor lacks.
+personal_grants: list[Callable[[Actor, str], bool]] = []
 
 
 def hidden_permissions(actor: Actor) -> frozenset[str]:
@@ -68,6 +70,8 @@ def may_give(actor: Actor, role: RoleInfo) -> bool:
 def may_manage(actor: Actor, user_id: str) -> bool:
     if user_id == actor.user_id:
         return True
+    if any(gives_more(actor, user_id) for gives_more in personal_grants):
+        return False
     role_ids = db.session.scalars(select(user_roles.c.role_id).filter_by(user_id=user_id)).all()
     return not any(held_beyond(actor, directory.roles()[role_id]) for role_id in role_ids)
 

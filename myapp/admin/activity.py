@@ -46,6 +46,7 @@ _ACTIONS: dict[Kind, tuple[str, ...]] = {
         "sign_in_policy.changed",
         "row_rule.changed",
         "model.access_changed",
+        "page.access_changed",
     ),
     "sign-ins": (
         *(f"sign_in.{verb}" for verb in ("succeeded", "failed", "ended")),

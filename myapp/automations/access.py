@@ -19,14 +19,17 @@ from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.errors import NotFound, quoted
 from myapp.core.registry import permission_catalog
+from myapp.core.util import codec
 from myapp.data import catalog
 from myapp.data.access import access_to, knows
 from myapp.data.catalog import Model
 from myapp.data.names import model_key
 from myapp.data.permissions import PII
 from myapp.data.record_ids import split_record_id
+from myapp.wiki.access import hidden_among, is_shut_out_anywhere, pages_in
 
 _CHUNK = 5000
+_PAGE_SETTINGS = ("id", "parentId", "newParentId", "beforeId")
 
 
 def knows_automation(actor: Actor, automation: Automation | Known) -> bool:
@@ -34,11 +37,14 @@ def knows_automation(actor: Actor, automation: Automation | Known) -> bool:
 
 
 def knows_graph(actor: Actor, graph_id: str, runs_as: str) -> bool:
-    """Steps that name a limited model are as hidden as it is, except from whom they act as."""
+    """Steps that name a limited model or page are as hidden as it is, except from whom they act as."""
     hidden = [model for model in catalog.every_model().values() if not knows(actor, model)]
-    if not hidden or runs_as == actor.user_id:
+    if runs_as == actor.user_id or not (hidden or is_shut_out_anywhere(actor)):
         return True
     nodes = saved_plan(graph_id).nodes.values()
+    named = {fixed_text(node.config, setting) for node in nodes for setting in _PAGE_SETTINGS}
+    if hidden_among(actor, [one for one in named if one.startswith("pag_")]):
+        return False
     return not any(_names(node, model) for node in nodes for model in hidden)
 
 
@@ -103,10 +109,14 @@ def why_withheld(actor: Actor, run: Run) -> str | None:
 
 
 def _hidden_since(actor: Actor, run: Run) -> str | None:
-    """Row rules may have changed since the run, and a field may have become personal."""
+    """Row rules and limits may have changed since the run, and a field may have become personal."""
     numbers: dict[int, set[int]] = defaultdict(set)
     keys: dict[int, set[str]] = defaultdict(set)
-    steps = db.session.execute(select(Step.input, Step.output).filter_by(run_id=run.id))
+    steps = db.session.execute(select(Step.input, Step.output).filter_by(run_id=run.id)).all()
+    if is_shut_out_anywhere(actor):
+        pages = pages_in(codec.dumps([run.payload, *map(list, steps)]))
+        if hidden_among(actor, pages):
+            return "they hold wiki pages that you may not read"
     read = (
         [step.output, isinstance(step.input, dict) and step.input.get(LINKED)] for step in steps
     )

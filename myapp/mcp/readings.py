@@ -1,8 +1,9 @@
 """Resources, prompts, and the completion of their arguments."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import mcp_types as types
@@ -28,28 +29,28 @@ _template = cache(UriTemplate.parse)
 
 
 def list_resources(actor: Actor, params: types.PaginatedRequestParams) -> dict[str, Any]:
-    found = {
-        uri: _described(resource) | {"uri": uri, "name": title, "title": title}
-        for resource in registry().offered(actor, registry().resources)
-        for uri, title in _instances(actor, resource).items()
-    }
-    after = str(decode_cursor(params.cursor, 1)[0]) if params.cursor else ""
-    rest = sorted(uri for uri in found if uri > after)
-    shown = rest[:PAGE_SIZE]
-    while len(shown) > 1 and size([found[uri] for uri in shown]) > MAX_RESULT_BYTES:
+    after = tuple(map(str, decode_cursor(params.cursor, 2))) if params.cursor else ("", "")
+    found = dict(islice(_instances_after(actor, after), PAGE_SIZE + 1))
+    shown = list(found)[:PAGE_SIZE]
+    while len(shown) > 1 and size([found[key] for key in shown]) > MAX_RESULT_BYTES:
         shown = shown[: len(shown) // 2]
-    next_cursor = encode_cursor([shown[-1]]) if len(rest) > len(shown) else None
-    return {"resources": [found[uri] for uri in shown], "nextCursor": next_cursor}
+    next_cursor = encode_cursor(shown[-1]) if len(found) > len(shown) else None
+    return {"resources": [found[key] for key in shown], "nextCursor": next_cursor}
 
 
-def _instances(actor: Actor, resource: AnyResource) -> Mapping[str, str]:
-    if not resource.variables:
-        return {resource.name: resource.label}
-    if len(resource.variables) > 1:
-        return {}
-    template, variable = _template(resource.name), resource.variables[0]
-    titles = _choices(actor, resource, variable)
-    return {template.expand({variable: value}): title for value, title in titles.items()}
+def _instances_after(
+    actor: Actor, after: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, str], dict[str, str]]]:
+    """In order of their resource's name and their argument's value."""
+    offered = registry().offered(actor, registry().resources)
+    for resource in sorted(offered, key=lambda resource: resource.name):
+        name, variables = resource.name, resource.variables
+        if name < after[0] or len(variables) > 1:
+            continue
+        titles = _choices(actor, resource, variables[0]) if variables else {"": resource.label}
+        for value in sorted(value for value in titles if (name, value) > after):
+            uri, title = _template(name).expand(dict.fromkeys(variables, value)), titles[value]
+            yield (name, value), _described(resource) | {"uri": uri, "name": title, "title": title}
 
 
 def _choices(actor: Actor, definition: AnyResource | AnyPrompt, name: str) -> Mapping[str, str]:

@@ -1,28 +1,80 @@
 """Which pages an actor may see. Every lookup, list, tree and search of pages starts here."""
 
+import re
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, false, select, tuple_
+from sqlalchemy import ColumnElement, false, func, select, tuple_
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.many_rows import among
 from myapp.core.db.transactions import lock
-from myapp.core.errors import NotFound, quoted
+from myapp.core.errors import Forbidden, NotFound, quoted
+from myapp.core.files import StoredFile
 from myapp.core.web.urls import absolute_url
-from myapp.wiki.models import Revision, WikiPage
+from myapp.wiki.limits import Level, levels
+from myapp.wiki.markdown import PAGE_ID
+from myapp.wiki.models import Reference, Revision, WikiPage
 from myapp.wiki.permissions import PERMISSIONS, READ
 from myapp.wiki.schemas import SavedPage
 
 LIVE = WikiPage.deleted_at.is_(None)
+PUBLISHED = WikiPage.staged_by.is_(None)
+
+_PAGE_IN_JSON = re.compile(f'"id": ?"({PAGE_ID})"')
 
 
-def visible(actor: Actor) -> ColumnElement[bool]:
-    """The pages that exist for the actor, in the trash or not: with any wiki permission, all.
+def visible(actor: Actor, level: Level = Level.READ) -> ColumnElement[bool]:
+    """The pages that exist for the actor, in the trash or not; or those that they may also edit.
 
     A credential that only writes finds pages too, and `saved_page` tells it nothing of them.
     """
-    has_any = any(actor.can(permission.key) for permission in PERMISSIONS)
-    return WikiPage.staged_by.is_(None) if has_any else false()
+    if not any(actor.can(permission.key) for permission in PERMISSIONS):
+        return false()
+    return PUBLISHED if actor.is_admin else PUBLISHED & _let_in(actor, level)
+
+
+def _let_in(actor: Actor, level: Level) -> ColumnElement[bool]:
+    """It names the open limits, so that one made since this request began is closed."""
+    opened = [page_id for page_id, given in levels(actor).items() if given >= level]
+    unlimited = WikiPage.limited_by.is_(None)
+    return unlimited | among(WikiPage.limited_by, opened) if opened else unlimited
+
+
+def may_edit(actor: Actor, page: WikiPage) -> bool:
+    """As far as limits go. Permissions say which kinds of change the actor may make."""
+    return page.limited_by is None or levels(actor).get(page.limited_by) == Level.EDIT
+
+
+def is_shut_out_anywhere(actor: Actor) -> bool:
+    return Level.NONE in levels(actor).values()
+
+
+def hidden_among(actor: Actor, page_ids: Collection[str]) -> set[str]:
+    """Those of the pages that a limit hides from the actor. It is for withholding copies of them."""
+    if not page_ids or not is_shut_out_anywhere(actor):
+        return set()
+    is_hidden = ~func.coalesce(_let_in(actor, Level.READ), False)
+    return set(
+        db.session.scalars(select(WikiPage.id).where(among(WikiPage.id, page_ids), is_hidden))
+    )
+
+
+def pages_in(json_text: str) -> set[str]:
+    """The pages that a tool's arguments or result are about. A link in a text is not one."""
+    return set(_PAGE_IN_JSON.findall(json_text))
+
+
+def files_open_to(actor: Actor, file_ids: Collection[str]) -> set[str]:
+    """Those that a visible page has ever shown. Until some page does, a file is its uploader's."""
+    if not file_ids or actor.is_admin:
+        return set(file_ids)
+    showing = select(WikiPage.id).join(Reference).where(Reference.target_id == StoredFile.id)
+    is_own = (StoredFile.uploaded_by == actor.user_id) & ~showing.where(PUBLISHED).exists()
+    is_open = showing.where(visible(actor)).exists() | is_own
+    return set(
+        db.session.scalars(select(StoredFile.id).where(among(StoredFile.id, file_ids), is_open))
+    )
 
 
 def lock_wiki() -> None:
@@ -31,20 +83,34 @@ def lock_wiki() -> None:
 
 
 def find_page(
-    actor: Actor, page_id: str, *, in_trash: bool | None = False, argument: str = ""
+    actor: Actor,
+    page_id: str,
+    *,
+    in_trash: bool | None = False,
+    argument: str = "",
+    to_edit: bool = False,
 ) -> WikiPage:
     """The page as it is now. `in_trash=None` is either."""
     named = select(WikiPage).where(WikiPage.id == page_id.strip(), visible(actor))
     page = db.session.scalar(named.execution_options(populate_existing=True))
     if page and in_trash in (None, page.deleted_at is not None):
+        if to_edit and not may_edit(actor, page):
+            title = quoted(page.title) if actor.can(READ) else "this page"
+            raise Forbidden(f"Only some people may change {title}, or add pages under it.")
         return page
     problem = f"There is no page {quoted(page_id)}{' in the trash' if in_trash else ''}."
     raise NotFound.at(argument, problem) if argument else NotFound(problem)
 
 
 def locked_page(actor: Actor, page_id: str, *, in_trash: bool | None = False) -> WikiPage:
+    """The page, to change it."""
     lock_wiki()
-    return find_page(actor, page_id, in_trash=in_trash)
+    return find_page(actor, page_id, in_trash=in_trash, to_edit=True)
+
+
+def new_parent(actor: Actor, parent_id: str | None, argument: str) -> WikiPage | None:
+    """The page to put others under. None is the top level."""
+    return find_page(actor, parent_id, argument=argument, to_edit=True) if parent_id else None
 
 
 def find_parent(actor: Actor, parent_id: str | None, argument: str) -> str | None:

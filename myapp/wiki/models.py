@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
@@ -8,6 +9,7 @@ from myapp.core.db import Base
 _LIVE = text("deleted_at IS NULL")
 _TRASHED = text("trashed_with IS NOT NULL")
 _STAGED = text("staged_by IS NOT NULL")
+_LIMITED = text("access IS NOT NULL")
 
 
 def page_path(page_id: str) -> str:
@@ -23,6 +25,7 @@ class WikiPage(Base):
         Index(None, "updated_at", "id", sqlite_where=_LIVE, postgresql_where=_LIVE),
         Index(None, "trashed_with", sqlite_where=_TRASHED, postgresql_where=_TRASHED),
         Index(None, "staged_by", "position", sqlite_where=_STAGED, postgresql_where=_STAGED),
+        Index(None, "id", sqlite_where=_LIMITED, postgresql_where=_LIMITED),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
@@ -41,6 +44,10 @@ class WikiPage(Base):
     trashed_with: Mapped[str | None]
     # The import that is still writing it. Until that has finished, the page exists for nobody.
     staged_by: Mapped[str | None]
+    # Its own `limits.Limit`, if it has one.
+    access: Mapped[dict[str, Any] | None]
+    # The nearest page, from this one upwards, that has a limit. `tree.pass_limits_down` keeps it.
+    limited_by: Mapped[str | None]
 
     @property
     def path(self) -> str:

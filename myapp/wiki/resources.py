@@ -1,14 +1,16 @@
 """Pages as MCP resources, and a prompt for answering from them."""
 
 from pydantic import Field
+from sqlalchemy import select
 
 from myapp.core.actor import Actor
+from myapp.core.db import db
 from myapp.core.guards import requires
 from myapp.core.schemas import Input
 from myapp.core.web.urls import absolute_url
-from myapp.wiki import tree
-from myapp.wiki.access import find_page, revision_of
+from myapp.wiki.access import LIVE, find_page, revision_of, visible
 from myapp.wiki.area import wiki
+from myapp.wiki.models import WikiPage
 from myapp.wiki.permissions import READ
 from myapp.wiki.schemas import PageId
 
@@ -18,7 +20,11 @@ class Question(Input):
 
 
 def _titles(actor: Actor) -> dict[str, str]:
-    return {row.id: row.title for row in tree.in_tree_order(actor, None)}
+    return dict(
+        db.session.connection()
+        .execute(select(WikiPage.id, WikiPage.title).where(LIVE, visible(actor)))
+        .all()
+    )
 
 
 @wiki.resource(

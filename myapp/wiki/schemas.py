@@ -125,6 +125,7 @@ class SavedPage(PageSummary):
 class PagePart(SavedPage):
     content: str
     breadcrumb: list[Crumb] = Field(description="The pages above it, from the top down.")
+    links: Annotated[list[Crumb] | None, optional("The titles of pages linked as [](…).")] = None
     updated_at: datetime
     next_offset: Annotated[int | None, optional("Where the next part starts.")] = None
 

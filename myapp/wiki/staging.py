@@ -49,10 +49,9 @@ def publish(job: RunningJob, parent_id: str | None) -> None:
     staged = update(WikiPage).filter_by(staged_by=_stage_of(job))
     place = {"parent_id": parent_id, "position": WikiPage.position + tree.last_position(parent_id)}
     quietly = {"synchronize_session": False}
-    db.session.execute(
-        staged.filter_by(parent_id=None).values(**place, staged_by=None), execution_options=quietly
-    )
-    db.session.execute(staged.values(staged_by=None), execution_options=quietly)
+    shown = staged.values(staged_by=None, limited_by=tree.limited_by(parent_id))
+    db.session.execute(shown.filter_by(parent_id=None).values(**place), execution_options=quietly)
+    db.session.execute(shown, execution_options=quietly)
 
 
 def discard_abandoned() -> None:

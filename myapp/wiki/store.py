@@ -3,6 +3,7 @@
 Callers have checked access and hold the wiki's lock.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,8 +17,8 @@ from myapp.core.db import db
 from myapp.core.util import clock
 from myapp.core.util.ids import new_id
 from myapp.wiki import search, tree
-from myapp.wiki.access import find_page, find_parent, lock_wiki, revision_of
-from myapp.wiki.markdown import Document, read_markdown
+from myapp.wiki.access import files_open_to, find_page, lock_wiki, new_parent, revision_of
+from myapp.wiki.markdown import FILE_ID, Document, read_markdown
 from myapp.wiki.models import Reference, Revision, WikiPage
 from myapp.wiki.permissions import AUTHOR
 from myapp.wiki.schemas import Draft
@@ -47,16 +48,27 @@ class NewPage:
 
 def add_page(actor: Actor, parent_id: str | None, draft: Draft) -> WikiPage:
     lock_wiki()
-    page = NewPage(new_page_id(), find_parent(actor, parent_id, "parentId"), draft)
+    parent = new_parent(actor, parent_id, "parentId")
+    page = NewPage(new_page_id(), parent.id if parent else None, draft)
     tree.check_depth(len(tree.lineage(actor, page.parent_id)) + 1)
-    insert_pages(actor, [page], tree.last_position(page.parent_id))
+    insert_pages(
+        actor,
+        [page],
+        tree.last_position(page.parent_id),
+        limited_by=parent.limited_by if parent else None,
+    )
     after = _name(draft) | {"parent_id": page.parent_id, "edited": bool(draft.content)}
     activity.record(actor, Entry("page.created", PAGE, page.id, None, after, version=1))
     return find_page(actor, page.id)
 
 
 def insert_pages(
-    actor: Actor, pages: Sequence[NewPage], first: int, *, staged_by: str | None = None
+    actor: Actor,
+    pages: Sequence[NewPage],
+    first: int,
+    *,
+    staged_by: str | None = None,
+    limited_by: str | None = None,
 ) -> None:
     """In tree order, at positions from `first` on."""
     if any(page.draft.content for page in pages):
@@ -71,6 +83,7 @@ def insert_pages(
                 "parent_id": page.parent_id,
                 "position": position,
                 "staged_by": staged_by,
+                "limited_by": limited_by,
             }
             | _name(page.draft)
             | stamp
@@ -78,7 +91,7 @@ def insert_pages(
         ],
     )
     run(insert(Revision), [_revision(actor, page.id, 1, page.draft) for page in pages])
-    _add_references([(page.id, target) for page in pages for target in page.targets])
+    _add_references(actor, [(page.id, target) for page in pages for target in page.targets])
     search.add_to_index([page.search_row for page in pages])
 
 
@@ -99,7 +112,7 @@ def revise(actor: Actor, page: WikiPage, **changes: str | None) -> None:
     page.title, page.icon, page.version = new.title, new.icon, page.version + 1
     page.updated_at, page.updated_by = clock.now(), actor.user_id
     db.session.add(Revision(**_revision(actor, page.id, page.version, new)))
-    _replace_references(page.id, document)
+    _replace_references(actor, page.id, document, old.content)
     search.remove_from_index(page.id)
     search.add_to_index([search.search_row(page.id, new.title, document)])
     # The text is not in the entry: `version` names the revision, and the one before it.
@@ -122,14 +135,22 @@ def _revision(actor: Actor, page_id: str, version: int, draft: Draft) -> dict[st
     }
 
 
-def _replace_references(page_id: str, document: Document) -> None:
-    """References to files stay, since earlier revisions still show them."""
+def _replace_references(actor: Actor, page_id: str, document: Document, old_text: str) -> None:
+    """References to files stay, since earlier revisions still show them.
+
+    A file is shared only by whoever puts it in, and not by the next person to save the page.
+    """
     mine = Reference.page_id == page_id
     db.session.execute(delete(Reference).where(mine, Reference.target_id.startswith("pag")))
     kept = set(db.session.scalars(select(Reference.target_id).where(mine)))
-    _add_references([(page_id, target) for target in document.page_ids | document.file_ids - kept])
+    files = document.file_ids - kept - set(re.findall(FILE_ID, old_text))
+    _add_references(actor, [(page_id, target) for target in document.page_ids | files])
 
 
-def _add_references(pairs: Sequence[tuple[str, str]]) -> None:
-    if rows := [{"page_id": page, "target_id": target} for page, target in pairs if page != target]:
+def _add_references(actor: Actor, pairs: Sequence[tuple[str, str]]) -> None:
+    """A reference opens a file to the page's readers, so knowing a file's address is not enough."""
+    files = {target for _, target in pairs if target.startswith("fil")}
+    closed = files - files_open_to(actor, files)
+    pairs = [(page, target) for page, target in pairs if target != page and target not in closed]
+    if rows := [{"page_id": page, "target_id": target} for page, target in pairs]:
         db.session.connection().execute(insert(Reference), rows)

@@ -9,7 +9,8 @@ from myapp.core.actor import Actor
 from myapp.core.audit.activity import Entry
 from myapp.core.audit.subjects import Change, Event, FieldChange, Link, SubjectType
 from myapp.core.db import db
-from myapp.wiki.access import LIVE, find_page, revision_texts, saved_page, visible
+from myapp.core.errors import NotFound
+from myapp.wiki.access import LIVE, find_page, hidden_among, revision_texts, saved_page, visible
 from myapp.wiki.area import wiki
 from myapp.wiki.models import WikiPage, page_path
 from myapp.wiki.operations.undo import undo
@@ -41,9 +42,12 @@ def _describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
     sides = [side for entry in entries for side in (entry.before, entry.after) if side]
     related = [side.get(key) or "" for side in sides for key in ("parent_id", "before_id")]
     links = page_links(actor, [entry.subject_id for entry in entries] + related, with_trash=True)
-    texts = _texts(entries)
+    hidden = hidden_among(actor, {entry.subject_id for entry in entries} - links.keys())
+    texts = _texts([entry for entry in entries if entry.subject_id in links])
     return [
-        Change(
+        None
+        if entry.subject_id in hidden
+        else Change(
             entry.action, links.get(entry.subject_id, _ERASED), list(_changes(entry, links, texts))
         )
         for entry in entries
@@ -66,7 +70,7 @@ def _texts(entries: Sequence[Entry]) -> _Texts:
 
 def _changes(entry: Entry, links: Mapping[str, Link], texts: _Texts) -> Iterator[FieldChange]:
     before, after = entry.before or {}, entry.after or {}
-    for key in ("title", "icon"):
+    for key in ("title", "icon", "access"):
         if before.get(key) != after.get(key):
             yield FieldChange(key.capitalize(), before.get(key), after.get(key))
     if (was := _place(before, links)) != (now := _place(after, links)):
@@ -82,14 +86,19 @@ def _place(side: Mapping[str, Any], links: Mapping[str, Link]) -> str | None:
     if "parent_id" not in side:
         return None
     parent_id, sibling_id = side["parent_id"], side.get("before_id")
-    place = f"Under {links.get(parent_id, _ERASED).title}" if parent_id else "Top level"
-    return f"{place}, before {links.get(sibling_id, _ERASED).title}" if sibling_id else place
+    place = (
+        f"Under {links.get(parent_id, Link('another page')).title}" if parent_id else "Top level"
+    )
+    return f"{place}, before {links[sibling_id].title}" if sibling_id in links else place
 
 
 def _payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
     if not actor.can(READ):
         return None
-    page = find_page(actor, entry.subject_id, in_trash=None)
+    try:
+        page = find_page(actor, entry.subject_id, in_trash=None)
+    except NotFound:
+        return None
     changed = []
     if entry.action == "page.updated":
         before, after = entry.before or {}, entry.after or {}

@@ -13,8 +13,11 @@ from sqlalchemy.orm import aliased
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.db.cache import configuration_changed
 from myapp.core.errors import TooLarge
+from myapp.wiki import limits
 from myapp.wiki.access import LIVE, visible
+from myapp.wiki.limits import Level
 from myapp.wiki.models import WikiPage
 
 MAX_DEPTH = 500
@@ -30,9 +33,13 @@ def lineage(actor: Actor, page_id: str | None) -> Sequence[Node]:
     """The page and those above it, from the top down."""
     if page_id is None:
         return []
-    start = select(*_NAMING, _FIRST.label("step")).where(WikiPage.id == page_id)
+    start = select(*_NAMING, WikiPage.limited_by, _FIRST.label("step")).where(
+        WikiPage.id == page_id
+    )
     line = start.where(visible(actor)).cte(recursive=True)
-    above = select(*_NAMING, line.c.step + 1).join(line, WikiPage.id == line.c.parent_id)
+    above = select(*_NAMING, WikiPage.limited_by, line.c.step + 1).join(
+        line, WikiPage.id == line.c.parent_id
+    )
     line = line.union_all(above.where(visible(actor)))
     return db.session.execute(select(line).order_by(line.c.step.desc())).all()
 
@@ -51,9 +58,10 @@ def height(page_id: str) -> int:
     return int(db.session.execute(select(func.max(levels))).scalar_one())
 
 
-def size(page_id: str) -> int:
+def size(actor: Actor, page_id: str) -> int:
     """How many pages the subtree has, this one included."""
-    return db.session.execute(select(func.count()).select_from(subtree(page_id))).scalar_one()
+    below = WikiPage.id.in_(select(subtree(page_id).c.id))
+    return db.session.execute(select(func.count()).where(below, visible(actor))).scalar_one()
 
 
 def check_depth(levels: int) -> None:
@@ -61,16 +69,20 @@ def check_depth(levels: int) -> None:
         raise TooLarge(f"Pages may be nested at most {MAX_DEPTH} levels deep.")
 
 
-def in_tree_order(actor: Actor, root_id: str | None = None) -> list[Node]:
+def in_tree_order(
+    actor: Actor, root_id: str | None = None, level: Level = Level.READ
+) -> list[Node]:
     """Every page, or the given one and all under it: each page, then its children in order."""
     query = (
-        select(*_NAMING, WikiPage.version).where(LIVE, visible(actor)).order_by(WikiPage.position)
+        select(*_NAMING, WikiPage.version)
+        .where(LIVE, visible(actor, level))
+        .order_by(WikiPage.position)
     )
     if root_id:
         query = query.where(WikiPage.id.in_(select(subtree(root_id).c.id)))
     children: dict[str | None, list[Node]] = defaultdict(list)
-    for row in db.session.connection().execute(query):
-        children[None if row.id == root_id else row.parent_id].append(row)
+    for row in db.session.connection().execute(query).all():
+        children[None if row[0] == root_id else row[1]].append(row)  # By name takes twice as long.
     return list(_depth_first(children))
 
 
@@ -78,7 +90,7 @@ def _depth_first(children: dict[str | None, list[Node]]) -> Iterator[Node]:
     waiting = children[None][::-1]
     while waiting:
         yield (row := waiting.pop())
-        waiting.extend(reversed(children.get(row.id, ())))
+        waiting.extend(reversed(children.get(row[0], ())))
 
 
 def children_of(
@@ -89,7 +101,7 @@ def children_of(
     children = select(child.id).filter_by(parent_id=WikiPage.id, deleted_at=None)
     has_children = children.order_by(child.position).limit(1).scalar_subquery().is_not(None)
     query = (
-        select(*_NAMING, has_children.label("has_children"))
+        select(*_NAMING, WikiPage.limited_by, has_children.label("has_children"))
         .where(WikiPage.parent_id == parent_id, WikiPage.position > after, LIVE, visible(actor))
         # With the parent named too, PostgreSQL reads the top level in the index's order.
         .order_by(WikiPage.parent_id, WikiPage.position)
@@ -115,3 +127,33 @@ def position_before(sibling: WikiPage) -> int:
     published = update(WikiPage).filter_by(staged_by=None)
     db.session.execute(published.where(*later).values(position=WikiPage.position + 1))
     return position
+
+
+def limited_by(page_id: str | None) -> str | None:
+    if page_id is None:
+        return None
+    return db.session.scalar(select(WikiPage.limited_by).filter_by(id=page_id))
+
+
+def pass_limits_down(page: WikiPage) -> None:
+    """Call it after changing a page's parent or its own limit."""
+    db.session.flush()
+    old, new = page.limited_by, page.id if page.access else limited_by(page.parent_id)
+    if old != new:
+        below = WikiPage.id.in_(select(subtree(page.id, with_trash=True).c.id))
+        db.session.execute(
+            update(WikiPage).where(below).filter_by(limited_by=old).values(limited_by=new),
+            execution_options={"synchronize_session": "fetch"},
+        )
+    if old or new:
+        configuration_changed()
+
+
+def lift(page: WikiPage, ancestor_id: str | None) -> None:
+    """Put a page last under one further up. It takes along the limits of those that it leaves."""
+    staying = limits.limits_from(limited_by(ancestor_id))
+    left = [one for at, one in limits.limits_from(page.limited_by).items() if at not in staying]
+    if left:
+        page.access = limits.combined(left)
+    page.position, page.parent_id = last_position(ancestor_id), ancestor_id
+    pass_limits_down(page)

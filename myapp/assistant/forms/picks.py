@@ -57,6 +57,8 @@ def _listed_by(tool_name: str, key: str = "id") -> Callable[[Actor], Options | N
             found |= {one[key]: one.get("title") or one["name"] for one in page["items"]}
             if not page.get("nextCursor"):
                 return found
+            if page.get("total", 0) > 100 * _MAX_PAGES:
+                break
             arguments["cursor"] = page["nextCursor"]
         return None
 

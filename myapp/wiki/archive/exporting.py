@@ -9,17 +9,15 @@ from typing import IO
 from urllib.parse import quote
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
-from sqlalchemy import select
-
-from myapp.core.db import db
+from myapp.core.actor import Actor
 from myapp.core.files import StoredFile
 from myapp.core.util.invisible_characters import INVISIBLE
 from myapp.wiki import tree
 from myapp.wiki.access import revision_texts
 from myapp.wiki.archive.front_matter import PageFile
-from myapp.wiki.archive.notation import FILES_FOLDER, rewrite_links
+from myapp.wiki.archive.notation import FILES_FOLDER, rewrite_links, with_titles
 from myapp.wiki.models import page_path
-from myapp.wiki.operations.files import WIKI_FILES, file_path
+from myapp.wiki.operations.files import file_path, find_file
 
 _MAX_NAME_BYTES = 100
 _NOT_IN_NAMES = re.compile(rf'[<>:"/\\|?*\x00-\x1f{INVISIBLE}]')
@@ -36,16 +34,17 @@ def file_name(title: str) -> str:
     return f"_{name}_" if _RESERVED.fullmatch(name) else name
 
 
-def write_archive(pages: Sequence[tree.Node], target: IO[bytes]) -> None:
+def write_archive(actor: Actor, pages: Sequence[tree.Node], target: IO[bytes]) -> None:
     """`pages` are in tree order. Links between them, and to their files, become relative."""
     names = _names(pages)
     paths = {page_path(page_id): f"{name}.md" for page_id, name in names.items()}
+    titles = {page_path(page.id): page.title for page in pages}
     places: Counter[str | None] = Counter()
     with ZipFile(target, "w", ZIP_DEFLATED) as archive:
 
         def relative(folder: str, link: str) -> str | None:
             address, mark, fragment = link.partition("#")
-            if address not in paths and (file := _stored_file(address)):
+            if address not in paths and (file := _stored_file(actor, address)):
                 paths[address] = f"{FILES_FOLDER}/{file.id}/{_safe_file_name(file.name)}"
                 archive.write(file.path, paths[address], ZIP_STORED)
             if address not in paths:
@@ -55,7 +54,9 @@ def write_archive(pages: Sequence[tree.Node], target: IO[bytes]) -> None:
 
         for page, text in _with_texts(pages):
             path = paths[page_path(page.id)]
-            content = rewrite_links(text, partial(relative, posixpath.dirname(path)))
+            content = rewrite_links(
+                with_titles(text, titles), partial(relative, posixpath.dirname(path))
+            )
             places[page.parent_id] += 1
             file = PageFile(page.title, page.icon, places[page.parent_id], content)
             archive.writestr(path, file.text())
@@ -88,9 +89,8 @@ def _safe_file_name(name: str) -> str:
     return file_name(stem) + _NOT_IN_NAMES.sub("-", suffix[:20])
 
 
-def _stored_file(address: str) -> StoredFile | None:
+def _stored_file(actor: Actor, address: str) -> StoredFile | None:
     if not address.startswith(file_path("")):
         return None
-    wanted = StoredFile.id == address.removeprefix(file_path(""))
-    file = db.session.scalar(select(StoredFile).where(wanted, WIKI_FILES))
+    file = find_file(actor, address.removeprefix(file_path("")))
     return file if file and file.path.exists() else None

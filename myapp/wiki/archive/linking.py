@@ -4,7 +4,7 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import partial
 from io import BytesIO
 from pathlib import PurePosixPath
@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from myapp.core.actor import Actor
 from myapp.core.files import store_file
 from myapp.wiki.archive import notion
-from myapp.wiki.archive.notation import escaped, outside_code, rewrite_links
+from myapp.wiki.archive.notation import escaped, outside_code, rewrite_links, without_titles
 from myapp.wiki.archive.sources import Source
 from myapp.wiki.archive.unpacking import Archive, is_markdown
 from myapp.wiki.models import page_path
@@ -32,13 +32,14 @@ _MAX_NAMESAKES = 500
 
 
 class Links:
-    def __init__(self, actor: Actor, archive: Archive, sources: Iterable[Source]) -> None:
+    def __init__(self, actor: Actor, archive: Archive, sources: Sequence[Source]) -> None:
         self._actor, self._archive = actor, archive
         self._pages = {
             path: page_path(source.id)
             for source in sources
             for path in (source.path, *source.twins)
         }
+        self._titles = {page_path(source.id): source.file.title for source in sources}
         self._by_notion_id = {notion.title_and_id(path.stem)[1]: path for path in self._pages}
         self._by_name = defaultdict(list)
         for path in sorted(archive.files, key=lambda path: len(path.parts)):
@@ -57,7 +58,8 @@ class Links:
 
     def rewritten(self, source: Source, content: str) -> str:
         content = rewrite_links(content, partial(self._address, source), self._images.__contains__)
-        return _replace_wikilinks(partial(self._wikilink, source), content)
+        content = _replace_wikilinks(partial(self._wikilink, source), content)
+        return without_titles(content, self._titles)
 
     def attach(self, path: PurePosixPath) -> str:
         if path not in self._files:

@@ -1,7 +1,7 @@
 """Finds and writes pieces of Markdown, and leaves the rest of a text exactly as it is."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 # Where an export keeps images and attachments, each in a folder of its own.
 FILES_FOLDER = "_files"
@@ -23,6 +23,9 @@ def outside_code(pattern: str) -> Callable[[Callable[[re.Match[str]], str], str]
 
 
 _replace_addresses = outside_code(_ADDRESS)
+_replace_page_links = outside_code(
+    r"(?<![!\\])\[(?P<words>(?:\\.|[^\[\]\\\n])*+)\]\((?P<page>/wiki/pag_[0-9a-f]+)\)"
+)
 
 
 def rewrite_links(
@@ -38,6 +41,26 @@ def rewrite_links(
         return (found["lead"] if is_shown(new) else found["lead"].removeprefix("!")) + new
 
     return _replace_addresses(rewritten, content)
+
+
+def without_titles(content: str, titles: Mapping[str, str]) -> str:
+    """Empty the links that only repeat their page's title, so that they follow it. It is by path."""
+
+    def emptied(found: re.Match[str]) -> str:
+        is_title = re.sub(r"\\(\W|_)", r"\1", found["words"]) == titles.get(found["page"])
+        return f"[]({found['page']})" if is_title else found[0]
+
+    return _replace_page_links(emptied, content)
+
+
+def with_titles(content: str, titles: Mapping[str, str]) -> str:
+    """The reverse, for other programs, in which an empty link shows nothing."""
+
+    def filled(found: re.Match[str]) -> str:
+        words = found["words"] or escaped(titles.get(found["page"], "")).replace("|", "\\|")
+        return f"[{words}]({found['page']})"
+
+    return _replace_page_links(filled, content)
 
 
 def escaped(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Images and attachments. They belong to the wiki as a whole, so text can move between pages."""
+"""Images and attachments. Each is seen by the readers of any page that has shown it."""
 
 from typing import IO
 
@@ -9,6 +9,7 @@ from myapp.core.db import db
 from myapp.core.errors import NotFound
 from myapp.core.files import StoredFile, store_file
 from myapp.core.guards import requires
+from myapp.wiki.access import files_open_to
 from myapp.wiki.permissions import AUTHOR, READ
 
 FILE_OWNER = "wiki"
@@ -27,6 +28,11 @@ def add_file(actor: Actor, stream: IO[bytes], name: str) -> StoredFile:
 
 @requires(READ)
 def get_file(actor: Actor, file_id: str) -> StoredFile:
-    if file := db.session.scalar(select(StoredFile).where(StoredFile.id == file_id, WIKI_FILES)):
+    if file := find_file(actor, file_id):
         return file
     raise NotFound("There is no such file.")
+
+
+def find_file(actor: Actor, file_id: str) -> StoredFile | None:
+    file = db.session.scalar(select(StoredFile).where(StoredFile.id == file_id, WIKI_FILES))
+    return file if file and files_open_to(actor, [file.id]) else None

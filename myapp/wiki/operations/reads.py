@@ -12,6 +12,7 @@ from myapp.core.web.urls import absolute_url
 from myapp.wiki import tree
 from myapp.wiki.access import LIVE, find_page, find_parent, revision_of, saved_page, visible
 from myapp.wiki.area import wiki
+from myapp.wiki.links import linked_titles
 from myapp.wiki.models import Reference, WikiPage, page_path
 from myapp.wiki.permissions import READ
 from myapp.wiki.schemas import (
@@ -29,6 +30,8 @@ MAX_BACKLINKS = 50
 # Shared by the text and the breadcrumb, within the size limit of a result.
 _ROOM = 54_000
 _CRUMB_ROOM = 30_000
+_MORE_THAN_FIT = 500
+_LINK_ROOM = 12_000
 
 
 @wiki.tool("wiki_list_pages", label="List wiki pages")
@@ -37,11 +40,12 @@ def list_pages(actor: Actor, args: ListPages) -> Page[PageSummary]:
     """List the wiki's pages in tree order: each page, then the pages under it."""
     root_id = find_parent(actor, args.parent_id, "parentId")
     rows = tree.in_tree_order(actor, root_id)[1 if root_id else 0 :]
-    ids = [row.id for row in rows]
+    ids = [row[0] for row in rows]
     if args.cursor and args.cursor not in ids:
         raise Invalid.at("cursor", "It is not in this list any more. Start again without it.")
+    is_for_a_model = actor.channel in ("assistant", "mcp")
     start = ids.index(args.cursor) if args.cursor else 0
-    end = start + (args.limit or len(rows))
+    end = start + min(args.limit or len(rows), _MORE_THAN_FIT if is_for_a_model else len(rows))
     address = absolute_url(page_path(""))
     items = [
         PageSummary(
@@ -63,8 +67,10 @@ def get_page(actor: Actor, args: GetPage) -> PagePart:
     if args.offset > len(content):
         raise Invalid.at("offset", f"The page has only {len(content)} characters.")
     above = tree.lineage(actor, page.parent_id)
-    breadcrumb, size = _nearest([Crumb(id=row.id, title=row.title) for row in above])
-    part, next_offset = text_part(content, args.offset, _ROOM - size)
+    breadcrumb, size = _nearest([Crumb(id=row.id, title=row.title) for row in above], _CRUMB_ROOM)
+    linked = linked_titles(actor, content[args.offset : args.offset + _ROOM])
+    links, links_size = _nearest([Crumb(id=one, title=title) for one, title in linked], _LINK_ROOM)
+    part, next_offset = text_part(content, args.offset, _ROOM - size - links_size)
     notices = []
     if next_offset is not None:
         notices.append(
@@ -77,16 +83,17 @@ def get_page(actor: Actor, args: GetPage) -> PagePart:
         **dict(saved_page(actor, page), notice=" ".join(notices) or None),
         content=part,
         breadcrumb=breadcrumb,
+        links=links or None,
         updated_at=page.updated_at,
         next_offset=next_offset,
     )
 
 
-def _nearest(crumbs: list[Crumb]) -> tuple[list[Crumb], int]:
+def _nearest(crumbs: list[Crumb], room: int) -> tuple[list[Crumb], int]:
     """The last of the crumbs that fit, and their size in bytes."""
     sizes = [len(crumb.model_dump_json().encode()) + 1 for crumb in crumbs]
     first, size = 0, sum(sizes)
-    while size > _CRUMB_ROOM:
+    while size > room:
         first, size = first + 1, size - sizes[first]
     return crumbs[first:], size
 

@@ -20,7 +20,7 @@ from myapp.core.jobs.queue import Job, RunningJob
 from myapp.data.importing.progress import publishing_progress
 from myapp.data.long_work.running import Progress
 from myapp.wiki import staging, store, tree
-from myapp.wiki.access import find_parent, lock_wiki
+from myapp.wiki.access import find_parent, lock_wiki, new_parent
 from myapp.wiki.archive.exporting import write_archive
 from myapp.wiki.archive.importing import Import
 from myapp.wiki.archive.unpacking import MAX_ZIP_MEGABYTES, open_archive
@@ -35,7 +35,8 @@ _may_import = requires(CREATE, AUTHOR)
 @_may_import
 def start_import(actor: Actor, stream: IO[bytes], parent_id: str | None) -> str:
     """Refuse what the zip's directory already rules out, and return the job that does the rest."""
-    parent_id = find_parent(actor, parent_id, "parentId")
+    parent = new_parent(actor, parent_id, "parentId")
+    parent_id = parent.id if parent else None
     with open_archive(stream):
         stream.seek(0)
         file = store_file(stream, "wiki.zip", uploaded_by=actor.me, megabytes=MAX_ZIP_MEGABYTES)
@@ -79,7 +80,9 @@ def _import_pages(actor: Actor, job: RunningJob) -> None:
         report = plan.report()
     with transaction():
         lock_wiki()
-        above = tree.lineage(actor, find_parent(actor, parent_id, "parentId"))
+        actor = actor_for(actor.me, "web")  # Their roles may have changed meanwhile.
+        new_parent(actor, parent_id, "parentId")
+        above = tree.lineage(actor, parent_id)
         tree.check_depth(len(above) + plan.height)
         staging.publish(job, parent_id)
         after = {"parent_id": parent_id, "imported": plan.page_count}
@@ -102,4 +105,4 @@ def _reporting(plan: Import, progress: Progress) -> Iterator[store.NewPage]:
 def export_pages(actor: Actor, root_id: str | None, target: IO[bytes]) -> None:
     """Write the whole wiki, or one page and all under it, as a zip."""
     with snapshot(), no_read_deadline():
-        write_archive(tree.in_tree_order(actor, find_parent(actor, root_id, "page")), target)
+        write_archive(actor, tree.in_tree_order(actor, find_parent(actor, root_id, "page")), target)

@@ -8,6 +8,8 @@ from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Activity, Entry
 from myapp.core.db import db, rows_changed
+from myapp.core.db.cache import configuration_changed
+from myapp.core.db.many_rows import among
 from myapp.core.db.paging import Slice, paginate
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, quoted
@@ -22,6 +24,7 @@ from myapp.core.web.urls import absolute_url
 from myapp.wiki import search, tree
 from myapp.wiki.access import LIVE, find_page, locked_page, visible
 from myapp.wiki.area import wiki
+from myapp.wiki.limits import Level, levels
 from myapp.wiki.models import Reference, Revision, WikiPage
 from myapp.wiki.operations.files import WIKI_FILES
 from myapp.wiki.permissions import DELETE, READ
@@ -42,6 +45,10 @@ _NAMED_ON_CARD = 5
 def delete_page(actor: Actor, args: PageId) -> DeletedPages:
     """Move a page and all under it to the trash, from where a person can restore them."""
     page = locked_page(actor, args.id)
+    stayed = {}
+    for child in _staying(actor, page):
+        stayed[child.id] = child.parent_id
+        tree.lift(child, page.parent_id)
     ids = [row.id for row in tree.in_tree_order(actor, page.id)]
     linking = _count_linking(actor, page)
     db.session.execute(
@@ -50,16 +57,40 @@ def delete_page(actor: Actor, args: PageId) -> DeletedPages:
         .values(deleted_at=clock.now(), deleted_by=actor.user_id, trashed_with=page.id)
     )
     search.set_trashed(page.id, True)
-    before = {"parent_id": page.parent_id, "pages": len(ids)}
+    before = {"parent_id": page.parent_id, "pages": len(ids)} | (
+        {"stayed": stayed} if stayed else {}
+    )
     activity.record(actor, Entry("page.deleted", PAGE, page.id, before, None, page.version))
     return DeletedPages(page_ids=ids, url=absolute_url("/wiki/trash"), linked_from=linking or None)
+
+
+def _staying(actor: Actor, page: WikiPage) -> Sequence[WikiPage]:
+    """The topmost pages under it that the actor may not change, and so cannot delete either.
+
+    To refuse the deletion would tell of a hidden one.
+    """
+    closed = [page_id for page_id, level in levels(actor).items() if level < Level.EDIT]
+    if not closed:
+        return []
+    going = select(WikiPage.id).where(
+        WikiPage.id.in_(select(tree.subtree(page.id).c.id)), visible(actor, Level.EDIT)
+    )
+    topmost = select(WikiPage).where(
+        among(WikiPage.id, closed), LIVE, WikiPage.parent_id.in_(going.correlate(None))
+    )
+    return db.session.scalars(topmost.order_by(WikiPage.position, WikiPage.id)).all()
+
+
+def staying_note(actor: Actor, page: WikiPage) -> list[str]:
+    seen = any(levels(actor)[child.id] == Level.READ for child in _staying(actor, page))
+    return ["The pages under it that you may only read stay, and move up."] if seen else []
 
 
 @delete_page.preview
 def _preview_delete(actor: Actor, args: PageId) -> Consequences:
     page = find_page(actor, args.id)
-    below = tree.in_tree_order(actor, page.id)[1:]
-    effects = [_going_along(actor, below)] if below else []
+    below = tree.in_tree_order(actor, page.id, Level.EDIT)[1:]
+    effects = ([_going_along(actor, below)] if below else []) + staying_note(actor, page)
     if linking := _count_linking(actor, page):
         effects.append(f"Links from {counted(linking, 'other page')} break until it is restored.")
     return Consequences(
@@ -96,7 +127,7 @@ def list_trash(actor: Actor, paging: PageArguments) -> tuple[Slice[WikiPage], di
     found = paginate(deleted, paging, WikiPage.deleted_at, WikiPage.id)
     sizes = db.session.execute(
         select(WikiPage.trashed_with, func.count())
-        .where(WikiPage.trashed_with.in_([page.id for page in found.rows]))
+        .where(WikiPage.trashed_with.in_([page.id for page in found.rows]), visible(actor))
         .group_by(WikiPage.trashed_with)
     )
     return found, {str(page_id): size for page_id, size in sizes}
@@ -107,23 +138,36 @@ def list_trash(actor: Actor, paging: PageArguments) -> tuple[Slice[WikiPage], di
 def restore_page(actor: Actor, page_id: str) -> WikiPage:
     """Bring back what one deletion took. Pages that were deleted separately stay in the trash.
 
-    If its parent is in the trash, the page goes under the nearest page above that is not.
+    If its parent is in the trash, the page goes under the nearest page above that is not, and is
+    as private there as it was.
     """
     page = _deleted_page(actor, page_id)
     parent_id = page.parent_id
     while parent_id and (parent := find_page(actor, parent_id, in_trash=None)).deleted_at:
         parent_id = parent.parent_id
     if parent_id != page.parent_id:
-        page.position, page.parent_id = tree.last_position(parent_id), parent_id
+        tree.lift(page, parent_id)
     search.set_trashed(page.id, False)
-    count = rows_changed(
+    db.session.execute(
         update(WikiPage)
         .filter_by(trashed_with=page.id)
         .values(deleted_at=None, deleted_by=None, trashed_with=None)
     )
-    after = {"parent_id": parent_id, "pages": count}
+    after = {"parent_id": parent_id, "pages": tree.size(actor, page.id)}
+    _take_back_those_that_stayed(page)
     activity.record(actor, Entry("page.restored", PAGE, page.id, {}, after, page.version))
     return page
+
+
+def _take_back_those_that_stayed(page: WikiPage) -> None:
+    """Unless they have been moved since, or opened to others."""
+    deletions = select(Activity.before).filter_by(subject_id=page.id, action="page.deleted")
+    before = db.session.scalar(deletions.order_by(Activity.id.desc()).limit(1)) or {}
+    for child_id, parent_id in before.get("stayed", {}).items():
+        child = db.session.get(WikiPage, child_id, populate_existing=True)
+        if child and child.access and child.parent_id == page.parent_id:
+            child.position, child.parent_id = tree.last_position(parent_id), parent_id
+            tree.pass_limits_down(child)
 
 
 @requires(DELETE, session_only=True)
@@ -147,6 +191,8 @@ def erase_page(actor: Actor, page_id: str) -> None:
         update(Activity).where(Activity.subject_id.in_(ids)).values(before=None, after=None)
     )
     count = rows_changed(delete(WikiPage).filter_by(trashed_with=page.id))
+    if levels(actor).keys() & erased:
+        configuration_changed()
     activity.record(actor, Entry("page.erased", PAGE, page.id, {"pages": count, "ids": erased}))
 
 
@@ -163,7 +209,5 @@ def _rehome_separately_deleted(page: WikiPage) -> None:
     staying = select(WikiPage).where(
         WikiPage.parent_id.in_(going), WikiPage.trashed_with != page.id
     )
-    first = tree.last_position(page.parent_id)
-    for position, child in enumerate(db.session.scalars(staying).all(), first):
-        child.parent_id, child.position = page.parent_id, position
-    db.session.flush()
+    for child in db.session.scalars(staying).all():
+        tree.lift(child, page.parent_id)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 
 from myapp.core.actor import Actor
 from myapp.core.audit.activity import Activity, Entry
@@ -13,6 +13,7 @@ from myapp.core.errors import Conflict, Invalid, NotFound
 from myapp.core.guards import requires
 from myapp.wiki import store, tree
 from myapp.wiki.access import LIVE, locked_page, revision_of, visible
+from myapp.wiki.limits import Level
 from myapp.wiki.merging import merge_text
 from myapp.wiki.models import Reference, Revision, WikiPage
 from myapp.wiki.operations.moves import move_page, place_of
@@ -27,13 +28,15 @@ def undo(actor: Actor, entry: Entry) -> None:
     try:
         page = locked_page(actor, entry.subject_id, in_trash=None)
     except NotFound:
-        raise Conflict("The page was erased, which cannot be undone.") from None
+        raise Conflict("The page was erased, or is no longer shared with you.") from None
     if entry.action == "page.deleted":
         _undo_deletion(actor, page, entry)
     elif page.deleted_at is not None:
         raise Conflict("The page has been deleted since.")
     elif entry.action == "page.imported":
         raise Conflict("An import cannot be undone. Delete its pages.")
+    elif entry.action not in _REVERSALS:
+        raise Conflict("This cannot be undone. Change it on the page.")
     else:
         _REVERSALS[entry.action](actor, page, entry)
 
@@ -42,12 +45,14 @@ def _undo_deletion(actor: Actor, page: WikiPage, entry: Entry) -> None:
     if page.deleted_at is None:
         raise Conflict("The page has been restored already.")
     before = entry.before or {}
+    going = select(func.count()).where(WikiPage.trashed_with == page.id, visible(actor))
+    count = db.session.scalar(going)
     if restore_page(actor, page.id).parent_id != before["parent_id"]:
         raise Conflict(
             "It would not come back to the same place. Restore its parent first, "
             "or restore it from the trash."
         )
-    if tree.size(page.id) != before["pages"]:
+    if count != before["pages"]:
         raise Conflict("It has been restored, changed and deleted again since. See the trash.")
 
 
@@ -56,16 +61,16 @@ def _undo_arrival(actor: Actor, page: WikiPage, entry: Entry) -> None:
     then, now = (store.draft_of(revision_of(page, version)) for version in (entry.version, None))
     if then != now:
         raise Conflict("The page has been edited since, and undoing would delete that work.")
-    if tree.size(page.id) > (entry.after or {}).get("pages", 1):
+    if len(tree.in_tree_order(actor, page.id, Level.EDIT)) > (entry.after or {}).get("pages", 1):
         raise Conflict("Pages have been put under it since, and undoing would delete them.")
-    logged = select(Activity.at).filter_by(subject_id=page.id, action=entry.action)
-    arrived = db.session.scalars(logged.order_by(Activity.id.desc()).limit(1)).one()
+    arrived = _last(page, entry.action).at
     going = select(tree.subtree(page.id).c.id)
-    for below in _edited_after(arrived, WikiPage.id.in_(going) & (WikiPage.id != page.id)):
+    under = WikiPage.id.in_(going) & (WikiPage.id != page.id)
+    for below in _edited_after(arrived, under & visible(actor, Level.EDIT)):
         earlier = _revision_at(below, arrived)
         if not earlier or store.draft_of(earlier) != store.draft_of(revision_of(below, None)):
             raise Conflict("A page under it has been edited since, and undoing would delete that.")
-    for linking in _edited_after(arrived, links_into(page)):
+    for linking in _edited_after(arrived, links_into(page) & visible(actor)):
         targets = select(Reference.target_id).filter_by(page_id=linking.id)
         earlier = _revision_at(linking, arrived)
         linked = db.session.scalars(targets.where(Reference.target_id.in_(going)))
@@ -74,6 +79,11 @@ def _undo_arrival(actor: Actor, page: WikiPage, entry: Entry) -> None:
                 "Another page has been linked to it since, and undoing would break that."
             )
     delete_page(actor, {"id": page.id})
+
+
+def _last(page: WikiPage, action: str) -> Activity:
+    logged = select(Activity).filter_by(subject_id=page.id, action=action)
+    return db.session.scalars(logged.order_by(Activity.id.desc()).limit(1)).one()
 
 
 def _edited_after(moment: datetime, which: ColumnElement[bool]) -> Sequence[WikiPage]:

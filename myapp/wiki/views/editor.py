@@ -4,12 +4,12 @@ from flask import Response, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
-from myapp.core.errors import Conflict, Invalid
+from myapp.core.errors import Conflict, Invalid, quoted
 from myapp.core.files import MAX_ATTACHMENT_MEGABYTES, download
 from myapp.core.guards import requires
 from myapp.core.web.responses import json_body, json_response
 from myapp.core.web.security import accepts_uploads
-from myapp.wiki.access import find_page, revision_of
+from myapp.wiki.access import find_page, may_edit, revision_of
 from myapp.wiki.area import wiki
 from myapp.wiki.forms import PageForm, Preview, TickTask
 from myapp.wiki.links import html_for
@@ -25,7 +25,12 @@ from myapp.wiki.schemas import page_text
 def new(actor: Actor) -> ResponseReturnValue:
     form, parent_id = PageForm(), request.args.get("parent")
     parent = (
-        find_page(actor, parent_id, in_trash=None if form.is_submitted() else False)
+        find_page(
+            actor,
+            parent_id,
+            in_trash=None if form.is_submitted() else False,
+            to_edit=not form.is_submitted(),
+        )
         if parent_id
         else None
     )
@@ -34,6 +39,7 @@ def new(actor: Actor) -> ResponseReturnValue:
         parent = None
     if form.validate_on_submit():
         with form.showing_refusals():
+            _check_still_open(actor, parent)
             page = edits.write_page(actor, parent.id if parent else None, form.as_draft())
             return _saved(page, form)
     return form.render("wiki/edit.html", page=None, parent=parent, conflict=None)
@@ -42,7 +48,8 @@ def new(actor: Actor) -> ResponseReturnValue:
 @wiki.route("/<page_id>/edit", methods=["GET", "POST"])
 @requires(READ, UPDATE)
 def edit(actor: Actor, page_id: str) -> ResponseReturnValue:
-    page = find_page(actor, page_id, in_trash=None if request.method == "POST" else False)
+    is_saving = request.method == "POST"
+    page = find_page(actor, page_id, in_trash=None if is_saving else False, to_edit=not is_saving)
     form, conflict = PageForm(obj=revision_of(page)), None
     if form.validate_on_submit():
         with form.showing_refusals():
@@ -50,6 +57,7 @@ def edit(actor: Actor, page_id: str) -> ResponseReturnValue:
                 raise Conflict(
                     "Someone deleted this page meanwhile. Restore it from the trash, then save again."
                 )
+            _check_still_open(actor, page)
             try:
                 return _save(actor, page, form)
             except edits.EditConflict as error:
@@ -58,6 +66,12 @@ def edit(actor: Actor, page_id: str) -> ResponseReturnValue:
                 form.version.raw_data = None  # Or it would show the version that was sent.
                 raise
     return form.render("wiki/edit.html", page=page, parent=None, conflict=conflict)
+
+
+def _check_still_open(actor: Actor, page: WikiPage | None) -> None:
+    """As a conflict, which leaves the text in the editor."""
+    if page and not may_edit(actor, page):
+        raise Conflict(f"Only some people may change {quoted(page.title)} now. Nothing was saved.")
 
 
 def _save(actor: Actor, page: WikiPage, form: PageForm) -> ResponseReturnValue:

@@ -5,12 +5,14 @@ from flask.typing import ResponseReturnValue
 
 from myapp.accounts import directory
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid, quoted
 from myapp.core.guards import requires
 from myapp.core.schemas import PageArguments
 from myapp.core.web.forms import flashing_refusals
 from myapp.core.web.responses import json_body, json_response
-from myapp.wiki.access import find_page, revision_of
+from myapp.wiki.access import find_page, may_edit, revision_of
 from myapp.wiki.area import wiki
 from myapp.wiki.links import html_for
 from myapp.wiki.markdown import read_markdown
@@ -23,9 +25,13 @@ _RECENT = 15
 _MAX_POSITION = 2**62
 
 
+class _NotAgreed(Exception):
+    """Rolls a move back."""
+
+
 @wiki.context_processor
 def _helpers() -> dict[str, object]:
-    return {"pane_for": pane_for, "name_of": directory.name_of}
+    return {"pane_for": pane_for, "name_of": directory.name_of, "may_edit": may_edit}
 
 
 @wiki.get("")
@@ -86,15 +92,27 @@ def show_branch(actor: Actor) -> ResponseReturnValue:
 @wiki.post("/<page_id>/move")
 @requires(UPDATE)
 def move(actor: Actor, page_id: str) -> Response:
-    return json_response(moves.move_page(actor, json_body() | {"id": page_id}).model_dump())
+    """One that changes who has access answers with a question, to be sent back as `agreed`."""
+    place = json_body()
+    agreed = place.pop("agreed", None)
+    try:
+        with transaction(), activity.capturing() as entries:
+            moved = moves.move_page(actor, place | {"id": page_id})
+            if (told := " ".join(moves.access_changes(actor, entries))) not in ("", agreed):
+                raise _NotAgreed
+    except _NotAgreed:
+        return json_response({"question": told})
+    return json_response(moved.model_dump())
 
 
 @wiki.post("/<page_id>/delete")
 @requires(DELETE)
 def delete(actor: Actor, page_id: str) -> ResponseReturnValue:
-    parent_id = find_page(actor, page_id).parent_id
+    page = find_page(actor, page_id)
+    parent_id, notes = page.parent_id, trash.staying_note(actor, page)
     count = len(trash.delete_page(actor, {"id": page_id}).page_ids)
-    flash("The page is in the trash." if count == 1 else f"{count:,} pages are in the trash.")
+    gone = "The page is in the trash." if count == 1 else f"{count:,} pages are in the trash."
+    flash(" ".join([gone, *notes]))
     return redirect(url_for(".show", page_id=parent_id) if parent_id else url_for(".index"))
 
 

@@ -27,7 +27,7 @@ _REMARKS = ("missing_links", "unused_files", "hidden_files", "without_table", "n
 @requires(READ, CREATE, AUTHOR)
 def import_zip(actor: Actor) -> ResponseReturnValue:
     form, parent_id = ImportForm(), request.args.get("parent") or None
-    parent = find_page(actor, parent_id) if parent_id else None
+    parent = find_page(actor, parent_id, to_edit=True) if parent_id else None
     if form.validate_on_submit():
         with form.showing_refusals():
             job_id = transfer.start_import(actor, form.file.data.stream, parent_id)

@@ -84,7 +84,7 @@ export class Text {
     const choice = await pick("Link to which page or record?", ["page", "record"]);
     if (!choice) return;
     this.area.setSelectionRange(start - typed.length, end);
-    this.type(`[${words || (choice.kind === "page" ? escaped(choice.title) : "")}](${choice.path})`);
+    this.type(`[${words}](${choice.path})`);
   }
 
   /** Not the browser's "preserve", which turns a caret at the end of the range into a selection of it. */

@@ -1,6 +1,6 @@
 // The page tree: opening branches, and moving pages by dragging or with the keyboard.
 import { appPath, getHtml, getPage, postJson } from "../lib/http.js";
-import { on, toast } from "../lib/ui.js";
+import { ask, on, toast } from "../lib/ui.js";
 
 const tree = document.getElementById("wiki-tree");
 const movable = "movable" in tree.dataset;
@@ -74,10 +74,14 @@ async function after(item) {
 
 /** Move a page, then show the tree and the breadcrumb as the server now has them. */
 export async function movePage(id, place) {
-  const moved = await postJson(appPath(`/wiki/${id}/move`), place);
+  let moved = await postJson(appPath(`/wiki/${id}/move`), place);
+  while (moved.question) {
+    if (!(await ask(`This move changes who has access to the page and those under it. ${moved.question}`, "Move"))) return;
+    moved = await postJson(appPath(`/wiki/${id}/move`), { ...place, agreed: moved.question });
+  }
   if (moved.parentId) opened.add(moved.parentId);
   const fresh = await getPage(location.href);
-  for (const selector of ["#wiki-tree", ".crumbs", "#wiki-children"]) {
+  for (const selector of ["#wiki-tree", ".crumbs", ".wiki-byline", "#wiki-children"]) {
     document.querySelector(selector)?.replaceChildren(...(fresh.querySelector(selector)?.childNodes ?? []));
   }
   await prepare();
