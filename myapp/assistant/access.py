@@ -5,6 +5,7 @@ from sqlalchemy import select
 from myapp.assistant import catalog
 from myapp.assistant.catalog import Profile
 from myapp.assistant.models import Call, Conversation
+from myapp.assistant.withholding import withheld_from
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.transactions import in_transaction, lock
@@ -43,6 +44,8 @@ def access_conversation(actor: Actor, conversation_id: str) -> Conversation:
 
 def access_call(actor: Actor, call_id: str) -> Call:
     mine = select(Call).join(Conversation).where(Conversation.user_id == actor.me)
-    if (call := db.session.scalar(mine.where(Call.id == call_id))) is None:
+    call = db.session.scalar(mine.where(Call.id == call_id))
+    withheld = withheld_from(actor, [call.conversation_id] if call else [])
+    if call is None or any(call.position >= first for first in withheld.values()):
         raise NotFound("There is no such call.")
     return call

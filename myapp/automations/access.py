@@ -114,7 +114,7 @@ def _hidden_since(actor: Actor, run: Run) -> str | None:
     keys: dict[int, set[str]] = defaultdict(set)
     steps = db.session.execute(select(Step.input, Step.output).filter_by(run_id=run.id)).all()
     if is_shut_out_anywhere(actor):
-        pages = pages_in(codec.dumps([run.payload, *map(list, steps)]))
+        pages = pages_in(codec.dumps([run.payload, *(step.output for step in steps)]))
         if hidden_among(actor, pages):
             return "they hold wiki pages that you may not read"
     read = (

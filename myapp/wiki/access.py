@@ -61,17 +61,16 @@ def hidden_among(actor: Actor, page_ids: Collection[str]) -> set[str]:
 
 
 def pages_in(json_text: str) -> set[str]:
-    """The pages that a tool's arguments or result are about. A link in a text is not one."""
+    """The pages that a tool's result is about. A link in a text is not one."""
     return set(_PAGE_IN_JSON.findall(json_text))
 
 
 def files_open_to(actor: Actor, file_ids: Collection[str]) -> set[str]:
-    """Those that a visible page has ever shown. Until some page does, a file is its uploader's."""
+    """Those that a visible page has ever shown. Until some page does, only its uploader has the address."""
     if not file_ids or actor.is_admin:
         return set(file_ids)
     showing = select(WikiPage.id).join(Reference).where(Reference.target_id == StoredFile.id)
-    is_own = (StoredFile.uploaded_by == actor.user_id) & ~showing.where(PUBLISHED).exists()
-    is_open = showing.where(visible(actor)).exists() | is_own
+    is_open = showing.where(visible(actor)).exists() | ~showing.where(PUBLISHED).exists()
     return set(
         db.session.scalars(select(StoredFile.id).where(among(StoredFile.id, file_ids), is_open))
     )

@@ -49,3 +49,14 @@ def save_page(ws, user, page_id, version, content, title="Guide"):
     """Send the editor's form, as it was opened at `version`."""
     form = {"title": title, "content": content.replace("\n", "\r\n"), "version": version}
     return ws.web(user).post(f"/wiki/{page_id}/edit", data=form)
+
+
+def limit_page(ws, page_id, everyone="none", *, by=None, **levels):
+    """Send the Access form. `levels` are like `edit=[a person, a role's id]`."""
+    form = {
+        f"level.{getattr(holder, 'id', holder)}": level
+        for level, holders in levels.items()
+        for holder in holders
+    }
+    web = ws.web(by or ws.admin)
+    return web.post(f"/wiki/{page_id}/access", data=form | {"level.everyone": everyone})

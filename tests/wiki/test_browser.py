@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.accessibility import assert_usable
 from tests.support.deals import add_record, make_model
 from tests.support.pages import add_many, add_page, edit_page, outline, read_page
 from tests.support.workspace import PASSWORD
@@ -47,7 +48,7 @@ def test_a_page_is_written_with_the_toolbar_links_and_an_image(ws, open_page):
     assert saved["icon"] == "🚀"
     assert saved["content"].startswith(
         f"- [x] **Call**\n- [ ] [](/data/deals/{record['id']})\n"
-        f"- [ ] [Price \\[list\\]](/wiki/{other})\n\n![shot.png](/wiki/files/"
+        f"- [ ] [](/wiki/{other})\n\n![shot.png](/wiki/files/"
     )
     assert page.evaluate("Object.keys(localStorage).filter((key) => key.startsWith('wiki'))") == []
 
@@ -144,3 +145,29 @@ def test_work_after_a_conflict_survives_a_reload(ws, open_page):
     expect(text_box(page)).to_have_value("Mine and theirs")
     page.get_by_role("button", name="Save").click()
     expect(page.locator("#wiki-page .prose")).to_have_text("Mine and theirs")
+
+
+def test_a_page_is_made_private_and_moving_one_out_asks_first(ws, open_page):
+    private = add_page(ws, "HR")
+    child = add_page(ws, "Salaries", under=private)
+    page = open_page(ws.member, f"/wiki/{private}")
+    page.get_by_role("button", name="More").click()
+    page.get_by_role("link", name="Access").click()
+    page.get_by_label("Has no access").check()
+    page.get_by_label("Add a person").select_option(label="Viewer")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#toasts")).to_contain_text("Loses access: Teammate.")
+    assert_usable(page)
+
+    page.locator("#wiki-tree").get_by_role("link", name="Salaries").click()
+    for answer, paths in (("Cancel", ["HR", "HR/Salaries"]), ("Move", ["HR", "Salaries"])):
+        page.get_by_role("button", name="More").click()
+        page.get_by_role("button", name="Move to the top level").click()
+        question = page.locator("#confirm-dialog")
+        expect(question).to_contain_text("Gains access to read and edit: Teammate.")
+        question.get_by_role("button", name=answer).click()
+        expect(page.locator(".wiki-byline").get_by_role("link")).to_have_count(
+            2 if answer == "Cancel" else 1
+        )
+        assert outline(ws) == paths
+    assert ws.call(ws.teammate, "wiki_get_page", {"id": child})["breadcrumb"] == []

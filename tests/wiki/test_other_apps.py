@@ -132,7 +132,7 @@ def test_a_vault_keeps_its_links_images_and_names(ws):
     assert re.sub(r"/wiki/files/\w+", "FILE", content.replace(f"/wiki/{old}", "OLD")) == (
         "| Property | Value |\n| --- | --- |\n| see also | [The plan](PLAN) |\n\n"
         "[goals](PLAN#big-goals) [Old/Plan](OLD) [[Later]] `[[Plan]]` ![a 1](FILE)\n"
-        "![](FILE) [](FILE) [Plan](PLAN) [[lost.png]] [x](PLAN#big-goals)"
+        "![](FILE) [](FILE) [](PLAN) [[lost.png]] [x](PLAN#big-goals)"
     )
     assert re.findall(r"<td>([^<]+)</td>", report) == ["Later", "lost.png"]
     assert re.findall(r"<li>(Vault[^<]+)", report) == [

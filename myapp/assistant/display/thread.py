@@ -14,6 +14,7 @@ from myapp.assistant.chat.sources import Source
 from myapp.assistant.chat.toolbox import toolbox_for
 from myapp.assistant.display.cards import Card, cards_for
 from myapp.assistant.models import Call, ChatMessage, Conversation
+from myapp.assistant.withholding import WITHHELD, withheld_from
 from myapp.changes.proposals import Proposal
 from myapp.core.actor import Actor
 from myapp.core.db import db
@@ -90,16 +91,19 @@ def turns_between(
         cards[card.call.position].append(card)
 
     turns: list[ShownTurn] = []
+    withheld = withheld_from(actor, [conversation.id]).get(conversation.id, end)
     for message in messages:
         if message.role == "user":
             turns.append(ShownTurn(message, ending=message.ending))
+        elif turns and message.position >= withheld:
+            turns[-1].ending = WITHHELD
         elif turns:
             turns[-1].replies.append((message, cards[message.position]))
             turns[-1].sources = message.sources
     links = sources.links_of(actor, [source for turn in turns for source in turn.sources])
     for turn in turns:
         turn.sources = list(sources.shown(turn.sources, links))
-        if turn.question.position == conversation.turn_start:
+        if turn.question.position == conversation.turn_start and turn.ending != WITHHELD:
             turn.state = "failed" if state.is_orphaned(conversation) else conversation.state
             turn.ending = state.ending_of(conversation)
     return turns

@@ -4,6 +4,7 @@ from myapp.assistant.access import access_conversation
 from myapp.assistant.models import ChatMessage, Conversation
 from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import ListConversations, Rename
+from myapp.assistant.withholding import withheld_from
 from myapp.core.actor import Actor
 from myapp.core.db import db, on_sqlite
 from myapp.core.db.paging import Slice, paginate_moving
@@ -22,7 +23,7 @@ def list_conversations(actor: Actor, args: ListConversations) -> Slice[Conversat
             lower(ChatMessage.text).contains(word, autoescape=True),
         )
         query = query.where(or_(lower(Conversation.title).contains(word, autoescape=True), said))
-    return paginate_moving(
+    found = paginate_moving(
         query,
         args,
         Conversation.asked_at,
@@ -30,6 +31,8 @@ def list_conversations(actor: Actor, args: ListConversations) -> Slice[Conversat
         descending=True,
         changed_since=lambda moment: Conversation.asked_at > moment,
     )
+    withheld = withheld_from(actor, [row.id for row in found.rows if args.search.strip()])
+    return Slice([row for row in found.rows if row.id not in withheld], found.next_cursor)
 
 
 @requires(USE_CHAT)

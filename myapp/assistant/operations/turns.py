@@ -12,6 +12,7 @@ from myapp.assistant.chat.turn import Turn
 from myapp.assistant.models import ChatMessage, Conversation
 from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import MAX_MESSAGE, Addressed, NewMessage
+from myapp.assistant.withholding import check_can_go_on
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
@@ -26,7 +27,9 @@ TITLE_LENGTH = 60
 @requires(USE_CHAT)
 def toolbox_of(actor: Actor, to: Addressed) -> Toolbox:
     if to.conversation_id:
-        return toolbox_for(actor.me, access_conversation(actor, to.conversation_id).assistant_id)
+        conversation = access_conversation(actor, to.conversation_id)
+        check_can_go_on(actor, conversation.id)
+        return toolbox_for(actor.me, conversation.assistant_id)
     return toolbox_for(actor.me, access_assistant(actor, to.assistant).id)
 
 
@@ -70,6 +73,7 @@ def run_by_hand(actor: Actor, to: Addressed, name: str, arguments: dict[str, Any
 def retry(actor: Actor, conversation_id: str) -> Turn:
     """Ask the model again, from where the turn failed or ran out of steps. No call is repeated."""
     conversation = access_conversation(actor, conversation_id)
+    check_can_go_on(actor, conversation.id)
     has_halted = conversation.state in ("failed", "max_steps") or state.is_orphaned(conversation)
     if not has_halted:
         raise Conflict("There is nothing to try again.")
