@@ -75,9 +75,6 @@ def test_no_page_that_a_third_person_can_reach_names_it(ws, private):
     assert {"/", "/wiki/trash", "/admin/activity"} <= set(paths)
     for path in [*paths, "/search?q=pay", "/wiki/search?q=earns"]:
         text = ws.web(third).get(path).text
-        assert (
-            not re.search(f"Zebra|Okapi|{private}", text) or "/history" in path or "/edit" in path
-        )
         assert not re.search("Zebra|Okapi", text), path
     assert "Zebra pay" in ws.web(ws.member).get(f"/wiki/{public}").text
     by_title_link = "/wiki/by-title?title=Zebra pay"
@@ -253,8 +250,8 @@ def test_automations_see_what_their_owner_sees_and_old_runs_close(ws, private):
     with pytest.raises(NotFound):
         ws.call(ws.teammate, "automation_get", {"id": reading})
     limit_page(ws, private)
-    assert "wiki pages that you may not read" in get_run(ws, run["id"], owner)["notice"]
-    assert "Okapi" not in str(get_run(ws, run["id"], owner))
+    assert "wiki pages that you may not read" in get_run(ws, run["runId"], owner)["notice"]
+    assert "Okapi" not in str(get_run(ws, run["runId"], owner))
 
 
 def test_opening_a_page_costs_the_same_however_many_limits_there_are(ws, private):

@@ -45,6 +45,8 @@ STORIES = [
         submit(f"{_NEW}/edit", {"content": _TEXT * 2}, shows="$new_page"),
         post(f"{_NEW}/history/1/restore", shows="restored"),
         post(f"{_NEW}/move", json={"newParentId": None, "beforeId": "$other_page"}),
+        get(f"{_NEW}/access", "Except these roles"),
+        submit(f"{_NEW}/access", {"level.everyone": "none"}, shows="Loses access"),
         post(f"{_NEW}/delete", shows="trash"),
         post(f"{_NEW}/erase", shows="Erased"),
     ),
