@@ -85,7 +85,7 @@ def _changes(entry: Entry, links: Mapping[str, Link], texts: _Texts) -> Iterator
 def _place(side: Mapping[str, Any], links: Mapping[str, Link]) -> str | None:
     if "parent_id" not in side:
         return None
-    parent_id, sibling_id = side["parent_id"], side.get("before_id")
+    parent_id, sibling_id = side["parent_id"], side.get("before_id") or ""
     place = (
         f"Under {links.get(parent_id, Link('another page')).title}" if parent_id else "Top level"
     )

@@ -7,18 +7,21 @@ from typing import Any
 
 from sqlalchemy import ARRAY, ColumnElement, Table, Text, any_, func, literal, select
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import QueryableAttribute
 
 from myapp.core.db import db, on_sqlite
 from myapp.core.db.transactions import transaction
 from myapp.core.util import codec
 
 
-def among(column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
+def among(
+    column: ColumnElement[Any] | QueryableAttribute[Any], values: Collection[Any]
+) -> ColumnElement[bool]:
     """`IN` with one parameter, however many numbers or texts there are."""
     if on_sqlite():
         listed = func.json_each(codec.dumps(list(values))).table_valued("value")
         return column.in_(select(listed.c.value))
-    return column == any_(literal(list(values), ARRAY(_plain(column))))
+    return column == any_(literal(list(values), ARRAY(_plain(column.expression))))
 
 
 def insert_values(
