@@ -1,6 +1,6 @@
 """Puts the app together from its areas."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from importlib import import_module
 from importlib.util import find_spec
@@ -56,6 +56,10 @@ class _App(Flask):
         """A download's body comes after this, and takes as long as it needs."""
         with read_deadline() if request.method in ("GET", "HEAD") else nullcontext():
             return super().dispatch_request()
+
+    def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
+        """No view or hook is a coroutine, and asking costs a request several microseconds each."""
+        return func
 
     def log_exception(self, exc_info: Any) -> None:
         """Flask's own message names the path, which may be a one-time link."""

@@ -91,8 +91,12 @@ class Base(DeclarativeBase):
 
 
 class _Session(Session):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.own_engine: Engine = db.engine  # Finding it goes through Flask's context.
+
     def get_bind(self, *_statement: Any, **_options: Any) -> Engine:
-        return self.info.get(OTHER_ENGINE) or db.engine
+        return self.info.get(OTHER_ENGINE) or self.own_engine
 
 
 db = SQLAlchemy(
