@@ -7,7 +7,7 @@ from sqlalchemy import select
 from myapp.accounts import directory
 from myapp.accounts.access import hidden_permissions
 from myapp.accounts.models import User, user_roles
-from myapp.core.actor import Actor, Channel, HeldRole
+from myapp.core.actor import Actor, Channel, HeldRole, Mode
 from myapp.core.db import db
 from myapp.core.db.cache import cached
 from myapp.core.errors import Unauthenticated
@@ -25,6 +25,7 @@ def actor_for(
     opt_ins: tuple[str, ...] = (),
     credential: str | None = None,
     client: str | None = None,
+    mode: Mode = "direct",
 ) -> Actor:
     """The user as a person on a page (channel `web`), or else as their agent.
 
@@ -51,6 +52,7 @@ def actor_for(
         is_agent=agent,
         credential=credential,
         client=client,
+        mode=mode,
         number_format=user.number_format,
         date_format=user.date_format,
     )

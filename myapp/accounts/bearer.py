@@ -8,11 +8,11 @@ from sqlalchemy import select, update
 
 from myapp.accounts.actors import actor_for
 from myapp.accounts.models import ApiToken
-from myapp.core.actor import Actor, Channel
+from myapp.core.actor import Actor, Channel, Mode
 from myapp.core.db import Base, db
 from myapp.core.db.cache import cached
 from myapp.core.db.transactions import transaction
-from myapp.core.errors import Unauthenticated, Unavailable
+from myapp.core.errors import Forbidden, Unauthenticated, Unavailable
 from myapp.core.util import clock
 from myapp.core.util.ids import digest
 
@@ -29,6 +29,14 @@ class KnownCredential:
     scopes: tuple[str, ...] | None
     expires_at: datetime | None
     last_used_at: datetime | None
+    mode: Mode
+    paused: bool
+
+
+class _Paused(Forbidden):
+    """Not a 401, which would make a client drop its tokens. An agent may go on asking all night."""
+
+    logged = True
 
 
 def bearer_secret(authorization: str) -> str:
@@ -47,8 +55,15 @@ def actor_using(token: KnownCredential, model: type[Base], channel: Channel) -> 
     now = clock.now()
     if token.expires_at and token.expires_at <= now:
         raise Unauthenticated("This token has expired.")
+    if token.paused:
+        raise _Paused("Its user has paused this connection. It works again once they resume it.")
     actor = actor_for(
-        token.user_id, channel, scopes=token.scopes, credential=token.id, client=token.name
+        token.user_id,
+        channel,
+        scopes=token.scopes,
+        credential=token.id,
+        client=token.name,
+        mode=token.mode,
     )
     if token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION:
         token.last_used_at = now
@@ -65,5 +80,12 @@ def _known_token(token_digest: str) -> KnownCredential:
         raise Unauthenticated("This token is not valid. It may have been revoked.")
     scopes = None if token.scopes is None else tuple(token.scopes)
     return KnownCredential(
-        token.id, token.user_id, token.name, scopes, token.expires_at, token.last_used_at
+        token.id,
+        token.user_id,
+        token.name,
+        scopes,
+        token.expires_at,
+        token.last_used_at,
+        token.mode,
+        token.paused,
     )

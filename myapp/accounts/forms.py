@@ -175,6 +175,18 @@ class SecondFactorRuleForm(Form):
     )
 
 
+def mode_field() -> RadioField:
+    return RadioField(
+        "When it wants to change something",
+        choices={
+            "read": "Read only: it cannot, whatever is ticked",
+            "ask": "Asks first: nothing changes until I approve it",
+            "direct": "Writes directly: I can look afterwards, and undo",
+        },
+        default="ask",
+    )
+
+
 class TokenForm(Form):
     notices_changes = False
 
@@ -204,6 +216,7 @@ class TokenForm(Form):
         },
         default="scopes",
     )
+    mode = mode_field()
     scopes = SelectMultipleField(validate_choice=False)
 
     def validate_scopes(self, scopes: SelectMultipleField) -> None:

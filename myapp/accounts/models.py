@@ -1,8 +1,9 @@
 from datetime import datetime
 
-from sqlalchemy import Column, ForeignKey, Table, UniqueConstraint
+from sqlalchemy import Column, ForeignKey, Table, Text, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from myapp.core.actor import Mode
 from myapp.core.db import Base
 from myapp.core.db.cache import Configuration
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
@@ -59,7 +60,14 @@ class User(Configuration, Base):
         return Formats(zone, self.number_format, self.date_format)
 
 
-class ApiToken(Configuration, Base):
+class Credential:
+    """What a user can set on each token and each grant of theirs."""
+
+    mode: Mapped[Mode] = mapped_column(Text, server_default="direct")
+    paused: Mapped[bool] = mapped_column(default=False, server_default=false())
+
+
+class ApiToken(Credential, Configuration, Base):
     __tablename__ = "api_tokens"
 
     id: Mapped[str] = mapped_column(primary_key=True, default=lambda: new_id("tok"))

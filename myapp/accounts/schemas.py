@@ -7,6 +7,7 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
+from myapp.core.actor import Mode
 from myapp.core.errors import quoted
 from myapp.core.schemas import Input, PageArguments, one_of
 from myapp.core.util.emails import normalize_email
@@ -135,6 +136,7 @@ class NewToken(Input):
     name: Name = "API token"
     scopes: list[str] = []
     expires_at: datetime | None = None
+    mode: Mode = "direct"
 
 
 class SetProvider(Input):

@@ -7,6 +7,7 @@ from typing import Any
 from myapp.accounts import directory
 from myapp.accounts.access import hidden_permissions
 from myapp.accounts.area import account
+from myapp.accounts.connections import MODE_NAMES
 from myapp.accounts.operations.organization import ORGANIZATION
 from myapp.accounts.operations.roles import ROLE
 from myapp.accounts.operations.sign_in import SIGN_IN
@@ -36,6 +37,7 @@ def _token(entry: Entry) -> Change:
     owner = values["owner"]
     link = Link(f"{values['name']} of {directory.name_of(owner)}", f"/admin/users/{owner}")
     shown = {"scopes": values["scopes"] or "As its owner's roles", "expires": values["expires"]}
+    shown["changes"] = MODE_NAMES[values.get("mode", "direct")]
     fields = plain_changes(replace(entry, after=shown)) if entry.after else []
     return Change(entry.action, link, fields)
 

@@ -16,13 +16,14 @@ from sqlalchemy import delete, select
 
 from myapp.api.models import StoredAnswer
 from myapp.api.routes import Route
+from myapp.changes.approval.asking import call_or_propose
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.inserts import insert_if_absent
 from myapp.core.errors import Conflict, DomainError, Invalid, Outage
 from myapp.core.registry import permission_catalog
 from myapp.core.schemas import Output
-from myapp.core.tools import answer, invoke
+from myapp.core.tools import answer
 from myapp.core.util import clock, codec, crypto
 from myapp.core.util.ids import digest
 from myapp.core.web.responses import json_response
@@ -52,20 +53,24 @@ def write_once(actor: Actor, route: Route, arguments: Mapping[str, Any], key: st
         expired = StoredAnswer.at <= now - KEPT_FOR
         db.session.execute(delete(StoredAnswer).where(StoredAnswer.id == answer_id, expired))
         values = {"request": request, "body": body, "visible": sorted(_visible(actor, body))}
-        if not insert_if_absent(StoredAnswer, id=answer_id, at=now, **values):
+        if not insert_if_absent(
+            StoredAnswer, id=answer_id, at=now, status=route.status_of(result), **values
+        ):
             raise Conflict(f"Another request has just used this {HEADER}.")
 
     # Someone who has lost the permission is refused as usual, before anything is replayed.
     may_replay = route.tool.access.allows(actor)
     if not (may_replay and (stored := _stored(answer_id))):
         try:
-            result = invoke(actor, route.tool, arguments, before_commit=store)
-            return json_response(answer(actor, route.tool, result), route.status)
+            result = call_or_propose(
+                actor, route.tool, arguments, before_commit=store, key=answer_id
+            )
+            return json_response(answer(actor, route.tool, result), route.status_of(result))
         except DomainError as error:
             # A twin that wrote first is also why a unique value or a version would be refused.
             if isinstance(error, Outage) or not (may_replay and (stored := _stored(answer_id))):
                 raise
-    return _replay(actor, stored, request, route.status)
+    return _replay(actor, stored, request, stored.status or route.status)
 
 
 def _stored(answer_id: str) -> StoredAnswer | None:

@@ -15,6 +15,8 @@ class StoredAnswer(Base):
     at: Mapped[datetime] = mapped_column(index=True)
     # A keyed digest of the tool and its arguments.
     request: Mapped[str]
+    # Null is the route's usual one.
+    status: Mapped[int | None]
     # None once something in it has been erased.
     body: Mapped[str | None]
     # The records and fields in the body that the caller could see then.

@@ -7,8 +7,11 @@ from pydantic.json_schema import models_json_schema
 from myapp import __version__
 from myapp.api.idempotency import HEADER, MAX_KEY_LENGTH
 from myapp.api.routes import Route, routes_of
+from myapp.changes.approval.asking import CHANGE_ID
 from myapp.core.json_schema import Schema
 from myapp.core.registry import registry
+from myapp.core.schemas import Output
+from myapp.core.tools import Pending
 from myapp.core.web.urls import absolute_url
 
 _REFUSALS = {
@@ -27,6 +30,17 @@ _IDEMPOTENCY_KEY = {
     "description": "Makes the write happen once. For a day, a repeat by the same credential gets "
     "the first answer, and another request under the same key gets 409.",
     "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_LENGTH},
+}
+_CHANGE_ID = {
+    "name": CHANGE_ID,
+    "in": "query",
+    "required": False,
+    "description": "Adds the write to a change that waits for approval. `new` starts one.",
+    "schema": {"type": "string"},
+}
+_WAITS = {
+    "description": "Nothing was written yet: it waits for the user's approval.",
+    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Pending"}}},
 }
 _ERROR = {
     "type": "object",
@@ -47,8 +61,9 @@ _ERROR = {
 
 def openapi_document() -> dict[str, Any]:
     routes = routes_of(registry())
+    outputs: list[type[Output]] = [Pending, *(route.tool.output for route in routes)]
     references, shared = models_json_schema(
-        [(route.tool.output, "serialization") for route in routes],
+        [(model, "serialization") for model in outputs],
         ref_template="#/components/schemas/{model}",
     )
     paths: dict[str, dict[str, Any]] = {}
@@ -83,7 +98,7 @@ def _operation(route: Route, result: Schema) -> dict[str, Any]:
         for name in route.path_arguments
     ]
     if tool.writes:
-        parameters.append(_IDEMPOTENCY_KEY)
+        parameters += [_IDEMPOTENCY_KEY, _CHANGE_ID]
         result = result | {"properties": {"changeId": {"type": ["string", "null"]}}}
     operation: dict[str, Any] = {
         "operationId": tool.name,
@@ -92,6 +107,7 @@ def _operation(route: Route, result: Schema) -> dict[str, Any]:
         "parameters": parameters,
         "responses": {
             str(route.status): {"description": "Success.", **_as_json(result)},
+            **({"202": _WAITS} if tool.writes else {}),
             **{status: {"$ref": f"#/components/responses/{status}"} for status in _REFUSALS},
         },
     }

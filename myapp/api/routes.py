@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from myapp.core.guards import access_of
 from myapp.core.registry import Registry
-from myapp.core.tools import AnyTool
+from myapp.core.schemas import Output
+from myapp.core.tools import AnyTool, Pending
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,9 @@ class Route:
     @property
     def path_arguments(self) -> list[str]:
         return re.findall(r"\{(\w+)\}", self.path)
+
+    def status_of(self, result: Output) -> int:
+        return 202 if isinstance(result, Pending) else self.status
 
     def takes_list(self, name: str) -> bool:
         return bool(self.tool.input_schema["properties"].get(name, {}).get("type") == "array")

@@ -10,10 +10,11 @@ from myapp.api.area import api
 from myapp.api.idempotency import write_once
 from myapp.api.openapi import openapi_document
 from myapp.api.routes import Route, routes_of
+from myapp.changes.approval.asking import call_or_propose
 from myapp.core.db.request_lock import holding_request_lock
 from myapp.core.errors import Invalid, Unauthenticated, choices
 from myapp.core.guards import checks_own_credentials
-from myapp.core.tools import answer, invoke, with_change_id
+from myapp.core.tools import answer, with_change_id
 from myapp.core.web.errors import refusal_response
 from myapp.core.web.ratelimit import throttle_credential
 from myapp.core.web.responses import json_body, json_response
@@ -42,8 +43,8 @@ def _view_for(route: Route) -> Callable[..., Response]:
         arguments = _arguments(route, path_arguments)
         if route.tool.writes and (key := request.environ.get("HTTP_IDEMPOTENCY_KEY")) is not None:
             return write_once(actor, route, arguments, key)
-        result = invoke(actor, route.tool, arguments)
-        return json_response(answer(actor, route.tool, result), route.status)
+        result = call_or_propose(actor, route.tool, arguments)
+        return json_response(answer(actor, route.tool, result), route.status_of(result))
 
     return call_tool
 

@@ -7,6 +7,7 @@ automations = Area(
     "automations",
     __name__,
     title="Automations",
+    mcp="optional",
     url_prefix="/automation",
     permissions=PERMISSIONS,
     destinations=[

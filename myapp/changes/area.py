@@ -9,6 +9,15 @@ changes = Area(
     title="Agent changes",
     destinations=[
         Destination(
+            "Approvals",
+            "/changes",
+            "shield-check",
+            "The changes that your tokens and connected apps are waiting to make.",
+            signed_in,
+            section="account",
+            order=44,
+        ),
+        Destination(
             "Agent changes",
             "/account/changes",
             "arrow-counterclockwise",

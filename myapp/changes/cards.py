@@ -6,17 +6,38 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from myapp.accounts import directory
+from myapp.changes.models import ProposedChange
 from myapp.changes.proposals import Proposal
 from myapp.core.actor import Actor
 from myapp.core.audit import previews
 from myapp.core.audit.subjects import Change, FieldChange
+from myapp.core.registry import registry
 from myapp.core.util.ids import ID_PATTERN
+
+DOORS = {
+    "assistant": "Assistant",
+    "mcp": "MCP",
+    "api": "REST API",
+    "cli": "Command line",
+    "web": "Browser",
+    "automation": "Automation",
+}
 
 
 @dataclass(frozen=True)
 class ChangeTable:
     labels: list[str]
     rows: list[tuple[Change, dict[str, FieldChange]]]
+
+
+def asker_name(channel: str, client: str | None) -> str:
+    return client or ("A page’s agent" if channel == "mcp" else DOORS[channel])
+
+
+def tool_labels(change: ProposedChange) -> list[str]:
+    tools = registry().tools
+    names = [write["tool"] for write in change.writes]
+    return [tools[name].label if name in tools else phrase(name) for name in names]
 
 
 def proposed_changes(viewer: Actor, proposal: Proposal) -> list[Change]:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, fields, replace
 from itertools import chain, groupby
 from operator import itemgetter
 
-from sqlalchemy import exists, select
+from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import aliased
 
+from myapp.changes.approval.waiting import asker_of, proposal_of, standing
 from myapp.changes.area import changes
 from myapp.changes.models import UndoneChange
 from myapp.changes.schemas import ChangeId, ChangeInfo
@@ -30,7 +31,7 @@ from myapp.core.web.urls import absolute_url
 from myapp.data.permissions import WRITE_OR_DELETE
 
 AGENT_CHANNELS = ("assistant", "mcp", "api", "cli")
-_NOT_CHANGES = (DENIED, PERSONAL_DATA_READ)
+NOT_CHANGES = (DENIED, PERSONAL_DATA_READ)
 _ERASED = "record.erased"
 _FINAL = (_ERASED, "automation.tested")
 
@@ -48,6 +49,8 @@ class Done:
     can_undo: bool
     # How many more there are beyond the sample in `changes`.
     more: int = 0
+    # One for each of `changes`.
+    subject_ids: Sequence[str] = ()
 
     @property
     def count(self) -> int:
@@ -73,8 +76,16 @@ def changes_made(actor: Actor, change_ids: Collection[str]) -> dict[str, Done]:
         is_undone = change_id in undone
         can_undo = bool(seen) and not is_undone and all(_is_reversible(row) for row, _ in group)
         hidden = len(group) - len(seen)
+        subject_ids = [row.subject_id for row, change in group if change]
         made[change_id] = Done(
-            change_id, group[0][0], seen, hidden, is_undone, can_undo, more.get(change_id, 0)
+            change_id,
+            group[0][0],
+            seen,
+            hidden,
+            is_undone,
+            can_undo,
+            more.get(change_id, 0),
+            subject_ids,
         )
     return made
 
@@ -89,21 +100,25 @@ def own_change(actor: Actor, change_id: str) -> Done:
 
 
 @signed_in
-def list_agent_changes(actor: Actor, page: PageArguments) -> Slice[Done]:
+def list_agent_changes(
+    actor: Actor, page: PageArguments, credential: str | None = None
+) -> Slice[Done]:
     """Newest first."""
     later = aliased(Activity)
     has_later = exists().where(
         later.change_id == Activity.change_id,
         later.id > Activity.id,
-        later.action.not_in(_NOT_CHANGES),
+        later.action.not_in(NOT_CHANGES),
     )
     query = select(Activity).where(
         Activity.user_id == actor.me,
         Activity.channel.in_(AGENT_CHANNELS),
         Activity.change_id.is_not(None),
-        Activity.action.not_in(_NOT_CHANGES),
+        Activity.action.not_in(NOT_CHANGES),
         ~has_later,
     )
+    if credential:
+        query = query.filter_by(credential=credential)
     last_rows = paginate(query, page, Activity.id)
     ids = [row.change_id or "" for row in last_rows.rows]
     made = changes_made(actor, ids)
@@ -131,7 +146,10 @@ def undo_changes(actor: Actor, change_ids: Collection[str]) -> None:
                     raise Conflict("This kind of change cannot be undone.")
                 with transaction():
                     kind.undo(undoing, entry)
-    db.session.add_all(UndoneChange(change_id=change_id) for change_id in set(change_ids))
+    db.session.execute(delete(UndoneChange).where(UndoneChange.undone_by.in_(change_ids)))
+    db.session.add_all(
+        UndoneChange(change_id=one, undone_by=undoing.change_id) for one in set(change_ids)
+    )
     db.session.flush()
 
 
@@ -168,7 +186,7 @@ def _entries(actor: Actor, change_ids: Collection[str]) -> list[tuple[str, Entry
     entries = [
         (change_id, stored_entry(*values))
         for _, user_id, change_id, *values in sorted(rows, key=itemgetter(0))
-        if user_id == actor.user_id and values[0] not in _NOT_CHANGES
+        if user_id == actor.user_id and values[0] not in NOT_CHANGES
     ]
     if not entries or {change_id for change_id, _ in entries} != set(change_ids):
         raise NotFound("There is no such change.")
@@ -183,7 +201,7 @@ def _sampled_rows(
     found = select(Activity.id, Activity.user_id, Activity.change_id, Activity.action)
     rows = db.session.connection().execute(found.where(Activity.change_id.in_(change_ids)))
     for number, user_id, change_id, action in rows:
-        if user_id == actor.user_id and change_id and action not in _NOT_CHANGES:
+        if user_id == actor.user_id and change_id and action not in NOT_CHANGES:
             numbers[change_id].append(number)
     shown = {change_id: previews.sample(sorted(every)) for change_id, every in numbers.items()}
     wanted = select(Activity).where(among(Activity.id.expression, list(chain(*shown.values()))))
@@ -195,20 +213,32 @@ def _sampled_rows(
 @signed_in
 def get_change(actor: Actor, args: ChangeId) -> ChangeInfo:
     """The status of one of your changes."""
-    done = own_change(actor, args.id)
+    url, proposed = absolute_url(f"/changes/{args.id}"), proposal_of(actor, args.id)
+    # What a write answered is for the credential that made it, whose scopes may be wider.
+    is_asker = proposed is not None and proposed.asker == asker_of(actor)
+    if proposed and proposed.status != "applied":
+        status, reason = standing(proposed)
+        told = reason if is_asker or status != "failed" else None
+        return ChangeInfo(id=args.id, status=status, url=url, result=None, reason=told)
+    # An approved change may have had nothing left to do.
+    done = changes_made(actor, [args.id]).get(args.id) if proposed else own_change(actor, args.id)
     items = [
         ChangeInfo.Item(
+            id=subject_id,
             action=one.action,
             title=one.subject.title,
             url=one.subject.path and absolute_url(one.subject.path),
         )
-        for one in done.changes[: previews.SAMPLE]
+        for subject_id, one in (zip(done.subject_ids, done.changes, strict=True) if done else ())
     ]
+    result = ChangeInfo.Result(
+        count=done.count if done else 0,
+        items=items[: previews.SAMPLE],
+        writes=proposed.writes if proposed and is_asker else None,
+    )
+    is_undone = done is not None and done.is_undone
     return ChangeInfo(
-        id=done.id,
-        status="undone" if done.is_undone else "applied",
-        url=absolute_url(f"/changes/{done.id}"),
-        result=ChangeInfo.Result(count=done.count, items=items),
+        id=args.id, status="undone" if is_undone else "applied", url=url, result=result
     )
 
 
@@ -223,6 +253,8 @@ def get_change(actor: Actor, args: ChangeId) -> ChangeInfo:
 @requires(WRITE_OR_DELETE)
 def undo_change(actor: Actor, args: ChangeId) -> ChangeInfo:
     """Undo a change that you made, whole. It never overwrites later work."""
+    if (proposed := proposal_of(actor, args.id)) and proposed.status != "applied":
+        raise Conflict("This change has not been applied, so there is nothing to undo.")
     if not _made_by(actor, own_change(actor, args.id).first):
         raise Forbidden(
             "This change was made with another credential. Its user can undo it at "

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from myapp.changes.footprints import Created, footprint
 from myapp.core.actor import Actor
 from myapp.core.audit import activity, previews
-from myapp.core.audit.activity import Entry
 from myapp.core.audit.previews import Preview
 from myapp.core.db.transactions import rehearsal, transaction
 from myapp.core.errors import DomainError, Forbidden, Outage
@@ -37,12 +37,14 @@ class Proposal:
     waits: bool = False
     # Why it would be refused once the writes before it are done. It is shown as if they were not.
     clash: str | None = None
+    # See `footprints.footprint`. Empty where it is not rehearsed, or waits.
+    footprint: str = ""
 
     @property
     def fingerprint(self) -> str:
         """Keyed, because it goes to the browser and covers values that the user may not see."""
         # What the earlier writes create gets other ids in each rehearsal.
-        state = repr(self.looks) if self.waits else self.preview.fingerprint
+        state = repr(self.looks) if self.waits else self.preview.fingerprint + self.footprint
         return keyed_digest(state).hex()[:32]
 
     @property
@@ -56,8 +58,9 @@ def propose(agent: Actor, write: Write, *, viewer: Actor) -> Proposal:
     """Raises just what the write would. Its card is for `viewer`, who may see more than the agent."""
     tool = write.tool
     if not is_from_plugin(tool):
-        return Proposal(previews.preview(agent, tool, write.arguments, viewer=viewer))
-    tool.access.check(agent)
+        preview = previews.preview(agent, tool, write.arguments, viewer=viewer)
+        return Proposal(preview, footprint=footprint(preview.entries, Created()))
+    tool.authorise(agent)
     parsed = tool.input.parse(write.arguments)
     told = tool.consequences(agent, parsed) if tool.consequences else Consequences()
     return unrehearsed(replace(told, state=codec.dumps([told.state, list(told.effects)])))
@@ -94,11 +97,15 @@ def unrehearsed(consequences: Consequences) -> Proposal:
 
 
 @contextmanager
-def carrying_out(proposal: Proposal) -> Iterator[None]:
-    """Make the proposed write in the block. If it is not what was shown, it is taken back."""
+def carrying_out(proposal: Proposal, created: Created | None = None) -> Iterator[None]:
+    """Make the proposed write in the block. If it is not what was shown, it is taken back.
+
+    Confirm and approval both end here. `created` is shared by the writes of one change.
+    """
     with transaction(), activity.capturing() as entries:
         yield
-        if proposal.is_rehearsed and _versions(entries) != _versions(proposal.preview.entries):
+        left = footprint(entries, created or Created())
+        if proposal.is_rehearsed and left != proposal.footprint:
             raise Outdated
 
 
@@ -118,7 +125,3 @@ def _in_turn(
     except DomainError as error:
         return replace(alone, clash=error.for_people()) if isinstance(alone, Proposal) else error
     return alone if isinstance(alone, Proposal) and alone.looks == later.looks else later
-
-
-def _versions(entries: Sequence[Entry]) -> list[tuple[str, int | None]]:
-    return [(entry.subject_id, entry.version) for entry in entries if entry.before is not None]

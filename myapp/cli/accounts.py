@@ -99,7 +99,10 @@ def token() -> None:
 @click.option("--scope", "scopes", metavar="S", multiple=True, help="[default: the owner's roles]")
 @click.option("--name", help="What the activity log calls it.")
 @click.option("--days", type=click.IntRange(1, 3650), help="[default: it does not expire]")
-def create(email: str, scopes: tuple[str, ...], name: str | None, days: int | None) -> None:
+@click.option("--approval", is_flag=True, help="Its writes wait until the user approves them.")
+def create(
+    email: str, scopes: tuple[str, ...], name: str | None, days: int | None, approval: bool
+) -> None:
     """Print a new token of the user's, and nothing else."""
     from myapp.accounts.actors import host_actor
     from myapp.accounts.directory import person_by_email
@@ -109,5 +112,6 @@ def create(email: str, scopes: tuple[str, ...], name: str | None, days: int | No
 
     expires_at = clock.now() + timedelta(days=days) if days else None
     with open_workspace():
-        args = NewToken.parse({"name": name, "scopes": list(scopes), "expires_at": expires_at})
+        given = {"name": name, "scopes": list(scopes), "expires_at": expires_at}
+        args = NewToken.parse(given | {"mode": "ask" if approval else "direct"})
         click.echo(issue_token(host_actor(), person_by_email(email).id, args))

@@ -13,8 +13,9 @@ def call(email: str, tool: str, arguments: str) -> None:
     """Run any tool as a user's agent, and print its JSON. With - as JSON, read standard input."""
     from myapp.accounts.actors import actor_for
     from myapp.accounts.directory import person_by_email
+    from myapp.changes.approval.asking import call_or_propose
     from myapp.core.registry import registry
-    from myapp.core.tools import answer, invoke, with_change_id
+    from myapp.core.tools import answer, with_change_id
     from myapp.core.util import codec
     from myapp.data.long_work.follow_ups import finish_interrupted_work
 
@@ -23,4 +24,5 @@ def call(email: str, tool: str, arguments: str) -> None:
         finish_interrupted_work()  # There may be no worker to do it.
         actor, called = actor_for(person_by_email(email).id, "cli"), registry().tool(tool)
         actor = with_change_id(actor, called)
-        click.echo(codec.dumps(answer(actor, called, invoke(actor, called, codec.parse(raw)))))
+        result = call_or_propose(actor, called, codec.parse(raw))
+        click.echo(codec.dumps(answer(actor, called, result)))

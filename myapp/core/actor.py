@@ -9,6 +9,8 @@ from myapp.core.errors import Forbidden, Unauthenticated
 from myapp.core.util.formats import Formats
 
 Channel = Literal["web", "assistant", "api", "mcp", "automation", "cli"]
+# What a token or a grant does with a write: refuse it, hold it for approval, or make it.
+Mode = Literal["read", "ask", "direct"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Actor:
     is_host: bool = False
     # The id of the token or grant in use; None for a browser session.
     credential: str | None = None
+    mode: Mode = "direct"
     # The name of the token, app, assistant or automation, for the activity log.
     client: str | None = None
     # Groups the activity of one call, so that it can be shown and undone together.

@@ -18,7 +18,7 @@ from myapp.core.navigation import Destination
 from myapp.core.permissions import Catalog
 from myapp.core.preferences import Preference
 from myapp.core.resources import AnyPrompt, AnyResource
-from myapp.core.tools import AnyTool
+from myapp.core.tools import AnyTool, Tool
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +79,8 @@ class Registry:
             return False
 
     def offers(self, actor: Actor, definition: AnyDefinition) -> bool:
+        if actor.mode == "read" and isinstance(definition, Tool) and definition.writes:
+            return False
         return definition.access.allows(actor) and self.serves(actor, definition)
 
     def offered(self, actor: Actor, definitions: Mapping[str, D]) -> list[D]:

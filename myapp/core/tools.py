@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, Literal, TypeVar, get_type_hints
 
 from blinker import Signal
+from pydantic import Field
 
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
@@ -44,6 +45,16 @@ class Consequences:
     state: str = ""
 
 
+class Pending(Output):
+    """The answer to a write that waits for its user's approval, and has changed nothing."""
+
+    status: Literal["pending_approval"] = "pending_approval"
+    change_id: str
+    url: str
+    creates: list[str] = Field(description="Ids for what it will create, in order.")
+    notice: str
+
+
 @dataclass(eq=False)
 class Tool(Definition[In, Out]):
     writes: bool = False
@@ -59,6 +70,11 @@ class Tool(Definition[In, Out]):
 
     def __call__(self, actor: Actor, arguments: In | Mapping[str, Any]) -> Out:
         return invoke(actor, self, arguments)
+
+    def authorise(self, actor: Actor) -> None:
+        self.access.check(actor)
+        if self.writes and actor.mode == "read":
+            raise Forbidden("This connection is read-only. Its user can change that on its page.")
 
     def preview(
         self, describe: Callable[[Actor, In], Consequences]
@@ -93,16 +109,22 @@ def invoke(
 
     `before_commit` is given a write's result inside its transaction.
     """
+    return reported(actor, tool, lambda: run(actor, tool, arguments, before_commit))
+
+
+def reported(actor: Actor, tool: AnyTool, call: Callable[[], Out]) -> Out:
+    """Log and signal what comes of a call."""
     started = time.perf_counter()
     try:
-        result = run(actor, tool, arguments, before_commit)
+        result = call()
     except Exception as error:
         if isinstance(error, Forbidden):
             activity.note_denial(actor, tool.name, error)
         outcome = error.code if isinstance(error, DomainError) else "error"
         report(actor, tool.name, outcome, error, time.perf_counter() - started)
         raise
-    report(actor, tool.name, "ok", result, time.perf_counter() - started)
+    outcome = result.status if isinstance(result, Pending) else "ok"
+    report(actor, tool.name, outcome, result, time.perf_counter() - started)
     return result
 
 
@@ -114,7 +136,7 @@ def run(
 ) -> Out:
     """`invoke` without its reporting, for a rehearsal, which is not a call."""
     # Before validation, so that a caller who may not use the tool learns nothing of its input.
-    tool.access.check(actor)
+    tool.authorise(actor)
     parsed = tool.input.parse(arguments)
     if not tool.writes:
         # A command holds no server's thread, and a read within a write goes by that one's rules.

@@ -28,5 +28,14 @@ mcp = Area(
             section="admin",
             order=20,
         ),
+        Destination(
+            "Approval",
+            "/admin/approval",
+            "shield-check",
+            "The roles, apps and models for which outside agents must ask before they write.",
+            requires(MANAGE_MCP),
+            section="admin",
+            order=22,
+        ),
     ],
 )

@@ -10,6 +10,7 @@ import mcp_types as types
 from mcp.shared.exceptions import MCPError
 from mcp.shared.uri_template import UriTemplate
 
+from myapp.changes.reads import note_read
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.budget import MAX_RESULT_BYTES
@@ -79,6 +80,7 @@ def read_resource(actor: Actor, params: types.ReadResourceRequestParams) -> dict
     try:
         resource, arguments = _resource_at(actor, params.uri)
         attachment = Attachment(params.uri, resource.mime_type, _run(actor, resource, arguments))
+        note_read(actor, resource.label, arguments)
     except NotFound as error:
         raise MCPError(types.INVALID_PARAMS, error.message, {"uri": params.uri[:2000]}) from None
     contents = resource_contents(attachment, resource.when_cut)

@@ -1,12 +1,14 @@
 """`tools/list` and `tools/call`."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 import mcp_types as types
 import orjson
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 
+from myapp.changes.approval.asking import CHANGE_ID, call_or_propose, input_schema_for, outcome_of
 from myapp.core.actor import Actor
 from myapp.core.audit.logs import note_call
 from myapp.core.budget import MAX_RESULT_BYTES, fit, within_budget
@@ -14,7 +16,8 @@ from myapp.core.db.outages import outage_behind
 from myapp.core.errors import DomainError, NotFound, choices, quoted
 from myapp.core.registry import registry
 from myapp.core.resources import WithAttachments
-from myapp.core.tools import AnyTool, invoke, with_change_id
+from myapp.core.schemas import Output
+from myapp.core.tools import AnyTool, Pending, with_change_id
 from myapp.core.util import codec
 from myapp.mcp.content import size, text_block, with_attachments
 
@@ -24,10 +27,10 @@ _FAILED = {"error": {"code": "error", "message": "The tool failed. The server's 
 
 
 def list_tools(actor: Actor, params: types.PaginatedRequestParams) -> dict[str, Any]:
-    return {"tools": [_listed(tool) for tool in registry().tools_for(actor)]}
+    return {"tools": [_listed(actor, tool) for tool in registry().tools_for(actor)]}
 
 
-def _listed(tool: AnyTool) -> dict[str, Any]:
+def _listed(actor: Actor, tool: AnyTool) -> dict[str, Any]:
     hints = {"readOnlyHint": not tool.writes}
     owner = registry().areas.get(tool.area)
     if owner and not owner.is_plugin:  # What a plugin's tool reaches, we cannot vouch for.
@@ -38,7 +41,7 @@ def _listed(tool: AnyTool) -> dict[str, Any]:
         "name": tool.name,
         "title": tool.label,
         "description": tool.description,
-        "inputSchema": tool.input_schema,
+        "inputSchema": input_schema_for(actor, tool),
         "annotations": hints,
         "_meta": {"monark/group": tool.area},
     }
@@ -53,7 +56,13 @@ def call_tool(actor: Actor, params: types.CallToolRequestParams) -> dict[str, An
         raise NotFound(f"There is no tool named {quoted(params.name)}. Tools: {valid}.")
     actor = with_change_id(actor, tool)
     try:
-        output = invoke(actor, tool, arguments)
+        if params.request_state:  # The retry after an elicitation. Only one's own change is found.
+            actor = replace(actor, change_id=params.request_state)
+            output: Output = outcome_of(actor, params.request_state)
+        else:
+            output = call_or_propose(actor, tool, arguments)
+            if isinstance(output, Pending) and _should_elicit(params):
+                return _elicitation(tool, output)
         text = within_budget(actor, tool, arguments, output)[1].decode()
     except DomainError as error:
         return _failure(fit(error.as_json(), "Correct these, and call again."))
@@ -67,6 +76,25 @@ def call_tool(actor: Actor, params: types.CallToolRequestParams) -> dict[str, An
     return {"content": [text_block(text)], "isError": False}
 
 
+def _should_elicit(params: types.CallToolRequestParams) -> bool:
+    """Before 2026 a client says what it can do only in a session, and there is none here."""
+    capabilities: Any = (params.meta or {}).get(types.CLIENT_CAPABILITIES_META_KEY)
+    modes = capabilities.get("elicitation") if isinstance(capabilities, dict) else None
+    # An agent that names a change is still putting it together.
+    is_whole = not (params.arguments or {}).get(CHANGE_ID)
+    return is_whole and isinstance(modes, dict) and modes.get("url") is not None
+
+
+def _elicitation(tool: AnyTool, pending: Pending) -> dict[str, Any]:
+    message = f"“{tool.label}” needs your approval. Nothing changes until you give it."
+    asked = {"mode": "url", "url": pending.url, "message": message}
+    return {
+        "resultType": "input_required",
+        "inputRequests": {"approval": {"method": "elicitation/create", "params": asked}},
+        "requestState": pending.change_id,
+    }
+
+
 def _failure(error: dict[str, Any]) -> dict[str, Any]:
     return {"content": [text_block(codec.dumps(error))], "isError": True}
 
@@ -76,7 +104,7 @@ async def add_structured_content(
 ) -> HandlerResult:
     """Repeat a result's JSON where both copies fit. Past the SDK's encoder, decimals stay numbers."""
     result = await call_next(ctx)
-    if ctx.method == "tools/call" and isinstance(result, dict) and not result["isError"]:
+    if ctx.method == "tools/call" and isinstance(result, dict) and result.get("isError") is False:
         text = result["content"][0]["text"]
         both = result | {"structuredContent": orjson.Fragment(text)}
         if len(text) * 2 < MAX_RESULT_BYTES and size(both) <= MAX_RESULT_BYTES:

@@ -1,6 +1,7 @@
 from wtforms import BooleanField, SelectMultipleField, StringField, TextAreaField
 from wtforms.validators import InputRequired
 
+from myapp.accounts.forms import mode_field
 from myapp.core.web.forms import Form
 from myapp.oauth.schemas import ApplicationDetails
 
@@ -9,6 +10,7 @@ class ConsentForm(Form):
     notices_changes = False
 
     scopes = SelectMultipleField(validate_choice=False)
+    mode = mode_field()
 
 
 class ApplicationForm(Form):

@@ -8,6 +8,7 @@ from typing import Literal
 from sqlalchemy import ForeignKey, Text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from myapp.accounts.models import Credential
 from myapp.core.db import Base
 from myapp.core.util import clock
 from myapp.core.util.ids import new_id
@@ -35,7 +36,7 @@ class Application(Base):
     created_at: Mapped[datetime] = mapped_column(default=lambda: clock.now())
 
 
-class Grant(Base):
+class Grant(Credential, Base):
     """One consent: what one user lets one installation of an application do."""
 
     __tablename__ = "oauth_grants"

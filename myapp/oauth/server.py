@@ -22,7 +22,7 @@ from authlib.oauth2.rfc9207 import IssuerParameter
 from sqlalchemy import delete
 
 from myapp.accounts.access import lock_accounts
-from myapp.core.actor import Actor
+from myapp.core.actor import Actor, Mode
 from myapp.core.db import db
 from myapp.core.db.cache import configuration_changed
 from myapp.core.db.transactions import transaction
@@ -106,6 +106,7 @@ class Consent:
 
     actor: Actor
     scopes: Sequence[str] = ()
+    mode: Mode = "ask"
 
 
 def _check_resource(request: OAuth2Request[Client, Any], *granted_for: str) -> None:
@@ -129,7 +130,7 @@ class _CodeGrant(AuthorizationCodeGrant[Client, Any, Presented]):
         consent, application = request.user, request.client.application
         stated = request.payload.redirect_uri
         sent_to = stated or application.redirect_uris[0]
-        grant = give_consent(consent.actor, application.id, consent.scopes, sent_to)
+        grant = give_consent(consent.actor, application.id, consent.scopes, sent_to, consent.mode)
         challenge = request.payload.data["code_challenge"]
         tokens.store(
             "code", code, grant.id, grant.scopes, redirect_uri=stated, code_challenge=challenge

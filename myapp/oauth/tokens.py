@@ -80,5 +80,7 @@ def _known(token_digest: str) -> tuple[KnownCredential, str]:
         tuple(token.scopes),
         token.expires_at,
         grant.last_used_at,
+        grant.mode,
+        grant.paused,
     )
     return credential, grant.resource

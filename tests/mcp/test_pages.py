@@ -38,8 +38,8 @@ def test_every_client_has_a_snippet_with_the_address(ws):
 def test_an_admin_chooses_the_exposed_areas(ws):
     admin, member = ws.web(ws.admin), Mcp(ws.with_token(ws.member))
     offered = re.findall(r'name="areas" value="([^"]+)"', admin.get("/admin/mcp").text)
-    assert {"data", "account"} <= set(offered)
-    assert not {"automations", "workspace", "admin"} & set(offered)
-    admin.post("/admin/mcp", data={"areas": ["account", "automations"]})
+    assert {"data", "account", "automations"} <= set(offered)
+    assert not {"workspace", "admin"} & set(offered)
+    admin.post("/admin/mcp", data={"areas": ["account", "workspace"]})
     assert member.tool_names() == ["get-my-profile", "my-oauth-applications"]
     assert "Exposed areas" in admin.get("/admin/activity").text

@@ -67,7 +67,7 @@ def test_a_hidden_area_has_no_tools_at_once(ws):
 def test_the_commands_expose_and_hide_areas(ws):
     assert ws.command("mcp", "expose", "account").stdout == "Exposed over MCP: account, data\n"
     assert ws.command("mcp", "hide", "account", "data").stdout == "Exposed over MCP: nothing\n"
-    refused = ws.command("mcp", "expose", "data", "automations")
+    refused = ws.command("mcp", "expose", "data", "workspace")
     assert refused.exit_code == 1
     assert "cannot be served over MCP" in refused.stderr
     assert Mcp(ws.with_token(ws.admin)).tool_names() == []

@@ -74,7 +74,7 @@ def expose(ws, *areas, exposed=True):
         change_exposure(host_actor(), dict.fromkeys(areas, exposed))
 
 
-def with_official_client(url, use, *, version=MODERN, token=None, auth=None):
+def with_official_client(url, use, *, version=MODERN, token=None, auth=None, **options):
     """Run `await use(client)` with the SDK's client connected to `url`, and return its result."""
     from mcp import Client
     from mcp.client.streamable_http import streamable_http_client
@@ -85,7 +85,8 @@ def with_official_client(url, use, *, version=MODERN, token=None, auth=None):
             headers=headers, auth=auth, timeout=60, trust_env=False
         ) as http:
             transport = streamable_http_client(url, http_client=http)
-            async with Client(transport, mode="auto" if version == MODERN else "legacy") as client:
+            mode = "auto" if version == MODERN else "legacy"
+            async with Client(transport, mode=mode, **options) as client:
                 assert client.protocol_version == version
                 return await use(client)
 

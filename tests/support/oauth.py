@@ -129,13 +129,15 @@ def listening_for_redirects():
         yield urlsplit(url).port, arrived
 
 
-def consent_in_browser(page, address, user):
+def consent_in_browser(page, address, user, mode="Writes directly"):
     """Sign in, tick one write beside the reads, and allow."""
     page.goto(address)
     page.get_by_label("Email").fill(user.email)
     page.get_by_label("Password").fill(PASSWORD)
     page.keyboard.press("Enter")
     page.get_by_label("Create and change records").check()
+    if mode:
+        page.get_by_label(mode).check()
     page.get_by_role("button", name="Allow").click()
     page.get_by_text("You can close this window.").wait_for()
 

@@ -48,6 +48,7 @@ def issue_token(actor: Actor, owner_id: str, args: NewToken) -> str:
         digest=digest(secret),
         scopes=sorted(set(args.scopes)) or None,
         expires_at=args.expires_at,
+        mode=args.mode,
     )
     db.session.add(token)
     db.session.flush()
@@ -81,5 +82,6 @@ def _logged_values(token: ApiToken) -> dict[str, Any]:
         "name": token.name,
         "owner": token.user_id,
         "scopes": token.scopes,
+        "mode": token.mode,
         "expires": token.expires_at and token.expires_at.date().isoformat(),
     }

@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from myapp.accounts import directory
 from myapp.accounts.area import account
+from myapp.accounts.connections import mode_name
 from myapp.accounts.forms import TokenForm
 from myapp.accounts.matrix import permission_groups
 from myapp.accounts.operations import tokens as operations
@@ -17,6 +18,8 @@ from myapp.core.util import clock
 from myapp.core.web.responses import redirect_to_next
 from myapp.core.web.shown_once import redirect_with_secret, take_secret
 from myapp.core.web.urls import absolute_url
+
+account.add_app_template_global(mode_name)
 
 
 @account.get("/account/tokens")
@@ -46,6 +49,7 @@ def new_token(actor: Actor) -> ResponseReturnValue:
             given = {
                 "name": form.name.data,
                 "scopes": form.scopes.data if form.access.data == "scopes" else [],
+                "mode": form.mode.data,
                 "expires_at": clock.now() + timedelta(days=days) if days else None,
             }
             secret = operations.create_token(actor, NewToken.parse(given))

@@ -63,26 +63,24 @@ def observe(actor: Actor, tool: AnyTool, arguments: object, viewer: Actor) -> Pr
     with activity.capturing() as entries:
         consequences = tool.consequences(actor, parsed) if tool.consequences else Consequences()
         run(actor, tool, parsed)
-    return _summary(actor, viewer, entries, consequences)
+    return _summary(viewer, entries, consequences)
 
 
 def preview_operation(actor: Actor, write: Callable[[], object]) -> Preview:
     """`preview`, for a page's write that is no tool."""
     with rehearsal(), activity.capturing() as entries:
         write()
-        return _summary(actor, actor, entries, Consequences())
+        return _summary(actor, entries, Consequences())
 
 
 def sample(entries: Sequence[T]) -> Sequence[T]:
     return entries[-SAMPLE:] if len(entries) > MANY_ENTRIES else entries
 
 
-def _summary(
-    actor: Actor, viewer: Actor, entries: Sequence[Entry], consequences: Consequences
-) -> Preview:
+def _summary(viewer: Actor, entries: Sequence[Entry], consequences: Consequences) -> Preview:
     shown = sample(entries)
     changes = [change for change in describe(viewer, shown) if change]
-    foreseen = [line for tell in registry().forecasts for line in tell(actor, entries)]
+    foreseen = [line for tell in registry().forecasts for line in tell(viewer, entries)]
     effects = [*consequences.effects, *foreseen]
     # A new subject gets another id in each rehearsal, and has no earlier state to compare.
     touched = [

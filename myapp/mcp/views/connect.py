@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from myapp.accounts.actors import actor_for
 from myapp.accounts.operations.tokens import list_tokens
 from myapp.accounts.permissions import MANAGE_OWN_TOKENS
-from myapp.core.actor import Actor
+from myapp.core.actor import Actor, Mode
 from myapp.core.errors import NotFound
 from myapp.core.guards import requires
 from myapp.core.registry import exposable_areas, exposed_areas, registry
@@ -26,6 +26,7 @@ class _Credential:
     kind: str
     name: str
     scopes: list[str] | None
+    mode: Mode = "direct"
     expired: bool = False
 
     @property
@@ -63,11 +64,11 @@ def connect(actor: Actor) -> ResponseReturnValue:
 
 def _credentials_of(actor: Actor) -> dict[str, _Credential]:
     tokens = [
-        _Credential(token.id, "Token", token.name, token.scopes, token.has_expired)
+        _Credential(token.id, "Token", token.name, token.scopes, token.mode, token.has_expired)
         for token in list_tokens(actor, actor.me)
     ]
     apps = [
-        _Credential(grant.id, "App", grant.application.name, grant.scopes)
+        _Credential(grant.id, "App", grant.application.name, grant.scopes, grant.mode)
         for grant in my_grants(actor)
     ]
     return {each.id: each for each in (_PLAIN_TOKEN, *tokens, *apps)}
@@ -78,6 +79,11 @@ def _tools_of(actor: Actor, credential: _Credential) -> list[AnyTool]:
         return []
     scopes = None if credential.scopes is None else tuple(credential.scopes)
     agent = actor_for(
-        actor.me, "mcp", scopes=scopes, credential=credential.id, client=credential.name
+        actor.me,
+        "mcp",
+        scopes=scopes,
+        credential=credential.id,
+        client=credential.name,
+        mode=credential.mode,
     )
     return registry().tools_for(agent)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import ColumnElement, func, or_, select
 
 from myapp.accounts.access import lock_accounts
 from myapp.core.actor import Actor
@@ -37,11 +37,14 @@ def give_secret(application: Application) -> str:
     return secret
 
 
+def is_vouched_for() -> ColumnElement[bool]:
+    return or_(Application.origin == "admin", Application.last_used_at.is_not(None))
+
+
 @_manages
 def list_applications(actor: Actor, page: PageArguments) -> Slice[Application]:
     """Without those that only registered, since anyone can do that."""
-    known = or_(Application.origin == "admin", Application.last_used_at.is_not(None))
-    return paginate(select(Application).where(known), page, Application.id)
+    return paginate(select(Application).where(is_vouched_for()), page, Application.id)
 
 
 @_manages

@@ -8,9 +8,10 @@ from sqlalchemy import ColumnElement, Select, delete, select
 
 from myapp.accounts.access import check_grantable, lock_accounts, user_by_id
 from myapp.accounts.actors import host_actor
+from myapp.accounts.connections import MODE_NAMES, Connection, finders
 from myapp.accounts.permissions import MANAGE_OWN_TOKENS
 from myapp.accounts.signals import access_ended
-from myapp.core.actor import Actor
+from myapp.core.actor import Actor, Mode
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
 from myapp.core.db import db
@@ -37,7 +38,9 @@ def live_grants() -> Select[Grant]:
 
 @requires(MANAGE_OWN_TOKENS, session_only=True)
 @transaction()
-def give_consent(actor: Actor, application_id: str, scopes: Collection[str], sent_to: str) -> Grant:
+def give_consent(
+    actor: Actor, application_id: str, scopes: Collection[str], sent_to: str, mode: Mode
+) -> Grant:
     check_grantable(actor, scopes)
     lock_accounts()  # So that neither a deactivation nor a block can pass this grant by.
     application = db.session.get(Application, application_id)
@@ -50,6 +53,7 @@ def give_consent(actor: Actor, application_id: str, scopes: Collection[str], sen
         scopes=sorted(set(scopes)),
         resource=endpoint_url(),
         sent_to=sent_to,
+        mode=mode,
     )
     db.session.add(grant)
     db.session.flush()
@@ -102,8 +106,19 @@ def _logged_values(grant: Grant) -> dict[str, Any]:
         "name": grant.application.name,
         "owner": grant.user_id,
         "scopes": grant.scopes,
+        "changes": MODE_NAMES[grant.mode],
         "sent_to": place_of(grant.sent_to),
     }
+
+
+def _find_connection(grant_id: str) -> Connection | None:
+    which = live_grants().filter_by(id=grant_id).execution_options(populate_existing=True)
+    if grant := db.session.scalar(which):
+        return Connection(grant, grant.application.name, "/account/apps", grant.application_id)
+    return None
+
+
+finders.append(_find_connection)
 
 
 @access_ended.connect

@@ -47,7 +47,7 @@ def authorize(actor: Actor) -> ResponseReturnValue:
             if offered and not ticked:
                 raise Invalid("Tick at least one thing, or choose Deny.")
             return server.create_authorization_response(
-                grant=asking, grant_user=Consent(actor, ticked)
+                grant=asking, grant_user=Consent(actor, ticked, form.mode.data)
             )
     return _page(actor, form, asking, offered=offered)
 

@@ -3,19 +3,14 @@
 from flask import flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from myapp.changes import cards
 from myapp.changes.area import changes
-from myapp.changes.operations import list_agent_changes, own_change, undo_changes
+from myapp.changes.operations import list_agent_changes, undo_changes
 from myapp.changes.schemas import Undo
 from myapp.core.actor import Actor
-from myapp.core.db.paging import Slice
 from myapp.core.errors import DomainError
 from myapp.core.guards import signed_in
 from myapp.core.schemas import PageArguments
 from myapp.core.web.responses import json_body, json_response, redirect_to_next
-
-for helper in (cards.phrase, cards.proposed_changes, cards.change_table, cards.shown_fields):
-    changes.add_app_template_global(helper)
 
 
 @changes.get("/account/changes")
@@ -23,12 +18,6 @@ for helper in (cards.phrase, cards.proposed_changes, cards.change_table, cards.s
 def listing(actor: Actor) -> str:
     page = PageArguments.parse({"cursor": request.args.get("cursor")})
     return render_template("changes/list.html", page=list_agent_changes(actor, page))
-
-
-@changes.get("/changes/<change_id>")
-@signed_in
-def change_page(actor: Actor, change_id: str) -> str:
-    return render_template("changes/list.html", page=Slice([own_change(actor, change_id)], None))
 
 
 @changes.post("/account/changes/undo")
