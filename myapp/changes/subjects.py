@@ -20,7 +20,7 @@ def _describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
         if entry.subject_type == PROPOSAL:
             title, path = f"A change by {asker}", f"/changes/{entry.subject_id}"
         else:
-            title, path = asker, f"/account/connections/{entry.subject_id}"
+            title, path = asker, f"/account/changes/by/{entry.subject_id}"
         link = Link(title, path if is_own else None)
         return Change(entry.action, link, plain_changes(replace(entry, after=after)))
 

@@ -85,7 +85,7 @@ def test_pause_stops_a_token_and_holds_what_waits(ws, agent):
 def test_a_paused_app_stays_connected(ws):
     app, owner = App(ws), ws.web(ws.member)
     tokens = app.connect(ws.member)
-    path = f"/account/connections/{ws.activity('app.connected')[0].subject_id}"
+    path = f"/account/changes/by/{ws.activity('app.connected')[0].subject_id}"
     assert app.works(tokens)
     assert path in owner.get("/account/apps").text
     owner.post(f"{path}/pause", data={"paused": "yes"})

@@ -20,7 +20,7 @@ class Agent:
         self.id = ws.activity("token.created")[-1].subject_id
         self.rest, self.owner = ws.app.test_client(), ws.web(self.user)
         self.rest.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {self.token}"
-        self.mcp, self.path = Mcp(self.rest), f"/account/connections/{self.id}"
+        self.mcp, self.path = Mcp(self.rest), f"/account/changes/by/{self.id}"
 
     def call(self, tool, **arguments):
         return self.mcp.call(tool, arguments)

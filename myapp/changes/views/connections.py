@@ -25,7 +25,7 @@ from myapp.core.util.text import counted
 from myapp.core.web.forms import Form
 from myapp.data.access import known_models
 
-_PAGE = "/account/connections/<credential>"
+_PAGE = "/account/changes/by/<credential>"
 
 
 class ModeForm(Form):
