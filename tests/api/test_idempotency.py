@@ -68,13 +68,13 @@ def test_repeated_updates_and_erasures_succeed_again(ws, client):
 
 @pytest.mark.parametrize("data", [{}, {"code": "unique"}])
 def test_repeats_that_arrive_together_write_once(ws, client, monkeypatch, data):
-    together, invoke = Barrier(4), idempotency.invoke
+    together, invoke = Barrier(4), idempotency.call_or_propose
 
     def after_all_have_looked(*arguments, **options):
         together.wait(10)
         return invoke(*arguments, **options)
 
-    monkeypatch.setattr(idempotency, "invoke", after_all_have_looked)
+    monkeypatch.setattr(idempotency, "call_or_propose", after_all_have_looked)
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(lambda _: create(client, **data), range(4)))
     assert {(one.status_code, one.data) for one in answers} == {(201, answers[0].data)}

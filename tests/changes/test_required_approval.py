@@ -13,7 +13,7 @@ from tests.support.deliveries import Setup, add_guests
 from tests.support.forms import ANSWERS
 from tests.support.graphs import MANUAL, graph, node
 from tests.support.mcp import Mcp, Refused, expose
-from tests.support.oauth import READS, App, query_of
+from tests.support.oauth import READS, App
 
 ROOF = {"key": "deals", "data": {"name": "Roof"}}
 
@@ -54,9 +54,8 @@ def test_a_grant_starts_by_asking_and_an_admin_can_require_that_of_its_app(ws):
     asking = app.mcp(app.connect(ws.member, scopes))
     asked = asking.call("monark_create_record", ROOF)
     assert waits(asked)
-    form = {"scopes": scopes, "decision": "allow", "mode": "direct"}
-    code = query_of(ws.web(ws.member).post(app.address(), data=form).location)["code"]
-    direct = app.mcp(app.exchange(code).json)
+    app.choice = {"mode": "direct"}
+    direct = app.mcp(app.connect(ws.member, scopes))
     assert direct.call("monark_create_record", ROOF)["title"] == "Roof"
     require(ws, apps=[app.client_id])
     assert waits(direct.call("monark_create_record", ROOF))

@@ -117,6 +117,7 @@ def test_one_kind_of_token_is_never_taken_for_another(ws, app):
 
 
 def test_a_token_works_only_at_its_audience(ws, app):
+    app.choice = {"mode": "direct"}
     tokens = app.connect(ws.member)
     agent = app.mcp(tokens)
     elsewhere = agent.post("tools/list", Host="127.0.0.1")

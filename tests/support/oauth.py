@@ -50,6 +50,8 @@ class App:
     def __init__(self, ws, client_id=None, redirect_uri=CALLBACK, resource=RESOURCE):
         self.ws, self.redirect_uri, self.resource = ws, redirect_uri, resource
         self.client_id = client_id or register(ws, redirect_uris=[redirect_uri]).json["client_id"]
+        # What the user chooses for its writes. Empty leaves the page's default.
+        self.choice = {}
         self.verifier = secrets.token_urlsafe(40)
 
     def address(self, **changes):
@@ -69,7 +71,7 @@ class App:
         return self.ws.web(user).get(self.address(**changes))
 
     def decide(self, user, scopes=READS, decision="allow", **changes):
-        form = {"scopes": scopes, "decision": decision}
+        form = {"scopes": scopes, "decision": decision, **self.choice}
         from_our_page = {"Referer": self.ws.settings.base_url}
         return self.ws.web(user).post(self.address(**changes), data=form, headers=from_our_page)
 
