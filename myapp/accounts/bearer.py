@@ -33,7 +33,7 @@ class KnownCredential:
     paused: bool
 
 
-class _Paused(Forbidden):
+class Paused(Forbidden):
     """Not a 401, which would make a client drop its tokens. An agent may go on asking all night."""
 
     logged = True
@@ -56,7 +56,7 @@ def actor_using(token: KnownCredential, model: type[Base], channel: Channel) -> 
     if token.expires_at and token.expires_at <= now:
         raise Unauthenticated("This token has expired.")
     if token.paused:
-        raise _Paused("Its user has paused this connection. It works again once they resume it.")
+        raise Paused("Its user has paused this connection. It works again once they resume it.")
     actor = actor_for(
         token.user_id,
         channel,

@@ -44,7 +44,7 @@ class Proposal:
     def fingerprint(self) -> str:
         """Keyed, because it goes to the browser and covers values that the user may not see."""
         # What the earlier writes create gets other ids in each rehearsal.
-        state = repr(self.looks) if self.waits else self.preview.fingerprint + self.footprint
+        state = repr(self.looks) if self.waits else self.preview.fingerprint
         return keyed_digest(state).hex()[:32]
 
     @property

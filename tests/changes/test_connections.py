@@ -74,9 +74,8 @@ def test_pause_stops_a_token_and_holds_what_waits(ws, agent):
     asked = agent.create(name="Roof", changeId="new")
     agent.page(asked)
     agent.owner.post(f"{agent.path}/pause", data={"paused": "yes"})
-    assert (
-        agent.rest.get("/api/v1/me").status_code == agent.mcp.post("tools/list").status_code == 403
-    )
+    assert agent.rest.get("/api/v1/me").status_code == 403
+    assert agent.mcp.post("tools/list").status_code == 423
     assert "paused" in agent.decide(asked).json["error"]["message"]
     agent.owner.post(f"{agent.path}/pause", data={"paused": "no"})
     assert agent.decide(asked).json["status"] == "applied"
@@ -91,7 +90,7 @@ def test_a_paused_app_stays_connected(ws):
     owner.post(f"{path}/pause", data={"paused": "yes"})
     assert "Paused" in owner.get(path).text
     refused = app.mcp(tokens).post("tools/list")
-    assert (refused.status_code, refused.headers.get("WWW-Authenticate")) == (403, None)
+    assert (refused.status_code, refused.headers.get("WWW-Authenticate")) == (423, None)
     tokens = app.refresh(tokens).json
     owner.post(f"{path}/pause", data={"paused": "no"})
     assert app.works(tokens)

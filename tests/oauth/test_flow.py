@@ -26,6 +26,7 @@ def error_of(response):
 def test_a_grant_acts_as_its_user_within_the_ticked_scopes(ws, app):
     make_model(ws)
     deal = add_record(ws, name="Roof", email="ann@example.com")
+    app.choice = {"mode": "direct"}
     answer = query_of(app.decide(ws.member, [*READS, "data-models.record-write"]).location)
     assert (answer["state"], answer["iss"]) == ("a b&c", "http://localhost")
 
@@ -117,7 +118,6 @@ def test_one_kind_of_token_is_never_taken_for_another(ws, app):
 
 
 def test_a_token_works_only_at_its_audience(ws, app):
-    app.choice = {"mode": "direct"}
     tokens = app.connect(ws.member)
     agent = app.mcp(tokens)
     elsewhere = agent.post("tools/list", Host="127.0.0.1")

@@ -61,7 +61,7 @@ def rehearse(
                 continue
             preview = previews.observe(agent, write.tool, write.arguments, viewer)
             left = footprint(preview.entries, created)
-            told = codec.dumps([list(preview.effects), preview.consequences.state])
+            told = codec.dumps([left, list(preview.effects), preview.consequences.state])
             shown = [_without_link_to_new(change, created) for change in preview.changes]
             preview = replace(preview, changes=shown, fingerprint=created.without_ids(told))
             cards.append((write, Proposal(preview, footprint=left)))

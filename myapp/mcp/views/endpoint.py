@@ -3,6 +3,7 @@
 from flask import Response, request
 from flask.blueprints import BlueprintSetupState
 
+from myapp.accounts.bearer import Paused
 from myapp.core.db.outages import outage_behind
 from myapp.core.db.request_lock import holding_request_lock
 from myapp.core.errors import DomainError, Unauthenticated
@@ -50,7 +51,8 @@ def endpoint() -> Response:
 
 
 def _turned_away(error: DomainError) -> Response:
-    response = _refusal(error.status, error.message)
+    # Some clients take a 403 to mean that they must sign in again.
+    response = _refusal(423 if isinstance(error, Paused) else error.status, error.message)
     if isinstance(error, Unauthenticated):
         response.headers["WWW-Authenticate"] = challenge(
             token_sent="Authorization" in request.headers
