@@ -5,8 +5,8 @@ from alembic import op
 
 from myapp.core.db import Json, RowNumber, UtcDateTime
 
-revision = "0037"
-down_revision = "0036"
+revision = "0039"
+down_revision = "0038"
 
 
 def upgrade() -> None:
