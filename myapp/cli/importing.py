@@ -1,11 +1,10 @@
-"""What `monark import` does, and what it prints."""
+"""What `monark import` does."""
 
 import shutil
-import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,39 +13,109 @@ import rich.console
 import rich.progress
 
 from myapp.accounts.actors import host_actor
+from myapp.cli.import_reports import print_note, print_plan, print_reports
+from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, choices, quoted
 from myapp.core.settings import settings
-from myapp.core.util.text import counted, printable
+from myapp.data.importing.files import InputFile, Part, tables_in, unzipped
 from myapp.data.importing.formats import open_table
-from myapp.data.importing.planning import Plan
+from myapp.data.importing.linking.proposals import with_proposals
+from myapp.data.importing.planning import column_called
+from myapp.data.importing.planning.memory import recalled_choices, recalled_reading
+from myapp.data.importing.planning.plans import naming
 from myapp.data.importing.running import prepare, run_import
-from myapp.data.importing.schemas import Choices, Progress, Reading, Report, Stage, Survey
-from myapp.data.importing.survey import left_out_notes, survey_table
+from myapp.data.importing.schemas import Choices, Progress, Reading, Stage
+from myapp.data.importing.survey import survey_table
+from myapp.data.importing.undoing import undo_import
+from myapp.data.names import model_key
 
 _MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
 
-def import_table(file: Path, options: dict[str, Any], *, dry_run: bool) -> None:
-    with _naming_options(), _seekable(file) as path:
-        actor, (reading, wanted) = host_actor(), _arguments(options)
-        with open_table(path, file.name, reading) as table:
-            with _progress_bar() as progress:
-                survey = survey_table(table, progress)
-            _print_plan(survey, prepare(actor, survey, wanted)[0])
-            with _progress_bar() as progress:
-                report = run_import(
-                    actor,
-                    table,
-                    survey,
-                    wanted,
-                    name=click.format_filename(file.name),
-                    progress=progress,
-                    dry_run=dry_run,
+def import_tables(paths: Sequence[Path], options: dict[str, Any]) -> None:
+    dry_run, link, afresh = (options.pop(name) for name in ("dry_run", "link", "afresh"))
+    model, all_sheets = options.pop("model"), options.pop("all_sheets")
+    with _naming_options(), ExitStack() as stack:
+        actor, (reading, wanted) = (
+            host_actor(),
+            _arguments(options, may_add_title=link or not model),
+        )
+        given = [
+            InputFile(click.format_filename(p.name), stack.enter_context(_seekable(p)))
+            for p in paths
+        ]
+        files, others = stack.enter_context(unzipped(given))
+        tables = tables_in(files, reading, all_sheets=all_sheets or (link and not model))
+        if model and len(tables) > 1:
+            raise Invalid.at(
+                "model", "Leave it out: each of several tables is named after its file."
+            )
+        parts = []
+        with _progress_bar() as progress:
+            for position, sheet in tables:
+                own = wanted.model_copy(
+                    update={"model": model or model_key(sheet or files[position].stem)}
                 )
-        _print_report(report, wanted, dry_run)
+                of_sheet = reading.model_copy(update={"sheet": sheet or reading.sheet})
+                name = ", ".join(filter(None, (files[position].name, sheet)))
+                with naming(name, is_needed=len(tables) > 1):
+                    if not afresh:
+                        of_sheet = recalled_reading(actor, own.model, files[position], of_sheet)
+                    table = stack.enter_context(
+                        open_table(files[position].path, files[position].name, of_sheet)
+                    )
+                    parts.append(Part(name, table, of_sheet, survey_table(table, progress), own))
+            _share_out(wanted, parts)
+            recalled = [] if afresh else [part for part in parts if _recall(actor, part)]
+            for part, proposed in zip(
+                parts, with_proposals(actor, parts, progress) if link else (), strict=False
+            ):
+                part.choices = proposed
+        prepared = prepare(actor, [(part.name, part.survey, part.choices) for part in parts])
+        for part, (plan, _) in zip(parts, prepared, strict=True):
+            print_plan(part, plan, parts, is_recalled=part in recalled)
+        if others:
+            print_note(f"These files of the zip are left out: {choices(others)}.")
+        with _progress_bar() as progress:
+            reports = run_import(actor, parts, progress=progress, dry_run=dry_run)
+        print_reports(parts, reports, dry_run=dry_run)
 
 
-def _arguments(options: dict[str, Any]) -> tuple[Reading, Choices]:
+def undo(change_id: str) -> None:
+    undo_import(host_actor(), "", change_id)
+    click.echo("Undone.")
+
+
+def _recall(actor: Actor, part: Part) -> bool:
+    recalled = recalled_choices(actor, part.survey, part.choices)
+    part.choices = recalled or part.choices
+    return recalled is not None
+
+
+def _share_out(wanted: Choices, parts: Sequence[Part]) -> None:
+    """Of several tables, each takes the options about its own columns. MODEL.COLUMN names one's."""
+    used = set[str]()
+
+    def own(part: Part, name: str) -> str | None:
+        column = column_called(part.survey, name.removeprefix(f"{part.choices.model}."))
+        used.update([name] if column else ())
+        return column.name if column else None
+
+    for part in parts if len(parts) > 1 else ():
+        shared = {
+            "columns": {
+                mine: choice for name, choice in wanted.columns.items() if (mine := own(part, name))
+            },
+            "key": [mine for name in wanted.key if (mine := own(part, name))],
+            "title": wanted.title and own(part, wanted.title),
+        }
+        part.choices = part.choices.model_copy(update=shared)
+    named = {*wanted.columns, *wanted.key, *filter(None, [wanted.title])}
+    if len(parts) > 1 and (unknown := named - used):
+        raise Invalid(f"No file has a column {quoted(min(unknown))}.")
+
+
+def _arguments(options: dict[str, Any], *, may_add_title: bool) -> tuple[Reading, Choices]:
     columns: dict[str, dict[str, object]] = defaultdict(dict)
     for setting, option in (("type", "types"), ("field", "maps")):
         for pair in options.pop(option):
@@ -63,11 +132,17 @@ def _arguments(options: dict[str, Any]) -> tuple[Reading, Choices]:
             columns[column][setting] = True
     reading = {name: options.pop(name) for name in Reading.model_fields}
     reading |= {name: list(reading[name]) for name in ("empty", "keep_rows")}
-    options["zones"] = dict(pair.upper().partition("=")[::2] for pair in options["zones"])
     if reading["separator"] in ("tab", r"\t"):
         reading["separator"] = "\t"
-    options["decimal_mark"] = _MARKS.get(options["decimal_mark"])
-    return Reading.parse(reading), Choices.parse(options | {"columns": dict(columns)})
+    options |= {
+        "model": "",
+        "key": list(options["key"]),
+        "zones": dict(pair.upper().partition("=")[::2] for pair in options["zones"]),
+        "decimal_mark": _MARKS.get(options["decimal_mark"]),
+        "columns": dict(columns),
+        "may_add_title": may_add_title,
+    }
+    return Reading.parse(reading), Choices.parse(options)
 
 
 @contextmanager
@@ -108,57 +183,3 @@ def _progress_bar() -> Iterator[Progress]:
             bar.update(task, description=stage, completed=fraction)
 
         yield advance
-
-
-def _print_plan(survey: Survey, plan: Plan) -> None:
-    _print(survey.summary)
-    width = max(len(target.column.name) for target in plan.targets)
-    for target in plan.targets:
-        field = target.field
-        traits = {
-            field.type.name: True,
-            field.currency or "": bool(field.currency),
-            "percent": field.percent,
-            "title": field is plan.title,
-            "key": target is plan.key,
-            "personal": field.personal,
-            "new": bool(plan.access and target.spec),
-        }
-        held = ", ".join(trait for trait, holds in traits.items() if holds)
-        _print(f"  {target.column.name:{width}}  ->  {field.key} ({held})")
-    for note in (*survey.notes, *left_out_notes(survey), *_hints(survey), *plan.notes):
-        _print(f"Note: {note}")
-
-
-def _hints(survey: Survey) -> Iterator[str]:
-    """What the preview offers a button for."""
-    if others := [name for name in survey.sheets if name != survey.reading.sheet]:
-        yield f"Only the sheet {quoted(survey.reading.sheet)} is read, not {choices(others)}."
-    for marker in survey.markers:
-        yield f"{quoted(marker)} is read as text. If it stands for no value, pass it to --empty."
-    for column in survey.columns:
-        if example := column.unrounded:
-            yield (
-                f"The column {quoted(column.name)} has more places than the sheet shows, such as "
-                f"{example.text} in row {example.row}. --round rounds them as it does."
-            )
-
-
-def _print_report(report: Report, wanted: Choices, dry_run: bool) -> None:
-    for problem in report.problems:
-        _print(str(problem))
-    if report.unlisted_rows:
-        _print(f"And {counted(report.unlisted_rows, 'more bad row')}.")
-    if report.bad_rows and not wanted.skip_bad_rows:
-        raise click.ClickException(
-            printable(
-                f"Nothing was imported, because of {counted(report.bad_rows, 'bad row')}, which "
-                f"--skip-bad-rows would leave out. {report.problems[0]}"
-            )
-        )
-    _print(f"{'Dry run, so nothing was saved' if dry_run else report.model}: {report.summary}.")
-
-
-def _print(line: str) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    click.echo(printable(line).encode(encoding, "backslashreplace").decode(encoding))

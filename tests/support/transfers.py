@@ -1,6 +1,7 @@
 """Files to import, and the command and the pages that import them."""
 
 import io
+import zipfile
 from contextlib import contextmanager
 
 import xlsxwriter
@@ -107,5 +108,36 @@ def import_in_browser(ws, user, content, model=None, **changes):
     response = submit(browser, address, **changes)
     if response.status_code == 302:
         ws.run_jobs()
+        if "Import: " in browser.get(address).text:  # It has counted the changes first.
+            submit(browser, address)
+            ws.run_jobs()
         return browser.get(address)
     return response
+
+
+def run_import_of(ws, files, *options):
+    """Several files, given as their contents by name."""
+    folder = ws.settings.data_dir / "incoming"
+    folder.mkdir(exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return ws.command("import", *(folder / name for name in files), *options)
+
+
+def zip_of(files):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+# A small shop, in the shape of a database's export. Each links to what stands below it.
+SHOP = {
+    "order-lines.csv": "orderID,productID,quantity\n101,1,2\n101,2,1\n102,1,2\n103,3,1\n",
+    "orders.csv": "orderID,customerID,shipVia,note\n101,AC,1,NULL\n102,AC,2,NULL\n103,BO,1,x\n",
+    "customers.csv": "customerID,companyName,staffID\nAC,Acme,2\nBO,Bolt,NULL\n",
+    "staff.csv": "staffID,firstName,lastName,title,reportsTo\n1,Ann,Ek,Rep,2\n2,Bo,Li,Boss,NULL\n",
+    "products.csv": "productID,productName,price\n1,Nut,0.50\n2,Pin,1.25\n3,Cog,3.00\n",
+    "shippers.csv": "shipperID,companyName\n1,Quick\n2,Slow\n",
+}

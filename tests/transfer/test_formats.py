@@ -1,6 +1,4 @@
-import zipfile
 from datetime import date, datetime
-from io import BytesIO
 from pathlib import Path
 
 import pytest
@@ -19,6 +17,7 @@ from tests.support.transfers import (
     run_import,
     stored,
     workbook,
+    zip_of,
 )
 
 pytestmark = pytest.mark.one_database
@@ -185,13 +184,6 @@ def test_json_keeps_long_numbers_lists_and_nested_values(ws):
     assert (second["tags"], second["late"]) == (None, True)
 
 
-def zipped(name, content):
-    file = BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(name, content)
-    return file.getvalue()
-
-
 BROKEN = {
     "The file is empty": "",
     "is empty": "\n  \n",
@@ -207,7 +199,7 @@ BROKEN = {
     "32 levels": '[{"a": ' + "[" * 40 + "1" + "]" * 40 + "}]",
     "has no columns": "[]",
     "damaged": workbook(Sheet=[["a"]])[:300],
-    "Save it as XLSX": zipped("notes.txt", "hello"),
+    "Save it as XLSX": zip_of({"notes.txt": "hello"}),
     "at most 1,024 MB of memory": workbook(Sheet={"A1": "a", "XFD1048576": "stray"}),
     "at most 300 columns": ",".join(f"c{n}" for n in range(301)),
 }

@@ -83,7 +83,8 @@ def begin(automation_id: str) -> None:
 def _notice_quiet_changes(_actor: Actor, entries: Sequence[Entry]) -> None:
     """After an import that was not to fire automations, or a new row rule, nothing has "started"."""
     for entry in entries:
-        is_quiet = entry.action == "records.imported" and not (entry.after or {}).get("automations")
+        is_import = entry.action in ("records.imported", "import.undone")
+        is_quiet = is_import and not (entry.after or {}).get("automations")
         if is_quiet or entry.action == "row_rule.changed":
             for automation in catalog.listeners().get("record.created", ()):
                 with suppress(*_BROKEN):

@@ -31,6 +31,8 @@ class ExportRecords(ListRecords):
     format: Format = "csv"
     # A first column with each record's id, which an import can use as its key.
     ids: bool = False
+    # Ids, and after them the versions by which an import tells an edited cell from an outdated one.
+    versions: bool = False
     bom: bool = True
 
 
@@ -46,7 +48,9 @@ def export_records(actor: Actor, args: ExportRecords) -> Iterator[bytes]:
     if actor.is_agent:  # Now, since nothing can be written from within the snapshot.
         presenter.note_read(actor, query.total())
     header = [field.key for field in fields]
-    if args.ids:
+    if args.versions:
+        header.insert(0, "recordVersion")
+    if args.ids or args.versions:
         header.insert(0, "recordId" if "id" in header else "id")
     batches = _batches(query, presenter, args)
     if args.format == "json":
@@ -68,7 +72,9 @@ def _batches(
     for rows in query.chunks(presenter, _CHUNK_ROWS_WITH_LONG_TEXT if long else _CHUNK_ROWS):
         stored = list(zip(*rows, strict=True))
         columns = [write(values) for write, values in zip(writers, stored[first:], strict=False)]
-        if args.ids:
+        if args.versions:
+            columns.insert(0, [row.version for row in rows])
+        if args.ids or args.versions:
             columns.insert(0, [record_id(access.model.id, row) for row in stored[0]])
         yield list(zip(*columns, strict=True))
 

@@ -10,7 +10,7 @@ from myapp.core.util import codec
 from myapp.data.importing.converting import Converter
 from myapp.data.importing.formats.cells import Cell
 from myapp.data.importing.formats.table import Batch, Table
-from myapp.data.importing.planning import RECORD_ID, Plan, Target
+from myapp.data.importing.planning.plans import RECORD_ID, Plan, Target
 from myapp.data.importing.schemas import Problem, Progress, Report, Survey
 from myapp.data.storage.look_ups import scratch_database
 
@@ -24,7 +24,7 @@ class Spool:
     def __init__(self, cache_megabytes: int = 16) -> None:
         """Only `repeats` has a use for the cache."""
         self._scratch = scratch_database(cache_megabytes)
-        self.rows = self.bytes = 0
+        self.rows = self.bytes = self.last_number = 0
         self._scratch.executescript(
             "CREATE TABLE batches (rows BLOB);"
             "CREATE TABLE seen (target, value, row, PRIMARY KEY (target, value)) WITHOUT ROWID"
@@ -64,26 +64,27 @@ def check_rows(
     report: Report,
     progress: Progress,
 ) -> None:
-    table.split_ranges(survey.ranges)
+    batches = table.records(survey)
     positions = [table.names.index(target.column.name) for target in plan.targets]
-    for batch in table.batches(without={one.row for one in survey.left_out}):
+    for batch in batches:
         problems, columns = list(batch.problems), []
         for target, convert, position in zip(plan.targets, converters, positions, strict=True):
             needed = _why_needed(plan, target)
             columns.append(_converted(target, convert, batch, position, needed, problems))
         for position, (target, values) in enumerate(zip(plan.targets, columns, strict=True)):
-            if target.field.unique or target is plan.key:
+            if target.field.unique or (plan.key == [target] and not target.link):
                 bad = {problem.row for problem in problems}
                 problems += _repeated(checked, position, target, values, batch.numbers, bad)
         bad = {problem.row for problem in problems}
         report.reject(problems)
         rows = zip(batch.numbers, *columns, strict=True)
         checked.add([row for row in rows if row[0] not in bad] if bad else list(rows))
+        checked.last_number = max([checked.last_number, *batch.numbers[-1:]])
         progress("Checking", table.source.fraction_read())
 
 
 def _why_needed(plan: Plan, target: Target) -> str | None:
-    if target is plan.key and target.field is not RECORD_ID:
+    if target in plan.key and target.field is not RECORD_ID:
         return "This is the key, so it may not be empty."
     return "This is required." if target.field.required and target.field.default is None else None
 

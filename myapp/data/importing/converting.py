@@ -10,7 +10,8 @@ from myapp.core.errors import Invalid, quoted
 from myapp.data import catalog
 from myapp.data.access import access_to
 from myapp.data.importing.formats.cells import Cell, cell_text
-from myapp.data.importing.planning import RECORD_ID, Plan, Target, column_argument
+from myapp.data.importing.linking.resolving import chosen_field, link_parser
+from myapp.data.importing.planning.plans import RECORD_ID, Plan, Target, column_argument
 from myapp.data.importing.schemas import Finding, Survey
 from myapp.data.importing.tallies import unclear_zone
 from myapp.data.parsing.amounts import without_currency
@@ -37,12 +38,9 @@ def converter(actor: Actor, survey: Survey, plan: Plan, target: Target) -> Conve
     field, column = target.field, target.column
     if field is RECORD_ID and plan.access:
         return _id_converter(plan.access.model.id)
-    related = catalog.model_by_id(field.target)
-    context = access_to(actor, related).context if related else Context(actor)
-    if related:
-        context = replace(
-            context, targets=cache(context.targets), rows_with=RecordFinder().rows_with
-        )
+    if field.type.has_target:
+        return cell_text if target.is_deferred else _link_converter(actor, plan, target)
+    context = Context(actor)
     parse = field.type.parse
     if "sum" in field.type.metrics:
         _check_currency(column, field)
@@ -64,6 +62,27 @@ def converter(actor: Actor, survey: Survey, plan: Plan, target: Target) -> Conve
 
     # Each reference costs a look-up.
     return lru_cache(maxsize=50_000)(convert) if field.type.is_reference else convert
+
+
+def _link_converter(actor: Actor, plan: Plan, target: Target) -> Converter:
+    field, spec, related = target.field, target.spec, catalog.model_by_id(target.field.target)
+    access = access_to(actor, related) if related else None
+    by = chosen_field(target, access) if access and access.may("read") else None
+    context = (
+        replace(access.context, targets=cache(access.context.targets)) if access else Context(actor)
+    )
+    if spec is None or target in plan.key:
+        return link_parser(field, by, context, RecordFinder())
+    field = replace(field, options={**field.options, "multiple": True})
+    parse = link_parser(field, by, context, RecordFinder())
+
+    def convert(cell: Cell) -> Stored:
+        """Only its records tell whether a comma parts two names, so the new field follows them."""
+        if (stored := parse(cell)) and "," in stored:
+            spec.multiple = True
+        return stored
+
+    return convert
 
 
 def _id_converter(model_id: int) -> Converter:

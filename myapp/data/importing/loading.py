@@ -1,6 +1,7 @@
 """Writes an import's records: a few in place, and many into a draft of the model's table."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from operator import itemgetter
 
 from myapp.core.actor import Actor
@@ -10,14 +11,16 @@ from myapp.data.access import ModelAccess
 from myapp.data.catalog import Model
 from myapp.data.changes import RECORD, long_text_columns
 from myapp.data.importing.checking import Spool
-from myapp.data.importing.matching import Matcher, as_writes
+from myapp.data.importing.rows.writes import Write, as_writes
 from myapp.data.long_work.drafts import Draft
 from myapp.data.long_work.follow_ups import State, follow_up
-from myapp.data.long_work.running import SMALL_BYTES, Work
+from myapp.data.long_work.running import SMALL_BYTES, Work, long_step
 from myapp.data.long_work.steps import Pace
-from myapp.data.record_ids import new_rows, record_id
+from myapp.data.record_ids import record_id
 from myapp.data.storage import store
+from myapp.data.storage.numbering import skip_numbers
 from myapp.data.storage.store import Columns
+from myapp.data.types.computed import first_number
 
 # What fits one short transaction, counted in new records. The others cost as several.
 SMALL_IMPORT = 4000
@@ -30,36 +33,59 @@ Edit = tuple[Columns, Columns]
 
 
 class Writes:
-    """What an import is going to write, on disk."""
+    """What is going to be written to one model, on disk."""
 
-    def __init__(self, matcher: Matcher, checked: Spool, work: Work, *, keep: bool) -> None:
-        self._columns = None if matcher.is_needed else matcher.columns
-        self._new, self._edits = Spool(1) if matcher.is_needed else checked, Spool(1)
-        self.created, self.updated = 0 if matcher.is_needed else checked.rows, 0
+    def __init__(self, rows: range = range(0)) -> None:
+        """A new record's number is that of `rows` at its row of the file."""
+        self.rows, self._new, self._edits = rows, Spool(1), Spool(1)
+        self._spooled_columns: Sequence[str] = ()
+        self.created = self.updated = self.trashed = 0
         # The columns that get another value in some record.
-        self.columns = set(matcher.columns if self.created else ())
-        batches = checked.batches() if matcher.is_needed else ()
-        for writes in matcher.match(batches):
-            new = [write.values for write in writes if write.old is None]
-            edits = [(write.old, write.values) for write in writes if write.old is not None]
-            self.created += len(new)
-            self.updated += len(edits)
-            if keep:
-                self._new.add(new)
-                self._edits.add(edits)
-                self.columns.update(*(write.values for write in writes))
-            work.progress("Matching", matcher.rows_done / checked.rows)
+        self.columns: set[str] = set()
 
-    def are_many(self, *, announced: bool) -> bool:
-        size = self._new.bytes + self._edits.bytes
-        return is_long(self.created, self.updated, size, announced=announced)
+    def take_whole(self, checked: Spool, columns: Sequence[str]) -> None:
+        """Each checked row becomes a record just as it is."""
+        self._new, self._spooled_columns, self.created = checked, columns, checked.rows
+        self.columns.update(columns if checked.rows else ())
+
+    def add(self, writes: Sequence[Write], *, keep: bool = True) -> None:
+        edits = [(write.old, write.values) for write in writes if write.old is not None]
+        self.created += len(writes) - len(edits)
+        self.updated += len(edits)
+        self.trashed += sum("deleted_at" in values for _, values in edits)
+        if keep:
+            self.columns.update(*(write.values for write in writes))
+            self._new.add(self._numbered([write for write in writes if write.old is None]))
+            self._edits.add(edits)
+
+    @property
+    def bytes(self) -> int:
+        return self._new.bytes + self._edits.bytes
 
     def new(self) -> Iterator[list[Columns]]:
         for rows in self._new.batches():
-            yield [w.values for w in as_writes(self._columns, rows)] if self._columns else rows
+            yield (
+                self._numbered(as_writes(self._spooled_columns, rows))
+                if self._spooled_columns
+                else rows
+            )
 
     def edits(self) -> Iterator[list[Edit]]:
         return self._edits.batches()
+
+    def _numbered(self, writes: Sequence[Write]) -> list[Columns]:
+        for write in writes:
+            write.values["id"] = self.rows.start + write.number
+        return [write.values for write in writes]
+
+
+@dataclass(frozen=True, eq=False)
+class Load:
+    # The model as it is stored, if it exists.
+    live: Model | None
+    access: ModelAccess
+    writes: Writes
+    announce: bool
 
 
 def is_long(created: int, updated: int, size: int, *, announced: bool) -> bool:
@@ -69,40 +95,63 @@ def is_long(created: int, updated: int, size: int, *, announced: bool) -> bool:
     )
 
 
-def write_in_place(actor: Actor, access: ModelAccess, writes: Writes, *, announce: bool) -> None:
+def write_all(actor: Actor, loads: Sequence[Load]) -> None:
+    """As a step of long work. The smallest are written in place, as many as fit one transaction."""
+    created = updated = size = 0
+    many = []
+    for load in sorted(loads, key=lambda load: load.writes.bytes):
+        writes = load.writes
+        created, updated, size = (
+            created + writes.created,
+            updated + writes.updated,
+            size + writes.bytes,
+        )
+        if writes.bytes and is_long(created, updated, size, announced=load.announce):
+            many.append(loads.index(load))
+
+    def fill(work: Work) -> dict[int, Draft]:
+        return {position: _write_draft(actor, loads[position], work) for position in many}
+
+    first, *others = [load.access.model for load in loads]
+    drafts = long_step(first, "write", fill, is_long=bool(many), others=others) or {}
+    for position, load in enumerate(loads):
+        if draft := drafts.get(position):
+            draft.publish(created=load.writes.created - load.writes.trashed)
+            if load.live is None:
+                skip_numbers(load.access.model, load.writes.created)
+    # Last, so that the automations that these start find every record that they link to.
+    entries = [(load, _write_in_place(load)) for n, load in enumerate(loads) if n not in drafts]
+    for load, logged in entries:
+        texts = long_text_columns(load.access.model)
+        activity.record(actor, *logged, announce=load.announce, texts=texts)
+
+
+def _write_in_place(load: Load) -> list[Entry]:
     """A change needs its entry, to be reverted. A new record needs one only as a trigger."""
-    model, texts = access.model, long_text_columns(access.model)
-    for edits in writes.edits():
-        store.update_rows(model, edits, access.context)
-        activity.record(actor, *_updated(model, edits), announce=announce, texts=texts)
-    for records in writes.new():
-        rows = store.insert_rows(model, records, access.context)
-        if announce:
-            activity.record(actor, *_created(model, records, rows))
+    model, context, entries = load.access.model, load.access.context, []
+    for edits in load.writes.edits():
+        store.update_rows(model, edits, context)
+        entries += _updated(model, edits)
+    for records in load.writes.new():
+        store.insert_rows(model, records, context)
+        entries += _created(model, records) if load.announce else ()
+    return entries
 
 
-def write_draft(
-    actor: Actor,
-    live: Model | None,
-    access: ModelAccess,
-    writes: Writes,
-    work: Work,
-    *,
-    announce: bool,
-) -> Draft:
+def _write_draft(actor: Actor, load: Load, work: Work) -> Draft:
     """The log gets its entries only once the draft is published, and so do automations."""
-    model, pace, done = access.model, Pace(), 0
-    draft = Draft(work, live, model, writes.columns)
+    model, writes, pace, done = load.access.model, load.writes, Pace(), 0
+    draft = Draft(work, load.live, model, writes.columns)
     who = {name: getattr(actor, name) for name in ("channel", "user_id", "client", "change_id")}
 
     def stage(entries: Sequence[Entry]) -> None:
-        size = _TRIGGERS if announce else _ENTRIES
-        state = {"actor": who, "announce": announce, "texts": long_text_columns(model)}
+        size = _TRIGGERS if load.announce else _ENTRIES
+        state = {"actor": who, "announce": load.announce, "texts": long_text_columns(model)}
         for some in pace.slices(entries):
             rows = [list(vars(entry).values()) for entry in some]
             with work.step(pace):
                 for start in range(0, len(rows), size):
-                    _log.add(work.lease_id, state | {"entries": rows[start : start + size]})
+                    _log.add(draft.lease_id, state | {"entries": rows[start : start + size]})
 
     def advance(rows: int) -> None:
         nonlocal done
@@ -115,14 +164,15 @@ def write_draft(
         stage(_updated(model, edits))
         advance(len(edits))
     draft.copy()
+    counted = [field for field in model.fields if field.type.is_automatic and load.live is None]
     for records in writes.new():
-        rows = store.first_versions(model, records, access.context)
-        for row, number in zip(rows, new_rows(len(rows)), strict=True):
-            row["id"] = number
-        draft.add(rows)
-        if announce:
-            stage(_created(model, records, rows))
-        advance(len(rows))
+        for field in counted:
+            for number, values in enumerate(records, first_number(field) + done):
+                values[field.column] = number
+        draft.add(store.first_versions(model, records, load.access.context))
+        if load.announce:
+            stage(_created(model, records))
+        advance(len(records))
     draft.complete()
     return draft
 
@@ -135,17 +185,27 @@ def _log(state: State, _count: int) -> None:
     )
 
 
-def _created(model: Model, records: Sequence[Columns], rows: Sequence[Columns]) -> list[Entry]:
-    filled = ({k: v for k, v in values.items() if v is not None} for values in records)
+def _created(model: Model, records: Sequence[Columns]) -> list[Entry]:
     return [
-        Entry("record.created", RECORD, record_id(model.id, row["id"]), None, values, 1)
-        for values, row in zip(filled, rows, strict=True)
+        Entry(
+            "record.created", RECORD, record_id(model.id, row["id"]), None, _filled(model, row), 1
+        )
+        for row in records
     ]
 
 
 def _updated(model: Model, edits: Sequence[Edit]) -> list[Entry]:
     def entry(old: Columns, new: Columns) -> Entry:
-        subject, before = record_id(model.id, old["id"]), {name: old[name] for name in new}
-        return Entry("record.updated", RECORD, subject, before, new, old["version"] + 1)
+        subject, version = record_id(model.id, old["id"]), old["version"] + 1
+        if "deleted_at" in new:
+            return Entry("record.deleted", RECORD, subject, _filled(model, old), None, version)
+        return Entry(
+            "record.updated", RECORD, subject, {name: old[name] for name in new}, new, version
+        )
 
     return [entry(old, new) for old, new in edits]
+
+
+def _filled(model: Model, row: Columns) -> Columns:
+    columns = (field.column for field in model.fields if not field.formula)
+    return {column: stored for column in columns if (stored := row.get(column)) is not None}

@@ -8,21 +8,27 @@ from myapp.core.db import Base
 
 
 class Upload(Base):
-    """A file on its way in from the browser. It holds samples of the file, so it lasts a day."""
+    """Files on their way in from the browser. It holds samples of them, so it lasts a day."""
 
     __tablename__ = "data_imports"
 
     id: Mapped[str] = mapped_column(primary_key=True)
     user_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
-    # Null for a new model.
+    # Null for new models.
     model_key: Mapped[str | None]
-    file_id: Mapped[str]
-    file_name: Mapped[str]
-    # These hold a `Reading`, a `Survey`, `Choices` and a `Report`.
-    reading: Mapped[dict[str, Any]]
-    survey: Mapped[dict[str, Any] | None]
-    choices: Mapped[dict[str, Any] | None]
-    report: Mapped[dict[str, Any] | None]
+    # It holds a `pages.contents.Contents`.
+    contents: Mapped[dict[str, Any]]
     # The latest job, whose state is the upload's.
     job_id: Mapped[str]
     created_at: Mapped[datetime]
+
+
+class LastImport(Base):
+    """See `planning.memory`."""
+
+    __tablename__ = "data_last_imports"
+
+    model_id: Mapped[int] = mapped_column(
+        ForeignKey("data_models.id", ondelete="CASCADE"), primary_key=True, autoincrement=False
+    )
+    memory: Mapped[dict[str, Any]]

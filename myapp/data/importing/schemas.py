@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from myapp.core.audit.subjects import FieldChange
 from myapp.core.errors import Invalid, TooLarge
 from myapp.core.schemas import Input
 from myapp.core.util.text import counted
@@ -16,7 +17,10 @@ MAX_LISTED_PROBLEMS = 1000
 # Where two fit a file equally well the earlier wins: commas are also common inside values.
 SEPARATORS = {"\t": "Tab", ";": "Semicolon", "|": "Bar", ",": "Comma"}
 
-Stage = Literal["Reading", "Checking", "Matching", "Writing", "Indexing", "Linking", "Reads"]
+Stage = Literal[
+    "Reading", "Comparing", "Checking", "Matching", "Writing", "Indexing", "Linking", "Reads"
+]
+Outcome = Literal["new", "changed", "unchanged"]
 # Told how much of a stage is done, from 0 to 1.
 Progress = Callable[[Stage, float], None]
 
@@ -50,8 +54,13 @@ class Reading(Input):
 
 
 class ColumnChoice(Input):
-    # For a new field: `integer`, `decimal:EUR` or `relation:companies`.
+    # For a new field: `integer`, `decimal:EUR`, `relation:companies` or `relation:companies.code`.
     type: str | None = None
+    # In place of the column's.
+    name: str | None = None
+    # For a relation: whether a cell may name several records, and the field that it names them by.
+    multiple: bool = False
+    match_by: str | None = None
     personal: bool | None = None
     # In an existing model: the field that it fills, or that it becomes a new one.
     field: str | None = None
@@ -66,7 +75,7 @@ class Choices(Input):
     # Given where the model must be a new one.
     name: str | None = None
     title: str | None = None
-    key: str | None = None
+    key: list[str] = []
     columns: dict[str, ColumnChoice] = {}
     add_fields: bool = False
     date_order: DateOrder | None = None
@@ -75,6 +84,8 @@ class Choices(Input):
     zones: dict[str, str] = {}
     # Whether a new model may get a field for its title, where no column makes a good one.
     may_add_title: bool = False
+    # For a cell that was edited in an export and changed here too. With None its row is bad.
+    on_conflict: Literal["keep", "overwrite"] | None = None
     skip_bad_rows: bool = False
     fire_automations: bool = False
 
@@ -131,6 +142,7 @@ class Survey(BaseModel):
     # With what was detected filled in.
     reading: Reading
     sheets: list[str]
+    header: list[str]
     rows: int
     columns: list[Finding]
     left_out: list[LeftOut]
@@ -158,6 +170,14 @@ class Problem(BaseModel):
         return f"Row {self.row}{column}: {self.message}"
 
 
+class Sample(BaseModel):
+    outcome: Outcome
+    row: int
+    title: str
+    changes: list[FieldChange]
+    more_changes: int
+
+
 class Report(BaseModel):
     model: str
     # False after a dry run, and where bad rows stopped the import.
@@ -166,6 +186,12 @@ class Report(BaseModel):
     updated: int = 0
     unchanged: int = 0
     bad_rows: int = 0
+    # Cells that were edited in an export, and changed here too.
+    conflicts: int = 0
+    # Only a dry run has them.
+    samples: list[Sample] = []
+    # What Undo takes.
+    change_id: str | None = None
     problems: list[Problem] = []
 
     @property
@@ -176,7 +202,10 @@ class Report(BaseModel):
     def summary(self) -> str:
         others = {"updated": self.updated, "unchanged": self.unchanged, "skipped": self.bad_rows}
         counts = (f"{number:,} {what}" for what, number in others.items() if number)
-        return ", ".join([f"{counted(self.created, 'record')} created", *counts])
+        summary = ", ".join([f"{counted(self.created, 'record')} created", *counts])
+        return (
+            f"{summary}, with {counted(self.conflicts, 'conflict')}" if self.conflicts else summary
+        )
 
     def reject(self, problems: list[Problem]) -> None:
         self.bad_rows += len({problem.row for problem in problems})

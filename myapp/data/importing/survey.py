@@ -9,6 +9,7 @@ from myapp.data.importing.formats.cells import cell_text
 from myapp.data.importing.formats.table import Table
 from myapp.data.importing.inference import Profile
 from myapp.data.importing.personal import mark_by_headers
+from myapp.data.importing.planning.plans import RECORD_VERSION
 from myapp.data.importing.remarks.totals import Totals
 from myapp.data.importing.remarks.units import starts_with_units
 from myapp.data.importing.schemas import Finding, LeftOut, Progress, Survey
@@ -28,7 +29,8 @@ def survey_table(table: Table, progress: Progress) -> Survey:
     first = next(table.batches(), None) if source.names is None else None
     if first and starts_with_units(first):
         left_out[first.numbers[0]] = "units"
-    totals = Totals(first) if first and not table.reading.every_row else None
+    is_plain = table.reading.every_row or RECORD_VERSION.key in table.names
+    totals = Totals(first) if first and not is_plain else None
     profiles, rows = _profiles(table, progress, left_out, totals)
     sure, doubtful = totals.result() if totals else ([], [])
     earlier = left_out
@@ -58,6 +60,7 @@ def survey_table(table: Table, progress: Progress) -> Survey:
         format=source.format,
         reading=table.reading,
         sheets=list(source.sheets),
+        header=table.header,
         rows=rows,
         columns=columns,
         left_out=[

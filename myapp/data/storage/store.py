@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Row, Table, delete, select
+from sqlalchemy import ColumnElement, Row, Table, delete, select
 
 from myapp.core.db import db, on_sqlite
 from myapp.core.db.many_rows import update_by_id
@@ -157,13 +157,19 @@ def search_terms(model: Model, values: Mapping[str, Any]) -> dict[str, str]:
 
 
 def scan(
-    model: Model, columns: Sequence[str], *, after: int = -1, size: int = _CHUNK
+    model: Model,
+    columns: Sequence[str],
+    *,
+    after: int = -1,
+    size: int = _CHUNK,
+    where: ColumnElement[bool] | None = None,
 ) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
     """Every row's id and the given columns, trash included, a chunk at a time."""
     table = model.table
     query = (
         select(table.c.id, *(table.c[name] for name in columns)).order_by(table.c.id).limit(size)
     )
+    query = query if where is None else query.where(where)
     while rows := db.session.connection().execute(query.where(table.c.id > after)).all():
         yield rows
         after = rows[-1].id

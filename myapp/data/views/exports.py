@@ -8,7 +8,7 @@ from myapp.data.area import data
 from myapp.data.exporting.operations import ExportRecords, export_records
 from myapp.data.permissions import READ, READ_SCHEMA
 
-_ARGUMENTS = ("search", "filter", "match", "sort", "fields", "ids")
+_ARGUMENTS = ("search", "filter", "match", "sort", "fields", "ids", "versions")
 
 
 @data.get("/data/<key>/export.<any(csv, xlsx, json):format>")

@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from myapp.core.actor import Actor
 from myapp.core.guards import signed_in
 from myapp.core.web.responses import json_response
+from myapp.core.web.urls import app_path
 from myapp.data import catalog
 from myapp.data.access import knows
 from myapp.data.area import data
@@ -23,6 +24,7 @@ _DONE = {
     "restore_field": "Restored, with its values.",
     "empty_field": "Emptied.",
     "erase_model": "Erased.",
+    "undo_import": "Undone. What the import added is in the trash.",
     "empty_trash": "The trash has been emptied.",
 }
 
@@ -62,6 +64,10 @@ def task_progress(actor: Actor, task_id: str) -> Response:
 def _origin(operation: str, key: str, name: str) -> str:
     if operation == "erase_model":
         return url_for("data.deleted_models_page")
+    if operation == "undo_import":  # The model may have gone with it.
+        return (
+            url_for("data.import_start", key=key) if key in catalog.models() else app_path("/data")
+        )
     if operation == "empty_trash":
         return url_for("data.trash_page", key=key)
     if operation == "rename_choice":

@@ -6,6 +6,7 @@ const STAGES = {
   Pages: "Reading the pages",
   Waiting: "Waiting for a worker",
   Reading: "Reading the columns",
+  Comparing: "Looking for keys and links",
   Checking: "Checking the rows",
   Matching: "Matching the rows to records",
   Writing: "Writing the records",
@@ -32,12 +33,28 @@ document.querySelectorAll("[data-progress]").forEach((box) => follow(box));
 
 on("change", "[data-megabytes]", (_event, input) => {
   const { megabytes } = input.dataset;
-  const tooLarge = input.files[0]?.size > megabytes * 2 ** 20;
+  const tooLarge = [...input.files].reduce((bytes, file) => bytes + file.size, 0) > megabytes * 2 ** 20;
   input.setCustomValidity(tooLarge ? `An import may be at most ${megabytes} MB.` : "");
 });
 
 on("submit", "[data-upload]", (_event, form) => {
   form.querySelector("progress").hidden = false;
+});
+
+on("click", "[data-opens-reading]", () => {
+  const reading = document.querySelector(".import-reading");
+  reading.open = true;
+  reading.querySelector("[name=keep_rows]").focus();
+});
+
+// The button's counts were for the choices as they came.
+on("change", ".import-choices", ({ target }, form) => {
+  document.querySelector(`[data-switch="${target.id}"]`)?.classList.toggle("is-off", !target.checked);
+  const button = form.querySelector("[data-adding]");
+  if (!button || target.name === "fire_automations") return;
+  const keys = form.querySelector("[data-updates]");
+  const hasKey = keys ? keys.querySelector(":checked") : "hasKey" in button.dataset;
+  button.textContent = hasKey ? "See what would change" : button.dataset.adding;
 });
 
 on("change", ".import-use select", (_event, select) => {

@@ -15,7 +15,7 @@ from myapp.data.importing.formats.header import (
     looks_like_a_value,
     other_header,
 )
-from myapp.data.importing.schemas import MAX_ROWS, EmptyFile, Problem, too_many_rows
+from myapp.data.importing.schemas import MAX_ROWS, EmptyFile, Problem, Survey, too_many_rows
 from myapp.data.importing.tallies import RANGE
 from myapp.data.schemas import MAX_FIELDS
 
@@ -48,6 +48,7 @@ class Table:
         self.names = _column_names(self._header)
         if links := [f"{self.names[column]} link" for column in source.link_columns]:
             self.names = _column_names(self.names[: -len(links)] + links)
+        self.header = self.names
         self.unnamed = [n for n, cell in enumerate(self._header) if not cell_text(cell).strip()]
         self.formats = source.formats(self.header_row)
         # The rows that repeat the header, as files do that were joined end to end.
@@ -56,9 +57,8 @@ class Table:
 
     def split_ranges(self, names: Sequence[str]) -> None:
         """Give the ends of these columns' ranges of dates a column each, after all the others."""
-        own = self.names[: len(self._header)]
-        self._ranges = [own.index(name) for name in names]
-        self.names = _column_names([*own, *(f"{name} end" for name in names)])
+        self._ranges = [self.header.index(name) for name in names]
+        self.names = _column_names([*self.header, *(f"{name} end" for name in names)])
 
     def _find_header(self) -> None:
         given = self.reading.header_row
@@ -98,6 +98,11 @@ class Table:
                 f"{quoted(cell_text(values[0]))} was taken for a column's name. If the file has no "
                 "names, set the header row to 0."
             )
+
+    def records(self, survey: Survey) -> Iterator[Batch]:
+        """The rows and columns that the survey has described."""
+        self.split_ranges(survey.ranges)
+        return self.batches(without={one.row for one in survey.left_out})
 
     def batches(self, *, without: Collection[int] = ()) -> Iterator[Batch]:
         size = min(_BATCH_ROWS, _BATCH_CELLS // max(len(self.names), 1))

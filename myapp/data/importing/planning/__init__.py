@@ -1,57 +1,30 @@
-"""Which field each column fills, and in which notation. It refuses what it would have to guess."""
+"""Which field each column fills. It refuses what it would have to guess."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import count
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from myapp.core.actor import Actor
 from myapp.core.errors import Forbidden, Invalid, TooLarge, choices, quoted
 from myapp.data import catalog
-from myapp.data.access import ModelAccess, access_to, find_model, known_models, knows
+from myapp.data.access import ModelAccess, access_to, find_model, known_model, knows
 from myapp.data.catalog import Model
-from myapp.data.importing.planning.titles import choose_title
+from myapp.data.importing.planning.new_fields import new_target, notes_on, type_named
+from myapp.data.importing.planning.plans import (
+    RECORD_ID,
+    RECORD_VERSION,
+    Link,
+    Plan,
+    Target,
+    column_argument,
+)
+from myapp.data.importing.planning.titles import choose_title, without_id
 from myapp.data.importing.schemas import Choices, ColumnChoice, Finding, Survey
 from myapp.data.names import field_key, label_of, model_key
-from myapp.data.operations.field_specs import type_options
 from myapp.data.permissions import MANAGE_SCHEMA, PII, WRITE
 from myapp.data.personal_choices import may_fill_in
 from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import MAX_FIELDS, TOO_MANY_FIELDS, FieldSpec
-from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field
-from myapp.data.types.choices import MAX_CHOICE_LENGTH, MAX_CHOICES
-
-# Stands in for a field where the key column holds the ids of records.
-RECORD_ID = Field("recordId", "Record id", FIELD_TYPES["text"], built_in_column="id")
-
-
-@dataclass(frozen=True)
-class Target:
-    column: Finding
-    field: Field
-    # Set where the field is still to be made.
-    spec: FieldSpec | None = None
-
-    @property
-    def argument(self) -> str:
-        return column_argument(self.column.name)
-
-
-@dataclass(frozen=True)
-class Plan:
-    choices: Choices
-    model_key: str
-    # None for a model that is still to be made.
-    access: ModelAccess | None
-    targets: list[Target]
-    key: Target | None
-    # A spec, where a field is to be added for it.
-    title: Field | FieldSpec | None
-    notes: list[str]
-
-
-def column_argument(name: str) -> str:
-    return f"column {quoted(name)}"
 
 
 def destination(actor: Actor, key: str | None) -> ModelAccess | None:
@@ -65,7 +38,8 @@ def destination(actor: Actor, key: str | None) -> ModelAccess | None:
     return access
 
 
-def make_plan(actor: Actor, survey: Survey, wanted: Choices) -> Plan:
+def make_plan(actor: Actor, survey: Survey, wanted: Choices, upcoming: Collection[str]) -> Plan:
+    """`upcoming` has the keys of all the models that the import fills."""
     key = model_key(wanted.model)
     access = destination(actor, key if _exists(actor, key, wanted) else None)
     model = access.model if access else None
@@ -73,21 +47,26 @@ def make_plan(actor: Actor, survey: Survey, wanted: Choices) -> Plan:
         find_column(survey, name, "column").name: choice for name, choice in wanted.columns.items()
     }
     title = find_column(survey, wanted.title, "title") if wanted.title else None
-    key_column = find_column(survey, wanted.key, "key") if wanted.key else None
+    key_names = list(dict.fromkeys(find_column(survey, name, "key").name for name in wanted.key))
+    ids, versions = export_columns(survey)
+    if ids and model and holds_ids(model, ids) and not key_names:
+        key_names = [ids.name] * (not by_column.get(ids.name, ColumnChoice()).ignore)
+    is_by_id = ids is not None and key_names == [ids.name]
     targets, notes = list[Target](), list[str]()
     for column in survey.columns:
         choice = by_column.get(column.name, ColumnChoice())
         if choice.ignore:
             continue
         field = _existing_field(model, column, choice)
-        if field and not field.type.convertible:
-            notes.append(f"The column {quoted(column.name)} is left out: files are not imported.")
-        elif field and field.computed:
-            notes.append(
-                f"The column {quoted(column.name)} is left out: its values are worked out."
-            )
+        if versions and column in (ids, versions) and not is_by_id and not choice.add:
+            notes.append(f"The column {quoted(column.name)} is left out: it is an export's own.")
+        elif column is versions and model and not choice.add:
+            targets.append(Target(column, RECORD_VERSION))
+        elif field and (field.computed or not field.type.convertible):
+            cause = "its values are worked out" if field.computed else "files are not imported"
+            notes.append(f"The column {quoted(column.name)} is left out: {cause}.")
         elif field:
-            _check_agrees(actor, field, column, choice)
+            _check_agrees(field, column, choice)
             targets.append(Target(column, field))
             if column.seems_to_hold and not field.personal and choice.personal is None:
                 notes.append(
@@ -96,50 +75,73 @@ def make_plan(actor: Actor, survey: Survey, wanted: Choices) -> Plan:
                 )
         elif model is None or choice.add or wanted.add_fields:
             taken = [*(model.every_field if model else ()), *(target.field for target in targets)]
-            role = {"is_title": column is title and not model, "is_key": column is key_column}
-            targets.append(_new_target(actor, column, choice, taken, **role))
-            notes += _notes_on(targets[-1], choice)
+            in_key, is_title = (
+                len(key_names) * (column.name in key_names),
+                column is title and not model,
+            )
+            targets.append(
+                new_target(actor, column, choice, taken, upcoming, is_title=is_title, in_key=in_key)
+            )
+            notes += notes_on(targets[-1], choice)
         else:
             raise Invalid.at(
                 column_argument(column.name),
                 f"{model.name} has no such field. Map it, ignore it or add it as a field. "
                 f"Valid: {choices(field.key for field in model.fields)}.",
             )
-    plan = Plan(wanted, key, access, targets, _target_of(targets, key_column, "key"), None, notes)
-    if title:
-        plan = replace(plan, title=_checked_title(model, _target_of(targets, title, "title")))
-    elif model:
-        plan = replace(plan, title=model.title_field)
-    else:
-        columns = [(target.column, target.field) for target in targets]
-        may_add = wanted.may_add_title and len(targets) < MAX_FIELDS
-        name = wanted.name or label_of(key)
-        plan = replace(plan, title=choose_title(name, columns, survey.rows, may_add=may_add))
+    targets = [
+        _linked(actor, access, one, by_column.get(one.column.name, ColumnChoice()), upcoming)
+        for one in targets
+    ]
+    key_targets = [_target_of(targets, name, "key") for name in key_names]
+    plan = Plan(wanted, key, access, targets, key_targets, None, notes)
+    plan = replace(plan, title=_title(plan, survey, title))
     _check_targets(actor, plan)
     return plan
 
 
 def find_column(survey: Survey, name: str, argument: str) -> Finding:
-    """By its name, or else by any spelling of it."""
-    key = field_key(name)
-    exact = [column for column in survey.columns if column.name == name]
-    if found := exact or [c for c in survey.columns if key and field_key(c.name) == key]:
-        return found[0]
+    if found := column_called(survey, name):
+        return found
     valid = choices(column.name for column in survey.columns)
     raise Invalid.at(argument, f"The file has no column {quoted(name)}. Valid: {valid}.")
 
 
+def column_called(survey: Survey, name: str) -> Finding | None:
+    """By its name, or else by any spelling of it."""
+    key = field_key(name)
+    exact = [column for column in survey.columns if column.name == name]
+    return next(
+        iter(exact or [c for c in survey.columns if key and field_key(c.name) == key]), None
+    )
+
+
 def matching_field(model: Model, name: str) -> Field | None:
-    try:
-        return model.field(name, "column")
-    except Invalid:
-        return next((field for field in model.fields if field.label == name), None)
+    """By its key or label. A column such as customerID also fills the relation Customer."""
+    labelled = (field for field in model.fields if field.label == name)
+    if field := model.find_field(name) or next(labelled, None):
+        return field
+    field = model.find_field(without_id(name) or "")
+    return field if field and field.type.has_target else None
+
+
+def export_columns(survey: Survey) -> tuple[Finding | None, Finding | None]:
+    """Those that hold the ids and the versions of records, as an export's do."""
+    named = (column for column in survey.columns if field_key(column.name) in ("id", "record_id"))
+    ids = next((column for column in named if any(map(split_record_id, _samples(column)))), None)
+    versions = (column for column in survey.columns if ids and column.name == RECORD_VERSION.key)
+    return ids, next(versions, None)
 
 
 def holds_ids(model: Model, column: Finding) -> bool:
     """Whether it is the column that an export of this model starts with, when asked for ids."""
-    ids = filter(None, map(split_record_id, column.samples))
+    ids = filter(None, map(split_record_id, _samples(column)))
     return field_key(column.name) in ("id", "record_id") and any(of == model.id for of, _ in ids)
+
+
+def _samples(column: Finding) -> list[str]:
+    """New rows may have been added above the exported ones."""
+    return column.samples + column.last_samples + column.values[:1]
 
 
 def _exists(actor: Actor, key: str, wanted: Choices) -> bool:
@@ -157,7 +159,7 @@ def _exists(actor: Actor, key: str, wanted: Choices) -> bool:
 def _existing_field(model: Model | None, column: Finding, choice: ColumnChoice) -> Field | None:
     if model is None and choice.field:
         raise Invalid.at(column_argument(column.name), "A new model has no fields to map to.")
-    if model is None or choice.add:
+    if model is None or choice.add or choice.field == RECORD_VERSION.key:
         return None
     if choice.field == RECORD_ID.key:
         return RECORD_ID
@@ -167,13 +169,10 @@ def _existing_field(model: Model | None, column: Finding, choice: ColumnChoice) 
     return RECORD_ID if field is None and holds_ids(model, column) else field
 
 
-def _check_agrees(actor: Actor, field: Field, column: Finding, choice: ColumnChoice) -> None:
+def _check_agrees(field: Field, column: Finding, choice: ColumnChoice) -> None:
     """An import never changes a field, but the command that made a model may be run again."""
     argument = column_argument(column.name)
-    if (
-        choice.type
-        and _spec(actor, column, {"type": choice.type.partition(":")[0]}).type != field.type.name
-    ):
+    if choice.type and type_named(column, choice.type.partition(":")[0]) is not field.type:
         problem = (
             f"The field {field.key} exists, as {field.type.name}. Change its type on its page."
         )
@@ -184,99 +183,47 @@ def _check_agrees(actor: Actor, field: Field, column: Finding, choice: ColumnCho
         raise Invalid.at(argument, problem)
 
 
-def _new_target(
+def _linked(
     actor: Actor,
-    column: Finding,
+    access: ModelAccess | None,
+    target: Target,
     choice: ColumnChoice,
-    taken: Sequence[Field],
-    *,
-    is_title: bool,
-    is_key: bool,
+    upcoming: Collection[str],
 ) -> Target:
-    name, _, argument = (choice.type or column.type).partition(":")
-    kind = FIELD_TYPES[_spec(actor, column, {"type": name}).type]
-    personal = choice.personal
-    if personal is None:
-        personal = not is_title and (column.personal or kind.personal_by_default)
-    # As choices, these values would show in the schema and outlast their records.
-    shows_values = kind.has_choices and (personal or is_title or is_key)
-    if not choice.type and (shows_values or (is_title and not kind.can_be_title)):
-        kind = FIELD_TYPES["text"]
-    options: dict[str, object] = {}
-    if kind.has_choices:
-        options["choices"] = column.items if kind.is_list else column.values
-    if kind.has_currency:
-        currency = argument or (None if choice.type else column.currency)
-        places = {"decimals": column.decimals, "percent": column.percent}
-        options = {"currency": currency} if currency else dict(places)
-    if kind.has_target:
-        options = {"target": argument or None, "multiple": column.has_several_items}
-    if options.get("choices") == []:
-        problem = (
-            f"It needs from 1 to {MAX_CHOICES} choices of up to {MAX_CHOICE_LENGTH} characters."
-        )
-        raise Invalid.at(column_argument(column.name), problem)
-    if not kind.convertible or (argument and not (kind.has_currency or kind.has_target)):
-        raise Invalid.at(column_argument(column.name), f"A column cannot be {choice.type}.")
-    used = {field.key for field in taken}
-    key = next(key for key in _keys(column.name) if key not in used)
-    label = label_of(key) if key == column.name else column.name
-    unique = is_key and kind.can_be_unique
-    settings = {"key": key, "label": label, "personal": personal, "unique": unique}
-    spec = _spec(actor, column, {"type": kind.name} | settings | options)
-    return Target(
-        column,
-        Field(
-            key,
-            label,
-            kind,
-            type_options(spec, known_models(actor)),
-            unique=unique,
-            personal=personal,
-        ),
-        spec,
-    )
+    if not target.field.type.has_target:
+        return target
+    named, _, by = (choice.type or "").partition(":")[2].partition(".")
+    related = known_model(actor, target.field.target)
+    if related and named not in ("", related.key):
+        raise Invalid.at(target.argument, f"{target.field.label} links to {related.key}.")
+    if related is None and target.spec is None:
+        return target
+    key = related.key if related else named
+    is_deferred = key in upcoming
+    # A row rule judges a record by what is stored, so it cannot follow a link to what is not yet.
+    if access and related and access.has_rule("write") and related.id in access.model.read_by_rules:
+        is_deferred = False
+    return replace(target, link=Link(key, choice.match_by or by or None, is_deferred))
 
 
-def _spec(actor: Actor, column: Finding, settings: dict[str, object]) -> FieldSpec:
-    try:
-        spec = FieldSpec.parse(settings)
-        if spec.type not in FIELD_TYPES:
-            raise Invalid.at("type", f"A column cannot be {spec.type}. Add that field afterwards.")
-        if spec.key:
-            type_options(spec, known_models(actor))
-    except Invalid as error:
-        raise Invalid.at(column_argument(column.name), " ".join(error.fields.values())) from None
-    return spec
+def _target_of(targets: Sequence[Target], name: str, argument: str) -> Target:
+    if found := next((target for target in targets if target.column.name == name), None):
+        return found
+    raise Invalid.at(argument, f"The column {quoted(name)} is left out.")
 
 
-def _keys(name: str) -> Iterator[str]:
-    key = field_key(name) or "column"
-    yield key
-    yield from (f"{key[:55].rstrip('_')}_{number}" for number in count(2))
-
-
-def _notes_on(target: Target, choice: ColumnChoice) -> Iterator[str]:
-    column, field = target.column, target.field
-    if column.note and not choice.type:
-        yield f"The column {quoted(column.name)} becomes {field.type.name}. {column.note}"
-    if column.personal and not field.personal:
-        yield f"The column {quoted(column.name)} is not personal, so every reader will see it."
-    elif column.seems_to_hold and choice.personal is None and not field.type.personal_by_default:
-        yield f"The column {quoted(column.name)} is personal: it seems to hold {column.seems_to_hold}."
-
-
-def _target_of(targets: Sequence[Target], column: Finding | None, argument: str) -> Target | None:
-    found = next((target for target in targets if target.column is column), None)
-    if column and not found:
-        raise Invalid.at(argument, f"The column {quoted(column.name)} is left out.")
-    return found
-
-
-def _checked_title(model: Model | None, chosen: Target | None) -> Field | None:
+def _title(plan: Plan, survey: Survey, chosen: Finding | None) -> Field | FieldSpec | None:
+    model = plan.access.model if plan.access else None
     if chosen is None:
-        return None
-    field = chosen.field
+        columns = [(target.column, target.field) for target in plan.targets]
+        may_add = plan.choices.may_add_title and len(columns) < MAX_FIELDS
+        name = plan.choices.name or label_of(plan.model_key)
+        return (
+            model.title_field
+            if model
+            else choose_title(name, columns, survey.rows, may_add=may_add)
+        )
+    field = _target_of(plan.targets, chosen.name, "title").field
     if model and field is not model.title_field:
         raise Invalid.at(
             "title", f"{model.name} exists, with another title. Change it on its page."
@@ -296,7 +243,7 @@ def _check_targets(actor: Actor, plan: Plan) -> None:
         actor.require(MANAGE_SCHEMA)
     for position, target in enumerate(plan.targets):
         field = target.field
-        if field is RECORD_ID and target is not plan.key:
+        if field is RECORD_ID and plan.key != [target]:
             raise Invalid.at(
                 target.argument, "It holds record ids. Make it the key, or leave it out."
             )
@@ -305,8 +252,9 @@ def _check_targets(actor: Actor, plan: Plan) -> None:
         # As in a single write: a clash or an unchanged row would confirm someone else's value.
         if not may_fill_in(actor, field) or (plan.key and field.personal and not actor.can(PII)):
             raise Forbidden(f"{field.key} is a personal field. Setting it here needs {PII}.")
-    if plan.key and not plan.key.field.type.can_be_unique:
-        raise Invalid.at("key", f"A {plan.key.field.type.name} field cannot be the key.")
+    for field in (target.field for target in plan.key):
+        if not (field.type.can_be_unique or (field.type.has_target and not field.multiple)):
+            raise Invalid.at("key", f"A {field.type.name} field cannot be the key.")
     if plan.access:
         _check_against_model(plan, plan.access, fields)
 
