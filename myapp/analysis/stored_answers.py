@@ -10,10 +10,12 @@ from myapp.analysis.sql_text.tokens import names_in, tokens_of
 from myapp.analysis.tracing import sources_of
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.files import FILE_ID
 from myapp.core.util import clock
 from myapp.core.util.ids import digest
 from myapp.data import catalog
 from myapp.data.access import ModelAccess, access_to, readable_models
+from myapp.data.operations.attachments import may_read_file
 from myapp.data.storage.counts import writes_by_model
 
 
@@ -23,11 +25,21 @@ def access_marks(actor: Actor, sql: str) -> dict[str, Any]:
     models = [model for model in readable_models(actor) if table_name(model.key) in names]
     named = [access_to(actor, model) for model in models]
     reached = [one for access in named for one in sources_of(access, access.fields)]
-    return {str(one.model.id): {"rows": _rows(one), "withheld": _withheld(one)} for one in reached}
+    marks = {str(one.model.id): {"rows": _rows(one), "withheld": _withheld(one)} for one in reached}
+    return marks | file_marks(actor, sql)
+
+
+def file_marks(actor: Actor, text: str) -> dict[str, Any]:
+    """For the files that a statement, or a call's arguments, name."""
+    return {one: {} for one in FILE_ID.findall(text.lower())[:20] if may_read_file(actor, one)}
 
 
 def is_still_open(actor: Actor, marks: Mapping[str, Any]) -> bool:
     for model_id, mark in marks.items():
+        if FILE_ID.fullmatch(model_id):
+            if not may_read_file(actor, model_id):
+                return False
+            continue
         model = catalog.model_by_id(int(model_id))
         if model is None or not (access := access_to(actor, model)).may("read"):
             return False

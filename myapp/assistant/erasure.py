@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from sqlalchemy import case, func, null, select, union_all, update
 
+from myapp.assistant import search
 from myapp.assistant.access import current_conversation
 from myapp.assistant.area import assistant
 from myapp.assistant.chat import state
@@ -19,6 +20,7 @@ from myapp.core.audit.activity import Entry
 from myapp.core.audit.erasure import erased_traces, has_trace
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
+from myapp.core.files import file_names
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.util import clock, codec
 
@@ -71,6 +73,8 @@ def _erase_from(conversation: Conversation, first: int) -> None:
         state.interrupt(conversation, "stopped")
         db.session.flush()
     conversation.briefing = None
+    search.forget(conversation)
+    first = _without_erased_files(conversation, first)
     run = db.session.connection().execute
     messages = update(ChatMessage).filter_by(conversation_id=conversation.id)
     messages = messages.where(ChatMessage.position >= first)
@@ -80,4 +84,17 @@ def _erase_from(conversation: Conversation, first: int) -> None:
         {"succeeded": ERASED_RESULT, "failed": _ERASED_ERROR}, value=Call.status, else_=Call.result
     )
     made = update(Call).filter_by(conversation_id=conversation.id).where(Call.position >= first)
-    run(made.values(arguments="{}", result=result))
+    run(made.values(arguments="{}", result=result, picture=null()))
+
+
+def _without_erased_files(conversation: Conversation, first: int) -> int:
+    """A file that was put in a record is erased with it, and was read before that record existed."""
+    sent = select(ChatMessage).filter_by(conversation_id=conversation.id, role="user")
+    for message in db.session.scalars(sent.where(ChatMessage.files.is_not(None))).all():
+        files = message.files or []
+        remaining = file_names([file["id"] for file in files])
+        if len(remaining) < len(files):
+            message.files = [file for file in files if file["id"] in remaining] or None
+            first = min(first, message.position)
+    db.session.flush()
+    return first

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ForeignKey, Index, Text
+from sqlalchemy import ForeignKey, Index, Text, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from myapp.core.db import Base
@@ -67,7 +67,10 @@ class ServerSignIn(Base):
 
 class Conversation(Base):
     __tablename__ = "conversations"
-    __table_args__ = (Index(None, "user_id", "asked_at", "id"),)
+    __table_args__ = (
+        Index(None, "user_id", "asked_at", "id"),
+        Index(None, "is_indexed", "user_id"),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True, default=lambda: new_id("cnv"))
     user_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
@@ -86,9 +89,23 @@ class Conversation(Base):
     briefing: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     steps: Mapped[int] = mapped_column(default=0)
     tokens: Mapped[int] = mapped_column(default=0)
+    # Whether `search` has all of its words.
+    is_indexed: Mapped[bool] = mapped_column(default=False, server_default=false())
     asked_at: Mapped[datetime] = mapped_column(default=lambda: clock.now())
     # Renewed while it is working, so that a turn whose process died can be told apart.
     alive_at: Mapped[datetime] = mapped_column(default=lambda: clock.now())
+
+
+class ConversationTerms(Base):
+    __tablename__ = "conversation_terms"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    conversation_id: Mapped[str] = mapped_column(
+        ForeignKey("conversations.id", ondelete="CASCADE"), unique=True
+    )
+    terms: Mapped[str]
+    # Messages before this position have been read, and will not change.
+    next_position: Mapped[int]
 
 
 class ChatMessage(Base):
@@ -102,6 +119,8 @@ class ChatMessage(Base):
     text: Mapped[str]
     # What the model is told along with a user's words: the time, and the page on screen.
     context: Mapped[str] = mapped_column(default="")
+    # Those that came with a user's words: each one's `id`, `name` and `isSpreadsheet`.
+    files: Mapped[list[dict[str, Any]] | None]
     opaque: Mapped[dict[str, Any] | None]
     # Those of its turn so far, so the turn's last message has them all.
     sources: Mapped[list[dict[str, Any]]] = mapped_column(default=list)
@@ -131,6 +150,8 @@ class Call(Base):
     status: Mapped[Status] = mapped_column(Text)
     # Exactly as the model reads it.
     result: Mapped[str]
+    # A JPEG in base64, which the model is shown with the result.
+    picture: Mapped[str | None] = mapped_column(deferred=True)
     # Of the preview that was shown. Null for a call that needed no Confirm.
     fingerprint: Mapped[str | None]
     # Why a Confirm did not go through.

@@ -5,6 +5,7 @@ from pydantic import Field, StringConstraints
 from myapp.core.schemas import Input, PageArguments
 
 MAX_MESSAGE = 32_000
+MAX_FILES = 10
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
@@ -19,6 +20,8 @@ class Addressed(Input):
 
 class NewMessage(Addressed):
     content: str
+    # Ids from `POST /chat/files`.
+    files: list[str] = Field(default=[], max_length=MAX_FILES)
     # The page on screen, as `{subject, path}`, or as either of the two alone.
     context: Any = None
 

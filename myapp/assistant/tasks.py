@@ -1,6 +1,6 @@
 import logging
 
-from myapp.assistant import catalog, erasure  # noqa: F401 Importing it attaches its job.
+from myapp.assistant import catalog, erasure, search  # noqa: F401 Importing erasure attaches its job.
 from myapp.assistant.area import assistant
 from myapp.assistant.custom.listing import refresh_tools
 from myapp.core.db.transactions import transaction
@@ -25,3 +25,8 @@ def look_for_new_tools() -> None:
     if catalog.servers():
         with transaction():
             refresh_tool_servers.enqueue({})
+
+
+@assistant.every(seconds=60)
+def index_conversations() -> None:
+    search.index_changed(limit=200)

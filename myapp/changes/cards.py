@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from myapp.accounts import directory
@@ -55,7 +56,7 @@ def proposed_changes(viewer: Actor, proposal: Proposal) -> list[Change]:
 
 def with_names(viewer: Actor, arguments: Any) -> Any:
     """A tool's input, with names for the ids of people and of whatever the viewer may open."""
-    ids = [text for text in _texts_in(arguments) if re.fullmatch(ID_PATTERN, text)]
+    ids = [text for text in texts_in(arguments) if re.fullmatch(ID_PATTERN, text)]
     names = {one: link.title for one, link in previews.links(viewer, ids).items()}
     names |= {one: directory.name_of(one) for one in ids if one in directory.people()}
 
@@ -74,6 +75,14 @@ def shown_fields(change: Change) -> Sequence[FieldChange]:
     return () if change.action.endswith(".deleted") else change.fields
 
 
+def change_groups(changes: Sequence[Change]) -> list[Sequence[Change]]:
+    """New records of several models, such as an order and its lines, have no columns in common."""
+    if not changes or any(change.action != "record.created" for change in changes):
+        return [changes]
+    by_model = groupby(changes, lambda change: (change.subject.path or "").rpartition("/")[0])
+    return [list(group) for _, group in by_model]
+
+
 def change_table(changes: Sequence[Change]) -> ChangeTable | None:
     """Only several things of one kind have columns in common."""
     if len(changes) < 2 or len({change.action.partition(".")[0] for change in changes}) > 1:
@@ -88,9 +97,9 @@ def phrase(name: str) -> str:
     return words.capitalize()[:100] or "Unnamed tool"
 
 
-def _texts_in(value: Any) -> Iterator[str]:
+def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(item)
+            yield from texts_in(item)

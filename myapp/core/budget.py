@@ -4,7 +4,7 @@ from typing import Any
 
 from myapp.core.actor import Actor
 from myapp.core.schemas import Output, ResumablePage
-from myapp.core.tools import AnyTool, answer, invoke, run
+from myapp.core.tools import AnyTool, answer, run
 from myapp.core.util import codec
 
 MAX_RESULT_BYTES = 58_000  # Leaves room for a protocol envelope within 60 kB.
@@ -12,11 +12,6 @@ MAX_RESULT_BYTES = 58_000  # Leaves room for a protocol envelope within 60 kB.
 CUT_MARK = "… [cut]"
 
 _ROOM_FOR_NOTICE = 600
-
-
-def invoke_within_budget(actor: Actor, tool: AnyTool, arguments: object) -> dict[str, Any]:
-    """`invoke` for the assistant and MCP clients."""
-    return within_budget(actor, tool, arguments, invoke(actor, tool, arguments))[0]
 
 
 def within_budget(

@@ -1,6 +1,7 @@
 """Uploaded files: bytes in the data folder, and a row that says what each belongs to."""
 
 import os
+import re
 import shutil
 import threading
 from collections.abc import Collection
@@ -13,6 +14,7 @@ from flask import Response, send_file
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Mapped, mapped_column
 
+from myapp.core.actor import Actor
 from myapp.core.cluster import uploads_folder
 from myapp.core.db import Base, db
 from myapp.core.db.outages import outage_behind
@@ -24,6 +26,7 @@ from myapp.core.util.thumbnails import thumbnail_of
 
 MAX_ATTACHMENT_MEGABYTES = 50
 KEEP_UNATTACHED = timedelta(days=1)
+FILE_ID = re.compile("fil_[0-9a-f]{16,}")
 
 # Only formats that cannot hold a script are ever shown in place. SVG can.
 _IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
@@ -39,13 +42,23 @@ class StoredFile(Base):
     name: Mapped[str]
     size: Mapped[int]
     uploaded_by: Mapped[str | None]
-    # The record, page or submission that decides who may download it. Null until attached.
+    # The record, page, submission or conversation that decides who may download it. Null until attached.
     owner_id: Mapped[str | None] = mapped_column(index=True)
     created_at: Mapped[datetime]
 
     @property
     def path(self) -> Path:
         return _path(self.id)
+
+    def existing_path(self) -> Path:
+        if not self.path.exists():
+            raise NotFound("This file is missing from the data folder.")
+        return self.path
+
+    def is_in_chat_of(self, actor: Actor) -> bool:
+        """A conversation is open to its user and their assistant, and to none of their tokens."""
+        is_theirs = self.uploaded_by == actor.user_id and actor.channel in ("web", "assistant")
+        return is_theirs and (self.owner_id or "").startswith("cnv_")
 
     @property
     def is_image(self) -> bool:
@@ -122,12 +135,10 @@ def _sync_folder(folder: Path) -> None:
 
 def download(file: StoredFile, *, show_image: bool = False) -> Response:
     """Send a file so that it can never run as a page. The caller has checked access."""
-    if not file.path.exists():
-        raise NotFound("This file is missing from the data folder.")
     inline = show_image and file.is_image
     kind = f"image/{_IMAGE_TYPES[Path(file.name).suffix.lower()]}" if inline else None
     response = send_file(
-        file.path,
+        file.existing_path(),
         kind or "application/octet-stream",
         as_attachment=not inline,
         download_name=file.name,

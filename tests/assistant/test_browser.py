@@ -10,7 +10,9 @@ from myapp.assistant.custom.definitions import offered_name
 from tests.support import graphs
 from tests.support.chat import define_assistant
 from tests.support.deals import add_record, make_model, read_record, titles
+from tests.support.documents import pdf
 from tests.support.models import Calls, Fails, Pauses
+from tests.support.orders import ORDER, enter_order, make_orders
 from tests.support.tool_server import says
 
 SEARCH = offered_name("docs", "docs.search")
@@ -239,3 +241,34 @@ def test_after_back_a_message_goes_to_the_assistant_that_the_chooser_shows(ws, m
     say(page, "Who are you?")
     expect(page.get_by_role("log")).to_contain_text("Done.")
     assert "You are Helper" in json.dumps(model.requests[-1].body)
+
+
+def test_files_are_chosen_dropped_and_pasted_and_an_order_is_entered(ws, model, open_page):
+    make_orders(ws)
+    model.will(lambda seen: enter_order(re.search(r"fil_\w+", seen.user_texts[0])[0]), "Entered.")
+    page = open_page(ws.member, "/chat")
+    with page.expect_file_chooser() as chooser:
+        button(page, "Attach a file").click()
+    chooser.value.set_files({"name": "po.pdf", "mimeType": "application/pdf", "buffer": pdf(ORDER)})
+    page.get_by_label("Message", exact=True).evaluate(
+        """(input) => {
+          const holding = (name) => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File(["a,b\\n1,2\\n"], name));
+            return transfer;
+          };
+          input.dispatchEvent(new DragEvent("drop", { dataTransfer: holding("rows.csv"), bubbles: true }));
+          input.dispatchEvent(new ClipboardEvent("paste", { clipboardData: holding("bad.png") }));
+        }"""
+    )
+    say(page, "Enter this purchase order")
+    expect(page.get_by_text("is damaged")).to_be_visible()
+    expect(button(page, "Remove bad.png")).to_be_focused()
+    assert not model.requests
+    page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    button(page, "Confirm").click()
+    expect(page.get_by_text("Entered.")).to_be_visible()
+    assert (titles(ws, ws.admin, "orders"), len(titles(ws, ws.admin, "lines"))) == (["PO-77"], 2)
+    page.get_by_role("link", name="Import rows.csv").click()
+    expect(page.get_by_label("Import it into")).to_be_visible()

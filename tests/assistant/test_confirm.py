@@ -338,3 +338,12 @@ def test_a_card_of_an_assistant_that_one_has_lost_can_be_rejected(ws, model, cha
     assert chat.reject(first).status == "awaiting_confirmation"
     assert chat.reject(second).status == "done"
     assert (stage(ws, deal), len(model.requests)) == ("lead", 1)
+
+
+@pytest.mark.one_database
+def test_a_changed_word_in_a_long_text_is_marked(ws, model, chat, deal):
+    before = "Some words. " * 200 + "Pay within 30 days <b>. " + "More words. " * 200
+    ws.call(ws.member, *update(deal, notes=before))
+    card = propose(model, chat, update(deal, notes=before.replace("30", "90"))).html
+    assert re.findall("<mark>(.*?)</mark>", card) == ["30", "90"]
+    assert card.count("words") < 100 and "<b>." not in card

@@ -31,7 +31,7 @@ def test_rename_search_and_delete(ws, model, chat):
     Chat(ws, ws.member).say("Second question")
     chat.web.post(f"/chat/{chat.id}/rename", data={"title": "Renamed"})
     assert listed(chat) == ["Second question", "Renamed"]
-    assert [listed(chat, words) for words in ("üNÏ renamed", "%", "_")] == [["Renamed"]] * 2 + [[]]
+    assert [listed(chat, words) for words in ("üNÏ renamed", "%", "_")] == [["Renamed"], [], []]
     chat.web.post(f"/chat/{chat.id}/delete")
     assert listed(chat) == ["Second question"]
 
@@ -71,3 +71,29 @@ def test_the_closed_panel_costs_a_page_no_query(ws):
         assert 'id="assistant-panel"' in web.get("/account").text
     assert not re.search("assistants|conversations", " ".join(statements))
     assert "assistant-panel" not in ws.web(ws.outsider).get("/account").text
+
+
+def test_search_finds_what_cards_name_and_forgets_what_is_erased(ws, model, chat, deal):
+    model.will(
+        Calls(("monark_update_record", {"id": deal["id"], "data": {"notes": "Ring Tuesday"}}))
+    )
+    chat.confirm(*chat.say("Note this").calls)
+    Chat(ws, ws.teammate).say("Acme on Tuesday")
+    assert listed(chat, "acme tues") == ["Note this"]
+    chat.say("And zebras")
+    assert listed(chat, "zebra acme") == ["Note this"]
+    with ws.queries() as statements:
+        listed(chat, "zebra acme")
+    assert not re.search("chat_messages|chat_calls", " ".join(statements))
+
+    ws.call(ws.admin, "monark_delete_record", {"id": deal["id"], "hard": True})
+    ws.run_jobs()
+    assert [listed(chat, words) for words in ("acme", "tuesday", "zebra")] == [
+        [],
+        [],
+        ["Note this"],
+    ]
+    chat.web.post(f"/chat/{chat.id}/delete")
+    later = Chat(ws, ws.member)
+    later.say("Other words")
+    assert listed(later, "zebra") == []

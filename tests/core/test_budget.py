@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from myapp.core.budget import fit, invoke_within_budget
+from myapp.core.budget import fit, within_budget
 from myapp.core.registry import registry
 from myapp.core.util import codec
 from tests.support.deals import add_record, make_model
@@ -10,7 +10,8 @@ from tests.support.deals import add_record, make_model
 
 def call(ws, tool, arguments):
     with ws.acting_as(ws.member) as actor:
-        result = invoke_within_budget(actor, registry().tool(tool), arguments)
+        found = registry().tool(tool)
+        result, _ = within_budget(actor, found, arguments, found(actor, arguments))
     assert len(codec.dump_bytes(result)) < 60_000
     return result
 

@@ -1,6 +1,7 @@
 """A user's conversation, through the routes that the page's script uses."""
 
 import html
+import io
 import json
 import re
 
@@ -50,6 +51,12 @@ class Chat:
         """The response, not yet read."""
         body = {"conversationId": self.id, "assistant": self.assistant, "content": content, **more}
         return self._noted(self.web.post("/chat/stream", json=body))
+
+    def upload(self, name, content):
+        query = {"conversationId": self.id, "assistant": self.assistant}
+        data = {"file": (io.BytesIO(content), name)}
+        headers = {"X-CSRFToken": self.web.csrf_token}
+        return self.web.post("/chat/files", query_string=query, data=data, headers=headers)
 
     def say(self, content="Go on", **more):
         return Stream(self.send(content, **more))

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from myapp.accounts.actors import actor_for
-from myapp.core.budget import invoke_within_budget
+from myapp.core.budget import within_budget
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from myapp.core.registry import registry, set_exposed
@@ -19,7 +19,8 @@ def move(ws, page, **place):
 def as_assistant(ws, tool, arguments):
     with ws.context():
         actor = actor_for(ws.member.id, "assistant")
-        result = invoke_within_budget(actor, registry().tool(tool), arguments)
+        found = registry().tool(tool)
+        result, _ = within_budget(actor, found, arguments, found(actor, arguments))
     assert len(codec.dump_bytes(result)) < 60_000
     return result
 

@@ -60,14 +60,20 @@ def answer(actor: Actor, args: Query, max_rows: int, max_bytes: int) -> QueryRes
     if found.needs.left_out:
         names = ", ".join(found.needs.left_out)
         notice = f"Personal columns are left out: {names}. The scope {PII} shows them."
+    notes = [f"{file.file_name}: {note}" for file in found.files for note in file.notes]
+    notice = " ".join(filter(None, [notice, *notes])) or None
     end = offset + len(page["rows"])
-    models = found.needs.models
+    tables = [
+        Source(id=trace_of_model(one.id), model=one.key, name=one.name)
+        for one in found.needs.models
+    ]
+    tables += [Source(id=one.trace, model=one.name, name=one.file_name) for one in found.files]
     return QueryResult(
         columns=page["columns"],
         rows=page["rows"],
         total=page["total"],
         next_cursor=page["through"] and encode_cursor([end, page["through"]]),
-        tables=[Source(id=trace_of_model(one.id), model=one.key, name=one.name) for one in models],
+        tables=tables,
         notice=notice,
         url=absolute_url(query_path(args)),
     )

@@ -1,6 +1,5 @@
 """The child processes, as their parent sees them. One starts on first use, and ends when idle."""
 
-import os
 import socket
 import subprocess
 import sys
@@ -9,17 +8,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
-import myapp
 from myapp.analysis.sql import limits
+from myapp.core.children import child_environment
 from myapp.core.db.deadlines import ReadTimedOut
 from myapp.core.errors import DomainError, RateLimited, TooLarge, Unavailable
 from myapp.core.util import codec
 
-# All that a child needs of the environment, which also holds the server's secrets.
-_INHERITED = ("LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONTZPATH")
 _POLL_SECONDS = 0.2
 _QUEUE_SECONDS = 20
 
@@ -35,12 +31,10 @@ class EngineError(Exception):
 class Engine:
     def __init__(self) -> None:
         ours, theirs = socket.socketpair()
-        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        environment["PYTHONPATH"] = str(Path(myapp.__file__).parents[1])
         with theirs:
             self._process = subprocess.Popen(  # noqa: S603
                 [sys.executable, "-P", "-m", "myapp.analysis.sql.child", str(theirs.fileno())],
-                env=environment,
+                env=child_environment(),
                 cwd="/",
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,

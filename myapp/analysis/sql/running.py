@@ -9,6 +9,7 @@ from datetime import date
 from typing import Any
 
 from myapp.analysis.sql.engines import Engine, EngineError, engine_for
+from myapp.analysis.sql.file_tables import FileTable, file_id_in, file_tables
 from myapp.analysis.sql.limits import MAX_STATEMENT_BYTES
 from myapp.analysis.sql.loading import load, load_no_rows
 from myapp.analysis.sql.naming import Needs, column_hint, needs_of
@@ -22,7 +23,7 @@ from myapp.core.db.cache import cached
 from myapp.core.db.request_lock import release_request_lock
 from myapp.core.db.snapshots import snapshot
 from myapp.core.db.transactions import in_transaction, release_connection
-from myapp.core.errors import Invalid, TooLarge
+from myapp.core.errors import Invalid, TooLarge, choices
 from myapp.core.util import clock, codec
 from myapp.core.util.ids import digest, new_id
 from myapp.data import catalog
@@ -38,6 +39,7 @@ class Answer:
     # See `results.page_of`.
     page: dict[str, Any]
     needs: Needs
+    files: Sequence[FileTable] = ()
 
 
 class StatementFailed(Invalid):
@@ -68,15 +70,19 @@ def run_statement(
         with snapshot():
             tables = _open_database(engine, actor)
             outline = _outline(engine, sql)
-            needs = needs_of(outline, tables)
-            if _changes_with_the_clock(actor, needs):  # No copy stays true, so none is kept.
+            named = [name for name, _ in outline.tables if file_id_in(name)]
+            of_records = [pair for pair in outline.tables if pair[0] not in named]
+            needs = needs_of(replace(outline, tables=of_records), tables)
+            if named or _changes_with_the_clock(actor, needs):  # No copy is kept of these.
                 engine.tell("open", caller=new_id("caller"), timezone=actor.timezone)
             stamps = load(engine, needs.columns, people=needs.people)
         _note_personal_reads(actor, needs)
+        for file in (files := file_tables(actor, named)):
+            file.load(engine)
         _let_others_work()
         key = digest(codec.dumps([sql, parameters, stamps]))
         page = [offset, max_rows, max_bytes]
-        return Answer(_run(engine, outline, needs, sql, parameters, key, page), needs)
+        return Answer(_run(engine, outline, needs, sql, parameters, key, page, files), needs, files)
 
 
 def check_statement(actor: Actor, sql: str, parameters: Sequence[object] | None) -> Needs:
@@ -85,6 +91,8 @@ def check_statement(actor: Actor, sql: str, parameters: Sequence[object] | None)
     with engine_for(actor.user_id or "", _check_wanted.get()) as engine:
         engine.tell("open", caller=new_id("caller"), timezone=actor.timezone)
         outline = _outline(engine, sql)
+        if any(file_id_in(name) for name, _ in outline.tables):
+            raise Invalid.at("sql", "A saved statement cannot read a file. Import the file first.")
         needs = needs_of(outline, tables_of(actor))
         if parameters is not None:
             load_no_rows(engine, needs.columns)
@@ -149,8 +157,10 @@ def _run(
     parameters: Sequence[object],
     key: str,
     page: list[int],
+    files: Sequence[FileTable] = (),
 ) -> dict[str, Any]:
     columns = {table.name: names for table, names in needs.columns.items()}
+    columns |= {file.name: [column.name for column in file.columns] for file in files}
     try:
         found: dict[str, Any] = engine.ask(
             "run",
@@ -167,7 +177,11 @@ def _run(
         if error.kind == "name" and "column" in message.lower():
             # The engine knows only the columns that the statement named.
             message = f"{_CANDIDATES.sub('', message)} {column_hint(outline, needs)}".strip()
+            message += "".join(
+                f" Columns of {one.name}: {choices(columns[one.name])}." for one in files
+            )
         failure = StatementFailed.at("sql", message)
         failure.tables = [trace_of_model(model.id) for model in needs.models]
+        failure.tables += [file.trace for file in files]
         raise failure from None
     return found

@@ -1,5 +1,6 @@
 """One call's way from the model's words to its result."""
 
+import base64
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import Any
 from sqlalchemy import select
 
 from myapp.analysis.operations.querying import query
-from myapp.analysis.stored_answers import access_marks
+from myapp.analysis.stored_answers import access_marks, file_marks
 from myapp.assistant.chat import sources
 from myapp.assistant.chat.proposals import propose, propose_all
 from myapp.assistant.chat.sources import Source
@@ -25,9 +26,10 @@ from myapp.core.db.outages import outage_behind
 from myapp.core.errors import DomainError, Forbidden, Unavailable
 from myapp.core.llm.messages import ToolCall, parse_arguments
 from myapp.core.registry import permission_catalog, registry
-from myapp.core.tools import AnyTool, Tool
+from myapp.core.tools import AnyTool, Tool, invoke
 from myapp.core.util import codec
 from myapp.core.util.ids import new_id
+from myapp.data.operations.file_reading import read_file
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +96,12 @@ def run_own(box: Toolbox, call: Call, tool: AnyTool) -> list[Source]:
     arguments = parse_arguments(call.arguments)
     if tool is query:  # Its error may quote a value too.
         call.access_marks = access_marks(box.person, str(arguments.get("sql")))
-    result = budget.invoke_within_budget(agent, tool, arguments)
+    elif tool is read_file:
+        call.access_marks = file_marks(box.person, call.arguments)
+    output = invoke(agent, tool, arguments)
+    result = budget.within_budget(agent, tool, arguments, output)[0]
+    if tool is read_file and output.attachments:
+        call.picture = base64.b64encode(output.attachments[0].body).decode()
     cited = sources.cited(result.pop("_meta", None))
     subjects = list(sources.links_to(box.person, sources.returned_ids(result)))
     succeed(call, result)

@@ -8,10 +8,13 @@ from sqlalchemy import select
 
 from myapp.assistant.models import Call, ChatMessage, Conversation
 from myapp.core.db import db
-from myapp.core.llm.messages import Message, ToolCall
+from myapp.core.llm.messages import Message, Picture, ToolCall
 
 MAX_MESSAGES = 100
 LEFT_OUT = "This result is left out, as there is no room for it. If you need it, ask for less."
+UNSEEN = "Its picture is left out, because this model cannot read pictures. Tell the user so."
+# About as many tokens as a picture takes.
+_PICTURE_CHARACTERS = 6000
 
 
 def load_window(conversation: Conversation) -> list[Message]:
@@ -19,12 +22,15 @@ def load_window(conversation: Conversation) -> list[Message]:
     run = db.session.connection().execute
     calls: dict[int, list[ToolCall]] = defaultdict(list)
     for position, *values, status in run(
-        select(Call.position, Call.provider_id, Call.name, Call.arguments, Call.result, Call.status)
+        select(Call.position, Call.provider_id, Call.name, Call.arguments, Call.result)
+        .add_columns(Call.picture, Call.status)
         .where(Call.conversation_id == conversation.id, Call.position >= conversation.window_start)
         .order_by(Call.position, Call.number)
     ):
-        provider_id, name, arguments, result = values
-        calls[position].append(ToolCall(provider_id, name, arguments, result, status == "failed"))
+        provider_id, name, arguments, result, picture = values
+        pictures = [Picture("image/jpeg", picture)] if picture else []
+        call = ToolCall(provider_id, name, arguments, result, status == "failed", pictures)
+        calls[position].append(call)
     row = ChatMessage
     return [
         Message(role, f"{text}\n\n{context}" if context else text, calls[position], opaque)
@@ -39,9 +45,24 @@ def load_window(conversation: Conversation) -> list[Message]:
 
 def size(messages: Sequence[Message]) -> int:
     return sum(
-        len(message.text) + sum(len(call.arguments) + len(call.result) for call in message.calls)
+        len(message.text) + sum(len(call.arguments) + _result_size(call) for call in message.calls)
         for message in messages
     )
+
+
+def _result_size(call: ToolCall) -> int:
+    return len(call.result) + _PICTURE_CHARACTERS * len(call.pictures)
+
+
+def without_pictures(messages: Sequence[Message]) -> list[Message]:
+    """For a model that cannot see."""
+
+    def told(call: ToolCall) -> ToolCall:
+        return (
+            replace(call, result=f"{call.result}\n{UNSEEN}", pictures=()) if call.pictures else call
+        )
+
+    return [replace(message, calls=list(map(told, message.calls))) for message in messages]
 
 
 def trimmed(messages: Sequence[Message], characters: int) -> list[Message]:
@@ -71,9 +92,9 @@ def _without_oldest_results(messages: Sequence[Message], characters: int) -> lis
         calls = []
         for call in message.calls:
             # A short one may be all that says whether a write happened.
-            if excess > 0 and len(call.result) > 1000:
-                excess -= len(call.result) - len(LEFT_OUT)
-                call = replace(call, result=LEFT_OUT)
+            if excess > 0 and _result_size(call) > 1000:
+                excess -= _result_size(call) - len(LEFT_OUT)
+                call = replace(call, result=LEFT_OUT, pictures=())
             calls.append(call)
         kept.append(replace(message, calls=calls))
     return kept

@@ -30,6 +30,7 @@ def append(conversation: Conversation, message: ChatMessage, made: Sequence[Call
         row.conversation_id, row.position = conversation.id, conversation.length
         db.session.add(row)
     conversation.length += 1
+    conversation.is_indexed = False
 
 
 def cite(message: ChatMessage, found: Iterable[Source]) -> None:
@@ -47,6 +48,7 @@ def start(conversation: Conversation) -> None:
 
 def end(conversation: Conversation, state: State, problem: str | None = None) -> None:
     conversation.state, conversation.problem, conversation.lease = state, problem, None
+    conversation.is_indexed = False
     if state not in ("failed", "max_steps"):  # From those two, the same turn can go on.
         conversation.briefing = None
 

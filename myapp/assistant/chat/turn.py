@@ -20,12 +20,21 @@ from myapp.core.db.outages import outage_behind
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import DomainError, Invalid, TooLarge
 from myapp.core.llm.choice import Endpoint
-from myapp.core.llm.messages import Answer, ModelError, Prompt, PromptTooLong, RequestRefused
+from myapp.core.llm.messages import (
+    Answer,
+    ModelError,
+    PicturesRefused,
+    Prompt,
+    PromptTooLong,
+    RequestRefused,
+)
 from myapp.core.util import codec
+from myapp.data.operations.file_reading import read_file
 
 log = logging.getLogger(__name__)
 
 MAX_CALLS_PER_STEP = 64
+_SLOW_READS = (query.name, read_file.name)
 _CUT_OFF = "Your answer reached its length limit inside this call. Send less at a time."
 _TOO_MUCH = (
     "This is more than the model can read at once. Send less, or ask an admin to switch on the "
@@ -99,10 +108,10 @@ class Turn:
                     continue
                 if runs_unasked(box.find(call.name)):
                     yield CallChanged(call)
-                if call.name != query.name:
+                if call.name not in _SLOW_READS:
                     self._sources += calls.begin(box, call)
-            if call.name == query.name and call.status == "running":
-                yield from self._ask_in_sql(box, call)
+            if call.name in _SLOW_READS and call.status == "running":
+                yield from self._read_slowly(box, call)
         proposals = calls.hold_writes(box, made)
         with transaction():
             conversation = self._store(answer, made)
@@ -112,8 +121,8 @@ class Turn:
             if call.status != "running":
                 yield CallChanged(call, proposals.get(call.id))
 
-    def _ask_in_sql(self, box: Toolbox, call: Call) -> Iterator[Event]:
-        """A statement may take long, so the turn goes on listening for Stop."""
+    def _read_slowly(self, box: Toolbox, call: Call) -> Iterator[Event]:
+        """A statement or a file may take long, so the turn goes on listening for Stop."""
 
         def begin() -> list[Source]:
             with calls.failing(call):
@@ -148,6 +157,10 @@ class Turn:
                         self._said.append(codec.storable(item))
                         yield Token(self._said[-1])
                 break
+            except PicturesRefused:
+                if messages == (unseen := history.without_pictures(messages)):
+                    raise
+                messages, window = unseen, history.without_pictures(window)
             except RequestRefused:
                 # Perhaps for a custom tool's schema. Behind `load_tools` that is only text.
                 if not box.has_custom([tool.name for tool in tools]):

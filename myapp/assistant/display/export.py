@@ -1,12 +1,17 @@
 """A whole conversation, to take away."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from myapp.assistant.display.thread import ShownTurn
 from myapp.assistant.models import Conversation
+from myapp.core.actor import Actor
+from myapp.core.settings import settings
 from myapp.core.util import codec
 from myapp.core.web.urls import absolute_url, app_path
+from myapp.data.operations.attachments import access_file, may_read_file
 
 
 def as_json(conversation: Conversation, turns: Sequence[ShownTurn]) -> dict[str, Any]:
@@ -21,7 +26,8 @@ def as_json(conversation: Conversation, turns: Sequence[ShownTurn]) -> dict[str,
 def as_markdown(conversation: Conversation, turns: Sequence[ShownTurn]) -> str:
     parts: list[str | None] = [f"# {conversation.title}"]
     for turn in turns:
-        parts += ["## You", turn.question.text, "## Assistant"]
+        parts += ["## You", turn.question.text]
+        parts += [*(f"File: {file['name']}" for file in turn.question.files or ()), "## Assistant"]
         for message, cards in turn.replies:
             parts.append(message.text)
             for card in cards:
@@ -33,9 +39,24 @@ def as_markdown(conversation: Conversation, turns: Sequence[ShownTurn]) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def as_zip(actor: Actor, conversation: Conversation, turns: Sequence[ShownTurn]) -> IO[bytes]:
+    """Both forms, and the files that the actor can still open."""
+    packed = TemporaryFile(dir=settings().data_dir)  # noqa: SIM115 The response closes it.
+    with ZipFile(packed, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("conversation.md", as_markdown(conversation, turns))
+        archive.writestr("conversation.json", codec.dumps(as_json(conversation, turns)))
+        for listed in (file for turn in turns for file in turn.question.files or ()):
+            if may_read_file(actor, listed["id"]):
+                path = access_file(actor, listed["id"]).existing_path()
+                archive.write(path, f"files/{listed['id']}/{listed['name']}")
+    packed.seek(0)
+    return packed
+
+
 def _messages(turn: ShownTurn) -> Iterator[dict[str, Any]]:
     ending = {"ending": turn.ending} if turn.ending else {}
-    yield {"role": "user", "text": turn.question.text, **ending}
+    files = {"files": turn.question.files} if turn.question.files else {}
+    yield {"role": "user", "text": turn.question.text, **files, **ending}
     for message, cards in turn.replies:
         calls = [
             {

@@ -12,6 +12,7 @@ from myapp.automations.permissions import VIEW as VIEW_AUTOMATIONS
 from myapp.changes.operations import list_agent_changes
 from myapp.core.actor import Actor
 from myapp.core.db import db
+from myapp.core.files import StoredFile
 from myapp.core.guards import requires
 from myapp.core.json_schema import Schema
 from myapp.core.registry import registry
@@ -20,6 +21,7 @@ from myapp.core.tools import run
 from myapp.core.util.text import counted
 from myapp.core.web.schema_form import choosing
 from myapp.data.access import access_to, readable_models
+from myapp.data.operations.attachments import may_read_file
 from myapp.data.operations.browsing import list_trash
 from myapp.events import permissions as events
 from myapp.events.models import Event, TicketType
@@ -108,6 +110,12 @@ def _runs(agent: Actor) -> Options:
     }
 
 
+def _attachments(agent: Actor) -> Options:
+    latest = select(StoredFile.id, StoredFile.name).where(StoredFile.owner_id.is_not(None))
+    rows = db.session.execute(latest.order_by(StoredFile.id.desc()).limit(_LATEST)).all()
+    return {one: name for one, name in rows if may_read_file(agent, one)}
+
+
 _PAGES, _AUTOMATIONS = _listed_by("wiki_list_pages"), _listed_by("automation_list")
 _EVENT = Source("Event", _listed_by("list-all-events"))
 _FORM = Source("Form", _listed_by("list-all-forms"))
@@ -132,6 +140,7 @@ _BY_TOOL = {
     "automation_test": {"id": Source("Automation", _AUTOMATIONS, reshapes=True)},
     "update-ticket-type": {"id": Source("Ticket type", _ticket_types)},
     "get-submission": {"id": Source("Submission", _submissions)},
+    "monark_read_file": {"id": Source("File", _attachments)},
     "monark_get_change": {"id": Source("Change", _own_changes)},
     "monark_undo_change": {"id": Source("Change", _own_changes)},
     "monark_restore_record": {"id": Source("Deleted record", _deleted_records)},

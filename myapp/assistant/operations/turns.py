@@ -10,6 +10,7 @@ from myapp.assistant.chat.proposals import propose
 from myapp.assistant.chat.toolbox import Toolbox, toolbox_for
 from myapp.assistant.chat.turn import Turn
 from myapp.assistant.models import ChatMessage, Conversation
+from myapp.assistant.operations.files import attach
 from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import MAX_MESSAGE, Addressed, NewMessage
 from myapp.assistant.withholding import check_can_go_on
@@ -44,8 +45,10 @@ def send_message(actor: Actor, args: NewMessage) -> Turn:
     box = toolbox_of(actor, args)
     with transaction():
         conversation = _conversation(box, args, text)
-        context = context_note(box, conversation, args.context)
-        _open_turn(conversation, ChatMessage(role="user", text=text, context=context))
+        files = attach(conversation, args.files)
+        context = context_note(box, conversation, args.context, files)
+        message = ChatMessage(role="user", text=text, context=context, files=files or None)
+        _open_turn(conversation, message)
         return Turn(conversation, asks_model=True)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Response, redirect, render_template, request, url_for
+from flask import Response, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.assistant import catalog
@@ -16,6 +16,7 @@ from myapp.assistant.schemas import ListConversations, Rename
 from myapp.core import llm
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, NotFound
+from myapp.core.files import MAX_ATTACHMENT_MEGABYTES
 from myapp.core.guards import requires
 from myapp.core.llm.choice import workspace_model
 from myapp.core.web.forms import flashing_refusals
@@ -88,10 +89,12 @@ def delete(actor: Actor, conversation_id: str) -> ResponseReturnValue:
 @requires(USE_CHAT)
 def download(actor: Actor, conversation_id: str) -> Response:
     conversation = access_conversation(actor, conversation_id)
-    if (kind := request.args.get("format", "md")) not in ("md", "json"):
-        raise Invalid.at("format", "Valid: md, json.")
+    if (kind := request.args.get("format", "md")) not in ("md", "json", "zip"):
+        raise Invalid.at("format", "Valid: md, json, zip.")
     turns = thread.turns_between(actor, conversation, 0, conversation.length)
-    if kind == "json":
+    if kind == "zip":
+        response = send_file(export.as_zip(actor, conversation, turns), "application/zip")
+    elif kind == "json":
         response = json_response(export.as_json(conversation, turns))
     else:
         response = Response(export.as_markdown(conversation, turns), mimetype="text/markdown")
@@ -116,6 +119,7 @@ def _chat(actor: Actor, conversation_id: str | None) -> dict[str, Any]:
         "assistants": usable,
         "profile": profile if profile in usable else None,
         "has_model": bool(model),
+        "max_megabytes": MAX_ATTACHMENT_MEGABYTES,
     }
 
 

@@ -9,6 +9,7 @@ from myapp.assistant.area import assistant
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox
 from myapp.assistant.forms.picks import TAKE_ANOTHER_ID
 from myapp.assistant.forms.tool import ToolForm
+from myapp.assistant.operations.linked_records import create_linked_records
 from myapp.assistant.operations.turns import run_by_hand, toolbox_of
 from myapp.assistant.permissions import USE_CHAT
 from myapp.assistant.schemas import Addressed
@@ -35,7 +36,9 @@ _AREA_BY_PREFIX = {
 @assistant.get("/chat/tools")
 @requires(USE_CHAT)
 def list_tools(actor: Actor) -> str:
-    tools = [(tool, _home(tool)) for tool in toolbox_of(actor, _addressed()).offered()]
+    offered = toolbox_of(actor, _addressed()).offered()
+    # A person creates linked records one at a time, with a form for each.
+    tools = [(tool, _home(tool)) for tool in offered if tool is not create_linked_records]
     return render_template("assistant/tools.html", tools=tools)
 
 

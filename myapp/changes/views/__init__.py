@@ -6,6 +6,7 @@ __all__ = ["approvals", "connections", "history"]
 
 for helper in (
     cards.asker_name,
+    cards.change_groups,
     cards.change_table,
     cards.phrase,
     cards.proposed_changes,

@@ -111,7 +111,7 @@ def _blocks(message: Message) -> list[Json]:
         blocks: list[Json] = message.opaque["blocks"]
         return blocks
     text: list[Json] = [{"type": "text", "text": message.text}] if message.text.strip() else []
-    return [*map(_image, message.pictures), *text] + [
+    return text + [
         {
             "type": "tool_use",
             "id": call.id,

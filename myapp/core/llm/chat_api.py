@@ -13,7 +13,6 @@ from myapp.core.llm.choice import Endpoint
 from myapp.core.llm.messages import (
     Answer,
     Message,
-    Picture,
     Prompt,
     ToolCall,
     Usage,
@@ -59,8 +58,7 @@ def stream(target: Endpoint, prompt: Prompt) -> Iterator[str | Answer]:
 
 def _entries(message: Message) -> Iterator[Json]:
     opaque = message.opaque or {"message": {}, "calls": {}}
-    content = _content(message.text, message.pictures)
-    entry = {"role": message.role, "content": content or None, **opaque["message"]}
+    entry = {"role": message.role, "content": message.text or None, **opaque["message"]}
     if message.calls:
         entry["tool_calls"] = [
             {
@@ -79,12 +77,9 @@ def _entries(message: Message) -> Iterator[Json]:
         yield {"role": "tool", "tool_call_id": call.id, "content": call.result}
     # A tool's message takes only text.
     if pictures := [picture for call in message.calls for picture in call.pictures]:
-        yield {"role": "user", "content": _content("The pictures in those results:", pictures)}
-
-
-def _content(text: str, pictures: Iterable[Picture]) -> str | list[Json]:
-    shown = [{"type": "image_url", "image_url": {"url": picture.url}} for picture in pictures]
-    return [{"type": "text", "text": text}, *shown] if shown else text
+        caption = {"type": "text", "text": "The pictures in those tool results:"}
+        shown = [{"type": "image_url", "image_url": {"url": one.url}} for one in pictures]
+        yield {"role": "user", "content": [caption, *shown]}
 
 
 @dataclass

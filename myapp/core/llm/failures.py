@@ -9,7 +9,7 @@ from types import ModuleType
 import httpx2
 
 from myapp.core.llm.choice import Endpoint
-from myapp.core.llm.messages import ModelError, PromptTooLong, RequestRefused
+from myapp.core.llm.messages import ModelError, PicturesRefused, PromptTooLong, RequestRefused
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +21,7 @@ LISTING_SECONDS = 15
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|prompt is too long|input token count", re.I
 )
+_ABOUT_PICTURES = re.compile(r"\bimage|\bvision\b|multi-?modal", re.I)
 
 
 def broke_off() -> ModelError:
@@ -63,6 +64,8 @@ def _refusal(status: int, detail: str) -> ModelError:
         return ModelError(message.strip(), retryable=True)
     if status == 413 or (status in (200, 400) and _TOO_LONG.search(detail)):
         return PromptTooLong("This is more than the model can read at once.")
+    if _ABOUT_PICTURES.search(detail):  # llama.cpp says so with the status 500.
+        return PicturesRefused(f"The model's provider refused the request ({status}). {detail}")
     if 400 <= status < 500:
         kind = RequestRefused if status in (400, 422) else ModelError
         return kind(f"The model's provider refused the request ({status}). {detail}".strip())

@@ -27,6 +27,10 @@ class RequestRefused(ModelError):
     """The provider found fault with something in the request."""
 
 
+class PicturesRefused(RequestRefused):
+    pass
+
+
 @dataclass(frozen=True)
 class Picture:
     media_type: str
@@ -69,7 +73,6 @@ class Message:
     calls: Sequence[ToolCall] = ()
     # What the provider attached (thinking, signatures), with the `model` that it came from.
     opaque: dict[str, Any] | None = None
-    pictures: Sequence[Picture] = ()
 
 
 @dataclass(frozen=True)

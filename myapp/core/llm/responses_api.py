@@ -66,7 +66,7 @@ def _items(message: Message, with_reasoning: bool) -> Iterator[Json]:
         yield from message.opaque["items"]
     else:
         if message.text:
-            yield {"role": message.role, "content": _content(message.text, message.pictures)}
+            yield {"role": message.role, "content": message.text}
         for call in message.calls:
             yield {
                 "type": "function_call",

@@ -1,5 +1,6 @@
-"""Line differences between two texts, for people to read."""
+"""Line and word differences between two texts, for people to read."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import Match, SequenceMatcher
@@ -9,12 +10,19 @@ from typing import Literal
 CONTEXT_LINES = 2
 # Matching is quadratic at worst. Past this many pairs of lines, all are shown as replaced.
 _MAX_PAIRS = 4_000_000
+_MAX_MARKED_LINES = 50
+# Around a changed word in a long line.
+_CONTEXT_CHARACTERS = 80
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_WORDS = re.compile(r"[^\W\u3040-\u9fff]+|\s+|.")
 
 
 @dataclass(frozen=True)
 class DiffLine:
     kind: Literal["same", "added", "removed", "gap"]
     text: str
+    # Of a line that was edited rather than replaced: its runs of words, and whether each differs.
+    runs: Sequence[tuple[str, bool]] = ()
 
 
 class LineMatcher(SequenceMatcher[str]):
@@ -47,8 +55,32 @@ def line_diff(before: str, after: str) -> Iterator[DiffLine]:
             if operation == "equal":
                 yield from (DiffLine("same", line) for line in old[old_from:old_to])
             else:
-                yield from (DiffLine("removed", line) for line in old[old_from:old_to])
-                yield from (DiffLine("added", line) for line in new[new_from:new_to])
+                yield from _replaced(old[old_from:old_to], new[new_from:new_to])
+
+
+def _replaced(old: Sequence[str], new: Sequence[str]) -> Iterator[DiffLine]:
+    pairs = list(map(_word_runs, old[:_MAX_MARKED_LINES], new))
+    for side, (kind, lines) in enumerate((("removed", old), ("added", new))):
+        for number, line in enumerate(lines):
+            runs = pairs[number][side] if number < len(pairs) else ()
+            yield DiffLine(kind, line, runs)  # type: ignore[arg-type]
+
+
+def _word_runs(before: str, after: str) -> tuple[list[tuple[str, bool]], list[tuple[str, bool]]]:
+    """Both are empty where the two lines have too little in common for marks to help."""
+    old, new = _WORDS.findall(before), _WORDS.findall(after)
+    old_runs, new_runs, shared = [], [], 0
+    for operation, old_from, old_to, new_from, new_to in LineMatcher(None, old, new).get_opcodes():
+        was, now = "".join(old[old_from:old_to]), "".join(new[new_from:new_to])
+        if operation == "equal":
+            shared += len(was)
+            is_long = len(was) > 3 * _CONTEXT_CHARACTERS
+            was = now = (
+                f"{was[:_CONTEXT_CHARACTERS]} ⋯ {was[-_CONTEXT_CHARACTERS:]}" if is_long else was
+            )
+        old_runs += [(was, operation != "equal")] if was else []
+        new_runs += [(now, operation != "equal")] if now else []
+    return (old_runs, new_runs) if shared * 2 >= min(len(before), len(after)) > 0 else ([], [])
 
 
 def _shared_start(old: Sequence[str], new: Sequence[str]) -> int:

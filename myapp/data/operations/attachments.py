@@ -6,13 +6,14 @@ from typing import IO
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
-from myapp.core.errors import Invalid, NotFound
+from myapp.core.errors import Forbidden, Invalid, NotFound
 from myapp.core.files import StoredFile, store_file
 from myapp.core.guards import requires
 from myapp.data.access import access_record
 from myapp.data.catalog import Model
 from myapp.data.long_work.rewriting import any_record
 from myapp.data.permissions import READ, WRITE
+from myapp.data.presenting import note_personal_read
 from myapp.data.types.base import Field
 from myapp.data.types.file import SEPARATOR, file_owner
 
@@ -25,14 +26,42 @@ def upload_file(actor: Actor, stream: IO[bytes], name: str) -> StoredFile:
 
 @requires(READ)
 def access_file(actor: Actor, file_id: str) -> StoredFile:
-    file = db.session.get(StoredFile, file_id)
-    if file and file.owner_id:
-        record = file.owner_id.partition("/")[0]
+    return _located(actor, file_id)[0]
+
+
+@requires(READ)
+def file_for_reading(actor: Actor, file_id: str) -> StoredFile:
+    """As `access_file`, and an agent's reading of a personal field's file is logged."""
+    file, place = _located(actor, file_id)
+    if place:
+        note_personal_read(actor, place[0], [place[1]], 1)
+    return file
+
+
+def record_of(file: StoredFile) -> str | None:
+    record, has_field, _ = (file.owner_id or "").partition("/")
+    return record if has_field else None
+
+
+def _located(actor: Actor, file_id: str) -> tuple[StoredFile, tuple[Model, Field] | None]:
+    file = db.session.get(StoredFile, file_id, populate_existing=True)
+    if file and file.is_in_chat_of(actor):
+        return file, None
+    if file and (record := record_of(file)):
         with suppress(NotFound):  # Its message would name the record.
             access, _ = access_record(actor, record, "read", in_trash=None)
-            if any(file_owner(record, field) == file.owner_id for field in access.fields):
-                return file
+            for field in access.fields:
+                if file_owner(record, field) == file.owner_id:
+                    return file, (access.model, field)
     raise NotFound("There is no such file.")
+
+
+def may_read_file(actor: Actor, file_id: str) -> bool:
+    try:
+        access_file(actor, file_id)
+    except (NotFound, Forbidden):
+        return False
+    return True
 
 
 def holding_several(model: Model, field: Field, multiple: bool) -> Field:

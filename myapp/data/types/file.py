@@ -16,7 +16,9 @@ from myapp.data.types.choices import as_list
 MAX_FILES = 50
 # Between the stored ids. One file is stored alike in a field for one and in a field for several.
 SEPARATOR = ","
-_NOT_YOURS = "This must be the id of a file that you have just uploaded."
+_NOT_YOURS = (
+    "This must be the id of a file that you have just uploaded, and that is in no other record."
+)
 
 
 def file_owner(record: str, field: Field) -> str:
@@ -59,7 +61,8 @@ class FileType(FieldType):
             owner = file_owner(record_id(model_id, row), field)
             for file_id in self.ids(stored) if stored else ():
                 file = db.session.get(StoredFile, file_id, with_for_update=True)
-                if file and file.owner_id is None and file.uploaded_by == context.actor.user_id:
+                is_new = file and not file.owner_id and file.uploaded_by == context.actor.user_id
+                if file and (is_new or file.is_in_chat_of(context.actor)):
                     file.owner_id = owner
                 if file is None or file.owner_id != owner:
                     raise Invalid.at(f"data.{field.key}", _NOT_YOURS)

@@ -2,6 +2,7 @@
 import "../analysis/figure.js";
 import { appPath, getHtml, postJson, request } from "../lib/http.js";
 import { element, on, toast } from "../lib/ui.js";
+import { Attachments } from "./files.js";
 import { ToolPicker } from "./picker.js";
 import { follow } from "./stream.js";
 
@@ -31,6 +32,7 @@ export class Chat {
     listen("change", "[data-choose-assistant]", (_event, select) => this.#tell("choose", { assistant: select.value }));
     if (this.input) {
       this.picker = new ToolPicker(this);
+      if (root.querySelector("[data-files]")) this.attachments = new Attachments(this);
       this.input.addEventListener("input", () => this.fitInput());
       this.input.addEventListener("keydown", (event) => {
         if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.defaultPrevented) return;
@@ -87,11 +89,19 @@ export class Chat {
 
   async #send() {
     const content = this.input.value;
+    if (!content.trim() && this.attachments?.isEmpty === false) toast("Say what to do with the file.");
     if (!content.trim() || this.#isSending) return;
     this.#isSending = true;
+    const chips = this.attachments ? await this.attachments.settled() : [];
+    if (!chips) {
+      this.#isSending = false;
+      return toast("Remove the file that could not be read first.", "danger");
+    }
+    const files = chips.map((chip) => chip.dataset.id);
     // What was typed stays until the server has it.
-    const response = await this.post(appPath("/chat/stream"), { ...this.address, content, context: this.context })
+    const response = await this.post(appPath("/chat/stream"), { ...this.address, content, files, context: this.context })
       .finally(() => (this.#isSending = false));
+    chips.forEach((chip) => chip.remove());
     if (this.input.value.startsWith(content)) this.input.value = this.input.value.slice(content.length);
     this.fitInput();
     await this.begin(response, content.trim());

@@ -56,7 +56,7 @@ def write_records(actor: Actor, args: WriteRecords) -> Written:
     store.lock_rows(access.model, [parts[1] for parts in named if parts])
     # Deletes come first, so that their unique values are free for the rest.
     for position, record in enumerate(args.delete):
-        with _part(f"delete.{position}"):
+        with naming_part(f"delete.{position}"):
             changes.move_to_trash(actor, *access_record(actor, _of_model(access, record), "delete"))
     updated = _update(actor, access, {f"update.{n}": one for n, one in enumerate(args.update)})
     new = {f"create.{n}": one for n, one in enumerate(args.create)}
@@ -130,7 +130,7 @@ def _written(
             pass
     rows = []
     for name, part in parts.items():
-        with _part(name):
+        with naming_part(name):
             rows.append(one(part))
     return rows
 
@@ -146,7 +146,7 @@ def _matched(
         raise Invalid.at("matchOn", f"{computed[0]} is a formula, which a new record cannot give.")
     keys: dict[tuple[Stored, ...], str] = {}
     for name, record in new.items():
-        with _part(name):
+        with naming_part(name):
             if (same := keys.setdefault(_key(access, fields, record), name)) != name:
                 raise Invalid(f"It has the same values for matchOn as {same}.")
     wanted = [columns[field.column] for field in fields]
@@ -197,7 +197,7 @@ def _of_model(access: ModelAccess, record: str) -> str:
 
 
 @contextmanager
-def _part(name: str) -> Iterator[None]:
+def naming_part(name: str) -> Iterator[None]:
     """Say which part of a batch was refused."""
     try:
         yield

@@ -1,0 +1,1 @@
+"""Reading PDFs, pictures and text files that anyone may have made."""

@@ -1,0 +1,90 @@
+"""A part of a stored file, from a child process."""
+
+import json
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from myapp.core.children import child_environment
+from myapp.core.db.request_lock import release_request_lock
+from myapp.core.db.transactions import in_transaction, release_connection
+from myapp.core.errors import Invalid, RateLimited, TooLarge, Unavailable
+from myapp.core.files import StoredFile
+from myapp.core.util import codec
+
+MAX_SECONDS = 20
+MAX_MEMORY_MEGABYTES = 1024
+REFUSALS = {
+    "damaged": "is damaged, or is not what its name says. Save it again, and send the new copy.",
+    "locked": "is locked with a password. Save a copy without one.",
+    "unknown": "is not a PDF, an image, a spreadsheet or a text file. Save it as a PDF.",
+    "too_large": (
+        f"takes more than {MAX_SECONDS} seconds, {MAX_MEMORY_MEGABYTES:,} MB of memory or "
+        "64 million pixels to open. Send a smaller copy, or fewer pages."
+    ),
+}
+
+# For each web process or worker.
+_places = threading.Semaphore(2)
+
+
+@dataclass(frozen=True)
+class Part:
+    kind: Literal["pdf", "image", "text"]
+    text: str | None = None
+    # A JPEG, in base64.
+    picture: str | None = None
+    # Of a PDF: how many it has, and which the picture shows.
+    pages: int | None = None
+    page: int | None = None
+
+
+def read_part(
+    file: StoredFile, start: int, end: int, *, page: int | None, picture_bytes: int
+) -> Part:
+    """Its text between two positions, or a picture: the image, the page, or the first of a scan."""
+    asked = {
+        "start": start,
+        "end": end,
+        "page": page,
+        "picture_bytes": picture_bytes,
+        "is_named_as_binary": file.is_image or file.name.lower().endswith(".pdf"),
+        "seconds": MAX_SECONDS,
+        "memory": MAX_MEMORY_MEGABYTES * 2**20,
+    }
+    answer = _ask_child(file, json.dumps(asked))
+    if reason := answer.get("refused"):
+        kind = TooLarge if reason == "too_large" else Invalid
+        raise kind(f"This file {REFUSALS[reason]}")
+    return Part(**codec.storable(answer))
+
+
+def _ask_child(file: StoredFile, asked: str) -> dict[str, Any]:
+    path = file.existing_path()
+    release_request_lock()
+    if not in_transaction():
+        release_connection()
+    if not _places.acquire(timeout=5):
+        raise RateLimited("Other files are being read. Try again in a moment.", retry_after=5)
+    try:
+        with path.open("rb") as content:
+            ended = subprocess.run(  # noqa: S603
+                [sys.executable, "-P", "-m", "myapp.core.documents.child", asked],
+                stdin=content,
+                stdout=subprocess.PIPE,
+                env=child_environment(),
+                cwd="/",
+                timeout=MAX_SECONDS,
+            )
+    except subprocess.TimeoutExpired:
+        return {"refused": "too_large"}
+    finally:
+        _places.release()
+    if ended.returncode < 0:  # A library aborts when it is refused memory.
+        return {"refused": "too_large"}
+    if ended.returncode:
+        raise Unavailable("The program that reads files failed. The server's log says why.")
+    answer: dict[str, Any] = json.loads(ended.stdout)
+    return answer
