@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from myapp.core.db import Json
+from myapp.core.db import Json, RowNumber
 from myapp.core.search.index import SearchIndex
 
 revision = "0040"
@@ -17,10 +17,12 @@ def upgrade() -> None:
         "conversations",
         sa.Column("is_indexed", sa.Boolean, nullable=False, server_default=sa.false()),
     )
-    op.create_index(op.f("ix_conversations_is_indexed"), "conversations", ["is_indexed", "user_id"])
+    op.create_index(
+        op.f("ix_conversations_is_indexed_user_id"), "conversations", ["is_indexed", "user_id"]
+    )
     op.create_table(
         "conversation_terms",
-        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("id", RowNumber, primary_key=True),
         sa.Column(
             "conversation_id",
             sa.Text,
@@ -29,6 +31,6 @@ def upgrade() -> None:
             unique=True,
         ),
         sa.Column("terms", sa.Text, nullable=False),
-        sa.Column("next_position", sa.Integer, nullable=False),
+        sa.Column("next_position", RowNumber, nullable=False),
     )
     SearchIndex(sa.Table("conversation_terms", sa.MetaData()), ("terms",)).create(op.get_bind())

@@ -19,6 +19,7 @@ from schemathesis.specs.openapi.checks import (
 
 from tests.support.deals import add_record
 from tests.support.every_type import FIELDS, KEY, VALUES, add_every_type
+from tests.support.orders import attached, make_orders
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "6"))
 # Preparing requests that break the schema takes long, so only a long run makes them.
@@ -95,11 +96,13 @@ def test_every_answer_is_as_documented(ws):
     batch = {"create": [{"a_text": "undone"}]}
     made = ws.app.test_client().post(f"/api/v1/models/{KEY}/batch", json=batch, headers=headers)
     change = made.json["changeId"]
+    make_orders(ws)
+    file = attached(ws, "prices.csv", b"name,price\nTea,4\n")
     document = ws.app.test_client().get("/api/v1/openapi.json").json
     for operations in document["paths"].values():
         for operation in operations.values():
-            takes_change = operation["operationId"].endswith("_change")
-            aim(operation, real_values(ids) | ({"id": {"enum": [change]}} if takes_change else {}))
+            other = {"change": change, "file": file}.get(operation["operationId"].split("_")[-1])
+            aim(operation, real_values(ids) | ({"id": {"enum": [other]}} if other else {}))
     schema = schemathesis.openapi.from_dict(document)
     schema.app = ws.app
 

@@ -9,19 +9,17 @@ from zipfile import ZipFile
 import pytest
 from sqlalchemy import select
 
-from myapp.accounts.actors import actor_for
 from myapp.assistant.chat import history
 from myapp.core.db import db
 from myapp.core.documents import reading
 from myapp.core.files import StoredFile
 from myapp.data.importing import typed_columns
-from myapp.data.operations.attachments import upload_file
 from tests.support.chat import Chat, define_assistant, words_of
-from tests.support.deals import add_record, limit_model, titles
+from tests.support.deals import limit_model, titles
 from tests.support.documents import pdf, png, xlsx
 from tests.support.mcp import Mcp
 from tests.support.models import Calls, Fails
-from tests.support.orders import ORDER, enter_order, make_orders
+from tests.support.orders import ORDER, attached, enter_order, make_orders
 
 PRICES = b'Name,Unit price,Since,Odd day\nAcme,$1.10,2026-01-31,03/04/2026\nZed,"$2,000.20",,05/06/2026\n'
 
@@ -43,14 +41,6 @@ def stored_files(ws):
         rows = db.session.scalars(select(StoredFile)).all()
         assert len(list(StoredFile(id="x").path.parent.glob("fil_*"))) == len(rows)
         return [row.name for row in rows]
-
-
-def attached(ws, name, content, field="scan"):
-    """The id of a file in a new order."""
-    with ws.context():
-        file_id = upload_file(actor_for(ws.admin.id, "web"), io.BytesIO(content), name).id
-    add_record(ws, "orders", name=name, **{field: file_id})
-    return file_id
 
 
 def test_a_purchase_order_ends_in_one_card_and_is_erased_with_its_record(ws, model, chat):

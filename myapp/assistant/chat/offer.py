@@ -37,7 +37,7 @@ class Room:
     history: int
 
 
-FULL = Room(9_800, 6_000, 500, 6_000, 4_000, 30_000, 300_000)
+FULL = Room(11_500, 6_000, 500, 6_000, 4_000, 30_000, 300_000)
 COMPACT = Room(3_900, 0, 70, 1_200, 0, 3_500, 8_000)
 
 # In order of need. As many as there is room for are offered at once.
@@ -131,7 +131,7 @@ class Offer:
     def lines(self) -> Iterator[str]:
         for name, group in self._unlisted.items():
             names = ", ".join(spec.name for spec in group)
-            yield f"{name}: {shorten(names, self._room.line, placeholder=' …')}"
+            yield f"{name}: {shorten(names, self._room.line, placeholder=' …', break_on_hyphens=False)}"
 
     def for_page(self, area: str) -> list[dict[str, Any]]:
         """A record's page needs no more: the first tools are the ones for it."""
