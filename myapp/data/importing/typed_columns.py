@@ -12,7 +12,7 @@ from myapp.data.importing.converting import converter
 from myapp.data.importing.formats import open_table
 from myapp.data.importing.formats.cells import Cell, cell_text, is_blank
 from myapp.data.importing.formats.table import Table
-from myapp.data.importing.planning import Plan, Target
+from myapp.data.importing.planning.plans import Plan, Target
 from myapp.data.importing.schemas import Choices, Finding, Reading, Survey
 from myapp.data.importing.survey import left_out_notes, survey_table
 from myapp.data.names import field_key
@@ -32,7 +32,7 @@ _SQL_TYPES = {
     "date": "DATE",
     "datetime": "TIMESTAMPTZ",
 }
-_NO_PLAN = Plan(Choices(model=""), "", None, [], None, None, [])
+_NO_PLAN = Plan(Choices(model=""), "", None, [], [], None, [])
 
 
 class TooManyCells(TooLarge):

@@ -8,8 +8,8 @@ from myapp.core.actor import Actor
 from myapp.core.web.forms import Form
 from myapp.data.access import access_to, readable_models
 from myapp.data.area import data
+from myapp.data.importing.pages.uploads import add_upload
 from myapp.data.importing.running import may_import
-from myapp.data.importing.uploads import add_upload
 from myapp.data.operations.attachments import access_file
 from myapp.data.permissions import MANAGE_SCHEMA
 
@@ -27,6 +27,6 @@ def import_file(actor: Actor, file_id: str) -> ResponseReturnValue:
     form.model.choices = [*new, *(SelectChoice(one.key, one.name) for one in writable)]
     if form.validate_on_submit():
         with form.showing_refusals(), file.existing_path().open("rb") as content:
-            upload_id = add_upload(actor, content, file.name, form.model.data or None)
+            upload_id = add_upload(actor, [(content, file.name)], form.model.data or None)
             return redirect(url_for("data.import_page", upload_id=upload_id))
     return form.render("imports/from_file.html", file=file, model=None)

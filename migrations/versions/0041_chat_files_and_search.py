@@ -6,8 +6,8 @@ from alembic import op
 from myapp.core.db import Json, RowNumber
 from myapp.core.search.index import SearchIndex
 
-revision = "0040"
-down_revision = "0039"
+revision = "0041"
+down_revision = "0040"
 
 
 def upgrade() -> None:
