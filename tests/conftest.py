@@ -36,7 +36,10 @@ hypothesis.settings.load_profile("seeded")
 
 # Whatever the shell has set must never point a test at a real workspace or provider.
 for name in list(os.environ):
-    if name.startswith(("MONARK_", "ANTHROPIC_", "OPENAI_", "STRIPE_")):
+    if name.startswith(("MONARK_", "ANTHROPIC_", "OPENAI_", "STRIPE_")) or name.lower() in (
+        "http_proxy",
+        "https_proxy",
+    ):
         del os.environ[name]
 
 

@@ -96,6 +96,7 @@ def _endure(install: Install, folder: Path, wanted: str, seconds: float) -> list
                         problems += _suffer(fault, seconds, site, attempts)
             # Before conversations are taken up again, which could write what was lost.
             problems += checks.write_problems(site, attempts)
+            problems += checks.approval_problems(site, attempts)
             checks.finish_work(site)
             problems += checks.state_problems(site, hook_keys)
             print(

@@ -8,9 +8,10 @@ from typing import Any
 
 from sqlalchemy import func, select, update
 
-from benchmarks.faults.load import Attempt, finish_conversation
+from benchmarks.faults.load import Attempt, approve, finish_conversation
 from myapp.assistant.models import Conversation
 from myapp.automations.models import Run
+from myapp.changes.models import ProposedChange
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.files import StoredFile
@@ -94,6 +95,20 @@ def write_problems(site: Any, attempts: list[Attempt]) -> Iterator[Problem]:
             yield "a lost file", attempt.file[0]
 
 
+def approval_problems(site: Any, attempts: list[Attempt]) -> Iterator[Problem]:
+    """A change is applied exactly if it says so. One that was cut off is approved again."""
+    browser = site.browser(site.ws.session_for(site.ws.admin))
+    found = _values(site.ws, "deals", "name")
+    applied = set(stored(site.ws, select(ProposedChange.id).filter_by(status="applied")))
+    for attempt in (one for one in attempts if one.change_id):
+        if found[attempt.marks[0]] != (attempt.change_id in applied):
+            yield "a change whose status is untrue", attempt
+        elif not attempt.is_acknowledged and (
+            approve(browser, attempt.change_id or "") == (attempt.change_id in applied)
+        ):
+            yield "a second approval that went wrong", attempt
+
+
 def finish_work(site: Any) -> None:
     """Take up each interrupted conversation as its user would, and let the workers end theirs."""
     browser = site.browser(site.ws.session_for(site.ws.admin))
@@ -143,6 +158,7 @@ def unnoticed_damage(site: Any, attempts: list[Attempt], hook_keys: list[str]) -
     with ws.context(), transaction():
         db.session.execute(update(Run).values(status="running"))
         db.session.execute(update(Job).values(status="failed"))
+        db.session.execute(update(ProposedChange).values(status="rejected"))
         db.session.execute(update(Conversation).values(title="chat-none"))
         one = select(func.min(Conversation.id)).scalar_subquery()
         db.session.execute(
@@ -153,6 +169,7 @@ def unnoticed_damage(site: Any, attempts: list[Attempt], hook_keys: list[str]) -
     misled = replace(done["mcp"], outcome="wrong", told="Nothing was saved", is_acknowledged=False)
     problems = [
         *write_problems(site, [*done.values(), misled]),
+        *approval_problems(site, [done["approval"]]),
         *state_problems(site, hook_keys[:1]),
     ]
     return _DAMAGE - {what for what, _ in problems}
@@ -168,6 +185,7 @@ _DAMAGE = {
     "half a batch",
     "a refused write that was saved",
     "a lost file",
+    "a change whose status is untrue",
     "a doubled write",
     "a step that did not happen once",
     "runs that do not match their triggers",

@@ -35,6 +35,8 @@ class Attempt:
     marks: list[str] = field(default_factory=list)
     # An upload's address and content.
     file: tuple[str, bytes] | None = None
+    # Of the change that it proposed.
+    change_id: str | None = None
     outcome: Outcome = "done"
     told: str = ""
     is_acknowledged: bool = False
@@ -103,6 +105,23 @@ def chat(client: httpx2.Client, attempt: Attempt) -> None:
         attempt.is_acknowledged |= name == "tool" and data["status"] == "succeeded"
     if not attempt.is_acknowledged:
         raise NotDone("wrong", "The confirmed call did not succeed.")
+
+
+def approval(client: httpx2.Client, attempt: Attempt) -> None:
+    """An agent proposes a job of two writes, and its user approves it. `client` is both."""
+    change_id = "new"
+    for _ in range(2):
+        body = {"data": {"name": attempt.mark()}, "changeId": change_id}
+        change_id = attempt.change_id = accepted(client.post(RECORDS, json=body)).json()["changeId"]
+    attempt.is_acknowledged = approve(client, change_id)
+    if not attempt.is_acknowledged:
+        raise NotDone("wrong", "The change was not applied.")
+
+
+def approve(browser: httpx2.Client, change_id: str) -> bool:
+    accepted(browser.get(f"/changes/{change_id}"))
+    answer = browser.post(f"/changes/{change_id}/approve", json={})
+    return answer.status_code != 409 and accepted(answer).json()["status"] == "applied"
 
 
 def upload(client: httpx2.Client, attempt: Attempt) -> None:
@@ -179,13 +198,25 @@ def repeating(lanes: list[Callable[[], Attempt]], pause: float) -> Iterator[list
 
 
 # How many clients use each door.
-DOORS: dict[Door, int] = {create: 2, batch: 1, update: 1, read: 1, mcp: 1, chat: 2, upload: 1}
+DOORS: dict[Door, int] = {
+    create: 2,
+    batch: 1,
+    update: 1,
+    read: 1,
+    mcp: 1,
+    chat: 2,
+    approval: 2,
+    upload: 1,
+}
 
 
 def lane(site: Any, door: Door) -> Callable[[], Attempt]:
     admin = site.ws.admin
     if door in (chat, upload):
         client = site.browser(site.ws.session_for(admin))
+    elif door is approval:  # The API reads only the token, and pages only the cookie.
+        client = site.browser(site.ws.session_for(admin))
+        client.headers["Authorization"] = f"Bearer {site.ws.token(admin)}"
     else:
         client = site.with_token(site.ws.token(admin))
     client.timeout = PATIENCE_SECONDS

@@ -23,7 +23,7 @@ def guides_for(url: str) -> list[Guide]:
         Guide(
             "claude",
             "Claude",
-            "In the settings, open Connectors, add a custom connector and paste the address.",
+            "Under Customize → Connectors, add a custom connector with this address. On a Team or Enterprise plan, an owner adds it.",
             url,
             hosted=True,
         ),
@@ -36,7 +36,7 @@ def guides_for(url: str) -> list[Guide]:
         Guide(
             "chatgpt",
             "ChatGPT",
-            "In the settings, switch on developer mode, create an app with this address and choose OAuth.",
+            "Under Settings → Apps, switch on developer mode, create an app with this address and choose OAuth.",
             url,
             hosted=True,
         ),
@@ -49,7 +49,7 @@ def guides_for(url: str) -> list[Guide]:
         Guide(
             "cursor",
             "Cursor",
-            "Put this in ~/.cursor/mcp.json, then connect it in Cursor's MCP settings.",
+            "Put this in ~/.cursor/mcp.json, then sign in under Customize → MCPs.",
             servers("mcpServers", url=url),
         ),
         Guide(
@@ -57,6 +57,12 @@ def guides_for(url: str) -> list[Guide]:
             "VS Code",
             "Put this in .vscode/mcp.json, then start the server from that file.",
             servers("servers", type="http", url=url),
+        ),
+        Guide(
+            "local",
+            "Other clients",
+            "A client that can only start local programs connects through mcp-remote, which needs Node.",
+            servers("mcpServers", command="npx", args=["-y", "mcp-remote", url]),
         ),
         Guide(
             "token",

@@ -2,18 +2,25 @@
 
 import logging
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import mcp_types as types
 import orjson
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 
-from myapp.changes.approval.asking import CHANGE_ID, call_or_propose, input_schema_for, outcome_of
+from myapp.changes.approval.asking import (
+    CHANGE_ID,
+    call_or_propose,
+    outcome_of,
+    with_change_id_argument,
+)
 from myapp.core.actor import Actor
 from myapp.core.audit.logs import note_call
 from myapp.core.budget import MAX_RESULT_BYTES, fit, within_budget
 from myapp.core.db.outages import outage_behind
 from myapp.core.errors import DomainError, NotFound, choices, quoted
+from myapp.core.json_schema import Schema, for_models
 from myapp.core.registry import registry
 from myapp.core.resources import WithAttachments
 from myapp.core.schemas import Output
@@ -41,10 +48,16 @@ def _listed(actor: Actor, tool: AnyTool) -> dict[str, Any]:
         "name": tool.name,
         "title": tool.label,
         "description": tool.description,
-        "inputSchema": input_schema_for(actor, tool),
+        "inputSchema": with_change_id_argument(actor, tool, _lean_schema(tool)),
         "annotations": hints,
         "_meta": {"monark/group": tool.area},
     }
+
+
+@cache
+def _lean_schema(tool: AnyTool) -> Schema:
+    """Clients pass schemas on as they are, and Gemini refuses one with `additionalProperties`."""
+    return for_models(tool.input_schema)
 
 
 def call_tool(actor: Actor, params: types.CallToolRequestParams) -> dict[str, Any]:

@@ -26,8 +26,14 @@ REGISTRATIONS_A_MINUTE = 30
 FETCHES_A_MINUTE = 20
 MAX_METADATA_BYTES = 16 * 1024
 DOCUMENT_SECONDS, MAX_DOCUMENT_SECONDS = 3600, 24 * 3600
+# While its site cannot be reached. One that says the document is gone is believed at once.
+STALE_DOCUMENT_SERVES = timedelta(days=30)
 
 _CLOSED = "New apps cannot connect until an admin adds them."
+
+
+class _OutOfReach(Invalid):
+    """The site is down, or takes this server for a bot."""
 
 
 def find_application(client_id: str) -> Application | None:
@@ -110,7 +116,12 @@ def check_may_ask(actor: Actor, client_id: str) -> None:
     if not application or (application.fresh_until and application.fresh_until <= clock.now()):
         message = "Too many apps were looked up for you. Try again in a minute."
         throttle(f"oauth.fetch:{actor.me}", limit=FETCHES_A_MINUTE, seconds=60, message=message)
-        _store_document(*_fetch_document(client_id))
+        try:
+            _store_document(*_fetch_document(client_id))
+        except _OutOfReach:
+            fresh_until = application.fresh_until if application else None
+            if not (fresh_until and clock.now() < fresh_until + STALE_DOCUMENT_SERVES):
+                raise
 
 
 def _fetch_document(url: str) -> tuple[ClientDocument, int]:
@@ -124,7 +135,9 @@ def _fetch_document(url: str) -> tuple[ClientDocument, int]:
             follow_redirects=False,
         )
         if reply.status != 200:
-            raise Invalid(f"It answered with status {reply.status}.")
+            is_passing = reply.status in (403, 408, 429) or reply.status >= 500
+            answered = f"It answered with status {reply.status}."
+            raise outbound.OutboundError(answered, retryable=is_passing)
         document = ClientDocument.parse(codec.parse(reply.content))
         if document.client_id != url:
             raise Invalid("Its client_id is not its own address.")
@@ -133,6 +146,9 @@ def _fetch_document(url: str) -> tuple[ClientDocument, int]:
         _check_flow(document, {stated, *document.token_endpoint_auth_methods_supported} & {"none"})
     except (outbound.OutboundError, Invalid) as error:
         problem = f"The app's description at {place_of(url)} cannot be used. {error.message}"
+        if isinstance(error, outbound.OutboundError) and error.retryable:
+            advice = "If this lasts, an admin can stop offering descriptions, under OAuth apps."
+            raise _OutOfReach(f"{problem} {advice}") from None
         raise Invalid(problem) from None
     return document, _seconds_fresh(reply.headers.get("Cache-Control"))
 

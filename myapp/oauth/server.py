@@ -36,8 +36,8 @@ from myapp.oauth.clients import AUTH_METHODS, GRANT_TYPES, find_application
 from myapp.oauth.models import Application, Grant, Token, TokenKind
 from myapp.oauth.operations.grants import end_for_client, give_consent
 
-# Two windows of one client may refresh at the same moment. Any later, a second use is theft.
-REUSE_GRACE = timedelta(seconds=5)
+# Two windows of one client may send the same refresh token minutes apart. Any later, it is theft.
+REUSE_GRACE = timedelta(minutes=30)
 # Each refresh leaves two rows behind.
 REFRESHES_A_MINUTE = 30
 

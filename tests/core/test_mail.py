@@ -69,3 +69,10 @@ def test_a_missing_or_malformed_setting_is_named(ws, monkeypatch, url):
         error = refusal()
     assert "MONARK_MAIL_URL" in error.message
     assert not error.retryable
+
+
+def test_a_refusal_has_the_servers_own_words(mailbox):
+    mailbox.replies.append("550-5.7.30 Basic authentication\r\n550 is not supported\x1b")
+    assert refusal().message.endswith("550 5.7.30 Basic authentication is not supported\\x1b")
+    mailbox.refused = {"ada@example.com": "550 5.1.1 No such user"}
+    assert refusal().message.endswith("recipients: 550 5.1.1 No such user")

@@ -82,7 +82,7 @@ def test_the_list_is_small_flat_stable_and_private(ws):
     assert len(response.data) <= 18_000
     assert response.data == member.post("tools/list").data
     assert (result["cacheScope"], result["ttlMs"]) == ("private", 0)
-    for keyword in ("$ref", "$defs", "anyOf", "oneOf", "const"):
+    for keyword in ("$ref", "$defs", "anyOf", "oneOf", "const", "additionalProperties"):
         assert f'"{keyword}"' not in response.text
     tools = {tool["name"]: tool for tool in result["tools"]}
     assert all(tool["title"] and tool["_meta"]["monark/group"] == "data" for tool in tools.values())

@@ -225,6 +225,35 @@ def test_a_bad_document_is_refused_with_the_cause(ws, site, change, problem):
 
 
 @one_database
+def test_a_stored_document_serves_while_its_site_turns_us_away(ws, site, advance_clock):
+    app, site.status = App(ws, site.url), 403
+    assert "an admin can stop offering" in app.ask(ws.member).text
+    site.status = 200
+    app.connect(ws.member)
+    advance_clock(days=2)
+    for site.status, status in ((403, 200), (503, 200), (404, 400)):
+        assert app.ask(ws.member).status_code == status
+    site.status = 403
+    assert app.works(app.connect(ws.member))
+    advance_clock(days=29)
+    assert app.ask(ws.member).status_code == 400
+
+
+@one_database
+def test_an_admin_can_stop_offering_documents(ws):
+    def is_offered():
+        metadata = ws.app.test_client().get("/.well-known/oauth-authorization-server").json
+        return metadata["client_id_metadata_document_supported"]
+
+    assert ws.web(ws.member).post("/admin/oauth/documents").status_code == 403
+    assert is_offered()
+    ws.web(ws.admin).post("/admin/oauth/documents")
+    assert not is_offered()
+    ws.web(ws.admin).post("/admin/oauth/documents", data={"documents": "on"})
+    assert is_offered()
+
+
+@one_database
 def test_a_document_may_prefer_a_key_if_it_also_allows_none(ws, site):
     app = App(ws, site.url)
     site.document["token_endpoint_auth_method"] = "private_key_jwt"

@@ -150,7 +150,9 @@ def test_two_windows_refresh_at_once_and_later_reuse_ends_the_grant(ws, app, adv
     first = app.connect(ws.member)
     with ThreadPoolExecutor(2) as pool:
         windows = [answer.json for answer in pool.map(app.refresh, [first, first])]
-    advance_clock(seconds=10)
+    advance_clock(minutes=29)
+    windows.append(app.refresh(first).json)
+    advance_clock(minutes=2)
     windows = [app.refresh(tokens).json for tokens in windows]
     assert all(map(app.works, windows))
 

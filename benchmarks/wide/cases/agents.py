@@ -77,6 +77,14 @@ _DRAFT = {"name": "Draft $n", "graph": codec.dumps(graph("manual")), "selected":
 _SECRET = {"name": "KEY_$n", "value": "a sample value", "hosts": "api.example.com"}
 
 
+_UNDO_SINCE = "/account/changes/by/$asker/undo?since=2020-01-01"
+
+
+def _asking(note: str) -> Case:
+    body = {"data": {"title": f"Asked $n {note}"}, "changeId": "new"}
+    return post("/api/v1/models/deals/records", json=body, keep={"asked": r"chg_\w+"}, note=note)
+
+
 def _proposal(note: str) -> Case:
     return post(
         "/chat/tools/wiki_create_page",
@@ -122,6 +130,20 @@ STORIES = [
         submit("/automation/secrets", _SECRET, shows="saved"),
         post("/automation/secrets/KEY_$n/delete", shows="deleted"),
     ),
+    [
+        _asking("to approve"),
+        get("/changes/$asked", "Approve"),
+        get("/changes", "Asked"),
+        post("/changes/$asked/approve", json={}, shows="applied"),
+        get("/changes/$asked", "Undo", keep={"approved": r"chg_\w+"}, note="applied"),
+        _asking("to reject"),
+        get("/changes/$asked", keep={"asker": r"tok_\w+"}, note="to reject"),
+        post("/changes/$asked/reject", json={}, shows="rejected"),
+        _asking("to reject with others"),
+        post("/changes", {"change": "$asked", "decision": "reject"}, shows="Rejected"),
+        get(_UNDO_SINCE, "can be undone", grows=True),
+        post(_UNDO_SINCE, {"change": "$approved"}, shows="Undone"),
+    ],
     [post("/inbox/read", grows=True), post("/inbox/clear", grows=True)],
     [post("/automation/inbox/read", grows=True), post("/automation/inbox/clear", grows=True)],
     [

@@ -88,9 +88,8 @@ def call_or_propose(
     return reported(actor, tool, lambda: _write(actor, tool, arguments, before_commit, key))
 
 
-def input_schema_for(actor: Actor, tool: AnyTool) -> Schema:
-    """With `changeId` only for those who may need it, since every agent pays for a longer list."""
-    schema = tool.input_schema
+def with_change_id_argument(actor: Actor, tool: AnyTool, schema: Schema) -> Schema:
+    """Only for those who may need it, since every agent pays for a longer list."""
     if tool.writes and (policy.policy().models or policy.always_waits(actor, tool)):
         return schema | {"properties": {CHANGE_ID: {"type": "string"}} | schema["properties"]}
     return schema

@@ -14,6 +14,7 @@ from myapp.core.db.transactions import release_connection
 from myapp.core.net.errors import ServiceError
 from myapp.core.preferences import ORGANIZATION_NAME
 from myapp.core.settings import settings
+from myapp.core.util.text import printable
 from myapp.core.web.urls import trusted_base_url
 
 TIMEOUT_SECONDS = 20
@@ -81,14 +82,21 @@ def _as_mail_errors() -> Iterator[None]:
         yield
     except smtplib.SMTPRecipientsRefused as error:
         passing = all(code < 500 for code, _ in error.recipients.values())
-        raise MailError("The mail server refused the recipients.", retryable=passing) from None
+        cause = f"The mail server refused the recipients: {_said(*min(error.recipients.values()))}"
+        raise MailError(cause, retryable=passing) from None
     except smtplib.SMTPResponseException as error:
-        cause = f"The mail server answered with the error {error.smtp_code}."
+        cause = f"The mail server answered: {_said(error.smtp_code, error.smtp_error)}"
         raise MailError(cause, retryable=error.smtp_code < 500) from None
     except (smtplib.SMTPNotSupportedError, ssl.SSLCertVerificationError) as error:
         raise MailError(f"The mail server could not be used: {error}") from None
     except OSError as error:
         raise MailError(f"The mail server could not be used: {error}", retryable=True) from None
+
+
+def _said(code: int, words: bytes | str) -> str:
+    """Its own words say what to do, as when Microsoft 365 takes no passwords."""
+    text = words.decode(errors="replace") if isinstance(words, bytes) else words
+    return printable(" ".join(f"{code} {text}".split()))[:400]
 
 
 def _server_url() -> SplitResult:

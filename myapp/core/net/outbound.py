@@ -1,5 +1,6 @@
 """The one way out to other web servers. It refuses private addresses, and bounds time and size."""
 
+import re
 import socket
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import suppress
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from ipaddress import IPv6Address, ip_address, ip_network
 from ssl import SSLContext
+from urllib.request import getproxies, proxy_bypass
 
 import anyio
 import httpx2
@@ -15,12 +17,14 @@ from myapp import __version__
 from myapp.core.db.transactions import release_connection
 from myapp.core.net.errors import ServiceError
 from myapp.core.settings import settings
+from myapp.core.util.text import printable
 
 MAX_REDIRECTS = 5
 _HEADERS = {"User-Agent": f"Monark/{__version__}", "Accept-Encoding": "identity"}
 # A pooled connection is keyed by address, and could otherwise serve another host name.
 _NO_REUSE = httpx2.Limits(max_keepalive_connections=0)
 _NAT64 = ip_network("64:ff9b::/96")
+_LOCAL_NAME = re.compile(r"^[^.]*$|\.(localhost|local|internal|home\.arpa)$")
 
 
 class OutboundError(ServiceError):
@@ -107,6 +111,10 @@ def fetch(
         ) from None
     except (httpx2.InvalidURL, httpx2.LocalProtocolError, UnicodeError):
         raise OutboundError("The address or a header is not valid.") from None
+    except httpx2.ProxyError as error:
+        raise OutboundError(
+            f"The proxy answered {printable(str(error))[:200]}.", retryable=True
+        ) from None
     except httpx2.HTTPError as error:
         cause = type(error).__name__
         raise OutboundError(f"The connection failed ({cause}).", retryable=True) from None
@@ -141,27 +149,44 @@ def _without_secrets(
     return following
 
 
+def _proxy_for(url: httpx2.URL) -> str | None:
+    """By `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`."""
+    proxy = getproxies().get(url.scheme)
+    if not proxy or proxy_bypass(f"{url.host}:{_port_of(url)}"):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
 @cache
 def _tls() -> SSLContext:
     return httpx2.create_ssl_context()
 
 
 class _GuardedTransport(httpx2.AsyncBaseTransport):
-    """Connects to the very address that it checked, so DNS cannot change its answer in between."""
+    """Connects to the very address that it checked, so DNS cannot change its answer in between.
+
+    A proxy is given the name instead, since its rules go by names.
+    """
 
     def __init__(self, allowed: Collection[str], max_bytes: int) -> None:
         self._allowed = allowed
         self._max_bytes = max_bytes
-        self._network = httpx2.AsyncHTTPTransport(verify=_tls(), limits=_NO_REUSE)
+        # By proxy. None is no proxy.
+        self._networks: dict[str | None, httpx2.AsyncHTTPTransport] = {}
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        *others, last = await self._checked_addresses(request.url)
+        proxy = _proxy_for(request.url)
+        addresses = await self._checked_addresses(request.url, has_proxy=proxy is not None)
+        # The proxy's loopback is not ours.
+        if proxy and not any(ip_address(one).is_loopback for one in addresses):
+            return await self._exchange(request, proxy)
+        *others, last = addresses
         for address in others:
             with suppress(httpx2.ConnectError):
                 return await self._send(request, address)
         return await self._send(request, last)
 
-    async def _checked_addresses(self, url: httpx2.URL) -> list[str]:
+    async def _checked_addresses(self, url: httpx2.URL, *, has_proxy: bool) -> list[str]:
         if url.scheme not in ("http", "https") or not url.host:
             raise OutboundError("The address must start with http:// or https://.")
         port = _port_of(url)
@@ -170,10 +195,13 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
         try:
             found = await anyio.getaddrinfo(url.raw_host, port, type=socket.SOCK_STREAM)
         except OSError:
+            # Behind a proxy, it may be the only one that can look outside names up.
+            if has_proxy and not _LOCAL_NAME.search(url.host.rstrip(".")):
+                return []
             raise OutboundError(f"The host {url.host} was not found.", retryable=True) from None
         addresses = [str(entry[4][0]) for entry in found]
         permitted = [ip for ip in addresses if may_connect(url.host, port, ip, self._allowed)]
-        if not permitted:
+        if not permitted or (has_proxy and permitted != addresses):
             raise OutboundError(
                 f"{url.host} is a private address. To allow it, add it to MONARK_OUTBOUND_ALLOW."
             )
@@ -187,7 +215,18 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
             stream=request.stream,
             extensions={**request.extensions, "sni_hostname": request.url.raw_host.decode()},
         )
-        response = await self._network.handle_async_request(pinned)
+        return await self._exchange(pinned, None)
+
+    async def _exchange(self, request: httpx2.Request, proxy: str | None) -> httpx2.Response:
+        if proxy not in self._networks:
+            try:
+                network = httpx2.AsyncHTTPTransport(verify=_tls(), limits=_NO_REUSE, proxy=proxy)
+            except (ValueError, ImportError, httpx2.InvalidURL):
+                raise OutboundError(
+                    "The proxy's address must look like http://host:port."
+                ) from None
+            self._networks[proxy] = network
+        response = await self._networks[proxy].handle_async_request(request)
         assert isinstance(response.stream, httpx2.AsyncByteStream)  # noqa: S101
         # We ask for none, and a compressed body could unpack far past the size limit.
         if response.headers.get("Content-Encoding", "identity").lower() != "identity":
@@ -197,7 +236,8 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
         return response
 
     async def aclose(self) -> None:
-        await self._network.aclose()
+        for network in self._networks.values():
+            await network.aclose()
 
 
 class _BoundedStream(httpx2.AsyncByteStream):

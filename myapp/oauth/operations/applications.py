@@ -26,6 +26,8 @@ from myapp.oauth.schemas import ApplicationDetails
 APPLICATION = "oauth_application"
 # Whether an app that no admin added, and nobody has connected yet, may ask for consent.
 OPEN_TO_NEW_APPS = Preference("oauth.open", True)
+# Without the offer, a client that has a metadata document registers itself instead.
+OFFERS_DOCUMENTS = Preference("oauth.documents", True)
 
 _manages = requires(MANAGE_APPS, session_only=True)
 
@@ -127,9 +129,19 @@ def delete_application(actor: Actor, application_id: str) -> None:
 @_manages
 @transaction()
 def set_open_to_new_apps(actor: Actor, is_open: bool) -> None:
-    if is_open != OPEN_TO_NEW_APPS.get():
-        OPEN_TO_NEW_APPS.set(is_open)
-        before, after = ({"open_to_new_apps": value} for value in (not is_open, is_open))
+    _switch(actor, OPEN_TO_NEW_APPS, "open_to_new_apps", is_open)
+
+
+@_manages
+@transaction()
+def set_offers_documents(actor: Actor, is_offered: bool) -> None:
+    _switch(actor, OFFERS_DOCUMENTS, "offers_metadata_documents", is_offered)
+
+
+def _switch(actor: Actor, preference: Preference[bool], name: str, is_on: bool) -> None:
+    if is_on != preference.get():
+        preference.set(is_on)
+        before, after = ({name: value} for value in (not is_on, is_on))
         activity.record(actor, Entry("application.policy_changed", APPLICATION, "", before, after))
 
 

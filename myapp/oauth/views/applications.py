@@ -22,6 +22,7 @@ def applications(actor: Actor) -> ResponseReturnValue:
         page=operations.list_applications(actor, page),
         counts=operations.connection_counts(actor),
         is_open=operations.OPEN_TO_NEW_APPS.get(),
+        offers_documents=operations.OFFERS_DOCUMENTS.get(),
     )
 
 
@@ -29,6 +30,13 @@ def applications(actor: Actor) -> ResponseReturnValue:
 @requires(MANAGE_APPS)
 def set_policy(actor: Actor) -> ResponseReturnValue:
     operations.set_open_to_new_apps(actor, "open" in request.form)
+    return _to_list("Saved")
+
+
+@oauth.post("/admin/oauth/documents")
+@requires(MANAGE_APPS)
+def set_documents(actor: Actor) -> ResponseReturnValue:
+    operations.set_offers_documents(actor, "documents" in request.form)
     return _to_list("Saved")
 
 

@@ -11,7 +11,7 @@ from myapp.core.web.urls import absolute_url, app_path, base_url
 from myapp.oauth.addresses import endpoint_url
 from myapp.oauth.area import oauth
 from myapp.oauth.clients import AUTH_METHODS, GRANT_TYPES
-from myapp.oauth.operations.applications import OPEN_TO_NEW_APPS
+from myapp.oauth.operations.applications import OFFERS_DOCUMENTS, OPEN_TO_NEW_APPS
 from myapp.oauth.scopes import advertised_scopes
 
 _RESOURCE_METADATA = "/.well-known/oauth-protected-resource"
@@ -98,7 +98,7 @@ def _server_metadata() -> dict[str, object]:
         "token_endpoint_auth_methods_supported": AUTH_METHODS,
         "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
         "authorization_response_iss_parameter_supported": True,
-        "client_id_metadata_document_supported": True,
+        "client_id_metadata_document_supported": OFFERS_DOCUMENTS.get(),
     }
     if OPEN_TO_NEW_APPS.get():
         metadata["registration_endpoint"] = absolute_url("/oauth/register")
