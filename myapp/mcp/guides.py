@@ -23,7 +23,8 @@ def guides_for(url: str) -> list[Guide]:
         Guide(
             "claude",
             "Claude",
-            "Under Customize → Connectors, add a custom connector with this address. On a Team or Enterprise plan, an owner adds it.",
+            "Under Customize → Connectors, add a custom connector with this address. "
+            "On a Team or Enterprise plan, an owner adds it.",
             url,
             hosted=True,
         ),
@@ -36,7 +37,8 @@ def guides_for(url: str) -> list[Guide]:
         Guide(
             "chatgpt",
             "ChatGPT",
-            "Under Settings → Apps, switch on developer mode, create an app with this address and choose OAuth.",
+            "Under Settings → Apps, switch on developer mode, "
+            "create an app with this address and choose OAuth.",
             url,
             hosted=True,
         ),

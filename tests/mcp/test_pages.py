@@ -31,7 +31,7 @@ def test_every_client_has_a_snippet_with_the_address(ws):
         r'href="(/account/connect\?client=[^"]+)"', browser.get("/account/connect").text
     )
     snippets = [re.findall(r'data-copy="([^"]+)"', browser.get(link).text)[1] for link in links]
-    assert len(snippets) == 7
+    assert len(snippets) == 8
     assert all("http://localhost/mcp" in snippet for snippet in snippets)
 
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -22,8 +23,9 @@ ROOF = {"key": "deals", "data": {"name": "Roof"}}
 def started(home, program, *arguments):
     """With a home of its own, and no browser to open."""
     environment = {
-        "PATH": f"{os.path.dirname(shutil.which('node'))}:{os.defpath}",
+        "PATH": f"{Path(shutil.which('node')).parent}:{os.defpath}",
         "HOME": str(home),
+        "MCP_INSPECTOR_SECRET_STORE": "file",
         "BROWSER": "true",
         "MCP_AUTO_OPEN_ENABLED": "true",
         "MCP_OAUTH_CALLBACK_URL": f"http://127.0.0.1:{free_port()}/oauth/callback",
@@ -61,14 +63,14 @@ def test_the_inspector(ws, live, open_page, tmp_path, advance_clock, era):
 
     with calling("monark_create_record", ROOF) as process:
         consent(process, ws, open_page)
-        asked = answer_in(json.loads(process.communicate(timeout=60)[0]))
+        asked = answer_in(json.loads(process.communicate(timeout=30)[0]))
     assert waits(asked)
     Agent(ws).approve(asked)
     advance_clock(hours=2)  # So that it must refresh its token.
     with calling("monark_get_change", {"id": asked["changeId"]}) as process:
-        assert answer_in(json.loads(process.communicate(timeout=60)[0]))["status"] == "applied"
+        assert answer_in(json.loads(process.communicate(timeout=30)[0]))["status"] == "applied"
     with started(*inspector, "--method", "tools/list", "--strict") as process:
-        complaints = process.communicate(timeout=60)[1]
+        complaints = process.communicate(timeout=30)[1]
         assert process.returncode == 0, complaints
     assert titles(ws, ws.admin) == ["Roof"]
 
