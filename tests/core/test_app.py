@@ -16,6 +16,7 @@ from myapp.core.guards import access_of
 from myapp.core.registry import permission_catalog, registry
 from myapp.factory import built_in_areas
 from tests.support.servers import ROOT
+from tests.support.workspace import Workspace
 
 
 @pytest.mark.one_database
@@ -108,3 +109,22 @@ def test_a_stranger_s_upload_is_refused_before_it_is_read(ws):
         "/data/-/import", input_stream=body, content_type="multipart/form-data; boundary=x"
     )
     assert (answer.status_code, body.tell()) == (302, 0)
+
+
+@pytest.mark.one_database
+def test_an_old_sqlite_is_refused_in_a_line(ws, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    refused = ws.command("token", "create", ws.member.email)
+    assert refused.exit_code == 1
+    assert "needs 3.36 or later" in refused.stderr
+
+
+def test_a_database_behind_pgbouncer_gets_no_prepared_statements(new_settings):
+    chosen = new_settings("postgresql")
+    chosen.database_url += "?pgbouncer=true"
+    engine = Workspace(chosen).engine
+    with engine.connect() as connection:
+        for _ in range(10):
+            prepared = connection.exec_driver_sql("SELECT name FROM pg_prepared_statements").all()
+    engine.dispose()
+    assert prepared == []

@@ -112,18 +112,23 @@ def init_database(app: Flask, settings: Settings) -> None:
         "pool_size": _POOL_SIZE,
         "execution_options": {"compiled_cache": CompiledCache()},
     }
-    is_sqlite = settings.database.get_backend_name() == "sqlite"
+    url = settings.database
+    is_sqlite = url.get_backend_name() == "sqlite"
     if is_sqlite:
+        sqlite.check_version()
         options["connect_args"] = {"isolation_level": None, "timeout": COMMAND_TIMEOUT}
         options["max_overflow"] = -1
     else:
         options["connect_args"] = {"autocommit": True} | {
             name: value
             for name, value in outages.POSTGRES_PATIENCE.items()
-            if name not in settings.database.query
+            if name not in url.query
         }
+        if url.query.get("pgbouncer") == "true":  # The next statement may go to another connection.
+            options["connect_args"]["prepare_threshold"] = None
+        url = url.difference_update_query(["pgbouncer"])
         options["max_overflow"] = _POSTGRESQL_CONNECTIONS - _POOL_SIZE
-    app.config.update(SQLALCHEMY_DATABASE_URI=settings.database, SQLALCHEMY_ENGINE_OPTIONS=options)
+    app.config.update(SQLALCHEMY_DATABASE_URI=url, SQLALCHEMY_ENGINE_OPTIONS=options)
     db.init_app(app)
     with app.app_context():
         if is_sqlite:

@@ -13,7 +13,9 @@ from typing import cast
 from sqlalchemy import Connection, Engine
 
 from myapp.core.db.writers import COMMAND_TIMEOUT
-from myapp.core.errors import DatabaseBusy
+from myapp.core.errors import DatabaseBusy, Unavailable
+
+OLDEST_VERSION = (3, 36)
 
 # Most commits rewrite the same few pages, so a longer log has little more to copy back.
 _LOG_BYTES = 2**25
@@ -34,6 +36,16 @@ _CHECKPOINT_PAUSE_SECONDS = 2
 _checkpointing = threading.Lock()
 _no_checkpoint_before = 0.0
 _translation = lru_cache(maxsize=64)(str.maketrans)
+
+
+def check_version() -> None:
+    """Python uses the system's SQLite, and an old one would fail on some later statement."""
+    if sqlite3.sqlite_version_info < OLDEST_VERSION:
+        oldest = ".".join(map(str, OLDEST_VERSION))
+        raise Unavailable(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Monark needs {oldest} or later. "
+            "Use a newer Python, or PostgreSQL."
+        )
 
 
 def configure(connection: sqlite3.Connection, _record: object) -> None:
