@@ -1,5 +1,6 @@
 """An outside agent's write waits, and its user approves exactly what they were shown."""
 
+import random
 import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -409,3 +410,46 @@ def test_the_command_makes_a_token_that_asks_and_a_backup_keeps_what_waits(
     web, path = restored.web(ws.member), f"/changes/{asked.json['changeId']}"
     web.get(path)
     assert codec.loads(web.post(f"{path}/approve", json={}).data)["status"] == "applied"
+
+
+def test_a_merge_shows_personal_values_only_to_a_user_who_may_see_them(ws):
+    make_model(ws)
+    ws.set_role("clerk", *WRITES, "data-models.record-delete")
+    keep, twin = add_record(ws, name="Roof"), add_record(ws, name="Twin", email="a@example.com")
+    for user, sees in ((ws.member, True), (ws.add_user("clerk", ["clerk"]), False)):
+        agent = Agent(ws, user)
+        asked = agent.call("monark_merge_records", keep=keep["id"], merge=[twin["id"]])
+        assert ("a@example.com" in agent.page(asked)) == sees
+        assert "a@example.com" not in str([asked, agent.outcome(asked)])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_job_leaves_what_its_writes_would_and_one_undo_takes_it_back(ws, agent, seed):
+    add_record(ws, name="Old", amount=1)
+
+    def state():
+        found = ws.call(ws.admin, "monark_list_records", {"key": "deals", "sort": "title"})
+        return [(one["title"], one["data"]["amount"]) for one in found["items"]]
+
+    def work(caller, change):
+        chance, live = random.Random(seed), [ws.activity("record.created")[0].subject_id]
+        for number in range(10):
+            if not live or (roll := chance.random()) < 0.4:
+                answer = caller.create(name=f"N{number}", changeId=change)
+                live.append(answer.get("id") or answer["creates"][0])
+            elif roll < 0.8:
+                answer = caller.update(chance.choice(live), change, amount=number + 2)
+            else:
+                gone = live.pop(chance.randrange(len(live)))
+                answer = caller.call("monark_delete_record", id=gone, changeId=change)
+            change = change and answer["changeId"]
+        return answer
+
+    before, job = state(), work(agent, "new")
+    assert state() == before
+    agent.approve(job)
+    approved = state()
+    assert agent.owner.post("/account/changes/undo", json={"changes": [job["changeId"]]}).json["ok"]
+    assert state() == before
+    work(Agent(ws, mode="direct"), "")
+    assert state() == approved

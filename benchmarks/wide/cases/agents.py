@@ -81,7 +81,7 @@ _UNDO_SINCE = "/account/changes/by/$asker/undo?since=2020-01-01"
 
 
 def _asking(note: str) -> Case:
-    body = {"data": {"title": f"Asked $n {note}"}, "changeId": "new"}
+    body = {"data": {"name": f"Asked $n {note}"}, "changeId": "new"}
     return post("/api/v1/models/deals/records", json=body, keep={"asked": r"chg_\w+"}, note=note)
 
 

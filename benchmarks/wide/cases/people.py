@@ -139,7 +139,7 @@ STORIES = [
         submit("/account/tokens/new", {"name": "Script"}),
         get("/account/tokens", "mrk_", keep={"new_token": r"tok_\w+"}, note="with a new one"),
         get("/account/changes/by/$new_token", "What it read"),
-        submit("/account/changes/by/$new_token", {"mode": "direct"}, shows="Saved"),
+        post("/account/changes/by/$new_token", {"mode": "direct"}, shows="Saved"),
         post("/account/changes/by/$new_token/pause", {"paused": "yes"}),
         post("/account/tokens/$new_token/revoke", shows="no longer"),
         post("/account/password", {"current": PASSWORD, "password": PASSWORD}, note=HASHES),
