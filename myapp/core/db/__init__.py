@@ -107,7 +107,7 @@ _writer_queues: WeakKeyDictionary[Engine, WriterQueue] = WeakKeyDictionary()
 
 def init_database(app: Flask, settings: Settings) -> None:
     """Connect in autocommit mode: reads take no transaction, and `transaction()` begins its own."""
-    options = _ENGINE_OPTIONS | {
+    options: dict[str, Any] = _ENGINE_OPTIONS | {
         "pool_use_lifo": True,
         "pool_size": _POOL_SIZE,
         "execution_options": {"compiled_cache": CompiledCache()},
