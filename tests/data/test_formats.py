@@ -43,10 +43,39 @@ def record(ws):
         ("Sun Mar 21 2027 09:30:00 GMT+0200 (Eastern European Time)", "07:30"),
         ("2027-03-21 9:30 am +02:00", "07:30"),
         ("2027-03-21 09:30 UTC", "09:30"),
+        ("2027-03-21 09:30-05:00", "14:30"),
+        ("2027-03-21T09:30-10:00", "19:30"),
+        ("2027-03-21 09:30 -10:00", "19:30"),
+        ("2027-03-21 09:30:00-10", "19:30"),
+        ("2027-03-21 09:30 UTC-10", "19:30"),
+        ("2027-03-21 09:30:00 +0100 (CET)", "08:30"),
+        ("21.03.2027 - 9:30\u202fAM -5:00", "14:30"),
+        ("Sun, 21 Mar 2027 09:30:00 -0500", "14:30"),
+        ("Sun Mar 21 09:30:00 UTC 2027", "09:30"),
+        ("March 21st, 2027 at 9:30 p.m. GMT", "21:30"),
     ],
 )
 def test_a_zone_is_read_as_people_mean_it(text, utc):
     assert f"{datetime.combine(*parse_moment(text)).astimezone(UTC):%H:%M}" == utc
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "March 21-23, 2027",
+        "21-23 March 2027",
+        "March 21, 2027 9am-5pm",
+        "2027-03-21 09:00-10:00",
+        "2027-03-21 9:00-5:00",
+        "2027-03-21 10:00-11:00 AM",
+        "21 March 2027 9:00-17:00",
+        "21 March 2027 9:00 and 10:00",
+        "March 21st, 2027 9:00, 10:00",
+    ],
+)
+def test_a_range_is_not_read_as_some_other_moment(text):
+    with pytest.raises(ValueError, match="not a date"):
+        parse_moment(text)
 
 
 @pytest.mark.parametrize("zone", ["CET+1", "Etc/GMT+2", "UTC+5.5", "UTC+25", "CST"])

@@ -48,6 +48,14 @@ _NAMED_OFFSET = re.compile(
 )
 _ZONE_WITH_SIGN = re.compile(r"(?::\d\d|[ap]m) ?(?![ap]m)[a-z/]+ ?[-+] ?\d", re.IGNORECASE)
 _IN_BRACKETS = re.compile(r"\(((?:UTC|GMT)[-+−–][\d:]+)\)$")
+# One time of day, with its offset. dateutil finds some meaning for any number beside it.
+_CLOCK = re.compile(
+    r"\d\d?(?=:|\s*[ap]\.?m)(?::\d\d?){0,2}(?:[.,]\d+)?(?:\s*[ap]\.?m\.?)?"
+    r"(?:(?: ?\+\d| -\d|-\d\d)[\d:]*+(?!\s*[ap]\.?m)){0,2}",
+    re.IGNORECASE,
+)
+# 9:00-10:00 also reads as nine o'clock in Hawaii. Programs write seconds or a T.
+_FROM_TO = re.compile(r" (\d\d?):(\d\d)(?: ?[ap]m)?-(\d\d)(?::(\d\d))?$", re.IGNORECASE)
 
 
 class Ambiguous(ValueError):
@@ -151,6 +159,10 @@ def _with_plain_offset(text: str) -> str:
     """dateutil reads UTC+2 as POSIX does, two hours behind, where people mean two ahead."""
     if text[-1:] == "Z" or len(text) <= 10:  # As programs send them.
         return text
+    if span := _FROM_TO.search(text):
+        hour, minute, *end = (int(part or 0) for part in span.groups())
+        if [hour, minute] < end:
+            raise Ambiguous(f"{quoted(text)} is not a date as it stands: give one time of day.")
     if text[-1] == ")":
         text = _IN_BRACKETS.sub(r"\1", text)
     if not text[-1].isdigit() and (zone := ABBREVIATION.search(text)):
@@ -177,12 +189,16 @@ def _time_of_day(text: str) -> time:
     try:
         return time.fromisoformat(text)
     except ValueError:
+        if _numbers_beside_clock(text):
+            raise
         return parser.parse(text, tzinfos=_known_zone).timetz()
 
 
 def _spelled_out(text: str) -> tuple[date, time | None]:
     """A date with its month in words. Read against two defaults, a missing part shows."""
     if len(text) > 60 or not _ENGLISH_MONTH.search(text):
+        raise ValueError(text)
+    if _numbers_beside_clock(text) > 2:  # A day and a year.
         raise ValueError(text)
     one, other = (
         parser.parse(text, default=default, tzinfos=_known_zone)
@@ -191,6 +207,10 @@ def _spelled_out(text: str) -> tuple[date, time | None]:
     if one.date() != other.date():
         raise ValueError(text)
     return one.date(), one.timetz() if one.hour == other.hour else None
+
+
+def _numbers_beside_clock(text: str) -> int:
+    return len(re.findall(r"\d+", _CLOCK.sub(" ", text, count=1)))
 
 
 def _known_zone(name: str | None, offset: int | None) -> int | None:
