@@ -6,7 +6,7 @@ import pytest
 
 from myapp.data.query import incoming_links
 from tests.support.chat import Chat, words_of
-from tests.support.deals import add_record, make_model, read_record, set_rule
+from tests.support.deals import add_record, limit_model, make_model, read_record, set_rule
 from tests.support.transfers import run_import
 
 
@@ -102,6 +102,18 @@ def test_a_deletion_counts_the_links_in_sight_at_every_door(ws, staff):
         "/data/staff/selected/erase", data={"ids": staff["Bob"]}, follow_redirects=True
     )
     assert "Links to it from 2 records in Staff are lost." in erased.text
+
+
+def test_deleting_a_model_names_the_fields_that_link_to_it(ws, staff):
+    for key in ("desks", "secrets"):
+        make_model(ws, key, [{"key": "name"}, {"key": "by", "type": "relation", "target": "staff"}])
+    limit_model(ws, "secrets", ["admin"])
+    ws.set_role("builder", "data-models.manage-schema", "data-models.record-delete")
+    web = ws.web(ws.add_user("builder", ["member", "builder"]))
+    assert "Links to" not in web.get("/data/desks/settings").text
+    assert "from By in Desks, show as empty" in web.get("/data/staff/settings").text
+    web.post("/data/staff/settings/delete")
+    assert "from By in Desks, are lost" in web.get("/data/-/trash").text
 
 
 @pytest.mark.parametrize("is_hidden", [False, True])
