@@ -67,6 +67,21 @@ def test_a_question_in_the_chat_becomes_a_tile_for_someone_under_a_row_rule(
     expect(theirs.locator(".figure-table tbody tr")).to_have_text([re.compile(r"US\s+\$0.50")])
 
 
+def test_the_words_under_a_tall_chart_are_in_view(ws, open_page, monkeypatch):
+    tall = "select 'n' || range as name, range as size from range(30)"
+    with stand_in_model(ws, monkeypatch) as model:
+        model.will(Calls(("monark_query", {"sql": tall})), "The last leads.")
+        page = open_page(ws.member, "/chat", reduced_motion="reduce")
+        page.get_by_role("textbox", name="Message").fill("Which leads?")
+        page.keyboard.press("Enter")
+        words = page.get_by_role("log").get_by_text("The last leads.")
+        expect(words).to_be_visible()
+    for _ in ("answered", "reloaded"):
+        wait_for_chart(page)
+        expect(words).to_be_in_viewport()
+        page.reload()
+
+
 def test_tiles_are_arranged_by_keyboard_and_by_mouse(ws, shop, open_page):
     dated = "select count(*) from orders where placed between $from and $to"
     board = build(ws, ("A", "number", dated), ("B", "bars", REVENUE), ("C", "table", REVENUE))

@@ -111,6 +111,7 @@ def test_people_parameters_and_a_field_called_id(ws):
         ("selec 1", "This is not valid SQL"),
         ("select name::int from customers", "Could not convert"),
         ("select $1", "parameter"),
+        ("pivot order_lines on name using sum(qty)", "A PIVOT must list its values"),
     ],
 )
 @pytest.mark.one_database

@@ -49,6 +49,15 @@ def test_errors_teach_and_a_link_only_reads(ws, shop):
 
 
 @pytest.mark.one_database
+@pytest.mark.one_database
+def test_a_second_grouping_by_a_whole_number_is_a_series(ws):
+    rows = "(values ('a', 1, 5), ('a', 2, 6), ('b', 1, 7)) t(shop, floor, n)"
+    split = ask(ws, ws.member, f"select shop, floor, sum(n) from {rows} group by all").text
+    assert points_in(split, "bars") == {"1": {"a": "5", "b": "7"}, "2": {"a": "6", "b": None}}
+    both = f"select shop, count(*) as many, sum(n) as total from {rows} group by all"
+    assert list(points_in(ask(ws, ws.member, both).text, "bars")) == ["Many", "Total"]
+
+
 def test_what_a_chart_leaves_out_is_said(ws, monkeypatch):
     many = ask(ws, ws.member, "select 'n' || range as name, range + 1 as size from range(45)").text
     assert "the first 30 of 45 groups" in many
@@ -116,6 +125,10 @@ def test_odd_values_are_drawn_and_exported(ws, shop, sql):
         ("price + cost as x", None),
         ("price * 0.9 as in_eur, in_eur as x", None),
         ("qty as price, price as x", None),
+        ("round(sum(price), 2) x", "USD"),
+        ("l.price p, case when qty > 1 then p * 2 end x", "USD"),
+        ("count(*) price, price x", None),
+        ("case when qty > 1 then price end, case when qty > 1 then 1 end x", None),
     ],
 )
 def test_money_is_known_through_a_statement(selected, currency):

@@ -19,7 +19,7 @@ from myapp.data.record_ids import split_record_id
 
 Row = Sequence[Any]
 
-_NUMBERS = ("integer", "decimal", "number")
+NUMBERS = ("integer", "decimal", "number")
 _SMALL_DIGITS = 4
 _MAX_MONEY = 10**20
 
@@ -37,7 +37,7 @@ class Column:
 
     @property
     def is_measure(self) -> bool:
-        return self.type in _NUMBERS and not self.is_label
+        return self.type in NUMBERS and not self.is_label
 
 
 @dataclass(frozen=True)

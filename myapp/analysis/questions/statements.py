@@ -7,7 +7,7 @@ from datetime import date, time
 from functools import cached_property
 from typing import Any
 
-from myapp.analysis.drawing.results import Column, Result, cells_of, moment_of
+from myapp.analysis.drawing.results import NUMBERS, Column, Result, cells_of, moment_of
 from myapp.analysis.operations.querying import answer, query_path
 from myapp.analysis.periods import DateRange, range_query
 from myapp.analysis.questions.base import PAGE_BYTES, Definition, Question
@@ -71,13 +71,14 @@ class Statement(Question):
             for field in model.fields:
                 fields.setdefault(field.key, []).append(field)
         currencies = currencies_by_name(self.sql, {k: _currency(fs) for k, fs in fields.items()})
+        groups = self._count_groups(page)
         columns = [
             self._column(
                 column,
                 [row[position] for row in page.rows],
                 fields.get(column.name, []),
                 currency_of_column(column.name, currencies),
-                is_axis=position == 0 and len(page.columns) > 1 and page.total > 1,
+                is_group=position < groups,
             )
             for position, column in enumerate(page.columns)
         ]
@@ -99,6 +100,19 @@ class Statement(Question):
     def _ends(self) -> list[Token]:
         return [token for token in self._tokens if token.word in _ENDS]
 
+    def _count_groups(self, page: QueryResult) -> int:
+        """How many columns at the start say what a row is about: an axis, and perhaps a series."""
+        if len(page.columns) < 2 or page.total < 2:
+            return 0
+        has_series = (
+            len(page.columns) > 2
+            and any(token.word == "group" for token in self._tokens)
+            and len({repr(row[0]) for row in page.rows}) < len(page.rows)
+            and len({repr(row[:2]) for row in page.rows}) == len(page.rows)
+            and page.columns[-1].type in NUMBERS
+        )
+        return 1 + has_series
+
     def _column(
         self,
         column: ResultColumn,
@@ -106,7 +120,7 @@ class Statement(Question):
         fields: list[Field],
         currency: str | None,
         *,
-        is_axis: bool,
+        is_group: bool,
     ) -> Column:
         name, kind = column.name, column.type
         label = label_of(name) if re.fullmatch("[a-z][a-z0-9_]*", name) else name
@@ -118,7 +132,7 @@ class Statement(Question):
             return Column(label, kind, period=self._period(values))
         if kind == "integer" and not currency:
             return Column(
-                label, kind, is_label=is_axis or bool(_NAMES_SOMETHING.search(name.lower()))
+                label, kind, is_label=is_group or bool(_NAMES_SOMETHING.search(name.lower()))
             )
         return Column(label, kind, currency if kind in ("integer", "decimal", "number") else None)
 

@@ -55,7 +55,7 @@ class Server:
 
     def outline(self, sql: str) -> dict[str, Any]:
         tree = self._database.run("SELECT json_serialize_sql(?)", [sql])[0][0]
-        return asdict(outline_of(codec.loads(tree)))
+        return asdict(outline_of(codec.loads(tree), sql))
 
     def loaded(self, tables: list[str]) -> dict[str, Any]:
         if self._database.bytes_used() > MAX_CACHED_BYTES:

@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
+from myapp.analysis.sql_text.tokens import tokens_of
+
 Node = dict[str, Any]
 
 ONE_SELECT = "Only one SELECT statement can be run. It may begin with WITH."
+_LIST_PIVOT_VALUES = "A PIVOT must list its values, as in ON stage IN ('won', 'lost')."
 _QUERIES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"}
 _SOURCES = {"BASE_TABLE", "JOIN", "SUBQUERY", "PIVOT", "TABLE_FUNCTION", "EXPRESSION_LIST", "EMPTY"}
 _TABLE_FUNCTIONS = ("generate_series", "json_each", "json_tree", "range", "unnest")
@@ -50,12 +53,14 @@ class Outline:
     interpolates: bool = False
 
 
-def outline_of(tree: Node) -> Outline:
+def outline_of(tree: Node, sql: str) -> Outline:
     if tree.get("error") and tree["error_type"] == "parser":
         position = f" (character {int(tree['position']) + 1})" if "position" in tree else ""
         raise Refused(f"This is not valid SQL: {tree['error_message']}{position}.")
     if tree.get("error") or len(tree["statements"]) != 1:
-        raise Refused(ONE_SELECT)
+        # DuckDB turns a PIVOT that finds its own values into two statements.
+        is_pivot = any(token.word == "pivot" for token in tokens_of(sql))
+        raise Refused(f"{ONE_SELECT} {_LIST_PIVOT_VALUES}" if is_pivot else ONE_SELECT)
     reader = _Reader()
     reader.query(tree["statements"][0]["node"], frozenset())
     outline = reader.outline

@@ -1,8 +1,9 @@
 """Which columns of a result are money. Where the statement leaves any doubt, they are plain numbers."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 
 from myapp.analysis.sql_text.tokens import Token, at, tokens_of
 from myapp.core.util.money import currency_code
@@ -17,18 +18,10 @@ _MAX_ALIASES = 200
 
 
 def currencies_by_name(sql: str, fields: Mapping[str, str | None]) -> dict[str, str | None]:
-    """The fields' currencies, and those of the names that the statement gives with AS."""
+    """The fields' currencies, and those of the names that the statement gives, with AS or without."""
     known, tokens = dict(fields), tokens_of(sql)
-    aliases = [
-        (index, name)
-        for index, token in enumerate(tokens)
-        if token.word == "as"
-        and (name := at(tokens, index + 1).name)
-        and at(tokens, index + 2).word in (",", "from", ";", "")
-        and at(tokens, index - 2).word not in ("from", "join")
-    ]
-    for index, name in aliases[:_MAX_ALIASES]:
-        currency = _currency_of(_expression_before(tokens, index), known)
+    for end, name in islice(_aliases(tokens, known), _MAX_ALIASES):
+        currency = _currency_of(_expression_before(tokens, end), known)
         known[name] = None if _names_another(name, currency) else currency
     return known
 
@@ -36,6 +29,22 @@ def currencies_by_name(sql: str, fields: Mapping[str, str | None]) -> dict[str, 
 def currency_of_column(name: str, known: Mapping[str, str | None]) -> str | None:
     """A column with no alias is named by its expression."""
     return known[name.lower()] if name.lower() in known else _currency_of(tokens_of(name), known)
+
+
+def _aliases(tokens: list[Token], columns: Container[str | None]) -> Iterator[tuple[int, str]]:
+    """Each name that a column is given, and where its expression ends."""
+    for index, token in enumerate(tokens):
+        if not token.name or at(tokens, index + 1).word not in (",", "from", ";", ""):
+            continue
+        before = at(tokens, index - 1)
+        has_as = before.word == "as"
+        follows_value = (
+            before.word in (")", "end") or before.kind == "number" or before.name in columns
+        )
+        end = index - has_as
+        is_table = at(tokens, end - 2).word in ("from", "join")
+        if (has_as or (follows_value and token.word != "end")) and not is_table:
+            yield end, token.name
 
 
 def _expression_before(tokens: list[Token], end: int) -> list[Token]:

@@ -85,9 +85,10 @@ function settings(canvas, kind, data) {
 
 /** Replaces whatever chart the canvas has. */
 export async function drawChart(address, canvas, kind, data) {
-  const Chart = await library(address);
-  Chart.getChart(canvas)?.destroy();
+  // Before the wait, so that a chat which scrolls to its end knows where that is.
   const lyingBars = kind === "bars" && !data.upright ? data.labels.length * (12 + 9 * data.series.length) : 0;
   canvas.parentElement.style.minHeight = `${lyingBars + 60}px`;
+  const Chart = await library(address);
+  Chart.getChart(canvas)?.destroy();
   return new Chart(canvas, settings(canvas, kind, data));
 }
