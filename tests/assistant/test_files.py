@@ -227,3 +227,16 @@ def test_a_long_pdf_comes_in_parts_and_a_scan_as_a_picture(ws):
         assert (
             base64.b64decode(image["data"]).startswith(b"\xff\xd8") and len(response.data) < 60_000
         )
+
+
+def test_files_and_search_survive_a_restore(ws, model, chat, new_workspace, tmp_path):
+    file_id = chat.upload("minutes.txt", b"Agreed.").json["id"]
+    chat.say(files=[file_id])
+    search = "/chat/conversations?search=minutes"
+    assert chat.id in chat.web.get(search).text
+    assert ws.command("backup", str(tmp_path / "backup.zip")).exit_code == 0
+    other = new_workspace(cast=False, secret_key=ws.settings.secret_key)
+    assert other.command("restore", str(tmp_path / "backup.zip")).exit_code == 0
+    web = other.web(ws.member)
+    assert chat.id in web.get(search).text
+    assert web.get(f"/data/-/files/{file_id}").data == b"Agreed."
