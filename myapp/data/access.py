@@ -313,11 +313,20 @@ def access_model(actor: Actor, key: str, action: Action) -> ModelAccess:
 
 
 def access_record(
-    actor: Actor, record: str, action: Action, *, in_trash: bool | None = False
+    actor: Actor,
+    record: str,
+    action: Action,
+    *,
+    in_trash: bool | None = False,
+    of_any_model: bool = False,
 ) -> tuple[ModelAccess, Row[Any]]:
-    """Fetch and authorise in one step; for a write the row is locked. `in_trash=None` is either."""
+    """Fetch and authorise in one step; for a write the row is locked.
+
+    `in_trash=None` is either, and `of_any_model` also looks in models that are in the trash.
+    """
     parts = split_record_id(record)
-    if parts and (model := known_model(actor, parts[0])):
+    model = catalog.every_model().get(parts[0]) if parts else None
+    if parts and model and knows(actor, model) and (of_any_model or not model.deleted):
         access = access_to(actor, model if action == "read" else catalog.locked(model))
         row = access.fetch(parts[1], lock=action != "read")
         if row and in_trash in (None, row.deleted_at is not None):

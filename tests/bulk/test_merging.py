@@ -1,6 +1,8 @@
 import pytest
 
 from myapp.core.errors import Forbidden, Invalid
+from myapp.data.operations.fields import archive_field, restore_field
+from myapp.data.operations.models import delete_model, restore_model
 from tests.support.chat import Chat, Stream
 from tests.support.deals import add_record, limit_model, read_record, set_rule, titles
 from tests.support.every_type import KEY, add_every_type
@@ -37,6 +39,28 @@ def test_a_merge_moves_links_and_fills_gaps_unseen_and_is_one_undo(ws, shop):
     assert read_record(ws, kept)["data"] == filled | {"email": None}
     ws.call(ws.admin, "monark_restore_record", {"id": shop["2"]["id"]})
     assert [orders_of(ws, shop[name]) for name in ("Acme", "Brot")] == [["1", "2"], ["3"]]
+
+
+@pytest.mark.parametrize("undone", [False, True])
+@pytest.mark.parametrize(
+    ("put_away", "restore", "names"),
+    [
+        (archive_field, restore_field, ["orders", "customer"]),
+        (delete_model, restore_model, ["orders"]),
+    ],
+)
+def test_links_that_are_put_away_move_too(ws, shop, put_away, restore, names, undone):
+    with ws.acting_as(ws.admin) as actor:
+        put_away(actor, *names)
+    agent = Mcp(ws.with_token(ws.member))
+    kept = agent.call("monark_merge_records", merging(shop, "Twin", "Acme"))
+    if undone:
+        agent.call("monark_undo_change", {"id": kept["changeId"]})
+    with ws.acting_as(ws.admin) as actor:
+        restore(actor, *names)
+    holder = shop["Acme" if undone else "Twin"]
+    assert orders_of(ws, holder) == ["1", "2"]
+    assert read_record(ws, shop["1"])["data"]["customer"] == holder["id"]
 
 
 def test_its_card_does_not_call_a_duplicate_deleted_already(ws, shop):

@@ -45,18 +45,21 @@ def undo(actor: Actor, entry: Entry) -> None:
 
 @requires(WRITE)
 def _undo_update(actor: Actor, entry: Entry, point: int) -> None:
-    access, row = access_record(actor, entry.subject_id, "write", in_trash=None)
-    # A merge moves the links of records in the trash too.
+    # A merge also moves the links of trashed records and models, and those in archived fields.
+    access, row = access_record(actor, entry.subject_id, "write", in_trash=None, of_any_model=True)
+    before, after = entry.before or {}, entry.after or {}
+    links = {field.column for field in access.model.every_field if field.target}
+    if access.model.deleted and not after.keys() <= links:
+        raise Conflict("Its model has been deleted since. Restore that first.")
     if row.deleted_at and row.deleted_at > to_micros(db.session.get_one(Activity, point).at):
         _check_not_deleted(row)
-    before, after = entry.before or {}, entry.after or {}
     if "roles" in before:
         raise Conflict("Who may see a record is changed on its page.")
     for _, old, new in conversions_since(access, point):
         if old.column in after:
             raise _refusal(access, new, "has another type now. Use Revert in the record's history.")
     for field in access.model.every_field:
-        if field.archived and field.column in after:
+        if field.archived and field.column in after.keys() - links:
             raise _refusal(access, field, "has been archived since. Restore it first.")
     _check_unchanged(access, row, after)
     write_back(actor, access, row, before, point)

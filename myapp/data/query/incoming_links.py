@@ -26,8 +26,14 @@ _LINKS = RecordLink.__table__.alias("incoming")
 @cached
 def fields_linking_to(model_id: int) -> Sequence[tuple[Model, Field]]:
     """Whoever may see them."""
-    models = catalog.models().values()
-    return [(one, field) for one in models for field in one.fields if field.target == model_id]
+    every = every_field_linking_to(model_id)
+    return [(model, field) for model, field in every if not (model.deleted or field.archived)]
+
+
+def every_field_linking_to(model_id: int) -> Sequence[tuple[Model, Field]]:
+    """Archived ones too, and those of models in the trash."""
+    models = catalog.every_model().values()
+    return [(one, field) for one in models for field in one.every_field if field.target == model_id]
 
 
 def linking_rows(source: Model, field: Field, targets: Collection[int]) -> Select[int]:

@@ -100,7 +100,7 @@ def update_rows(
             rows[-1] |= changes
         alike[tuple(changes)].append(changes | {"id": old["id"]})
     _write(model, alike.values(), reindexed)
-    for field in model.fields:
+    for field in model.every_field:  # A merge moves the links in archived ones too.
         if field.type.is_reference:
             values = {old["id"]: new[field.column] for old, new in edits if field.column in new}
             if values:

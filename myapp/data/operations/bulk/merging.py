@@ -22,7 +22,7 @@ from myapp.data.operations.bulk.schemas import MAX_CHANGED, MergeRecords
 from myapp.data.operations.reads import READ_IN_PARTS
 from myapp.data.operations.writes import written_record
 from myapp.data.permissions import DELETE, WRITE
-from myapp.data.query.incoming_links import count_links, fields_linking_to, linking_records
+from myapp.data.query.incoming_links import count_links, every_field_linking_to, linking_records
 from myapp.data.record_ids import record_id, split_record_id
 from myapp.data.schemas import Record
 from myapp.data.set_changes import Edit, all_or_nothing, change_many, locked_rows
@@ -55,10 +55,10 @@ def merge_records(actor: Actor, args: MergeRecords) -> Record:
     with all_or_nothing("Nothing was merged."):
         # In this order, so that unique values are free, and row rules hold on the way back too.
         for theirs, edits in _moves(actor, model, keep, merged):
-            change_many(actor, theirs, [one for one in edits if one[0]["deleted_at"] is None])
-            change_many(
-                actor, theirs, [one for one in edits if one[0]["deleted_at"]], announce=False
-            )
+            live = [one for one in edits if one[0]["deleted_at"] is None]
+            trashed = [one for one in edits if one[0]["deleted_at"] is not None]
+            change_many(actor, theirs, live, announce=not theirs.model.deleted)
+            change_many(actor, theirs, trashed, announce=False)
         for row in duplicates:
             changes.move_to_trash(actor, access, row)
         # A new version even with no gap to fill, or the version would tell of personal values.
@@ -91,7 +91,9 @@ def _parties(actor: Actor, args: MergeRecords) -> tuple[ModelAccess, Row[Any], l
         raise Invalid.at("merge", "Only records of one model can be merged.")
     # On PostgreSQL, a writer could otherwise add a link after the links have been moved.
     for model_id, _ in parts[:1]:
-        for locked in sorted({model_id, *(source.id for source, _ in fields_linking_to(model_id))}):
+        for locked in sorted(
+            {model_id, *(source.id for source, _ in every_field_linking_to(model_id))}
+        ):
             lock(f"model:{locked}")
     access, kept = access_record(actor, args.keep, "write")
     return access, kept, [access_record(actor, one, "delete")[1] for one in ids]
@@ -100,9 +102,12 @@ def _parties(actor: Actor, args: MergeRecords) -> tuple[ModelAccess, Row[Any], l
 def _moves(
     actor: Actor, model: Model, keep: str, merged: Collection[str]
 ) -> list[tuple[ModelAccess, list[Edit]]]:
-    """The edits to other records, those in the trash too. All are authorised before any is made."""
+    """The edits to other records. All are authorised before any is made.
+
+    What is archived or in the trash counts too, or it would come back with links to a duplicate.
+    """
     fields: dict[Model, list[Field]] = defaultdict(list)
-    for source, field in fields_linking_to(model.id):
+    for source, field in every_field_linking_to(model.id):
         fields[source].append(field)
     own, *targets = (parts[1] for parts in map(split_record_id, [keep, *merged]) if parts)
     moves, room = [], MAX_CHANGED
@@ -151,10 +156,13 @@ def _filled(
 ) -> Columns:
     """On stored values, so also those that the actor does not see. The first duplicate comes first."""
     keep, new = record_id(access.model.id, kept.id), {}
-    for field in access.model.fields:
+    for field in access.model.every_field:
         own, *others = (row._mapping.get(field.column) for row in (kept, *duplicates))
+        to_duplicate = field.target and any(one in merged for one in _ids(field, [own]))
+        if field.archived and not to_duplicate:
+            continue
         if not access.may_change(field):
-            if field.target and any(one in merged for one in _ids(field, [own])):
+            if to_duplicate:
                 raise Forbidden(_NOT_YOURS)
             continue
         stored = next((one for one in (own, *others) if one is not None), None)
