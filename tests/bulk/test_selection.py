@@ -52,6 +52,15 @@ def test_records_are_compared_merged_and_brought_back(ws, shop, open_page):
     expect(page.get_by_label("Select Acme")).to_be_visible()
 
 
+def test_a_deletion_is_undone_from_the_table(ws, shop):
+    web, ids = ws.web(ws.member), f"{shop['Acme']['id']} {shop['Brot']['id']}"
+    page = web.post("/data/customers/selected/delete", data={"ids": ids}, follow_redirects=True)
+    assert "Moved 2 records to the trash. Links to them from 3 records" in page.text
+    assert titles(ws, ws.admin, "customers") == []
+    web.post("/account/changes/undo", data={"change": input_values(page.text)["change"]})
+    assert titles(ws, ws.admin, "customers", sort="name") == ["Acme", "Brot"]
+
+
 def test_a_merge_is_only_what_its_page_showed(ws, shop):
     web, path = ws.web(ws.member), "/data/customers/selected/merge"
     both = {"ids": f"{shop['Acme']['id']} {shop['Brot']['id']}"}

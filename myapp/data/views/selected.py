@@ -1,10 +1,18 @@
-"""Changing the selected records together, and merging them. Each is one change, with one Undo."""
+"""What is done to the selected records together. Each action is one change."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from flask import flash, get_template_attribute, render_template, request, session, url_for
+from flask import (
+    flash,
+    get_template_attribute,
+    redirect,
+    render_template,
+    request,
+    session,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
 
 from myapp.core.actor import Actor
@@ -21,13 +29,20 @@ from myapp.core.web.responses import json_response, redirect_to_next
 from myapp.core.web.urls import next_path
 from myapp.data.access import access_model, access_record
 from myapp.data.area import data
+from myapp.data.forms.listing import Listing
 from myapp.data.forms.values import ValuesForm
 from myapp.data.operations.bulk.merging import merge_records
 from myapp.data.operations.bulk.schemas import MAX_MERGED
+from myapp.data.operations.bulk.selected import (
+    delete_records,
+    erase_records,
+    matching_ids,
+    restore_records,
+)
 from myapp.data.operations.bulk.updating import update_selected
-from myapp.data.permissions import DELETE, READ, WRITE
+from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import presenter_for
-from myapp.data.views.editing import own_field, selected_ids
+from myapp.data.views.editing import own_field
 
 _UNDOABLE = "undoable"
 
@@ -103,11 +118,59 @@ def merge_selected(actor: Actor, key: str) -> ResponseReturnValue:
     return html, refusal.status if refusal and request.method == "POST" else 200
 
 
+@data.get("/data/<key>/selected/matching")
+@requires(READ_SCHEMA, READ)
+def select_matching(actor: Actor, key: str) -> ResponseReturnValue:
+    """The browser holds the ids, so a record that matches only later is never changed unseen."""
+    return json_response({"ids": matching_ids(actor, Listing.from_request(actor, key).state)})
+
+
+@data.post("/data/<key>/selected/delete")
+@requires(DELETE)
+def delete_selected(actor: Actor, key: str) -> ResponseReturnValue:
+    writer = replace(actor, change_id=new_id("chg"))
+    delete = partial(delete_records, writer, key)
+    _act_on_selected(delete, "Moved {} to the trash.", partial(_offer_undo, writer))
+    return redirect_to_next(url_for(".table_page", key=key))
+
+
+@data.post("/data/<key>/selected/restore")
+@requires(DELETE)
+def restore_selected(actor: Actor, key: str) -> ResponseReturnValue:
+    _act_on_selected(partial(restore_records, actor), "Restored {}.")
+    return redirect(url_for(".trash_page", key=key))
+
+
+@data.post("/data/<key>/selected/erase")
+@requires(DELETE)
+def erase_selected(actor: Actor, key: str) -> ResponseReturnValue:
+    _act_on_selected(partial(erase_records, actor), "Erased {}.")
+    return redirect(url_for(".trash_page", key=key))
+
+
 @data.app_template_global()
 def take_undoable() -> dict[str, str] | None:
     """The change that led to this page. A passing message would be gone before it was read."""
     undoable: dict[str, str] | None = session.pop(_UNDOABLE) if _UNDOABLE in session else None
     return undoable
+
+
+def selected_ids() -> list[str]:
+    return list(dict.fromkeys(request.values.get("ids", "").split()))
+
+
+def _act_on_selected(
+    action: Callable[[list[str]], str | None], outcome: str, tell: Callable[[str], None] = flash
+) -> None:
+    """The action may return something more to say."""
+    ids = selected_ids()
+    try:
+        notice = action(ids) or ""
+        tell(f"{outcome.format(counted(len(ids), 'record'))} {notice}".strip())
+    except DomainError as error:
+        # Without the number of a batch's part, which no person sent.
+        cause = " ".join(error.fields.values()) or error.message.split(": ", 1)[-1]
+        flash(f"{for_people(cause)} No record was changed.", "danger")
 
 
 def _offer_undo(writer: Actor, message: str) -> None:
