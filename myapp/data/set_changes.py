@@ -97,6 +97,8 @@ def change_many(
 
 def create_many(actor: Actor, access: ModelAccess, records: Sequence[Columns]) -> list[Columns]:
     """A clash of unique values is refused without naming them."""
+    if not records:
+        return []
     with changes.refusing_races():
         rows = store.insert_rows(access.model, records, access.context)
     _check_within_rule(access, rows)

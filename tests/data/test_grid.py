@@ -76,6 +76,30 @@ def test_every_bad_cell_is_named_and_nothing_is_written(ws, web, deals):
     assert titles(ws, ws.admin) == ["Gamma", "Beta", "Alpha"]
 
 
+def test_a_longer_paste_takes_no_more_queries(ws, web):
+    shop = make_shop(ws)
+
+    def queries(size):
+        rows = [row(None, f"tea {n}", "o1", str(n)) for n in range(size)]
+        with ws.queries() as run:
+            assert write(web, ["name", "order", "quantity"], *rows, key="lines").json["change"]
+        return len(run)
+
+    queries(1)
+    assert queries(150) == queries(300)
+    assert write(web, ["name"], *[row(shop.tofu, "x")] * 2, key="lines").status_code == 400
+
+
+def test_pasted_rows_clash_with_and_link_to_earlier_ones(ws, web):
+    make_model(ws, "staff", [{"key": "name", "unique": True}])
+    boss = {"key": "boss", "type": "relation", "target": "staff"}
+    ws.call(ws.admin, "monark_add_field", {"key": "staff", "field": boss})
+    twice = write(web, ["name"], row(None, "Al"), row(None, "Bo"), row(None, "Al"), key="staff")
+    assert list(twice.json["error"]["fields"]) == ["2.0"]
+    made = write(web, ["name", "boss"], row(None, "Al", ""), row(None, "Bo", "Al"), key="staff")
+    assert column(ws, "staff", "boss") == {"Al": None, "Bo": made.json["created"][0]}
+
+
 def test_a_colleagues_newer_value_stops_a_paste_over_it_only(ws, web, deals):
     ws.call(ws.admin, "monark_update_record", {"id": deals[0]["id"], "data": {"amount": 9}})
     refused = write(web, ["stage", "amount"], row(deals[0], "lost", "1")).json["error"]
@@ -186,3 +210,19 @@ def test_a_view_keeps_its_layout_through_a_rename_and_an_archived_field(ws, web,
         archive_field(actor, "deals", "phase")
     assert not attributes(web.get(view, follow_redirects=True).text, "data-group")
     assert len(row_titles(web.get("/data/deals?frozen=²&widths=,:,name:-1&grouped=notes"))) == 3
+
+
+def test_a_line_without_a_title_goes_by_the_links_that_the_viewer_sees(ws, web, deals):
+    make_model(ws, "products", [{"key": "name"}])
+    links = [{"key": key, "type": "relation", "target": f"{key}s"} for key in ("deal", "product")]
+    numbers = [{"key": key, "type": "decimal"} for key in ("unit_price", "quantity")]
+    make_model(ws, "lines", links)
+    for field in numbers:
+        ws.call(ws.admin, "monark_add_field", {"key": "lines", "field": field})
+    add_record(ws, "products", name="Tea")
+    add_record(ws, "lines", deal="Beta", product="Tea", unit_price=2, quantity=3)
+    assert row_titles(web.get(path_of(deals[1]))) == ["Tea"]
+    assert row_titles(web.get("/data/lines")) == ["Beta · Tea"]
+    set_rule(ws, "member", MINE)
+    assert row_titles(web.get("/data/lines")) == ["Tea"]
+    assert totals(web, "lines")["all"] == {"#": "1 record", "quantity": "3"}

@@ -118,6 +118,21 @@ def test_a_paste_whose_answer_was_lost_is_not_repeated(ws, shop, page):
     assert ws.call(ws.admin, "monark_list_records", {"key": "lines"})["total"] == 6
 
 
+def test_a_new_row_that_is_edited_after_a_lost_answer_is_one_record(ws, shop, page):
+    page.locator("[data-add-row]").click()
+    with lose_answers(page, "**/grid/cells"):
+        page.keyboard.type("pears\t2\t3\n")
+        expect(page.locator(".new-row-note")).to_contain_text("Not confirmed")
+    inputs = page.locator("[data-new-row]").first.locator("input")
+    inputs.nth(2).fill("")
+    inputs.first.fill("plums")
+    press(page, "Enter")
+    expect(page.locator("#records th")).to_have_text([*QUANTITIES, "plums"])
+    assert column(ws, "lines", "quantity") == QUANTITIES | {"plums": None}
+    press(page, "Control+z")
+    expect(page.locator("#records th")).to_have_text(list(QUANTITIES))
+
+
 def test_a_colleagues_newer_value_is_shown_before_it_is_replaced(ws, shop, page):
     ws.call(ws.admin, "monark_update_record", {"id": shop.tofu["id"], "data": {"quantity": 8}})
     cell(page, shop.tofu, "quantity").click()
@@ -146,8 +161,9 @@ def test_an_orders_lines_are_edited_and_added_on_its_page(ws, shop, open_page):
     assert column(ws, "orders", "total")["o1"] == 317
 
 
-def test_an_orders_own_total_follows_its_lines(ws, shop, open_page):
-    rights = ("read-schema", "record-read", "lines-record-write")
+@pytest.mark.parametrize("writing", ["lines-record-write", "record-write"])
+def test_an_orders_own_total_follows_its_lines(ws, shop, open_page, writing):
+    rights = ("read-schema", "record-read", writing)
     ws.set_role("member", *(f"data-models.{right}" for right in rights))
     page = open_page(ws.member, path_of(shop.o1))
     cell(page, shop.cheese, "quantity").click()

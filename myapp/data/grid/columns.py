@@ -8,6 +8,8 @@ NO_TOTAL = "none"
 TOTALS = ("sum", "avg", "min", "max")
 # A key that ends in one of these holds numbers that name something, so their sum means nothing.
 _NAMING_WORDS = frozenset({"id", "no", "number", "code", "zip", "year"})
+# With one of these it holds rates, such as a unit price, which do not add up either.
+_RATE_WORDS = frozenset({"unit", "per", "rate", "percent", "percentage", "average"})
 
 
 def is_derived(field: Field) -> bool:
@@ -41,5 +43,6 @@ def can_group_by(field: Field) -> bool:
 def usual_total(access: ModelAccess, field: Field) -> str:
     """A linked record's number would count once for each link to it."""
     is_name = field.unique or field.key.rpartition("_")[2] in _NAMING_WORDS
-    is_amount = field.type.is_number and not (is_name or hops_of(field))
+    is_rate = field.percent or not _RATE_WORDS.isdisjoint(field.key.split("_"))
+    is_amount = field.type.is_number and not (is_name or is_rate or hops_of(field))
     return "sum" if is_amount and field is not access.model.title_field else NO_TOTAL

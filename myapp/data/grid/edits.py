@@ -1,16 +1,16 @@
 """Writing a range of cells: a paste, a fill, a clearing or a new row. All of it, or nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from myapp.core.actor import Actor
 from myapp.core.audit.activity import Activity
 from myapp.core.db import db
 from myapp.core.db.transactions import lock, transaction
-from myapp.core.errors import Conflict, DomainError, Forbidden, Invalid, NotFound, TooLarge
+from myapp.core.errors import Invalid, NotFound, TooLarge
 from myapp.core.guards import requires
 from myapp.core.schemas import Input
 from myapp.core.util.ids import digest
@@ -19,12 +19,10 @@ from myapp.data import changes
 from myapp.data.access import ModelAccess, access_model, access_record
 from myapp.data.grid.cell_text import pasted_value
 from myapp.data.grid.columns import is_derived, why_read_only
-from myapp.data.operations.history import save_edits
-from myapp.data.operations.writes import create_record
+from myapp.data.grid.writing import RowWrite, write_rows
 from myapp.data.permissions import READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import presenter_for
 from myapp.data.record_ids import split_record_id
-from myapp.data.storage import store
 from myapp.data.types.base import Field
 
 MAX_ROWS = 1000
@@ -49,6 +47,8 @@ class RangeEdit(Input):
     source: str | None = None
     # What new records get beside their cells: the link to the record whose page they are added on.
     preset: dict[str, str] = {}
+    # Its one new row has been edited since it was sent, perhaps with success, under this token.
+    amends: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,23 +73,21 @@ def edit_range(actor: Actor, key: str, edit: RangeEdit) -> Edited:
         raise Invalid(f"Nothing was changed. {why_read_only(access, fields[0])}")
     change = f"chg_{digest(f'{actor.me} {edit.token}')[:21]}"
     lock(f"change:{change}")
-    if (earlier := _made(change, skipped)).change:
+    earlier = _made(change, skipped)
+    if earlier.change and not (edit.amends and len(earlier.created) == len(edit.rows) == 1):
         return earlier
-    named = (split_record_id(row.id) for row in edit.rows if row.id)
-    store.lock_rows(access.model, [parts[1] for parts in named if parts])
     source = _values_of(access, edit.source, fields) if edit.source else None
-    writer, problems = replace(actor, change_id=change), dict[str, str]()
-    for number, row in enumerate(edit.rows):
-        data, unread = _row_values(access, fields, row, source)
-        refused = _write(writer, access, row, data if row.id else edit.preset | data)
-        places = {field.key: f"{number}.{place}" for place, field in enumerate(fields)}
-        for name, problem in (refused | unread).items():
-            if name not in places and (field := access.model.find_field(name)):
-                problem = f"{field.label}: {problem}"
-            place = places.get(name, str(number))
-            problems[place] = f"{problems.get(place, '')} {for_people(problem)}".strip()
-    if problems:
-        raise Invalid("Nothing was changed.", fields=problems)
+    rows, unread = [], []
+    for row in edit.rows:
+        data, problems = _row_values(access, fields, row, source)
+        rows.append(RowWrite(data if row.id else edit.preset | data, row.id, row.version))
+        unread.append(problems)
+    if earlier.change:
+        rows = [_amendment(access, fields, rows[0], earlier)]
+    refused = write_rows(replace(actor, change_id=change), access, rows, only_check=any(unread))
+    if refused or any(unread):
+        by_row = (refused.get(number, {}) | problems for number, problems in enumerate(unread))
+        raise Invalid("Nothing was changed.", fields=_by_cell(access, fields, by_row))
     return _made(change, skipped)
 
 
@@ -108,7 +106,10 @@ def _check(access: ModelAccess, edit: RangeEdit) -> None:
     width = 0 if edit.source else len(edit.fields)
     if any(len(row.cells) != width for row in edit.rows):
         raise Invalid.at("rows", "Each row needs one cell for each field.")
-    for record in filter(None, (edit.source, *(row.id for row in edit.rows))):
+    records = [row.id for row in edit.rows if row.id]
+    if len(set(records)) < len(records):
+        raise Invalid.at("rows", "A record is given twice.")
+    for record in filter(None, (edit.source, *records)):
         if (split_record_id(record) or (0, 0))[0] != access.model.id:
             raise NotFound(f"There is no such record in {access.model.name}.")
 
@@ -151,20 +152,24 @@ def _row_values(
     return data, problems
 
 
-def _write(
-    actor: Actor, access: ModelAccess, row: EditedRow, data: Mapping[str, Any]
+def _amendment(
+    access: ModelAccess, fields: Sequence[Field], row: RowWrite, made: Edited
+) -> RowWrite:
+    """Makes the record what it would be, had it been created from this row."""
+    (record,) = made.created
+    own = select(func.max(Activity.version)).filter_by(change_id=made.change, subject_id=record)
+    defaults = {field.key: field.default for field in fields if not why_read_only(access, field)}
+    return RowWrite({**defaults, **row.data}, record, db.session.scalar(own) or 0)
+
+
+def _by_cell(
+    access: ModelAccess, fields: Sequence[Field], by_row: Iterable[Mapping[str, str]]
 ) -> dict[str, str]:
-    """Why it was refused, by field key, or under "" for the row as a whole."""
-    try:
-        if row.id:
-            save_edits(actor, row.id, data, seen_version=row.version)
-        else:
-            create_record(actor, {"key": access.model.key, "data": data})
-    except (Conflict, Forbidden, Invalid, NotFound) as error:
-        return _by_key(error)
-    return {}
-
-
-def _by_key(error: DomainError) -> dict[str, str]:
-    problems = {name.removeprefix("data."): problem for name, problem in error.fields.items()}
-    return problems or {"": error.message}
+    columns, cells = {field.key: place for place, field in enumerate(fields)}, dict[str, str]()
+    for number, problems in enumerate(by_row):
+        for name, problem in problems.items():
+            if name not in columns and (field := access.model.find_field(name)):
+                problem = f"{field.label}: {problem}"
+            place = f"{number}.{columns[name]}" if name in columns else str(number)
+            cells[place] = f"{cells.get(place, '')} {for_people(problem)}".strip()
+    return cells

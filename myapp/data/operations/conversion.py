@@ -36,7 +36,7 @@ from myapp.data.record_ids import split_record_id
 from myapp.data.schemas import TypeSpec
 from myapp.data.storage import store, tables
 from myapp.data.storage.counts import count_of
-from myapp.data.storage.look_ups import RecordFinder
+from myapp.data.storage.look_ups import SINGLE_LOOK_UPS, RecordFinder
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import (
     Context,
@@ -52,8 +52,6 @@ from myapp.data.types.choices import MAX_CHOICES, as_list
 from myapp.data.types.conversion import cautions, portable
 
 MAX_EXAMPLES = 20
-# Past this many, reading all of a related model's names once is quicker.
-_SINGLE_LOOK_UPS = 20
 
 __all__ = ["CONVERTED", "convert_field", "converter", "preview_conversion"]
 
@@ -249,7 +247,7 @@ def _values_in_use(access: ModelAccess, old: Field, kind: FieldType) -> list[str
 
 def converter(access: ModelAccess, old: Field, new: Field) -> Callable[[Stored], Any]:
     """Returns the new stored value, or the `ValueError` that says why there is none."""
-    context = replace(access.context, rows_with=RecordFinder(after=_SINGLE_LOOK_UPS).rows_with)
+    context = replace(access.context, rows_with=RecordFinder(after=SINGLE_LOOK_UPS).rows_with)
 
     @lru_cache(maxsize=10_000)
     def convert(stored: Stored) -> Any:

@@ -1,6 +1,6 @@
 """A record's past: listing it, going back to it, and edits made from an earlier version."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sqlalchemy import Row, select
@@ -22,6 +22,7 @@ from myapp.data.operations.earlier_values import point_of, values_at, write_back
 from myapp.data.operations.writes import update_record
 from myapp.data.permissions import READ, WRITE
 from myapp.data.presenting import presenter_for
+from myapp.data.record_ids import record_id
 from myapp.data.schemas import Record
 from myapp.data.types.dates import from_micros
 
@@ -69,13 +70,22 @@ def save_edits(actor: Actor, record: str, data: Mapping[str, Any], *, seen_versi
     access, row = access_record(actor, record, "write")
     if row.version != seen_version:
         mine = changes.changed_values(access, row._mapping, data, None)
-        theirs = values_at(access, record, point_of(record, min(seen_version, row.version)))
-        problem = "Someone else changed this meanwhile. Save again to replace their value."
-        if clashes := {
-            f"data.{access.model.by_column[name].key}": problem for name in mine if name in theirs
-        }:
-            raise Conflict("Someone else changed the same field meanwhile.", fields=clashes)
+        check_not_overwriting(access, row._mapping, mine, seen_version)
     return update_record(actor, {"id": record, "data": data})
+
+
+def check_not_overwriting(
+    access: ModelAccess, row: Mapping[Any, Any], columns: Iterable[str], seen_version: int
+) -> None:
+    if seen_version == row["version"]:
+        return
+    record = record_id(access.model.id, row["id"])
+    theirs = values_at(access, record, point_of(record, min(seen_version, row["version"])))
+    problem = "Someone else changed this meanwhile. Save again to replace their value."
+    if clashes := {
+        f"data.{access.model.by_column[name].key}": problem for name in columns if name in theirs
+    }:
+        raise Conflict("Someone else changed the same field meanwhile.", fields=clashes)
 
 
 @requires(WRITE, READ)

@@ -9,6 +9,9 @@ from sqlalchemy import select
 from myapp.core.db import db
 from myapp.data.types.base import Field, Stored, Targets
 
+# Past this many, reading all of a related model's names once is quicker.
+SINGLE_LOOK_UPS = 20
+
 _CHUNK = 5000
 _RECENT_VALUES = 20_000
 _FIND = (

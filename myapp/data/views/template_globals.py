@@ -8,13 +8,13 @@ from myapp.core.web.urls import app_path
 from myapp.data.access import known_model, knows
 from myapp.data.area import data
 from myapp.data.catalog import Model
-from myapp.data.grid.cell_text import copied_text
+from myapp.data.grid.cell_text import copied_text, row_name
 from myapp.data.grid.columns import reads_links, why_read_only
 from myapp.data.grid.totals import group_key
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.query.incoming_links import fields_linking_to
 
-for helper in (copied_text, group_key, is_image_name, reads_links, why_read_only):
+for helper in (copied_text, group_key, is_image_name, reads_links, row_name, why_read_only):
     data.add_app_template_global(helper)
 
 

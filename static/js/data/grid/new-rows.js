@@ -10,7 +10,8 @@ import { getJson } from "../../lib/http.js";
 import { debounce, on } from "../../lib/ui.js";
 
 const INPUT = "[data-new-row] input";
-// By row: its grid's id, so that it outlasts a search, its token, and the line that says what is wrong.
+// By row: its grid's id, so that it outlasts a search, its token, whether it may have
+// been saved, whether it was edited after that, and the line that says what is wrong.
 const drafts = new Map();
 let lists = 0;
 
@@ -56,7 +57,8 @@ function save(row) {
   if (row.ariaBusy) return;
   const [grid, inputs] = [gridOf(row), inputsOf(row)];
   const headings = inputs.map((input) => headingsOf(grid)[input.parentElement.cellIndex]);
-  const body = { token: drafts.get(row).token, fields: headings.map(({ dataset }) => dataset.key), rows: [{ cells: inputs.map(({ value }) => value) }] };
+  const draft = drafts.get(row);
+  const body = { token: draft.token, amends: draft.amends, fields: headings.map(({ dataset }) => dataset.key), rows: [{ cells: inputs.map(({ value }) => value) }] };
   setSaving(row, true);
   inOrder(async () => {
     try {
@@ -67,6 +69,7 @@ function save(row) {
       document.querySelector(`#${grid.id} [data-id="${created[0]}"]`)?.cells[0].scrollIntoView({ block: "nearest" });
     } catch (error) {
       setSaving(row, false);
+      draft.isUnconfirmed ||= !isRefusal(error);
       inputs.forEach((input, n) => (input.ariaInvalid = error.fields[`0.${n}`] ? "true" : null));
       const reasons = headings.flatMap((heading, n) => (error.fields[`0.${n}`] ? `${heading.textContent.trim()}: ${error.fields[`0.${n}`]}` : []));
       const why = [...reasons, error.fields[0] ?? ""].join(" ").trim() || error.message;
@@ -105,7 +108,7 @@ const suggest = debounce(async (input) => {
 
 on("input", INPUT, (_event, input) => {
   const row = input.closest("tr");
-  drafts.get(row).token = newToken(); // It is no longer the row that may have reached the server.
+  drafts.get(row).amends = drafts.get(row).isUnconfirmed;
   input.ariaInvalid = null;
   explain(row, null);
   if (input.dataset.suggest) suggest(input);
