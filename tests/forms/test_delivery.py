@@ -13,6 +13,7 @@ from myapp.core.jobs.queue import Job, LeaseLost, RunningJob
 from myapp.data.operations.choices import RenameChoice, rename_choice
 from myapp.data.operations.fields import ChangeField, change_field
 from myapp.forms.delivery.jobs import ATTEMPTS
+from tests.support.deals import make_read_only
 from tests.support.deliveries import Setup, add_guests
 from tests.support.fields import FieldPages, left_behind, listed_dependents
 from tests.support.forms import ANSWERS, STEPS, Respondent, add_form, submissions, submit
@@ -182,6 +183,20 @@ def test_a_record_is_made_once_when_its_job_is_taken_over(ws, monkeypatch, advan
         assert setup.guests() == []
     advance_clock(minutes=1)
     assert len(setup.guests()) == 1
+
+
+def test_no_answer_goes_into_a_field_that_is_read_only_for_whoever_delivers(ws):
+    add_guests(ws)
+    setup = Setup(ws)
+    data = (f"data-models.{name}" for name in ("read-schema", "record-read", "record-write"))
+    forms = ("forms:manage", "forms:pii", "forms.deliver")
+    ws.set_role("member", *data, *forms, "data-models:pii")
+    setup.admin = ws.web(ws.member)
+    assert setup.route(field_name="who").status_code == 302
+    make_read_only(ws, "member", "who", key="guests")
+    submit(ws, user=ws.admin)
+    assert setup.guests() == [] and "1 failed" in setup.page
+    assert "Who is read-only for you" in setup.route(field_name="who").text
 
 
 def test_a_field_that_stops_being_personal_stops_the_delivery(ws):

@@ -157,7 +157,8 @@ def deliver_to_model(
     form = locked_form(actor, form_id)
     if version not in (0, form.version):
         raise Conflict("The form has been changed meanwhile. Check its questions, and save again.")
-    model, questions = access_model(actor, model_key, "write").model, Questions.of(form.steps)
+    access = access_model(actor, model_key, "write")
+    model, questions = access.model, Questions.of(form.steps)
     destination = db.session.scalar(
         select(Destination).filter_by(form_id=form.id, kind="record", target=str(model.id))
     ) or _add(actor, form, "record", str(model.id), "model")
@@ -174,6 +175,8 @@ def deliver_to_model(
             problems[key] = f"Another answer goes into {target.label} already."
         elif not records.fits(asked, target):
             problems[key] = f"{target.label} cannot hold this kind of answer."
+        elif not access.may_change(target):
+            problems[key] = f"{target.label} is read-only for you, and answers are stored as you."
         elif not (target.personal or asked is REFERENCE or choice.may_be_open):
             problems[key] = f"{target.label} is not personal. Allow that, or choose another field."
         elif warnings.may_stay_empty(asked, target, questions):
