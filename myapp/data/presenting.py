@@ -16,6 +16,8 @@ from myapp.core.util.formats import Formats
 from myapp.core.web.urls import absolute_url
 from myapp.data.access import ModelAccess
 from myapp.data.catalog import Model
+from myapp.data.formulas.fields import sql_on
+from myapp.data.formulas.rows import EarlierRow
 from myapp.data.names import default_slugs
 from myapp.data.permissions import PII
 from myapp.data.query.paths import personal_holders
@@ -107,8 +109,7 @@ class Presenter:
         """One record, from its stored columns by name."""
         title = self.access.model.title_field
         if self._computed is not None:
-            found = db.session.connection().execute(self._computed, {"row": stored["id"]}).first()
-            stored = {**stored, **(found._mapping if found else {})}
+            stored = {**stored, **self._worked_out(self._computed, stored)}
         row = [
             *(stored[name] for name in _SYSTEM_COLUMNS),
             stored.get(title.column) if title else None,
@@ -122,7 +123,8 @@ class Presenter:
 
     @cached_property
     def notice(self) -> str | None:
-        return withheld_notice(self.access)
+        fields = self.access.model.fields
+        return withheld_notice([field for field in fields if not self.access.sees(field)])
 
     @cached_property
     def currencies(self) -> dict[str, str] | None:
@@ -140,6 +142,28 @@ class Presenter:
             shown[position] = [None if one is None else show(field, one, labels) for one in column]
         return shown, labelled
 
+    def _worked_out(self, computed: Select[Any], stored: Mapping[Any, Any]) -> Mapping[Any, Any]:
+        """For another version than the present one, as in an event, formulas read the given values."""
+        run = db.session.connection().execute
+        found = run(computed, {"row": stored["id"]}).first()
+        if found is None or found.version == stored["version"]:
+            return found._mapping if found else {}
+        earlier = run(
+            self._computed_earlier, EarlierRow.parameters(self.access.model, stored)
+        ).first()
+        return {
+            **found._mapping,
+            **(earlier._mapping if earlier else {}),
+            "version": stored["version"],
+        }
+
+    @cached_property
+    def _computed_earlier(self) -> Select[Any]:
+        model, row = self.access.model, EarlierRow(self.access, self.access.model.table)
+        formulas = (field for field in self.fields if field.formula and not field.is_stored)
+        columns = (sql_on(row, model, field).label(field.column) for field in formulas)
+        return select(row.table.c.id, *columns).where(row.table.c.id == bindparam("row"))
+
     @cached_property
     def _computed(self) -> Select[Any] | None:
         """For one row, the fields that it does not store."""
@@ -149,7 +173,7 @@ class Presenter:
         ]
         if not columns:
             return None
-        return select(*columns).select_from(table).where(table.c.id == bindparam("row"))
+        return select(table.c.version, *columns).where(table.c.id == bindparam("row"))
 
     @cached_property
     def _keys(self) -> list[str]:
@@ -173,11 +197,9 @@ def presenter_for(access: ModelAccess, fields: tuple[Field, ...] | None = None) 
     return Presenter(access, access.fields if fields is None else fields)
 
 
-def withheld_notice(access: ModelAccess, paths: Sequence[Field] = ()) -> str | None:
-    withheld = [field.key for field in (*access.model.fields, *paths) if not access.sees(field)]
-    if not withheld:
-        return None
-    return f"Personal fields are left out: {', '.join(withheld)}. The scope {PII} shows them."
+def withheld_notice(withheld: Sequence[Field]) -> str | None:
+    keys = ", ".join(field.key for field in withheld)
+    return f"Personal fields are left out: {keys}. The scope {PII} shows them." if keys else None
 
 
 def note_personal_read(actor: Actor, model: Model, fields: Iterable[Field], count: int) -> None:

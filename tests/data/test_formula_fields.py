@@ -6,7 +6,10 @@ from myapp.core.errors import Forbidden, Invalid
 from myapp.data.operations import conversion, fields, models
 from myapp.data.operations.choices import RenameChoice, rename_choice
 from myapp.data.schemas import TypeSpec
-from tests.support.deals import add_record, limit_model, read_record, set_rule, titles
+from tests.support.chat import Chat
+from tests.support.deals import add_record, limit_model, make_model, read_record, set_rule, titles
+from tests.support.graphs import create, on, save
+from tests.support.models import Calls, stand_in_model
 from tests.support.rollups import add_formula, change_field, column, make_shop
 from tests.support.transfers import run_import
 
@@ -117,7 +120,10 @@ def test_one_becomes_personal_with_what_it_reads(ws, shop):
 
 
 def test_a_cycle_is_refused_by_name(ws, shop):
-    with pytest.raises(Invalid, match="itself: Total → Revenue → Total → Total"):
+    with pytest.raises(
+        Invalid,
+        match="itself: Lines › Total → Customers › Revenue → Orders › Total → Lines › Total",
+    ):
         change_field(ws, "lines", "total", formula="order.customer.revenue")
     with pytest.raises(Invalid, match="itself: Loop → Loop"):
         add_formula(ws, "lines", "loop", "loop + 1")
@@ -235,6 +241,41 @@ def test_an_automation_reads_them_and_its_where_follows_a_rename(ws, shop):
     add_record(ws, "lines", name="new", price=2.5, qty=3)
     ws.run_jobs()
     assert "7.5 of 1" in titles(ws, ws.admin, "customers")
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "formula", "data", "told"),
+    [
+        ("lines", "tofu", "total", {"quantity": 2}, "142.29 to 31.62"),
+        ("lines", "tofu", "order.customer.revenue > 1000", {"order": "o3"}, "false to true"),
+        ("orders", "o1", "country & total", {"customer": "Bo"}, "France440.00 to Peru440.00"),
+        ("orders", "o1", "country", {"customer": None}, "France to "),
+    ],
+)
+def test_an_automation_can_watch_one(ws, shop, model, name, formula, data, told):
+    add_formula(ws, model, "watched", formula)
+    make_model(ws, "tasks", [{"key": "name"}])
+    step = create(
+        "tell", name="{{ trigger.before.data.watched }} to {{ trigger.record.data.watched }}"
+    )
+    save(ws, on("record.updated", model=model, changed=["watched"]), step, enabled=True)
+    for sent in ({"name": "renamed"}, data):
+        ws.call(ws.admin, "monark_update_record", {"id": vars(shop)[name]["id"], "data": sent})
+    ws.run_jobs()
+    assert titles(ws, ws.admin, "tasks") == [told]
+
+
+def test_a_card_shows_a_new_formula_and_what_a_set_makes_of_it(ws, shop, monkeypatch):
+    big = {"key": "big", "type": "formula", "formula": "revenue > 1000"}
+    promote = {"key": "customers", "where": "big", "set": {"tier": "if(big, 'Gold', tier)"}}
+    with stand_in_model(ws, monkeypatch) as model:
+        adding = ("monark_add_field", {"key": "customers", "field": big})
+        model.will(Calls(adding, ("monark_update_records", promote)))
+        chat = Chat(ws, ws.admin)
+        cards = chat.say()
+        assert "revenue > 1000" in cards.shown and "<del>Plain</del>" in cards.html
+        assert chat.confirm(*cards.calls).statuses == ["succeeded"] * 2
+    assert column(ws, "customers", "tier") == {"Ann": "Gold", "Bo": "Gold", "Cy": None}
 
 
 def test_a_sort_of_every_row_agrees_with_the_values(ws, shop):

@@ -1,8 +1,11 @@
 """The formula editor, and computed fields on the pages."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.accessibility import assert_usable
 from tests.support.deals import limit_model
 from tests.support.rollups import add_formula, column, make_shop
 
@@ -87,3 +90,14 @@ def test_half_a_cent_is_shown_as_round_gives_it_and_a_lookup_keeps_its_percent(w
     add_formula(ws, "orders", "ratio", "customer.rate * 3")
     record = ws.web(ws.member).get(f"/data/orders/{shop.o1['id']}").text
     assert [text for text in ("$440.01", ">5%", ">0.15") if text not in record] == []
+
+
+def test_a_board_is_arranged_by_a_path_that_is_picked(ws, shop, open_page):
+    add_formula(ws, "orders", "level", "customer.tier")
+    page = open_page(ws.member, "/kanban/orders")
+    with page.expect_navigation():
+        page.get_by_label("Field").select_option(label="By Customer › Tier")
+    expect(page.locator("#layout")).to_contain_text(
+        re.compile(r"Gold\s*2.*o2.*Plain\s*1.*o3", re.S)
+    )
+    assert_usable(page)

@@ -317,3 +317,30 @@ def test_pages_and_exports_take_paths(ws, shop):
     assert "By Customer › Tier" in browser.get("/kanban/orders").text
     gold = browser.get("/kanban/orders/cards?by=customer.tier&value=Gold").text
     assert [name for name in "123" if shop[name]["id"] in gold] == ["3"]
+
+
+def test_a_lean_list_tells_only_of_the_personal_fields_that_it_asked_for(ws, shop):
+    def notice(*fields):
+        return ws.call(
+            ws.member, "monark_list_records", {"key": "customers", "fields": fields}
+        ).get("notice")
+
+    assert notice("country") is None
+    assert "email" in notice("country", "email")
+
+
+def test_totals_name_a_way_back_as_it_was_asked_for(ws, shop):
+    asked = {
+        "key": "customers",
+        "groupBy": ["orders_by_customer.name"],
+        "metrics": [
+            {"op": "count", "field": f"{way}.name"} for way in ("orders_by_customer", "orders")
+        ],
+        "sort": "-count_orders_by_customer.name",
+    }
+    first = ws.call(ws.admin, "monark_aggregate_records", asked)["rows"][0]
+    assert list(first) == [
+        "orders_by_customer.name",
+        "count_orders_by_customer.name",
+        "count_orders.name",
+    ]

@@ -76,6 +76,19 @@ def test_files_keep_their_order_at_every_door(ws, web, record):
     assert list(read_record(ws, other)["labels"].values()) == ["b.txt", "a.txt"]
 
 
+def test_a_restored_backup_has_every_file(ws, web, record, new_workspace, tmp_path):
+    contents = {upload(web, f"{text}.txt", text.encode()): text for text in ("b", "a")}
+    attach(web, record, *contents)
+    assert ws.command("backup", tmp_path / "all.zip").exit_code == 0
+    fresh = new_workspace(cast=False)
+    assert fresh.command("restore", tmp_path / "all.zip").exit_code == 0
+    fresh.admin = ws.admin
+    assert photos(fresh, record) == list(contents)
+    for file, text in contents.items():
+        with fresh.web(ws.member).get(f"/data/-/files/{file}") as sent:
+            assert sent.text == text
+
+
 def test_a_field_changes_between_one_file_and_several_and_loses_none(ws, web, record):
     files = [upload(web, name) for name in ("a.txt", "b.txt")]
     attach(web, record, *files)

@@ -16,7 +16,7 @@ from myapp.core.db.complexity import Measured, complexity
 from myapp.core.errors import choices, quoted
 from myapp.core.util import clock
 from myapp.data.catalog import Model
-from myapp.data.formulas import dates, logic, numbers, texts, values
+from myapp.data.formulas import date_formats, dates, logic, numbers, texts, values  # noqa: F401
 from myapp.data.formulas.functions import FUNCTIONS
 from myapp.data.formulas.references import Models, Reference, columns_of, reference_to, source_of
 from myapp.data.formulas.rollups import ROLLUP_NAMES, ROLLUPS
@@ -263,7 +263,7 @@ class _Scope:
         within = self.compilation.within
         ids = [one.id for one in within]
         if field.id in ids:
-            circle = " → ".join(one.label for one in (*within[ids.index(field.id) :], field))
+            circle = self._named([*within[ids.index(field.id) :], field])
             raise Circular(f"A formula cannot depend on itself: {circle}.")
         within.append(field)
         try:
@@ -283,6 +283,20 @@ class _Scope:
             ) from None
         finally:
             within.pop()
+
+    def _named(self, circle: Sequence[Field]) -> str:
+        """With their models, where two have one label."""
+        if len({one.label for one in circle}) == len({one.id for one in circle}):
+            return " → ".join(one.label for one in circle)
+        models = self.compilation.models.values()
+        holders = {one.id: model for model in models for one in model.fields}
+        names = (
+            f"{holders[one.id].name} › {one.label}"
+            if one.id in holders and self.rows.actor.is_among(holders[one.id].limited_to)
+            else one.label
+            for one in circle
+        )
+        return " → ".join(names)
 
     def _title(self) -> Value:
         title = self.model.title_field

@@ -14,7 +14,7 @@ from myapp.core.errors import choices, quoted
 from myapp.core.util import codec
 from myapp.data.formulas import dates, numbers, texts, whole_numbers
 from myapp.data.formulas.functions import function
-from myapp.data.formulas.values import Kind, Value, empty, written_text, yes_or_no
+from myapp.data.formulas.values import Kind, Value, empty, written_number, written_text, yes_or_no
 from myapp.data.formulas.whole_numbers import SQL, whole
 from myapp.data.record_ids import split_record_id
 
@@ -142,6 +142,18 @@ for _symbol, _test in _ORDERS.items():
     function(_symbol)(partial(_ordered, _test))
 
 
+@function("is_after(date, other)")
+def is_after(moment: Value, other: Value) -> Value:
+    """The same as date > other."""
+    return _ordered(operator.gt, *dates.alike([moment, other]))
+
+
+@function("is_before(date, other)")
+def is_before(moment: Value, other: Value) -> Value:
+    """The same as date < other."""
+    return is_after(other, moment)
+
+
 @function("between")
 def between(value: Value, low: Value, high: Value) -> Value:
     return yes_or_no(and_(compared(operator.ge, value, low), compared(operator.le, value, high)))
@@ -206,14 +218,22 @@ def any_holds(first: Value, *others: Value) -> Value:
 
 @function("if(condition, then, otherwise)", "ifs", "iif")
 def first_that_holds(condition: Value, then: Value, *more: Value) -> Value:
-    """One value or the other. Also written case when … then … else … end."""
+    """One value or the other. A field alone holds unless it is empty or 0."""
     given = [condition, then, *more]
     otherwise = given.pop() if len(given) % 2 else empty()
-    tests = list(map(as_condition, given[::2]))
+    tests = list(map(_holds, given[::2]))
     return one_of(
         [*given[1::2], otherwise],
         lambda sqls: case(*zip(tests, sqls, strict=False), else_=sqls[-1]),
     )
+
+
+def _holds(value: Value) -> SQL:
+    """As in a spreadsheet. Only if() is so lenient, since `a = 'x' or 'y'` must stay an error."""
+    if value.kind in (Kind.YES_OR_NO, Kind.EMPTY) or value.written is not None:
+        return as_condition(value)
+    is_number = value.kind in (Kind.EXACT, Kind.FLOAT)
+    return differs(value, written_number("0") if is_number else empty()).sql
 
 
 @function("switch(value, match, then, …, otherwise)")

@@ -161,6 +161,12 @@ def trunc(number: Value, places: Value | None = None) -> Value:
     return _rounded(number, places, "down")
 
 
+@function("roundup(number, places)")
+def round_up(number: Value, places: Value | None = None) -> Value:
+    """Rounds away from zero."""
+    return multiply(_rounded(absolute(number), places, "ceil"), sign(number))
+
+
 @function("floor(number)", "int")
 def floor(number: Value) -> Value:
     """The whole number at or below it."""

@@ -1,15 +1,29 @@
 """The row that an expression is worked out for, and the rows that it links to."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from sqlalchemy import FromClause, column, false, func, select, table
+from sqlalchemy import (
+    BigInteger,
+    FromClause,
+    Integer,
+    bindparam,
+    cast,
+    column,
+    false,
+    func,
+    literal,
+    select,
+    table,
+)
 
 from myapp.core.actor import Actor
+from myapp.data.catalog import BUILT_IN_FIELDS, Model
 from myapp.data.formulas.whole_numbers import SQL
 from myapp.data.query.joins import Linked, follow
 from myapp.data.query.paths import Hop
+from myapp.data.storage import links
 from myapp.data.types.base import Field
 
 if TYPE_CHECKING:
@@ -48,7 +62,7 @@ class SeenRows:
         return self.table.c[field.column if field else "id"]
 
     def follow(self, hops: Sequence[Hop]) -> tuple[Sequence[Rows], Subquery]:
-        linked = follow(self.access, self.table, hops)
+        linked = self._linked(hops)
         reached = [SeenRows(*step) for step in _steps(self.access, hops, linked)]
 
         def subquery(value: SQL, conditions: Sequence[SQL]) -> SQL:
@@ -60,6 +74,47 @@ class SeenRows:
 
     def set_apart(self, value: SQL) -> SQL:
         return _in_a_with(self.table, value)
+
+    def _linked(self, hops: Sequence[Hop]) -> Linked:
+        return follow(self.access, self.table, hops)
+
+
+class EarlierRow(SeenRows):
+    """A row as it was, by the `parameters` of its values then. Other records are as they are now."""
+
+    @staticmethod
+    def parameters(model: Model, stored: Mapping[str, Any]) -> dict[str, Any]:
+        given = {"row": stored["id"]}
+        for field in (*model.fields, *BUILT_IN_FIELDS):
+            given[field.column] = value = stored.get(field.column)
+            if field.target and field.is_stored:
+                held = links.of(field, [(stored["id"], value)])
+                given[_targets_of(field)] = [target for _, _, target in held]
+        return given
+
+    def column(self, field: Field | None) -> SQL:
+        return given_value(field) if field else self.table.c.id
+
+    def _linked(self, hops: Sequence[Hop]) -> Linked:
+        if (hop := hops[0]).reverse:
+            return super()._linked(hops)
+        target = hop.end.table.alias().c.id
+        held = select(
+            literal(hop.field.link_set, Integer).label("link_set"),
+            cast(bindparam("row"), BigInteger).label("source"),
+            target.label("target"),
+        ).where(target.in_(bindparam(_targets_of(hop.field), expanding=True)))
+        return follow(self.access, self.table, hops, held.subquery())
+
+
+def given_value(field: Field) -> SQL:
+    """A parameter that is named as the field's column."""
+    kind = field.type.column_type
+    return cast(bindparam(field.column, type_=kind), kind)
+
+
+def _targets_of(field: Field) -> str:
+    return f"{field.column}_targets"
 
 
 class EveryRow:

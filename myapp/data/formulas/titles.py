@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import BigInteger, Select, bindparam, cast, literal, select
+from sqlalchemy import BigInteger, Select, literal, select
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
@@ -12,7 +12,7 @@ from myapp.core.db.statement_cache import cached_statement
 from myapp.data.catalog import Model
 from myapp.data.formulas import texts
 from myapp.data.formulas.compiler import Compilation
-from myapp.data.formulas.rows import Rows, Subquery
+from myapp.data.formulas.rows import Rows, Subquery, given_value
 from myapp.data.formulas.whole_numbers import SQL
 from myapp.data.query.paths import Hop
 from myapp.data.types.base import Field, Pieces
@@ -32,10 +32,7 @@ class _GivenRow:
     actor = Actor("cli")
 
     def column(self, field: Field | None) -> SQL:
-        if field is None:
-            return literal(0, BigInteger)
-        kind = field.type.column_type
-        return cast(bindparam(field.column, type_=kind), kind)
+        return given_value(field) if field else literal(0, BigInteger)
 
     def follow(self, hops: Sequence[Hop]) -> tuple[Sequence[Rows], Subquery]:
         raise ValueError(OWN_FIELDS_ONLY)

@@ -9,7 +9,7 @@ from myapp.data.access import ModelAccess, access_model, access_record
 from myapp.data.area import data
 from myapp.data.permissions import READ, READ_SCHEMA
 from myapp.data.presenting import presenter_for, withheld_notice
-from myapp.data.query.paths import column_field, hops_of
+from myapp.data.query.paths import column_field
 from myapp.data.query.selection import RecordQuery, parse_sort
 from myapp.data.schemas import GetRecord, ListRecords, RecordPage, RecordPart
 
@@ -54,7 +54,7 @@ def whole_records(actor: Actor, args: ListRecords) -> RecordPage:
         known = {field.key for field in access.model.fields}
         names = [name for name in args.fields if name in known or name not in _BESIDE_DATA]
         chosen = tuple(dict.fromkeys(column_field(access, name) for name in names))
-    withheld = [field for field in chosen or () if hops_of(field) and not access.sees(field)]
+    withheld = [field for field in chosen or () if not access.sees(field)]
     presenter = presenter_for(access, chosen and tuple(filter(access.sees, chosen)))
     query = RecordQuery(access, args, parse_sort(access, args.sort))
     rows, next_cursor, cursor_after = query.read(presenter, args.cursor, args.limit)
@@ -67,7 +67,7 @@ def whole_records(actor: Actor, args: ListRecords) -> RecordPage:
         items=presenter.records(rows),
         next_cursor=next_cursor,
         total=total,
-        notice=withheld_notice(access, withheld) if withheld else presenter.notice,
+        notice=withheld_notice(withheld) if args.fields else presenter.notice,
     )
 
 

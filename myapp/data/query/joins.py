@@ -56,8 +56,8 @@ class _Step:
     far: ColumnElement[int]
 
     @classmethod
-    def along(cls, hop: Hop, start: "ModelAccess") -> "_Step":
-        links = RecordLink.__table__.alias()
+    def along(cls, hop: Hop, start: "ModelAccess", links: FromClause | None = None) -> "_Step":
+        links = RecordLink.__table__.alias() if links is None else links
         near, far = links.c.source, links.c.target
         # Written out, so that PostgreSQL plans for the size of this very relation.
         is_of_field = links.c.link_set == literal_column(str(hop.field.link_set), Integer)
@@ -104,9 +104,18 @@ class Linked:
         ).exists()
 
 
-def follow(access: "ModelAccess", table: FromClause | None, hops: Sequence[Hop]) -> Linked:
-    """From a row of `table`, which is the model's own or an alias of it. With None, from every row."""
-    first, *rest = steps = _steps(access, hops)
+def follow(
+    access: "ModelAccess",
+    table: FromClause | None,
+    hops: Sequence[Hop],
+    first_links: FromClause | None = None,
+) -> Linked:
+    """From a row of `table`, which is the model's own or an alias of it. With None, from every row.
+
+    `first_links` stands in for the stored links of the first hop.
+    """
+    first = _Step.along(hops[0], access, first_links)
+    steps = [first, *(rest := _steps(first.access, hops[1:]))]
     joined, last = _JoinInOrder(first.links, first.table, first.reaches), first
     for step in rest:
         joined = _JoinInOrder(joined, step.links, step.is_of_field & (step.near == last.table.c.id))

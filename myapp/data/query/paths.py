@@ -125,6 +125,15 @@ def reaches_many(field: Field) -> bool:
     return isinstance(field, FieldPath) and field.many
 
 
+def key_as_written(field: Field, name: str) -> str:
+    """Its key, with each way back in its long form where `name` has that."""
+    if not (hops := hops_of(field)):
+        return field.key
+    written = zip(hops, map(field_key, name.split(".")), strict=False)
+    steps = [step if hop.reverse and step == hop.long_key else hop.key for hop, step in written]
+    return ".".join([*steps, leaf_of(field).key])
+
+
 def ways_read(model: Model, field: Field) -> list[tuple[Hop, ...]]:
     """The hops to each kind of linked record that its value depends on."""
     ways = map(hops_of, (field, *formula_reads(model, field)))

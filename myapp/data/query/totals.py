@@ -20,7 +20,7 @@ from myapp.data.models import RecordLink
 from myapp.data.presenting import shown_value
 from myapp.data.query.groups import ResultColumn
 from myapp.data.query.joins import OuterJoins, follow
-from myapp.data.query.paths import forward_hop, hops_of, leaf_of, reaches_many
+from myapp.data.query.paths import forward_hop, hops_of, key_as_written, leaf_of, reaches_many
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import Metric
 from myapp.data.types.base import Field
@@ -62,7 +62,7 @@ def group_column(joins: OuterJoins, name: str) -> ResultColumn:
             return stored and record_id(field.target, stored)
         return stored if period or kind.is_list else shown_value(field, stored, {})
 
-    return ResultColumn(field.key, field, [value], read)
+    return ResultColumn(key_as_written(field, key), field, [value], read)
 
 
 def _group_value(
@@ -105,7 +105,7 @@ def metric_column(joins: OuterJoins, metric: Metric) -> ResultColumn:
             raise Invalid.at("metrics", f"{op} needs a field.")
         return ResultColumn("count", None, [func.count()], int)
     field = joins.access.path(str(metric.field), "metrics")
-    kind, name = field.type, f"{op}_{field.key}"
+    kind, name = field.type, f"{op}_{key_as_written(field, str(metric.field))}"
     if op == "count_distinct":
         return ResultColumn(name, field, [func.count(_one_value(joins, field).distinct())], int)
     access, table, across = _measured(joins, field)
