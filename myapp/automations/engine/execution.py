@@ -215,7 +215,7 @@ class Execution:
             if reader.followed:
                 linked = [{"id": one, "data": data} for one, data in reader.followed.items()]
                 filled = filled | {LINKED: linked}
-            if self.dry and kind.outside:
+            if self.dry and kind.irreversible:
                 return Outcome("skipped", filled)
             return Outcome("succeeded", filled, kind.run(call, config))
         except _NotKnown:

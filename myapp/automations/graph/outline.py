@@ -34,7 +34,7 @@ def contacts_of(plan: Plan) -> list[str]:
     """Every outside address that the graph would contact, and the secrets that it would send."""
     lines: list[str] = []
     for node in plan.in_order:
-        if (kind := node_types().get(node.type)) and kind.outside:
+        if (kind := node_types().get(node.type)) and kind.irreversible:
             lines += kind.contacts(node.config)
             secrets = _SECRET.findall(codec.dumps(node.config))
             lines += [

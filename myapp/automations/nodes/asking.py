@@ -53,7 +53,7 @@ class AskModel(NodeType):
     )
     config = Question
     outputs = ("text",)
-    slow = outside = only_waits = True
+    slow = irreversible = only_waits = True
 
     def run(self, call: Call, config: Question) -> dict[str, Any]:
         system = "\n\n".join(filter(None, [config.system, _instruction(config.fields)]))

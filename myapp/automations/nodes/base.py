@@ -65,7 +65,7 @@ class NodeType:
     # It spends its time waiting for a server that takes many requests at once.
     only_waits = False
     # What it does cannot be rolled back, so a dry run leaves it out.
-    outside = False
+    irreversible = False
     # It changes records or pages.
     writes = False
     # It reads them, and can keep what it read from changing. See `graph.spans`.

@@ -52,7 +52,7 @@ class Http(NodeType):
     config = Request
     synonyms = {"json": "body", "timeoutSeconds": "timeout"}
     outputs = ("status", "headers", "body")
-    slow = outside = only_waits = True
+    slow = irreversible = only_waits = True
 
     def fill(self, call: Call) -> dict[str, Any]:
         return _filled(call, mask)

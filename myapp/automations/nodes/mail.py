@@ -61,7 +61,7 @@ class Email(NodeType):
     config = Letter
     synonyms = {"recipients": "to", "text": "body", "message": "body", "attach": "rows"}
     outputs = ("to", "refused")
-    slow = outside = True
+    slow = irreversible = True
 
     def fill(self, call: Call) -> dict[str, Any]:
         filler, template = call.filler, call.template

@@ -69,7 +69,7 @@ class Reply(NodeType):
     )
     config = Answer
     outputs = ("status", "body")
-    outside = True
+    irreversible = True
 
     def run(self, call: Call, config: Answer) -> dict[str, Any]:
         return {"status": config.status, "body": config.body}
