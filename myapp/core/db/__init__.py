@@ -40,6 +40,8 @@ from myapp.core.util import codec
 # A key in `Session.info`: the engine that stands in for the workspace's own.
 OTHER_ENGINE = "other_engine"
 _POOL_SIZE, _POSTGRESQL_CONNECTIONS, _POSTGRESQL_WRITERS = 8, 20, 12
+# Kept by each SQLite connection. The driver's 128 come to megabytes where filters vary.
+_PREPARED_STATEMENTS = 40
 _ENGINE_OPTIONS: dict[str, Any] = {
     "json_serializer": codec.dumps,
     "json_deserializer": codec.loads,
@@ -116,7 +118,11 @@ def init_database(app: Flask, settings: Settings) -> None:
     is_sqlite = url.get_backend_name() == "sqlite"
     if is_sqlite:
         sqlite.check_version()
-        options["connect_args"] = {"isolation_level": None, "timeout": COMMAND_TIMEOUT}
+        options["connect_args"] = {
+            "isolation_level": None,
+            "timeout": COMMAND_TIMEOUT,
+            "cached_statements": _PREPARED_STATEMENTS,
+        }
         options["max_overflow"] = -1
     else:
         options["connect_args"] = {"autocommit": True} | {

@@ -15,7 +15,7 @@ Layout = tuple[bool, ...]
 
 
 # In characters of SQL. A statement takes about 100 bytes for each, built and compiled.
-MAX_CACHED_SQL = 300_000
+MAX_CACHED_SQL = 200_000
 # Only a bound for what is built and then never run.
 _MAX_BUILT = 2048
 _clearers: list[Callable[[], None]] = []

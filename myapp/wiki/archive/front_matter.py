@@ -5,8 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
-
 from myapp.core.errors import Invalid
 from myapp.core.util import codec
 from myapp.wiki.archive.notation import table
@@ -65,6 +63,8 @@ def _properties(source: str) -> str:
     """A table, in which links work. What is more than names with values stays YAML."""
     read: Any = None
     if len(source) <= _MAX_PROPERTIES_LENGTH and not _MAY_HAVE_ALIAS.search(source):
+        import yaml  # Only an import needs it.
+
         with suppress(yaml.YAMLError, RecursionError):
             read = yaml.load(source, yaml.BaseLoader)  # noqa: S506 (it makes only text, lists and maps)
     if isinstance(read, dict):
