@@ -12,8 +12,10 @@ from myapp.accounts import directory
 from myapp.automations.catalog import Known
 from myapp.automations.graph.plan import saved_plan
 from myapp.automations.models import LINKED, Automation, Run, Step
-from myapp.automations.nodes.base import fixed_text
+from myapp.automations.nodes.base import as_list, fixed_text
+from myapp.automations.nodes.linked import fields_named
 from myapp.automations.permissions import MANAGE, RUN
+from myapp.automations.renames import renames_since
 from myapp.automations.schemas import Node
 from myapp.core.actor import Actor
 from myapp.core.db import db
@@ -21,7 +23,7 @@ from myapp.core.errors import NotFound, quoted
 from myapp.core.registry import permission_catalog
 from myapp.core.util import codec
 from myapp.data import catalog
-from myapp.data.access import access_to, knows
+from myapp.data.access import ModelAccess, access_to, knows
 from myapp.data.catalog import Model
 from myapp.data.names import model_key
 from myapp.data.permissions import PII
@@ -117,10 +119,10 @@ def _hidden_since(actor: Actor, run: Run) -> str | None:
         pages = pages_in(codec.dumps([run.payload, *(step.output for step in steps)]))
         if hidden_among(actor, pages):
             return "they hold wiki pages that you may not read"
-    read = (
-        [step.output, isinstance(step.input, dict) and step.input.get(LINKED)] for step in steps
-    )
-    for record in (one for part in chain([run.payload], read) for one in _records_in(part)):
+    inputs = (step.input for step in steps if isinstance(step.input, dict))
+    linked = [one for given in inputs for one in as_list(given.get(LINKED))]
+    by_id = ({"id": one, "data": ()} for one in linked if isinstance(one, str))
+    for record in chain(_records_in([run.payload, linked, *(s.output for s in steps)]), by_id):
         if parts := split_record_id(record["id"]):
             numbers[parts[0]].add(parts[1])
             keys[parts[0]].update(record["data"])
@@ -128,9 +130,7 @@ def _hidden_since(actor: Actor, run: Run) -> str | None:
         if (model := catalog.every_model().get(model_id)) is None:
             continue
         access = access_to(actor, model)
-        if any(
-            field.key in keys[model_id] and not access.sees(field) for field in model.every_field
-        ):
+        if not actor.can(PII) and _has_personal(access, keys[model_id], run):
             return f"they hold personal fields, which the scope {PII} shows"
         ordered, table = sorted(rows), model.table
         for start in range(0, len(ordered), _CHUNK):
@@ -139,6 +139,15 @@ def _hidden_since(actor: Actor, run: Run) -> str | None:
             if db.session.scalar(hidden.limit(1)) is not None:
                 return "they hold records that you may not read"
     return None
+
+
+def _has_personal(access: ModelAccess, keys: set[str], run: Run) -> bool:
+    """Also under a key that it has no longer, or at the end of a path."""
+    renames = renames_since(run)
+    keys = {renames.key(access.model, key) for key in keys}
+    fields = [field for field in access.model.every_field if field.key in keys]
+    paths = fields_named(access, [key for key in keys if "." in key])
+    return not all(map(access.sees, (*fields, *paths)))
 
 
 def _records_in(value: Any) -> Iterator[dict[str, Any]]:

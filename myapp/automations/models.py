@@ -9,7 +9,7 @@ from myapp.core.db.cache import Configuration
 
 RunStatus = Literal["pending", "running", "waiting", "succeeded", "failed", "cancelled"]
 Mode = Literal["live", "test", "dry"]
-# In a step's input: what its references read of linked records, which no output holds.
+# In a step's input: the linked records that it read, which no output names.
 LINKED = "linkedRecords"
 
 _DELIVERED = text("delivery IS NOT NULL")

@@ -7,7 +7,7 @@ from myapp.core.errors import Invalid, choices, quoted
 from myapp.data.names import field_key
 from myapp.data.parsing.notation import parse_moment
 from myapp.data.query import comparing
-from myapp.data.query.comparing import WITHOUT_OPERAND
+from myapp.data.query.comparing import WITHOUT_OPERAND, folded, is_free_text
 from myapp.data.schemas import Comparison
 from myapp.data.types.base import (
     OPERATOR_LABELS,
@@ -54,9 +54,10 @@ def checked(spec: ShowIfSpec, earlier: Mapping[str, Field], context: Context) ->
         operands = [_operand(source, spec.op, value, context) for value in sent]
     except ValueError as error:
         raise Invalid.at("showIf.value", str(error)) from None
+    any_case = (spec.any_case and is_free_text(source)) or None
     if spec.op == "in":
-        return ShowIf(field=source.key, op=spec.op, values=operands)
-    return ShowIf(field=source.key, op=spec.op, value=operands[0])
+        return ShowIf(field=source.key, op=spec.op, values=operands, any_case=any_case)
+    return ShowIf(field=source.key, op=spec.op, value=operands[0], any_case=any_case)
 
 
 def holds(condition: ShowIf, source: Field, stored: Stored, context: Context) -> bool:
@@ -67,13 +68,17 @@ def holds(condition: ShowIf, source: Field, stored: Stored, context: Context) ->
         return condition.op in ("ne", "empty")
     shown = None if stored is None else source.type.show(source, stored, {})
     asked = condition.model_dump(include={"field", "op", "value", "values"}, exclude_none=True)
+    if condition.any_case:
+        shown, operands = folded(str(shown)), list(map(folded, operand_texts(condition)))
+        asked |= {"values": operands} if condition.values else {"value": operands[0]}
     return comparing.holds(source, shown, Comparison.parse(asked), context)
 
 
 def in_words(condition: ShowIf, source: Field) -> str:
     named = source.type.operand_choices(source)
     operands = (named.get(text, text) for text in operand_texts(condition))
-    return f"{source.label} {tests_for(source.type)[condition.op]} {', '.join(operands)}".strip()
+    words = f"{source.label} {tests_for(source.type)[condition.op]} {', '.join(operands)}".strip()
+    return f"{words} (in any case)" if condition.any_case else words
 
 
 def operand_texts(condition: ShowIf) -> list[str]:

@@ -36,6 +36,7 @@ class ShowIfSpec(Input):
         description="The answer to compare with. empty and present take none.",
     )
     values: list[Any] = Field(default=[], max_length=500, description="For in.")
+    any_case: bool = Field(default=False, description="Whether Acme is the same as acme.")
 
     @model_validator(mode="after")
     def _values_mean_in(self) -> Self:
@@ -142,6 +143,7 @@ class ShowIf(Output):
     op: str
     value: Annotated[Any, optional()] = None
     values: Annotated[list[Any] | None, optional()] = None
+    any_case: Annotated[bool | None, optional()] = None
 
     @property
     def operands(self) -> list[Any]:

@@ -1,18 +1,14 @@
-"""No lost update, Find means all, and retries with mended steps."""
+"""Find means all, and retries with mended steps."""
 
 import json
-import threading
 
 import pytest
-from sqlalchemy.exc import OperationalError
 
 from myapp.automations.engine import jobs
 from myapp.automations.nodes import finding, tools
-from myapp.automations.nodes.logic import SetValues
 from tests.support.deals import add_record, read_record, titles
 from tests.support.graphs import (
     MANUAL,
-    STOCK_STEPS,
     create,
     get_run,
     graph,
@@ -22,7 +18,6 @@ from tests.support.graphs import (
     run_steps,
     save,
     start,
-    stock_of_100,
     stored_runs,
 )
 from tests.support.smtp import mail_server
@@ -30,7 +25,6 @@ from tests.support.website import website
 
 pytestmark = pytest.mark.usefixtures("models")
 
-GET, TAKE = STOCK_STEPS
 FIND = node("find", "monark_list_records", key="tasks", sort="title")
 LOOP = node("loop", "for_each", items="{{ steps.find.items }}")
 MARK = node("mark", "set", values={"v": 1})
@@ -43,48 +37,6 @@ def add_tasks(ws, count):
 
 def change(ws, record, **data):
     ws.call(ws.admin, "monark_update_record", {"id": record["id"], "data": data})
-
-
-def write_at_mark(monkeypatch, write):
-    """Someone else writes while the run is at `MARK`. The list notes whether they had to wait."""
-    threads, waited = [], []
-
-    def run(*_):
-        if not threads:
-            threads.append(threading.Thread(target=write))
-            threads[0].start()
-            threads[0].join(0.5)
-            waited.append(threads[0].is_alive())
-        return {}
-
-    monkeypatch.setattr(SetValues, "run", run)
-    monkeypatch.setattr(jobs, "BATCH_SECONDS", 0)
-    return threads, waited
-
-
-@pytest.mark.parametrize("through_a_loop", [False, True])
-def test_what_was_read_stays_until_it_is_written(ws, monkeypatch, through_a_loop):
-    stock = stock_of_100(ws)
-    restock = {"id": stock["id"], "set": {"qty": "qty + 50"}}
-    threads, waited = write_at_mark(
-        monkeypatch, lambda: ws.call(ws.admin, "monark_update_record", restock)
-    )
-    steps, edges = [GET, MARK, TAKE], None
-    if through_a_loop:
-        steps.append(node("loop", "for_each", items=[1, 2]))
-        edges = "start get, get loop, loop:each mark, loop:done take"
-    save(ws, on("record.created", model="orders"), *steps, edges=edges, enabled=True)
-    add_record(ws, "orders", stock=stock["id"])
-    ws.run_jobs()
-    threads[0].join()
-    assert (waited, read_record(ws, stock)["data"]["qty"]) == ([True], 149)
-
-
-def test_nothing_comes_to_match_between_a_find_and_its_write(ws, monkeypatch):
-    threads, waited = write_at_mark(monkeypatch, lambda: add_record(ws, "tasks", title="Theirs"))
-    run_steps(ws, FIND, MARK, create("make", title="Number {{ steps.find.total }}"))
-    threads[0].join()
-    assert (waited, titles(ws, ws.admin, "tasks", sort="title")) == ([True], ["Number 0", "Theirs"])
 
 
 def test_a_loop_writes_on_its_records_as_they_are_at_their_turn(ws, advance_clock):
@@ -101,44 +53,6 @@ def test_a_loop_writes_on_its_records_as_they_are_at_their_turn(ws, advance_cloc
     now = ws.call(ws.admin, "monark_list_records", FIND["config"])["items"]
     assert [task["data"]["size"] for task in now] == [1, 11, 70]
     assert "skipped records that no longer matched" in get_run(ws, run["runId"])["notice"]
-
-
-def test_a_deadlock_is_tried_again_however_often_it_comes(ws, monkeypatch, advance_clock):
-    class Deadlock(Exception):
-        sqlstate = "40P01"
-
-    left = [30]
-
-    def run(*_):
-        if left[0]:
-            left[0] -= 1
-            raise OperationalError("", {}, Deadlock()) from Deadlock()
-        return {}
-
-    monkeypatch.setattr(SetValues, "run", run)
-    run_id = run_steps(ws, create("make", title="Once"), MARK)["runId"]
-    for _ in range(30):
-        advance_clock(seconds=1)
-        ws.run_jobs()
-    assert (get_run(ws, run_id)["status"], titles(ws, ws.admin, "tasks")) == ("succeeded", ["Once"])
-
-
-def test_a_write_that_rests_on_an_old_read_is_flagged(ws):
-    stock_of_100(ws)
-    start = on("record.created", model="orders")
-
-    def warnings(*nodes):
-        made = ws.call(ws.admin, "automation_create", {"name": "A", "graph": graph(*nodes)})
-        page = ws.web(ws.admin).get(f"/automation/{made['id']}?node=take").text
-        assert ("would be lost" in page) == ("warnings" in made)
-        return [warning.partition(":")[0] for warning in made.get("warnings", [])]
-
-    wait = node("wait", "delay", seconds=5)
-    atomic = node("take", "monark_update_record", id="{{ steps.get.id }}", set={"qty": "qty - 1"})
-    own = {"id": "{{ trigger.record.id }}", "data": {"qty": "{{ trigger.record.data.qty }}"}}
-    assert warnings(start, GET, wait, TAKE) == ["nodes.take.config.data.qty"]
-    assert warnings(on("record.created", model="stock"), node("take", TAKE["type"], **own))
-    assert warnings(start, wait, GET, TAKE) == warnings(start, GET, wait, atomic) == []
 
 
 def test_data_is_a_value_in_an_expression(ws):

@@ -1,6 +1,7 @@
 """One run in memory: it takes steps, and says what the run needs next."""
 
 import logging
+import math
 import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ from myapp.accounts.actors import actor_for
 from myapp.automations import catalog
 from myapp.automations.engine.journal import Journal
 from myapp.automations.engine.progress import Frame, Progress
+from myapp.automations.engine.refreshing import Refreshed
 from myapp.automations.graph.outline import title_of
 from myapp.automations.graph.plan import saved_plan
 from myapp.automations.graph.spans import saved_spans
@@ -22,7 +24,8 @@ from myapp.automations.language.reader import Reader
 from myapp.automations.models import LINKED, Run, RunStatus
 from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import Call, StepFailed
-from myapp.automations.nodes.finding import as_it_is_now
+from myapp.automations.nodes.finding import Recheck
+from myapp.automations.nodes.linked import traces_behind
 from myapp.automations.schemas import Node
 from myapp.core.actor import Actor
 from myapp.core.db import Base, db
@@ -36,6 +39,8 @@ log = logging.getLogger(__name__)
 
 MAX_STEPS = 200_000
 MAX_RECORDED_BYTES = 256 * 2**20
+# How long a loop between a read and its write may keep other writers waiting.
+UNBROKEN_SECONDS = 0.25
 
 _RUNS = Base.metadata.tables[Run.__tablename__]
 _THIS_RUN = _RUNS.c.id == bindparam("run")
@@ -64,10 +69,12 @@ class Execution:
         self.run = run
         self.plan = saved_plan(run.graph_id)
         self.spans = saved_spans(run.graph_id)
-        self.journal = Journal(run.id, run.payload)
+        self.journal = Journal(run.id, run.graph_id, run.payload)
         # The step that failed it, for the word to its owner.
         self.failed_at: int | None = None
-        self._is_holding = False
+        # The reads that this transaction holds, and the loops whose present item it does.
+        self._held: set[str] = set()
+        self._rechecks: dict[int, Recheck] = {}
         self.status: RunStatus = "running"
         self.reason: str | None = None
         self.started_at = run.started_at or clock.now()
@@ -122,14 +129,14 @@ class Execution:
 
         A slow step is begun, and its position given.
         """
-        deadline, has_moved = time.monotonic() + seconds, False
+        began, has_moved = time.monotonic(), False
         progress = self.progress
         while self.status == "running":
-            last = self.spans.slow - self.spans.held if self._is_holding else ()
+            last = self.spans.slow - self.spans.held if self._held else ()
             node_id = progress.next_node(self.plan, clock.now().timestamp(), last)
             if node_id is None:
                 self.status = "waiting" if progress.frame.todo else "succeeded"
-            elif has_moved and self._may_pause() and time.monotonic() > deadline:
+            elif has_moved and time.monotonic() - began > max(seconds, self._unbroken_for()):
                 break
             elif not progress.frame.begun:
                 self._begin_pass()
@@ -140,33 +147,38 @@ class Execution:
             else:
                 position = self._begin(node_id)
                 if node_id in self.spans.held:
-                    self._hold()
+                    self._hold(node_id)
                 elif node_id in self.spans.slow and not self.dry:
                     return position
                 self.settle(position, self.attempt(position))
             has_moved = True
         return None
 
-    def _may_pause(self) -> bool:
-        """Pausing commits, and after that others may change what was read."""
+    def _unbroken_for(self) -> float:
+        """The seconds before it may pause. That commits, and then others may change what was read."""
         frames = self.progress.frames
-        return self.dry or not (
-            frames[-1].begun or any(frame.loop in self.spans.unbroken for frame in frames)
-        )
+        if self.dry:
+            return 0
+        if frames[-1].begun:
+            return math.inf
+        is_between = self._held and any(frame.loop in self.spans.unbroken for frame in frames)
+        return UNBROKEN_SECONDS if is_between else 0
 
-    def _hold(self) -> None:
+    def _hold(self, node_id: str) -> None:
         """Runs that read in order to write take turns, or their locks would cross."""
         lock("automations:holding")
-        self._is_holding = True
+        self._held.add(node_id)
 
     def _begin_pass(self) -> None:
         """The Find may be long ago, so its record is read again, and held."""
         frame = self.progress.frame
         if find := self.spans.rechecked.get(frame.loop):
-            self._hold()
-            asked, item = self.journal[self.progress.positions[find]]["input"], self._item()
+            self._hold(frame.loop)
+            found_at, item = self.progress.positions[find], self._item()
             try:
-                current = as_it_is_now(self.actor, _without(asked, LINKED), item)
+                if found_at not in self._rechecks:
+                    self._rechecks[found_at] = Recheck(self.actor, self.journal[found_at]["input"])
+                current = self._rechecks[found_at].as_it_is_now(item)
             except DomainError as error:
                 if isinstance(error, Outage):
                     raise
@@ -199,40 +211,52 @@ class Execution:
 
     def attempt(self, position: int) -> Outcome:
         """Do a step's work. Only trouble with the database itself is raised."""
-        node, filled = self._node_at(position), None
+        node, filled, reader = self._node_at(position), None, None
         try:
             if (kind := node_types().get(node.type)) is None:
                 raise Invalid(f"This workspace no longer has the step type {node.type}.")
-            actor = self.actor
+            reader = Reader(self.actor, locking=node.id in self.spans.locking)
             if kind.is_trigger:  # Its output is the payload, which the run holds already.
-                return Outcome("succeeded")
-            key = digest(f"{self.run.id}/{node.id}/{self.progress.iteration}")[:32]
-            reader = Reader(actor, locking=kind.writes)
-            filler, holding = Filler(self._lookup, reader), node.id in self.spans.held
-            call = Call(actor, self.run.id, position, key, filler, node.config, self.dry, holding)
+                if kind.is_about_records(node.config):
+                    reader.traces += traces_behind(reader, self.journal.payload)
+                return Outcome("succeeded", _noted(None, reader))
+            call = self._call(node, position, reader)
             filled = _within_limit(kind.fill(call), kind.max_bytes)
             config = kind.parsed(filled)
-            if reader.followed:
-                linked = [{"id": one, "data": data} for one, data in reader.followed.items()]
-                filled = filled | {LINKED: linked}
             if self.dry and kind.irreversible:
-                return Outcome("skipped", filled)
-            return Outcome("succeeded", filled, kind.run(call, config))
+                return Outcome("skipped", _noted(filled, reader))
+            output = kind.run(call, config)
+            return Outcome("succeeded", _noted(filled, reader), output)
         except _NotKnown:
             return Outcome("skipped", error="It needs the output of a step that was left out.")
         except StepFailed as error:
             output = {**error.output, "error": error.message}
-            return Outcome("failed", filled, output, error.message, error.retryable)
+            return Outcome("failed", _noted(filled, reader), output, error.message, error.retryable)
         except DomainError as error:
             # It is not the step's fault. The run waits, and goes on.
             if isinstance(error, Outage) and not (self.dry and isinstance(error, ModelBusy)):
                 raise
-            return failure(error.message, filled, retryable=isinstance(error, Unavailable))
+            is_passing = isinstance(error, Unavailable)
+            return failure(error.message, _noted(filled, reader), retryable=is_passing)
         except Exception as error:
             if is_database_trouble(error):
                 raise
             log.exception("The step %s of the run %s raised", node.id, self.run.id)
             return failure("Something went wrong on the server. Its log has the details.", filled)
+
+    def _call(self, node: Node, position: int, reader: Reader) -> Call:
+        key = digest(f"{self.run.id}/{node.id}/{self.progress.iteration}")[:32]
+        stale = [one for one in self.spans.refreshed.get(node.id, ()) if one.read not in self._held]
+        values = Refreshed(self.plan, self._lookup, reader)
+        filler = Filler(values.lookup if stale else self._lookup, reader)
+        holding, positions = node.id in self.spans.held, self.progress.positions
+        call = Call(self.actor, self.run.id, position, key, filler, node.config, self.dry, holding)
+        for back in stale:
+            written = (self.journal[positions[one]] for one in back.rivals if one in positions)
+            values.refresh(back, call, "".join(codec.dumps(step["input"]) for step in written))
+        if values.changed:
+            self._remark(node.id, "read a value again, which had changed since it was first read")
+        return call
 
     def settle(self, position: int, outcome: Outcome) -> None:
         """Record how a step ended, and follow the edges that this calls for."""
@@ -333,11 +357,16 @@ def failure(message: str, filled: Any = None, *, retryable: bool = False) -> Out
     return Outcome("failed", filled, {"error": message}, message, retryable)
 
 
+def _noted(filled: dict[str, Any] | None, reader: Reader | None) -> Any:
+    """A step's input, with the linked records that it read, so that erasure finds the run."""
+    if reader is None:
+        return filled
+    linked: list[Any] = [{"id": one, "data": data} for one, data in reader.followed.items()]
+    linked += reader.traces
+    return {**(filled or {}), LINKED: linked} if linked else filled
+
+
 def _within_limit(filled: dict[str, Any], max_bytes: int) -> dict[str, Any]:
     if len(codec.dump_bytes(filled)) > max_bytes:
         raise TooLarge(f"A step's config may come to at most {max_bytes // 2**20} MB.")
     return filled
-
-
-def _without(config: dict[str, Any], name: str) -> dict[str, Any]:
-    return {key: value for key, value in config.items() if key != name}

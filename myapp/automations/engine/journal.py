@@ -21,7 +21,8 @@ _PAYLOAD = select(Run.payload).where(Run.id == bindparam("run"))
 _PAYLOAD_AT = -1
 
 # A long loop is put down many times a second. Reading its list again each time would take time in
-# the square of its length. A step that has succeeded never changes, so any worker may keep it.
+# the square of its length. A step that has succeeded changes only in a retry with another graph, so
+# any worker may keep it.
 _MAX_LOOPING_RUNS = 16
 _of_looping_runs: dict[str, dict[int, StepRow]] = {}
 _keeping = threading.Lock()
@@ -33,19 +34,19 @@ def forget_looping_runs() -> None:
         _of_looping_runs.clear()
 
 
-def _keep(run_id: str, rows: dict[int, StepRow]) -> None:
+def _keep(name: str, rows: dict[int, StepRow]) -> None:
     with _keeping:
-        _of_looping_runs.pop(run_id, None)
+        _of_looping_runs.pop(name, None)
         if rows:
-            _of_looping_runs[run_id] = rows
+            _of_looping_runs[name] = rows
         if len(_of_looping_runs) > _MAX_LOOPING_RUNS:
             del _of_looping_runs[next(iter(_of_looping_runs))]
 
 
 class Journal:
-    def __init__(self, run_id: str, payload: dict[str, Any] | None) -> None:
-        self._run_id = run_id
-        self._rows = dict(_of_looping_runs.get(run_id, ()))
+    def __init__(self, run_id: str, graph_id: str, payload: dict[str, Any] | None) -> None:
+        self._run_id, self._name = run_id, f"{run_id} {graph_id}"
+        self._rows = dict(_of_looping_runs.get(self._name, ()))
         if payload is not None:
             self._rows[_PAYLOAD_AT] = {"status": "succeeded", "output": payload}
         self._new: set[int] = set()
@@ -69,8 +70,8 @@ class Journal:
         wanted = () if positions is None else (_PAYLOAD_AT, *positions)
         rows = {at: self._rows[at] for at in wanted if at in self._rows}
         done = {at: row for at, row in rows.items() if row["status"] == "succeeded"}
-        if done or self._run_id in _of_looping_runs:
-            after_commit(partial(_keep, self._run_id, done))
+        if done or self._name in _of_looping_runs:
+            after_commit(partial(_keep, self._name, done))
 
     def begin(self, position: int, node_id: str, iteration: str) -> None:
         self._new.add(position)

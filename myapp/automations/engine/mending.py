@@ -1,9 +1,14 @@
 """Where a failed run stands in a graph that has been changed since, with all that it did kept."""
 
+from typing import Any
+
 from myapp.automations.engine.journal import Journal
 from myapp.automations.engine.progress import Progress
 from myapp.automations.graph.plan import Plan
+from myapp.automations.graph.write_backs import FIND
+from myapp.automations.language.references import is_template, texts_in
 from myapp.automations.nodes import node_types
+from myapp.automations.renames import Renames
 from myapp.core.errors import Conflict
 
 
@@ -48,3 +53,39 @@ def move(progress: Progress, journal: Journal, old: Plan, new: Plan) -> None:
     if any(loop not in frame.todo for loop, frame in zip(loops, progress.frames, strict=False)):
         raise Conflict("The present steps no longer lead to the loop that it failed in.")
     progress.positions = {one: at for one, at in progress.positions.items() if one in same}
+
+
+def rename(progress: Progress, journal: Journal, old: Plan, new: Plan, renames: Renames) -> None:
+    """Give what later steps can still read the present keys and choices."""
+    for frame in progress.frames:
+        frame.item = renames.applied(frame.item)
+    for node_id, position in progress.positions.items():
+        step = journal[position]
+        asked, output = renames.applied(step["input"]), renames.applied(step["output"])
+        written = [plan.nodes[node_id].config for plan in (old, new)]
+        # A loop asks the Find's question again for each record.
+        if (
+            new.nodes[node_id].type == FIND
+            and asked
+            and _filled_at(written[0]) == _filled_at(written[1])
+        ):
+            asked |= _filled_as(written[1], asked)
+        journal.change(position, input=asked, output=output)
+    journal.write()
+
+
+def _filled_at(config: Any) -> list[str]:
+    return [place for place, text in texts_in(config) if is_template(text)]
+
+
+def _filled_as(written: Any, filled: Any) -> Any:
+    """A config, with the values that its references had before."""
+    if not _filled_at(written):
+        return written
+    if isinstance(written, dict):
+        return {name: _filled_as(one, filled.get(name)) for name, one in written.items()}
+    if isinstance(written, list):
+        return [
+            _filled_as(one, filled[n] if n < len(filled) else None) for n, one in enumerate(written)
+        ]
+    return filled

@@ -1,15 +1,13 @@
 """Which steps share a transaction, so that no update is lost, and which writes cannot."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 
 from myapp.automations.graph.plan import Plan, saved_plan
-from myapp.automations.language.references import Path, every_reference, lone_path, texts_in
+from myapp.automations.graph.write_backs import FIND, WriteBack, write_backs
+from myapp.automations.language.references import Path, lone_path
 from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import NodeType
-from myapp.automations.schemas import Node
-
-FIND = "monark_list_records"
 
 
 class Spans:
@@ -26,16 +24,20 @@ class Spans:
             for one, kind in self._kinds.items()
             if kind.sleeps or (kind.slow and not kind.can_hold)
         }
+        self._write_backs = list(write_backs(plan))
+
+    @cached_property
+    def locking(self) -> frozenset[str]:
+        """The writes, and the steps that one follows with no gap. They lock what references follow."""
+        return frozenset(self._writes).union(read for read, _ in self._joined)
 
     @cached_property
     def held(self) -> frozenset[str]:
         """The reads that a write follows with no gap. A loop checks its Find's records one by one."""
         return frozenset(
             read
-            for write in self._writes
-            for read in self.plan.upstream[write]
+            for read, write in self._joined
             if self._kinds[read].can_hold
-            and not self._gap_between(read, write)
             and read not in map(self.rechecked.get, self.plan.loops_around(write))
         )
 
@@ -53,54 +55,61 @@ class Spans:
 
     @cached_property
     def unbroken(self) -> frozenset[str]:
-        """Loops that stay in one transaction, since a value that was read before is written back."""
+        """Loops that had better be one transaction, since a value from before is written back."""
         return frozenset(
             loop
-            for write, _, read in self._written_back()
-            for loop in self.plan.bodies
-            if read in self.held
-            and read in self.plan.upstream[loop]
-            and loop in self.plan.upstream[write]
+            for back in self._write_backs
+            if self._is_held(back.read)
+            for loop in self._since(back.read, back.write) & self.plan.bodies.keys()
         )
 
-    def stale_writes(self) -> Iterator[tuple[str, str]]:
-        """The node and the place of each value that is written back after it may have changed."""
-        for write, place, read in self._written_back():
-            kind = self._kinds[read]
-            is_current = kind.can_hold or kind.writes or read in self.rechecked
-            if not is_current or self._gap_between(read, write):
-                yield write, place
+    @cached_property
+    def refreshed(self) -> Mapping[str, list[WriteBack]]:
+        """By write, the values that it reads again if there has been a commit since they were read."""
+        found: dict[str, list[WriteBack]] = {}
+        for back in filter(self._can_refresh, self._write_backs):
+            found.setdefault(back.write, []).append(back)
+        return found
 
-    def _gap_between(self, read: str, write: str) -> bool:
+    def stale_writes(self) -> Iterator[WriteBack]:
+        """Each value that is written back after it may have changed."""
+        for back in self._write_backs:
+            since = self._since(back.read, back.write)
+            if self._can_refresh(back) and since.isdisjoint(back.rivals):
+                continue
+            is_current = self._is_held(back.read) or self._kinds[back.read].writes
+            if not (is_current and since.isdisjoint(self._gaps.union(self.plan.bodies))):
+                yield back
+
+    @cached_property
+    def _joined(self) -> list[tuple[str, str]]:
+        """Each step and write that follows it with no gap."""
+        return [
+            (read, write)
+            for write in self._writes
+            for read in self.plan.upstream[write]
+            if self._gaps.isdisjoint(self._since(read, write))
+        ]
+
+    def _is_held(self, read: str) -> bool:
+        return read in self.held or read in self.rechecked
+
+    def _can_refresh(self, back: WriteBack) -> bool:
+        """Not where the run's own loop writes the field, which would then count twice."""
+        since = self._since(back.read, back.write)
+        repeated = (self.plan.bodies.get(one, set()) for one in since)
+        return (
+            back.is_field
+            and self._gaps.isdisjoint(since)
+            and all(body.isdisjoint({back.write, *back.rivals}) for body in repeated)
+        )
+
+    def _since(self, read: str, write: str) -> set[str]:
+        """The steps that may be taken between two, with those of any loop that ends between them."""
         plan = self.plan
         since = plan.upstream[write] - plan.upstream[read] - {read}
-        finished = [
-            loop for loop in since if loop in plan.bodies and write not in plan.bodies[loop]
-        ]
-        return not self._gaps.isdisjoint(since.union(*(plan.bodies[loop] for loop in finished)))
-
-    def _written_back(self) -> Iterator[tuple[str, str, str]]:
-        """Each write of a field from an earlier value of that field, with the step that read it."""
-        for write in self._writes:
-            node = self.plan.nodes[write]
-            for place, text in texts_in(node.config):
-                *holders, key = place.split(".")
-                changes = "id" in node.config or holders[:1] == ["update"]
-                if changes and holders[-1:] == ["data"]:
-                    yield from ((write, place, read) for read in self._reads_of(node, text, key))
-
-    def _reads_of(self, node: Node, text: str, key: str) -> Iterator[str]:
-        for keys in (path.keys for one in every_reference(text) for path in one.paths):
-            source = self.plan.source_of(node, keys)
-            if source and source.type == "set" and source.id in self.plan.upstream[node.id]:
-                is_in_order = source.id not in self.plan.upstream[source.id]
-                for place, inner in texts_in(source.config) if is_in_order else ():
-                    if place == f"values.{keys[-1]}":
-                        yield from self._reads_of(source, inner, key)
-            # A value beyond a relation is read by the step that names it.
-            elif source and keys[-2:] == ("data", key) and keys.count("data") == 1:
-                is_outside = source.type in ("trigger.webhook", "trigger.manual", "http")
-                yield from [source.id] * (not is_outside and "before" not in keys)
+        bodies = (plan.bodies[loop] for loop in since if loop in plan.bodies)
+        return since.union(*(body for body in bodies if write not in body))
 
 
 @lru_cache(maxsize=1024)

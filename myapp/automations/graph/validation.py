@@ -37,8 +37,8 @@ ROOTS = ("trigger", "steps", "item", "index", "now", "today", "secrets")
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _STALE = (
-    "This writes back a value that was read before the run began, or before a wait or a request, so "
-    "a change made meanwhile would be lost. Use set, such as qty - 1, or read the record again first."
+    "This writes back a value that was read by SQL, or before a wait, a request or a loop, so a "
+    "change made meanwhile would be lost. Use set, such as qty - 1, or read the record again first."
 )
 _TAG = re.compile(r"\{%-?\s*(if|for|unless|assign|set)\b")
 
@@ -107,7 +107,8 @@ def _structured(value: Any, schema: dict[str, Any]) -> Any:
 
 def cautions_of(plan: Plan) -> list[Problem]:
     """What does not stop a graph from being saved, but may give a wrong result."""
-    return list(dict.fromkeys(Problem(*where, _STALE) for where in Spans(plan).stale_writes()))
+    stale = Spans(plan).stale_writes()
+    return list(dict.fromkeys(Problem(one.write, one.place, _STALE) for one in stale))
 
 
 def problems_of(actor: Actor, plan: Plan, opt_ins: Collection[str]) -> list[Problem]:

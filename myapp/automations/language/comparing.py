@@ -9,7 +9,7 @@ from myapp.automations.language.values import as_number, as_text, is_blank, is_n
 from myapp.core.errors import Invalid, quoted
 from myapp.data.access import access_to
 from myapp.data.query import comparing
-from myapp.data.query.comparing import ORDERINGS, WITHOUT_OPERAND, has_text
+from myapp.data.query.comparing import ORDERINGS, WITHOUT_OPERAND, folded, has_text, is_free_text
 from myapp.data.schemas import Comparison
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Context, Field
@@ -27,7 +27,7 @@ def holds(reader: Reader, left: Found, op: str, right: Any, *, any_case: bool = 
         context = access_to(reader.actor, model).context
     if field is None or (field.type.is_day and isinstance(as_moment(right), datetime)):
         field = _field_for(left.value, right)
-    if field and not (any_case and field.type.searchable and not field.choices):
+    if field and not (any_case and is_free_text(field)):
         # What a filter would refuse, such as a date that starts with 2027, is read as plain values.
         with suppress(ValueError, TypeError):
             comparison = Comparison.model_construct(field="", op=op, value=right, values=[])  # type: ignore[arg-type]
@@ -58,6 +58,8 @@ def _holds_plainly(left: Any, op: str, right: Any, any_case: bool) -> bool:
         return any(_same(item, right, any_case) for item in left)
     if op == "eq":
         return _same(left, right, any_case)
+    if any_case:
+        left, right = (folded(one) if isinstance(one, str) else one for one in (left, right))
     if op in ORDERINGS:
         return not (is_blank(left) or is_blank(right)) and ORDERINGS[op](*_ordered(left, right))
     return has_text(as_text(left), op, as_text(right))
@@ -68,7 +70,7 @@ def _same(left: Any, right: Any, any_case: bool) -> bool:
         return as_number(left) == as_number(right)
     first, second = as_text(left), as_text(right)
     if any_case:
-        return first.strip().casefold() == second.strip().casefold()
+        return folded(first) == folded(second)
     return bool(left == right) or first == second
 
 

@@ -13,7 +13,8 @@ from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.errors import Forbidden, Invalid, NotFound
 from myapp.core.util import codec
-from myapp.data.access import access_record, access_to, known_model
+from myapp.data import catalog
+from myapp.data.access import ModelAccess, access_record, access_to, known_model
 from myapp.data.catalog import Model
 from myapp.data.permissions import PII
 from myapp.data.presenting import display_text, presenter_for
@@ -53,13 +54,15 @@ class Reader:
 
     def __init__(self, actor: Actor, *, locking: bool = False) -> None:
         self.actor, self.formats = actor, actor.formats
-        # Whether a linked record must stay as it was read, since the step writes.
+        # Whether a linked record must stay as it was read, since a write rests on it.
         self.locking = locking
         # Set while reading whom a mail is for. A person then stands for their address.
         self.addressing = False
         self.names_zone = False
         # By id, what was read of linked records.
         self.followed: dict[str, dict[str, Any]] = {}
+        # What erasure knows other records by, whose values it got. See `nodes.linked`.
+        self.traces: list[str] = []
         self._linked: dict[str, Record] = {}
 
     def model_of(self, record: Record) -> Model | None:
@@ -95,7 +98,7 @@ class Reader:
             return self._of_person(value, key)
         if not field.type.has_target:
             return None
-        linked = Found(self._record(value))
+        linked = Found(self.record(value))
         data = self.inside(linked, "data")
         if data and key != "data" and (key in data.value or key not in linked.value):
             return self.inside(data, key)
@@ -140,12 +143,11 @@ class Reader:
             return self.formats.day(moment)
         return (self.formats.moment_with_zone if self.names_zone else self.formats.moment)(moment)
 
-    def _record(self, record_id: str) -> Record:
+    def record(self, record_id: str) -> Record:
+        """As it is now."""
         if record_id not in self._linked:
             try:
-                access, row = access_record(self.actor, record_id, "read")
-                if self.locking:
-                    row = access.fetch(row.id, lock=True) or row
+                access, row = read_record(self.actor, record_id, locking=self.locking)
             except NotFound:
                 raise Invalid(
                     "A record that a reference leads through is gone, or hidden."
@@ -166,6 +168,16 @@ class Reader:
                 raise Forbidden(f"A person's address needs {PII}. Mail can go to the person.")
             activity.note_personal_read(self.actor, "user", user_id)
         return Found(getattr(person, key))
+
+
+def read_record(actor: Actor, record_id: str, *, locking: bool) -> tuple[ModelAccess, Any]:
+    access, row = access_record(actor, record_id, "read")
+    if not locking:
+        return access, row
+    catalog.locked(access.model)  # Before its row, which is the order that writers take them in.
+    if (current := access.fetch(row.id, lock=True)) is None or current.deleted_at is not None:
+        raise NotFound(f"There is no record “{record_id}”.")
+    return access, current
 
 
 def is_record(value: object) -> bool:

@@ -6,7 +6,10 @@ from typing import Any
 from pydantic import Field
 from sqlalchemy import select
 
+from myapp.automations.language.reader import read_record
+from myapp.automations.models import LINKED
 from myapp.automations.nodes.base import Call, Config
+from myapp.automations.nodes.linked import fields_read, hold_linked
 from myapp.automations.nodes.tools import ToolNode, too_many
 from myapp.automations.schemas import MAX_LOOP_ITEMS
 from myapp.core.actor import Actor
@@ -14,10 +17,9 @@ from myapp.core.db import db
 from myapp.core.errors import NotFound
 from myapp.core.tools import AnyTool
 from myapp.core.util import codec
-from myapp.data import catalog
-from myapp.data.access import access_record
+from myapp.data.access import access_model
 from myapp.data.presenting import presenter_for
-from myapp.data.query.paths import column_field
+from myapp.data.query.paths import column_field, ways_read
 from myapp.data.query.selection import RecordQuery
 from myapp.data.schemas import ListRecords
 
@@ -53,24 +55,37 @@ class GetNode(ToolNode):
 
     def hold(self, call: Call, config: Any) -> None:
         if call.holding:
-            _locked(call.actor, config.id)
+            access, _ = read_record(call.actor, config.id, locking=True)
+            hold_linked(access, access.fields)
 
 
-def as_it_is_now(actor: Actor, found_by: Config, record: dict[str, Any]) -> dict[str, Any] | None:
-    """A record that a Find gave earlier, locked. None if that Find would no longer give it."""
-    try:
-        access, row = _locked(actor, record["id"])
-    except NotFound:
-        return None
-    if row.version == record["version"]:
-        return record
-    query = RecordQuery(access, FindRecords.parse(found_by))
-    if not among(query, [row.id]):
-        return None
-    presenter = presenter_for(access, tuple(column_field(access, key) for key in record["data"]))
-    presenter.note_read(actor, 1)
-    fresh: dict[str, Any] = codec.loads(codec.dumps(presenter.record(row._mapping)))
-    return fresh
+class Recheck:
+    """A Find's records, each read again and locked when a loop comes to it."""
+
+    def __init__(self, actor: Actor, found_by: Config) -> None:
+        asked = FindRecords.parse({key: one for key, one in found_by.items() if key != LINKED})
+        access = access_model(actor, asked.key, "read")
+        fields = fields_read(access, asked)
+        hold_linked(access, fields)
+        self._actor, self._query = actor, RecordQuery(access, asked)
+        # Otherwise a change to another record can change it, with no new version.
+        self._is_own = not any(ways_read(access.model, field) for field in fields)
+
+    def as_it_is_now(self, record: dict[str, Any]) -> dict[str, Any] | None:
+        """None if the Find would no longer give it."""
+        try:
+            access, row = read_record(self._actor, record["id"], locking=True)
+        except NotFound:
+            return None
+        if self._is_own and row.version == record["version"]:
+            return record
+        if not among(self._query, [row.id]):
+            return None
+        fields = tuple(column_field(access, key) for key in record["data"])
+        presenter = presenter_for(access, fields)
+        presenter.note_read(self._actor, 1)
+        fresh: dict[str, Any] = codec.loads(codec.dumps(presenter.record(row._mapping)))
+        return fresh
 
 
 def among(query: RecordQuery, numbers: Collection[int]) -> set[int]:
@@ -78,11 +93,3 @@ def among(query: RecordQuery, numbers: Collection[int]) -> set[int]:
     number = query.access.model.table.c.id
     picked = select(number).where(number.in_(numbers), query.access.visible, *query.conditions)
     return set(db.session.scalars(picked))
-
-
-def _locked(actor: Actor, record_id: str) -> Any:
-    access, row = access_record(actor, record_id, "read")
-    catalog.locked(access.model)  # Before its row, which is the order that writers take them in.
-    if (current := access.fetch(row.id, lock=True)) is None or current.deleted_at is not None:
-        raise NotFound(f"There is no record “{record_id}”.")
-    return access, current

@@ -8,6 +8,7 @@ from myapp.automations.language.reader import as_moment, from_unix
 from myapp.automations.language.references import is_template, parse, texts_in
 from myapp.automations.language.values import as_text, is_number
 from myapp.automations.nodes.base import Call, Config, Faults, NodeType, fixed_text
+from myapp.automations.nodes.linked import fields_read, hold_linked, traces_behind, traces_of_totals
 from myapp.automations.schemas import MAX_LOOP_ITEMS
 from myapp.core import tools
 from myapp.core.actor import Actor
@@ -15,8 +16,9 @@ from myapp.core.errors import Invalid, NotFound, TooLarge
 from myapp.core.tools import AnyTool
 from myapp.core.util import codec
 from myapp.data import catalog
-from myapp.data.access import find_model
+from myapp.data.access import access_model, access_to, find_model
 from myapp.data.permissions import READ_SCHEMA
+from myapp.data.schemas import AggregateRecords, Selection
 
 GROUPS = {"data": ("Data", "table"), "wiki": ("Wiki", "journal-text")}
 # A graph with one of these may use a model or a field that does not exist yet.
@@ -84,7 +86,10 @@ class ToolNode(NodeType):
     def hold(self, call: Call, config: Any) -> None:
         """No record may come to match either, so the model's writers wait, as all do on SQLite."""
         if call.holding and self.names_model and (key := getattr(config, "key", None)):
-            catalog.locked(find_model(call.actor, key), for_schema_change=True)
+            model = catalog.locked(find_model(call.actor, key), for_schema_change=True)
+            if isinstance(config, Selection):
+                access = access_to(call.actor, model)
+                hold_linked(access, fields_read(access, config))
 
     def remark(self, output: Any) -> str | None:
         return "left out some matches because of its limit" if output.get("nextCursor") else None
@@ -92,7 +97,12 @@ class ToolNode(NodeType):
     def invoke(self, call: Call, config: Any) -> Any:
         actor = tools.with_change_id(call.actor, self.tool)
         result = (tools.run if call.dry else tools.invoke)(actor, self.tool, config)
-        return codec.loads(codec.dumps(tools.answer(actor, self.tool, result)))
+        output = codec.loads(codec.dumps(tools.answer(actor, self.tool, result)))
+        reader = call.filler.reader
+        if isinstance(config, AggregateRecords):
+            reader.traces += traces_of_totals(access_model(actor, config.key, "read"), config)
+        reader.traces += traces_behind(reader, output)
+        return output
 
     def faults(self, actor: Actor, config: Config) -> Faults:
         if self.names_model and (key := fixed_text(config, "key")):

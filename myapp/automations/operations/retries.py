@@ -18,6 +18,7 @@ from myapp.automations.graph.plan import saved_plan
 from myapp.automations.models import Run
 from myapp.automations.operations.automations import AUTOMATION_USE
 from myapp.automations.permissions import MANAGE, RUN
+from myapp.automations.renames import renames_since
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
@@ -25,6 +26,7 @@ from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, NotFound, choices
 from myapp.core.guards import requires, signed_in
+from myapp.core.util import clock
 
 _RUNS_A_COMMIT = 10
 
@@ -73,10 +75,14 @@ def _retry(run: Run) -> None:
         )
     if run.mode == "live" and run.user_id != automation.owner_id:
         _check_new_owner(automation, run)
-    if is_redrawn and progress:
-        moved = Progress.from_json(progress)
+    if progress:
+        moved, journal = Progress.from_json(progress), Journal(run.id, run.graph_id, None)
         plans = saved_plan(run.graph_id), saved_plan(automation.graph_id)
-        mending.move(moved, Journal(run.id, None), *plans)
+        if is_redrawn:
+            mending.move(moved, journal, *plans)
+        if (renames := renames_since(run)).exist:
+            mending.rename(moved, journal, *plans, renames)
+            run.payload, moved.renamed_at = renames.applied(run.payload), clock.now().isoformat()
         progress = moved.as_json()
     if run.mode == "live":
         held = (

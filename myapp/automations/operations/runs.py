@@ -24,6 +24,7 @@ from myapp.automations.models import Automation, Mode, Run, Step, run_path
 from myapp.automations.nodes import node_types
 from myapp.automations.operations.automations import AUTOMATION, AUTOMATION_USE
 from myapp.automations.permissions import MANAGE, RUN, VIEW
+from myapp.automations.renames import renames_since
 from myapp.automations.schemas import (
     STEPS_PER_RESULT,
     GetRun,
@@ -96,7 +97,7 @@ def _earlier_payload(caller: Actor, automation: Automation, run_id: str) -> dict
         raise Forbidden("You may not see that run's data.")
     if lost := [key for key in personal_scopes(run) if key not in automation.opt_ins]:
         raise Forbidden(f"That run had {', '.join(lost)}, which the automation no longer has.")
-    return dict(run.payload)
+    return dict(renames_since(run).applied(run.payload))
 
 
 @requires(VIEW)

@@ -51,6 +51,16 @@ def holds(field: Field, shown: Any, comparison: Comparison, context: Context) ->
     return found != (op == "ne")
 
 
+def is_free_text(field: Field) -> bool:
+    """Whether letter case can matter. A choice is known in any."""
+    return field.type.searchable and not field.choices
+
+
+def folded(text: str) -> str:
+    """What a condition with `anyCase` compares."""
+    return text.strip().casefold()
+
+
 def has_text(text: str, op: str, part: str) -> bool:
     """`contains` or `starts`, in any letter case."""
     text, part = each_lowered(text), each_lowered(part)

@@ -42,7 +42,12 @@ def wording(questions: Questions, key: str) -> str:
     step, question = next(
         (step, asked) for step in questions.steps for asked in step.fields if asked.key == key
     )
-    meaning = [question.model_dump(exclude={"required"}), step.model_dump(include={"show_if"})]
+    # An upgrade added anyCase to conditions for which an admin had allowed this already.
+    apart: dict[str, Any] = {"required": True, "show_if": {"any_case"}}
+    meaning = [
+        question.model_dump(exclude=apart),
+        step.model_dump(include={"show_if"}, exclude=apart),
+    ]
     return digest(codec.dumps(meaning))[:24]
 
 

@@ -8,6 +8,7 @@ from werkzeug.datastructures import MultiDict
 
 from myapp.core.errors import DomainError, Invalid
 from myapp.core.util.ids import digest
+from myapp.data.query.comparing import WITHOUT_OPERAND, is_free_text
 from myapp.data.types.base import Field
 from myapp.forms import conditions
 from myapp.forms.questions import Questions, free_variant, review
@@ -36,6 +37,7 @@ class Row:
     if_row: str = ""
     if_op: str = ""
     if_values: list[str] = field(default_factory=list)
+    if_any_case: bool = False
     is_unfolded: bool = False
     problems: list[str] = field(default_factory=list)
 
@@ -93,6 +95,7 @@ class Builder:
             texts: dict[str, Any] = {name: sent.get(f"{one}.{name}", "") for name in _TEXTS}
             values = "\n".join(sent.getlist(f"{one}.if_values")).splitlines()
             rows.append(Row(one, **texts, required=f"{one}.required" in sent, if_values=values))
+            rows[-1].if_any_case = f"{one}.if_any_case" in sent
             rows[-1].is_unfolded = one in unfolded
         return cls(rows)
 
@@ -136,10 +139,14 @@ class Builder:
         is_typed = self.test(row) in ("contains", "starts")
         return source.type.operand_choices(source) if source and not is_typed else {}
 
+    def compares_text(self, row: Row) -> bool:
+        source = self.source(row)
+        return bool(source and is_free_text(source)) and self.test(row) not in WITHOUT_OPERAND
+
     def condition_state(self, row: Row) -> str:
         """Changes when a condition's inputs have to be drawn again."""
         drawn = [self.sources(row), row.if_row, self.tests(row), self.test(row)]
-        return digest(repr([*drawn, self.answers_to(row)]))[:12]
+        return digest(repr([*drawn, self.answers_to(row), self.compares_text(row)]))[:12]
 
     def _arguments(self) -> list[dict[str, Any]]:
         steps: list[dict[str, Any]] = []
@@ -185,7 +192,7 @@ class Builder:
         op = self.test(row)
         values = [value for value in row.if_values if value.strip()]
         operand = {"values": values} if op == "in" else {"value": next(iter(values), None)}
-        return {"field": self._keys[row.if_row], "op": op, **operand}
+        return {"field": self._keys[row.if_row], "op": op, "anyCase": row.if_any_case, **operand}
 
     def _place(self, problems: Mapping[str, str]) -> None:
         for path, problem in problems.items():
@@ -215,4 +222,5 @@ def _typed(test: ShowIf | None, ids: Mapping[str, str]) -> dict[str, Any]:
         "if_row": ids[test.field],
         "if_op": test.op,
         "if_values": conditions.operand_texts(test),
+        "if_any_case": bool(test.any_case),
     }
