@@ -2,9 +2,17 @@
 
 import pytest
 
-from tests.support.deals import add_record, make_model, titles
+from myapp.core.errors import Invalid
+from tests.support.deals import (
+    add_record,
+    limit_model,
+    make_model,
+    make_read_only,
+    read_record,
+    titles,
+)
 from tests.support.fields import FieldPages, accepted, left_behind, listed_dependents
-from tests.support.graphs import MANUAL, create, node, on, save, start
+from tests.support.graphs import MANUAL, create, inbox, node, on, save, start
 
 IS_WON = node("won", "condition", left="{{ trigger.record.data.stage }}", op="eq", right="Won")
 NOTE = node("note", "notify", message='{{ trigger.record.data["stage"] }}')
@@ -162,3 +170,43 @@ def test_a_change_of_type_carries_values_over_or_says_that_it_cannot(ws, stage):
     assert "would no longer fit" in listed_dependents(stage.preview(type="integer"))[0]
     stage.convert(type="multi_select")
     assert configs(ws, automation)["add"]["data"]["stage"] == ["won"]
+
+
+@pytest.mark.usefixtures("models")
+def test_an_expression_follows_keys_and_choices_beside_its_references(ws):
+    where = "stage in ('won', 'lost') and name <> 'won' and amount > {{ trigger.least }}"
+    sets = {"amount": "amount - {{ trigger.least }}", "name": "name || ' {{ trigger.least }}'"}
+    change = node("change", "monark_update_records", key="deals", where=where, set=sets)
+    automation = save(ws, node("start", "trigger.manual"), change)
+    deal = add_record(ws, name="A", stage="won", amount=10)
+    assert FieldPages(ws, "amount").save(key="price").status_code == 302
+    assert FieldPages(ws, "stage").rename_choice("won", "it's ours").status_code == 302
+    assert start(ws, automation, {"least": 3})["status"] == "succeeded"
+    assert read_record(ws, deal)["data"].items() >= {"name": "A 3", "price": 7}.items()
+
+
+@pytest.mark.usefixtures("models")
+def test_what_can_never_work_is_refused_and_told_of_when_it_comes_about(ws, builder):
+    make_model(ws, "firms", [{"key": "city"}])
+    for field in (
+        {"key": "firm", "type": "relation", "target": "firms"},
+        {"key": "twice", "type": "formula", "formula": "amount * 2"},
+    ):
+        ws.call(ws.admin, "monark_add_field", {"key": "deals", "field": field})
+    created = on("record.created", model="deals")
+
+    def change(**data):
+        return node("change", "monark_update_record", id="{{ trigger.record.id }}", data=data)
+
+    with pytest.raises(Invalid, match="no change names it"):
+        save(ws, on("record.updated", model="deals", changed=["twice"]))
+    with pytest.raises(Invalid, match="is worked out"):
+        save(ws, created, change(twice=2))
+    for step in (change(stage="won"), change(notes="{{ trigger.record.data.firm.city }}")):
+        save(ws, created, step, user=builder, enabled=True)
+    make_read_only(ws, "builder", "stage")
+    limit_model(ws, "firms", ["admin"])
+    ws.run_jobs()
+    told = " ".join(note.message for note in inbox(ws, builder))
+    assert "Stage is read-only for you" in told
+    assert "cannot read the records that Firm links to" in told

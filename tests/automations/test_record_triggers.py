@@ -13,6 +13,8 @@ from tests.support.deals import add_record, make_model, set_rule, titles
 from tests.support.fields import FieldPages
 from tests.support.graphs import create, inbox, node, on, save, start, stored_runs
 from tests.support.smtp import mail_server
+from tests.support.workspace import Workspace
+from tests.upgrades.test_kept_workspaces import restore
 
 pytestmark = pytest.mark.usefixtures("models")
 
@@ -179,3 +181,18 @@ def test_the_monday_report_has_last_weeks_records(ws, advance_clock):
     html = mailbox.messages[0].get_body(["html"]).get_content()
     assert "adding up to <strong>$1,200.50</strong>" in html
     assert ">Acme</a>" in html
+
+
+def test_a_restored_backup_knows_which_records_matched(
+    ws, new_settings, database, tmp_path, request
+):
+    save(ws, node("start", "trigger.match", model="deals", filter=WON), TASK, enabled=True)
+    old = add_record(ws, name="Old", stage="won")
+    assert ws.command("backup", tmp_path / "backup.zip").exit_code == 0
+    restore(tmp_path, settings := new_settings(database))
+    restored = Workspace(settings)
+    request.addfinalizer(restored.engine.dispose)
+    restored.admin = ws.admin
+    change(restored, old, amount=1)
+    add_record(restored, name="New", stage="won")
+    assert sorted(fired(restored)) == ["New", "Old"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.deals import add_record, make_model, titles
+from tests.support.deals import add_record, make_model, set_rule, titles
 from tests.support.fields import FieldPages
 from tests.support.graphs import (
     MANUAL,
@@ -99,3 +99,10 @@ def test_a_field_that_becomes_personal_is_withheld_under_its_old_key(ws, chain, 
     ws.call(ws.admin, "automation_update", {"id": run["automationId"], "graph": graph(MANUAL)})
     assert FieldPages(ws, "city", "customers").save(key="home", personal=True).status_code == 302
     assert "Oslo" not in str(get_run(ws, run["runId"]))
+
+
+def test_a_path_is_withheld_once_a_rule_hides_the_record_at_its_end(ws, chain, builder):
+    run = start(ws, save(ws, MANUAL, FIND_CITY, user=builder), user=builder)
+    assert "Oslo" in str(run)
+    set_rule(ws, "builder", [{"field": "city", "value": "Rome"}], "customers")
+    assert "Oslo" not in str(get_run(ws, run["runId"], builder))

@@ -11,7 +11,13 @@ from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid
 from myapp.data.operations.fields import archive_field
-from tests.support.deals import DEAL_FIELDS, add_record, make_model, read_record, set_rule
+from tests.support.deals import (
+    DEAL_FIELDS,
+    add_record,
+    make_model,
+    read_record,
+    set_rule,
+)
 from tests.support.fields import FieldPages
 from tests.support.graphs import MANUAL, create, inbox, node, on, run_steps, save, start
 from tests.support.smtp import mail_server
@@ -206,3 +212,24 @@ def test_whoever_can_mend_it_is_told_once_when_something_breaks_it(ws, deal, bui
         deactivate_user(actor, builder.id)
     ws.run_jobs()
     assert "owner has been deactivated" in inbox(ws, ws.admin)[0].message
+
+
+def test_totals_show_names_and_money(ws):
+    make_model(ws, "firms", [{"key": "name"}])
+    fields = [
+        {"key": "firm", "type": "relation", "target": "firms"},
+        {"key": "price", "type": "decimal", "currency": "USD"},
+    ]
+    make_model(ws, "sales", fields)
+    add_record(ws, "sales", firm=add_record(ws, "firms", name="Acme")["id"], price=1200.5)
+    asked = {"key": "sales", "groupBy": ["firm"], "metrics": ["sum:price", "count"]}
+    said = '{{ steps.sum.rows.0.firm }} {{ steps.sum.rows | sum: "sum_price" }}{{ steps.sum.rows | table }}'
+    run_steps(
+        ws, node("sum", "monark_aggregate_records", **asked), node("say", "notify", message=said)
+    )
+    assert inbox(ws, ws.admin)[0].message.splitlines() == [
+        "Acme $1,200.50",
+        "| Firm | Sum price | Count |",
+        "| --- | --- | --- |",
+        "| Acme | $1,200.50 | 1 |",
+    ]

@@ -6,6 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from myapp.automations.graph.plan import saved_plan
+from myapp.automations.graph.spans import saved_spans
 from myapp.forms.delivery.records import wording
 from myapp.forms.questions import Questions
 from myapp.forms.schemas import Step
@@ -27,6 +29,10 @@ def upgraded(new_settings, request):
                 connection.execute(statement, [json.dumps(value)])
         ws = Workspace(settings)
         request.addfinalizer(ws.engine.dispose)
+        # The graph has the id that it has in other tests, and other steps.
+        for cached in (saved_plan, saved_spans):
+            cached.cache_clear()
+            request.addfinalizer(cached.cache_clear)
         ws.admin = ws.add_user("upgrader", ["admin"])
         return ws
 

@@ -23,7 +23,7 @@ from myapp.automations.language.references import (
 )
 from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import as_list
-from myapp.automations.nodes.query import QueryNode, Template
+from myapp.automations.nodes.query import HOLE, QueryNode, Template
 from myapp.automations.nodes.tools import ToolNode
 from myapp.automations.schemas import Graph, Node
 from myapp.core.errors import DomainError, Invalid
@@ -50,6 +50,8 @@ _METRIC = re.compile(
     rf"(?P<before>\s*[+-]?(?:count_distinct|count|sum|avg|min|max)[:(_]){_DIRECTED}", re.IGNORECASE
 )
 _NAME_LISTS = ("changed", "field", "fields", "sort", "groupBy", "group_by", "metrics")
+# For a reference while an expression is read. It is a value, within quotes or not.
+_STAND_IN = "7310582946017"
 
 _COMPUTED = "It may name this field or a choice in a way that only a run can tell, so check it."
 _OTHER_TYPE = "Its steps would get or send this field as another kind of value, so check them."
@@ -176,18 +178,26 @@ class GraphEditor:
         return dict(self._entry(key, item) for key, item in value.items())
 
     def _expression(self, text: str) -> str:
-        if is_template(text):
-            if re.search(rf"\b{self.edit.old.key}\b", text):
-                self.uses_field = True
-                self.problems += [_COMPUTED] * (self._is_renamed or self.edit.changes_values)
+        try:
+            template = Template.of(text)
+            before = template.sql.replace(HOLE, _STAND_IN)
+            followed = follow_expression(self.edit, self._model, before)
+        except (ExpressionError, Invalid):  # Its runs fail already, and say why.
             return text
-        with suppress(ExpressionError):  # Its runs fail already, and say why.
-            if followed := follow_expression(self.edit, self._model, text):
-                self.uses_field = True
-                self.problems += [_MISFIT] * followed.leads_elsewhere
-                self.problems += [_OTHER_MATCHES] * self.edit.changes_values
-                return followed.name
-        return text
+        if followed is None:
+            self._check_for_choices(text)
+            return text
+        self.uses_field = True
+        self.problems += [_MISFIT] * followed.leads_elsewhere
+        self._check_for_choices(followed.name)
+        is_carried = self.edit.renamed_choices and followed.name != before
+        self.problems += [_OTHER_MATCHES] * (self.edit.changes_values and not is_carried)
+        if followed.name == before:
+            return text
+        if "{{" in followed.name or followed.name.count(_STAND_IN) != len(template.references):
+            self.problems.append(_BRACES if "{{" in followed.name else _COMPUTED)
+            return text
+        return template.written(followed.name.replace(_STAND_IN, HOLE))
 
     def _names_field(self, name: object) -> bool:
         is_it = self._model.find_field(str(name).strip(), built_in=True) is self.edit.old

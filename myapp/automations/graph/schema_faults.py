@@ -32,6 +32,10 @@ from myapp.data.schemas import Condition, Metric
 from myapp.data.types.base import Context, Field, parse_value
 
 _BESIDE_FIELDS = ("id", "slug", "model", "version", "url", "*")
+_NEVER_CHANGED = (
+    "{} is worked out, so no change names it. Watch the fields that it uses, or let the automation "
+    "run when a record starts to match."
+)
 
 
 class Fault(NamedTuple):
@@ -65,7 +69,9 @@ class SchemaCheck:
     def _arguments(self, access: ModelAccess, config: dict[str, Any]) -> Iterator[Fault]:
         for place, name in _field_names(config):
             try:
-                yield from self._personal(place, read_path(access, name, place))
+                yield from self._personal(place, field := read_path(access, name, place))
+                if place == "changed" and not field.is_stored:
+                    yield Fault(place, _NEVER_CHANGED.format(field.label))
             except Invalid as error:
                 yield from _faults_of(error)
         for position, part in enumerate(as_list(config.get("filter"))):
@@ -78,6 +84,9 @@ class SchemaCheck:
                 except Invalid as error:
                     yield from _faults_of(error)
                     continue
+                if not access.may_change(field):
+                    why = "is worked out" if field.computed else "is read-only for you"
+                    yield Fault(place, f"{field.label} {why}, so a step cannot give it a value.")
                 yield from self._personal(place, field) if "id" in config else ()
                 yield from self._choice(place, field, value) if part == "data" else ()
         try:
@@ -133,7 +142,13 @@ class SchemaCheck:
             if mention.field is None:
                 yield Fault(place, _unknown(mention))
             elif not has_default:
-                yield from self._personal(place, mention.field)
+                yield from self._personal(place, field := mention.field)
+                if field.target and not (mention.is_last or self._reads_target(field)):
+                    yield Fault(place, f"You cannot read the records that {field.label} links to.")
+
+    def _reads_target(self, field: Field) -> bool:
+        target = self._models.target_of(field)
+        return target is not None and access_to(self._actor, target).may("read")
 
     def _personal(self, place: str, field: Field) -> Iterator[Fault]:
         if field.personal and not self._sees_personal:

@@ -105,14 +105,17 @@ class Filler:
         found = Found(self.lookup(keys[:start]))
         notice = ""  # Such as a record's word on the personal fields that it leaves out.
         for depth, key in enumerate(keys[start:], start):
-            if isinstance(found.value, dict):
-                notice = found.value.get("notice") or notice
-            if further := self.reader.inside(found, key):
+            further, there = self.reader.inside(found, key), found.value
+            if isinstance(there, str) and (linked := self.reader.linked.get(there)):
+                notice, there = linked["notice"], linked["data"]
+            elif isinstance(there, dict):
+                notice = there.get("notice") or notice
+            if further:
                 found = further
             elif depth > start or key != _SPOKEN_OF_AS.get(keys[0]):
                 raise Unresolved(
                     f"{{{{ {operand} }}}} does not resolve: {Path(keys[:depth])} has no "
-                    f"{quoted(key)}. {_what_is_there(found.value)} {as_text(notice)[:500]}".strip()
+                    f"{quoted(key)}. {_what_is_there(there)} {as_text(notice)[:500]}".strip()
                 )
         return self._charged(found)
 

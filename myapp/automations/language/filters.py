@@ -18,7 +18,6 @@ from myapp.automations.language.tables import markdown_table
 from myapp.automations.language.values import as_number, as_text, is_blank
 from myapp.core.errors import choices, quoted
 from myapp.core.util import codec
-from myapp.core.util.money import currency_code, currency_digits
 from myapp.data.parsing.notation import parse_moment
 from myapp.data.query.comparing import OPERATOR_WORDS, WITHOUT_OPERAND
 
@@ -140,11 +139,9 @@ def _money(reader: Reader, found: Found, currency: object = None) -> Found:
     if is_blank(found.value):
         return Found(None)
     field = reader.field_of(found)
-    if not (code := as_text(currency) or (field and field.currency)):
+    if not (code := as_text(currency) or found.currency or (field and field.currency)):
         raise ValueError('name the currency, as in money: "EUR"')
-    code = currency_code(code)
-    rounded = _round(reader, found, currency_digits(code))
-    return Found(reader.formats.amount(rounded.value, code))
+    return Found(reader.money(_number(found.value), code))
 
 
 # Each is given the step's reader, the value so far, and its own arguments.

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from myapp.accounts import directory
@@ -13,6 +14,7 @@ from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.errors import Forbidden, Invalid, NotFound
 from myapp.core.util import codec
+from myapp.core.util.money import currency_code, currency_digits
 from myapp.data import catalog
 from myapp.data.access import ModelAccess, access_record, access_to, known_model
 from myapp.data.catalog import Model
@@ -43,10 +45,18 @@ class Found:
     # False once a filter has spelled it out, or made a quantity of it that may have another unit.
     is_as_stored: bool = True
     is_markdown: bool = False
+    # Within the rows of totals: the currencies of their fields.
+    currencies: Mapping[str, str] | None = None
+    # For one value of such a row.
+    currency: str | None = None
+    label: str | None = None
 
     @property
     def items(self) -> Sequence["Found"]:
-        return self.parts or [Found(one, self.record, self.key) for one in self.value]
+        return self.parts or [self.item(one) for one in self.value]
+
+    def item(self, value: Any) -> "Found":
+        return Found(value, self.record, self.key, currencies=self.currencies)
 
 
 class Reader:
@@ -63,7 +73,7 @@ class Reader:
         self.followed: dict[str, dict[str, Any]] = {}
         # What erasure knows other records by, whose values it got. See `nodes.linked`.
         self.traces: list[str] = []
-        self._linked: dict[str, Record] = {}
+        self.linked: dict[str, Record] = {}
 
     def model_of(self, record: Record) -> Model | None:
         parts = split_record_id(record["id"])
@@ -84,14 +94,19 @@ class Reader:
             if key not in value:
                 return None
             if found.record and found.key is None:
-                if found.record["id"] in self._linked:
+                if found.record["id"] in self.linked:
                     self.followed[found.record["id"]][key] = value[key]
                 return Found(value[key], found.record, key)
+            if found.currencies is not None:
+                return _of_totals(value, key, found.currencies)
+            if key == "rows" and isinstance(value.get("url"), str) and "total" in value:
+                given = value.get("currencies")
+                return Found(value[key], currencies=given if isinstance(given, dict) else {})
             return Found(value[key], value if key == "data" and is_record(value) else None)
         if isinstance(value, list):
             if not (key.isdecimal() and len(key) < 10 and int(key) < len(value)):
                 return None
-            return Found(value[int(key)], found.record, found.key)
+            return found.item(value[int(key)])
         if not (isinstance(value, str) and (field := self.field_of(found))):
             return None
         if field.type.is_person:
@@ -127,6 +142,11 @@ class Reader:
                 KeyError, TypeError, ValueError, ArithmeticError
             ):  # Its type has changed.
                 return display_text(field, shown, found.record.get("labels"), self.formats) or ""
+        if found.is_as_stored and found.currency and is_number(value):
+            with suppress(ValueError):
+                return self.money(value, found.currency)
+        if found.label:
+            return found.label
         if is_record(value):
             return as_text(value.get("title"))
         if not isinstance(value, str):
@@ -138,6 +158,11 @@ class Reader:
         moment = as_moment(value)
         return value if moment is None else self.when(moment)
 
+    def money(self, amount: object, currency: str) -> str:
+        code = currency_code(currency)
+        unit = Decimal(1).scaleb(-currency_digits(code))
+        return self.formats.amount(Decimal(str(amount)).quantize(unit, ROUND_HALF_UP), code)
+
     def when(self, moment: date) -> str:
         if not isinstance(moment, datetime):
             return self.formats.day(moment)
@@ -145,7 +170,7 @@ class Reader:
 
     def record(self, record_id: str) -> Record:
         """As it is now."""
-        if record_id not in self._linked:
+        if record_id not in self.linked:
             try:
                 access, row = read_record(self.actor, record_id, locking=self.locking)
             except NotFound:
@@ -154,9 +179,9 @@ class Reader:
                 ) from None
             presenter = presenter_for(access)
             presenter.note_read(self.actor, 1)
-            self._linked[record_id] = codec.loads(codec.dumps(presenter.record(row._mapping)))
-            self.followed[record_id] = {"title": self._linked[record_id]["title"]}
-        return self._linked[record_id]
+            self.linked[record_id] = codec.loads(codec.dumps(presenter.record(row._mapping)))
+            self.followed[record_id] = {"title": self.linked[record_id]["title"]}
+        return self.linked[record_id]
 
     def _of_person(self, user_id: str, key: str) -> Found | None:
         if (person := directory.people().get(user_id)) is None or key not in PERSON_KEYS:
@@ -168,6 +193,11 @@ class Reader:
                 raise Forbidden(f"A person's address needs {PII}. Mail can go to the person.")
             activity.note_personal_read(self.actor, "user", user_id)
         return Found(getattr(person, key))
+
+
+def _of_totals(row: Mapping[str, Any], name: str, currencies: Mapping[str, str]) -> Found:
+    currency = currencies.get(name) or currencies.get(re.sub("^(sum|avg|min|max)_", "", name))
+    return Found(row[name], currency=as_text(currency), label=as_text(row.get(f"{name}_label")))
 
 
 def read_record(actor: Actor, record_id: str, *, locking: bool) -> tuple[ModelAccess, Any]:
@@ -210,4 +240,4 @@ def from_unix(value: object) -> datetime | None:
 
 def derived(found: Found, value: Any) -> Found:
     """Another value of the same field."""
-    return replace(found, value=value, parts=None)
+    return replace(found, value=value, parts=None, label=None)

@@ -30,7 +30,9 @@ def markdown_table(reader: Reader, items: Sequence[Found]) -> str:
         return _INLINE_MARKS.sub(r"\\\g<0>", " ".join(text.split()))
 
     def words(found: Found) -> str:
-        is_fraction = isinstance(found.value, float) and not reader.field_of(found)
+        is_fraction = isinstance(found.value, float) and not (
+            found.currency or reader.field_of(found)
+        )
         return reader.formats.number(found.value) if is_fraction else reader.in_words(found)
 
     lines = [[*map(cell, header)], ["---"] * len(header)]
@@ -70,14 +72,11 @@ def _table(reader: Reader, items: Sequence[Found]) -> tuple[list[str], Iterator[
             for one in values
         )
     if values and all(isinstance(one, dict) for one in values):
-        names = list(dict.fromkeys(name for one in values for name in one if name != "labels"))
-        return names, ([Found(_labelled(one, name)) for name in names] for one in values)
+        header = names = list(dict.fromkeys(name for one in values for name in one))
+        if items[0].currencies is not None:  # A row of totals shows labels in place of ids.
+            names = [name for name in names if name not in [f"{one}_label" for one in names]]
+            header = [re.sub("[_.]", " ", name).capitalize() for name in names]
+        return header, (
+            [reader.inside(one, name) or Found(None) for name in names] for one in items
+        )
     return ["Value"], ([item] for item in items)
-
-
-def _labelled(row: dict[str, object], name: str) -> object:
-    """A row of totals names the records and people that it is grouped by."""
-    value, labels = row.get(name), row.get("labels")
-    return (
-        labels.get(value, value) if isinstance(labels, dict) and isinstance(value, str) else value
-    )

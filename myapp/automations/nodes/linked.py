@@ -11,6 +11,7 @@ from myapp.automations.language.reader import Reader, is_record
 from myapp.core.db import db
 from myapp.core.db.statement_cache import cached_statement
 from myapp.core.errors import Forbidden, Invalid
+from myapp.core.util.ids import ids_in
 from myapp.data import catalog
 from myapp.data.access import ModelAccess, access_to
 from myapp.data.formulas.expressions import condition_of
@@ -63,7 +64,7 @@ def traces_behind(reader: Reader, output: Any) -> list[str]:
     ]
     links = select(*(access.expression(path_to(way[:-1], way[-1].field)) for way in ways))
     links = links.select_from(model.table).where(model.table.c.id.in_(numbers))
-    ids = {one for row in db.session.execute(links) for one in row if one}
+    ids = {one for row in db.session.execute(links) for link in row for one in ids_in(link or "")}
     return [*traces, *sorted(ids)]
 
 

@@ -10,15 +10,24 @@ from myapp.data.query.paths import reverse_hops
 
 def follow_expression(edit: FieldEdit, model: Model, text: str) -> Followed | None:
     """Its `name` is the text afterwards. It raises `ExpressionError` for text that is none."""
-    names = sorted((node for node in parse(text).walk() if node.steps), key=lambda one: -one.start)
-    found = [(node, one) for node in names if (one := _followed(edit, model, node, names))]
-    for node, followed in found:
-        if followed.name != ".".join(node.steps):
-            name = ".".join(map(spelled, followed.name.split(".")))
-            text = text[: node.start] + name + text[node.end :]
+    nodes = list(parse(text).walk())
+    names = [node for node in nodes if node.steps]
+    found = {node: one for node in names if (one := _followed(edit, model, node, names))}
     if not found:
         return None
-    return Followed(text, True, any(followed.leads_elsewhere for _, followed in found))
+    changes = {
+        node: ".".join(map(spelled, followed.name.split(".")))
+        for node, followed in found.items()
+        if followed.name != ".".join(node.steps)
+    }
+    for call in nodes:
+        if any(one in found and found[one].ends_in_field for one in call.arguments):
+            for one in call.arguments:
+                if one.form == "text" and (choice := edit.choice(one.text)) != one.text:
+                    changes[one] = "'{}'".format(choice.replace("'", "''"))
+    for node in sorted(changes, key=lambda one: -one.start):
+        text = text[: node.start] + changes[node] + text[node.end :]
+    return Followed(text, True, any(followed.leads_elsewhere for followed in found.values()))
 
 
 def _followed(edit: FieldEdit, model: Model, node: Node, names: list[Node]) -> Followed | None:
