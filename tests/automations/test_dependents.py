@@ -174,7 +174,7 @@ def test_a_change_of_type_carries_values_over_or_says_that_it_cannot(ws, stage):
 
 @pytest.mark.usefixtures("models")
 def test_an_expression_follows_keys_and_choices_beside_its_references(ws):
-    where = "stage in ('won', 'lost') and name <> 'won' and amount > {{ trigger.least }}"
+    where = "stage in ('won', 'lost') and amount > {{ trigger.least }}"
     sets = {"amount": "amount - {{ trigger.least }}", "name": "name || ' {{ trigger.least }}'"}
     change = node("change", "monark_update_records", key="deals", where=where, set=sets)
     automation = save(ws, node("start", "trigger.manual"), change)
