@@ -3,6 +3,7 @@
 import hmac
 import json
 import time
+from urllib.parse import urlencode
 
 import pytest
 import stripe
@@ -42,6 +43,17 @@ def test_github_with_the_example_from_its_docs(ws):
     assert (first.status_code, first.json) == (202, again.json)
     post("Hello, World!", headers | {"X-GitHub-Delivery": "2"})
     assert [run.payload["headers"] for run in stored_runs(ws)] == [{"x-github-event": "push"}] * 2
+
+
+def test_json_that_a_signed_sender_wraps_in_a_form_is_read(ws):
+    body = urlencode({"payload": '{"action": "opened"}'})
+    headers = {
+        "X-Hub-Signature-256": "sha256="
+        + hmac.new(SECRET.encode(), body.encode(), "sha256").hexdigest(),
+        "Content-Type": "application/x-www-form-urlencoded",
+    }
+    hook(ws, signature="github")(body, headers)
+    assert stored_runs(ws)[0].payload["body"] == {"action": "opened"}
 
 
 def test_stripe_as_its_library_signs(ws):

@@ -1,5 +1,6 @@
 """Automations to start from, each made to fit one of the workspace's own models."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,6 +13,7 @@ from myapp.data.types.base import Field
 _TITLE, _URL, _ID = (f"{{{{ trigger.record.{key} }}}}" for key in ("title", "url", "id"))
 _REPORT_COLUMNS = 5
 _GOALS = ("approved", "won", "done", "paid", "completed", "shipped")
+_DEADLINE = re.compile("due|deadline|required|expir|renew")
 _BRANCHING = ("condition", "approval")
 
 
@@ -109,7 +111,8 @@ def _report(model: Model) -> list[Node]:
 
 
 def _reminder(model: Model) -> list[Node] | None:
-    if (due := _first(_fields(model, lambda field: field.type.periods))) is None:
+    dates = _fields(model, lambda field: field.type.periods)
+    if (due := _first([*(one for one in dates if _DEADLINE.search(one.key)), *dates])) is None:
         return None
     return [
         _node("start", "trigger.date", model=model.key, field=due.key, days=3),

@@ -46,6 +46,8 @@ def receive_webhook(automation_id: str, secret: str = "") -> Response:
         automation = _admitted(automation_id, secret)
         throttle_credential(Actor("automation", credential=automation_id))
         config, body = WebhookConfig.parse(automation.trigger["config"]), _body()
+        if config.signature and list(request.form) == ["payload"]:
+            body = codec.parse(request.form["payload"])  # GitHub's default, and Slack's buttons.
         fields = body if isinstance(body, dict) else {}
         if config.signature == "slack":
             fields.pop("token", None)  # Slack's older credential.
