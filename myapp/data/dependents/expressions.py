@@ -22,9 +22,9 @@ def follow_expression(edit: FieldEdit, model: Model, text: str) -> Followed | No
     }
     for call in nodes:
         if any(one in found and found[one].ends_in_field for one in call.arguments):
-            for one in call.arguments:
-                if one.form == "text" and (choice := edit.choice(one.text)) != one.text:
-                    changes[one] = "'{}'".format(choice.replace("'", "''"))
+            for word in call.arguments:
+                if word.form == "text" and (choice := edit.choice(word.text)) != word.text:
+                    changes[word] = "'{}'".format(choice.replace("'", "''"))
     for node in sorted(changes, key=lambda one: -one.start):
         text = text[: node.start] + changes[node] + text[node.end :]
     return Followed(text, True, any(followed.leads_elsewhere for followed in found.values()))
