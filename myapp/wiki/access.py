@@ -34,6 +34,11 @@ def visible(actor: Actor, level: Level = Level.READ) -> ColumnElement[bool]:
     return PUBLISHED if actor.is_admin else PUBLISHED & _let_in(actor, level)
 
 
+def findable(actor: Actor) -> ColumnElement[bool]:
+    """Visible and not in the trash. It is never null, so it can be negated."""
+    return func.coalesce(LIVE & visible(actor), False)
+
+
 def _let_in(actor: Actor, level: Level) -> ColumnElement[bool]:
     """It names the open limits, so that one made since this request began is closed."""
     opened = [page_id for page_id, given in levels(actor).items() if given >= level]

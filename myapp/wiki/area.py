@@ -1,7 +1,10 @@
+from myapp.accounts.permissions import MANAGE_ORGANIZATION
 from myapp.core.area import Area
 from myapp.core.guards import requires
 from myapp.core.navigation import Destination
 from myapp.wiki.permissions import PERMISSIONS, READ
+
+SEARCH_SETTINGS_PATH = "/wiki/search/settings"
 
 wiki = Area(
     "wiki",
@@ -17,7 +20,16 @@ wiki = Area(
             "The team's pages: handbooks, how-tos and notes.",
             requires(READ),
             order=20,
-        )
+        ),
+        Destination(
+            "Wiki search",
+            SEARCH_SETTINGS_PATH,
+            "search",
+            "The wiki's language, and search by meaning.",
+            requires(MANAGE_ORGANIZATION),
+            section="admin",
+            order=55,
+        ),
     ],
     url_prefix="/wiki",
 )

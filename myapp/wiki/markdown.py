@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import pairwise
-from typing import TYPE_CHECKING
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, Any
 
 from myapp.core.errors import TooLarge
 from myapp.wiki.wikilinks import heading_slug
@@ -38,6 +38,8 @@ class Heading:
     level: int
     text: str
     anchor: str
+    # Where it is in the document's plain text.
+    start: int
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ class Document:
     text: str
     page_ids: frozenset[str]
     file_ids: frozenset[str]
+
+    @property
+    def heading_places(self) -> list[dict[str, Any]]:
+        return [
+            {"start": one.start, "end": one.start + len(one.text), "anchor": one.anchor}
+            for one in self.headings
+        ]
 
 
 def _limit_tokens(state: StateBlock, _start: int, _end: int, _silent: bool) -> bool:
@@ -111,11 +120,12 @@ def read_markdown(content: str) -> Document:
     for inline in inlines:
         inline.children = list(_without_outside_images(inline.children or []))
     addresses = _addresses(inlines)
-    headings = tuple(_anchored_headings(tokens))
+    texts = list(map(_plain_text, tokens))
+    headings = tuple(_anchored_headings(tokens, texts))
     return Document(
         _cleaner().clean(_parser().renderer.render(tokens, _parser().options, {})),
         headings,
-        "\n".join(filter(None, map(_plain_text, tokens))),
+        "\n".join(filter(None, texts)),
         frozenset(_PAGE_LINK.findall(addresses)),
         frozenset(_FILE_LINK.findall(addresses)),
     )
@@ -166,15 +176,16 @@ def _without_outside_images(children: Sequence[Token]) -> Iterator[Token]:
             yield from (label, Token("link_close", "a", -1))
 
 
-def _anchored_headings(tokens: Sequence[Token]) -> Iterator[Heading]:
+def _anchored_headings(tokens: Sequence[Token], texts: Sequence[str]) -> Iterator[Heading]:
     seen: Counter[str] = Counter()
-    for opening, inline in pairwise(tokens):
-        if opening.type == "heading_open" and (text := _plain_text(inline)):
+    ends = accumulate(len(text) + 1 if text else 0 for text in texts)
+    for opening, start, text in zip(tokens, ends, texts[1:], strict=False):
+        if opening.type == "heading_open" and text:
             slug = heading_slug(text)
             anchor = ANCHOR_PREFIX + (f"{slug}-{seen[slug]}" if seen[slug] else slug)
             seen[slug] += 1
             opening.attrSet("id", anchor)
-            yield Heading(int(opening.tag[1]), text, anchor)
+            yield Heading(int(opening.tag[1]), text, anchor, start)
 
 
 def _plain_text(token: Token) -> str:

@@ -93,3 +93,26 @@ class SearchRow(Base):
     body_terms: Mapped[str]
     # Without Markdown, for snippets.
     text: Mapped[str]
+    # `Document.heading_places`.
+    headings: Mapped[list[dict[str, Any]] | None]
+
+
+class PageSigns(Base):
+    """The signs of a page's vectors, passage by passage. An edit removes them, to be made again."""
+
+    __tablename__ = "wiki_signs"
+
+    page_id: Mapped[str] = mapped_column(ForeignKey("wiki_pages.id"), primary_key=True)
+    signs: Mapped[bytes]
+
+
+class PassageVector(Base):
+    __tablename__ = "wiki_vectors"
+
+    # The page's id and the passage's number.
+    key: Mapped[str] = mapped_column(primary_key=True)
+    page_id: Mapped[str] = mapped_column(ForeignKey("wiki_pages.id"), index=True)
+    # Of the model's name and the text that it was given.
+    digest: Mapped[str]
+    # In half precision.
+    vector: Mapped[bytes]

@@ -47,7 +47,7 @@ def page_as_markdown(actor: Actor, args: PageId) -> str:
 def ask_the_wiki(actor: Actor, args: Question) -> list[str]:
     """Answer a question from the team's own pages, with links."""
     return [
-        "Answer the question in my next message from our wiki. Call wiki_search with a few different "
+        "Answer the question in my next message from our wiki. Call wiki_search with it and a few other "
         "wordings, and read the best pages with wiki_get_page. Link the page that each statement "
         "comes from. If pages disagree, say which is newer. If the wiki does not say, tell me so "
         "instead of answering from general knowledge.",

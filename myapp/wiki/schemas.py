@@ -2,12 +2,13 @@
 
 import unicodedata
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from myapp.core.errors import TooLarge
 from myapp.core.schemas import Input, Limit, Notice, Output, optional
+from myapp.core.search.questions import LANGUAGES
 from myapp.core.search.terms import SearchQuery
 
 MAX_PAGE_BYTES = 2**20
@@ -41,6 +42,12 @@ def _icon(icon: str | None) -> str | None:
     if icon and not is_emoji(icon):
         raise ValueError("An icon is one emoji, such as 📘")
     return icon or None
+
+
+def _language(name: str) -> str:
+    if name not in LANGUAGES:
+        raise ValueError("Choose one of the listed languages")
+    return name
 
 
 def _blank_as_none(value: object) -> object:
@@ -104,6 +111,13 @@ class Draft(Input):
     content: Annotated[str, AfterValidator(page_text)] = ""
 
 
+class SearchSettings(Input):
+    language: Annotated[str, AfterValidator(_language)] = "english"
+    source: Literal["off", "local", "openai"] = "off"
+    local_model: str = Field(default="", max_length=200)
+    provider_model: str = Field(default="", max_length=200)
+
+
 class Crumb(Output):
     id: str
     title: str
@@ -135,6 +149,10 @@ class PageHit(Output):
     title: str
     icon: str | None
     snippet: str
+    heading: Annotated[str | None, optional("The heading above the passage.")] = None
+    passage: Annotated[str | None, optional("The part that matches best, for the first five.")] = (
+        None
+    )
     url: str
 
 

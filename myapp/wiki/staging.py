@@ -8,9 +8,10 @@ from myapp.core.actor import Actor
 from myapp.core.db import db, on_sqlite
 from myapp.core.jobs.queue import Job, RunningJob
 from myapp.data.long_work.steps import Pace
-from myapp.wiki import search, store, tree
+from myapp.wiki import store, tree
 from myapp.wiki.access import lock_wiki
 from myapp.wiki.models import Reference, Revision, WikiPage
+from myapp.wiki.search import embedding, index
 from myapp.wiki.store import NewPage
 
 # Pages differ in size too much for their number alone to bound a step.
@@ -52,6 +53,7 @@ def publish(job: RunningJob, parent_id: str | None) -> None:
     shown = staged.values(staged_by=None, limited_by=tree.limited_by(parent_id))
     db.session.execute(shown.filter_by(parent_id=None).values(**place), execution_options=quietly)
     db.session.execute(shown, execution_options=quietly)
+    embedding.schedule()
 
 
 def discard_abandoned() -> None:
@@ -72,7 +74,7 @@ def _discard(name: str) -> None:
             lock_wiki()
             ids = db.session.scalars(last.limit(pace.rows)).all()
             for page_id in ids:
-                search.remove_from_index(page_id)
+                index.remove_from_index(page_id)
             db.session.execute(delete(Reference).where(Reference.page_id.in_(ids)))
             db.session.execute(delete(Revision).where(Revision.page_id.in_(ids)))
             db.session.execute(delete(WikiPage).where(WikiPage.id.in_(ids)))

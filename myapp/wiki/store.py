@@ -16,12 +16,13 @@ from myapp.core.audit.activity import Entry
 from myapp.core.db import db
 from myapp.core.util import clock
 from myapp.core.util.ids import new_id
-from myapp.wiki import search, tree
+from myapp.wiki import tree
 from myapp.wiki.access import files_open_to, find_page, lock_wiki, new_parent, revision_of
 from myapp.wiki.markdown import FILE_ID, Document, read_markdown
 from myapp.wiki.models import Reference, Revision, WikiPage
 from myapp.wiki.permissions import AUTHOR
 from myapp.wiki.schemas import Draft
+from myapp.wiki.search import embedding, index
 
 PAGE = "page"
 
@@ -37,12 +38,12 @@ class NewPage:
     id: str
     parent_id: str | None
     draft: Draft
-    search_row: dict[str, str] = field(init=False)
+    search_row: dict[str, Any] = field(init=False)
     targets: frozenset[str] = field(init=False)
 
     def __post_init__(self) -> None:
         document = read_markdown(self.draft.content)
-        self.search_row = search.search_row(self.id, self.draft.title, document)
+        self.search_row = index.search_row(self.id, self.draft.title, document)
         self.targets = document.page_ids | document.file_ids
 
 
@@ -57,6 +58,7 @@ def add_page(actor: Actor, parent_id: str | None, draft: Draft) -> WikiPage:
         tree.last_position(page.parent_id),
         limited_by=parent.limited_by if parent else None,
     )
+    embedding.schedule()
     after = _name(draft) | {"parent_id": page.parent_id, "edited": bool(draft.content)}
     activity.record(actor, Entry("page.created", PAGE, page.id, None, after, version=1))
     return find_page(actor, page.id)
@@ -92,7 +94,7 @@ def insert_pages(
     )
     run(insert(Revision), [_revision(actor, page.id, 1, page.draft) for page in pages])
     _add_references(actor, [(page.id, target) for page in pages for target in page.targets])
-    search.add_to_index([page.search_row for page in pages])
+    index.add_to_index([page.search_row for page in pages])
 
 
 def draft_of(revision: Revision) -> Draft:
@@ -113,8 +115,9 @@ def revise(actor: Actor, page: WikiPage, **changes: str | None) -> None:
     page.updated_at, page.updated_by = clock.now(), actor.user_id
     db.session.add(Revision(**_revision(actor, page.id, page.version, new)))
     _replace_references(actor, page.id, document, old.content)
-    search.remove_from_index(page.id)
-    search.add_to_index([search.search_row(page.id, new.title, document)])
+    index.remove_from_index(page.id)
+    index.add_to_index([index.search_row(page.id, new.title, document)])
+    embedding.schedule()
     # The text is not in the entry: `version` names the revision, and the one before it.
     after = _name(new) | {"edited": edited}
     activity.record(actor, Entry("page.updated", PAGE, page.id, _name(old), after, page.version))

@@ -7,13 +7,14 @@ from myapp.core.web.urls import absolute_url
 from myapp.workspace.area import workspace
 from myapp.workspace.navigation import is_navigable
 from myapp.workspace.schemas import Hit, Navigate, Place, Search, Section
-from myapp.workspace.search import find
+from myapp.workspace.search import closest_pages, find
 
 
 @workspace.tool("workspace_search", label="Search the workspace", area="data")
 @signed_in
 def search_workspace(actor: Actor, args: Search) -> Items[Hit]:
     """Find records in every model, wiki pages and sections at once, best first."""
+    exact = find(actor, args.query)
     hits = [
         Hit(
             type=found.kind,
@@ -23,9 +24,10 @@ def search_workspace(actor: Actor, args: Search) -> Items[Hit]:
             snippet=found.snippet,
             url=absolute_url(found.path),
         )
-        for found in find(actor, args.query)
+        for found in exact or closest_pages(actor, args.query)
     ]
-    return Items[Hit](items=hits)
+    notice = "Nothing has every word. These are the closest wiki pages."
+    return Items[Hit](items=hits, notice=notice if hits and not exact else None)
 
 
 @workspace.tool("list_destinations", label="List the app's sections")

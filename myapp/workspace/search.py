@@ -24,11 +24,13 @@ from myapp.data.schemas import Condition, Operator, Selection
 from myapp.wiki.models import page_path
 from myapp.wiki.operations.reads import recent_pages
 from myapp.wiki.permissions import READ as READ_WIKI
-from myapp.wiki.search import find_pages
+from myapp.wiki.schemas import PageHit
+from myapp.wiki.search.finding import ask, find_pages
 from myapp.workspace.schemas import NAMED, Kind
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MAX_RESULTS = 25
+MAX_CLOSEST = 5
 # Names are compared in Python, so only the newest of each kind are read.
 MAX_NAMES = 2000
 
@@ -57,8 +59,8 @@ def find(actor: Actor, query: str, kinds: Collection[str] = KINDS) -> list[Found
         sources.append(list(_sections(actor, query)))
     if NAMED in kinds:
         sources += [list(_named(actor, kind, terms)) for kind in registry().subject_types.values()]
-    if "page" in kinds and actor.can(READ_WIKI) and reachable(actor, "wiki"):
-        sources.append(list(_pages(actor, query)))
+    if "page" in kinds and _reads_wiki(actor):
+        sources.append([_page(hit, "Wiki") for hit in find_pages(actor, query, MAX_RESULTS)])
     if "record" in kinds and reachable(actor, "data"):
         sources += [_records(access_to(actor, model), query) for model in readable_models(actor)]
     in_turns = [found for turn in zip_longest(*sources) for found in turn if found]
@@ -116,10 +118,21 @@ def latest_pages(actor: Actor) -> list[Found]:
     ]
 
 
-def _pages(actor: Actor, query: str) -> Iterator[Found]:
-    for hit in find_pages(actor, query, MAX_RESULTS):
-        path = page_path(hit.id)
-        yield Found("page", hit.title, path, hit.snippet, "Wiki", "file-text", hit.icon, hit.id)
+def closest_pages(actor: Actor, query: str) -> list[Found]:
+    """For when nothing has every word. A person's query comes key by key, so it asks no model."""
+    if not _reads_wiki(actor):
+        return []
+    found = ask(actor, query, MAX_CLOSEST, by_meaning=actor.is_agent)
+    return [_page(hit, "Wiki, a partial match") for hit in found.hits]
+
+
+def _reads_wiki(actor: Actor) -> bool:
+    return actor.can(READ_WIKI) and reachable(actor, "wiki")
+
+
+def _page(hit: PageHit, context: str) -> Found:
+    path = page_path(hit.id)
+    return Found("page", hit.title, path, hit.snippet, context, "file-text", hit.icon, hit.id)
 
 
 def _records(access: ModelAccess, query: str) -> list[Found]:

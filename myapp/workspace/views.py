@@ -10,7 +10,7 @@ from myapp.core.web.responses import json_response
 from myapp.workspace import home as listed
 from myapp.workspace.area import workspace
 from myapp.workspace.schemas import NAMED, Search
-from myapp.workspace.search import KINDS, Found, all_sections, find, latest_pages
+from myapp.workspace.search import KINDS, Found, all_sections, closest_pages, find, latest_pages
 
 
 @workspace.get("/")
@@ -44,6 +44,8 @@ def search(actor: Actor) -> ResponseReturnValue:
     if query:
         try:
             results = find(actor, Search.parse({"query": query}).query, kinds)
+            if not results and "section" in kinds:  # A picker offers only what was asked for.
+                results = closest_pages(actor, query)
         except Invalid as error:
             problem = error.fields["query"]
     elif "section" in kinds:

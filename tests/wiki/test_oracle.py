@@ -104,6 +104,7 @@ def titles_at_each_door(ws, person, first):
     doors = {
         "list": mcp.call("wiki_list_pages"),
         "search": mcp.call("wiki_search", {"query": "kettles"}),
+        "question": mcp.call("wiki_search", {"query": "Where is the kettle?"}),
         "everywhere": mcp.call("workspace_search", {"query": "topic"}),
         "resources": mcp.request("resources/list"),
         "export": exported,

@@ -7,7 +7,7 @@ from myapp.core.search.ranking import EXCERPT_LENGTH, excerpt, highlighted
 from myapp.core.search.terms import query_terms
 from myapp.wiki import tree
 from myapp.wiki.access import find_page
-from myapp.wiki.search import find_pages
+from myapp.wiki.search.finding import find_pages
 from tests.support.pages import add_many, add_page, edit_page
 
 

@@ -107,7 +107,7 @@ def run_own(box: Toolbox, call: Call, tool: AnyTool) -> list[Source]:
     succeed(call, result)
     call.subjects = subjects
     call.needs = _reading_permissions(agent, tool)
-    return [*map(sources.internal, subjects), *cited]
+    return [*sources.with_headings(subjects, result), *cited]
 
 
 def _reading_permissions(agent: Actor, tool: AnyTool) -> list[str]:

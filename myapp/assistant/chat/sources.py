@@ -33,6 +33,17 @@ def internal(subject_id: str) -> Source:
     return {"id": subject_id, "type": "internal"}
 
 
+def with_headings(subject_ids: Sequence[str], result: dict[str, Any]) -> Iterator[Source]:
+    """A listed item with a `heading` is cited by that, and by the place that its `url` names."""
+    items = result["items"] if isinstance(result.get("items"), list) else []
+    places = {
+        item.get("id"): {"heading": _text(item["heading"]), "anchor": item["url"].partition("#")[2]}
+        for item in items
+        if isinstance(item, dict) and "heading" in item and isinstance(item.get("url"), str)
+    }
+    return (internal(one) | places.get(one, {}) for one in subject_ids)
+
+
 def cited(meta: Any) -> list[Source]:
     """The well-formed sources in a result's `_meta`."""
     found = meta.get(".".join(_CITATIONS)) if isinstance(meta, dict) else None
@@ -66,7 +77,8 @@ def shown(sources: Sequence[Source], links: dict[str, Link]) -> Iterator[Source]
         if source["type"] == "external":
             yield source
         elif (link := links.get(source["id"])) and link.path:
-            yield source | {"name": link.title, "url": app_path(link.path)}
+            place = f"#{source['anchor']}" if source.get("anchor") else ""
+            yield source | {"name": link.title, "url": app_path(link.path) + place}
 
 
 def _well_formed(entry: Any) -> Source | None:

@@ -1,6 +1,6 @@
 """Language models: one small interface over the Anthropic and OpenAI-compatible APIs."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
@@ -17,6 +17,7 @@ __all__ = [
     "ModelError",
     "answer",
     "ask",
+    "embed",
     "endpoint",
     "is_connected",
     "model_names",
@@ -72,6 +73,15 @@ def model_names(target: Endpoint) -> list[str]:
     release_connection()
     names: list[str] = codec.storable(_api(target.api).model_names(target))
     return names
+
+
+def embed(model: str, texts: Sequence[str], *, is_awaited: bool = False) -> list[list[float]]:
+    """A vector for each text, from `openai:NAME`. If someone waits for it, it gives up soon."""
+    from myapp.core.llm.openai_client import embeddings
+
+    target = endpoint(model)
+    release_connection()
+    return embeddings(target, texts, is_awaited)
 
 
 def _api(name: str) -> ModuleType:

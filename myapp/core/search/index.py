@@ -153,6 +153,17 @@ class SearchIndex:
             found = db.session.scalars(keys([], terms).order_by((key + 0).desc())).all()
         return list(found)
 
+    def keys_with(self, term: str, columns: tuple[str, ...]) -> set[int]:
+        """Of all the rows in which the term starts a word."""
+        [expression] = bound_parameters(self._planned(columns, [], [term])[1])
+        if on_sqlite():
+            hits = self._hits(expression).subquery()
+        else:
+            hits = select(self._key).where(self._looked_up(expression, columns)).subquery()
+        # One text is read several times faster than as many rows.
+        keys = db.session.scalar(select(func.aggregate_strings(cast(hits.c[0], Text), " ")))
+        return set(map(int, (keys or "").split()))
+
     def sql(self, search: "Search", parameters: Iterator[Parameter]) -> ColumnElement[bool]:
         """One of the conditions that a WHERE joins by AND. On SQLite it adds to the FROM."""
         conditions = self._checks(search, parameters)

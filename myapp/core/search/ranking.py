@@ -53,10 +53,10 @@ def _lead_in(passage: str, terms: Sequence[str]) -> int:
     return passage.find(" ", first - _LEAD, first) + 1 or first - _LEAD
 
 
-def highlighted(text: str, query: str) -> Markup:
-    """A short text as HTML, with the words that the query matches marked."""
+def highlighted(text: str, query: str | Sequence[str]) -> Markup:
+    """A short text as HTML, with the words that the query, or its terms, match marked."""
     html, done = Markup(), 0
-    for start, end in _matches(text, query_terms(query)):
+    for start, end in _matches(text, query_terms(query) if isinstance(query, str) else query):
         if end > done:
             match = text[max(start, done) : end]
             html += Markup("{}<mark>{}</mark>").format(text[done:start], match)

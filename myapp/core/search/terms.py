@@ -56,9 +56,14 @@ def index_terms(*texts: str | None) -> str:
     return joined
 
 
-def query_terms(query: str) -> list[str]:
+def query_terms(query: str, most: int | None = MAX_QUERY_TERMS) -> list[str]:
     """The word starts that a row must all have. They hold no wildcard and no quote."""
-    return list(dict.fromkeys(_terms(query, indexing=False)))[:MAX_QUERY_TERMS]
+    return list(dict.fromkeys(_terms(query, indexing=False)))[:most]
+
+
+def is_unspaced(term: str) -> bool:
+    """Whether it is of a script written without spaces, and so may stand anywhere in a text."""
+    return bool((found := _WORD.match(term)) and found[1])
 
 
 def frequent_terms(text: str, count: int) -> list[str]:

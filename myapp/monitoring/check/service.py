@@ -19,6 +19,8 @@ from myapp.monitoring.models import Heartbeat
 from myapp.monitoring.presence import running_processes
 from myapp.monitoring.probes import longest_wait
 from myapp.oauth.addresses import is_loopback
+from myapp.wiki.search import embedding, local_model
+from myapp.wiki.search import settings as search
 
 LONG_WAIT = timedelta(minutes=1)
 
@@ -31,6 +33,8 @@ def check_service() -> Iterator[Finding]:
     yield from _machines(processes)
     yield _admins()
     yield _model()
+    if search.MODEL.get():
+        yield _search_by_meaning()
 
 
 def _address(is_served: bool) -> Finding:
@@ -98,3 +102,12 @@ def _model() -> Finding:
         return Finding("Model", choice.endpoint().model)
     except (ModelError, Unavailable) as error:
         return fault("Model", "it cannot be used", str(error))
+
+
+def _search_by_meaning() -> Finding:
+    topic, model = "Search by meaning", search.MODEL.get()
+    if model.startswith(search.LOCAL) and not local_model.is_installed():
+        return warning(topic, "it is on, and cannot run here", local_model.NOT_INSTALLED)
+    if problem := search.PROBLEM.get():
+        return warning(topic, "indexing fails, so new text is found by its words only", problem)
+    return Finding(topic, f"{model}, with {embedding.count_waiting():,} pages left to index")

@@ -24,7 +24,7 @@ from myapp.wiki.schemas import (
     PageSummary,
     SearchPages,
 )
-from myapp.wiki.search import find_pages
+from myapp.wiki.search.finding import ask
 
 MAX_BACKLINKS = 50
 # Shared by the text and the breadcrumb, within the size limit of a result.
@@ -101,8 +101,9 @@ def _nearest(crumbs: list[Crumb], room: int) -> tuple[list[Crumb], int]:
 @wiki.tool("wiki_search", label="Search the wiki")
 @requires(READ)
 def search_pages(actor: Actor, args: SearchPages) -> Items[PageHit]:
-    """Search the titles and text of wiki pages. The best matches come first, with snippets."""
-    return Items[PageHit](items=find_pages(actor, args.query, args.limit))
+    """Search the wiki by words or a whole question. Best first, with the passage; cite its url."""
+    found = ask(actor, args.query, args.limit)
+    return Items[PageHit](items=found.hits, notice=found.notice)
 
 
 @requires(READ)

@@ -21,7 +21,7 @@ from myapp.core.util import clock
 from myapp.core.util.ids import digest
 from myapp.core.util.text import counted
 from myapp.core.web.urls import absolute_url
-from myapp.wiki import search, tree
+from myapp.wiki import tree
 from myapp.wiki.access import LIVE, find_page, locked_page, visible
 from myapp.wiki.area import wiki
 from myapp.wiki.limits import Level, levels
@@ -29,6 +29,7 @@ from myapp.wiki.models import Reference, Revision, WikiPage
 from myapp.wiki.operations.files import WIKI_FILES
 from myapp.wiki.permissions import DELETE, READ
 from myapp.wiki.schemas import DeletedPages, PageId
+from myapp.wiki.search import embedding, index
 from myapp.wiki.store import PAGE
 
 _NAMED_ON_CARD = 5
@@ -56,7 +57,7 @@ def delete_page(actor: Actor, args: PageId) -> DeletedPages:
         .where(WikiPage.id.in_(select(tree.subtree(page.id).c.id)))
         .values(deleted_at=clock.now(), deleted_by=actor.user_id, trashed_with=page.id)
     )
-    search.set_trashed(page.id, True)
+    index.set_trashed(page.id, True)
     before = {"parent_id": page.parent_id, "pages": len(ids)} | (
         {"stayed": stayed} if stayed else {}
     )
@@ -147,7 +148,7 @@ def restore_page(actor: Actor, page_id: str) -> WikiPage:
         parent_id = parent.parent_id
     if parent_id != page.parent_id:
         tree.lift(page, parent_id)
-    search.set_trashed(page.id, False)
+    index.set_trashed(page.id, False)
     db.session.execute(
         update(WikiPage)
         .filter_by(trashed_with=page.id)
@@ -155,6 +156,7 @@ def restore_page(actor: Actor, page_id: str) -> WikiPage:
     )
     after = {"parent_id": parent_id, "pages": tree.size(actor, page.id)}
     _take_back_those_that_stayed(page)
+    embedding.schedule()
     activity.record(actor, Entry("page.restored", PAGE, page.id, {}, after, page.version))
     return page
 
@@ -184,7 +186,8 @@ def erase_page(actor: Actor, page_id: str) -> None:
     delete_files(WIKI_FILES & StoredFile.id.in_(used_here) & StoredFile.id.not_in(used_elsewhere))
     erased = list(db.session.scalars(ids))
     for erased_id in erased:
-        search.remove_from_index(erased_id)
+        index.remove_from_index(erased_id)
+    embedding.forget(ids)
     db.session.execute(delete(Reference).where(Reference.page_id.in_(ids)))
     db.session.execute(delete(Revision).where(Revision.page_id.in_(ids)))
     db.session.execute(

@@ -1,3 +1,3 @@
-from myapp.wiki.views import editor, history, limits, pages, transfer
+from myapp.wiki.views import editor, history, limits, pages, search, transfer
 
-__all__ = ["editor", "history", "limits", "pages", "transfer"]
+__all__ = ["editor", "history", "limits", "pages", "search", "transfer"]

@@ -1,4 +1,4 @@
-"""Reading, finding, moving and deleting pages."""
+"""Reading, moving and deleting pages."""
 
 from flask import Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -7,7 +7,7 @@ from myapp.accounts import directory
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.db.transactions import transaction
-from myapp.core.errors import Invalid, quoted
+from myapp.core.errors import quoted
 from myapp.core.guards import requires
 from myapp.core.schemas import PageArguments
 from myapp.core.web.forms import flashing_refusals
@@ -18,7 +18,7 @@ from myapp.wiki.links import html_for
 from myapp.wiki.markdown import read_markdown
 from myapp.wiki.operations import moves, reads, trash
 from myapp.wiki.permissions import DELETE, READ, UPDATE
-from myapp.wiki.search import pages_titled
+from myapp.wiki.search.index import pages_titled
 from myapp.wiki.views.pane import branch, pane_for
 
 _RECENT = 15
@@ -38,18 +38,6 @@ def _helpers() -> dict[str, object]:
 @requires(READ)
 def index(actor: Actor) -> ResponseReturnValue:
     return render_template("wiki/index.html", recent=reads.recent_pages(actor, _RECENT))
-
-
-@wiki.get("/search")
-@requires(READ)
-def search(actor: Actor) -> ResponseReturnValue:
-    query, hits, problem = request.args.get("q", ""), [], None
-    try:
-        hits = reads.search_pages(actor, {"query": query}).items
-    except Invalid as error:
-        problem = error.fields["query"]
-    page = render_template("wiki/search.html", query=query, hits=hits, problem=problem)
-    return page, 400 if problem else 200
 
 
 @wiki.get("/by-title")

@@ -1,23 +1,24 @@
-"""Keeps the search index, and ranks what it finds."""
+"""Keeps the search index, and finds the pages that have every word."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Row, delete, insert, select, update
 
 from myapp.core.actor import Actor
 from myapp.core.db import Base, db
+from myapp.core.db.many_rows import among
 from myapp.core.search.index import SearchIndex
-from myapp.core.search.ranking import closeness, excerpt
+from myapp.core.search.ranking import closeness
 from myapp.core.search.terms import frequent_terms, index_terms, query_terms
-from myapp.core.web.urls import absolute_url
 from myapp.wiki.access import LIVE, visible
 from myapp.wiki.markdown import Document
-from myapp.wiki.models import SearchRow, WikiPage, page_path
-from myapp.wiki.schemas import PageHit
+from myapp.wiki.models import PageSigns, SearchRow, WikiPage
+from myapp.wiki.search.passages import Passage, passages_of
 
-_COLUMNS = ("title_terms", "topic_terms", "body_terms")
-INDEX = SearchIndex(Base.metadata.tables["wiki_terms"], _COLUMNS)
+COLUMNS = ("title_terms", "topic_terms", "body_terms")
+INDEX = SearchIndex(Base.metadata.tables["wiki_terms"], COLUMNS)
 
 # How many matches of each strength are ranked. More would make common words cost more.
 _CANDIDATES = 50
@@ -25,7 +26,18 @@ _TOPIC_WORDS = 24
 _TOPIC_HEADINGS = 100
 
 
-def search_row(page_id: str, title: str, document: Document) -> dict[str, str]:
+@dataclass(frozen=True)
+class IndexedPage:
+    id: str
+    key: int
+    version: int
+    title: str
+    icon: str | None
+    length: int
+    passages: list[Passage]
+
+
+def search_row(page_id: str, title: str, document: Document) -> dict[str, Any]:
     headings = [heading.text for heading in document.headings[:_TOPIC_HEADINGS]]
     return {
         "page_id": page_id,
@@ -33,10 +45,11 @@ def search_row(page_id: str, title: str, document: Document) -> dict[str, str]:
         "topic_terms": index_terms(*headings, *frequent_terms(document.text, _TOPIC_WORDS)),
         "body_terms": index_terms(document.text),
         "text": document.text,
+        "headings": document.heading_places,
     }
 
 
-def add_to_index(rows: list[dict[str, str]]) -> None:
+def add_to_index(rows: list[dict[str, Any]]) -> None:
     keys = db.session.scalars(insert(SearchRow).returning(SearchRow.id), rows).all()
     INDEX.add(min(keys), max(keys))
 
@@ -45,6 +58,7 @@ def remove_from_index(page_id: str) -> None:
     key = db.session.execute(select(SearchRow.id).filter_by(page_id=page_id)).scalar_one()
     INDEX.remove(key, key)
     db.session.execute(delete(SearchRow).filter_by(id=key))
+    db.session.execute(delete(PageSigns).filter_by(page_id=page_id))
 
 
 def set_trashed(root_id: str, trashed: bool) -> None:
@@ -55,7 +69,9 @@ def set_trashed(root_id: str, trashed: bool) -> None:
     )
 
 
-def find_pages(actor: Actor, query: str, limit: int) -> list[PageHit]:
+def keys_with_every_word(
+    actor: Actor, query: str, limit: int, *, in_title: bool = False
+) -> list[int]:
     """Best first: matches in the title, then in what a page is about, then anywhere in it."""
     if not (terms := query_terms(query)):
         return []
@@ -63,20 +79,9 @@ def find_pages(actor: Actor, query: str, limit: int) -> list[PageHit]:
     for keys in _candidates(actor, query, max(limit, _CANDIDATES)):
         if new := set(keys) - set(found):
             found |= {row.id: row for row in _describe(new)}
-        if len(found) >= limit:
+        if in_title or len(found) >= limit:
             break
-    best = sorted(found.values(), key=lambda row: _rank(row, terms), reverse=True)[:limit]
-    texts = _texts([row.id for row in best])
-    return [
-        PageHit(
-            id=row.page_id,
-            title=row.title,
-            icon=row.icon,
-            snippet=excerpt(texts.get(row.id, ""), terms),
-            url=absolute_url(page_path(row.page_id)),
-        )
-        for row in best
-    ]
+    return sorted(found, key=lambda key: _rank(found[key], terms), reverse=True)[:limit]
 
 
 def pages_titled(actor: Actor, title: str) -> list[str]:
@@ -93,21 +98,35 @@ def _candidates(actor: Actor, query: str, count: int) -> Iterator[list[int]]:
     # However many newer titles hold its words, a page is found by its whole title.
     named = select(SearchRow.id).where(SearchRow.title_terms == index_terms(query), live)
     exact = db.session.scalars(named.order_by(SearchRow.id.desc()).limit(count)).all()
-    yield [*exact, *INDEX.newest(query, _COLUMNS[:1], count, live)]
-    yield INDEX.newest(query, _COLUMNS[:2], count, live)
-    yield INDEX.newest(query, _COLUMNS, count, live)
+    yield [*exact, *INDEX.newest(query, COLUMNS[:1], count, live)]
+    yield INDEX.newest(query, COLUMNS[:2], count, live)
+    yield INDEX.newest(query, COLUMNS, count, live)
 
 
 def _describe(keys: set[int]) -> Iterator[Row[Any]]:
-    terms = (SearchRow.id, SearchRow.page_id, SearchRow.title_terms, SearchRow.topic_terms)
-    query = select(*terms, WikiPage.title, WikiPage.icon).join_from(SearchRow, WikiPage)
-    return iter(db.session.execute(query.where(SearchRow.id.in_(keys))))
+    terms = (SearchRow.id, SearchRow.title_terms, SearchRow.topic_terms)
+    return iter(db.session.execute(select(*terms).where(SearchRow.id.in_(keys))))
 
 
 def _rank(row: Row[Any], terms: list[str]) -> tuple[float, float, int]:
     return closeness(row.title_terms, terms), closeness(row.topic_terms, terms) // 1, row.id
 
 
-def _texts(keys: list[int]) -> Mapping[int, str]:
-    rows = db.session.execute(select(SearchRow.id, SearchRow.text).where(SearchRow.id.in_(keys)))
-    return {row.id: row.text for row in rows}
+def read_pages(
+    actor: Actor, keys: Collection[int] = (), page_ids: Collection[str] = ()
+) -> list[IndexedPage]:
+    """Those with one of the keys or one of the ids."""
+    named = WikiPage.id, SearchRow.id, WikiPage.version, WikiPage.title, WikiPage.icon
+    pages = select(*named, SearchRow.text, SearchRow.headings).join_from(SearchRow, WikiPage)
+    rows = {
+        row[0]: row
+        for column, values in ((SearchRow.id, keys), (SearchRow.page_id, page_ids))
+        if values
+        for row in db.session.execute(pages.where(among(column, values), LIVE, visible(actor)))
+    }
+    return [
+        IndexedPage(
+            page_id, key, version, title, icon, len(text), passages_of(text, headings or ())
+        )
+        for page_id, key, version, title, icon, text, headings in rows.values()
+    ]

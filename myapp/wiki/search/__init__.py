@@ -1,0 +1,1 @@
+"""Finding pages: by every word, by the words of a question, and by meaning."""
