@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo run install test lint benchmark faults wheel-check docs migration lock
+.PHONY: demo run install meaning test lint benchmark faults wheel-check docs migration lock
 
 demo: $(INSTALLED)
 	$(BIN)/monark serve --demo $(ARGS)
@@ -11,6 +11,10 @@ run: $(INSTALLED)
 	$(BIN)/monark serve $(ARGS)
 
 install: $(INSTALLED)
+
+# The extra for the wiki's search by meaning with a local model.
+meaning: $(INSTALLED)
+	$(BIN)/pip install --quiet --disable-pip-version-check -c requirements.lock -r requirements-meaning.lock
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
@@ -43,6 +47,8 @@ migration: $(INSTALLED)
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header \
 		--no-annotate pyproject.toml --output-file requirements.lock
+	uv pip compile --quiet --universal --python-version 3.11 --extra meaning --no-header \
+		--no-annotate -c requirements.lock pyproject.toml | grep -vxFf requirements.lock > requirements-meaning.lock
 
 $(INSTALLED): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit("Monark needs Python 3.11 or newer." if sys.version_info < (3, 11) else 0)'

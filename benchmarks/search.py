@@ -26,7 +26,6 @@ from benchmarks.harness import Bench, milliseconds, print_table, workspace
 from benchmarks.peer.postgres import own_postgres
 from myapp.accounts import directory
 from myapp.accounts.actors import actor_for
-from myapp.assistant.forms.picks import source_for
 from myapp.core.budget import invoke_within_budget
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
@@ -99,6 +98,8 @@ def measure_speed(count: int) -> None:
 
 
 def _timed(bench: Bench, count: int) -> tuple[dict[str, float], list[object]]:
+    from myapp.assistant.forms.picks import source_for  # Once the app has loaded its areas.
+
     chance = random.Random(1)
     words = _add_pages(bench, chance, count)
     member = actor_for(directory.person_by_email("member@example.com").id, "mcp")

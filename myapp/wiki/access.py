@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, false, func, select, tuple_
+from sqlalchemy import ColumnElement, Select, false, func, select, tuple_
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
@@ -55,14 +55,17 @@ def is_shut_out_anywhere(actor: Actor) -> bool:
     return Level.NONE in levels(actor).values()
 
 
+def hidden_pages(actor: Actor) -> Select[str] | None:
+    """The ids of those that a limit hides, if there are any. It is for withholding what tells of them."""
+    if not is_shut_out_anywhere(actor):
+        return None
+    return select(WikiPage.id).where(~func.coalesce(_let_in(actor, Level.READ), False))
+
+
 def hidden_among(actor: Actor, page_ids: Collection[str]) -> set[str]:
-    """Those of the pages that a limit hides from the actor. It is for withholding copies of them."""
-    if not page_ids or not is_shut_out_anywhere(actor):
+    if not page_ids or (hidden := hidden_pages(actor)) is None:
         return set()
-    is_hidden = ~func.coalesce(_let_in(actor, Level.READ), False)
-    return set(
-        db.session.scalars(select(WikiPage.id).where(among(WikiPage.id, page_ids), is_hidden))
-    )
+    return set(db.session.scalars(hidden.where(among(WikiPage.id, page_ids))))
 
 
 def pages_in(json_text: str) -> set[str]:

@@ -10,7 +10,15 @@ from myapp.core.audit.activity import Entry
 from myapp.core.audit.subjects import Change, Event, FieldChange, Link, SubjectType
 from myapp.core.db import db
 from myapp.core.errors import NotFound
-from myapp.wiki.access import LIVE, find_page, hidden_among, revision_texts, saved_page, visible
+from myapp.wiki.access import (
+    LIVE,
+    find_page,
+    hidden_among,
+    hidden_pages,
+    revision_texts,
+    saved_page,
+    visible,
+)
 from myapp.wiki.area import wiki
 from myapp.wiki.models import WikiPage, page_path
 from myapp.wiki.operations.undo import undo
@@ -112,7 +120,7 @@ _PAYLOAD = {
     "changed": "For an update, which of title, icon and content changed.",
 }
 
-wiki.subject_types.append(SubjectType(PAGE, _describe, page_links, undo))
+wiki.subject_types.append(SubjectType(PAGE, _describe, page_links, undo, secret_from=hidden_pages))
 wiki.events += [
     Event(f"page.{verb}", f"A wiki page is {label}", _PAYLOAD, _payload)
     for verb, label in {

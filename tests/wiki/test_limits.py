@@ -76,6 +76,8 @@ def test_no_page_that_a_third_person_can_reach_names_it(ws, private):
     for path in [*paths, "/search?q=pay", "/wiki/search?q=earns"]:
         text = ws.web(third).get(path).text
         assert not re.search("Zebra|Okapi", text), path
+    for user, is_listed in ((third, False), (ws.admin, True)):
+        assert ("Page access changed" in ws.web(user).get("/admin/activity").text) == is_listed
     assert "Zebra pay" in ws.web(ws.member).get(f"/wiki/{public}").text
     by_title_link = "/wiki/by-title?title=Zebra pay"
     assert private in ws.web(ws.member).get(by_title_link).location

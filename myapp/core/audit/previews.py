@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, or_, true
+from sqlalchemy import ColumnElement, and_, or_, true
 
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
@@ -121,6 +121,8 @@ def listable_by(actor: Actor) -> ColumnElement[bool]:
     """The rows of the log whose user, action and time the actor may know."""
     kinds = registry().subject_types.values()
     hidden = [kind.name for kind in kinds if kind.shows_who and not kind.shows_who(actor)]
-    if not hidden:
-        return true()
-    return or_(Activity.subject_type.not_in(hidden), Activity.user_id == actor.me)
+    secrets = (kind.secret_from(actor) for kind in kinds if kind.secret_from)
+    tests = [Activity.subject_id.not_in(ids) for ids in secrets if ids is not None]
+    if hidden:
+        tests.append(or_(Activity.subject_type.not_in(hidden), Activity.user_id == actor.me))
+    return and_(true(), *tests)

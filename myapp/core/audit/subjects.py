@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sqlalchemy import Select
+
 from myapp.core.actor import Actor
 from myapp.core.audit.activity import Entry
 
@@ -55,6 +57,8 @@ class SubjectType:
     # Given entries of one action, each of another subject, it reverses at once those that it can.
     # It returns the rest, for `undo`.
     undo_together: Callable[[Actor, Sequence[Entry]], Sequence[Entry]] | None = None
+    # The ids of those that a viewer may not even know to exist, whose entries are then not listed.
+    secret_from: Callable[[Actor], Select[str] | None] | None = None
 
 
 @dataclass(frozen=True)
