@@ -6,8 +6,8 @@ from alembic import op
 from myapp.core.db import Json
 from myapp.wiki.markdown import read_markdown
 
-revision = "0099"
-down_revision = "0039"
+revision = "0042"
+down_revision = "0041"
 
 _TERMS = sa.table(
     "wiki_terms", sa.column("page_id"), sa.column("text"), sa.column("headings", Json)
