@@ -13,7 +13,6 @@ import shutil
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -26,11 +25,12 @@ from benchmarks.harness import Bench, milliseconds, print_table, workspace
 from benchmarks.peer.postgres import own_postgres
 from myapp.accounts import directory
 from myapp.accounts.actors import actor_for
-from myapp.core.budget import invoke_within_budget
+from myapp.core.budget import within_budget
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.jobs.runner import run_due_jobs
 from myapp.core.registry import registry
+from myapp.core.tools import invoke
 from myapp.mcp.operations import change_exposure
 from myapp.mcp.readings import list_resources
 from myapp.wiki import store
@@ -105,7 +105,8 @@ def _timed(bench: Bench, count: int) -> tuple[dict[str, float], list[object]]:
     member = actor_for(directory.person_by_email("member@example.com").id, "mcp")
 
     def call(tool: str, **arguments: object) -> Callable[[], Any]:
-        return partial(invoke_within_budget, member, registry().tool(tool), arguments)
+        named = registry().tool(tool)
+        return lambda: within_budget(member, named, arguments, invoke(member, named, arguments))[0]
 
     def question(*ranks: int) -> Callable[[], Any]:
         return call("wiki_search", query=f"How do I {' '.join(words[n] for n in ranks)}?")
