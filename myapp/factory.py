@@ -37,6 +37,7 @@ AREA_PACKAGES = (
     "billing",
     "events",
     "analysis",
+    "comments",
     "changes",
     "automations",
     "workspace",

@@ -15,6 +15,7 @@ from myapp.core.db import db
 from myapp.core.errors import Conflict, Forbidden, Invalid, quoted
 from myapp.core.util import clock
 from myapp.data.access import ModelAccess
+from myapp.data.assignments import tell_assignees
 from myapp.data.catalog import Model
 from myapp.data.names import default_slugs, slugify
 from myapp.data.permissions import PII
@@ -93,6 +94,7 @@ def create(actor: Actor, access: ModelAccess, values: Columns) -> Columns:
         (row,) = store.insert_rows(access.model, [values], access.context)
     check_within_rule(access, row["id"])
     _log(actor, access, "record.created", row, None, values)
+    tell_assignees(actor, access.model, [(row["id"], values)])
     return row
 
 
@@ -106,6 +108,7 @@ def change(actor: Actor, access: ModelAccess, row: Row[Any], changes: Columns) -
         new = store.update_row(access.model, old, changes, access.context)
     check_within_rule(access, row.id)
     _log(actor, access, "record.updated", new, {column: old[column] for column in changes}, changes)
+    tell_assignees(actor, access.model, [(row.id, changes)])
     return new
 
 

@@ -16,6 +16,7 @@ from myapp.core.db.transactions import in_rehearsal
 from myapp.core.errors import DomainError, Forbidden, Outage, quoted
 from myapp.data import changes
 from myapp.data.access import ModelAccess
+from myapp.data.assignments import tell_assignees
 from myapp.data.changes import OUTSIDE_RULE, RECORD, long_text_columns
 from myapp.data.record_ids import record_ids
 from myapp.data.storage import store
@@ -93,6 +94,7 @@ def change_many(
     ]
     texts = columns.intersection(long_text_columns(model))
     activity.record(actor, *entries, announce=announce, texts=texts)
+    tell_assignees(actor, model, ((old["id"], new) for old, new in edits))
 
 
 def create_many(actor: Actor, access: ModelAccess, records: Sequence[Columns]) -> list[Columns]:
@@ -107,6 +109,7 @@ def create_many(actor: Actor, access: ModelAccess, records: Sequence[Columns]) -
     activity.record(
         actor, *(Entry("record.created", RECORD, one, None, new, 1) for one, new in made)
     )
+    tell_assignees(actor, access.model, zip((row["id"] for row in rows), records, strict=True))
     return rows
 
 

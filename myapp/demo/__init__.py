@@ -17,6 +17,7 @@ AREAS = (
     "forms",
     "automations",
     "assistant",
+    "comments",
 )
 
 

@@ -8,7 +8,12 @@ inbox = Area(
     title="Inbox",
     destinations=[
         Destination(
-            "Inbox", "/inbox", "inbox", "The notifications that you were sent.", signed_in, order=5
+            "Inbox",
+            "/inbox",
+            "inbox",
+            "Mentions, assignments, approvals and what you follow.",
+            signed_in,
+            order=5,
         )
     ],
 )

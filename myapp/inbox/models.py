@@ -5,10 +5,18 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from myapp.core.db import Base
 
+NOTE = "note"
+# It waits for its user, read or not, until its sender withdraws it.
+APPROVAL = "approval"
+
 
 class Notification(Base):
     __tablename__ = "notifications"
-    __table_args__ = (Index(None, "user_id", "read", "id"),)
+    __table_args__ = (
+        Index(None, "user_id", "read", "id"),
+        Index(None, "user_id", "created_at"),
+        Index(None, "user_id", "topic"),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     user_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
@@ -28,3 +36,31 @@ class Notification(Base):
     count: Mapped[int]
     read: Mapped[bool]
     created_at: Mapped[datetime]
+    # A key of `items.KINDS` is worded, and checked against access, whenever it is shown.
+    kind: Mapped[str] = mapped_column(server_default=NOTE)
+    # When to mail it, unless it has been read by then; and the job that took it on.
+    mail_due_at: Mapped[datetime | None]
+    mail_job: Mapped[str | None]
+
+
+class Follow(Base):
+    """Someone hears of the changes to a record or a page, and of the comments on it."""
+
+    __tablename__ = "follows"
+
+    subject_id: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[str] = mapped_column(
+        ForeignKey("users.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+    created_at: Mapped[datetime]
+
+
+class MailChoice(Base):
+    """Someone with no row gets mail at once."""
+
+    __tablename__ = "mail_choices"
+
+    user_id: Mapped[str] = mapped_column(
+        ForeignKey("users.id", ondelete="CASCADE"), primary_key=True
+    )
+    frequency: Mapped[str]

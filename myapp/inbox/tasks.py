@@ -9,17 +9,21 @@ from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
 from myapp.core.audit.erasure import erased_traces
+from myapp.core.audit.marks import prune_marks
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.util import clock
 from myapp.inbox.area import inbox
 from myapp.inbox.delivering import withdraw_erased
+from myapp.inbox.following import forget_follows
 from myapp.inbox.models import Notification
 
 KEEP_NOTIFICATIONS = timedelta(days=30)
 
 _CHUNK = 1000
+
+inbox.every(seconds=120)(prune_marks)
 
 
 @inbox.every(seconds=3600)
@@ -33,6 +37,7 @@ def prune() -> None:
 @activity.recorded.connect
 def _notice_erasure(_actor: Actor, entries: Sequence[Entry]) -> None:
     for traces in erased_traces(entries):
+        forget_follows(traces)
         if db.session.scalar(select(Notification.id).limit(1)):
             erase_notifications.enqueue({"traces": traces})
 

@@ -9,10 +9,12 @@ from typing import Any
 from sqlalchemy import Row
 
 from myapp.core.actor import Actor
+from myapp.core.search.terms import query_terms
 from myapp.data.access import ModelAccess, access_to, readable_models
 from myapp.data.presenting import Presenter, display_text, presenter_for, shown_value
 from myapp.data.query.selection import RecordQuery
 from myapp.data.schemas import Condition, Match, Selection
+from myapp.data.types import FIELD_TYPES
 from myapp.data.types.dates import from_micros
 from myapp.wiki.operations.reads import recent_pages
 from myapp.wiki.permissions import READ as READ_WIKI
@@ -20,6 +22,12 @@ from myapp.wiki.permissions import READ as READ_WIKI
 MAX_ITEMS = 12
 # A query for one field gets an index. Any further person fields share a query.
 _QUERIED_ALONE = 3
+# A model does not say which of its states are final, so these words do: as a choice of a select
+# field, as the first word of one ("Closed won"), or as the label of a ticked box.
+FINISHED = (
+    *("archived", "canceled", "cancelled", "closed", "complete", "completed", "declined", "done"),
+    *("delivered", "finished", "fulfilled", "lost", "rejected", "resolved", "shipped", "won"),
+)
 
 
 @dataclass(frozen=True)
@@ -46,21 +54,38 @@ def recent(actor: Actor) -> list[Item]:
 
 
 def assigned(actor: Actor) -> list[Item]:
-    """Records in which a person field that the actor can see is the actor."""
+    """Records in which a person field that the actor can see is the actor, and that are open."""
     lists: list[tuple[ModelAccess, list[Condition]]] = []
     for access in _reaches(actor):
         people = [field for field in access.fields if field.type.is_person and field.is_stored]
         mine = [Condition(field=field.key, value="@me") for field in people]
         groups = [[condition] for condition in mine[:_QUERIED_ALONE]] + [mine[_QUERIED_ALONE:]]
         lists += [(access, group) for group in groups if group]
-    return _latest_records(lists)
+    return _latest_records(lists, only_open=True)
+
+
+def _is_open(access: ModelAccess) -> list[Condition]:
+    fields = [field for field in access.fields if field.is_stored]
+    return [
+        Condition(field=field.key, op="ne", value=choice)
+        for field in fields
+        if field.type.is_one_choice
+        for choice in field.choices
+        if next(iter(query_terms(choice)), "") in FINISHED
+    ] + [
+        Condition(field=field.key, op="ne", value="true")
+        for field in fields
+        if field.type is FIELD_TYPES["boolean"] and field.label.lower() in FINISHED
+    ]
 
 
 def _reaches(actor: Actor) -> list[ModelAccess]:
     return [access_to(actor, model) for model in readable_models(actor)]
 
 
-def _latest_records(lists: Iterable[tuple[ModelAccess, list[Condition]]]) -> list[Item]:
+def _latest_records(
+    lists: Iterable[tuple[ModelAccess, list[Condition]]], *, only_open: bool = False
+) -> list[Item]:
     """Of the records that meet any of their model's conditions. Only those shown are described."""
     found: dict[tuple[int, int], tuple[Presenter, Row[Any]]] = {}
     for access, any_of in lists:
@@ -69,7 +94,8 @@ def _latest_records(lists: Iterable[tuple[ModelAccess, list[Condition]]]) -> lis
         states = [field for field in access.fields if field.type.is_one_choice]
         days = [field for field in access.fields if field.type.is_day]
         presenter = presenter_for(access, (*states[:1], *days[:1]))
-        for row in RecordQuery(access, selection).page(presenter, None, MAX_ITEMS)[0]:
+        query = RecordQuery(access, selection, within=_is_open(access) if only_open else ())
+        for row in query.page(presenter, None, MAX_ITEMS)[0]:
             found[access.model.id, row.id] = presenter, row
     latest = nlargest(MAX_ITEMS, found.values(), key=lambda pair: pair[1].updated_at)
     return [_item(presenter, row) for presenter, row in latest]

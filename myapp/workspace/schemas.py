@@ -8,7 +8,7 @@ from myapp.core.schemas import Input, Output, optional
 from myapp.core.search.terms import SearchQuery
 from myapp.workspace.navigation import NAVIGABLE, is_navigable
 
-Kind = Literal["record", "page", "section"]
+Kind = Literal["record", "page", "section", "comment"]
 # Events, forms and automations. People find them with Ctrl+K, and agents with their areas' own tools.
 NAMED = "named"
 
@@ -19,7 +19,7 @@ class Search(Input):
 
 class Hit(Output):
     type: Kind
-    # A section has none.
+    # A section has none, and a comment has its record's or page's.
     id: Annotated[str | None, optional()] = None
     model: Annotated[str | None, optional()] = None
     title: str

@@ -1,4 +1,4 @@
-"""One search over sections, named things, wiki pages and records, among what the caller may see."""
+"""One search over sections, named things, wiki pages, records and comments, among what the caller may see."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -8,6 +8,10 @@ from typing import get_args
 
 from sqlalchemy import select
 
+from myapp.accounts import directory
+from myapp.comments.finding import find_comments
+from myapp.comments.mentions import with_names
+from myapp.comments.presenting import comment_path
 from myapp.core.actor import Actor
 from myapp.core.audit.subjects import SubjectType
 from myapp.core.db import db
@@ -31,6 +35,7 @@ from myapp.workspace.schemas import NAMED, Kind
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MAX_RESULTS = 25
 MAX_CLOSEST = 5
+MAX_COMMENTS = 10
 # Names are compared in Python, so only the newest of each kind are read.
 MAX_NAMES = 2000
 
@@ -63,10 +68,14 @@ def find(actor: Actor, query: str, kinds: Collection[str] = KINDS) -> list[Found
         sources.append([_page(hit, "Wiki") for hit in find_pages(actor, query, MAX_RESULTS)])
     if "record" in kinds and reachable(actor, "data"):
         sources += [_records(access_to(actor, model), query) for model in readable_models(actor)]
+    if "comment" in kinds:
+        sources.append(list(_comments(actor, query)))
     in_turns = [found for turn in zip_longest(*sources) for found in turn if found]
     in_turns.sort(key=lambda found: -closeness(index_terms(found.title), terms))
     return [
-        replace(found, snippet=excerpt(found.snippet, terms)) if found.kind == "record" else found
+        replace(found, snippet=excerpt(found.snippet, terms))
+        if found.kind in ("record", "comment")
+        else found
         for found in in_turns[:MAX_RESULTS]
     ]
 
@@ -133,6 +142,16 @@ def _reads_wiki(actor: Actor) -> bool:
 def _page(hit: PageHit, context: str) -> Found:
     path = page_path(hit.id)
     return Found("page", hit.title, path, hit.snippet, context, "file-text", hit.icon, hit.id)
+
+
+def _comments(actor: Actor, query: str) -> Iterator[Found]:
+    """Under their subject's title and id."""
+    for comment, subject in find_comments(actor, query, MAX_COMMENTS):
+        path, text = comment_path(subject, comment), with_names(comment.text)
+        context = f"Comment by {directory.name_of(comment.user_id)}"
+        yield Found(
+            "comment", subject.title, path, text, context, "chat-left-text", id=comment.subject_id
+        )
 
 
 def _records(access: ModelAccess, query: str) -> list[Found]:

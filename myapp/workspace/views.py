@@ -7,10 +7,13 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
 from myapp.core.guards import signed_in
 from myapp.core.web.responses import json_response
+from myapp.inbox.operations import waiting_items
 from myapp.workspace import home as listed
 from myapp.workspace.area import workspace
 from myapp.workspace.schemas import NAMED, Search
 from myapp.workspace.search import KINDS, Found, all_sections, closest_pages, find, latest_pages
+
+_WAITING = 5
 
 
 @workspace.get("/")
@@ -19,6 +22,7 @@ def home(actor: Actor) -> ResponseReturnValue:
     return render_template(
         "workspace/home.html",
         recent=listed.recent(actor),
+        waiting=waiting_items(actor, _WAITING),
         assigned=listed.assigned(actor),
         is_alone=len(directory.people()) == 1,
     )

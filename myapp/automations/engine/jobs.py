@@ -13,11 +13,12 @@ from myapp.core.db.transactions import rehearsal, transaction
 from myapp.core.errors import Unavailable
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.jobs.runner import BATCH_SECONDS
-from myapp.core.net.mail import MAIL_ATTEMPTS, mail_is_set_up
+from myapp.core.net.mail import MAIL_ATTEMPTS
 from myapp.core.util.ids import new_id
 from myapp.core.util.wording import for_people
 from myapp.core.web.urls import links_for_others, trusted_base_url
 from myapp.inbox.delivering import deliver
+from myapp.inbox.mailing import wants_mail_at_once
 
 ATTEMPTS = 4
 DRY_RUN_SECONDS = 10
@@ -167,8 +168,9 @@ def tell_owner(automation_id: str, run_id: str, reason: str) -> None:
             message=reason,
             link=run_path(run_id),
             topic=failure_topic(automation_id),
+            has_own_mail=True,
         )
-        if is_news and mail_is_set_up():
+        if is_news and wants_mail_at_once(user_id):
             mail_failure.enqueue({"user": user_id, "automation": automation_id, "run": run_id})
 
 

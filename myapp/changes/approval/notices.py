@@ -12,11 +12,13 @@ from myapp.changes.models import ProposedChange
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.jobs.queue import RunningJob
-from myapp.core.net.mail import MAIL_ATTEMPTS, mail_is_set_up
+from myapp.core.net.mail import MAIL_ATTEMPTS
 from myapp.core.util import clock
 from myapp.core.util.text import counted
 from myapp.core.web.urls import trusted_base_url
 from myapp.inbox.delivering import deliver
+from myapp.inbox.mailing import wants_mail_at_once
+from myapp.inbox.models import APPROVAL
 
 # One mail stands for all that a connection asks without a pause this long.
 _QUIET = timedelta(hours=1)
@@ -36,8 +38,12 @@ def tell_user(
         else "Changes wait for your approval",
         message=label if waiting == 1 else f"The latest: {label}",
         link=f"/changes/{change_id}" if waiting == 1 else "/changes",
+        kind=APPROVAL,
+        has_own_mail=True,
     )
-    if mail_is_set_up() and (asked_before is None or clock.now() - asked_before > _QUIET):
+    if wants_mail_at_once(actor.me) and (
+        asked_before is None or clock.now() - asked_before > _QUIET
+    ):
         mail_request.enqueue({"user": actor.me, "asker": asker_of(actor)})
 
 

@@ -19,6 +19,11 @@ def ids_in(text: str) -> list[str]:
     return _ID.findall(text)
 
 
+def family_of(subject_id: str) -> str:
+    """What the ids of one model's records share, or those of all pages: `rec_5`, `pag`."""
+    return subject_id.rpartition("_")[0]
+
+
 def new_secret(prefix: str = "") -> str:
     return prefix + secrets.token_urlsafe(32)
 

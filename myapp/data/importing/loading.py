@@ -8,6 +8,7 @@ from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
 from myapp.data.access import ModelAccess
+from myapp.data.assignments import ImportedAssignments
 from myapp.data.catalog import Model
 from myapp.data.changes import RECORD, long_text_columns
 from myapp.data.importing.checking import Spool
@@ -42,6 +43,7 @@ class Writes:
         self.created = self.updated = self.trashed = 0
         # The columns that get another value in some record.
         self.columns: set[str] = set()
+        self.assignments = ImportedAssignments()
 
     def take_whole(self, checked: Spool, columns: Sequence[str]) -> None:
         """Each checked row becomes a record just as it is."""
@@ -72,6 +74,12 @@ class Writes:
 
     def edits(self) -> Iterator[list[Edit]]:
         return self._edits.batches()
+
+    def count_assignments(self, model: Model) -> None:
+        for records in self.new():
+            self.assignments.add(model, records)
+        for edits in self.edits():
+            self.assignments.add(model, [new for _, new in edits])
 
     def _numbered(self, writes: Sequence[Write]) -> list[Columns]:
         for write in writes:

@@ -13,6 +13,7 @@ from myapp.core.db.transactions import rehearsal, transaction
 from myapp.core.errors import Conflict, Forbidden, Invalid, choices, quoted
 from myapp.core.guards import requires
 from myapp.core.util.ids import new_id
+from myapp.data.assignments import person_columns
 from myapp.data.importing.checking import Spool, check_rows
 from myapp.data.importing.converting import Converter, converter
 from myapp.data.importing.files import Part
@@ -177,6 +178,7 @@ class _Import:
             report.saved, report.change_id = True, self.actor.change_id
             remember(load.access.model, table.part, table.plan)
             log_import(self.actor, table.part.name, load, report)
+            load.writes.assignments.tell(self.actor, load.access.model)
         before_commit(self._as_given(reports))
         return self._as_given(reports)
 
@@ -237,4 +239,6 @@ def _match_table(
         skipped.update(matcher.refused if links.is_target(part) else ())
         work.progress("Matching", matcher.rows_done / table.rows.rows)
     report.created, report.updated = writes.created, writes.updated
+    if keep and person_columns(part.access.model):
+        writes.count_assignments(part.access.model)
     return writes, report

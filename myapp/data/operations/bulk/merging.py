@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from blinker import Signal
 from sqlalchemy import Row, select
 
 from myapp.core.actor import Actor
@@ -30,6 +31,9 @@ from myapp.data.storage.store import Columns
 from myapp.data.types.base import Field, Stored
 from myapp.data.types.file import SEPARATOR, file_owner
 from myapp.data.types.relation import MAX_LINKS
+
+# Sent in the transaction as `(actor, keep=…, duplicates=[…])`, for what other areas attach to records.
+records_merged = Signal()
 
 # One sentence for whatever stands in the way, so that it names nothing out of the actor's sight.
 _NOT_YOURS = (
@@ -65,6 +69,7 @@ def merge_records(actor: Actor, args: MergeRecords) -> Record:
         change_many(
             actor, access, [(dict(kept._mapping), _filled(access, kept, duplicates, merged))]
         )
+        records_merged.send(actor, keep=keep, duplicates=sorted(merged))
     record = written_record(actor, access, access_record(actor, keep, "write")[1]._mapping)
     record.notice = (
         " ".join(filter(None, (record.notice, *_unfilled(access, kept, duplicates)))) or None
