@@ -28,7 +28,7 @@ def subject_links(
     actor: Actor, ids: Collection[str], *, with_trash: bool = False
 ) -> dict[str, Link]:
     """Those of the records and pages whose comments the actor may read."""
-    links = {}
+    links: dict[str, Link] = {}
     if reachable(actor, "data"):
         links |= record_links(actor, list(ids), with_trash=with_trash)
     if reachable(actor, "wiki"):

@@ -131,7 +131,7 @@ def test_a_pages_comments_follow_its_limit_and_the_wikis_exposure(ws):
     assert found(ws, ws.teammate, "zephyr") == []
     assert "Zephyr" not in ws.web(ws.teammate).get("/comments/wiki.csv").text
     ws.call(ws.member, "wiki_delete_page", {"id": page})
-    ws.web(ws.member).post(f"/wiki/{page}/erase")
+    ws.web(ws.admin).post(f"/wiki/{page}/erase")
     assert stored(ws) == 0
 
 
@@ -145,9 +145,9 @@ def test_the_writer_hears_of_each_mention_that_reaches_nobody(ws, deal):
         db.session.get_one(User, gone.id).active = False
     text = f"@viewer, @Outsider @Sam Lee @{twins[0].id} @Gone @nobody `@Member` a@Teammate.com"
     assert add_comment(ws, ws.admin, deal, text)["notice"] == (
-        "Outsider cannot see this, and is not told. 'Sam Lee' could be several people, so none is "
+        "Outsider cannot see this, and is not told. “Sam Lee” could be several people, so none is "
         f"told. Use @{twins[0].id} (Sam Lee), @{twins[1].id} (Sam Lee). Gone has been deactivated, "
-        "and is not told. Nobody is called 'nobody', so that is no mention."
+        "and is not told. Nobody is called “nobody”, so that is no mention."
     )
     everyone = (ws.viewer, twins[0], twins[1], ws.outsider, ws.member, ws.teammate)
     assert [len(inbox(ws, user)) for user in everyone] == [1, 1, 0, 0, 0, 0]
