@@ -130,7 +130,7 @@ def test_unknown_addresses_and_methods_answer_in_json(api):
 def test_the_openapi_document_describes_every_route(ws):
     document = ws.app.test_client().get("/api/v1/openapi.json").json
     operations = [operation for path in document["paths"].values() for operation in path.values()]
-    assert len(operations) == 23
+    assert len(operations) == 25
     listing = document["paths"]["/models/{key}/records"]["get"]
     assert {"key", "filter", "sort", "cursor"} <= {
         parameter["name"] for parameter in listing["parameters"]

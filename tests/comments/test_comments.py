@@ -20,10 +20,11 @@ from tests.support.comments import (
     comments_on,
     inbox_titles,
     path_of,
+    stored_items,
     write_comment,
 )
 from tests.support.deals import add_record, limit_model, make_model, role_id, set_rule
-from tests.support.graphs import inbox, node, on, save
+from tests.support.graphs import node, on, save
 from tests.support.mcp import Mcp
 from tests.support.pages import add_page, limit_page
 
@@ -150,7 +151,7 @@ def test_the_writer_hears_of_each_mention_that_reaches_nobody(ws, deal):
         "and is not told. Nobody is called “nobody”, so that is no mention."
     )
     everyone = (ws.viewer, twins[0], twins[1], ws.outsider, ws.member, ws.teammate)
-    assert [len(inbox(ws, user)) for user in everyone] == [1, 1, 0, 0, 0, 0]
+    assert [len(stored_items(ws, user)) for user in everyone] == [1, 1, 0, 0, 0, 0]
     offered = admin.get("/comments/people?search=le").json["items"]
     assert {one["text"] for one in offered} == {twin.id for twin in twins}
     assert '<span class="mention">@Sam Lee</span>' in admin.get(path_of(deal)).text
@@ -163,7 +164,7 @@ def test_editing_resolving_and_deleting(ws, deal):
     for action in ("edit", "delete"):
         assert teammate.post(f"/comments/{first}/{action}", data={"text": "No"}).status_code == 403
     member.post(f"/comments/{first}/edit", data={"text": "Breeze @Viewer @Admin"})
-    assert [len(inbox(ws, user)) for user in (ws.viewer, ws.admin)] == [1, 1]
+    assert [len(stored_items(ws, user)) for user in (ws.viewer, ws.admin)] == [1, 1]
     assert (found(ws, ws.member, "zephyr"), len(found(ws, ws.member, "breeze"))) == ([], 1)
     teammate.post(f"/comments/{first}/resolve", data={"resolved": "yes"})
     assert "Resolved by Teammate" in member.get(path_of(deal)).text
@@ -171,7 +172,7 @@ def test_editing_resolving_and_deleting(ws, deal):
     assert not reply["resolved"]
     member.post(f"/comments/{first}/delete")
     assert "This comment was deleted." in member.get(path_of(deal)).text
-    assert (texts(ws, ws.member, deal), inbox(ws, ws.viewer)) == (["Not yet"], [])
+    assert (texts(ws, ws.member, deal), stored_items(ws, ws.viewer)) == (["Not yet"], [])
     assert (found(ws, ws.member, "breeze"), stored(ws, StoredFile)) == ([], 0)
     assert "Breeze" not in ws.web(ws.admin).get("/admin/activity").text
     ws.web(ws.admin).post(f"/comments/{reply['id']}/delete")
@@ -187,12 +188,12 @@ def test_the_trash_keeps_comments_and_erasure_takes_them(ws, deal):
     with pytest.raises(NotFound):
         add_comment(ws, ws.member, deal, "Late")
     ws.web(ws.member).post(f"{path_of(deal)}/erase")
-    assert (stored(ws), stored(ws, StoredFile), len(inbox(ws, ws.viewer))) == (1, 1, 1)
+    assert (stored(ws), stored(ws, StoredFile), len(stored_items(ws, ws.viewer))) == (1, 1, 1)
     with ws.acting_as(ws.admin) as actor:
         models.delete_model(actor, "deals")
         models.erase_model(actor, "deals")
     ws.run_jobs()
-    assert (stored(ws), stored(ws, StoredFile), inbox(ws, ws.viewer)) == (0, 0, [])
+    assert (stored(ws), stored(ws, StoredFile), stored_items(ws, ws.viewer)) == (0, 0, [])
 
 
 def test_a_merge_brings_comments_along_and_undo_takes_them_back(ws, deal):
@@ -216,7 +217,10 @@ def test_undo_removes_a_comment_unless_it_has_been_answered(ws, deal):
     add_comment(ws, ws.teammate, deal, "Answer", replyTo=sent[1]["id"])
     undone = [api.post(f"/api/v1/changes/{one['changeId']}/undo").status_code for one in sent]
     assert undone == [200, Conflict.status]
-    assert (texts(ws, ws.member, deal), len(inbox(ws, ws.viewer))) == (["Answer", "@Viewer 1"], 1)
+    assert (texts(ws, ws.member, deal), len(stored_items(ws, ws.viewer))) == (
+        ["Answer", "@Viewer 1"],
+        1,
+    )
 
 
 def test_an_agent_that_asks_first_comments_only_once_approved(ws, deal):
@@ -226,13 +230,13 @@ def test_an_agent_that_asks_first_comments_only_once_approved(ws, deal):
         json={"id": deal["id"], "text": "Zephyr @Viewer @Outsider"},
         headers={"Authorization": f"Bearer {token}"},
     )
-    assert (sent.status_code, stored(ws), inbox(ws, ws.viewer)) == (202, 0, [])
+    assert (sent.status_code, stored(ws), stored_items(ws, ws.viewer)) == (202, 0, [])
     web, path = ws.web(ws.member), f"/changes/{sent.json['changeId']}"
     card = web.get(path).text
     for words in ("New comment", "Harbour", "Zephyr", "Notifies Viewer.", "Outsider cannot see"):
         assert words in card
     web.post(f"{path}/approve")
-    assert (stored(ws), len(inbox(ws, ws.viewer))) == (1, 1)
+    assert (stored(ws), len(stored_items(ws, ws.viewer))) == (1, 1)
 
 
 def test_a_comment_starts_automations_whose_owner_sees_it(ws, deal):
@@ -244,7 +248,7 @@ def test_a_comment_starts_automations_whose_owner_sees_it(ws, deal):
     save(ws, on("comment.created"), tell, user=ws.admin, enabled=True)
     add_comment(ws, ws.member, deal, "Zephyr")
     ws.run_jobs()
-    assert [note.message for note in inbox(ws, ws.admin)] == ["Zephyr on Harbour in deals"]
+    assert [note.message for note in stored_items(ws, ws.admin)] == ["Zephyr on Harbour in deals"]
 
 
 @pytest.mark.parametrize("path", ["/data/deals", "/kanban/deals", "/calendar/deals"])

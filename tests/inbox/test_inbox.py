@@ -10,11 +10,11 @@ from tests.support.comments import (
     comments_on,
     inbox_titles,
     path_of,
+    stored_items,
     unread,
     write_comment,
 )
 from tests.support.deals import DEAL_FIELDS, add_record, make_model, set_rule
-from tests.support.graphs import inbox
 from tests.support.pages import add_page, edit_page
 from tests.support.smtp import mail_server
 
@@ -69,7 +69,7 @@ def test_a_bulk_change_gives_one_item_that_counts_what_is_seen(ws, deal):
     ws.call(ws.admin, "monark_update_records", everything)
     assert inbox_titles(ws, ws.member) == [f"{BY_ADMIN} assigned you 30 records in Deals"]
     web = ws.web(ws.member)
-    table = web.get(f"/inbox/{inbox(ws, ws.member)[0].id}/open", follow_redirects=True)
+    table = web.get(f"/inbox/{stored_items(ws, ws.member)[0].id}/open", follow_redirects=True)
     assert "30 records" in table.text
 
 
@@ -87,7 +87,11 @@ def test_a_personal_field_assigns_only_those_who_see_it(ws):
     make_model(ws, fields=[{"key": "name"}, {"key": "carer", "type": "user", "personal": True}])
     for user in (ws.viewer, ws.member, ws.outsider):
         add_record(ws, name="Case", carer=user.id)
-    assert [len(inbox(ws, user)) for user in (ws.viewer, ws.member, ws.outsider)] == [0, 1, 0]
+    assert [len(stored_items(ws, user)) for user in (ws.viewer, ws.member, ws.outsider)] == [
+        0,
+        1,
+        0,
+    ]
     ws.set_role("member", "data-models.record-read")
     assert (inbox_titles(ws, ws.member), unread(ws, ws.member)) == ([], 0)
 
@@ -112,7 +116,7 @@ def test_replies_and_following(ws, deal):
     assert inbox_titles(ws, ws.member) == ["Teammate replied on Harbour"]
     assert inbox_titles(ws, ws.viewer) == ["Teammate commented on Harbour"]
     change(ws, deal, email="a@example.com")
-    assert [len(inbox(ws, user)) for user in (ws.member, ws.viewer)] == [2, 1]
+    assert [len(stored_items(ws, user)) for user in (ws.member, ws.viewer)] == [2, 1]
     for amount in (1, 2):
         change(ws, deal, amount=amount)
     assert inbox_titles(ws, ws.viewer)[:-1] == [f"{BY_ADMIN} changed Harbour"]

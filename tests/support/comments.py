@@ -3,6 +3,8 @@
 import re
 from html import unescape
 
+from tests.support.graphs import inbox
+
 
 def add_comment(ws, user, subject, text, **more):
     """As the user's agent. `subject` is a record, or a page's id."""
@@ -32,3 +34,8 @@ def unread(ws, user):
 
 def path_of(record):
     return f"/data/{record['model']}/{record['id']}"
+
+
+def stored_items(ws, user):
+    """Also those that the user may no longer see."""
+    return inbox(ws, user, every_kind=True)

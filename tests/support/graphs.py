@@ -74,9 +74,11 @@ def stored_runs(ws):
         return db.session.scalars(select(Run).order_by(Run.id)).all()
 
 
-def inbox(ws, user):
+def inbox(ws, user, *, every_kind=False):
+    """The plain notes, without assignments, mentions and the like."""
     with ws.context():
         mine = select(Notification).filter_by(user_id=user.id)
+        mine = mine if every_kind else mine.filter_by(kind="note")
         return db.session.scalars(mine.order_by(Notification.id)).all()
 
 

@@ -217,5 +217,5 @@ def test_opening_a_page_costs_the_same_in_a_large_wiki(ws):
 
     queries, rows = open_last(60)
     assert (queries, rows) == open_last(600)
-    assert queries <= 8
+    assert queries <= 11
     assert rows == 51

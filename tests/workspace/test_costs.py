@@ -44,6 +44,7 @@ def on_sqlite(database):
 def test_home_and_search_describe_only_what_they_show(ws, monkeypatch):
     add_models(ws, ["chores", "errands", "jobs"])
     web = ws.web(ws.member)
+    web.post("/inbox/read")
     web.get("/")
     described, quoted = (
         calls_of(monkeypatch, home, "_item"),

@@ -59,7 +59,7 @@ def test_a_row_rule_holds_in_search_and_on_the_home_page(ws, filled):
     set_rule(ws, "rep", [{"field": "owner", "value": "@me"}])
     assert found(ws, rep, "deal") == [("record", "Own deal")]
     home = ws.web(rep).get("/").text
-    assert home.count("Own deal") == 2
+    assert home.count("Own deal") == 3
     assert not any(title in home for title in ("Hotel deal", "Cafe", "Closing a deal"))
 
 
@@ -87,6 +87,7 @@ def test_an_old_record_is_found_by_name_behind_newer_mentions(ws):
 
 def test_the_home_page_lists_assigned_and_recent_things(ws, filled):
     web = ws.web(ws.member)
+    web.post("/inbox/read")
     assigned, _, recent = web.get("/").text.partition("Recently changed")
     assert "Hotel deal" in assigned
     assert "Cafe" not in assigned
@@ -121,6 +122,7 @@ def test_any_person_field_assigns_a_record_once(ws):
     make_model(ws, fields=[{"key": "name"}, *people])
     add_record(ws, name="Twice mine", person_0=ws.member.id, person_1=ws.member.id)
     add_record(ws, name="Last mine", person_4=ws.member.id)
+    ws.web(ws.member).post("/inbox/read")
     assigned = ws.web(ws.member).get("/").text.partition("Recently changed")[0]
     assert (assigned.count("Twice mine"), assigned.count("Last mine")) == (1, 1)
 
