@@ -98,8 +98,6 @@ def measure_speed(count: int) -> None:
 
 
 def _timed(bench: Bench, count: int) -> tuple[dict[str, float], list[object]]:
-    from myapp.assistant.forms.picks import source_for  # Once the app has loaded its areas.
-
     chance = random.Random(1)
     words = _add_pages(bench, chance, count)
     member = actor_for(directory.person_by_email("member@example.com").id, "mcp")
@@ -116,12 +114,9 @@ def _timed(bench: Bench, count: int) -> tuple[dict[str, float], list[object]]:
         "A question of four words": question(30, 200, 900, 5000),
         "A question of the eight commonest words": question(*range(8)),
     }
-    picker = source_for("wiki", "wiki_get_page", "id")
-    assert picker
     others: dict[str, Callable[[], Any]] = {
         "wiki_list_pages": call("wiki_list_pages"),
         "resources/list": lambda: list_resources(member, PaginatedRequestParams()),
-        "The tool picker's pages": lambda: picker.pick(member),
         "The tree": lambda: pane_for(member, None),
     }
     times = {name: milliseconds(work) for name, work in (searches | others).items()}

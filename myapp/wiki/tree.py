@@ -6,6 +6,7 @@ every page.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import CTE, Integer, Row, func, literal_column, select, update
@@ -14,6 +15,7 @@ from sqlalchemy.orm import aliased
 from myapp.core.actor import Actor
 from myapp.core.db import db
 from myapp.core.db.cache import configuration_changed
+from myapp.core.db.many_rows import among
 from myapp.core.errors import TooLarge
 from myapp.wiki import limits
 from myapp.wiki.access import LIVE, visible
@@ -146,6 +148,36 @@ def pass_limits_down(page: WikiPage) -> None:
             execution_options={"synchronize_session": "fetch"},
         )
     if old or new:
+        configuration_changed()
+
+
+def topmost_closed(actor: Actor, page: WikiPage, level: Level) -> Sequence[WikiPage]:
+    """The highest pages under this one, in the trash too, where the actor has less than the level."""
+    closed = [page_id for page_id, given in limits.levels(actor).items() if given < level]
+    if not closed:
+        return []
+    below = WikiPage.id.in_(select(subtree(page.id, with_trash=True).c.id))
+    opened = select(WikiPage.id).where(below, visible(actor, level)).correlate(None)
+    topmost = select(WikiPage).where(among(WikiPage.id, closed), WikiPage.parent_id.in_(opened))
+    return db.session.scalars(topmost.order_by(WikiPage.position, WikiPage.id)).all()
+
+
+@contextmanager
+def changing_limits(actor: Actor, page: WikiPage) -> Iterator[None]:
+    """Give the page another parent or limit within this. Nobody opens what they cannot see.
+
+    So a hidden page under it that would gain readers or editors takes over the limits that go.
+    """
+    hidden = {one: limits.limits_from(one.id) for one in topmost_closed(actor, page, Level.READ)}
+    yield
+    pass_limits_down(page)
+    for child, former in hidden.items():
+        present = limits.limits_from(child.id)
+        gone = [limit for at, limit in former.items() if present.get(at) != limit]
+        if limits.combined([*present.values(), *gone]) != limits.combined([*present.values()]):
+            child.access = limits.combined([former[child.id], *gone])
+    if hidden:
+        db.session.flush()
         configuration_changed()
 
 

@@ -95,7 +95,7 @@ def test_rows_are_added_and_removed_and_a_batch_needs_no_json(ws, chat, deal):
 def test_pages_are_chosen_by_title(ws, chat):
     page = ws.call(ws.admin, "wiki_create_page", {"title": "Handbook"})
     form = chat.web.get("/chat/tools/wiki_update_page", query_string={"subject": page["id"]}).text
-    assert f'<option value="{page["id"]}" selected>Handbook' in form
+    assert f'name="arg.id" value="{page["id"]}"' in form and "Remove Handbook" in form
 
 
 def test_events_are_picked_by_name_starting_with_the_one_on_screen(ws):

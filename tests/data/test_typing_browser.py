@@ -122,7 +122,7 @@ def test_a_name_that_was_typed_and_not_picked_is_taken_or_refused(ws, deal, firm
         page.get_by_role("combobox", name="Firm"),
         page.get_by_role("button", name="Save").first,
     )
-    for typed, problem in (("Zeta", "No record matches “Zeta”"), ("Ac", "Pick “Ac” from the list")):
+    for typed, problem in (("Zeta", "Nothing matches “Zeta”"), ("Ac", "Pick “Ac” from the list")):
         box.fill(typed)
         save.dispatch_event("click")
         expect(page.locator("[data-unpicked]")).to_contain_text(problem)

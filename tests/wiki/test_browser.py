@@ -171,3 +171,16 @@ def test_a_page_is_made_private_and_moving_one_out_asks_first(ws, open_page):
         )
         assert outline(ws) == paths
     assert ws.call(ws.teammate, "wiki_get_page", {"id": child})["breadcrumb"] == []
+
+
+def test_the_tool_picker_searches_for_a_page(ws, open_page):
+    add_page(ws, "Handbook", "The rules.")
+    add_many(ws, 30)
+    page = open_page(ws.member, "/chat")
+    page.keyboard.type("/read a wiki page")
+    page.get_by_role("option", name="Read a wiki page").click()
+    page.get_by_role("combobox", name="Page").fill("hand")
+    page.get_by_role("option", name="Handbook").click()
+    assert_usable(page)
+    page.locator(".tool-form .call-actions button").first.click()
+    expect(page.get_by_text("The rules.")).to_be_visible()

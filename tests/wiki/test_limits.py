@@ -197,6 +197,39 @@ def test_a_move_says_who_gains_and_who_loses(ws, private):
     assert back["notice"].endswith("This changes who may read or edit the page.")
 
 
+@pytest.mark.parametrize("way", ["move", "lift", "widen"])
+@pytest.mark.parametrize("in_trash", [False, True])
+def test_nobody_opens_a_page_that_they_cannot_see(ws, private, way, in_trash):
+    """It is for leads, and its parent for staff, so only someone who is both may read it."""
+    staff, leads = ws.set_role("staff"), ws.set_role("leads")
+    clerk, lead = (
+        ws.add_user("clerk", ["member", "staff"]),
+        ws.add_user("lead", ["member", "leads"]),
+    )
+    both = ws.add_user("both", ["member", "staff", "leads"])
+    handbook, top = read_page(ws, private)["parentId"], add_page(ws, "HR")
+    ws.call(ws.member, "wiki_move_page", {"id": handbook, "newParentId": top})
+    limit_page(ws, top, edit=[staff])
+    limit_page(ws, private, edit=[leads])
+    if in_trash:
+        ws.call(both, "wiki_delete_page", {"id": private})
+    if way == "move":
+        ws.call(clerk, "wiki_move_page", {"id": handbook})
+    else:
+        limit_page(ws, top, "edit" if way == "lift" else "none", edit=[staff, lead], by=clerk)
+    assert "Handbook" in seen_by(ws, lead)
+    answers = [ws.web(one).get(f"/wiki/{private}").status_code for one in (clerk, lead, both)]
+    assert answers == [404, 404, 200]
+
+
+def test_a_hidden_page_that_gains_nobody_keeps_its_own_limit(ws, private):
+    handbook = read_page(ws, private)["parentId"]
+    limit_page(ws, handbook, edit=[ws.member, ws.teammate], read=[ws.viewer])
+    limit_page(ws, handbook, edit=[ws.teammate], by=ws.teammate)
+    limit_page(ws, handbook, "edit")
+    assert seen_by(ws, ws.member) == ["Handbook", "Zebra pay"]
+
+
 def test_deleting_leaves_what_one_cannot_see_and_undo_puts_it_back(ws, private):
     handbook = read_page(ws, private)["parentId"]
     with ws.context():

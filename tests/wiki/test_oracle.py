@@ -63,12 +63,20 @@ class Wiki:
         parent = self.chance.choice([None, *self.live()])
         allowed = min(self.level(person, page), self.level(person, parent)) == EDIT
         before, notice = {one: self.level(one, page) for one in self.ids}, None
+        hidden = {
+            one: {other: self.level(other, one) for other in self.ids}
+            for one in self.parents
+            if not self.level(person, one)
+        }
         with suppress(NotFound, Forbidden, Invalid):
             moved = self.ws.call(person, "wiki_move_page", {"id": page, "newParentId": parent})
             notice = moved.get("notice", "")
         assert (notice is not None) == (allowed and page not in self.line(parent))
         if notice is not None:
             self.parents[page] = parent
+            for one, levels in hidden.items():
+                if any(self.level(other, one) > levels[other] for other in self.ids):
+                    self.limits[one] = {other.id: levels[other] for other in self.ids}
             for one in self.ids:
                 assert (one.name in notice) == (before[one] != self.level(one, page))
 
@@ -110,7 +118,8 @@ def titles_at_each_door(ws, person, first):
         "export": exported,
         "recent": web.get("/wiki").text,
         "home": web.get("/").text,
-        "picker": web.get("/chat/tools/wiki_get_page").text,
+        "picker": web.get("/wiki/suggestions").text,
+        "typed in the picker": web.get("/wiki/suggestions?search=top").text,
     }
     if (linked := web.get(f"/wiki/{first}")).status_code == 200:
         doors["backlinks"] = linked.text

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from myapp.wiki.archive.notation import escaped, table
 from myapp.wiki.markdown import read_markdown
-from tests.support.pages import add_page, outline
+from tests.support.pages import add_page, limit_page, outline
 from tests.support.wiki_zips import by_title, send, zipped
 
 HOME, STEPS, HELP, TASKS, LOGO, GONE = (digit * 32 for digit in "123456")
@@ -158,8 +158,13 @@ def test_a_link_by_title_finds_its_page_once_there_is_one(ws):
     assert "No page is called" in web.get(address, follow_redirects=True).text
     wanted = add_page(ws, "c++")
     assert web.get(address).location == f"/wiki/{wanted}"
-    ws.call(ws.member, "wiki_delete_page", {"id": wanted})
-    assert wanted not in web.get(address).location
+    ws.call(ws.member, "wiki_update_page", {"id": wanted, "title": "Compilers"})
+    assert web.get(address).location == f"/wiki/{wanted}"
+    namesake = add_page(ws, "C++")
+    assert web.get(address).location == f"/wiki/{namesake}"
+    limit_page(ws, wanted)
+    ws.call(ws.member, "wiki_delete_page", {"id": namesake})
+    assert "/wiki/search" in web.get(address).location
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """What the tool picker offers by name, in place of an input for an id."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,7 @@ from myapp.events import permissions as events
 from myapp.events.models import Event, TicketType
 from myapp.forms import permissions as forms
 from myapp.forms.models import Form, Submission
+from myapp.wiki.subjects import page_links
 
 # Of things that pile up, such as runs, the latest are offered.
 _LATEST = 100
@@ -50,6 +51,19 @@ class Source:
         return choosing(options, title=self.label, reshapes=self.reshapes)
 
 
+@dataclass(frozen=True)
+class Pages:
+    """They are searched for, as a wiki can have too many to list."""
+
+    label: str
+
+    def pick(self, agent: Actor) -> Schema:
+        def titles(ids: Sequence[str]) -> Options:
+            return {one: link.title for one, link in page_links(agent, ids).items()}
+
+        return {"title": self.label, "searchAt": "/wiki", "titles": titles}
+
+
 def _listed_by(tool_name: str, key: str = "id") -> Callable[[Actor], Options | None]:
     def options(agent: Actor) -> Options | None:
         lister, found = registry().tool(tool_name), Options()
@@ -59,8 +73,6 @@ def _listed_by(tool_name: str, key: str = "id") -> Callable[[Actor], Options | N
             found |= {one[key]: one.get("title") or one["name"] for one in page["items"]}
             if not page.get("nextCursor"):
                 return found
-            if page.get("total", 0) > 100 * _MAX_PAGES:
-                break
             arguments["cursor"] = page["nextCursor"]
         return None
 
@@ -116,18 +128,18 @@ def _attachments(agent: Actor) -> Options:
     return {one: name for one, name in rows if may_read_file(agent, one)}
 
 
-_PAGES, _AUTOMATIONS = _listed_by("wiki_list_pages"), _listed_by("automation_list")
+_AUTOMATIONS = _listed_by("automation_list")
 _EVENT = Source("Event", _listed_by("list-all-events"))
 _FORM = Source("Form", _listed_by("list-all-forms"))
 # Members' tools name a thing by its slug, and list only what is published.
 _PUBLISHED_FORM = Source("Form", _listed_by("list-forms", "slug"))
 
-_BY_AREA = {
+_BY_AREA: dict[str, dict[str, Source | Pages]] = {
     "wiki": {
-        "id": Source("Page", _PAGES),
-        "parentId": Source("Under", _PAGES),
-        "newParentId": Source("Under", _PAGES),
-        "beforeId": Source("Before", _PAGES),
+        "id": Pages("Page"),
+        "parentId": Pages("Under"),
+        "newParentId": Pages("Under"),
+        "beforeId": Pages("Before"),
     },
     "automations": {"id": Source("Automation", _AUTOMATIONS), "runId": Source("Run", _runs)},
     "events": {"id": _EVENT, "eventId": _EVENT},
@@ -149,5 +161,5 @@ _BY_TOOL = {
 TAKE_ANOTHER_ID = {"update-ticket-type", "get-submission"}
 
 
-def source_for(area: str, tool_name: str, argument: str) -> Source | None:
+def source_for(area: str, tool_name: str, argument: str) -> Source | Pages | None:
     return (_BY_TOOL.get(tool_name) or _BY_AREA.get(area, {})).get(argument)

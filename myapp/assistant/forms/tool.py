@@ -194,7 +194,7 @@ class ToolForm:
         if title := _RECORD_TITLES.get(argument):
             if self.model is None:
                 return choosing({}, title=title, type="string")
-            return {"title": title, "recordsOf": self.model.id, "titles": self._titles}
+            return {"title": title, "searchAt": self.model.path, "titles": self._titles}
         if argument.rpartition(".")[2] == "field" and self.tool.name != "monark_add_field":
             return choosing({one.key: one.label for one in self._fields}, default="Field")
         return None

@@ -6,7 +6,7 @@ Schema's own keywords, a schema may have:
 - `labels` for its `enum`, and `reshapes` where a choice decides what else the form holds;
 - `format`: "multiline", "inline" for an object on few lines, or "open" for an `enum` that only suggests;
 - `forOps`, the values of the `op` beside it that it is shown for while it is empty;
-- `recordsOf`, a model's id, with `titles`, a function from ids to their titles, for a record picker.
+- `searchAt`, a path that has `/suggestions`, with `titles`, a function from ids to titles, for a picker.
 """
 
 import re
@@ -25,7 +25,7 @@ ABSENT: Any = object()
 
 MAX_ROWS = 300
 
-Kind = Literal["text", "multiline", "select", "records", "group", "list", "map"]
+Kind = Literal["text", "multiline", "select", "picker", "group", "list", "map"]
 
 _LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,14})(\.[0-9]{0,8}[1-9])?")
 _YES_NO = (("true", "Yes"), ("false", "No"))
@@ -68,7 +68,7 @@ class Widget:
 
     @property
     def picked(self) -> Mapping[str, str]:
-        """For the kind "records": titles by id."""
+        """For the kind "picker": titles by id."""
         ids = self.value if isinstance(self.value, list) else [self.text]
         titles: Mapping[str, str] = self.schema["titles"](ids)
         return titles
@@ -87,7 +87,7 @@ class Widget:
 
     def read(self, form: Mapping[str, str], removed: str = "") -> Any:
         """Its value as the form has it now, less the row named `removed`."""
-        if self.kind == "records" and self.schema["type"] == "array":
+        if self.kind == "picker" and self.schema["type"] == "array":
             return MultiDict[str, str](form).getlist(self.name) or ABSENT
         if self.kind not in ("group", "list", "map"):
             return self._read_text(form)
@@ -165,8 +165,8 @@ def widget_for(
 
 def _kind(schema: Schema, value: Any) -> Kind:
     """The value has the last word: a reference can stand for a whole list or object."""
-    if "recordsOf" in schema:
-        return "records"
+    if "searchAt" in schema:
+        return "picker"
     if isinstance(value, list) or (value is ABSENT and schema.get("type") == "array"):
         return "list"
     if isinstance(value, dict) or (value is ABSENT and schema.get("type") == "object"):

@@ -36,8 +36,8 @@ def limit_page(actor: Actor, page_id: str, wanted: Limit) -> list[str]:
     if new == old:
         return []
     before = limits.limits_from(page.limited_by).values()
-    page.access = new
-    tree.pass_limits_down(page)
+    with tree.changing_limits(actor, page):
+        page.access = new
     was, now = ({"access": limits.limit_text(one)} for one in (old, new))
     activity.record(actor, Entry(ACCESS_CHANGED, PAGE, page.id, was, now, page.version))
     return limits.differences(before, limits.limits_from(page.limited_by).values())

@@ -44,8 +44,8 @@ def move_page(actor: Actor, args: MovePage) -> SavedPage:
         _check_new_parent(actor, page, parent_id)
     former = limits.limits_from(page.limited_by)
     page.position = tree.position_before(sibling) if sibling else tree.last_position(parent_id)
-    page.parent_id = parent_id
-    tree.pass_limits_down(page)
+    with tree.changing_limits(actor, page):
+        page.parent_id = parent_id
     present = limits.limits_from(page.limited_by)
     told = limits.differences(former.values(), present.values()) if present != former else []
     entry = Entry(

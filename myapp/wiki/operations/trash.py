@@ -9,7 +9,6 @@ from myapp.core.audit import activity
 from myapp.core.audit.activity import Activity, Entry
 from myapp.core.db import db, rows_changed
 from myapp.core.db.cache import configuration_changed
-from myapp.core.db.many_rows import among
 from myapp.core.db.paging import Slice, paginate
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, quoted
@@ -70,16 +69,7 @@ def _staying(actor: Actor, page: WikiPage) -> Sequence[WikiPage]:
 
     To refuse the deletion would tell of a hidden one.
     """
-    closed = [page_id for page_id, level in levels(actor).items() if level < Level.EDIT]
-    if not closed:
-        return []
-    going = select(WikiPage.id).where(
-        WikiPage.id.in_(select(tree.subtree(page.id).c.id)), visible(actor, Level.EDIT)
-    )
-    topmost = select(WikiPage).where(
-        among(WikiPage.id, closed), LIVE, WikiPage.parent_id.in_(going.correlate(None))
-    )
-    return db.session.scalars(topmost.order_by(WikiPage.position, WikiPage.id)).all()
+    return [one for one in tree.topmost_closed(actor, page, Level.EDIT) if not one.deleted_at]
 
 
 def staying_note(actor: Actor, page: WikiPage) -> list[str]:

@@ -14,7 +14,7 @@ from myapp.core.search.ranking import closeness
 from myapp.core.search.terms import frequent_terms, index_terms, query_terms
 from myapp.wiki.access import LIVE, visible
 from myapp.wiki.markdown import Document
-from myapp.wiki.models import PageSigns, SearchRow, WikiPage
+from myapp.wiki.models import PageSigns, Revision, SearchRow, WikiPage
 from myapp.wiki.search.passages import Passage, passages_of
 
 COLUMNS = ("title_terms", "topic_terms", "body_terms")
@@ -85,10 +85,17 @@ def keys_with_every_word(
 
 
 def pages_titled(actor: Actor, title: str) -> list[str]:
-    """The ids of the pages with that title, in any case."""
-    pages = select(WikiPage.id, WikiPage.title).join(SearchRow).where(LIVE, visible(actor))
-    alike = pages.where(SearchRow.title_terms == index_terms(title)).limit(_CANDIDATES)
-    return [row.id for row in db.session.execute(alike) if row.title.casefold() == title.casefold()]
+    """The ids of the pages with that title, in any case; or else of those that once had it."""
+    alike = SearchRow.title_terms == index_terms(title)
+    today = select(WikiPage.id, WikiPage.title).join(SearchRow).where(alike).limit(_CANDIDATES)
+    once = (
+        select(WikiPage.id, Revision.title).join(Revision).where(Revision.title != WikiPage.title)
+    )
+    for titles in (today, once.distinct()):
+        rows = db.session.execute(titles.where(LIVE, visible(actor)))
+        if found := {row.id for row in rows if row.title.casefold() == title.casefold()}:
+            return sorted(found)
+    return []
 
 
 def _candidates(actor: Actor, query: str, count: int) -> Iterator[list[int]]:

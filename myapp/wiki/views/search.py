@@ -1,20 +1,24 @@
 """Searching, and the admin's page for it."""
 
-from flask import flash, redirect, render_template, request, url_for
+from flask import Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from myapp.accounts.permissions import MANAGE_ORGANIZATION
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid
 from myapp.core.guards import requires
+from myapp.core.web.responses import json_response
 from myapp.wiki.area import wiki
 from myapp.wiki.forms import SearchSettingsForm
+from myapp.wiki.operations.reads import recent_pages
 from myapp.wiki.operations.search_settings import change_search
 from myapp.wiki.permissions import READ
 from myapp.wiki.schemas import SearchPages, SearchSettings
 from myapp.wiki.search import embedding
-from myapp.wiki.search.finding import Results, ask
+from myapp.wiki.search.finding import Results, ask, find_pages
 from myapp.wiki.search.settings import DEFAULT_LOCAL_MODEL, LANGUAGE, LOCAL, MODEL, PROBLEM
+
+_SUGGESTIONS = 20
 
 
 @wiki.get("/search")
@@ -28,6 +32,16 @@ def search(actor: Actor) -> ResponseReturnValue:
         problem = error.fields["query"]
     page = render_template("wiki/search.html", query=query, results=results, problem=problem)
     return page, 400 if problem else 200
+
+
+@wiki.get("/suggestions")
+@requires(READ)
+def suggestions(actor: Actor) -> Response:
+    """For a picker: the pages with the typed words, or the latest while nothing is typed."""
+    words, limit = request.args.get("search", "").strip(), _SUGGESTIONS + 1
+    pages = find_pages(actor, words, limit) if words else recent_pages(actor, limit)
+    items = [{"id": page.id, "title": page.title} for page in pages]
+    return json_response({"items": items[:_SUGGESTIONS], "more": len(items) > _SUGGESTIONS})
 
 
 @wiki.route("/search/settings", methods=["GET", "POST"])

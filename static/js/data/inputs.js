@@ -53,7 +53,7 @@ async function suggest(box) {
   const taken = [...picker.querySelectorAll(".chip input")].map((input) => input.value);
   const options = items.filter(({ id }) => !taken.includes(id)).map(({ id, title }) =>
     Object.assign(document.createElement("div"), { id: `option-${id}`, role: "option", textContent: title }));
-  const note = more ? "Type to find others" : options.length ? "" : "No records match";
+  const note = more ? "Type to find others" : options.length ? "" : "Nothing matches";
   const list = listOf(box);
   list.replaceChildren(...options);
   if (note) list.append(Object.assign(document.createElement("div"), { className: "muted", textContent: note }));
@@ -104,7 +104,7 @@ async function pickTyped(box, orOnly = false) {
   const named = items.filter(({ title }) => isNamed(box, title));
   const matches = orOnly && !named.length ? items : named;
   if (matches.length === 1) pick(box, matches[0].id, matches[0].title);
-  else complain(box, items.length ? `Pick “${typed}” from the list, or clear it.` : `No record matches “${typed}”. Change it, or clear it.`);
+  else complain(box, items.length ? `Pick “${typed}” from the list, or clear it.` : `Nothing matches “${typed}”. Change it, or clear it.`);
   return matches.length === 1;
 }
 
