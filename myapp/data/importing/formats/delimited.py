@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -100,7 +101,7 @@ def _trimmed_unless_quoted(cell: str, written: str) -> str:
 
 
 def _likeliest_separator(start: str) -> str:
-    """The one that gives the most rows as many cells as their header."""
+    """The one that parts the header, and gives the most rows the same number of cells."""
 
     def fit(separator: str) -> tuple[bool, int, bool]:
         rows: list[Row] = []
@@ -109,7 +110,8 @@ def _likeliest_separator(start: str) -> str:
         if not rows:
             return False, 0, False
         width = len(rows[header_position(rows)][1])
-        fitting = sum(len(cells) == width for _, cells in rows)
+        widths = Counter(len(cells) for _, cells in rows if (len(cells) > 1) == (width > 1))
+        fitting = max(widths.values())
         return width > 1, fitting, width == 1 and separator == ","
 
     return max(SEPARATORS, key=fit)
