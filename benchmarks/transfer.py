@@ -40,6 +40,15 @@ def write_file(path: Path, rows: int, *, seed: int) -> None:
         )
 
 
+def write_linked_files(folder: Path, rows: int) -> list[Path]:
+    draw, orders, lines = random.Random(3), folder / "orders.csv", folder / "order-lines.csv"
+    orders.write_text("order_id,note\n" + "".join(f"{n},Note {n}\n" for n in range(rows)))
+    lines.write_text(
+        "order_id,units\n" + "".join(f"{draw.randrange(rows)},1\n" for _ in range(rows))
+    )
+    return [orders, lines]
+
+
 def run(environment: dict[str, str], output: Path, *arguments: object) -> tuple[float, float]:
     """Seconds, and peak megabytes."""
     command = [*MONARK, *map(str, arguments)]
@@ -66,6 +75,7 @@ def measure(rows: int, database_url: str) -> list[list[object]]:
         write_file(first, rows, seed=1)
         write_file(second, rows, seed=2)
         model = f"deals-{rows}"
+        linked = write_linked_files(bench.settings.data_dir, rows // 2)
         steps: dict[str, list[object]] = {
             "Import into a new model": ["import", first, "--model", model],
             "Import again by key, every row changed": [
@@ -78,6 +88,7 @@ def measure(rows: int, database_url: str) -> list[list[object]]:
             ],
             "Back up": ["backup", archive],
             "Restore, into SQLite": ["restore", archive],
+            "Import two linked files, of half as many rows each": ["import", *linked, "--link"],
             "Export": ["export", model],
         }
         table: list[list[object]] = []

@@ -11,6 +11,7 @@ from tests.support.deals import add_record, make_model, titles
 from tests.support.long_work import killed_after, leftovers, treat_as_large
 from tests.support.transfers import (
     SHOP,
+    exported,
     fields_of,
     imported,
     model_keys,
@@ -56,6 +57,7 @@ def test_files_go_in_linked_with_readable_titles_and_again_change_nothing(ws, ei
     assert add_record(ws, "order-lines", quantity=1)["title"] == "Order line 5"
     assert run_import_of(ws, SHOP).stdout.count("0 records created") == len(SHOP)
     assert not ws.activity("record.updated")
+    run_import_of(ws, {"order-lines.csv": exported(ws, "order-lines", "--versions")})
     lines = {"order-lines.csv": "orderID,productID,quantity\n101,2,9\n102,2,1\n"}
     assert "1 record created, 1 updated" in run_import_of(ws, lines).stdout
     assert "2 records created" in run_import_of(ws, lines, "--afresh").stdout

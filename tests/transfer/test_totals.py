@@ -38,6 +38,8 @@ def test_a_row_that_adds_up_by_chance_stays(ws):
     assert (len(stored(ws)), "Row 4 may hold a total" in told) == (4, True)
     payments = "day,who,sum\n2027-01-01,a,100.25\n2027-01-02,b,20.5\n2027-01-03,,120.75\n"
     assert len(imported(ws, payments, model="payments")) == 3
+    gifts = "who,note,worth\na,x,\nb,y,\nc,z,\nd,z,675.87\ne,,675.87\n"
+    assert len(imported(ws, gifts, model="gifts")) == 5
 
 
 def test_a_formula_makes_a_total_unless_it_is_of_other_columns(ws):

@@ -48,7 +48,9 @@ def _named(words: str) -> re.Pattern[str]:
 _EMAIL_NAME = _named("e_?mail(address)?|mail|courriel|correo")
 _PHONE_NAME = _named(r"\w*phone\w*|tel|tele?fon\w*|mobile?|cell|fax|handy|whatsapp")
 _POSTCODE_NAME = _named("zip|zipcode|postcode|postal|plz")
-_CODE_NAME = re.compile(r"(^|_)(id|code|sku|ref|version|section|isbn|ip)$|_(no|nr|number)$|referen(ce|tie|z)$")
+_CODE_NAME = re.compile(
+    r"(^|_)(id|code|sku|ref|version|section|isbn|ip)$|_(no|nr|number)$|referen(ce|tie|z)$"
+)
 _DATE_NAME = _named("date|day|datum|fecha|due|at|on|joined|created|updated|born")
 _OPEN_SET_NAME = _named("name|title|city|town|state|country|company|address|notes?|comments?")
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from operator import itemgetter
 
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
+from myapp.core.db.transactions import after_commit
 from myapp.data.access import ModelAccess
 from myapp.data.assignments import ImportedAssignments
 from myapp.data.catalog import Model
@@ -17,8 +19,9 @@ from myapp.data.long_work.drafts import Draft
 from myapp.data.long_work.follow_ups import State, follow_up
 from myapp.data.long_work.running import SMALL_BYTES, Work, long_step
 from myapp.data.long_work.steps import Pace
+from myapp.data.models import RecordLink
 from myapp.data.record_ids import record_id
-from myapp.data.storage import store
+from myapp.data.storage import store, tables
 from myapp.data.storage.numbering import skip_numbers
 from myapp.data.storage.store import Columns
 from myapp.data.types.computed import first_number
@@ -132,6 +135,11 @@ def write_all(actor: Actor, loads: Sequence[Load]) -> None:
     for load, logged in entries:
         texts = long_text_columns(load.access.model)
         activity.record(actor, *logged, announce=load.announce, texts=texts)
+    filled = [load.access.model for load in loads if load.writes.created]
+    names = [load.access.model.table.name for load, _ in entries if load.writes.created]
+    if any(field.type.has_target for model in filled for field in model.fields):
+        names.append(RecordLink.__tablename__)
+    after_commit(partial(tables.analyze_unless_busy, names))
 
 
 def _write_in_place(load: Load) -> list[Entry]:

@@ -1,6 +1,6 @@
 """Each model's own table, and the statements that change its shape."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -146,6 +146,12 @@ def analyze(table: Table) -> None:
     if on_sqlite():
         connection.exec_driver_sql(f"PRAGMA analysis_limit = {_ANALYZED_ROWS}")
     connection.exec_driver_sql(f"ANALYZE {table.name}")
+
+
+def analyze_unless_busy(names: Sequence[str]) -> None:
+    """PostgreSQL plans badly for a small table that it has not looked at, and comes round late."""
+    if names and not on_sqlite():
+        db.session.connection().exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {', '.join(names)}")
 
 
 def create_index(

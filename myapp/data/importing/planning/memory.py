@@ -13,7 +13,7 @@ from myapp.data.importing.files import InputFile, Part
 from myapp.data.importing.formats import open_table
 from myapp.data.importing.models import LastImport
 from myapp.data.importing.planning import column_called
-from myapp.data.importing.planning.plans import Plan
+from myapp.data.importing.planning.plans import RECORD_ID, Plan
 from myapp.data.importing.schemas import Choices, ColumnChoice, Reading, Survey
 from myapp.data.names import model_key
 from myapp.data.parsing.notation import DateOrder, DecimalMark
@@ -34,6 +34,8 @@ class Memory(BaseModel):
 
 
 def remember(model: Model, part: Part, plan: Plan) -> None:
+    if any(target.field is RECORD_ID for target in plan.key):
+        return  # An export is recognised anyway, and must not take the weekly file's place.
     wanted, columns = plan.choices, part.survey.columns
     fields = {target.column.name: model.find_field(target.field.key) for target in plan.targets}
     orders = {order for column in columns for order in column.orders}

@@ -38,9 +38,20 @@ class _Sums:
 
     rows: int
     amounts: Sequence[float]
+    # How many amounts, other than zero, went into each.
+    terms: Sequence[int]
 
-    def since(self, start: "_Sums") -> "_Sums":
-        return _Sums(self.rows - start.rows, list(map(sub, self.amounts, start.amounts)))
+    @classmethod
+    def of(cls, rows: int, columns: Sequence[Sequence[float]]) -> "_Sums":
+        return cls(rows, list(map(fsum, columns)), [rows - one.count(0) for one in columns])
+
+    def __add__(self, other: "_Sums") -> "_Sums":
+        amounts, terms = map(add, self.amounts, other.amounts), map(add, self.terms, other.terms)
+        return _Sums(self.rows + other.rows, list(amounts), list(terms))
+
+    def __sub__(self, other: "_Sums") -> "_Sums":
+        amounts, terms = map(sub, self.amounts, other.amounts), map(sub, self.terms, other.terms)
+        return _Sums(self.rows - other.rows, list(amounts), list(terms))
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,10 @@ class _Candidate:
     amounts: Sequence[float]
     # It lacks a value that most rows have.
     is_sparse: bool
+
+    @property
+    def sums(self) -> _Sums:
+        return _Sums(1, self.amounts, [int(amount != 0) for amount in self.amounts])
 
 
 @dataclass(frozen=True)
@@ -68,7 +83,7 @@ class Totals:
         self._usual = [
             n for n, cells in enumerate(first.columns) if cells.count("") * 2 <= len(cells)
         ]
-        self._sums = _Sums(0, [0.0] * len(self._marks))
+        self._sums = _Sums.of(0, [[]] * len(self._marks))
         self._starts = [self._sums]
         # Rows that may sum what follows them, each with the sums up to and including itself.
         self._top: tuple[_Candidate, _Sums] | None = None
@@ -85,7 +100,7 @@ class Totals:
         places = range(count) if not self._sums.rows else sorted({*sparse, count - 1})
         for place in places:
             if place > done:
-                self._count(place - done, [fsum(column[done:place]) for column in amounts])
+                self._sums += _Sums.of(place - done, [column[done:place] for column in amounts])
             cells, own = [c[place] for c in batch.columns], [column[place] for column in amounts]
             self._last = _Candidate(batch.numbers[place], cells, own, place in sparse)
             self._judge(self._last)
@@ -95,7 +110,7 @@ class Totals:
         """The rows that are totals, and those that may be."""
         self._close_heading()
         if self._top and self._top[0].number not in self._found:
-            self._note(self._top[0], self._sums.since(self._top[1]))
+            self._note(self._top[0], self._sums - self._top[1])
         found = self._found.values()
         # One short row that adds up may be chance, where several are not.
         is_pattern = sum(one.candidate.is_sparse for one in found) > 1
@@ -116,16 +131,13 @@ class Totals:
         gapped = (batch.columns[n] for n in self._usual if "" in batch.columns[n])
         return {place for cells in gapped for place, cell in enumerate(cells) if cell == ""}
 
-    def _count(self, rows: int, amounts: Sequence[float]) -> None:
-        self._sums = _Sums(self._sums.rows + rows, list(map(add, self._sums.amounts, amounts)))
-
     def _judge(self, row: _Candidate) -> None:
         if row.is_sparse:
             self._close_heading()
         if self._ends_a_group(row):
             return
         is_first = not self._sums.rows and self._top is None
-        self._count(1, row.amounts)
+        self._sums += row.sums
         if is_first:
             self._top = row, self._sums
         if row.is_sparse:
@@ -136,7 +148,7 @@ class Totals:
         places = range(len(starts) - 1, max(len(starts) - _MAX_STARTS, 0), -1)
         # A row like any other can only be a subtotal or the grand total.
         for place in [*(places if row.is_sparse else places[:1]), 0]:
-            if self._note(row, self._sums.since(starts[place])):
+            if self._note(row, self._sums - starts[place]):
                 if not (row.is_sparse or self._found[row.number].is_sure):
                     return False
                 self._starts, self._heading = [*starts[: place + 1], self._sums], None
@@ -145,24 +157,27 @@ class Totals:
 
     def _close_heading(self) -> None:
         heading, self._heading = self._heading, None
-        if heading and self._note(heading[0], self._sums.since(heading[1])):
-            self._count(-1, [-amount for amount in heading[0].amounts])
+        if heading and self._note(heading[0], self._sums - heading[1]):
+            self._sums -= heading[0].sums
 
     def _note(self, row: _Candidate, summed: _Sums) -> bool:
-        pairs = zip(row.amounts, summed.amounts, strict=True)
-        equal = [own for own, total in pairs if own and abs(own - total) < 1e-6 + abs(own) * 1e-11]
+        equal = {
+            own: terms
+            for own, total, terms in zip(row.amounts, summed.amounts, summed.terms, strict=True)
+            if own and abs(own - total) < 1e-6 + abs(own) * 1e-11
+        }
         if not (equal and summed.rows):
             return False
         texts = _texts(row)
         is_labelled = len(texts) <= _MAX_TEXTS + 1 and any(map(_LABEL.search, texts))
         if not is_labelled and (
-            summed.rows < 2
-            or len(equal) * 2 < len(list(filter(None, row.amounts)))
+            max(equal.values()) < 2  # It only repeats an earlier row.
+            or len(equal) * 2 < len(set(filter(None, row.amounts)))
             or len(texts) > _MAX_TEXTS
             or any(map(is_date, texts))
         ):
             return False
-        digits = sum(len(f"{abs(own):.6f}".replace(".", "").strip("0")) for own in set(equal))
+        digits = sum(len(f"{abs(own):.6f}".replace(".", "").strip("0")) for own in equal)
         is_unlikely = digits >= 3 and summed.rows >= (2 if row.is_sparse else 3)
         is_named = is_labelled and (row.is_sparse or summed.rows > 1 or bool(self._found))
         self._found[row.number] = _Found(row, summed.rows, is_named or is_unlikely)
