@@ -1,4 +1,4 @@
-"""A certificate for servers on loopback, which signs itself."""
+"""A certificate for servers on loopback and for `hooks.test`, which signs itself."""
 
 import ipaddress
 import ssl
@@ -17,7 +17,9 @@ def server_context(folder):
     day = timedelta(days=1)
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName(addresses), critical=False)
+        .add_extension(
+            x509.SubjectAlternativeName([*addresses, x509.DNSName("hooks.test")]), critical=False
+        )
         .sign(key, hashes.SHA256())
         .public_bytes(serialization.Encoding.PEM)
     )
