@@ -10,7 +10,6 @@ import orjson
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 
 from myapp.changes.approval.asking import (
-    CHANGE_ID,
     call_or_propose,
     outcome_of,
     with_change_id_argument,
@@ -27,6 +26,7 @@ from myapp.core.schemas import Output
 from myapp.core.tools import AnyTool, Pending, with_change_id
 from myapp.core.util import codec
 from myapp.mcp.content import size, text_block, with_attachments
+from myapp.mcp.elicitation import elicit
 
 log = logging.getLogger("monark.mcp")
 
@@ -74,8 +74,8 @@ def call_tool(actor: Actor, params: types.CallToolRequestParams) -> dict[str, An
             output: Output = outcome_of(actor, params.request_state)
         else:
             output = call_or_propose(actor, tool, arguments)
-            if isinstance(output, Pending) and _should_elicit(params):
-                return _elicitation(tool, output)
+            if isinstance(output, Pending) and (question := elicit(tool, params, output)):
+                return question
         text = within_budget(actor, tool, arguments, output)[1].decode()
     except DomainError as error:
         return _failure(fit(error.as_json(), "Correct these, and call again."))
@@ -87,25 +87,6 @@ def call_tool(actor: Actor, params: types.CallToolRequestParams) -> dict[str, An
     if isinstance(output, WithAttachments):
         return {"content": with_attachments([text, *output.attachments]), "isError": False}
     return {"content": [text_block(text)], "isError": False}
-
-
-def _should_elicit(params: types.CallToolRequestParams) -> bool:
-    """Before 2026 a client says what it can do only in a session, and there is none here."""
-    capabilities: Any = (params.meta or {}).get(types.CLIENT_CAPABILITIES_META_KEY)
-    modes = capabilities.get("elicitation") if isinstance(capabilities, dict) else None
-    # An agent that names a change is still putting it together.
-    is_whole = not (params.arguments or {}).get(CHANGE_ID)
-    return is_whole and isinstance(modes, dict) and modes.get("url") is not None
-
-
-def _elicitation(tool: AnyTool, pending: Pending) -> dict[str, Any]:
-    message = f"“{tool.label}” needs your approval. Nothing changes until you give it."
-    asked = {"mode": "url", "url": pending.url, "message": message}
-    return {
-        "resultType": "input_required",
-        "inputRequests": {"approval": {"method": "elicitation/create", "params": asked}},
-        "requestState": pending.change_id,
-    }
 
 
 def _failure(error: dict[str, Any]) -> dict[str, Any]:

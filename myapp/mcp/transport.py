@@ -26,7 +26,7 @@ from myapp.core.registry import registry
 from myapp.core.tools import AnyTool
 from myapp.core.util import codec
 from myapp.core.web.responses import json_response
-from myapp.mcp import event_loop
+from myapp.mcp import elicitation, event_loop
 from myapp.mcp.server import server
 
 # What the specification assumes of a client that sends no version header.
@@ -46,6 +46,8 @@ def answer(actor: Actor) -> Response:
             request_id = _id_of(codec.loads(request.get_data()))
             return _failure(request_id if str(request_id).isprintable() else None, problem, 400)
         return _failure(None, types.ErrorData(code=types.PARSE_ERROR, message=error.message), 400)
+    if elicitation.is_reply(body):
+        return Response(status=202)
     request_id = _id_of(body)
     try:
         _check_shape(body)
@@ -65,7 +67,7 @@ def answer(actor: Actor) -> Response:
         # Before 2026-07-28, a 404 told the client that its session had ended.
         unknown = is_modern and failure.code == types.METHOD_NOT_FOUND
         return _failure(request_id, failure, 404 if unknown else 200)
-    return json_response({"jsonrpc": "2.0", "id": request_id, "result": result})
+    return elicitation.response_to(body, result)
 
 
 def _id_of(body: object) -> types.RequestId | None:

@@ -39,7 +39,9 @@ def endpoint() -> Response:
             return _turned_away(outage)
         raise
     if request.method != "POST":
-        response = _refusal(405, "Send each message as a POST. There is no stream or session.")
+        response = _refusal(
+            405, "Send each message as a POST. There is no stream to open, or session to end."
+        )
         response.headers["Allow"] = "POST"
         return response
     if request.mimetype != "application/json":
