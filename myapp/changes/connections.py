@@ -89,10 +89,13 @@ def personal_reads_of(actor: Actor, credential: str) -> tuple[int, datetime | No
 
 
 @in_session
-def plan_undo(actor: Actor, credential: str, since: datetime) -> UndoPlan:
-    """Found by undoing each in a rehearsal, so one that is stuck holds up only those that it must."""
+def plan_undo(actor: Actor, credential: str, since: datetime, skip: int = 0) -> UndoPlan:
+    """Found by undoing each in a rehearsal, so one that is stuck holds up only those that it must.
+
+    `skip` passes over the latest, where an earlier round has found them stuck.
+    """
     own_connection(actor, credential)
-    standing, chosen, entries = _standing_since(actor, credential, since), list[str](), 0
+    standing, chosen, entries = _standing_since(actor, credential, since)[skip:], list[str](), 0
     for change_id, size in standing[:MAX_UNDONE_CHANGES]:
         if chosen and (entries + size) > MAX_UNDONE_ENTRIES:
             break

@@ -1,6 +1,8 @@
 """The page of a token or an app: its mode, Pause, and Undo everything since."""
 
+import re
 from datetime import timedelta
+from html import unescape
 
 import pytest
 
@@ -131,6 +133,16 @@ def test_a_stale_preview_undoes_nothing_and_a_long_one_goes_in_rounds(ws, agent,
         undo_as_listed(agent, undo_page(agent))
     assert titles(ws, ws.admin) == ["B"]
     assert agent.owner.get(f"{agent.path}/undo?since=soon").status_code == 400
+
+
+def test_a_round_that_is_all_stuck_does_not_hide_earlier_changes(ws, agent, monkeypatch):
+    monkeypatch.setattr(connections, "MAX_UNDONE_CHANGES", 1)
+    _, stuck = agent.create(name="A"), agent.create(name="B")
+    ws.call(ws.admin, "monark_update_record", {"id": stuck["id"], "data": {"amount": 1}})
+    onward = re.search(r'href="([^"]+)">Go on', undo_page(agent).text)[1]
+    done = undo_as_listed(agent, agent.owner.get(unescape(onward)))
+    assert "passes over its latest 1" in done.text
+    assert titles(ws, ws.admin) == ["B"]
 
 
 def test_undoing_an_undo_makes_the_change_stand_again(ws, agent):

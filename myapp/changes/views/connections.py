@@ -71,16 +71,20 @@ def pause(actor: Actor, credential: str) -> ResponseReturnValue:
 @in_session
 def undo_since(actor: Actor, credential: str) -> ResponseReturnValue:
     found, since = connections.own_connection(actor, credential), _since(actor)
+    skip = max(request.args.get("skip", 0, type=int), 0)
     if request.method == "GET":
-        plan = connections.plan_undo(actor, credential, since)
-        return render_template("changes/undo_since.html", connection=found, since=since, plan=plan)
+        plan = connections.plan_undo(actor, credential, since, skip)
+        return render_template(
+            "changes/undo_since.html", connection=found, since=since, skip=skip, plan=plan
+        )
     chosen = request.form.getlist("change")
     try:
         connections.undo_planned(actor, chosen)
         flash(f"Undone: {counted(len(chosen), 'change')}.")
     except DomainError as error:
         flash(error.for_people(), "danger")
-    return redirect(url_for(".undo_since", credential=credential, since=request.args.get("since")))
+    typed = request.args.get("since")
+    return redirect(url_for(".undo_since", credential=credential, since=typed, skip=skip or None))
 
 
 def _since(actor: Actor) -> datetime:
