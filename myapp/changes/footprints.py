@@ -50,12 +50,12 @@ def footprint(entries: Sequence[Entry], created: Created) -> str:
 
 
 def _left(entry: Entry) -> list[Any]:
-    """A record's new values, but for those that a clock or a counter may have given."""
+    """A record's new values, but for formulas, and numbers that a counter gives."""
     parts = split_record_id(entry.subject_id) if entry.subject_type == RECORD else None
     if not (parts and entry.after and (model := catalog.model_by_id(parts[0]))):
         return []
     return [
-        [field.key, field.label, None if field.type.is_instant else value]
+        [field.key, field.label, value]
         for column, value in entry.after.items()
         if (field := model.by_column.get(column)) and not field.computed
     ]

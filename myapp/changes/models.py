@@ -44,8 +44,9 @@ class ProposedChange(Base):
     calls: Mapped[str]
     # The ids of what it names or would change, with spaces between, for erasure.
     about: Mapped[str]
-    # Each has `tool`. While it waits: `arguments`, and `after`, the number of things that the
-    # writes before it create. Once applied: `result`, with ids and counts only.
+    # Each has `tool`. While it waits: `arguments`, `at`, its `call` digest, the key of its `model`,
+    # how many things it `creates`, and `after` how many that the writes before it create.
+    # Once applied: `result`, with ids and counts only.
     writes: Mapped[list[dict[str, Any]]]
 
     @property

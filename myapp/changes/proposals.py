@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from myapp.changes.footprints import Created, footprint
 from myapp.core.actor import Actor
@@ -12,7 +13,7 @@ from myapp.core.db.transactions import rehearsal, transaction
 from myapp.core.errors import DomainError, Forbidden, Outage
 from myapp.core.registry import registry
 from myapp.core.tools import AnyTool, Consequences
-from myapp.core.util import codec
+from myapp.core.util import clock, codec
 from myapp.core.util.crypto import keyed_digest
 
 CHANGED = "This has changed since the card was drawn, so nothing was written. Check it again."
@@ -26,6 +27,7 @@ class Outdated(Exception):
 class Write:
     tool: AnyTool
     arguments: object
+    asked_at: datetime
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,13 @@ class Proposal:
     clash: str | None = None
     # See `footprints.footprint`. Empty where it is not rehearsed, or waits.
     footprint: str = ""
+    asked_at: datetime | None = None
 
     @property
     def fingerprint(self) -> str:
         """Keyed, because it goes to the browser and covers values that the user may not see."""
         # What the earlier writes create gets other ids in each rehearsal.
-        state = repr(self.looks) if self.waits else self.preview.fingerprint
+        state = repr(self.looks) if self.waits else self.preview.fingerprint + self.footprint
         return keyed_digest(state).hex()[:32]
 
     @property
@@ -58,8 +61,10 @@ def propose(agent: Actor, write: Write, *, viewer: Actor) -> Proposal:
     """Raises just what the write would. Its card is for `viewer`, who may see more than the agent."""
     tool = write.tool
     if not is_from_plugin(tool):
-        preview = previews.preview(agent, tool, write.arguments, viewer=viewer)
-        return Proposal(preview, footprint=footprint(preview.entries, Created()))
+        with clock.as_asked_at(write.asked_at):
+            preview = previews.preview(agent, tool, write.arguments, viewer=viewer)
+        left = footprint(preview.entries, Created())
+        return Proposal(preview, footprint=left, asked_at=write.asked_at)
     tool.authorise(agent)
     parsed = tool.input.parse(write.arguments)
     told = tool.consequences(agent, parsed) if tool.consequences else Consequences()
@@ -90,6 +95,12 @@ def propose_in_order(
     return outlooks
 
 
+def observe(agent: Actor, write: Write, viewer: Actor) -> Preview:
+    """Add the write to the rehearsal under way."""
+    with clock.as_asked_at(write.asked_at):
+        return previews.observe(agent, write.tool, write.arguments, viewer)
+
+
 def unrehearsed(consequences: Consequences) -> Proposal:
     """For a write whose effects lie elsewhere. Its card is out of date once their `state` changes."""
     preview = Preview([], consequences, consequences.effects, consequences.state)
@@ -102,7 +113,7 @@ def carrying_out(proposal: Proposal, created: Created | None = None) -> Iterator
 
     Confirm and approval both end here. `created` is shared by the writes of one change.
     """
-    with transaction(), activity.capturing() as entries:
+    with transaction(), clock.as_asked_at(proposal.asked_at), activity.capturing() as entries:
         yield
         left = footprint(entries, created or Created())
         if proposal.is_rehearsed and left != proposal.footprint:
@@ -117,9 +128,9 @@ def is_from_plugin(tool: AnyTool) -> bool:
 def _in_turn(
     agent: Actor, write: Write, alone: Proposal | DomainError, viewer: Actor
 ) -> Proposal | DomainError:
-    """Adds the write to the rehearsal under way, and compares that with what it does alone."""
+    """Compares what it does after the writes before it with what it does alone."""
     try:
-        later = Proposal(previews.observe(agent, write.tool, write.arguments, viewer), waits=True)
+        later = Proposal(observe(agent, write, viewer), waits=True)
     except Outage:
         raise
     except DomainError as error:

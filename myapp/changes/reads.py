@@ -13,15 +13,17 @@ from myapp.core.db.transactions import transaction
 from myapp.core.errors import Unavailable
 from myapp.core.util import clock
 from myapp.data import catalog
+from myapp.data.catalog import Model
 from myapp.data.record_ids import split_record_id
 
 PRECISION = timedelta(minutes=10)
 
 
 def note_read(actor: Actor, label: str, arguments: object) -> None:
-    if actor.credential is None or not isinstance(arguments, Mapping):
+    if actor.credential is None:
         return
-    kind, now = (actor.credential, label, _model_named(arguments)), clock.now()
+    model = model_named(arguments)
+    kind, now = (actor.credential, label, model.id if model else 0), clock.now()
     noted = _noted()
     if kind in noted and now - noted[kind] < PRECISION:
         return
@@ -38,9 +40,11 @@ def _noted() -> dict[tuple[str, str, int], datetime]:
     return {}
 
 
-def _model_named(arguments: Mapping[str, object]) -> int:
+def model_named(arguments: object) -> Model | None:
+    """The one that a call is about, by its key or by a record's id."""
+    if not isinstance(arguments, Mapping):
+        return None
     if "key" in arguments:
-        model = catalog.models().get(str(arguments["key"]))
-        return model.id if model else 0
+        return catalog.models().get(str(arguments["key"]))
     parts = split_record_id(str(arguments.get("id")))
-    return parts[0] if parts else 0
+    return catalog.model_by_id(parts[0]) if parts else None

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import ColumnElement, delete, select, update
 
+from myapp.changes.approval import dependents
 from myapp.changes.approval.notices import mail_request
 from myapp.changes.approval.waiting import CONNECTION_ENDED, end, standing
 from myapp.changes.area import changes
@@ -18,7 +19,7 @@ from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.util import clock
 
-__all__ = ["mail_request"]
+__all__ = ["dependents", "mail_request"]
 
 # After this an applied change is still known by its activity.
 KEPT_FOR = timedelta(days=90)

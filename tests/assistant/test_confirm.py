@@ -137,6 +137,22 @@ def test_a_read_and_two_writes_give_three_true_results(ws, each_model, chat, dea
     assert (stage(ws, deal), len(ws.activity("record.updated"))) == ("lead", 1)
 
 
+def test_a_value_taken_from_another_record_is_written_only_as_shown(ws, model, chat, deal):
+    link, at = (
+        {"key": "deal", "type": "relation", "target": "deals"},
+        {"key": "at", "type": "datetime"},
+    )
+    make_model(ws, "orders", [{"key": "name"}, link, at])
+    order = add_record(ws, "orders", name="Tiles", deal=deal["id"])
+    copy = {"id": order["id"], "set": {"name": "deal.stage", "at": "now()"}}
+    (call,) = propose(model, chat, ("monark_update_record", copy)).calls
+    ws.call(ws.admin, "monark_update_record", {"id": deal["id"], "data": {"stage": "won"}})
+    redrawn = chat.confirm(call)
+    assert (redrawn.statuses, read_record(ws, order)["title"]) == (["proposed"], "Tiles")
+    assert chat.confirm(*redrawn.calls).statuses == ["succeeded"]
+    assert read_record(ws, order)["title"] == "won"
+
+
 @pytest.mark.parametrize("way", ["message", "stop"])
 def test_an_abandoned_write_gets_a_result_and_never_runs(ws, each_model, chat, deal, way):
     (call,) = propose(each_model, chat, update(deal, stage="won")).calls

@@ -3,7 +3,7 @@
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 from sqlalchemy import select
@@ -183,6 +183,65 @@ def test_clocks_and_counters_do_not_put_a_card_out_of_date(ws, agent):
     agent.page(asked)
     add_record(ws, "tickets", name="Meanwhile")
     assert agent.decide(asked).json["status"] == "applied"
+
+
+def test_a_time_is_stored_just_as_it_was_shown(ws, agent, advance_clock):
+    times = [{"key": key, "type": "datetime"} for key in ("at", "due")]
+    make_model(
+        ws,
+        "tickets",
+        [{"key": "name"}, *times, {"key": "parent", "type": "relation", "target": "tickets"}],
+    )
+    parent = add_record(ws, "tickets", name="Parent", due="2030-01-01T10:00:00Z")
+    child = add_record(ws, "tickets", name="Child", parent=parent["id"])
+    copied = agent.call("monark_update_record", id=child["id"], set={"due": "parent.due"})
+    seen = agent.fingerprint(copied)
+    later = {"id": parent["id"], "data": {"due": "2031-01-01T10:00:00Z"}}
+    ws.call(ws.admin, "monark_update_record", later)
+    assert agent.decide(copied, fingerprint=seen).status_code == 409
+
+    timed = agent.call(
+        "monark_update_record",
+        id=child["id"],
+        data={"at": "@now"},
+        set={"due": "now() + interval 2 hour"},
+    )
+    asked_by, seen = clock.now(), agent.fingerprint(timed)
+    advance_clock(hours=5)
+    assert agent.decide(timed, fingerprint=seen).json["status"] == "applied"
+    at, due = (datetime.fromisoformat(read_record(ws, child)["data"][key]) for key in ("at", "due"))
+    assert (at <= asked_by, due - at) == (True, timedelta(hours=2))
+
+
+def test_what_waits_follows_a_renamed_field_and_choice(ws, agent):
+    add_orders(ws)
+    old = add_record(ws, name="Old", stage="won", amount=1)
+    order = add_record(ws, "orders", name="Tiles", deal=old["id"])
+    job = agent.create(name="Roof", stage="won", changeId="new")
+    more = {"key": "deals", "changeId": job["changeId"]}
+    agent.update(job["creates"][0], job["changeId"], Amount=5)
+    won = [{"field": "stage", "value": "won"}]
+    agent.call("monark_update_records", filter=won, set={"amount": "amount + 1"}, **more)
+    agent.call(
+        "monark_write_records",
+        create=[{"amount": 2, "notes": "amount"}],
+        matchOn=["amount"],
+        **more,
+    )
+    across = agent.call(
+        "monark_update_records", key="orders", where="deal.stage = 'won'", data={"name": "won"}
+    )
+    seen = agent.fingerprint(job)
+    assert FieldPages(ws, "stage").rename_choice("won", "signed").status_code == 302
+    assert FieldPages(ws, "amount").save(key="price", label="Price").status_code == 302
+    assert FieldPages(ws, "stage").save(key="step", label="Step").status_code == 302
+    assert agent.decide(job, fingerprint=seen).status_code == 409
+    agent.approve(job)
+    agent.approve(across)
+    found = ws.call(ws.admin, "monark_list_records", {"key": "deals", "sort": "title"})["items"]
+    values = [[one["data"][key] for key in ("name", "step", "price", "notes")] for one in found]
+    assert values == [["Old", "signed", 2, "amount"], ["Roof", "signed", 6, None]]
+    assert read_record(ws, order)["title"] == "won"
 
 
 def test_a_job_of_dependent_writes_is_one_review_and_one_undo(ws, agent):

@@ -8,6 +8,7 @@ from myapp.changes.proposals import Proposal, Write, propose_in_order, unrehears
 from myapp.core.errors import DomainError
 from myapp.core.llm.messages import parse_arguments
 from myapp.core.tools import Consequences
+from myapp.core.util.ids import time_of
 
 _UNKNOWN = Consequences(
     effects=["No tool has this name, so confirming does nothing."], state="unknown"
@@ -45,7 +46,7 @@ def _asked_for(box: Toolbox, call: Call) -> Write | Consequences:
         return _UNKNOWN
     arguments = parse_arguments(call.arguments)
     if not isinstance(tool, CustomTool):
-        return Write(tool, arguments)
+        return Write(tool, arguments, time_of(call.id))
     tool.definition.checked(arguments)
     effect = (
         f"This is sent to {tool.server.name}, outside this workspace, "

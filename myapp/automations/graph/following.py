@@ -26,16 +26,13 @@ from myapp.automations.nodes.base import as_list
 from myapp.automations.nodes.query import HOLE, QueryNode, Template
 from myapp.automations.nodes.tools import ToolNode
 from myapp.automations.schemas import Graph, Node
-from myapp.core.errors import DomainError, Invalid
-from myapp.core.util import codec
-from myapp.data.catalog import Model
-from myapp.data.dependents.conditions import carry_condition, matches_other_choices
+from myapp.core.errors import Invalid
+from myapp.data.dependents.arguments import FIELD_ARGUMENTS, NAME_LISTS, ArgumentEditor
+from myapp.data.dependents.conditions import matches_other_choices
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.expressions import follow_expression
-from myapp.data.dependents.paths import Followed, follow_named
 from myapp.data.formulas.syntax import ExpressionError
 from myapp.data.permissions import READ_SCHEMA
-from myapp.data.schemas import GROUP_NAMES
 
 _TOTALS = "monark_aggregate_records"
 _TOTAL_PREFIXES = ("", "count_", "count_distinct_", "sum_", "avg_", "min_", "max_")
@@ -43,13 +40,6 @@ _TOTAL_PREFIXES = ("", "count_", "count_distinct_", "sum_", "avg_", "min_", "max
 _BY_FIELD = ("data", "currencies")
 # Their `data` is another service's.
 _FROM_OUTSIDE = ("trigger.webhook", "http", "ask_model")
-# One of a list such as `-amount, due:month, sum(amount), sum_amount desc`.
-_DIRECTED = r"(?P<name>.+?)(?P<after>\)?(?::\w+)?(?:\s+(?:asc|desc))?\s*)"
-_LISTED = re.compile(rf"(?P<before>\s*[+-]?){_DIRECTED}", re.IGNORECASE)
-_METRIC = re.compile(
-    rf"(?P<before>\s*[+-]?(?:count_distinct|count|sum|avg|min|max)[:(_]){_DIRECTED}", re.IGNORECASE
-)
-_NAME_LISTS = ("changed", "field", "fields", "sort", "groupBy", "group_by", "metrics")
 # For a reference while an expression is read. It is a value, within quotes or not.
 _STAND_IN = "7310582946017"
 
@@ -63,19 +53,16 @@ _BRACES = (
 )
 
 
-class GraphEditor:
+class GraphEditor(ArgumentEditor):
     def __init__(self, edit: FieldEdit, plan: Plan) -> None:
-        self.edit, self.plan = edit, plan
-        # Both are known once `graph` has been called.
-        self.uses_field = False
+        super().__init__(edit, edit.model)
+        self.plan = plan
+        # Known once `graph` has been called, as `uses_field` is.
         self.problems: list[str] = []
         # Graphs follow whether or not whoever edits the field may list the models.
         reader = replace(edit.actor, permissions=edit.actor.permissions | {READ_SCHEMA})
         self._models = RecordModels(reader, plan)
-        # The model of the step whose arguments are being read. Another's may have paths to the field.
-        self._model = edit.model
         self._mentions = Mentions(self._models, edit.as_before)
-        self._is_renamed = (edit.old.key, edit.old.label) != (edit.new.key, edit.new.label)
 
     def graph(self) -> Graph:
         graph = self.plan.graph
@@ -129,10 +116,10 @@ class GraphEditor:
             self._check_for_choices(config)
         elif _is_on_records(node) and (model := self._models.of(node)):
             self._model = self.edit.as_before(model)
-            config = self._arguments(config)
+            config = self.arguments(config)
         elif _is_on_records(node):
             probe = GraphEditor(self.edit, self.plan)
-            is_changed = probe._arguments(config) != config
+            is_changed = probe.arguments(config) != config
             self.uses_field |= probe.uses_field
             self.problems += [_COMPUTED] * bool(is_changed or probe.problems)
         return {name: self._references(node, value) for name, value in config.items()}
@@ -144,38 +131,12 @@ class GraphEditor:
 
     # A step's arguments.
 
-    def _arguments(self, config: dict[str, Any]) -> dict[str, Any]:
-        return {name: self._argument(name, value) for name, value in config.items()}
-
     def _argument(self, name: str, value: Any) -> Any:
-        if name == "where" and isinstance(value, str):
-            return self._expression(value)
-        if name not in (*_NAME_LISTS, "data", "set", "filter", "create", "update"):
-            return value
-        if is_template(value):
-            if self._model.id == self.edit.model.id:
-                self._note_computed(name_only=name in _NAME_LISTS)
-            return value
-        if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-            with suppress(DomainError):  # Tools take JSON in a string too.
-                after = self._argument(name, parsed := codec.parse(value))
-                return value if after == parsed else after
-        if isinstance(value, list):
-            return [self._argument(name, item) for item in value]
-        if isinstance(value, str) and name in _NAME_LISTS:
-            return ",".join(map(self._listed_name, value.split(",")))
-        if not isinstance(value, dict):
-            return value
-        if name == "filter":
-            return self._condition(value)
-        if name == "set":
-            return {
-                self._name(key) if self._names_field(key) else key: self._argument("where", text)
-                for key, text in value.items()
-            }
-        if name == "metrics" or (name != "data" and ("data" in value or "set" in value)):
-            return self._arguments(value)
-        return dict(self._entry(key, item) for key, item in value.items())
+        if name not in FIELD_ARGUMENTS or not is_template(value):
+            return super()._argument(name, value)
+        if self._model.id == self.edit.model.id:
+            self._note_computed(name_only=name in NAME_LISTS)
+        return value
 
     def _expression(self, text: str) -> str:
         try:
@@ -199,72 +160,24 @@ class GraphEditor:
             return text
         return template.written(followed.name.replace(_STAND_IN, HOLE))
 
-    def _names_field(self, name: object) -> bool:
-        is_it = self._model.find_field(str(name).strip(), built_in=True) is self.edit.old
-        self.uses_field |= is_it
-        return is_it
-
-    def _followed(self, model: Model, name: object) -> Followed | None:
-        """The name of this field, or of a path that uses it, afterwards."""
-        followed = follow_named(self.edit, model, str(name).strip())
-        if followed is None and model is self._model and self._names_field(name):
-            return Followed(self._name(str(name)), ends_in_field=True, leads_elsewhere=False)
-        if followed:
-            self.uses_field = True
-            self.problems += [_MISFIT] * followed.leads_elsewhere
-        return followed
-
-    def _name(self, name: str) -> str:
-        """For a name of this field, which may be its label or just `title`."""
-        is_alias = name == "title" != self.edit.old.key
-        return self.edit.new.key if self._is_renamed and not is_alias else name
-
-    def _listed_name(self, text: str) -> str:
-        for pattern in (_LISTED, _METRIC):
-            match = pattern.fullmatch(text)
-            if match and (followed := self._followed(self._model, match["name"])):
-                self._note_type()
-                return f"{match['before']}{followed.name}{match['after']}"
-        return text
-
-    def _entry(self, name: str, value: Any) -> tuple[str, Any]:
-        if not self._names_field(name):
-            return name, value
-        if _has_template(value):
-            self._note_type()
-            self._check_for_choices(value)
-            is_plain = not isinstance(value, list)
-            return self._name(name), value if is_plain else self._choices(value)
-        try:
-            return self._name(name), self._literal(value, self.edit.value(value))
-        except ValueError:
-            self.problems.append(_MISFIT)
-            return self._name(name), value
+    def _value(self, value: Any) -> Any:
+        if not _has_template(value):
+            return self._literal(value, super()._value(value))
+        self._note_type()
+        self._check_for_choices(value)
+        return self._choices(value) if isinstance(value, list) else value
 
     def _condition(self, part: dict[str, Any]) -> dict[str, Any]:
-        if groups := {
-            name: self._argument("filter", part[name]) for name in GROUP_NAMES if part.get(name)
-        }:
-            return part | groups
         if is_template(part.get("field")) and self._model.id == self.edit.model.id:
             self._note_computed(name_only=True)
-        if (followed := self._followed(self._model, part.get("field", ""))) is None:
-            return part
-        renamed = {"field": followed.name}
-        if not followed.ends_in_field:
-            return part | renamed
-        if _has_template(part):
-            self._note_type()
-            self._check_for_choices(part.get("value"))
-            listed = {"values": self._choices(part["values"])} if "values" in part else {}
-            return part | listed | renamed
-        try:
-            carried = carry_condition(self.edit, part)
-        except Invalid:  # It fails as it is.
-            return part | renamed
-        if carried.misfit or not carried.same_records:
-            self.problems.append(_MISFIT if carried.misfit else _OTHER_MATCHES)
-        return dict(self._literal(part, carried.part)) | renamed
+        return super()._condition(part)
+
+    def _operands(self, part: dict[str, Any]) -> dict[str, Any]:
+        if not _has_template(part):
+            return dict(self._literal(part, super()._operands(part)))
+        self._note_type()
+        self._check_for_choices(part.get("value"))
+        return part | ({"values": self._choices(part["values"])} if "values" in part else {})
 
     def _literal(self, before: Any, after: Any) -> Any:
         """Whoever names a choice must not get to write references in another's automation."""
@@ -414,6 +327,12 @@ class GraphEditor:
         self.uses_field = True
         if edit.old.key != edit.new.key or (edit.changes_values and not name_only):
             self.problems.append(_COMPUTED)
+
+    def _note_misfit(self) -> None:
+        self.problems.append(_MISFIT)
+
+    def _note_other_matches(self) -> None:
+        self.problems.append(_OTHER_MATCHES)
 
     def _note_type(self) -> None:
         old, new = self.edit.old, self.edit.new

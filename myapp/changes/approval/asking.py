@@ -21,7 +21,7 @@ from myapp.changes.footprints import Created
 from myapp.changes.models import PENDING, ProposedChange
 from myapp.changes.operations import get_change, undo_change
 from myapp.changes.proposals import is_from_plugin
-from myapp.changes.reads import note_read
+from myapp.changes.reads import model_named, note_read
 from myapp.changes.schemas import ChangeId
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
@@ -119,7 +119,8 @@ def _write(
         except _NeedsApproval:
             pass
     sent = json.dumps([tool.name, arguments, key], sort_keys=True, default=str)
-    write = {"tool": tool.name, "arguments": arguments, "call": keyed_digest(sent).hex()[:32]}
+    call, at = keyed_digest(sent).hex()[:32], clock.now().isoformat()
+    write = {"tool": tool.name, "arguments": arguments, "call": call, "at": at}
     with transaction():
         lock_proposals(actor.me)
         if joins and joins != NEW:
@@ -200,12 +201,12 @@ def _try_out(
     try:
         with rehearsal():
             for one in sequences.in_order(actor, change_id, [*earlier, write], created):
-                before = len(created.ids)
+                before, model = len(created.ids), model_named(one.arguments)
                 # What a plugin does elsewhere could not be taken back with the rest.
                 if earlier and (is_from_plugin(one.tool) or one.tool is undo_change):
                     raise Invalid(f"“{one.tool.label}” can only be approved by itself.")
                 if not is_from_plugin(one.tool):
-                    with activity.capturing(alone=True) as entries:
+                    with clock.as_asked_at(one.asked_at), activity.capturing(alone=True) as entries:
                         run(actor, one.tool, one.arguments)
                     created.add(entries)
                     logged += entries
@@ -218,7 +219,7 @@ def _try_out(
         raise TooLarge(
             f"Together, writes may change at most {MAX_CHANGED:,} things. Start another."
         )
-    write |= {"after": before, "creates": len(created.ids) - before}
+    write |= {"after": before, "creates": len(created.ids) - before, "model": model and model.key}
     # A link may have been given by name, so the entries know more ids than the arguments do.
     named = [(one.subject_id, one.after) for one in logged[-MANY_ENTRIES:]]
     sent = [one["arguments"] for one in (*earlier, write)]

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from myapp.changes.footprints import Created, footprint
-from myapp.changes.proposals import Proposal, Write, is_from_plugin, propose
+from myapp.changes.proposals import Proposal, Write, is_from_plugin, observe, propose
 from myapp.core.actor import Actor
-from myapp.core.audit import previews
 from myapp.core.audit.subjects import Change, Link
 from myapp.core.db.transactions import rehearsal
 from myapp.core.errors import Conflict, Invalid, NotFound
@@ -46,7 +46,8 @@ def in_order(
         sent = codec.dumps(write["arguments"])
         if is_shifted and pattern.search(sent):
             raise Conflict("Its earlier writes no longer create what a later one names.")
-        yield Write(tool, codec.loads(pattern.sub(real_id, sent)))
+        arguments = codec.loads(pattern.sub(real_id, sent))
+        yield Write(tool, arguments, datetime.fromisoformat(write["at"]))
 
 
 def rehearse(
@@ -59,12 +60,12 @@ def rehearse(
             if is_from_plugin(write.tool):
                 cards.append((write, propose(agent, write, viewer=viewer)))
                 continue
-            preview = previews.observe(agent, write.tool, write.arguments, viewer)
+            preview = observe(agent, write, viewer)
             left = footprint(preview.entries, created)
-            told = codec.dumps([left, list(preview.effects), preview.consequences.state])
+            told = codec.dumps([list(preview.effects), preview.consequences.state])
             shown = [_without_link_to_new(change, created) for change in preview.changes]
             preview = replace(preview, changes=shown, fingerprint=created.without_ids(told))
-            cards.append((write, Proposal(preview, footprint=left)))
+            cards.append((write, Proposal(preview, footprint=left, asked_at=write.asked_at)))
     return cards
 
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 import secrets
 import time
+from datetime import UTC, datetime
 
 ID_PATTERN = r"[a-z]{1,8}_(?:[0-9]+_)?[0-9a-f]{16,}"
 _ID = re.compile(ID_PATTERN)
@@ -12,6 +13,11 @@ _ID = re.compile(ID_PATTERN)
 def new_id(prefix: str) -> str:
     """An opaque id such as `usr_…`. Time comes first, so that new rows land together in an index."""
     return f"{prefix}_{time.time_ns() // 1000:013x}{secrets.token_hex(4)}"
+
+
+def time_of(made_id: str) -> datetime:
+    """When `new_id` made it."""
+    return datetime.fromtimestamp(int(made_id.partition("_")[2][:13], 16) / 10**6, UTC)
 
 
 def ids_in(text: str) -> list[str]:

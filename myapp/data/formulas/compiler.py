@@ -157,7 +157,7 @@ class _Scope:
             return Value(Kind.PERSON, literal(actor.user_id, Text))
         if self.compilation.within:
             raise ValueError("With now(), a field would never hold still. Use today().")
-        now = bindparam(None, type_=BigInteger, callable_=lambda: to_micros(clock.now()))
+        now = bindparam(None, type_=BigInteger, callable_=lambda: to_micros(clock.when_asked()))
         return Value(Kind.INSTANT, now, zone=actor.timezone)
 
     def _reference(self, node: Node) -> Reference | None:

@@ -154,6 +154,8 @@ class DateTimeType(DateType):
     shown_as_stored = False
 
     def parse(self, field: Field, value: Any, context: Context) -> int:
+        if is_now(value):
+            return to_micros(clock.when_asked())
         if is_relative(value):
             _require_one_day(value, _read(value, context)[0])
         return self.operand(field, value, context).start
