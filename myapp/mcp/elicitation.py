@@ -37,7 +37,7 @@ def elicit(
             "inputRequests": {"approval": {"method": _METHOD, "params": asked}},
             "requestState": pending.change_id,
         }
-    if _has_session() and "text/event-stream" in request.accept_mimetypes:
+    if _has_session() and request.accept_mimetypes["text/event-stream"]:
         g.elicitation = asked | {"elicitationId": pending.change_id}
     return None
 
