@@ -12,7 +12,7 @@ from sqlalchemy import case, func, null, select, union_all, update
 from myapp.assistant import search
 from myapp.assistant.access import current_conversation
 from myapp.assistant.area import assistant
-from myapp.assistant.chat import state
+from myapp.assistant.chat import given_files, state
 from myapp.assistant.models import Call, ChatMessage, Conversation
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
@@ -20,7 +20,7 @@ from myapp.core.audit.activity import Entry
 from myapp.core.audit.erasure import erased_traces, has_trace
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
-from myapp.core.files import file_names
+from myapp.core.files import StoredFile, delete_files, file_names
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.util import clock, codec
 
@@ -97,4 +97,7 @@ def _without_erased_files(conversation: Conversation, first: int) -> int:
             message.files = [file for file in files if file["id"] in remaining] or None
             first = min(first, message.position)
     db.session.flush()
+    # Copies that were made for a write, and that no record took.
+    given = list(given_files.given_in(conversation.id))
+    delete_files((StoredFile.owner_id == conversation.id) & StoredFile.id.not_in(given))
     return first

@@ -71,6 +71,30 @@ def test_a_purchase_order_ends_in_one_card_and_is_erased_with_its_record(ws, mod
     assert "po.pdf" not in chat.page()
 
 
+def test_a_file_can_be_entered_again_after_undo_and_each_record_erases_its_own(ws, model, chat):
+    make_orders(ws)
+    file_id = chat.upload("po.pdf", pdf(ORDER)).json["id"]
+    model.will(enter_order(file_id), "Entered.", *[enter_order(file_id), "As you say."] * 2)
+    (first,) = chat.say(files=[file_id]).calls
+    chat.confirm(first)
+    undone = last_result(model)["created"][0]["id"]
+    chat.undo(first)
+    chat.reject(*chat.say("Once more").calls)
+    again = chat.say("Do it after all")
+    assert "Scan po.pdf" in again.shown and chat.confirm(*again.calls).statuses == ["succeeded"]
+    order = ws.call(ws.member, "monark_get_record", {"id": last_result(model)["created"][0]["id"]})
+
+    model.will(Calls(("monark_update_record", {"id": undone, "data": {"passport": file_id}})))
+    assert chat.say().statuses == ["failed"]
+    model.will(enter_order(file_id))
+    assert Chat(ws, ws.teammate).say().statuses == ["failed"]
+
+    ws.call(ws.admin, "monark_delete_record", {"id": undone, "hard": True})
+    ws.run_jobs()
+    assert stored_files(ws) == ["po.pdf"]
+    assert ws.web(ws.viewer).get(f"/data/-/files/{order['data']['scan']}").data == pdf(ORDER)
+
+
 def test_linked_records_are_all_or_nothing_and_within_access(ws, model, chat):
     make_orders(ws)
     wrong = [{"key": "orders", "data": {"name": "A"}}, {"key": "lines", "data": {"qty": "many"}}]
@@ -141,9 +165,15 @@ def test_a_file_that_cannot_be_read_is_refused_and_not_kept(ws, chat, name, cont
 
 
 @pytest.mark.one_database
-def test_a_slow_file_is_stopped_and_an_assistant_without_records_takes_none(ws, chat, monkeypatch):
+def test_a_slow_file_is_stopped_and_an_assistant_without_records_takes_none(
+    ws, model, chat, monkeypatch
+):
     monkeypatch.setattr(reading, "MAX_SECONDS", 0)
     assert chat.upload("a.pdf", pdf("Slow")).status_code == 413
+    slow = chat.upload("a.csv", PRICES).json["id"]
+    model.will(read(slow))
+    chat.say(files=[slow])
+    assert "too much time or memory to read. Import it" in last_result(model)["notice"]
     define_assistant(ws, areas=["wiki"])
     assert chat.upload("a.txt", b"Hello").status_code == 403
 
@@ -181,6 +211,15 @@ def test_other_sheets_are_named_and_a_large_one_is_only_imported(ws, model, chat
     model.will(read(file_id))
     chat.say()
     assert "Import it" in last_result(model)["notice"] and "table" not in last_result(model)
+
+
+@pytest.mark.one_database
+def test_excels_csv_with_semicolons_is_queried(ws, model, chat):
+    saved = "Größe;Betrag;Datum\r\nMüller;1.234,50;31.01.2026\r\nSchäfer;0,25;01.02.2026\r\n"
+    file_id = chat.upload("Umsätze.CSV", saved.encode("cp1252")).json["id"]
+    model.will(ask(f"select min(#1), sum(betrag), max(datum) from {file_id}"))
+    chat.say(files=[file_id])
+    assert last_result(model)["rows"] == [["Müller", 1234.75, "2026-02-01"]]
 
 
 def test_an_attachment_is_as_open_as_its_record_and_field(ws, model, chat):

@@ -6,7 +6,7 @@ import pytest
 
 from myapp.core.util.ids import ids_in
 from tests.support.accounts import set_profile
-from tests.support.chat import Chat, Stream
+from tests.support.chat import Chat, Stream, words_of
 from tests.support.deals import add_record, make_model, read_record, set_rule, titles
 from tests.support.forms import add_form, submit
 from tests.support.graphs import create, on, save
@@ -244,3 +244,17 @@ def test_a_refusal_names_no_argument_and_no_id(ws, chat):
     moving = {"arg.id": page["id"], "arg.newParentId": "pag_66419eab26214d19e3b3f"}
     form = run(chat, "wiki_move_page", moving).text
     assert re.search(r'newParentId-notes"[^>]*>\s*<div[^>]*>There is no such page.</div>', form)
+
+
+@pytest.mark.one_database
+def test_results_name_no_scope_action_or_channel_as_an_agent_reads_them(chat, deal):
+    def shown(tool, **arguments):
+        inputs = {f"arg.{name}": value for name, value in arguments.items()}
+        return Stream(run(chat, tool, inputs)).shown
+
+    history = shown("monark_get_history", id=deal["id"])
+    assert "Record created" in history and "Seeing them takes access to personal data" in history
+    asked = [shown("monark_query", sql="from deals")]
+    asked += [words_of(run(chat, "monark_query", {"arg.sql": "select email from deals"}).text)]
+    assert all("access to personal data" in one for one in asked)
+    assert not re.search(r":pii|record\.created|\b(cli|api|web)\b", " ".join([history, *asked]))

@@ -7,7 +7,7 @@ from contextlib import closing
 from myapp.analysis.operations.querying import query
 from myapp.analysis.stopping import Stoppable
 from myapp.assistant.access import current_conversation
-from myapp.assistant.chat import calls, custom_calls, history, offer, sources, state
+from myapp.assistant.chat import calls, custom_calls, given_files, history, offer, sources, state
 from myapp.assistant.chat.events import CallChanged, Event, Token
 from myapp.assistant.chat.lease import Lease, Stopped
 from myapp.assistant.chat.prompt import Briefing, briefing_of, new_briefing, room_of
@@ -97,6 +97,7 @@ class Turn:
         # The model took its time, in which roles may have changed.
         box = self._box()
         asked = [offer.as_meant(box, one) for one in answer.calls]
+        asked = [given_files.with_copies(box, self.conversation_id, one) for one in asked]
         made = [calls.new_call(box, one, number) for number, one in enumerate(asked)]
         for call in made:
             with calls.failing(call):

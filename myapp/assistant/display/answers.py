@@ -8,6 +8,7 @@ from myapp.analysis.questions.statements import Statement
 from myapp.analysis.schemas import Query, QueryResult
 from myapp.assistant.display.cards import Card
 from myapp.assistant.erasure import ERASED_RESULT
+from myapp.core.util.wording import without_scopes
 
 
 @dataclass(frozen=True)
@@ -34,5 +35,5 @@ def shown_answer(card: Card) -> ShownAnswer | None:
     if card.result is None or card.result.get("truncated"):
         return ShownAnswer(statement)
     page = QueryResult.model_validate(card.result)
-    page.notice = (page.notice or "").partition(MORE_ROWS)[0].strip()
+    page.notice = without_scopes((page.notice or "").partition(MORE_ROWS)[0].strip())
     return ShownAnswer(statement, figure_of(statement.read(page), card.viewer.formats, None))

@@ -10,10 +10,11 @@ from typing import Any
 from sqlalchemy.exc import NoResultFound
 
 from myapp.accounts import directory
-from myapp.changes.cards import phrase
+from myapp.changes.cards import DOORS, phrase
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, NotFound
 from myapp.core.util.ids import ids_in
+from myapp.core.util.wording import without_scopes
 from myapp.core.web.urls import absolute_url, base_url
 from myapp.data.access import access_to, find_model, known_model
 from myapp.data.catalog import BUILT_IN_FIELDS, Model
@@ -27,7 +28,7 @@ _DISTINCT = "count_distinct_"
 _BOOKKEEPING = {"id", "url", "model", "slug", "version", "parentId", "labels", "currencies"}
 _BOOKKEEPING |= {"nextCursor", "nextOffset", "notice", "titleField", "truncated"}
 _MONEY = {"amount", "price", "refunded"}
-_STATES = {"status", "availability"}
+_STATES = {"status", "availability", "action"}
 _Values = dict[str, Any]
 
 
@@ -46,7 +47,7 @@ class ResultView:
     whole: Thing
     rows: list[Thing]
     columns: list[str]
-    notice: str | None
+    notice: str
 
 
 def result_view(viewer: Actor, arguments: Any, result: _Values) -> ResultView:
@@ -59,7 +60,7 @@ def result_view(viewer: Actor, arguments: Any, result: _Values) -> ResultView:
     labels = dict.fromkeys(label for row in rows for label in row.values)
     columns = [one for one in labels if any(row.values.get(one) is not None for row in rows)]
     whole = _thing(viewer, {key: value for key, value in result.items() if key != listed})
-    return ResultView(whole, rows, columns, result.get("notice"))
+    return ResultView(whole, rows, columns, without_scopes(result.get("notice") or ""))
 
 
 def _is_table(value: Any) -> bool:
@@ -175,6 +176,8 @@ def _nested(viewer: Actor, key: str, value: Any, around: _Values) -> Any:
 def _scalar(viewer: Actor, key: str, value: Any, around: _Values) -> Any:
     if key in _STATES and isinstance(value, str):
         return phrase(value)
+    if key == "channel" and isinstance(value, str):
+        return DOORS.get(value, value)
     with suppress(ValueError, TypeError):
         if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
             if key in _MONEY and around.get("currency"):

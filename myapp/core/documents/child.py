@@ -6,10 +6,11 @@ Its libraries decode whatever a file asks for, so it runs with no secrets and wi
 import base64
 import io
 import json
-import resource
 import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
+
+from myapp.core.children import limit_self
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -112,10 +113,7 @@ def _text(content: bytes) -> str:
 
 def main() -> None:
     asked = json.loads(sys.argv[1])
-    with suppress(ValueError):  # macOS does not take this limit.
-        resource.setrlimit(resource.RLIMIT_AS, (asked["memory"], asked["memory"]))
-    resource.setrlimit(resource.RLIMIT_CPU, (asked["seconds"], asked["seconds"]))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    limit_self(asked["memory"], asked["seconds"])
     try:
         answer = read(sys.stdin.buffer.read(), asked)
     except Refused as refusal:

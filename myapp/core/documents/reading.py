@@ -51,18 +51,18 @@ def read_part(
         "page": page,
         "picture_bytes": picture_bytes,
         "is_named_as_binary": file.is_image or file.name.lower().endswith(".pdf"),
-        "seconds": MAX_SECONDS,
-        "memory": MAX_MEMORY_MEGABYTES * 2**20,
     }
-    answer = _ask_child(file, json.dumps(asked))
+    answer = ask_child("myapp.core.documents.child", file, asked)
     if reason := answer.get("refused"):
         kind = TooLarge if reason == "too_large" else Invalid
         raise kind(f"This file {REFUSALS[reason]}")
     return Part(**codec.storable(answer))
 
 
-def _ask_child(file: StoredFile, asked: str) -> dict[str, Any]:
+def ask_child(module: str, file: StoredFile, asked: dict[str, Any]) -> dict[str, Any]:
+    """The JSON that a program prints for the file. Past its limits, that is a refusal."""
     path = file.existing_path()
+    limits = {"seconds": MAX_SECONDS, "memory": MAX_MEMORY_MEGABYTES * 2**20}
     release_request_lock()
     if not in_transaction():
         release_connection()
@@ -71,7 +71,7 @@ def _ask_child(file: StoredFile, asked: str) -> dict[str, Any]:
     try:
         with path.open("rb") as content:
             ended = subprocess.run(  # noqa: S603
-                [sys.executable, "-P", "-m", "myapp.core.documents.child", asked],
+                [sys.executable, "-P", "-m", module, json.dumps(asked | limits)],
                 stdin=content,
                 stdout=subprocess.PIPE,
                 env=child_environment(),

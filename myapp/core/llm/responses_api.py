@@ -1,5 +1,6 @@
 """OpenAI's Responses API. Nothing is stored there, so the reasoning travels with the history."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -25,6 +26,7 @@ __all__ = ["model_names", "stream"]
 
 Json = dict[str, Any]
 
+_UNREADABLE_REASONING = re.compile("encrypted.content|different Azure OpenAI resource")
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -54,7 +56,8 @@ def stream(target: Endpoint, prompt: Prompt) -> Iterator[str | Answer]:
         try:
             events = send(with_reasoning=True)
         except openai.BadRequestError as error:
-            if error.code != "invalid_encrypted_content":  # The key is now another organization's.
+            # The key is now another organization's. Azure says so without the error's code.
+            if not _UNREADABLE_REASONING.search(f"{error.code} {error.message}"):
                 raise
             events = send(with_reasoning=False)
         with events:

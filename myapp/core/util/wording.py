@@ -44,6 +44,8 @@ _PATH = r"[a-z][\w.-]*(?: \(\w+\))?"
 _PATHS = re.compile(rf"“[^”]*”|(?:^|(?<=[.?] ))((?:{_PATH}: )+)")
 _NO_SUCH_ID = re.compile(rf"(There is no) (.+?)(?: with the id)? “{ID_PATTERN}”")
 _QUOTED_ID = re.compile(rf" ?“{ID_PATTERN}”")
+_SCOPE_SHOWS = re.compile(r"The scope [\w-]+:pii shows them")
+_SCOPE = re.compile(r"the scope [\w-]+:pii")
 _NO_NAME = frozenset({"arguments", "config", "data", "graph", "id"})
 _BETTER_NAMES = {"op": "Test", "url": "Address", "cron": "Schedule", "timezone": "Time zone"}
 
@@ -83,7 +85,13 @@ def argument_label(path: str) -> str:
 def for_people(message: str) -> str:
     """With labels for arguments, and without ids. It takes text, since many are stored as such."""
     message = _QUOTED_ID.sub("", _NO_SUCH_ID.sub(r"\1 such \2", message))
-    return _PATHS.sub(_labelled, message).strip()
+    return _PATHS.sub(_labelled, without_scopes(message)).strip()
+
+
+def without_scopes(message: str) -> str:
+    """Only an agent can ask for a scope by its name."""
+    message = _SCOPE_SHOWS.sub("Seeing them takes access to personal data", message)
+    return _SCOPE.sub("access to personal data", message)
 
 
 def _labelled(match: re.Match[str]) -> str:

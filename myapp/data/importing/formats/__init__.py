@@ -19,7 +19,9 @@ _JSON_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*")')
 
 
 @contextmanager
-def open_table(path: Path, name: str, reading: Reading) -> Iterator[Table]:
+def open_table(
+    path: Path, name: str, reading: Reading, scratch_folder: Path | None = None
+) -> Iterator[Table]:
     """The content decides the format, since files are often named wrongly."""
     if path.stat().st_size > MAX_MEGABYTES * 2**20:
         raise TooLarge(f"An import may be at most {MAX_MEGABYTES} MB.")
@@ -28,7 +30,7 @@ def open_table(path: Path, name: str, reading: Reading) -> Iterator[Table]:
         if not start:
             raise EmptyFile("The file is empty.")
         if start in SIGNATURES:
-            with TemporaryFile(dir=settings().data_dir) as scratch:
+            with TemporaryFile(dir=scratch_folder or settings().data_dir) as scratch:
                 yield Table(Workbook(path, reading, scratch))
             return
         text = TextFile(file, reading.encoding)

@@ -13,6 +13,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from typing import IO, Any
 
+from myapp.core.children import child_environment
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.util.spreadsheets import XLSX_DIGITS
 from myapp.data.importing.formats.cells import Cell, Row, Source, is_blank
@@ -23,6 +24,7 @@ ZIP = b"PK\x03\x04"
 SIGNATURES = (ZIP, b"\xd0\xcf\x11\xe0")  # The second is the older XLS.
 _MAIN_PARTS = {"xl/workbook.xml": "XLSX", "xl/workbook.bin": "XLSB", "content.xml": "ODS"}
 MAX_MEMORY_MEGABYTES = 1024
+MAX_SECONDS = 300
 
 _READER = "myapp.data.importing.sheets.reader"
 # Its exit statuses.
@@ -94,10 +96,22 @@ class Workbook(Source):
 
 def _copy_sheet(path: Path, kind: str, wanted: str, target: IO[bytes]) -> None:
     # A sheet's name has at most 31 characters, and an argument has a limit too.
-    arguments = [str(MAX_MEMORY_MEGABYTES * 2**20), kind, wanted[:200]]
+    arguments = [str(MAX_MEMORY_MEGABYTES * 2**20), str(MAX_SECONDS), kind, wanted[:200]]
     command = [sys.executable, "-P", "-m", _READER, *arguments]
-    with path.open("rb") as file:
-        ended = subprocess.run(command, stdin=file, stdout=target, stderr=subprocess.DEVNULL)  # noqa: S603
+    try:
+        with path.open("rb") as file:
+            ended = subprocess.run(  # noqa: S603
+                command,
+                stdin=file,
+                stdout=target,
+                stderr=subprocess.DEVNULL,
+                env=child_environment(),
+                timeout=MAX_SECONDS,
+            )
+    except subprocess.TimeoutExpired:
+        raise TooLarge(
+            f"A sheet may take at most {MAX_SECONDS} seconds to open. Save it as CSV."
+        ) from None
     # Rust aborts when it is refused memory.
     if ended.returncode < 0 or ended.returncode == _TOO_LARGE:
         raise TooLarge(

@@ -8,11 +8,9 @@ It writes a pickle for each numbered row, then one about the whole, then that on
 import io
 import os
 import pickle
-import resource
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 from zipfile import ZipFile
 
@@ -25,6 +23,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from myapp.core.children import limit_self
 from myapp.data.importing.sheets.markup import RowMarkup, Span, ods_markup, xlsx_markup
 
 # Exit statuses, which `workbook` knows too. They are given at once, since output may be stuck.
@@ -137,11 +136,9 @@ class _Merged:
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(ValueError):  # The host's own limit is lower.
-        resource.setrlimit(resource.RLIMIT_AS, (int(sys.argv[1]),) * 2)
+    limit_self(int(sys.argv[1]), int(sys.argv[2]))
     try:
-        copy_sheet(sys.argv[2], sys.argv[3])
+        copy_sheet(sys.argv[3], sys.argv[4])
         sys.stdout.flush()
     except MemoryError:
         os._exit(TOO_LARGE)
