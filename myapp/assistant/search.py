@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Integer, Select, cast, false, select
 
 from myapp.accounts.actors import actor_for
 from myapp.assistant.access import current_conversation
@@ -21,20 +21,42 @@ from myapp.core.db.transactions import transaction
 from myapp.core.errors import Unauthenticated
 from myapp.core.llm.messages import arguments_or_none
 from myapp.core.search.index import SearchIndex
-from myapp.core.search.terms import index_terms
+from myapp.core.search.terms import index_terms, query_terms
 from myapp.core.util.ids import ids_in
 
 _COLUMNS = ("terms",)
 INDEX = SearchIndex(Base.metadata.tables["conversation_terms"], _COLUMNS)
 
 _MAX_NAMED = 2000
+_LATEST, _OFTEN = 200, 5
 
 
 def matching(actor: Actor, conversations: Select[Conversation], words: str) -> Select[Conversation]:
     """Those of the actor's conversations in which each of the words starts a word."""
     index_changed(actor.me)
-    search, values = INDEX.plan(words, _COLUMNS)
-    return conversations.join(ConversationTerms).where(INDEX.sql(search, bound_parameters(values)))
+    if not (terms := query_terms(words)):
+        return conversations.where(false())
+    found = conversations.join(ConversationTerms)
+    checked = _cheaper_to_check(found, terms)
+    if rest := [term for term in terms if term not in checked]:
+        search, values = INDEX.plan(" ".join(rest), _COLUMNS)
+        found = found.where(INDEX.sql(search, bound_parameters(values)))
+    return found.where(*map(_has, checked))
+
+
+def _cheaper_to_check(conversations: Select[Conversation], terms: list[str]) -> list[str]:
+    """The index gives everyone's hits. A short history, or a word used lately, needs few rows read."""
+    hits = (cast(_has(term), Integer) for term in terms)
+    latest = conversations.with_only_columns(*hits, maintain_column_froms=True)
+    rows = db.session.execute(latest.order_by(Conversation.asked_at.desc()).limit(_LATEST)).all()
+    if len(rows) < _LATEST:
+        return terms
+    counts = map(sum, zip(*rows, strict=True))
+    return [term for term, count in zip(terms, counts, strict=True) if count >= _OFTEN]
+
+
+def _has(term: str) -> ColumnElement[bool]:
+    return INDEX.has_term(next(bound_parameters([f" {term}"])), _COLUMNS)
 
 
 def index_changed(user_id: str | None = None, limit: int | None = None) -> None:

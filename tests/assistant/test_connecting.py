@@ -94,3 +94,11 @@ def test_reasoning_is_carried_until_the_key_is_another_organizations(ws, chat, m
         model.protocol.organization = "second"
         assert chat.say().text == "Done."
         assert "could not be verified" in model.refusals.pop()
+
+
+def test_azure_refuses_another_resources_reasoning_without_a_code(ws, chat, monkeypatch):
+    with stand_in_model(ws, monkeypatch, "responses") as model:
+        refusal = "The requested item was created under a different Azure OpenAI resource."
+        model.will(Calls(LIST), Fails(400, refusal))
+        assert chat.say().text == "Done."
+        assert "reasoning" not in [item.get("type") for item in model.requests[-1].body["input"]]

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from myapp.assistant import search
 from tests.support.chat import Chat, words_of
 from tests.support.models import Calls
 
@@ -97,3 +98,23 @@ def test_search_finds_what_cards_name_and_forgets_what_is_erased(ws, model, chat
     later = Chat(ws, ws.member)
     later.say("Other words")
     assert listed(later, "zebra") == []
+
+
+def test_only_a_rare_word_in_a_long_history_is_looked_up_among_everyones(
+    ws, model, chat, monkeypatch
+):
+    for words in ("Old zebra 会議室", "Pears", "More pears"):
+        Chat(ws, ws.member).say(words)
+    Chat(ws, ws.teammate).say("Zebra pears")
+
+    def found(words):
+        with ws.queries() as statements:
+            titles = listed(chat, words)
+        return titles, bool(re.search("MATCH|@@", " ".join(statements)))
+
+    assert found("zebra") == (["Old zebra 会議室"], False)
+    monkeypatch.setattr(search, "_LATEST", 2)
+    monkeypatch.setattr(search, "_OFTEN", 2)
+    assert found("pear") == (["More pears", "Pears"], False)
+    assert found("zebra 会議室") == (["Old zebra 会議室"], True)
+    assert (found("pear more"), found("?!")) == ((["More pears"], True), ([], False))
