@@ -15,7 +15,7 @@ from myapp.core.documents import reading
 from myapp.core.files import StoredFile
 from myapp.data.importing import typed_columns
 from tests.support.chat import Chat, define_assistant, words_of
-from tests.support.deals import limit_model, titles
+from tests.support.deals import limit_model, set_rule, titles
 from tests.support.documents import pdf, png, xlsx
 from tests.support.mcp import Mcp
 from tests.support.models import Calls, Fails
@@ -220,6 +220,26 @@ def test_excels_csv_with_semicolons_is_queried(ws, model, chat):
     model.will(ask(f"select min(#1), sum(betrag), max(datum) from {file_id}"))
     chat.say(files=[file_id])
     assert last_result(model)["rows"] == [["Müller", 1234.75, "2026-02-01"]]
+
+
+def test_a_row_rule_hides_a_file_and_what_use_tool_read_is_erased(ws, model, chat):
+    make_orders(ws)
+    file_id = attached(ws, "b.txt", b"Born 1970")
+    use = Calls(("use_tool", {"name": "monark_read_file", "arguments": {"id": file_id}}))
+    model.will(use)
+    (call,) = chat.say().calls
+    record, details = last_result(model)["record"], f"/chat/calls/{call['id']}"
+    assert "Born 1970" in chat.web.get(details).text
+    set_rule(ws, "member", [{"field": "name", "value": "other"}], "orders")
+    model.will(use)
+    assert chat.say().statuses == ["failed"]
+    assert "Born 1970" not in chat.web.get(details).text
+    assert "Born 1970" not in chat.web.get(f"/chat/{chat.id}/export?format=json").text
+
+    ws.call(ws.admin, "monark_delete_record", {"id": record, "hard": True})
+    ws.run_jobs()
+    chat.say()
+    assert "Born 1970" not in json.dumps(model.requests[-1].body)
 
 
 def test_an_attachment_is_as_open_as_its_record_and_field(ws, model, chat):

@@ -236,3 +236,9 @@ def test_a_disk_that_fills_while_a_workbook_is_read_is_an_outage(tmp_path):
     with Path("/dev/full").open("r+b") as full, pytest.raises(OSError, match="space") as raised:
         Workbook(path, schemas.Reading(), full)
     assert isinstance(outage_behind(raised.value), DiskFull)
+
+
+@pytest.mark.one_database
+def test_a_workbook_has_a_deadline(ws, monkeypatch):
+    monkeypatch.setattr(formats.workbook, "MAX_SECONDS", 0)
+    assert "seconds to open" in refusal(ws, workbook(Sheet=[["a"], ["x"]]))

@@ -16,7 +16,7 @@ _SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 class TooManyCells(TooLarge):
-    pass
+    """Or too slow, or in a doubtful encoding: a sheet that only an import can read."""
 
 
 @dataclass(frozen=True)
