@@ -258,3 +258,10 @@ def test_results_name_no_scope_action_or_channel_as_an_agent_reads_them(chat, de
     asked += [words_of(run(chat, "monark_query", {"arg.sql": "select email from deals"}).text)]
     assert all("access to personal data" in one for one in asked)
     assert not re.search(r":pii|record\.created|\b(cli|api|web)\b", " ".join([history, *asked]))
+
+
+@pytest.mark.one_database
+def test_a_comment_is_added_to_a_picked_record(chat, deal):
+    added = Stream(run(chat, "monark_add_comment", {"arg.id": deal["id"], "arg.text": "Ring them"}))
+    assert chat.confirm(*added.calls).statuses == ["succeeded"]
+    assert "Ring them" in Stream(run(chat, "monark_list_comments", {"arg.id": deal["id"]})).shown

@@ -36,12 +36,14 @@ _TAKE_A_RECORD = {
     "monark_update_record",
     "monark_delete_record",
     "monark_get_history",
+    "monark_list_comments",
+    "monark_add_comment",
 }
 _MERGE = "monark_merge_records"
 _RECORD_TITLES = {"update.id": "Record", "delete": "Delete", "keep": "Keep", "merge": "Duplicates"}
 _TAKE_VALUES = {"monark_create_record", "monark_update_record"}
 # These only make sense to a program.
-_LEFT_OUT = {"cursor", "count", "offset", "slug", "version"}
+_LEFT_OUT = {"cursor", "count", "offset", "replyTo", "slug", "version"}
 _LONG_TEXTS = {"append", "find", "replace", "description", "content", "body", "text"}
 
 

@@ -12,6 +12,7 @@ from myapp.core.audit import activity
 from myapp.core.guards import requires
 from myapp.core.schemas import Input, Output
 from myapp.core.tools import run
+from myapp.core.util import clock
 from myapp.data.area import data
 from myapp.data.operations.bulk.batches import naming_part
 from myapp.data.operations.writes import create_record
@@ -39,7 +40,8 @@ class CreatedRecords(Output):
 def create_linked_records(actor: Actor, args: LinkedRecords) -> CreatedRecords:
     """Create records in several models, such as an order and its lines, all or nothing. In a
     relation, new_record_1 stands for the first of them, new_record_2 for the second."""
-    stored = [{"tool": create_record.name, "arguments": vars(one)} for one in args.records]
+    call = {"tool": create_record.name, "at": clock.now().isoformat()}
+    stored = [call | {"arguments": vars(one)} for one in args.records]
     created, items = Created(), []
     for position, write in enumerate(in_order(actor, "record", stored, created)):
         with naming_part(f"records.{position}"), activity.capturing() as entries:
