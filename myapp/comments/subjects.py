@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, select, update
 
 from myapp.comments import store
 from myapp.comments.access import locked_comment, stored_comments, subject_links
@@ -14,7 +14,7 @@ from myapp.comments.operations import COMMENT, log
 from myapp.comments.presenting import comment_infos, subject_info
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
-from myapp.core.audit.activity import Entry
+from myapp.core.audit.activity import Activity, Entry
 from myapp.core.audit.marks import mark_changed
 from myapp.core.audit.subjects import Change, Event, FieldChange, SubjectType
 from myapp.core.db import db
@@ -22,6 +22,7 @@ from myapp.core.db.many_rows import among
 from myapp.core.errors import Conflict
 from myapp.data.operations.bulk.merging import records_merged
 from myapp.inbox.following import add_follower, followers_of
+from myapp.wiki.access import hidden_pages
 
 _MOVED = "comment.moved"
 
@@ -63,6 +64,13 @@ def _describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
         Change(entry.action, links[subject], fields(entry)) if subject in links else None
         for entry, subject in zip(entries, subjects, strict=True)
     ]
+
+
+def _secret_from(actor: Actor) -> ColumnElement[bool] | None:
+    if (hidden := hidden_pages(actor)) is None:
+        return None
+    on = Activity.after["on"].as_string()
+    return (Activity.subject_type == COMMENT) & on.is_not(None) & on.in_(hidden)
 
 
 def _undo(actor: Actor, entry: Entry) -> None:
@@ -107,5 +115,5 @@ _PAYLOAD = {
     "mentions": "The ids of the people whom it mentions.",
 }
 
-comments.subject_types.append(SubjectType(COMMENT, _describe, undo=_undo))
+comments.subject_types.append(SubjectType(COMMENT, _describe, undo=_undo, secret_from=_secret_from))
 comments.events.append(Event("comment.created", "A comment is added", _PAYLOAD, _payload))

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from myapp.core.actor import Actor
-from myapp.core.audit.activity import Entry
+from myapp.core.audit.activity import Activity, Entry
 from myapp.core.audit.subjects import Change, Event, FieldChange, Link, SubjectType
 from myapp.core.db import db
 from myapp.core.errors import NotFound
@@ -60,6 +60,11 @@ def _describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
         )
         for entry in entries
     ]
+
+
+def _secret_from(actor: Actor) -> ColumnElement[bool] | None:
+    hidden = hidden_pages(actor)
+    return None if hidden is None else Activity.subject_id.in_(hidden)
 
 
 def _edited_version(entry: Entry) -> int | None:
@@ -120,7 +125,7 @@ _PAYLOAD = {
     "changed": "For an update, which of title, icon and content changed.",
 }
 
-wiki.subject_types.append(SubjectType(PAGE, _describe, page_links, undo, secret_from=hidden_pages))
+wiki.subject_types.append(SubjectType(PAGE, _describe, page_links, undo, secret_from=_secret_from))
 wiki.events += [
     Event(f"page.{verb}", f"A wiki page is {label}", _PAYLOAD, _payload)
     for verb, label in {

@@ -30,7 +30,8 @@ def page(ws):
 
 def test_comments_notices_runs_and_proposals_go_out_of_sight(ws, third, page):
     expose(ws, "wiki")
-    save(ws, on("comment.created"), node("a", "set", values={"a": "b"}), user=third, enabled=True)
+    for event in ("comment.created", "activity.logged"):
+        save(ws, on(event), node("a", "set", values={"a": "b"}), user=third, enabled=True)
     add_comment(ws, third, page, "Why Okapi?")
     add_comment(ws, ws.member, page, "@Third Okapi is senior.")
     agent = Agent(ws, third)
@@ -42,6 +43,7 @@ def test_comments_notices_runs_and_proposals_go_out_of_sight(ws, third, page):
     assert "Zebra" in agent.card(waiting)
 
     limit_page(ws, page, edit=[ws.member])
+    ws.run_jobs()
     notices, runs = unread(ws, third), len(stored_runs(ws))
     add_comment(ws, ws.member, page, "@Third Okapi again.")
     edit_page(ws, page, append="More")
@@ -58,16 +60,17 @@ def test_the_activity_log_does_not_grow_by_what_happens_there(ws, third, page):
         return main_words(ws.web(third).get("/admin/activity").text)
 
     limit_page(ws, page, edit=[ws.member])
-    log()
     before = log()
     add_comment(ws, ws.member, page, "Okapi is senior.")
     edit_page(ws, page, append="More")
     assert log() == before
+    limit_page(ws, page, "read")
+    assert "Comment created" in log()
 
 
-def test_a_conversation_that_found_a_comment_there_is_withheld(ws, page):
+def test_a_conversation_that_found_a_comment_there_is_withheld(ws, page, monkeypatch):
     add_comment(ws, ws.member, page, "Okapi is senior.")
-    with stand_in_model(ws) as model:
+    with stand_in_model(ws, monkeypatch) as model:
         model.will(Calls(("workspace_search", {"query": "senior"})), "It is Okapi.")
         (chat := Chat(ws, ws.teammate)).say("Who?")
     assert "Okapi" in chat.page()

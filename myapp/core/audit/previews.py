@@ -122,9 +122,7 @@ def listable_by(actor: Actor) -> ColumnElement[bool]:
     kinds = registry().subject_types.values()
     hidden = [kind.name for kind in kinds if kind.shows_who and not kind.shows_who(actor)]
     secrets = (kind.secret_from(actor) for kind in kinds if kind.secret_from)
-    tests: list[ColumnElement[bool]] = [
-        Activity.subject_id.not_in(ids) for ids in secrets if ids is not None
-    ]
+    tests: list[ColumnElement[bool]] = [~secret for secret in secrets if secret is not None]
     if hidden:
         tests.append(or_(Activity.subject_type.not_in(hidden), Activity.user_id == actor.me))
     return and_(true(), *tests)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Select
+from sqlalchemy import ColumnElement
 
 from myapp.core.actor import Actor
 from myapp.core.audit.activity import Entry
@@ -57,8 +57,8 @@ class SubjectType:
     # Given entries of one action, each of another subject, it reverses at once those that it can.
     # It returns the rest, for `undo`.
     undo_together: Callable[[Actor, Sequence[Entry]], Sequence[Entry]] | None = None
-    # The ids of those that a viewer may not even know to exist, whose entries are then not listed.
-    secret_from: Callable[[Actor], Select[str] | None] | None = None
+    # Which rows of the log are about something that a viewer may not even know to exist, if any.
+    secret_from: Callable[[Actor], ColumnElement[bool] | None] | None = None
 
 
 @dataclass(frozen=True)
