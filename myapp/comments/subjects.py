@@ -69,7 +69,7 @@ def _describe(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
 def _secret_from(actor: Actor) -> ColumnElement[bool] | None:
     if (hidden := hidden_pages(actor)) is None:
         return None
-    on = Activity.after["on"].as_string()
+    on: ColumnElement[str] = Activity.after["on"].as_string()
     return (Activity.subject_type == COMMENT) & on.is_not(None) & on.in_(hidden)
 
 
