@@ -74,7 +74,7 @@ def test_a_thread_over_rest_and_in_the_browser(ws, deal):
 def test_writing_needs_its_permission_and_reading_the_subjects(ws, deal):
     add_comment(ws, ws.member, deal, "Hello")
     assert texts(ws, ws.viewer, deal) == ["Hello"]
-    assert "data-composer" not in ws.web(ws.viewer).get(path_of(deal)).text
+    assert "data-comment-form" not in ws.web(ws.viewer).get(path_of(deal)).text
     with pytest.raises(Forbidden):
         add_comment(ws, ws.viewer, deal, "No")
     for scopes, status in [

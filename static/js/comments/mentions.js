@@ -2,7 +2,7 @@
 import { appPath, getJson } from "../lib/http.js";
 import { on } from "../lib/ui.js";
 
-const BOX = "[data-composer] > textarea";
+const BOX = "[data-comment-form] > textarea";
 const listOf = (box) => box.form.querySelector(".mention-options");
 /** What has been typed after the @ before the caret, or undefined. */
 const typedName = (box) => box.value.slice(0, box.selectionStart).match(/(?:^|[\s(])@([^\s@]{0,30}(?: [^\s@]{1,30})?)$/u)?.[1];

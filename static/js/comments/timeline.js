@@ -28,7 +28,7 @@ async function showFrom(page, options) {
 }
 
 function openComposer(place, opener, prepare) {
-  let form = place.querySelector(":scope > [data-composer]");
+  let form = place.querySelector(":scope > [data-comment-form]");
   if (!form) {
     form = document.importNode(document.getElementById("reply-composer").content.firstElementChild, true);
     Object.assign(form.dataset, { local: "" });
@@ -60,7 +60,7 @@ on("click", "[data-edit-comment]", (_event, button) => openComposer(button.close
 
 on("click", "[data-close-composer]", (_event, { form }) => close(form));
 
-on("keydown", "[data-composer]", (event, form) => {
+on("keydown", "[data-comment-form]", (event, form) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   else if (event.key === "Escape" && form.opener && !hasWork(form)) close(form);
   else return;
@@ -113,4 +113,4 @@ on("submit", "#timeline form:not([action$='/revert'])", async (event, form) => {
 });
 
 const hasWork = ({ elements: { text, files } }) => text.value.trim() !== text.defaultValue.trim() || files?.files.length;
-addEventListener("beforeunload", (event) => [...timeline.querySelectorAll("[data-composer]")].some(hasWork) && event.preventDefault());
+addEventListener("beforeunload", (event) => [...timeline.querySelectorAll("[data-comment-form]")].some(hasWork) && event.preventDefault());
