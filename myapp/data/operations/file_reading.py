@@ -16,7 +16,7 @@ from myapp.core.resources import Attachment, WithAttachments
 from myapp.core.schemas import Input, Notice, optional
 from myapp.core.web.urls import absolute_url
 from myapp.data.area import data
-from myapp.data.importing.typed_columns import TooManyCells, is_spreadsheet, read_sheet
+from myapp.data.importing import typed_columns  # As a module, since it imports this package.
 from myapp.data.operations.attachments import file_for_reading, record_of
 from myapp.data.permissions import READ
 
@@ -66,7 +66,7 @@ def content_of(
     )
     if not file.size:
         raise Invalid("The file is empty.")
-    if is_spreadsheet(file):
+    if typed_columns.is_spreadsheet(file):
         _describe_sheet(actor, file, content)
     else:
         _add_part(actor, file, content, offset, page)
@@ -99,8 +99,8 @@ def _describe_sheet(actor: Actor, file: StoredFile, content: FileContent) -> Non
     """Never its rows: a model adds them up badly, and they would fill its context."""
     content.import_url = f"{content.url}/import"
     try:
-        sheet = read_sheet(actor, file)
-    except TooManyCells as error:
+        sheet = typed_columns.read_sheet(actor, file)
+    except typed_columns.TooManyCells as error:
         content.notice = f"{error.message} The user can do so at importUrl."
         return
     columns = ", ".join(f"{column.name} {column.sql_type}" for column in sheet.columns)
