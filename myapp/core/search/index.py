@@ -128,6 +128,16 @@ class SearchIndex:
         common = self._common(terms, columns)
         return self._planned(columns, common, [term for term in terms if term not in common])
 
+    def plan_look_up(self, query: str) -> tuple["Search", list[Any]]:
+        """As `plan`, in all columns and by the index alone, which is alike for tables of one kind."""
+        return self._planned(self.columns, [], query_terms(query))
+
+    def has_match(self, search: "Search", parameters: Iterator[Parameter]) -> ColumnElement[bool]:
+        """Whether any row matches what `plan_look_up` gave."""
+        if on_sqlite():
+            return self._hits(next(parameters)).exists()
+        return select(self._key).where(self.sql(search, parameters)).exists()
+
     def newest(
         self, query: str, columns: Sequence[str], limit: int, where: ColumnElement[bool]
     ) -> list[int]:

@@ -24,7 +24,7 @@ from myapp.data.long_work.indexes import add_indexes, drop_indexes, drop_unfinis
 from myapp.data.models import IndexUse
 from myapp.data.query.filter_parts import comparisons
 from myapp.data.schemas import Condition
-from myapp.data.storage.counts import count_of
+from myapp.data.storage.counts import counts_by_model
 from myapp.data.storage.tables import index_definitions
 from myapp.data.types.base import Field
 
@@ -40,10 +40,19 @@ UNUSED_AFTER = timedelta(hours=1)
 _COLUMN = "|".join([r"f\d+", *(field.column for field in catalog.BUILT_IN_FIELDS)])
 _NAME = re.compile(rf"auto((?:_(?:{_COLUMN}))*)(?:_by_({_COLUMN}))?")
 _NEVER = datetime.min.replace(tzinfo=UTC)
-_size = estimate(count_of)
+_sizes = estimate(counts_by_model)
 
 # Columns compared for equality, then the column sorted by, if any.
 Shape = tuple[tuple[str, ...], str | None]
+
+
+def is_large(model: Model) -> bool:
+    """By an estimate, so it may decide how something is found, and never what."""
+    return _sizes().get(model.id, 0) >= MIN_ROWS
+
+
+def large_model_ids() -> set[int]:
+    return {model_id for model_id, size in _sizes().items() if size >= MIN_ROWS}
 
 
 def suggest_index(
@@ -57,7 +66,7 @@ def suggest_index(
     model, now = access.model, clock.now()
     noted, recently = _noted(model), now - NOTE_EVERY
     due = [name for name in map(_name, shapes) if noted.get(name, _NEVER) < recently]
-    if not due or in_transaction() or _size(model.id) < MIN_ROWS:
+    if not due or in_transaction() or not is_large(model):
         return
     with suppress(Unavailable):
         with transaction(wait=False):
@@ -97,7 +106,9 @@ def _shapes(
         field for field, op in tests if op in ("lt", "lte", "gt", "gte") and field is not sort
     ]
     shapes += [((field.column,), None) for field in ranged[:1]]
-    return [shape for shape in shapes if shape not in (((), None), ((), UPDATED_AT.column))]
+    if sort.type.is_person and sort.is_stored:  # For `leading_values`.
+        shapes.append(((sort.column,), None))
+    return [shape for shape in dict.fromkeys(shapes) if shape not in (((), None), ((), UPDATED_AT.column))]
 
 
 @data.job("data.build_index", attempts=3)

@@ -31,6 +31,7 @@ from myapp.data.query import walks
 from myapp.data.query.filters import Filter, How, read_filter
 from myapp.data.query.indexing import suggest_index
 from myapp.data.query.keyset import read_page
+from myapp.data.query.leading_values import narrowed_listings
 from myapp.data.query.paths import hops_of, require_one_value
 from myapp.data.query.sorting import (
     AS_ADDED,
@@ -53,6 +54,7 @@ __all__ = [
     "RecordQuery",
     "parse_sort",
     "sort_text",
+    "split_slug",
 ]
 
 MAX_SORT_FIELDS = 4
@@ -144,14 +146,13 @@ class RecordQuery:
         values += bounds
         search, is_slug = None, False
         if words := (selection.search or "").strip():
-            # A slug's words are the title's, but its suffix is not indexed.
-            if slug := _DEFAULT_SLUG.fullmatch(words):
-                values += [int(slug[2], 16), f" {slug[2]}"]
-                words = "" if slug[1] in ("record", f"untitled-{slug[2]}") else slug[1]
+            words, suffix = split_slug(words)
+            if suffix:
+                values += [int(suffix, 16), f" {suffix}"]
             if words:
                 search, terms = access.model.search.plan(words, access.searched_columns)
                 values += terms
-            is_slug = slug is not None
+            is_slug = suffix is not None
         text = (selection.where or "").strip()
         where = condition_of(access, text, "where") if text else None
         return _Shape(access, (chosen, within), is_slug, search, layout_of(values), where), values
@@ -189,11 +190,21 @@ class RecordQuery:
         after = start.after if start else None
         # Empty values take a query of their own, and a first page may have no later one to catch up.
         with snapshot() if start is None and keys[0].nullable else nullcontext():
-            for query, among in _listings(shape, presenter, self.order, start is None):
-                rows = read_page(query, keys, after, size, among=among, values=parameters)
+            for query, among, more in self._tries(presenter, after):
+                rows = read_page(query, keys, after, size, among=among, values=parameters | more)
                 if len(rows) == size:
                     break
         return rows
+
+    def _tries(
+        self, presenter: Presenter, after: Sequence[Any] | None
+    ) -> Iterator[tuple[Select[Any], Select[Any] | None, dict[str, object]]]:
+        shape = self._read[0]
+        for query, among in _listings(shape, presenter, self.order, after is None):
+            if among is not None and self.order and not (shape.search or shape.has_paths):
+                for narrowed, values in narrowed_listings(self.access, self.order, among, after):
+                    yield query, narrowed, values
+            yield query, among, {}
 
     def _changed(self, presenter: Presenter, start: Position, size: int) -> list[Row[Any]]:
         shape, values = self._read
@@ -206,6 +217,13 @@ class RecordQuery:
             among=among,
             values=parameter_values(values) | start.parameters(self._sorted_by),
         )
+
+
+def split_slug(search: str) -> tuple[str, str | None]:
+    """The words to look up, and a slug's suffix. Its words are the title's, but that is not indexed."""
+    if not (slug := _DEFAULT_SLUG.fullmatch(search.strip())):
+        return search, None
+    return "" if slug[1] in ("record", f"untitled-{slug[2]}") else slug[1], slug[2]
 
 
 def parse_sort(access: ModelAccess, sort: str | None) -> Order:

@@ -27,6 +27,7 @@ _ADD = (
     .values(live=_COUNTS.c.live + bindparam("change"), writes=_COUNTS.c.writes + bindparam("rows"))
 )
 _WRITES = select(_COUNTS.c.model_id, func.sum(_COUNTS.c.writes)).group_by(_COUNTS.c.model_id)
+_LIVE = select(_COUNTS.c.model_id, func.sum(_COUNTS.c.live)).group_by(_COUNTS.c.model_id)
 
 
 def add_to_count(model_id: int, change: int, *, rows_written: int) -> None:
@@ -39,6 +40,10 @@ def add_to_count(model_id: int, change: int, *, rows_written: int) -> None:
 
 def writes_by_model() -> dict[int, int]:
     return {model: int(writes) for model, writes in db.session.connection().execute(_WRITES)}
+
+
+def counts_by_model() -> dict[int, int]:
+    return {model: int(live) for model, live in db.session.connection().execute(_LIVE)}
 
 
 def count_sql(model_id: int) -> ScalarSelect[int]:

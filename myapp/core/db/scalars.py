@@ -1,0 +1,32 @@
+"""Many small questions in one query."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, select
+
+from myapp.core.db import db
+from myapp.core.db.statement_cache import cached_statement
+
+Question = Callable[..., ColumnElement[Any]]
+
+# PostgreSQL takes 1,664 columns, and locks each table and index that a query reads.
+_AT_ONCE = 250
+
+
+def scalar_of_each(
+    question: Question,
+    arguments: Sequence[tuple[Hashable, ...]],
+    values: Mapping[str, object] | None = None,
+) -> list[Any]:
+    """The value of the SQL that `question` gives for each tuple of arguments. `values` fill its parameters."""
+    found: list[Any] = []
+    for start in range(0, len(arguments), _AT_ONCE):
+        statement = _asking(question, tuple(arguments[start : start + _AT_ONCE]))
+        found += db.session.connection().execute(statement, values).one()
+    return found
+
+
+@cached_statement
+def _asking(question: Question, arguments: Sequence[tuple[Hashable, ...]]) -> Select[Any]:
+    return select(*(question(*one).label(f"c{place}") for place, one in enumerate(arguments)))

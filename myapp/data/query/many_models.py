@@ -1,0 +1,68 @@
+"""One query for many models, which says which of them are worth a query of their own.
+
+It looks at every live record, whoever may see it. So its answers only ever spare a query that would
+have added nothing, and must not be shown.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Table, bindparam, func, or_, select
+
+from myapp.core.db.scalars import scalar_of_each
+from myapp.core.db.statement_cache import parameter_values, unbound_parameters
+from myapp.core.search.index import Search, SearchIndex
+from myapp.data.catalog import Model
+from myapp.data.query.indexing import large_model_ids
+from myapp.data.query.selection import split_slug
+
+
+def latest_changes(models: Sequence[Model]) -> dict[Model, float]:
+    """For each that has records, a time that none of them was changed after."""
+    times = scalar_of_each(_latest, [(model.table, ()) for model in models])
+    return {model: time for model, time in zip(models, times, strict=True) if time is not None}
+
+
+def latest_changes_naming(models: Sequence[Model], user_id: str) -> dict[Model, float]:
+    """The same for records with this user in a person field."""
+    people = {
+        model: tuple(one.column for one in model.fields if one.type.is_person and one.is_stored)
+        for model in models
+    }
+    small, large = _by_size(model for model in models if people[model])
+    times = scalar_of_each(_latest, [(one.table, people[one]) for one in small], {"user": user_id})
+    found = {model: time for model, time in zip(small, times, strict=True) if time is not None}
+    return dict.fromkeys(large, math.inf) | found
+
+
+def possible_matches(models: Sequence[Model], query: str) -> list[Model]:
+    """Without those in which a search is sure to find nothing. One under long work may refuse it."""
+    small, _ = _by_size(model for model in models if not model.lease)
+    if not small:
+        return list(models)
+    search, values = small[0].search.plan_look_up(split_slug(query)[0])
+    if not values:
+        return list(models)
+    found = scalar_of_each(
+        _has_match, [(one.search, search) for one in small], parameter_values(values)
+    )
+    unmatched = {model for model, is_found in zip(small, found, strict=True) if not is_found}
+    return [model for model in models if model not in unmatched]
+
+
+def _by_size(models: Iterable[Model]) -> tuple[list[Model], list[Model]]:
+    """A large model needs its own query's plan, and the indexes which that asks for."""
+    every, large = list(models), large_model_ids()
+    return [one for one in every if one.id not in large], [one for one in every if one.id in large]
+
+
+def _latest(table: Table, people: tuple[str, ...]) -> ColumnElement[Any]:
+    latest = select(func.max(table.c.updated_at)).where(table.c.deleted_at.is_(None))
+    if people:
+        latest = latest.where(or_(*(table.c[column] == bindparam("user") for column in people)))
+    return latest.scalar_subquery()
+
+
+def _has_match(index: SearchIndex, search: Search) -> ColumnElement[bool]:
+    return index.has_match(search, unbound_parameters((False,) * search.looked_up))
