@@ -1,6 +1,6 @@
 """Who sees a comment: whoever sees its record or page. The data and wiki areas are asked."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, false, or_, select
 
@@ -72,10 +72,10 @@ def stored_comments(ids: Collection[str]) -> dict[str, Comment]:
     return {comment.id: comment for comment in db.session.scalars(named)}
 
 
-def visible(actor: Actor) -> ColumnElement[bool]:
-    """On anything that the actor sees, outside the trash."""
+def visible(actor: Actor, *among: ColumnElement[bool]) -> ColumnElement[bool]:
+    """On anything that the actor sees, outside the trash. It is shorter if for only some comments."""
     models = readable_models(actor) if reachable(actor, "data") else ()
-    discussed: Sequence[int | None] = db.session.scalars(select(Comment.model_id).distinct()).all()
+    discussed = set(db.session.scalars(select(Comment.model_id).where(*among).distinct()))
     parts = [on_records(access_to(actor, model)) for model in models if model.id in discussed]
     return or_(false(), *parts, *([on_pages(actor)] if None in discussed else []))
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, func, select, true
 
 from myapp.accounts import directory
 from myapp.comments.access import READS_SUBJECTS, on_pages, on_records, subject_links, visible
@@ -17,6 +17,7 @@ from myapp.core.guards import requires
 from myapp.core.util.spreadsheets import Cell
 from myapp.data.access import access_model
 
+_TRIED_FOR_EACH = 3
 EXPORT_HEADER = (
     *("Id", "Reply to", "Subject id", "Subject", "Time", "Author", "Agent"),
     *("Text", "Files", "Resolved by"),
@@ -34,12 +35,24 @@ def comment_counts(subject_ids: Collection[str]) -> dict[str, int]:
 
 def find_comments(actor: Actor, query: str, limit: int) -> list[tuple[Comment, Link]]:
     """The latest that match, each with its subject."""
-    if not (numbers := INDEX.newest(query, INDEX.columns, limit, visible(actor))):
+    if not (numbers := _latest_matches(actor, query, limit)):
         return []
     named = select(Comment).where(Comment.number.in_(numbers)).order_by(Comment.number.desc())
     found = db.session.scalars(named).all()
     links = subject_links(actor, {one.subject_id for one in found})
     return [(one, links[one.subject_id]) for one in found if one.subject_id in links]
+
+
+def _latest_matches(actor: Actor, query: str, limit: int) -> list[int]:
+    """The test of who sees a comment has a part for each model, so the latest few are tried first."""
+    if not (tried := INDEX.newest(query, INDEX.columns, limit * _TRIED_FOR_EACH, true())):
+        return []
+    is_tried = Comment.number.in_(tried)
+    seen = select(Comment.number).where(is_tried, visible(actor, is_tried))
+    numbers = list(db.session.scalars(seen.order_by(Comment.number.desc()).limit(limit)))
+    if len(numbers) == limit or len(tried) < limit * _TRIED_FOR_EACH:
+        return numbers
+    return INDEX.newest(query, INDEX.columns, limit, visible(actor))
 
 
 @requires(READS_SUBJECTS)

@@ -1,6 +1,6 @@
-"""What the home page lists. It takes a few queries for each model, however large."""
+"""What the home page lists. It reads only the models whose records may be among the latest."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from heapq import nlargest
@@ -11,7 +11,9 @@ from sqlalchemy import Row
 from myapp.core.actor import Actor
 from myapp.core.search.terms import query_terms
 from myapp.data.access import ModelAccess, access_to, readable_models
+from myapp.data.catalog import Model
 from myapp.data.presenting import Presenter, display_text, presenter_for, shown_value
+from myapp.data.query.many_models import latest_changes, latest_changes_naming
 from myapp.data.query.selection import RecordQuery
 from myapp.data.schemas import Condition, Match, Selection
 from myapp.data.types import FIELD_TYPES
@@ -44,7 +46,7 @@ class Item:
 
 
 def recent(actor: Actor) -> list[Item]:
-    items = _latest_records((access, []) for access in _reaches(actor))
+    items = _latest_records(actor, latest_changes(readable_models(actor)), _every_record)
     if actor.can(READ_WIKI):
         items += [
             Item(page.title, page.path, "Wiki", page.updated_at, "file-text", page.icon)
@@ -55,13 +57,22 @@ def recent(actor: Actor) -> list[Item]:
 
 def assigned(actor: Actor) -> list[Item]:
     """Records in which a person field that the actor can see is the actor, and that are open."""
-    lists: list[tuple[ModelAccess, list[Condition]]] = []
-    for access in _reaches(actor):
-        people = [field for field in access.fields if field.type.is_person and field.is_stored]
-        mine = [Condition(field=field.key, value="@me") for field in people]
-        groups = [[condition] for condition in mine[:_QUERIED_ALONE]] + [mine[_QUERIED_ALONE:]]
-        lists += [(access, group) for group in groups if group]
-    return _latest_records(lists, only_open=True)
+    not_after = latest_changes_naming(readable_models(actor), actor.me)
+    return _latest_records(actor, not_after, _open_and_mine)
+
+
+def _every_record(access: ModelAccess) -> list[RecordQuery]:
+    return [RecordQuery(access, Selection.model_construct(key=access.model.key))]
+
+
+def _open_and_mine(access: ModelAccess) -> Iterator[RecordQuery]:
+    people = [field for field in access.fields if field.type.is_person and field.is_stored]
+    mine = [Condition(field=field.key, value="@me") for field in people]
+    groups = [[condition] for condition in mine[:_QUERIED_ALONE]] + [mine[_QUERIED_ALONE:]]
+    for any_of in filter(None, groups):
+        match: Match = "any" if len(any_of) > 1 else "all"
+        selection = Selection.model_construct(key=access.model.key, filter=any_of, match=match)
+        yield RecordQuery(access, selection, within=_is_open(access))
 
 
 def _is_open(access: ModelAccess) -> list[Condition]:
@@ -79,26 +90,33 @@ def _is_open(access: ModelAccess) -> list[Condition]:
     ]
 
 
-def _reaches(actor: Actor) -> list[ModelAccess]:
-    return [access_to(actor, model) for model in readable_models(actor)]
-
-
 def _latest_records(
-    lists: Iterable[tuple[ModelAccess, list[Condition]]], *, only_open: bool = False
+    actor: Actor,
+    not_after: Mapping[Model, float],
+    queries: Callable[[ModelAccess], Iterable[RecordQuery]],
 ) -> list[Item]:
-    """Of the records that meet any of their model's conditions. Only those shown are described."""
-    found: dict[tuple[int, int], tuple[Presenter, Row[Any]]] = {}
-    for access, any_of in lists:
-        match: Match = "any" if len(any_of) > 1 else "all"
-        selection = Selection.model_construct(key=access.model.key, filter=any_of, match=match)
+    """A model is read only if it may have a later record than those found. Only those shown are described."""
+    latest: list[tuple[Presenter, Row[Any]]] = []
+    for model in sorted(not_after, key=not_after.__getitem__, reverse=True):
+        if len(latest) == MAX_ITEMS and _rank(latest[-1]) > (not_after[model], -model.id):
+            continue
+        access = access_to(actor, model)
         states = [field for field in access.fields if field.type.is_one_choice]
         days = [field for field in access.fields if field.type.is_day]
         presenter = presenter_for(access, (*states[:1], *days[:1]))
-        query = RecordQuery(access, selection, within=_is_open(access) if only_open else ())
-        for row in query.page(presenter, None, MAX_ITEMS)[0]:
-            found[access.model.id, row.id] = presenter, row
-    latest = nlargest(MAX_ITEMS, found.values(), key=lambda pair: pair[1].updated_at)
+        rows = {
+            row.id: (presenter, row)
+            for query in queries(access)
+            for row in query.page(presenter, None, MAX_ITEMS)[0]
+        }
+        latest = nlargest(MAX_ITEMS, [*latest, *rows.values()], key=_rank)
     return [_item(presenter, row) for presenter, row in latest]
+
+
+def _rank(found: tuple[Presenter, Row[Any]]) -> tuple[float, int]:
+    """Ties go by the model, so that the order of reading, which hidden records bear on, never shows."""
+    presenter, row = found
+    return row.updated_at, -presenter.access.model.id
 
 
 def _item(presenter: Presenter, row: Row[Any]) -> Item:

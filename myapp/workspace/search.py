@@ -22,6 +22,7 @@ from myapp.core.search.ranking import closeness, excerpt, has_every_term
 from myapp.core.search.terms import index_terms, query_terms
 from myapp.data.access import ModelAccess, access_to, readable_models
 from myapp.data.presenting import presenter_for
+from myapp.data.query.many_models import possible_matches
 from myapp.data.query.selection import RecordQuery
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import Condition, Operator, Selection
@@ -67,7 +68,8 @@ def find(actor: Actor, query: str, kinds: Collection[str] = KINDS) -> list[Found
     if "page" in kinds and _reads_wiki(actor):
         sources.append([_page(hit, "Wiki") for hit in find_pages(actor, query, MAX_RESULTS)])
     if "record" in kinds and reachable(actor, "data"):
-        sources += [_records(access_to(actor, model), query) for model in readable_models(actor)]
+        models = possible_matches(readable_models(actor), query)
+        sources += [_records(access_to(actor, model), query) for model in models]
     if "comment" in kinds:
         sources.append(list(_comments(actor, query)))
     in_turns = [found for turn in zip_longest(*sources) for found in turn if found]

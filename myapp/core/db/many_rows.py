@@ -5,7 +5,18 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import ARRAY, ColumnElement, Table, Text, any_, func, literal, select
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Table,
+    Text,
+    any_,
+    bindparam,
+    func,
+    literal,
+    select,
+)
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import QueryableAttribute
 
@@ -22,6 +33,18 @@ def among(
         listed = func.json_each(codec.dumps(list(values))).table_valued("value")
         return column.in_(select(listed.c.value))
     return column == any_(literal(list(values), ARRAY(_plain(column.expression))))
+
+
+def among_numbers(column: ColumnElement[Any], parameter: str) -> ColumnElement[bool]:
+    """`among`, for a statement that is kept. The parameter takes what `listed_numbers` gives."""
+    if on_sqlite():
+        listed = func.json_each(bindparam(parameter)).table_valued("value")
+        return column.in_(select(listed.c.value))
+    return column == any_(bindparam(parameter, type_=ARRAY(BigInteger)))
+
+
+def listed_numbers(numbers: Collection[int]) -> object:
+    return codec.dumps(list(numbers)) if on_sqlite() else list(numbers)
 
 
 def insert_values(

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, select
 
-from myapp.core.db import db
+from myapp.core.db import db, on_sqlite
 from myapp.core.db.statement_cache import cached_statement
 
 Question = Callable[..., ColumnElement[Any]]
@@ -19,14 +19,16 @@ def scalar_of_each(
     arguments: Sequence[tuple[Hashable, ...]],
     values: Mapping[str, object] | None = None,
 ) -> list[Any]:
-    """The value of the SQL that `question` gives for each tuple of arguments. `values` fill its parameters."""
+    """The value of `question`'s SQL for each tuple of arguments. `values` fill its parameters."""
     found: list[Any] = []
     for start in range(0, len(arguments), _AT_ONCE):
-        statement = _asking(question, tuple(arguments[start : start + _AT_ONCE]))
+        statement = _asking(question, tuple(arguments[start : start + _AT_ONCE]), on_sqlite())
         found += db.session.connection().execute(statement, values).one()
     return found
 
 
 @cached_statement
-def _asking(question: Question, arguments: Sequence[tuple[Hashable, ...]]) -> Select[Any]:
+def _asking(
+    question: Question, arguments: Sequence[tuple[Hashable, ...]], _is_sqlite: bool
+) -> Select[Any]:
     return select(*(question(*one).label(f"c{place}") for place, one in enumerate(arguments)))

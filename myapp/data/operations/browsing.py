@@ -1,6 +1,6 @@
 """What pages read beyond the tools: quick totals, the trash, and the records that link to one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -13,11 +13,12 @@ from myapp.core.db.paging import Slice, decode_cursor, encode_cursor
 from myapp.core.guards import requires
 from myapp.core.schemas import PageArguments
 from myapp.core.util.formats import Formats
-from myapp.data.access import ModelAccess, access_model, access_to, readable_models
+from myapp.data.access import ModelAccess, access_model, access_to
 from myapp.data.catalog import Model
 from myapp.data.operations.reads import whole_records
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA
 from myapp.data.presenting import presenter_for
+from myapp.data.query.incoming_links import count_linking, fields_linking_to
 from myapp.data.query.keyset import SortKey, read_page
 from myapp.data.query.selection import RecordQuery
 from myapp.data.record_ids import record_id, split_record_id
@@ -74,7 +75,10 @@ def _quick_total(actor: Actor, selection: Selection) -> Total:
         return Total(query.total())
     matches = select(access.model.table.c.id).where(access.visible, *query.conditions)
     counting = select(func.count()).select_from(matches.limit(MAX_COUNTED + 1).subquery())
-    found = db.session.execute(counting).scalar_one()
+    return _capped(db.session.execute(counting).scalar_one())
+
+
+def _capped(found: int) -> Total:
     return Total(min(found, MAX_COUNTED), exact=found <= MAX_COUNTED)
 
 
@@ -107,8 +111,10 @@ def list_trash(actor: Actor, key: str, page: PageArguments) -> Slice[Trashed]:
 
 
 @requires(READ_SCHEMA, READ)
-def relations_to(actor: Actor, target: Model) -> Iterator[tuple[ModelAccess, Field]]:
-    """The fields, as far as the actor sees them, that point at a model."""
-    for model in readable_models(actor):
-        access = access_to(actor, model)
-        yield from ((access, field) for field in access.fields if field.target == target.id)
+def relations_to(actor: Actor, target: Model, row: int) -> list[tuple[ModelAccess, Field, Total]]:
+    """The fields, as far as the actor sees them, that point at a model, and how often at one record."""
+    every = ((access_to(actor, model), field) for model, field in fields_linking_to(target.id))
+    seen = [(access, field) for access, field in every if access.may("read") and access.sees(field)]
+    sources = [(access, (field,)) for access, field in seen]
+    counts = count_linking(sources, {target.id: [row]}, MAX_COUNTED + 1)
+    return [(*source, _capped(count)) for source, count in zip(seen, counts, strict=True)]

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, func, literal_column, select, union_all
 
 from myapp.core.actor import Actor
-from myapp.core.db import db
 from myapp.core.db.cache import cached
+from myapp.core.db.many_rows import among_numbers, listed_numbers
+from myapp.core.db.scalars import scalar_of_each
 from myapp.core.util.text import counted
 from myapp.data import catalog
-from myapp.data.access import access_to
+from myapp.data.access import ModelAccess, access_to
 from myapp.data.catalog import Model
 from myapp.data.models import RecordLink
 from myapp.data.record_ids import split_record_id
@@ -38,13 +39,7 @@ def every_field_linking_to(model_id: int) -> Sequence[tuple[Model, Field]]:
 
 def linking_rows(source: Model, field: Field, targets: Collection[int]) -> Select[int]:
     """The live rows of `source`, once for each of the targets that their field holds."""
-    columns = source.table.c
-    return (
-        select(columns.id)
-        .join_from(_LINKS, source.table, columns.id == _LINKS.c.source)
-        .where(_LINKS.c.link_set == field.link_set, _LINKS.c.target.in_(targets))
-        .where(columns.deleted_at.is_(None))
-    )
+    return _linking_rows(source, field).where(_LINKS.c.target.in_(targets))
 
 
 def count_links(actor: Actor, records: Sequence[str]) -> dict[Model, int]:
@@ -52,14 +47,48 @@ def count_links(actor: Actor, records: Sequence[str]) -> dict[Model, int]:
     targets: dict[int, set[int]] = defaultdict(set)
     for model_id, number in filter(None, map(split_record_id, records)):
         targets[model_id].add(number)
-    found: dict[Model, set[int]] = defaultdict(set)
-    for model_id, numbers in targets.items():
+    linking: dict[ModelAccess, tuple[Field, ...]] = defaultdict(tuple)
+    for model_id in targets:
         for source, field in fields_linking_to(model_id):
             access = access_to(actor, source)
             if access.may("read") and access.sees(field):
-                rows = linking_rows(source, field, numbers).where(access.visible)
-                found[source].update(db.session.scalars(rows.distinct().limit(MAX_COUNTED)))
-    return {source: min(len(rows), MAX_COUNTED) for source, rows in found.items() if rows}
+                linking[access] += (field,)
+    counts = count_linking(list(linking.items()), targets, MAX_COUNTED)
+    return {access.model: count for access, count in zip(linking, counts, strict=True) if count}
+
+
+def count_linking(
+    sources: Sequence[tuple[ModelAccess, tuple[Field, ...]]],
+    targets: Mapping[int, Collection[int]],
+    most: int,
+) -> list[int]:
+    """For each source, its visible records in which one of the fields holds a target.
+
+    `targets` has row numbers by model. It takes one query, however many sources there are.
+    """
+    values = {f"in_{model_id}": listed_numbers(rows) for model_id, rows in targets.items()}
+    return scalar_of_each(_counting, [(*source, most) for source in sources], values)
+
+
+def _counting(access: ModelAccess, fields: tuple[Field, ...], most: int) -> ColumnElement[int]:
+    each = [
+        _linking_rows(access.model, field).where(
+            among_numbers(_LINKS.c.target, f"in_{field.target}"), access.visible
+        )
+        for field in fields
+    ]
+    rows = select(union_all(*each).subquery()) if len(each) > 1 else each[0]
+    first = rows.distinct().limit(literal_column(str(most))).subquery()
+    return select(func.count()).select_from(first).scalar_subquery()
+
+
+def _linking_rows(source: Model, field: Field) -> Select[int]:
+    columns = source.table.c
+    return (
+        select(columns.id)
+        .join_from(_LINKS, source.table, columns.id == _LINKS.c.source)
+        .where(_LINKS.c.link_set == field.link_set, columns.deleted_at.is_(None))
+    )
 
 
 def linking_records(counts: Mapping[Model, int]) -> str:

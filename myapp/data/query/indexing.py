@@ -108,7 +108,11 @@ def _shapes(
     shapes += [((field.column,), None) for field in ranged[:1]]
     if sort.type.is_person and sort.is_stored:  # For `leading_values`.
         shapes.append(((sort.column,), None))
-    return [shape for shape in dict.fromkeys(shapes) if shape not in (((), None), ((), UPDATED_AT.column))]
+    return [
+        shape
+        for shape in dict.fromkeys(shapes)
+        if shape not in (((), None), ((), UPDATED_AT.column))
+    ]
 
 
 @data.job("data.build_index", attempts=3)

@@ -185,7 +185,7 @@ class RecordQuery:
         return position
 
     def _in_order(self, presenter: Presenter, start: Position | None, size: int) -> list[Row[Any]]:
-        (shape, values), keys = self._read, sort_keys(self.access, self.order)
+        values, keys = self._read[1], sort_keys(self.access, self.order)
         parameters = parameter_values(values) | ({"walk_latest": start.latest} if start else {})
         after = start.after if start else None
         # Empty values take a query of their own, and a first page may have no later one to catch up.

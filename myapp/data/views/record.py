@@ -25,9 +25,10 @@ from myapp.data.area import data
 from myapp.data.forms.listing import DEFAULT_COLUMNS, Listing
 from myapp.data.forms.record import NewRecordForm, RecordForm, SlugForm
 from myapp.data.operations.attachments import access_file, upload_file
-from myapp.data.operations.browsing import Total, browse_records, relations_to
+from myapp.data.operations.browsing import Total, relations_to
 from myapp.data.operations.bulk.selected import erase_records
 from myapp.data.operations.history import record_history, revert_record
+from myapp.data.operations.reads import whole_records
 from myapp.data.operations.rules import limit_record
 from myapp.data.operations.writes import delete_record, links_notice, restore_record, update_record
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA, WRITE
@@ -36,6 +37,7 @@ from myapp.data.schemas import ListRecords, RecordPage
 from myapp.data.types.base import Field
 
 LINKS_PER_PAGE = 25
+MAX_TABLES = 8
 HISTORY_PER_PAGE = 20
 
 
@@ -46,7 +48,8 @@ class Backlinks:
     name: str
     field: Field
     listing: Listing
-    page: RecordPage
+    # None if it gets only a line, which leads to its table.
+    page: RecordPage | None
     total: Total
 
 
@@ -80,8 +83,8 @@ def record_page(actor: Actor, key: str, record_id: str) -> ResponseReturnValue:
         actor, record_id, PageArguments(limit=HISTORY_PER_PAGE, cursor=request.args.get("cursor"))
     )
     changes = previews.describe(actor, [activity.entry for activity in history.rows])
-    backlinks = list(_backlinks(access, record_id)) if row.deleted_at is None else []
-    is_linked = any(links.page.items for links in backlinks)
+    backlinks = list(_backlinks(access, row.id, record_id)) if row.deleted_at is None else []
+    is_linked = any(links.total.count for links in backlinks)
     context: dict[str, Any] = {
         "access": access,
         "record": record,
@@ -186,18 +189,22 @@ def download_file(actor: Actor, file_id: str) -> ResponseReturnValue:
     return download(access_file(actor, file_id))
 
 
-def _backlinks(access: ModelAccess, record_id: str) -> Iterator[Backlinks]:
+def _backlinks(access: ModelAccess, row: int, record_id: str) -> Iterator[Backlinks]:
+    """Of many relations, only the first few that have records get a table."""
     actor = access.actor
-    for source, field in relations_to(actor, access.model) if actor.can(READ_SCHEMA) else ():
+    relations = relations_to(actor, access.model, row) if actor.can(READ_SCHEMA) else []
+    fields = [field for _, field, total in relations if total.count or len(relations) <= MAX_TABLES]
+    for source, field, total in relations:
         name = f"links-{field.id}"
         linking = {"key": source.model.key, "filter": [{"field": field.key, "value": record_id}]}
         others = [one.key for one in source.fields if one is not field or field.multiple]
         columns = {"fields": others[:DEFAULT_COLUMNS] or ["createdAt"], "sort": "createdAt"}
-        listing = Listing(source, ListRecords.parse(linking | columns))
-        shown = [one.key for one in listing.read_fields]
-        wanted = {"fields": shown, "limit": LINKS_PER_PAGE, "cursor": request.args.get(name)}
-        found = browse_records(actor, listing.state.model_copy(update=wanted))
-        yield Backlinks(name, field, listing, *found)
+        listing, page = Listing(source, ListRecords.parse(linking | columns)), None
+        if field in fields[:MAX_TABLES]:
+            shown = [one.key for one in listing.read_fields]
+            wanted = {"fields": shown, "limit": LINKS_PER_PAGE, "cursor": request.args.get(name)}
+            page = whole_records(actor, listing.state.model_copy(update=wanted | {"count": False}))
+        yield Backlinks(name, field, listing, page, total)
 
 
 def _back(access: ModelAccess) -> str:

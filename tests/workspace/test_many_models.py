@@ -1,0 +1,95 @@
+"""Pages that draw on every model cost no query for those that they show nothing of."""
+
+import random
+import re
+
+import pytest
+
+from myapp.comments import finding
+from myapp.core.db import scalars
+from myapp.data.query import indexing
+from myapp.data.views import record as record_page
+from myapp.workspace import home
+from tests.support.deals import add_record, make_model, set_rule
+
+FIELDS = [
+    {"key": "name"},
+    {"key": "owner", "type": "user"},
+    {"key": "company", "type": "relation", "target": "companies"},
+]
+MINE = [{"field": "owner", "value": "@me"}]
+
+
+@pytest.fixture
+def acme(ws):
+    make_model(ws, "companies", [{"key": "name"}])
+    return add_record(ws, "companies", name="Acme")["id"]
+
+
+def add_model(ws, key, *records):
+    make_model(ws, key, FIELDS)
+    return [add_record(ws, key, **record)["id"] for record in records]
+
+
+def test_more_models_take_no_more_queries(ws, acme):
+    mine = {"name": "Urgent", "owner": ws.member.id, "company": acme}
+    add_model(ws, "tasks")
+    web, counts = ws.web(ws.member), []
+    paths = ("/", "/search?q=urgent", "/search?q=nowhere", f"/data/companies/{acme}")
+    for keys in (range(record_page.MAX_TABLES), range(20, 24)):
+        for key in keys:
+            add_model(ws, f"old-{key}", {"name": "Other", "owner": ws.member.id})
+        ws.call(ws.admin, "monark_write_records", {"key": "tasks", "create": [mine] * 30})
+        web.post("/inbox/read")  # Home names the records of what is unread.
+        for path in paths:
+            web.get(path)
+            with ws.queries() as statements:
+                assert ("Urgent" in web.get(path).text) == ("nowhere" not in path)
+            counts.append(len(statements))
+    assert counts[: len(paths)] == counts[len(paths) :]
+
+
+@pytest.mark.parametrize("large_from", [4, 5000])
+def test_home_and_search_show_just_what_the_viewer_sees(ws, acme, monkeypatch, large_from):
+    monkeypatch.setattr(indexing, "MIN_ROWS", large_from)
+    monkeypatch.setattr(scalars, "_AT_ONCE", 2)
+    monkeypatch.setattr(home, "MAX_ITEMS", 4)
+    chance, keys, seen, own = random.Random(3), ["ruled", "hers", "open", "empty"], [], []
+    for key in keys:
+        add_model(ws, key)
+    for key in keys[:2]:
+        set_rule(ws, "member", MINE, key)
+    for number in range(24):
+        key, owner = chance.choice(keys[:3]), chance.choice([ws.member.id, ws.admin.id, None])
+        add_record(ws, key, name=f"Task {number}", owner=owner)
+        own += [f"Task {number}"] * (owner == ws.member.id)
+        seen += [f"Task {number}"] * (owner == ws.member.id or key == "open")
+    with ws.acting_as(ws.member) as actor:
+        assert [item.title for item in home.recent(actor)] == seen[::-1][:4]
+        assert [item.title for item in home.assigned(actor)] == own[::-1][:4]
+    found = ws.call(ws.member, "workspace_search", {"query": "task"})["items"]
+    assert sorted(one["title"] for one in found) == sorted(seen)
+
+
+def test_of_many_relations_the_first_with_visible_records_get_a_table(ws, acme, monkeypatch):
+    monkeypatch.setattr(record_page, "MAX_TABLES", 1)
+    add_model(ws, "audits", {"name": "Hidden", "company": acme})
+    add_model(ws, "bills", {"name": "Shown", "company": acme})
+    add_model(ws, "calls", *[{"name": "Counted", "company": acme}] * 2)
+    set_rule(ws, "member", MINE, "audits")
+    page = ws.web(ws.member).get(f"/data/companies/{acme}").text
+    assert [name for name in ("Hidden", "Shown", "Counted") if name in page] == ["Shown"]
+    assert re.findall(r'data-count-of="[^"]+">(\d+)', page) == ["1", "0", "2"]
+    assert page.count("As a table") == 2
+    assert "1 record in Bills and 2 records in Calls" in page
+
+
+def test_a_comment_is_found_behind_many_hidden_ones(ws, acme):
+    (hidden,) = add_model(ws, "audits", {"name": "Hidden"})
+    set_rule(ws, "member", MINE, "audits")
+    for subject in (acme, *[hidden] * 4):
+        ws.call(ws.admin, "monark_add_comment", {"id": subject, "text": "Paperwork"})
+    for limit in (1, 10):
+        with ws.acting_as(ws.member) as actor:
+            found = finding.find_comments(actor, "paper", limit)
+            assert [link.title for _, link in found] == ["Acme"]
