@@ -17,6 +17,10 @@ class Size:
     own_tokens: int = 10
     activity: int = 100_000
     wiki_pages: int = 1000
+    private_pages: int = 10
+    comments: int = 5000
+    comments_on_one_subject: int = 50
+    own_follows: int = 100
     automations: int = 30
     runs: int = 10_000
     own_notifications: int = 1000

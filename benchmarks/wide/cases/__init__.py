@@ -1,11 +1,22 @@
 """All the cases, and the reason for each route or command that has none."""
 
-from benchmarks.wide.cases import agents, analysis, commands, people, records, schema, selling, wiki
+from benchmarks.wide.cases import (
+    agents,
+    analysis,
+    commands,
+    comments,
+    grid,
+    people,
+    records,
+    schema,
+    selling,
+    wiki,
+)
 from benchmarks.wide.cases.records import addresses
 
 __all__ = ["COMMANDS", "READS", "STORIES", "UNTIMED", "addresses"]
 
-_AREAS = (records, analysis, schema, wiki, selling, agents, people)
+_AREAS = (records, grid, comments, analysis, schema, wiki, selling, agents, people)
 READS = [case for area in _AREAS for case in area.READS]
 STORIES = [story for area in _AREAS for story in area.STORIES]
 COMMANDS = commands.COMMANDS
@@ -15,6 +26,7 @@ _REASONS = {
         "POST assistant.send",
         "POST assistant.retry",
         "POST assistant.try_model",
+        "POST assistant.list_models",
     ),
     "It needs another MCP server.": (
         "POST assistant.new_server",
@@ -22,6 +34,9 @@ _REASONS = {
         "POST assistant.check_server",
         "POST assistant.set_server_use",
         "POST assistant.remove_server",
+        "POST assistant.begin_sign_in",
+        "GET assistant.finish_sign_in",
+        "POST assistant.sign_out",
         "monark tool-server add",
     ),
     "It needs Stripe.": (

@@ -40,6 +40,7 @@ READS = [
     *as_admin(
         get("/automation", "Watch 1"),
         get("/automation/new", "New automation"),
+        get("/automation/templates", "Deals"),
         get(f"{_AUTOMATION}?node=start", "Watch 0"),
         get(f"{_AUTOMATION}?node=tell", "Something changed"),
         get(f"{_AUTOMATION}/runs", "run_"),
@@ -72,6 +73,13 @@ _WAITING = {
         {"id": "wait", "type": "delay", "config": {"seconds": 3600}},
     ],
     "edges": [{"source": "start", "target": "wait"}],
+}
+_ASKING = {
+    "nodes": [
+        {"id": "start", "type": "trigger.button", "config": {"model": "deals", "label": "Ask"}},
+        {"id": "ask", "type": "approval", "config": {"to": ["$member"], "message": "May we?"}},
+    ],
+    "edges": [{"source": "start", "target": "ask"}],
 }
 _DRAFT = {"name": "Draft $n", "graph": codec.dumps(graph("manual")), "selected": "", "do": "save"}
 _SECRET = {"name": "KEY_$n", "value": "a sample value", "hosts": "api.example.com"}
@@ -122,7 +130,23 @@ STORIES = [
         tool("automation_enable", {"id": "$hook", "enabled": False}, '"enabled":false'),
         post(f"{_HOOK}/delete", shows="deleted"),
     ),
+    [
+        *as_admin(
+            tool(
+                "automation_create",
+                {"name": "Ask $n", "graph": _ASKING},
+                keep={"button": r"auto_\w+"},
+                note="a button",
+            ),
+            tool("automation_enable", {"id": "$button", "enabled": True}, note="a button"),
+        ),
+        post("/automation/$button/press", {"record": "$deal"}, shows="has started"),
+        get("/inbox", keep={"question": r"/automation/runs/\w+/answer/\d+"}, note="a question"),
+        post("$question", {"answer": "yes"}, shows="Approved", note="an approval step"),
+        post("/automation/$button/delete", shows="deleted", who="admin"),
+    ],
     as_admin(
+        post(f"{_AUTOMATION}/runs/retry", shows="Retrying"),
         post("/automation/new", _DRAFT | {"description": ""}, shows="Saved"),
         tool("automation_test", {"id": "$automation", "recordId": "$deal"}, "run_"),
         post(f"{_AUTOMATION}/test", {"record": "$deal"}, shows="run_"),

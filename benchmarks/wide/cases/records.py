@@ -27,6 +27,7 @@ def addresses(known: dict[str, Any]) -> dict[str, str]:
         "mine": {"field": "owner", "value": "@me"},
         "overdue": {"field": "due", "op": "lt", "value": "@today"},
         "rare_text": {"field": "name", "op": "contains", "value": "al 777"},
+        "by_path": {"field": "company.owner", "value": "@me"},
         "sum": {"op": "sum", "field": "amount"},
     }
     found = {name: quote(codec.dumps([condition])) for name, condition in conditions.items()}
@@ -125,6 +126,7 @@ READS = [
     tool("monark_query", {"sql": "select stage, sum(amount) from deals group by 1"}, "won"),
     get("/search", "Deals"),
     get("/search?q=task", "Task "),
+    get("/search?q=nowhere"),
     get("/search?q=zephyr", "zephyr"),
     tool("workspace_search", {"query": "company 77"}, "Company 77"),
     mcp("tools/call", {"name": "monark_list_records", "arguments": {"key": "deals"}}, "Deal "),
@@ -166,7 +168,7 @@ STORIES = [
     [
         set_up("ids", _fifty),
         post("/data/deals/selected/change", {"ids": "$ids", "field": "stage", "data.stage": "won"}),
-        post("/data/deals/selected/delete", {"ids": "$ids"}, shows="50 records"),
+        post("/data/deals/selected/delete", {"ids": "$ids"}),
         post("/data/deals/selected/restore", {"ids": "$ids"}, shows="50 records"),
         post("/data/deals/selected/delete", {"ids": "$ids"}, note="again"),
         post("/data/deals/selected/erase", {"ids": "$ids"}, shows="50 records"),

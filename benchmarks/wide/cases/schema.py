@@ -24,6 +24,7 @@ READS = [
         get("/data/deals/settings/fields/stage/choices", "won"),
         get("/data/deals/settings/access", "Company 1"),
         get("/data/deals/settings/access/$team", "Deals"),
+        get("/data/deals/settings/access/$team/fields", "Stage"),
     ),
 ]
 
@@ -78,7 +79,8 @@ STORIES = [
         get("/data/-/imports/$upload/progress", '"working":false'),
         get("/data/-/imports/$upload", "Row 1"),
         submit("/data/-/imports/$upload", {"name": "Rows $n"}, shows="$upload"),
-        get("/data/-/imports/$upload", "1,000", note="done"),
+        get("/data/-/imports/$upload", "1,000", note="done", keep={"imported": r"chg_\w+"}),
+        post("/data/rows-$n/import/undo", {"change": "$imported"}, grows=True),
         post("/data/deals/import", {"file": _FILE}, keep={"upload": _UPLOAD}),
         post("/data/-/imports/$upload/discard"),
     ),

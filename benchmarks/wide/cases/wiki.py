@@ -26,6 +26,9 @@ READS = [
     get("/wiki/search?q=seldom", "seldom"),
     get("/wiki/search?q=heads+tails"),
     get("/wiki/search?q=ka", "pag_"),
+    get("/wiki/search?q=where+is+the+seldom+handbook", "pag_"),
+    get("/wiki/search/settings", "Search by meaning", who="admin"),
+    get("/wiki/by-title?title=Handbook", "$page"),
     get("/wiki/trash", "Outdated"),
     get("/session", "csrfToken"),
     get("/wiki/files/$wiki_file", "Sample"),
@@ -61,6 +64,7 @@ STORIES = [
         tool("wiki_move_page", {"id": "$new_page", "newParentId": "$page"}, "$page"),
         tool("wiki_delete_page", {"id": "$new_page"}, "$new_page"),
     ],
+    as_admin(submit("/wiki/search/settings", shows="Saved")),
     [post("/wiki/preview", json={"content": _TEXT + "$n"}, shows="<h2")],
     [post("/wiki/files", {"file": (b"Sample", "note.txt")}, shows="fil_")],
     [

@@ -7,6 +7,7 @@ from benchmarks.wide.seeding.bulk import Known, insert_all, moments, rows_of
 from benchmarks.wide.sizes import Size
 from myapp.accounts.actors import actor_for
 from myapp.assistant.models import Call, ChatMessage, Conversation, TokenUse
+from myapp.assistant.search import index_changed
 from myapp.automations.models import Run, Step
 from myapp.automations.operations.automations import create_automation, enable_automation
 from myapp.automations.operations.runs import run_test
@@ -50,7 +51,8 @@ def _automations(ws: Workspace, size: Size, known: Known) -> Known:
         run_test(admin, {"id": ids[0], "recordId": known["deal"]})
     ws.run_jobs()
     with ws.context(), transaction():
-        (run,), done, (notice,) = rows_of(Run), rows_of(Step), rows_of(Notification)
+        (run,), done = rows_of(Run), rows_of(Step)
+        (notice,) = rows_of(Notification, source_id=run["id"])
         runs = [
             run | {"id": new_id("run"), "created_at": at, "started_at": at, "finished_at": at}
             for at in moments(size.runs, days=25)
@@ -97,4 +99,5 @@ def _conversations(ws: Workspace, size: Size, known: Known) -> Known:
                 for number, (at, user) in steps
             ),
         )
+        index_changed()  # As the worker would have.
     return {"conversation": long_one, "call": call["id"]}

@@ -15,6 +15,7 @@ from myapp.core.util import clock, codec
 from myapp.data import catalog
 from myapp.data.access import access_to
 from myapp.data.operations.attachments import upload_file
+from myapp.data.operations.fields import add_field
 from myapp.data.operations.models import create_model
 from myapp.data.operations.rules import set_row_rule
 from myapp.data.operations.writes import update_record
@@ -48,6 +49,10 @@ _DEAL_FIELDS = [
     {**_COMPANY, "key": "partners", "multiple": True},
     {"key": "notes", "type": "long_text"},
     {"key": "contract", "type": "file"},
+]
+_FORMULAS = [
+    ("deals", "weighted", "amount * 0.4"),
+    ("companies", "pipeline", "sum(deals_by_company.amount)"),
 ]
 _ASSET_KINDS: list[dict[str, Any]] = [{"type": "text"}, _AMOUNT, _STAGE, _DUE, {"type": "integer"}]
 ASSET_KEYS = [f"c{number}" for number in range(100)]
@@ -94,6 +99,10 @@ def seed(ws: Workspace, size: Size, known: Known) -> Known:
             fields = [{"key": "name"}, _STAGE, _DUE, _OWNER, _COMPANY][: 4 if number % 4 else 5]
             _fill(admin, f"tasks-{number}", fields, 100, task)
         actor = actor_for(admin, "web")
+        for key, name, formula in _FORMULAS:
+            add_field(
+                actor, {"key": key, "field": {"key": name, "type": "formula", "formula": formula}}
+            )
         _set_rules(actor, known["role_ids"], companies)
         file = upload_file(actor, BytesIO(b"Sample"), "contract.txt").id
         # Within all three rules.

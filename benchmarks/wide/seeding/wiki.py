@@ -1,4 +1,4 @@
-"""Pages of 300 words. Half are at the top level, and every one links to the first."""
+"""Pages of 300 words. Half are at the top level, a few are private, and all link to the first."""
 
 import random
 from io import BytesIO
@@ -10,7 +10,9 @@ from myapp.accounts.actors import actor_for
 from myapp.core.db.transactions import transaction
 from myapp.wiki import store, tree
 from myapp.wiki.access import find_page
+from myapp.wiki.limits import EVERYONE, Level
 from myapp.wiki.operations.files import add_file
+from myapp.wiki.operations.limits import limit_page
 from myapp.wiki.operations.trash import delete_page
 from myapp.wiki.schemas import Draft
 from tests.support.workspace import Workspace
@@ -47,6 +49,9 @@ def seed(ws: Workspace, size: Size, known: Known) -> Known:
             content = f"{pages[0].draft.content} {words(5)}"
             store.revise(actor, find_page(actor, ids[0]), title="Handbook", content=content)
             delete_page(actor, {"id": store.add_page(actor, None, Draft(title="Outdated")).id})
+        admin = actor_for(known["admin"], "web")
+        for page_id in ids[4::2][: size.private_pages]:
+            limit_page(admin, page_id, {EVERYONE: Level.NONE, known["team"]: Level.EDIT})
     return {
         "page": ids[0],
         "other_page": ids[2],
