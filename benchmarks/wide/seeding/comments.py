@@ -33,7 +33,7 @@ def seed(ws: Workspace, size: Size, known: Known) -> Known:
         subjects = [*of_each_model, known["other_page"], *deals]
         places = [one for one, _ in zip(cycle(subjects), range(size.comments))]
         places += [known["deal"], known["page"]] * size.comments_on_one_subject
-        copies = [
+        copies: list[Known] = [
             first
             | place_of(subject)
             | dict.fromkeys(("id", "thread_id"), new_id("cmt"))

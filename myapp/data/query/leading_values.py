@@ -57,9 +57,9 @@ def _next_values(access: ModelAccess, field: Field, descending: bool, resumes: b
         name = field.type.sort_key(end.expression(leaf_of(field), table))
         query = select(table.c.id, name.label("name")).where(end.visible_in(table))
     else:
-        table = User.__table__.alias()
-        name = field.type.sort_key(table.c.id)
-        query = select(table.c.id, name.label("name"))
+        people = User.__table__.alias()
+        name = field.type.sort_key(people.c.id)
+        query = select(people.c.id, name.label("name"))
     after = bindparam("after", type_=name.type)
     is_next = (name <= after if descending else name >= after) if resumes else name.is_not(None)
     ordered = query.where(is_next).order_by(name.desc() if descending else name)
