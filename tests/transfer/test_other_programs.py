@@ -191,3 +191,12 @@ def test_a_title_is_never_a_price(ws):
     assert ws.call(ws.admin, "monark_get_model", {"key": "things"})["titleField"] is None
     imported(ws, "price,town,orderID\n9.50,Oslo,7\n2.50,Oslo,8\n", model="orders")
     assert ws.call(ws.admin, "monark_get_model", {"key": "orders"})["titleField"] == "orderid"
+
+
+def test_a_two_digit_year_puts_no_birth_in_the_future_and_a_far_one_is_named(ws):
+    file = "Name,Birth date,Since,Due\nA,3/14/65,3/14/68,3/14/20\nB,4/2/05,4/2/99,4/2/21\n"
+    notes = run_import(ws, file + "C,1/2/2066,,3/14/2068\n").stdout
+    assert [row["birth_date"] for row in stored(ws)] == ["1965-03-14", "2005-04-02", "2066-01-02"]
+    assert "“3/14/65” in the column “Birth date” is read as a day in 1965" in notes
+    assert "“3/14/68” in the column “Since” is read as a day in 2068. If it is 1968" in notes
+    assert "“Due”" not in notes

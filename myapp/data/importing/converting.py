@@ -7,13 +7,15 @@ from functools import cache, lru_cache
 
 from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, quoted
+from myapp.core.util import clock
 from myapp.data import catalog
 from myapp.data.access import access_to
 from myapp.data.importing.formats.cells import Cell, cell_text
 from myapp.data.importing.linking.resolving import chosen_field, link_parser
+from myapp.data.importing.personal.headers import BIRTH_DATES
 from myapp.data.importing.planning.plans import RECORD_ID, Plan, Target, column_argument
 from myapp.data.importing.schemas import Finding, Survey
-from myapp.data.importing.tallies import unclear_zone
+from myapp.data.importing.tallies import lacks_century, unclear_zone
 from myapp.data.parsing.amounts import without_currency
 from myapp.data.parsing.notation import (
     PLAIN_NUMBER,
@@ -48,11 +50,10 @@ def converter(actor: Actor, survey: Survey, plan: Plan, target: Target) -> Conve
         return lambda cell: parse(field, _number(field, cell, mark), context)
     if field.type.periods:
         order = _date_order(column, plan.choices.date_order)
+        read = _birth if column.short_year and column.seems_to_hold == BIRTH_DATES else _moment
         if zones := _zones(column, plan.choices.zones):
-            return lambda cell: parse(
-                field, _moment(_zoned(cell_text(cell), zones), order), context
-            )
-        return lambda cell: parse(field, _moment(cell_text(cell), order), context)
+            return lambda cell: parse(field, read(_zoned(cell_text(cell), zones), order), context)
+        return lambda cell: parse(field, read(cell_text(cell), order), context)
 
     def convert(cell: Cell) -> Stored:
         if type(cell) is str:
@@ -140,6 +141,15 @@ def _moment(text: str, order: DateOrder | None) -> str:
     except ValueError:
         first = "day" if order == "dmy" else "month"
         raise ValueError(f"{quoted(text)} is not a date with the {first} first.") from None
+    return f"{day}T{time_of_day}" if time_of_day else str(day)
+
+
+def _birth(text: str, order: DateOrder | None) -> str:
+    """3/14/55 is in 1955."""
+    day, time_of_day = parse_moment(moment := _moment(text, order))
+    if serial_date(text) or day.year <= clock.now().year or not lacks_century(text, day):
+        return moment
+    day = day.replace(year=day.year - 100)
     return f"{day}T{time_of_day}" if time_of_day else str(day)
 
 

@@ -191,6 +191,8 @@ class Profile:
             orders=sorted(self._dates.orders),
             unclear_date=self._examples.get("unclear date"),
         )
+        if self._dates.furthest:
+            found.short_year = (self._dates.furthest, self._dates.furthest_year)
         found.seems_to_hold = personal_by_values(self.name, self._first_values)
         if found.seems_to_hold:  # Its digits are no quantity, and may look like a phone's.
             found.type = self._text_type

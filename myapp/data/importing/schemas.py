@@ -124,6 +124,8 @@ class Finding(BaseModel):
     unclear_number: Example | None = None
     orders: list[DateOrder] = []
     unclear_date: Example | None = None
+    # The furthest in the future of the dates whose year has two digits, and that year.
+    short_year: tuple[str, int] | None = None
     # Abbreviations of time zones that have several meanings.
     zones: list[str] = []
     # Why it has this type, where that may surprise.

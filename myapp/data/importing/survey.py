@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 from myapp.core.errors import Invalid, quoted
+from myapp.core.util import clock
 from myapp.data.importing.formats.cells import cell_text
 from myapp.data.importing.formats.table import Table
 from myapp.data.importing.inference import Profile
 from myapp.data.importing.personal import mark_by_headers
+from myapp.data.importing.personal.headers import BIRTH_DATES
 from myapp.data.importing.planning.plans import RECORD_VERSION
 from myapp.data.importing.remarks.totals import Totals
 from myapp.data.importing.remarks.units import starts_with_units
@@ -16,6 +18,8 @@ from myapp.data.importing.schemas import Finding, LeftOut, Progress, Survey
 
 _SHOWN_ROWS = 200
 _NAMED_ROWS = 1000
+# A date that is further ahead may as well be of the last century.
+_YEARS_AHEAD = 10
 # Such as Ł1,000.00, where one code page has a letter and another a currency's sign.
 _LETTER_AS_SIGN = re.compile(
     r"-?[^\W\d\x00-\x7f] ?\d[\d,.]*[.,]\d\d|-?[\d,.]+[.,]\d\d ?[^\W\d\x00-\x7f]"
@@ -52,6 +56,7 @@ def survey_table(table: Table, progress: Progress) -> Survey:
     texts = _texts(table, sorted(left_out)[:_SHOWN_ROWS])
     left_out |= dict.fromkeys(table.repeats, "the column names again")
     notes = [*table.notes, *_encoding_notes(table, kept), *_workbook_notes(table)]
+    notes += _century_notes(columns)
     if doubtful := [row for row in doubtful if not keeps(row)]:
         notes.append(
             f"{_rows(doubtful)} may hold a total, but that is not sure. It is read as a record."
@@ -142,6 +147,18 @@ def _workbook_notes(table: Table) -> Iterator[str]:
             f"Currencies, percentages, leading zeros and links are not read from {table.source.format}. "
             "If the sheet has any, save it as XLSX."
         )
+
+
+def _century_notes(columns: Sequence[Finding]) -> Iterator[str]:
+    for column in columns:
+        if not (column.short_year and column.type in ("date", "datetime")):
+            continue
+        text, year = column.short_year
+        read = f"{quoted(text)} in the column {quoted(column.name)} is read as a day in"
+        if column.seems_to_hold == BIRTH_DATES:
+            yield f"{read} {year - 100}, since no birth lies in the future."
+        elif year > clock.now().year + _YEARS_AHEAD:
+            yield f"{read} {year}. If it is {year - 100}, save the file with four-digit years."
 
 
 def _list_note(column: Finding) -> str | None:

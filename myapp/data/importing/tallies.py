@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import time
+from datetime import date, time
 from decimal import Decimal
 from functools import lru_cache
 from typing import get_args
 
+from myapp.core.util import clock
 from myapp.data.parsing.notation import (
     CURRENCY_SIGNS,
     DateOrder,
@@ -145,12 +146,12 @@ class NumberTally:
         )
 
 
-def _moment(text: str) -> tuple[time | None] | None:
+def _moment(text: str) -> tuple[date, time | None] | None:
     if len(text) <= 60 and _DATE.match(text):
         with suppress(ValueError):
             if zone := unclear_zone(text):
                 text = text.replace(zone, "UTC")
-            return (parse_moment(text, next(iter(date_orders(text)), None))[1],)
+            return parse_moment(text, next(iter(date_orders(text)), None))
     return None
 
 
@@ -164,6 +165,10 @@ def is_date(text: str) -> bool:
     return _moment(text) is not None
 
 
+def lacks_century(text: str, day: date) -> bool:
+    return str(day.year) not in text
+
+
 class DateTally:
     def __init__(self) -> None:
         self.count = 0
@@ -171,16 +176,22 @@ class DateTally:
         self.has_times = self.has_ranges = False
         self.zones: set[str] = set()
         self.unclear: str | None = None
+        # Of the years to come that are written with two digits, the furthest, and its text.
+        self.furthest_year = clock.now().year
+        self.furthest: str | None = None
 
     def add_texts(self, texts: Collection[str]) -> None:
         for text in filter(_DATE.match, texts):
             if (moment := _moment(text)) is None:
                 self.has_ranges = self.has_ranges or is_date(text.partition(RANGE)[0])
                 continue
-            if moment[0] and (zone := unclear_zone(text)):
+            day, time_of_day = moment
+            if day.year > self.furthest_year and lacks_century(text, day):
+                self.furthest_year, self.furthest = day.year, text
+            if time_of_day and (zone := unclear_zone(text)):
                 self.zones.add(zone)
             self.count += 1
-            self.has_times = self.has_times or moment[0] not in (None, time.min)
+            self.has_times = self.has_times or time_of_day not in (None, time.min)
             if len(orders := date_orders(text)) == 1:
                 self.orders.update(orders)
             elif orders and self.unclear is None:
