@@ -20,7 +20,7 @@ from myapp.core.settings import settings
 from myapp.data.importing.files import InputFile, Part, tables_in, unzipped
 from myapp.data.importing.formats import open_table
 from myapp.data.importing.linking.proposals import with_proposals
-from myapp.data.importing.planning import column_called
+from myapp.data.importing.planning import column_called, into_own_model
 from myapp.data.importing.planning.memory import recalled_choices, recalled_reading
 from myapp.data.importing.planning.plans import naming
 from myapp.data.importing.running import prepare, run_import
@@ -64,7 +64,9 @@ def import_tables(paths: Sequence[Path], options: dict[str, Any]) -> None:
                     table = stack.enter_context(
                         open_table(files[position].path, files[position].name, of_sheet)
                     )
-                    parts.append(Part(name, table, of_sheet, survey_table(table, progress), own))
+                    survey = survey_table(table, progress)
+                    own = own if model else into_own_model(actor, survey, own)
+                    parts.append(Part(name, table, of_sheet, survey, own))
             _share_out(wanted, parts)
             recalled = [] if afresh else [part for part in parts if _recall(actor, part)]
             for part, proposed in zip(

@@ -200,3 +200,10 @@ def test_a_two_digit_year_puts_no_birth_in_the_future_and_a_far_one_is_named(ws)
     assert "“3/14/65” in the column “Birth date” is read as a day in 1965" in notes
     assert "“3/14/68” in the column “Since” is read as a day in 2068. If it is 1968" in notes
     assert "“Due”" not in notes
+
+
+def test_neither_people_named_by_email_nor_postcodes_get_a_warning(ws):
+    make_model(ws, "things", [{"key": "name"}, {"key": "owner", "type": "user"}])
+    file = f"name,owner,postcode\nA,{ws.member.email},12209\nB,{ws.admin.email},WA1 1DP\n"
+    result = run_import(ws, file, "--add-fields")
+    assert (result.exit_code, "Note" in result.stdout) == (0, False)

@@ -65,6 +65,18 @@ def test_an_export_fills_another_model_without_its_ids(ws, things):
     assert list(fields_of(ws, "copies")) == ["name", "n", "note"]
 
 
+def test_an_export_finds_its_model_whatever_the_file_is_called(ws, things):
+    file = exported(ws, "things", "--versions")
+    run_import_of(ws, {"things (1).csv": file.replace(b"A,1", b"A,2")})
+    import_in_browser(ws, ws.admin, file.replace(b"B,1", b"B,3"))
+    assert values(ws) == [("A", 2, "old"), ("B", 3, "old"), ("C", 1, "old")]
+    assert model_keys(ws) == ["things"]
+    for record in things:  # As another workspace's would be.
+        file = file.replace(record.encode(), record[:-6].encode() + b"000000")
+    run_import_of(ws, {"theirs.csv": file})
+    assert len(stored(ws, "theirs")) == 3
+
+
 def test_the_button_counts_the_changes_before_any_is_made(ws, things):
     browser = ws.web(ws.member)
     assert "export.csv?versions=true" in browser.get("/data/things").text

@@ -236,7 +236,8 @@ class Profile:
             return "boolean"
         if "url" in self._fitting:
             return "url"
-        for kind, count in (("numbers", self._numbers.count), ("dates", self._dates.count)):
+        numbers = 0 if _POSTCODE_NAME.search(self._key) else self._numbers.count
+        for kind, count in (("numbers", numbers), ("dates", self._dates.count)):
             if count * 2 >= self.count and (odd := self._examples.get(kind)):
                 found.note = f"It has {kind}, but row {odd.row} has {quoted(odd.text)}."
                 return text

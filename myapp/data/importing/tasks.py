@@ -20,6 +20,7 @@ from myapp.data.importing.formats import open_table
 from myapp.data.importing.linking.proposals import with_proposals
 from myapp.data.importing.models import Upload
 from myapp.data.importing.pages.contents import Contents, UploadedTable, completed
+from myapp.data.importing.planning import into_own_model
 from myapp.data.importing.planning.memory import recalled_choices, recalled_reading
 from myapp.data.importing.progress import publishing_progress
 from myapp.data.importing.running import run_import
@@ -40,6 +41,9 @@ def survey_upload(job: RunningJob) -> None:
         unread = [table for table in contents.tables if not (table.survey or table.error)]
         found = [(t, _read(actor, stack, files[t.file], t, progress)) for t in contents.included]
         read = [(table, part) for table, part in found if part]
+        for table, part in read if upload.model_key is None else ():
+            if any(table is one for one in unread):
+                part.choices = table.choices = into_own_model(actor, part.survey, part.choices)
         proposed = with_proposals(actor, [p for _, p in read], progress, keys=len(found) > 1)
         for (table, part), choices in zip(read, proposed, strict=True):
             if any(table is one for one in unread):

@@ -68,7 +68,9 @@ def make_plan(actor: Actor, survey: Survey, wanted: Choices, upcoming: Collectio
         elif field:
             _check_agrees(field, column, choice)
             targets.append(Target(column, field))
-            if column.seems_to_hold and not field.personal and choice.personal is None:
+            # A person or a record that is named by an address does not hold it.
+            is_open = not (field.personal or field.type.is_reference)
+            if column.seems_to_hold and is_open and choice.personal is None:
                 notes.append(
                     f"The column {quoted(column.name)} seems to hold {column.seems_to_hold}, but "
                     f"{field.label} is not personal, so every reader will see it."
@@ -137,6 +139,17 @@ def holds_ids(model: Model, column: Finding) -> bool:
     """Whether it is the column that an export of this model starts with, when asked for ids."""
     ids = filter(None, map(split_record_id, _samples(column)))
     return field_key(column.name) in ("id", "record_id") and any(of == model.id for of, _ in ids)
+
+
+def into_own_model(actor: Actor, survey: Survey, wanted: Choices) -> Choices:
+    """An export goes back where it came from, whatever the file is called by now."""
+    ids, versions = export_columns(survey)
+    for of, row in filter(None, map(split_record_id, _samples(ids))) if ids and versions else ():
+        # Another workspace's model may have the same number, but not the same record.
+        model = known_model(actor, of)
+        if model and (found := access_to(actor, model).fetch(row)) and found.may_read:
+            return wanted.model_copy(update={"model": model.key, "name": None})
+    return wanted
 
 
 def _samples(column: Finding) -> list[str]:
