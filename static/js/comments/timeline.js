@@ -104,7 +104,7 @@ on("submit", "#timeline form:not([action$='/revert'])", async (event, form) => {
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
   const [thread, hadFocus] = [form.closest(".thread"), form.contains(document.activeElement)];
-  const page = await ("composer" in form.dataset ? sendComposer(form) : send(form)).finally(() => (form.ariaBusy = null));
+  const page = await ("commentForm" in form.dataset ? sendComposer(form) : send(form)).finally(() => (form.ariaBusy = null));
   if (!page) return;
   await showFrom(page, { marks: false });
   if (hadFocus && !(timeline.contains(document.activeElement) && document.activeElement.checkVisibility())) {
