@@ -222,6 +222,16 @@ def test_excels_csv_with_semicolons_is_queried(ws, model, chat):
     assert last_result(model)["rows"] == [["Müller", 1234.75, "2026-02-01"]]
 
 
+@pytest.mark.one_database
+def test_a_sheet_in_a_doubtful_encoding_is_kept_for_the_import_preview(ws, model, chat):
+    lines = (f'Item {n},{n + 1:02}/03/2026,"£{1000 + 13.5 * n:,.2f}"\r\n' for n in range(25))
+    british = ("Item,Date,Cost\r\n" + "".join(lines)).encode("cp1252")
+    file_id = chat.upload("costs.csv", british).json["id"]
+    model.will(read(file_id))
+    chat.say(files=[file_id])
+    assert "encoding is not certain. Import it" in last_result(model)["notice"]
+
+
 def test_a_row_rule_hides_a_file_and_what_use_tool_read_is_erased(ws, model, chat):
     make_orders(ws)
     file_id = attached(ws, "b.txt", b"Born 1970")
