@@ -122,7 +122,8 @@ def test_the_policy_allows_nothing_inline_and_no_template_needs_it(ws):
     policy = ws.web().get("/login").headers["Content-Security-Policy"]
     assert "unsafe" not in policy and "*" not in policy
     inline = re.compile(
-        r"<style|<script(?![^>]*\b(src=|type=\"application/json))|\s(style|on[a-z]+)=\""
+        r"<style|<script(?![^>]*\b(src=|type=\"application/json))|\s(style|on(?!ly)[a-z]+)=\""
     )
-    templates = (ROOT / "templates").rglob("*.html")
+    # Mail is not served, and its readers load no style sheet.
+    templates = (path for path in (ROOT / "templates").rglob("*.html") if path.name != "mail.html")
     assert [path.name for path in templates if inline.search(path.read_text())] == []

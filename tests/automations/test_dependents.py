@@ -198,8 +198,8 @@ def test_what_can_never_work_is_refused_and_told_of_when_it_comes_about(ws, buil
     def change(**data):
         return node("change", "monark_update_record", id="{{ trigger.record.id }}", data=data)
 
-    with pytest.raises(Invalid, match="no change names it"):
-        save(ws, on("record.updated", model="deals", changed=["twice"]))
+    with pytest.raises(Invalid, match="comes from linked records"):
+        save(ws, on("record.updated", model="deals", changed=["firm.city"]))
     with pytest.raises(Invalid, match="is worked out"):
         save(ws, created, change(twice=2))
     for step in (change(stage="won"), change(notes="{{ trigger.record.data.firm.city }}")):

@@ -252,13 +252,17 @@ def test_an_automation_reads_them_and_its_where_follows_a_rename(ws, shop):
         ("orders", "o1", "country", {"customer": None}, "France to "),
     ],
 )
-def test_an_automation_can_watch_one(ws, shop, model, name, formula, data, told):
+def test_an_event_has_its_value_before_and_after(ws, shop, model, name, formula, data, told):
     add_formula(ws, model, "watched", formula)
     make_model(ws, "tasks", [{"key": "name"}])
     step = create(
         "tell", name="{{ trigger.before.data.watched }} to {{ trigger.record.data.watched }}"
     )
-    save(ws, on("record.updated", model=model, changed=["watched"]), step, enabled=True)
+    if formula != "total":  # An edit of a linked record would change it unnoticed.
+        with pytest.raises(Invalid, match="comes from linked records"):
+            save(ws, on("record.updated", model=model, changed=["watched"]), step)
+    changed = ["watched"] if formula == "total" else list(data)
+    save(ws, on("record.updated", model=model, changed=changed), step, enabled=True)
     for sent in ({"name": "renamed"}, data):
         ws.call(ws.admin, "monark_update_record", {"id": vars(shop)[name]["id"], "data": sent})
     ws.run_jobs()

@@ -46,7 +46,7 @@ def test_a_personal_key_finds_nothing_for_those_who_do_not_see_it(ws, firms):
 
 
 def test_a_column_becomes_links_afterwards_by_a_chosen_field(ws, firms, monkeypatch):
-    monkeypatch.setattr(conversion, "_SINGLE_LOOK_UPS", 1)
+    monkeypatch.setattr(conversion, "SINGLE_LOOK_UPS", 1)
     make_model(ws, "things", [{"key": "name"}, {"key": "by", "type": "integer"}])
     for number in (2, 1, 9):
         add_record(ws, "things", name="T", by=number)

@@ -85,7 +85,7 @@ def test_an_automation_follows_a_rename_along_its_paths(ws):
     said = {
         "country": f'{{{{ steps.find.items.0.data["{COUNTRY}"] }}}}',
         "link": "{{ steps.find.items.0.url }}",
-        "orders": '{{ steps.add.rows.0["count_orders.name"] }}',
+        "orders": '{{ steps.add.rows.0["count_orders_by_customer.name"] }}',
     }
     automation = save(
         ws,

@@ -151,7 +151,7 @@ def test_more_rows_are_shown_selected_changed_and_deleted(ws, deals, open_page):
     page.get_by_label("Select Alpha").uncheck()
     page.get_by_role("button", name="Delete").click()
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
-    expect(page.locator("#toasts")).to_contain_text("Moved 49 records")
+    expect(page.get_by_text("Moved 49 records")).to_be_visible()
     expect(names(page)).to_have_count(4)
 
     page.goto("/data/deals/trash")
@@ -232,5 +232,5 @@ def test_all_that_match_are_selected_beyond_the_rows_on_screen(ws, deals, open_p
     page.get_by_label("Select Row 59").uncheck()
     page.get_by_role("button", name="Delete").click()
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
-    expect(page.locator("#toasts")).to_contain_text("Moved 59 records")
+    expect(page.get_by_text("Moved 59 records")).to_be_visible()
     assert titles(ws, ws.admin, search="row") == ["Row that came later", "Row 59"]

@@ -28,7 +28,7 @@ def test_a_stepped_form_from_mcp_to_the_browser_and_back(ws, live, open_page):
     page.get_by_label("Nights").fill("3")
     page.get_by_role("button", name="Back").click()
     expect(page.get_by_text("zelda.txt")).to_be_visible()
-    page.get_by_label("Needs").fill("None")
+    page.get_by_label("Needs").fill("none")
     expect(page.get_by_label("Why")).to_be_hidden()
     page.get_by_role("button", name="Next").click()
     page.get_by_role("button", name="Submit").dblclick()

@@ -26,15 +26,15 @@ from myapp.data.formulas.expressions import condition_of
 from myapp.data.permissions import PII
 from myapp.data.personal_choices import hides_choices
 from myapp.data.query.filters import compared_values
-from myapp.data.query.paths import read_path
+from myapp.data.query.paths import hops_of, read_path
 from myapp.data.query.selection import parse_sort
 from myapp.data.schemas import Condition, Metric
 from myapp.data.types.base import Context, Field, parse_value
 
 _BESIDE_FIELDS = ("id", "slug", "model", "version", "url", "*")
 _NEVER_CHANGED = (
-    "{} is worked out, so no change names it. Watch the fields that it uses, or let the automation "
-    "run when a record starts to match."
+    "{} comes from linked records, so it can change with no edit of this one. Watch the fields that "
+    "it uses, or let the automation run when a record starts to match."
 )
 
 
@@ -70,7 +70,7 @@ class SchemaCheck:
         for place, name in _field_names(config):
             try:
                 yield from self._personal(place, field := read_path(access, name, place))
-                if place == "changed" and not field.is_stored:
+                if place == "changed" and _follows_links(field):
                     yield Fault(place, _NEVER_CHANGED.format(field.label))
             except Invalid as error:
                 yield from _faults_of(error)
@@ -184,3 +184,7 @@ def _field_names(config: dict[str, Any]) -> Iterator[tuple[str, str]]:
         with suppress(ValueError):
             names.append(("metrics", Metric.model_validate(metric).field or "*"))
     return (pair for pair in names if pair[1] not in _BESIDE_FIELDS and not is_template(pair[1]))
+
+
+def _follows_links(field: Field) -> bool:
+    return bool(hops_of(field) or (field.formula and field.formula.models))
