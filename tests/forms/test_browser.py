@@ -48,7 +48,7 @@ def test_a_stepped_form_from_mcp_to_the_browser_and_back(ws, live, open_page):
     assert item["answers"] == {
         "name": "Zelda",
         "diet": "Special",
-        "needs": "None",
+        "needs": "none",
         "photo": "zelda.txt",
         "nights": 3,
     }
