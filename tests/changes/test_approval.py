@@ -13,11 +13,21 @@ from myapp.changes.approval import asking
 from myapp.changes.models import ProposedChange
 from myapp.core.db import db
 from myapp.core.util import clock, codec
+from myapp.data.operations.models import delete_model, erase_model
 from tests.support.approval import Agent, main_words, waits
-from tests.support.deals import add_record, limit_model, make_model, read_record, set_rule, titles
+from tests.support.deals import (
+    add_record,
+    limit_model,
+    make_model,
+    make_read_only,
+    read_record,
+    set_rule,
+    titles,
+)
 from tests.support.fields import FieldPages
 from tests.support.graphs import create, on, save
 from tests.support.mcp import Mcp, Refused, expose
+from tests.support.pages import add_page, limit_page
 from tests.support.smtp import mail_server
 
 WRITES = ("data-models.read-schema", "data-models.record-read", "data-models.record-write")
@@ -313,7 +323,9 @@ def test_a_placeholder_never_moves_to_another_record(ws, agent):
     assert "no longer create what a later one names" in agent.card(job)
 
 
-@pytest.mark.parametrize("loss", ["role", "rule", "limit", "exposure", "read only", "field"])
+@pytest.mark.parametrize(
+    "loss", ["role", "rule", "limit", "exposure", "read only", "field", "read-only field"]
+)
 def test_approval_goes_by_what_holds_at_that_moment(ws, agent, loss):
     asked = agent.create(name="Roof", amount=5)
     agent.page(asked)
@@ -323,10 +335,26 @@ def test_approval_goes_by_what_holds_at_that_moment(ws, agent, loss):
         "limit": lambda: limit_model(ws, "deals", ["viewer"]),
         "exposure": lambda: expose(ws, "data", exposed=False),
         "read only": lambda: agent.owner.post(agent.path, data={"mode": "read"}),
+        "read-only field": lambda: make_read_only(ws, "member", "amount"),
         "field": lambda: FieldPages(ws, "amount").press("archive"),
     }[loss]()
     assert "has failed" in agent.decide(asked).json["error"]["message"]
     assert titles(ws, ws.admin) == []
+
+
+def test_a_page_that_has_become_private_is_neither_shown_nor_changed(ws, agent):
+    expose(ws, "wiki")
+    page = add_page(ws, "Salaries")
+    asked = [
+        agent.call("wiki_update_page", id=page, title="Pay"),
+        agent.call("monark_add_comment", id=page, text="Too low"),
+    ]
+    assert "Salaries" in agent.owner.get("/changes").text
+    limit_page(ws, page, edit=[ws.admin])
+    assert "Salaries" not in agent.owner.get("/changes").text
+    assert [agent.decide(one).status_code for one in asked] == [409, 409]
+    assert "Salaries" not in str([agent.outcome(one) for one in asked])
+    assert ws.activity("page.updated") == ws.activity("comment.created") == []
 
 
 def test_the_card_shows_its_user_what_the_agent_is_never_told(ws):
@@ -387,6 +415,7 @@ def test_the_user_hears_once_in_the_inbox_and_by_mail(ws, agent):
     assert f"/changes/{first['changeId']}" in mail.get_content()
     inbox = agent.owner.get("/inbox").text
     assert inbox.count("wait for your approval") == 1
+    assert "The latest from Night agent" in inbox
     assert "Secret" not in inbox + mail.get_content()
     agent.approve(first)
     assert "your approval" in main_words(agent.owner.get("/inbox").text)
@@ -429,6 +458,33 @@ def test_erasure_reaches_what_waits(ws, agent):
     statuses = [agent.outcome(one)["status"] for one in (by_id, by_name, other)]
     assert statuses == ["failed", "failed", "pending_approval"]
     assert not re.search("Roof|Private", stored(ws))
+
+
+def test_a_new_record_that_waits_ends_with_its_model_and_with_no_other_record(ws, agent):
+    asked = agent.create(name="Door")
+    ws.call(
+        ws.admin, "monark_delete_record", {"id": add_record(ws, name="Roof")["id"], "hard": True}
+    )
+    ws.run_jobs()
+    assert waits(agent.outcome(asked))
+    with ws.acting_as(ws.admin) as admin:
+        delete_model(admin, "deals")
+        erase_model(admin, "deals")
+    ws.run_jobs()
+    assert agent.outcome(asked)["status"] == "failed"
+    assert "Door" not in stored(ws)
+
+
+def test_a_plain_form_approves_what_its_user_saw_in_any_session(ws, agent):
+    asked = agent.create(name="Roof")
+    path = f"/changes/{asked['changeId']}/approve"
+    assert ws.web(ws.member).post(path, data={}).status_code == 302
+    assert waits(agent.outcome(asked))
+    assert "Create a record · Deals" in agent.card(asked)
+    assert (
+        "Approved and applied" in ws.web(ws.member).post(path, data={}, follow_redirects=True).text
+    )
+    assert titles(ws, ws.admin) == ["Roof"]
 
 
 def test_there_are_limits_to_what_waits(ws, agent, monkeypatch):

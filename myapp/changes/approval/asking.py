@@ -223,7 +223,12 @@ def _try_out(
     # A link may have been given by name, so the entries know more ids than the arguments do.
     named = [(one.subject_id, one.after) for one in logged[-MANY_ENTRIES:]]
     sent = [one["arguments"] for one in (*earlier, write)]
-    return " ".join(set(ids_in(codec.dumps([named, sent]))))
+    # A later record may get the id that one had in the rehearsal, so only its model's part is kept.
+    about = {
+        one.rpartition("_")[0] + "_" if created.place_of(one) else one
+        for one in ids_in(codec.dumps([named, sent]))
+    }
+    return " ".join(about)
 
 
 def _own(actor: Actor, change_id: str) -> ProposedChange:

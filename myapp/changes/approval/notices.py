@@ -36,7 +36,7 @@ def tell_user(
         title="A change waits for your approval"
         if waiting == 1
         else "Changes wait for your approval",
-        message=label if waiting == 1 else f"The latest: {label}",
+        message=f"{name}: {label}" if waiting == 1 else f"The latest from {name}: {label}",
         link=f"/changes/{change_id}" if waiting == 1 else "/changes",
         kind=APPROVAL,
         has_own_mail=True,

@@ -1,4 +1,4 @@
-from myapp.changes import cards
+from myapp.changes import cards, reads
 from myapp.changes.area import changes
 from myapp.changes.views import approvals, connections, history
 
@@ -13,6 +13,7 @@ for helper in (
     cards.shown_fields,
     cards.tool_labels,
     cards.with_names,
+    reads.model_named,
 ):
     changes.add_app_template_global(helper)
 changes.add_app_template_global(cards.DOORS.__getitem__, "door_name")
