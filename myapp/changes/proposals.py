@@ -50,6 +50,10 @@ class Proposal:
         state = repr(self.looks) if self.waits else self.preview.fingerprint + self.footprint
         return keyed_digest(state).hex()[:32]
 
+    def was_shown_as(self, fingerprint: str | None) -> bool:
+        # One that 0.1.0 stored covers what the write finds, but not what it leaves.
+        return fingerprint in (self.fingerprint, replace(self, footprint="").fingerprint)
+
     @property
     def looks(self) -> object:
         """What its card shows, leaving out ids and versions."""

@@ -45,7 +45,7 @@ class Card:
 
     @property
     def notice(self) -> str | None:
-        if self.proposal and self.proposal.fingerprint != self.call.fingerprint:
+        if self.proposal and not self.proposal.was_shown_as(self.call.fingerprint):
             return CHANGED
         return self.call.notice
 

@@ -32,7 +32,7 @@ def confirm(actor: Actor, args: Choices) -> Turn:
         for call in decision.chosen
         if isinstance(proposal := decision.before[call.id], Proposal)
         and decision.box.find(call.name)
-        and proposal.fingerprint != (seen[call.id] or call.fingerprint)
+        and not proposal.was_shown_as(seen[call.id] or call.fingerprint)
     ]
     for call, proposal in outdated:
         calls.hold(call, proposal, CHANGED)
