@@ -20,6 +20,7 @@ from tests.support.transfers import (
     stored,
     submit,
     upload,
+    zip_of,
 )
 
 FIELDS = [{"key": "name", "unique": True}, {"key": "n", "type": "integer"}, {"key": "note"}]
@@ -148,3 +149,11 @@ def test_undo_in_the_browser_is_the_importers_and_within_their_reach(ws, things)
     limit_to(1)
     assert "Undone" in form.send(follow_redirects=True).text
     assert values(ws) == [(name, 1, "old") for name in "ABC"]
+
+
+def test_columns_that_fill_no_field_are_named_before_the_import(ws, things):
+    file, browser = "name,Remark,n\nD,new,1\n", ws.web(ws.admin)
+    assert "for them below: Remark." in browser.get(upload(ws, browser, file, "things")).text
+    both = zip_of({"things.csv": file, "others.csv": "name\nX\n"})
+    page = browser.get(upload(ws, browser, both, name="week.zip")).text
+    assert page.count("These columns are left out") == page.count("left out: Remark.") == 1

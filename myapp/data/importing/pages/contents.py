@@ -33,6 +33,10 @@ class UploadedTable(BaseModel):
     def key(self) -> str:
         return model_key(self.choices.model)
 
+    @property
+    def ignored(self) -> list[str]:
+        return [name for name, choice in self.choices.columns.items() if choice.ignore]
+
     def model(self, actor: Actor) -> Model | None:
         """None where it makes one."""
         return None if self.choices.name else known_models(actor).get(self.key)
