@@ -64,3 +64,12 @@ def test_subtotals_of_amounts_are_found_across_batches(ws, monkeypatch, seed):
         cents += own
     records = imported(ws, "\n".join([*lines, f";;{written(sum(cents))}"]))
     assert [round(row["amount"] * 100) for row in records] == cents
+
+
+def test_a_labelled_subtotal_without_a_gap_is_found_far_down_a_file(ws):
+    lines = ["Region,Sales"]
+    for region in ("East", "West", "North"):
+        lines += [f"{region},7"] * 3000 + [f"{region} Total,21000"]
+    result = run_import(ws, "\n".join([*lines, "Total Energies,5", "South,9"]), "--dry-run")
+    assert "Rows 3002, 6003, 9004 each hold a total" in result.stdout
+    assert "9,002 records" in result.stdout

@@ -1,7 +1,7 @@
 """Finds totals and subtotals by their sums, in one pass. A company may be called Total."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -20,6 +20,9 @@ _WORDS = (
 )
 _LABEL = re.compile(rf"\b({_WORDS})\b|[合总總小][计計]")
 _ONLY_LABEL = re.compile(rf"(grand )?({_WORDS}|[合总總][计計])\s*:?")
+# Each label has one of these, which are much quicker to look for.
+_STEMS = ("tota", "sum", "som", "gesamt", "ergebnis", "итого", "всего", "计", "計")
+_LABEL_COLUMNS = 3
 _SAMPLE = 50
 _MAX_COLUMNS = 12
 # The most texts in a row that has no label such as Total.
@@ -97,7 +100,9 @@ class Totals:
         amounts = [_amounts(batch.columns[n], mark) for n, mark in self._marks.items()]
         sparse, done, count = self._sparse(batch), 0, len(batch.numbers)
         # Past the first batch, looking at every row would slow every large file.
-        places = range(count) if not self._sums.rows else sorted({*sparse, count - 1})
+        places = (
+            sorted({*sparse, *_labelled(batch), count - 1}) if self._sums.rows else range(count)
+        )
         for place in places:
             if place > done:
                 self._sums += _Sums.of(place - done, [column[done:place] for column in amounts])
@@ -182,6 +187,16 @@ class Totals:
         is_named = is_labelled and (row.is_sparse or summed.rows > 1 or bool(self._found))
         self._found[row.number] = _Found(row, summed.rows, is_named or is_unlikely)
         return True
+
+
+def _labelled(batch: Batch) -> Iterator[int]:
+    """The places of rows that begin with a word such as Total."""
+    for cells in batch.columns[:_LABEL_COLUMNS]:
+        texts = [cell for cell in set(cells) if type(cell) is str]
+        joined = "\n".join(texts).lower()
+        if any(stem in joined for stem in _STEMS) and _LABEL.search(joined):
+            labels = {text for text in texts if _LABEL.search(text.lower())}
+            yield from (place for place, cell in enumerate(cells) if cell in labels)
 
 
 def _is_large(found: _Found) -> bool:
