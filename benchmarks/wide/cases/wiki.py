@@ -29,6 +29,8 @@ READS = [
     get("/wiki/search?q=where+is+the+seldom+handbook", "pag_"),
     get("/wiki/search/settings", "Search by meaning", who="admin"),
     get("/wiki/by-title?title=Handbook", "$page"),
+    get("/wiki/suggestions", "pag_"),
+    get("/wiki/suggestions?search=seldom", "pag_"),
     get("/wiki/trash", "Outdated"),
     get("/session", "csrfToken"),
     get("/wiki/files/$wiki_file", "Sample"),
