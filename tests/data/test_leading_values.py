@@ -50,7 +50,7 @@ def test_pages_are_the_same_under_ties_empty_values_and_hidden_targets(ws, monke
     asked = [(sort, {}) for sort in SORTS]
     asked.append(("company", {"filter": [{"field": "name", "op": "ne", "value": "x"}]}))
     whole = [walk(ws, sort, **more) for sort, more in asked]
-    monkeypatch.setattr(indexing, "MIN_ROWS", 10)
+    monkeypatch.setattr(indexing, "MIN_ROWS", 5)
     monkeypatch.setattr(leading_values, "TRIED", (1, 2, 4))
     assert [walk(ws, sort, **more) for sort, more in asked] == whole
     for sort in ("owner", "partners"):

@@ -32,8 +32,6 @@ def narrowed_listings(
     is_person = field.type.is_person and field.is_stored
     if not (hop or is_person) or (after and after[0] is None) or not is_large(access.model):
         return
-    if hop:
-        suggest_index(access.across(hop), [], [(leaf_of(field), descending)])
     listing = _next_values(access, field, descending, after is not None)
     found = db.session.connection().execute(listing, {"after": after[0]} if after else {}).all()
     tried = 0
@@ -43,6 +41,13 @@ def narrowed_listings(
         if len(ids := [one.id for one in found[:count] if one.name != cut]) > tried:
             tried = len(ids)
             yield _holding(among, access, field), {"leading": ids}
+
+
+def suggest_linked_index(access: ModelAccess, order: Order) -> None:
+    """Of the linked model, in the order that its records are listed here."""
+    for field, descending in order[:1]:
+        if hop := _only_hop(compared := compared_field(access.model, field)):
+            suggest_index(access.across(hop), [], [(leaf_of(compared), descending)])
 
 
 def _only_hop(field: Field) -> Hop | None:

@@ -31,7 +31,7 @@ from myapp.data.query import walks
 from myapp.data.query.filters import Filter, How, read_filter
 from myapp.data.query.indexing import suggest_index
 from myapp.data.query.keyset import read_page
-from myapp.data.query.leading_values import narrowed_listings
+from myapp.data.query.leading_values import narrowed_listings, suggest_linked_index
 from myapp.data.query.paths import hops_of, require_one_value
 from myapp.data.query.sorting import (
     AS_ADDED,
@@ -137,6 +137,7 @@ class RecordQuery:
     def ask_for_indexes(self) -> None:
         filters = self.filters if self.selection.match == "all" else []
         suggest_index(self.access, [*filters, *self._bounds], self.order)
+        suggest_linked_index(self.access, self.order)
 
     @cached_property
     def _read(self) -> tuple["_Shape", list[Any]]:
