@@ -220,3 +220,31 @@ def test_a_column_of_digits_is_a_number_only_if_it_prints_back_as_written(cells)
     prints_back = all(f"{parse_number(cell):f}" == cell != "-0" for cell in cells)
     is_short = all(len(cell.lstrip("-")) <= 15 for cell in cells)
     assert (finding(cells).type == "integer") == (prints_back and is_short)
+
+
+@pytest.mark.parametrize(
+    ("cells", "currency", "amounts"),
+    [
+        (["CHF 1'234.50", "CHF 12.00", "-CHF 3.10"], "CHF", [1234.5, 12, -3.1]),
+        (["12 USD", "1,250.75 USD"], "USD", [12, 1250.75]),
+        (["1.234,50 SEK", "7,00 SEK"], "SEK", [1234.5, 7]),
+    ],
+)
+def test_amounts_with_a_currency_code_become_money(ws, cells, currency, amounts):
+    records = imported(ws, one_column(cells))
+    assert fields_of(ws)["value"]["currency"] == currency
+    assert sorted(record["value"] for record in records) == sorted(amounts)
+
+
+@pytest.mark.parametrize(
+    "cells", [["TOP 10", "TOP 20"], ["12 PCS", "3 PCS"], ["1 USD", "2 EUR"], ["1.2345 USD"]]
+)
+def test_other_values_with_three_letters_stay_text(cells):
+    assert finding(cells).type == "text"
+
+
+def test_what_may_be_a_date_or_a_footer_gets_a_note(ws):
+    rows = "name,due,qty\nA,1.3.26,1\nB,2.3.26,2\nPrinted on Monday,,\n"
+    output = run_import(ws, rows).output
+    assert "give it the type date" in output
+    assert "The last row holds only “Printed on Monday”" in output

@@ -38,6 +38,7 @@ _CONTACTS = {"email": "email addresses", "phone": "phone numbers"}
 _EMAIL = re.compile(r"[\w+-]@[\w-]+\.\w")
 _PHONE = re.compile(r"(\D{0,3}\d){6,20}\D*")
 _SURELY_PHONE = re.compile(r"\+[1-9]([ ().-]{0,2}\d){7,14}|(\(\d{3}\) ?|\d{3}-)\d{3}-\d{4}")
+_SHORT_DATE = re.compile(r"\d\d?[-.]\d\d?[-.]\d\d")
 _WEB_ADDRESS = re.compile(r"https?://\S+")
 
 
@@ -236,6 +237,9 @@ class Profile:
             return "boolean"
         if "url" in self._fitting:
             return "url"
+        if _DATE_NAME.search(self._key) and all(map(_SHORT_DATE.fullmatch, self._first_values)):
+            found.note = "If these are dates, and no version numbers, give it the type date."
+            return text
         numbers = 0 if _POSTCODE_NAME.search(self._key) else self._numbers.count
         for kind, count in (("numbers", numbers), ("dates", self._dates.count)):
             if count * 2 >= self.count and (odd := self._examples.get(kind)):
@@ -283,6 +287,8 @@ class Profile:
                 found.currency = currency
             elif currency:
                 found.note = f"It is in {currency}, but has more places than that money keeps."
+                if sign in numbers.signs and sign == currency:  # Only money is read with a code.
+                    return None
             else:
                 found.note = f"The sign {sign} is dropped. Name a currency to make it money."
         return "decimal"

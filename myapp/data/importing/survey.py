@@ -56,7 +56,7 @@ def survey_table(table: Table, progress: Progress) -> Survey:
     texts = _texts(table, sorted(left_out)[:_SHOWN_ROWS])
     left_out |= dict.fromkeys(table.repeats, "the column names again")
     notes = [*table.notes, *_encoding_notes(table, kept), *_workbook_notes(table)]
-    notes += _century_notes(columns)
+    notes += [*_century_notes(columns), *_footer_notes(columns)]
     if doubtful := [row for row in doubtful if not keeps(row)]:
         notes.append(
             f"{_rows(doubtful)} may hold a total, but that is not sure. It is read as a record."
@@ -159,6 +159,16 @@ def _century_notes(columns: Sequence[Finding]) -> Iterator[str]:
             yield f"{read} {year - 100}, since no birth lies in the future."
         elif year > clock.now().year + _YEARS_AHEAD:
             yield f"{read} {year}. If it is {year - 100}, save the file with four-digit years."
+
+
+def _footer_notes(columns: Sequence[Finding]) -> Iterator[str]:
+    rows = zip(*(column.last_samples for column in columns), strict=True)
+    filled = [[text for text in row if text.strip()] for row in rows]
+    if len(filled) > 1 and len(filled[-1]) == 1 and min(map(len, filled[:-1])) > 2:
+        yield (
+            f"The last row holds only {quoted(filled[-1][0])}. It is read as a record: "
+            "if it is a footer, take it out of the file."
+        )
 
 
 def _list_note(column: Finding) -> str | None:

@@ -10,6 +10,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import get_args
 
+from babel.numbers import is_currency
+
 from myapp.core.util import clock
 from myapp.data.parsing.notation import (
     CURRENCY_SIGNS,
@@ -29,6 +31,8 @@ RANGE = " → "
 # Digits that differ only in value read alike, so a million numbers have only a few shapes.
 _TO_SHAPE = str.maketrans("23456789", "11111111")
 _NO_LETTERS = re.compile(r"[^A-Za-z:/\n]{1,60}")
+# CHF 12.50 and 12 USD. With a code in front and no decimals, as in TOP 10, it may be no amount.
+_WITH_CODE = re.compile(r"-?([A-Z]{3})\s?(?=[^A-Za-z]*[.,])[^A-Za-z\n]+|[^A-Za-z\n]+\s([A-Z]{3})")
 # With neither a decimal mark nor a sign, as in 1E5 or 0E0, it is a code.
 _EXPONENT = re.compile(r"-?\d{1,30}([.,]\d{1,30}[eE][+-]?|[eE][+-])\d{1,3}")
 _CODE = re.compile(r"\D*0\d.*|\+[\d ]*|.*\.|-0|\d{1,3}(\.\d{1,3}){3}")
@@ -63,9 +67,16 @@ def _size(number: Decimal) -> Size:
     return Size(max(number.adjusted() + 1, 0) if number else 0, places, int(exponent) < 0)
 
 
+def _currency_code(text: str) -> str | None:
+    found = _WITH_CODE.fullmatch(text)
+    return code if found and is_currency(code := found[1] or found[2]) else None
+
+
 @lru_cache(maxsize=20_000)
 def _readings(text: str) -> dict[DecimalMark, Decimal]:
     readings = {}
+    if code := _currency_code(text):
+        text = text.replace(code, "$")
     for mark in get_args(DecimalMark):
         with suppress(ValueError):
             readings[mark] = parse_share(text, mark)
@@ -77,6 +88,7 @@ def _shapes(texts: Collection[str]) -> Counter[str]:
     shapes = Counter("\n".join(plain).translate(_TO_SHAPE).split("\n") if plain else ())
     if len(plain) < len(texts):
         shapes.update(filter(_EXPONENT.fullmatch, texts))
+        shapes.update(text.translate(_TO_SHAPE) for text in filter(_WITH_CODE.fullmatch, texts))
     return shapes
 
 
@@ -132,6 +144,7 @@ class NumberTally:
         self.has_bare = self.has_bare or "%" not in shape
         self.only_digits &= shape.strip("- ").isdigit()
         self.signs.update(sign for sign in (*CURRENCY_SIGNS, "%") if sign in shape)
+        self.signs.update(filter(None, [_currency_code(shape)]))
         for mark, number in readings.items():
             self._sizes[mark] |= _size(number)
             self.fits_floats &= abs(number.adjusted()) < 300
