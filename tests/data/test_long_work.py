@@ -121,6 +121,20 @@ def tidied(ws):
         return leftovers()
 
 
+def test_a_lease_that_someone_else_ends_first_is_passed_over(ws, monkeypatch, advance_clock):
+    with ws.context(), transaction():
+        taken = [leases.take(model_id, "a test").id for model_id in (901, 902)]
+    advance_clock(minutes=1)
+    end_one = leases.end
+
+    def end_both(_lease_id):
+        for one in taken:
+            end_one(one)
+
+    monkeypatch.setattr(leases, "end", end_both)
+    assert not tidied(ws)
+
+
 @pytest.mark.parametrize("action", ACTIONS)
 def test_it_shows_all_at_once_while_other_models_are_written(ws, deals, action):
     before, states = seen(ws), []

@@ -88,7 +88,9 @@ def finish_later(job: RunningJob) -> None:
 def finish_interrupted_work() -> None:
     """See to what a killed process left."""
     now = clock.now()
-    for lease in db.session.scalars(select(Lease).where(Lease.expires_at < now)).all():
+    # Plain values, since another process may end one of them first.
+    expired = select(Lease.id, Lease.published).where(Lease.expires_at < now)
+    for lease in db.session.execute(expired).all():
         with transaction():
             is_ours = lease.published or leases.end_if_abandoned(lease.id)
         if is_ours:
