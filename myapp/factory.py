@@ -41,6 +41,7 @@ AREA_PACKAGES = (
     "changes",
     "automations",
     "workspace",
+    "live",
     "assistant",
     "api",
     "oauth",

@@ -74,3 +74,8 @@ def tile(ws, user, board, title, **dates):
     answer = ws.web(user).get(tile_addresses(ws, user, board)[title], query_string=dates)
     assert answer.status_code == 200
     return answer.text
+
+
+def add_dashboard(ws, sql):
+    """A shared one with a single number. Returns its id."""
+    return build(ws, ("Total", "number", sql)).rpartition("/")[2]

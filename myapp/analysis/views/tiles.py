@@ -11,8 +11,10 @@ from myapp.analysis.area import analysis
 from myapp.analysis.dashboards import operations
 from myapp.analysis.dashboards.access import READERS, access_board, boards_of, editable_board
 from myapp.analysis.dashboards.definitions import question_of
+from myapp.analysis.drawing.figures import Figure
 from myapp.analysis.forms import NewTileForm, TileForm, choices_of
 from myapp.analysis.models import Tile
+from myapp.analysis.periods import DateRange
 from myapp.analysis.questions.base import Question
 from myapp.analysis.questions.saved_views import ViewRecords
 from myapp.analysis.questions.statements import Statement
@@ -45,7 +47,7 @@ def tile_contents(actor: Actor, dashboard_id: str, tile_id: str) -> str:
     question, figure, refusal = None, None, None
     try:
         question = question_of(actor, tile.definition)
-        figure = question.figure(tile.kind, dates, _TABLE_ROWS if tile.kind == "table" else _ROWS)
+        figure = tile_figure(question, tile, dates)
     except DomainError as error:
         refusal = error
     return render_template(
@@ -56,6 +58,10 @@ def tile_contents(actor: Actor, dashboard_id: str, tile_id: str) -> str:
         refusal=refusal,
         dates=dates,
     )
+
+
+def tile_figure(question: Question, tile: Tile, dates: DateRange | None) -> Figure:
+    return question.figure(tile.kind, dates, _TABLE_ROWS if tile.kind == "table" else _ROWS)
 
 
 @analysis.post("/query/tile")

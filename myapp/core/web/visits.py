@@ -16,7 +16,14 @@ _ID_CHARACTERS = digits + ascii_letters + "-_."
 _METHODS = {name: name for name in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")}
 # Logged only when they fail.
 _ROUTINE = frozenset(
-    ("static", "bootstrap.static", "monitoring.healthz", "monitoring.readyz", "monitoring.metrics")
+    (
+        "static",
+        "bootstrap.static",
+        "monitoring.healthz",
+        "monitoring.readyz",
+        "monitoring.metrics",
+        "live.poll",
+    )
 )
 
 _unfinished: set[int] = set()

@@ -1,5 +1,8 @@
 """`/calendar`: records by a date field."""
 
+from datetime import date
+from typing import NamedTuple
+
 from flask import Response, render_template, request
 
 from myapp.core.actor import Actor
@@ -13,7 +16,7 @@ from myapp.data.access import access_record
 from myapp.data.area import data
 from myapp.data.layouts import calendar
 from myapp.data.layouts.icalendar_export import icalendar_chunks
-from myapp.data.layouts.layout import fitting_models, has_days
+from myapp.data.layouts.layout import Layout, fitting_models, has_days
 from myapp.data.operations.history import save_edits
 from myapp.data.permissions import READ, READ_SCHEMA, WRITE
 from myapp.data.presenting import shown_value
@@ -22,6 +25,22 @@ from myapp.data.views.boards import Move, requested_layout
 
 class _Shown(Input):
     view: calendar.View = "month"
+
+
+class Days(NamedTuple):
+    view: calendar.View
+    day: date
+    days: list[calendar.Day]
+    next_cursor: str | None
+
+
+def requested_days(layout: Layout) -> Days:
+    view = _Shown.parse({"view": request.args.get("view")}).view
+    asked = request.args.get("date")
+    day = calendar.read_day(asked, "date") if asked else calendar.opening_day(layout)
+    if view == "agenda":
+        return Days(view, day, *calendar.agenda(layout, day, request.args.get("cursor")))
+    return Days(view, day, calendar.grid(layout, view, day), None)
 
 
 @data.get("/calendar")
@@ -34,13 +53,7 @@ def calendars_page(actor: Actor) -> str:
 @requires(READ_SCHEMA, READ)
 def calendar_page(actor: Actor, key: str) -> str:
     layout = requested_layout(actor, key, has_days)
-    view = _Shown.parse({"view": request.args.get("view")}).view
-    asked = request.args.get("date")
-    day = calendar.read_day(asked, "date") if asked else calendar.opening_day(layout)
-    if view == "agenda":
-        days, next_cursor = calendar.agenda(layout, day, request.args.get("cursor"))
-    else:
-        days, next_cursor = calendar.grid(layout, view, day), None
+    view, day, days, next_cursor = requested_days(layout)
     return render_template(
         "layouts/calendar.html",
         layout=layout,

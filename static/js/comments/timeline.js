@@ -2,14 +2,15 @@
 import "../data/show-more.js";
 import "./mentions.js";
 import { getPage } from "../lib/http.js";
-import { holdingStill, morph } from "../lib/morph.js";
+import { forgetSeen, watch } from "../lib/live.js";
+import { anchorIn, holdingStill, morph } from "../lib/morph.js";
 import { on, toast } from "../lib/ui.js";
 
 const timeline = document.getElementById("timeline");
 const list = document.getElementById("history");
 
 /** From a page that was fetched, and as many older ones as have been shown. */
-async function showFrom(page, options) {
+export async function showTimeline(page, options) {
   const fresh = page.getElementById("history");
   if (!fresh) return;
   let more = page.getElementById("history-more");
@@ -19,13 +20,19 @@ async function showFrom(page, options) {
     more = older.getElementById("history-more");
   }
   const scroller = list.closest("[data-scroller], main");
-  const inSight = (item) => item.getBoundingClientRect().top >= scroller.getBoundingClientRect().top;
   const isReading = list.getBoundingClientRect().top < scroller.getBoundingClientRect().top;
-  const anchor = list.contains(document.activeElement) ? document.activeElement : isReading && [...list.children].find(inSight);
-  holdingStill(scroller, anchor || undefined, () => morph(list, fresh, options));
+  const anchor = list.contains(document.activeElement) ? document.activeElement : isReading ? anchorIn(scroller, list.children) : undefined;
+  holdingStill(scroller, anchor, () => morph(list, fresh, options));
   morph(document.getElementById("history-more"), more);
   morph(document.getElementById("timeline-head"), page.getElementById("timeline-head"));
 }
+
+// A page that was fetched before one's own comment was saved would take that off the screen again.
+let sent = 0;
+watch("comments", () => ({ of: timeline.dataset.timeline }), async ({ page }) => {
+  const [sentBefore, fresh] = [sent, await page()];
+  return sent === sentBefore && showTimeline(fresh);
+});
 
 function openComposer(place, opener, prepare) {
   let form = place.querySelector(":scope > [data-comment-form]");
@@ -74,6 +81,7 @@ async function send(form) {
   const body = new FormData(form);
   body.set("next", location.pathname + location.search);
   const page = await getPage(form.action, { body, once: true });
+  sent++;
   const told = (selector) => [...page.querySelectorAll(selector)].map(({ textContent }) => textContent);
   document.getElementById("timeline-notice").textContent = told(".toast-warning").join(" ");
   for (const message of told(".toast-message")) toast(message);
@@ -106,7 +114,8 @@ on("submit", "#timeline form:not([action$='/revert'])", async (event, form) => {
   const [thread, hadFocus] = [form.closest(".thread"), form.contains(document.activeElement)];
   const page = await ("commentForm" in form.dataset ? sendComposer(form) : send(form)).finally(() => (form.ariaBusy = null));
   if (!page) return;
-  await showFrom(page, { marks: false });
+  await showTimeline(page, { marks: false });
+  forgetSeen();
   if (hadFocus && !(timeline.contains(document.activeElement) && document.activeElement.checkVisibility())) {
     (thread?.isConnected ? thread.querySelector("summary:not([hidden]), [data-reply-to]") : timeline.querySelector("textarea"))?.focus();
   }

@@ -3,9 +3,18 @@ import { contentsOf, firstControl, isComplete } from "./inputs.js";
 import { on } from "../lib/ui.js";
 
 const form = document.querySelector("[data-record-form]");
+let saved;
+
+/** Put stored values into the form, which does not make it an edited one. */
+export function stayingSaved(change) {
+  const wasSaved = contentsOf(form) === saved;
+  change();
+  if (wasSaved) saved = contentsOf(form);
+}
+
 if (form) {
   const refused = form.querySelector(".field:has(.field-error:not(:empty)), .notice-bad");
-  const saved = refused ? null : contentsOf(form);
+  saved = refused ? null : contentsOf(form);
   let leaving = false;
 
   if (refused) (firstControl(refused) ?? refused).focus();

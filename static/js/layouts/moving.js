@@ -1,5 +1,7 @@
 // Moving cards between the columns of a board or the days of a calendar: by drag, keys or a dialog.
 import { getHtml, getPage, postJson } from "../lib/http.js";
+import { forgetSeen, setPageAddress, watch } from "../lib/live.js";
+import { anchorIn, holdingStill, morph } from "../lib/morph.js";
 import { on, toast } from "../lib/ui.js";
 
 const layout = () => document.getElementById("layout");
@@ -19,18 +21,45 @@ const lazyCards = new IntersectionObserver(async (entries) => {
 const watchLazyCards = () => layout().querySelectorAll("[data-more]").forEach((end) => lazyCards.observe(end));
 watchLazyCards();
 
-/** Draw the page again from the server, which knows the counts and who may still see what. */
-async function refresh() {
-  const page = await getPage(layout().dataset.address ?? location.href);
-  if (waiting) return; // A later move will refresh.
-  const focused = document.activeElement.closest("[data-record]")?.dataset.record;
-  const scrolling = () => [...document.querySelectorAll("[data-scrolls]")];
-  const positions = new Map(scrolling().map((box) => [box.dataset.scrolls, [box.scrollLeft, box.scrollTop]]));
-  layout().replaceWith(page.getElementById("layout"));
-  scrolling().forEach((box) => box.scrollTo(...(positions.get(box.dataset.scrolls) ?? [0, 0])));
-  if (focused) findCard(focused)?.querySelector("a").focus();
-  watchLazyCards();
+const address = () => layout().dataset.address ?? location.href;
+const cardsIn = (root) => [...root.querySelectorAll("[data-record]")];
+
+/** As many cards as each column has loaded so far. */
+async function loadAsMany(fresh) {
+  for (const place of fresh.querySelectorAll("[data-place]")) {
+    const shown = places().find(({ dataset }) => dataset.place === place.dataset.place);
+    for (let end; shown && cardsIn(place).length < cardsIn(shown).length && (end = place.querySelector("[data-more]")); ) {
+      const more = document.createRange().createContextualFragment(await getHtml(end.dataset.more));
+      cardsIn(more).forEach((card) => fresh.querySelector(`[data-record="${card.dataset.record}"]`) && card.remove());
+      end.replaceWith(more);
+    }
+  }
 }
+
+/** Draw the page again from the server, which knows the counts and who may still see what. False if that must wait. */
+async function refresh({ page } = {}) {
+  const [isOwn, movesBefore] = [!page, moves];
+  const fresh = (await (page?.() ?? getPage(address()))).getElementById("layout");
+  await loadAsMany(fresh);
+  if (waiting || dragged || moves !== movesBefore) return false; // A later move will refresh.
+  const focused = document.activeElement.closest("[data-record]")?.dataset.record;
+  // A card that has changed moves to the top, and is no guide to where the reader is.
+  const stays = (card) => fresh.querySelector(`[data-record="${card.dataset.record}"]`)?.dataset.version === card.dataset.version;
+  const boxes = isOwn ? [] : [...document.querySelectorAll("[data-scrolls]")];
+  const draw = boxes.reduce(
+    (inner, box) => () => holdingStill(box, anchorIn(box, cardsIn(box).filter(stays)), inner),
+    () => morph(layout(), fresh, { marks: !isOwn }),
+  );
+  draw();
+  if (focused && !document.activeElement.closest("[data-record]")) findCard(focused)?.querySelector("a").focus({ preventScroll: !isOwn });
+  watchLazyCards();
+  if (isOwn) forgetSeen();
+  return true;
+}
+
+setPageAddress(address);
+if ("days" in layout().dataset) watch("calendar", () => ({ of: layout().dataset.model }), refresh);
+else watch("board", () => ({ of: layout().dataset.model, ids: cardsIn(layout()).map((card) => card.dataset.record) }), refresh);
 
 document.addEventListener("stale", (event) => {
   event.preventDefault();
@@ -38,7 +67,7 @@ document.addEventListener("stale", (event) => {
 });
 
 let queue = Promise.resolve();
-let waiting = 0;
+let [waiting, moves] = [0, 0];
 // For each card whose saves are under way: how many, and where the server last had it.
 const unsavedMoves = new Map();
 
@@ -52,6 +81,7 @@ function move(card, to) {
   place?.querySelector("ul").prepend(card);
   card.querySelector("a").focus();
   waiting += 1;
+  moves += 1;
   queue = queue.then(async () => {
     try {
       const { version } = await postJson(location.href, { id: card.dataset.record, version: card.dataset.version, to });
@@ -64,7 +94,7 @@ function move(card, to) {
     if (--stored.count === 0) putWhereStored(card);
     waiting -= 1;
     // The move's own outcome has been told. If the server is out of reach, the page catches up later.
-    await refresh().catch(() => addEventListener("online", refresh, { once: true }));
+    await refresh().catch(() => addEventListener("online", () => refresh(), { once: true }));
   });
 }
 

@@ -12,7 +12,7 @@ export class RequestError extends Error {
 export const appPath = (path) => document.documentElement.dataset.root + path;
 
 /** A plain object is sent as JSON, and FormData as a form. With `once`, sending the same form again does not act again. */
-export async function request(url, { body, method = body ? "POST" : "GET", signal, headers, once } = {}) {
+export async function request(url, { body, method = body ? "POST" : "GET", signal, headers, once, keepalive } = {}) {
   headers = { ...headers, "X-CSRFToken": document.querySelector('meta[name="csrf-token"]').content };
   if (body && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
@@ -22,7 +22,7 @@ export async function request(url, { body, method = body ? "POST" : "GET", signa
   if (body instanceof FormData && !once) body.delete("submit_key");
   let response;
   try {
-    response = await fetch(url, { method, headers, body, signal });
+    response = await fetch(url, { method, headers, body, signal, keepalive });
   } catch (error) {
     if (error.name === "AbortError") throw error;
     throw new RequestError("The server could not be reached. Check your connection and try again.");

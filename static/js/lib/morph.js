@@ -33,7 +33,7 @@ function update(shown, fresh) {
     if (shown.nodeValue !== fresh.nodeValue) shown.nodeValue = fresh.nodeValue;
     return;
   }
-  if (shown.matches("dialog[open], .dropdown:has(.show)")) return;
+  if (shown.matches("dialog[open], .dropdown:has(.show), [data-loads-itself]")) return;
   // Whether it is open is the reader's choice, unless the page has new reasons.
   const keepsOpen = shown.matches("details") && (shown.querySelector("[data-local]") || ("resolved" in shown.dataset) === ("resolved" in fresh.dataset));
   for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
@@ -83,4 +83,14 @@ export function holdingStill(scroller, anchor, change) {
   const [top, isScrolled] = [anchor?.getBoundingClientRect().top, scroller?.scrollTop > 0];
   change();
   if (isScrolled && anchor?.isConnected) scroller.scrollTop += anchor.getBoundingClientRect().top - top;
+}
+
+/** What the reader is at: the item with the focus if that is in sight, or else the first in sight. */
+export function anchorIn(scroller, items) {
+  const { top, bottom } = scroller.getBoundingClientRect();
+  const inSight = [...items].filter((item) => {
+    const box = item.getBoundingClientRect();
+    return box.bottom > top && box.top < bottom;
+  });
+  return inSight.find((item) => item.contains(document.activeElement)) ?? inSight[0];
 }

@@ -3,4 +3,5 @@ import "./clipboard.js";
 import "./columns.js";
 import "./keys.js";
 import "./new-rows.js";
+import "./others.js";
 import "./totals.js";

@@ -2,14 +2,27 @@
 import { MAX_ROWS, cellAt, endpoint, firstColumn, focusCell, focusedCell, gridOf, grids, removeTabStops, rowsOf } from "./cells.js";
 import { forgetUnsaved, replaceStored } from "./unsaved-cells.js";
 import { getPage, postJson } from "../../lib/http.js";
+import { forgetSeen } from "../../lib/live.js";
 import { debounce, element, toast } from "../../lib/ui.js";
 
 let last = Promise.resolve();
 export const allRedrawn = () => last;
 
+/** After the drawing that is under way. */
+export function inTurn(draw) {
+  const drawn = last.then(draw);
+  last = drawn.catch(() => {});
+  return drawn;
+}
+
+const ownEdits = new Set();
+export const isOwnEdit = (id) => ownEdits.has(id);
+
 /** In every grid of the page. Those in `added` are new, and join the grid that is named. */
 export function redraw({ id }, ids, added = []) {
+  for (const one of [...ids, ...added]) ownEdits.add(one);
   const redrawAll = async () => {
+    forgetSeen();
     for (const grid of grids()) {
       const shown = new Set(rowsOf(grid).map((row) => row.dataset.id));
       const edited = [...ids.filter((one) => shown.has(one)), ...(grid.id === id ? added : [])];
@@ -39,7 +52,7 @@ async function redrawIn(grid, ids) {
 }
 
 /** The cells themselves stay, since one may have the focus or an editor. */
-function update(row, fresh, first) {
+export function update(row, fresh, first) {
   Object.assign(row.dataset, fresh.dataset);
   for (const drawn of [...fresh.cells].slice(first)) {
     const cell = row.cells[drawn.cellIndex];

@@ -84,3 +84,4 @@ document.addEventListener("recordsedited", debounce(() => {
     showTotals(grid);
   }
 }, 150));
+document.addEventListener("totalsstale", debounce(() => grids().forEach(showTotals), 150));

@@ -1,0 +1,3 @@
+from myapp.core.area import Area
+
+live = Area("live", __name__, title="Live pages")
