@@ -4,6 +4,7 @@ import argparse
 import re
 import time
 from collections.abc import Callable
+from contextlib import closing
 
 import psutil
 
@@ -12,7 +13,8 @@ from myapp.accounts.actors import actor_for
 from myapp.data.operations.bulk.batches import write_records
 from myapp.data.operations.models import create_model
 
-POLL_SECONDS = 2
+# As static/js/lib/live.js has it.
+POLL_SECONDS = 2.2
 
 
 def seed(bench: Bench) -> None:
@@ -42,7 +44,7 @@ def main() -> None:
     options = parser.parse_args()
     with workspace(options.database_url) as bench:
         seed(bench)
-        with served(bench) as url, signed_in(url, "member", timeout=30) as browser:
+        with served(bench) as url, closing(signed_in(url, "member", timeout=30)) as browser:
             ids = re.findall(r'<tr data-id="(\w+)"', browser.get("/data/deals").text)
             watched = {"unread": {}, "table": {"of": "deals", "ids": ids}}
 
@@ -55,7 +57,7 @@ def main() -> None:
 
             poll(3)
             with_none = share_of_a_core(lambda: time.sleep(options.seconds / 2))
-            with_tabs = share_of_a_core(lambda: poll(options.seconds // POLL_SECONDS))
+            with_tabs = share_of_a_core(lambda: poll(round(options.seconds / POLL_SECONDS)))
     each = (with_tabs - with_none) * POLL_SECONDS / options.tabs * 1000
     header = ["Tabs", "% of a core with none", "% with them", "ms of CPU a poll"]
     print_table(header, [[options.tabs, with_none * 100, with_tabs * 100, each]])

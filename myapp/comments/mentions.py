@@ -40,8 +40,12 @@ def render_comment(text: str) -> Markup:
     return Markup(_replacing(text, mark))  # noqa: S704
 
 
+def plain_text(text: str) -> str:
+    """On one line and without Markdown, for where a comment is quoted."""
+    return render_comment(text).striptags()
+
+
 def with_names(text: str) -> str:
-    """For where a comment is quoted as plain text."""
     return re.sub(r"(?<=@)usr_[0-9a-f]+", lambda found: directory.name_of(found[0]), text)
 
 

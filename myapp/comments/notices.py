@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from sqlalchemy import select
 
 from myapp.comments.access import stored_comments, subject_links
-from myapp.comments.mentions import Mentions, with_names
+from myapp.comments.mentions import Mentions, plain_text
 from myapp.comments.models import Comment
 from myapp.comments.presenting import comment_path
 from myapp.core.actor import Actor
@@ -80,7 +80,7 @@ def _items(actor: Actor, notes: Sequence[Notification]) -> Iterator[Item]:
     for note in notes:
         if (comment := comments.get(note.source_id)) and (link := links.get(comment.subject_id)):
             verb, icon = _WORDS[note.kind]
-            text = " ".join(with_names(comment.text).split())
+            text = plain_text(comment.text[: _QUOTED * 5])
             quote = text[:_QUOTED] + "…" * (len(text) > _QUOTED)
             title = f"{note.sender} {verb} {link.title}"
             yield Item(note, title, quote, comment_path(link, comment), icon)

@@ -1,1 +1,1 @@
-"""What open pages ask every two seconds, to learn whether what they show has changed."""
+"""What open pages ask every few seconds, to learn whether what they show has changed."""

@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from myapp.accounts import directory
 from myapp.comments.finding import find_comments
-from myapp.comments.mentions import with_names
+from myapp.comments.mentions import plain_text
 from myapp.comments.presenting import comment_path
 from myapp.core.actor import Actor
 from myapp.core.audit.subjects import SubjectType
@@ -149,7 +149,7 @@ def _page(hit: PageHit, context: str) -> Found:
 def _comments(actor: Actor, query: str) -> Iterator[Found]:
     """Under their subject's title and id."""
     for comment, subject in find_comments(actor, query, MAX_COMMENTS):
-        path, text = comment_path(subject, comment), with_names(comment.text)
+        path, text = comment_path(subject, comment), plain_text(comment.text)
         context = f"Comment by {directory.name_of(comment.user_id)}"
         yield Found(
             "comment", subject.title, path, text, context, "chat-left-text", id=comment.subject_id

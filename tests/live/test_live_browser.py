@@ -63,7 +63,8 @@ def test_two_people_discuss_a_record_and_one_is_assigned(ws, deal, open_page):
         one.get_by_role("button", name="Save").first.click()
         expect(inbox.locator(".inbox-note").first).to_contain_text("Member assigned you Harbour")
         ws.run_jobs()
-    assert [mail["Subject"] for mail in mailbox.messages] == ["Member assigned you Harbour"]
+    (mail,) = mailbox.messages
+    assert "Member assigned you Harbour" in mail.get_content()
     expect(other.get_by_label("Owner")).to_have_value(ws.teammate.id)
     expect(other.get_by_text("changed this meanwhile, to “Mine”")).to_be_visible()
     expect(other.get_by_label("Notes")).to_have_value("Half a thou")

@@ -25,7 +25,7 @@ def change(ws, record, **data):
 def everything(ws, record, dashboard=None):
     listed = {"of": "deals", "ids": [record["id"]]}
     watched = dict.fromkeys(("table", "board", "calendar"), listed)
-    watched |= dict.fromkeys(("record", "comments"), {"of": record["id"]})
+    watched |= {name: {"of": record["id"]} for name in ("record", "comments")}
     return (
         watched
         | {"inbox": {}, "unread": {}}

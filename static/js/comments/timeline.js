@@ -11,12 +11,12 @@ const list = document.getElementById("history");
 
 /** From a page that was fetched, and as many older ones as have been shown. */
 export async function showTimeline(page, options) {
-  const fresh = page.getElementById("history");
+  const fresh = page.getElementById("history")?.cloneNode(true);
   if (!fresh) return;
   let more = page.getElementById("history-more");
   while ("extended" in list.dataset && fresh.children.length < list.children.length && more.firstElementChild) {
     const older = await getPage(more.firstElementChild.getAttribute("href"));
-    fresh.append(...[...older.getElementById("history").children].filter(({ id }) => !page.getElementById(id)));
+    fresh.append(...[...older.getElementById("history").children].filter(({ id }) => !fresh.children.namedItem(id)));
     more = older.getElementById("history-more");
   }
   const scroller = list.closest("[data-scroller], main");
@@ -61,7 +61,7 @@ on("click", "[data-reply-to]", (_event, button) => openComposer(button.closest("
 on("click", "[data-edit-comment]", (_event, button) => openComposer(button.closest(".comment"), button, (form) => {
   form.action = button.dataset.editComment;
   Object.assign(form.elements.text, { defaultValue: button.dataset.text, ariaLabel: "Edit the comment" });
-  form.querySelector("[data-attach]").remove();
+  form.querySelector("[data-comment-attach]").remove();
   form.querySelector("button:not([type])").textContent = "Save";
 }));
 
@@ -74,8 +74,8 @@ on("keydown", "[data-comment-form]", (event, form) => {
   event.preventDefault();
 });
 
-const showAttached = ({ form, files }) => (form.querySelector("[data-attached]").textContent = [...files].map(({ name }) => name).join(", "));
-on("change", "[data-attach] input", (_event, input) => showAttached(input));
+const showAttached = ({ form, files }) => (form.querySelector("[data-comment-files]").textContent = [...files].map(({ name }) => name).join(", "));
+on("change", "[data-comment-attach] input", (_event, input) => showAttached(input));
 
 async function send(form) {
   const body = new FormData(form);
@@ -96,7 +96,7 @@ async function sendComposer(form) {
     if (form.opener) close(form);
     form.reset();
     renewKey(form);
-    form.querySelector("[data-attached]").textContent = "";
+    form.querySelector("[data-comment-files]").textContent = "";
     return page;
   } catch (error) {
     problem.textContent = `${error.status && error.status < 500 ? "Not saved." : "Not confirmed."} ${error.message}`;
@@ -111,7 +111,7 @@ on("submit", "#timeline form:not([action$='/revert'])", async (event, form) => {
   event.preventDefault();
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
-  const [thread, hadFocus] = [form.closest(".thread"), form.contains(document.activeElement)];
+  const [thread, hadFocus] = [form.closest(".comment-thread"), form.contains(document.activeElement)];
   const page = await ("commentForm" in form.dataset ? sendComposer(form) : send(form)).finally(() => (form.ariaBusy = null));
   if (!page) return;
   await showTimeline(page, { marks: false });

@@ -3,7 +3,8 @@ import { RequestError, appPath, getJson, getPage } from "./http.js";
 import { renewToken } from "./session.js";
 import { toast } from "./ui.js";
 
-const EVERY = 2000;
+// With the server's shared reading and one fetch of the page, a change shows within three seconds.
+const EVERY = 2200;
 const MAX_PAUSE = 30_000;
 const MAX_IDS = 1000;
 const watches = new Map();

@@ -50,7 +50,7 @@ function updateChildren(shown, fresh) {
   const byKey = Map.groupBy(unpaired, (node) => keyOf(node) ?? node.nodeName);
   const wanted = [...fresh.childNodes].map((node) => {
     const same = byKey.get(keyOf(node) ?? node.nodeName)?.shift();
-    if (!same) return node;
+    if (!same) return document.importNode(node, true); // A copy, since others may read the same page.
     unpaired.delete(same);
     update(same, node);
     return same;
