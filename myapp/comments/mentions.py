@@ -35,7 +35,7 @@ def render_comment(text: str) -> Markup:
     def mark(typed: str, people: list[Person]) -> str:
         if len(people) != 1:
             return escape(f"@{typed}")
-        return Markup('<span class="mention">@{}</span>').format(people[0].name)
+        return Markup('<span class="comment-mention">@{}</span>').format(people[0].name)
 
     return Markup(_replacing(text, mark))  # noqa: S704
 

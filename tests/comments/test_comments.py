@@ -154,7 +154,7 @@ def test_the_writer_hears_of_each_mention_that_reaches_nobody(ws, deal):
     assert [len(stored_items(ws, user)) for user in everyone] == [1, 1, 0, 0, 0, 0]
     offered = admin.get("/comments/people?search=le").json["items"]
     assert {one["text"] for one in offered} == {twin.id for twin in twins}
-    assert '<span class="mention">@Sam Lee</span>' in admin.get(path_of(deal)).text
+    assert '<span class="comment-mention">@Sam Lee</span>' in admin.get(path_of(deal)).text
 
 
 def test_editing_resolving_and_deleting(ws, deal):

@@ -13,7 +13,7 @@ export function markChanged(element) {
 /** What it says, but for how long ago. */
 function wordsOf(element) {
   const copy = element.cloneNode(true);
-  for (const part of copy.querySelectorAll("time, [data-local]")) part.remove();
+  for (const part of copy.querySelectorAll("time, button, [data-local]")) part.remove();
   return copy.textContent;
 }
 
