@@ -282,3 +282,13 @@ def test_the_timeline_pages_through_everything_once_and_in_order(ws, deal, monke
         older = re.search(r'href="([^"]*)" rel="next" data-more="history"', page)
         address = older and unescape(older[1])
     assert seen == [str(n) for n in reversed(range(20))]
+
+
+def test_a_backup_holds_comments_with_their_files_and_search(ws, deal, new_workspace, tmp_path):
+    write_comment(ws, ws.member, deal, "Zephyr", files=(io.BytesIO(b"x"), "a.txt"))
+    assert ws.command("backup", tmp_path / "backup.zip").exit_code == 0
+    restored = new_workspace(cast=False)
+    assert restored.command("restore", tmp_path / "backup.zip").exit_code == 0
+    assert found(restored, ws.member, "zeph") == [("Harbour", "Zephyr")]
+    (file,) = comments_on(restored, ws.member, deal)[0]["files"]
+    assert restored.web(ws.member).get(f"/comments/files/{file['id']}").data == b"x"

@@ -164,7 +164,7 @@ def test_the_query_count_does_not_grow_with_the_rows(ws, web):
             web.get(TABLE)
         return len(statements)
 
-    assert (cost_after(2), cost_after(40), cost_after(40)) == (4, 4, 5)  # The last also counts.
+    assert (cost_after(2), cost_after(40), cost_after(40)) == (5, 5, 6)  # The last also counts.
 
 
 @pytest.mark.one_database

@@ -131,3 +131,10 @@ def test_the_editor_says_who_else_is_editing(ws, advance_clock):
     assert (others(ws.teammate), others(ws.admin)) == ([], ["Member"])
     advance_clock(minutes=3)
     assert others(ws.admin) == []
+
+
+def test_a_page_fetched_in_the_background_leaves_messages_to_the_next(ws):
+    web = ws.web(ws.member)
+    web.post("/inbox/settings", data={"frequency": "none"})
+    assert "Saved." not in web.get("/inbox", headers={"X-Background": "1"}).text
+    assert "Saved." in web.get("/inbox").text

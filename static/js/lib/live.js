@@ -36,7 +36,7 @@ async function ask() {
   }));
   const answer = await getJson(appPath("/live") + address.search, { body });
   let fetching;
-  const page = () => (fetching ??= getPage(address));
+  const page = () => (fetching ??= getPage(address, { headers: { "X-Background": "1" } }));
   for (const [name, one] of watches) {
     const seen = JSON.stringify(answer[name]);
     if (seen === one.seen) continue;

@@ -6,7 +6,7 @@ const isLocal = (node) => node.matches?.("[data-local]");
 
 /** Highlight it for a moment. */
 export function markChanged(element) {
-  const from = { backgroundColor: getComputedStyle(element).getPropertyValue("--warn-soft"), offset: 0 };
+  const from = { backgroundColor: "var(--warn-soft)", offset: 0 };
   element.animate([from, { ...from, offset: 0.5 }], { id: "changed", duration: 2500 });
 }
 
