@@ -35,8 +35,6 @@ from myapp.data.permissions import READ_SCHEMA
 from myapp.data.presenting import presenter_for
 from myapp.data.query.selection import RecordQuery
 from myapp.data.record_ids import record_id
-from myapp.data.schemas import ListRecords
-from myapp.data.types.base import Field as ModelField
 from myapp.data.views.boards import requested_layout
 from myapp.data.views.calendar import requested_days
 from myapp.inbox.delivering import inbox_topic
@@ -95,27 +93,20 @@ def _calendar(actor: Actor, shown: Shown) -> Sight:
 
 def _record(actor: Actor, shown: Shown) -> Sight:
     access, row = access_record(actor, shown.of, "read", in_trash=None)
+    relations = relations_to(actor, access.model, row.id) if actor.can(READ_SCHEMA) else []
     linking = [
-        _linking(source, field, shown)
-        for source, field in (relations_to(actor, access.model) if actor.can(READ_SCHEMA) else ())
+        (field.id, total, _linking_values(source, shown.ids))
+        for source, field, total in relations
+        if total.count
     ]
     own = _values([presenter_for(access).record(row._mapping)])
     state = row.deleted_at is None, row.slug, row.roles
     return Sight(_digest(own, state, linking), _related_topics(access.model.id))
 
 
-def _linking(source: ModelAccess, field: ModelField, shown: Shown) -> object:
-    key, links_here = source.model.key, [{"field": field.key, "value": shown.of}]
-    first = {
-        "key": key,
-        "filter": links_here,
-        "fields": [field.key],
-        "sort": "createdAt",
-        "limit": 1,
-    }
-    _, total = browse_records(source.actor, ListRecords.parse(first))
-    columns = dict.fromkeys((field, *source.fields[: DEFAULT_COLUMNS + 1]))
-    return total, _values(records_with_ids(source.actor, key, shown.ids, list(columns)))
+def _linking_values(source: ModelAccess, ids: Sequence[str]) -> list[object]:
+    columns = source.fields[: DEFAULT_COLUMNS + 1]
+    return _values(records_with_ids(source.actor, source.model.key, ids, columns))
 
 
 def _comments(actor: Actor, shown: Shown) -> Sight:
