@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo run install meaning test lint benchmark faults wheel-check docs migration lock
+.PHONY: demo run install meaning test lint benchmark faults wheel-check docs screenshots migration lock
 
 demo: $(INSTALLED)
 	$(BIN)/monark serve --demo $(ARGS)
@@ -38,6 +38,10 @@ wheel-check: $(INSTALLED)
 # Rewrites the tool reference from the registry.
 docs: $(INSTALLED)
 	$(BIN)/python -m myapp.cli.reference > docs/tools.md
+
+# Retakes the pictures in docs/images.
+screenshots: $(INSTALLED)
+	$(BIN)/python -m tests.manual.screenshots
 
 # make migration NAME="Add notes to tickets"
 migration: $(INSTALLED)

@@ -1,3 +1,3 @@
 """Monark: a self-hosted workspace that AI agents can be trusted with."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

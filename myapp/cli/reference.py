@@ -13,7 +13,7 @@ _INTRODUCTION = """\
 `make docs` writes this page from the code. The assistant has every tool; `/mcp` serves those of the
 exposed areas; `monark call EMAIL TOOL JSON` runs any of them. ✎ marks a write, which the assistant
 runs only after Confirm. A permission on records is also met by its form for one model. Records,
-filters and paging are explained under [Working with the tools](agents.md#working-with-the-tools).
+filters and paging are explained in [Writing a program](api.md).
 """
 _EXPOSURE = {
     "default": "Served over MCP unless an admin hides it.",

@@ -1,4 +1,4 @@
-"""Node packages installed outside the project, for the checks in docs/extending.md."""
+"""Node packages installed outside the project, for the checks in docs/developing.md."""
 
 import os
 from pathlib import Path
@@ -9,5 +9,5 @@ import pytest
 def node_packages():
     """The folder that holds node_modules."""
     if "NODE_PACKAGES" not in os.environ:
-        pytest.fail("Set NODE_PACKAGES as docs/extending.md says.")
+        pytest.fail("Set NODE_PACKAGES as docs/developing.md says.")
     return Path(os.environ["NODE_PACKAGES"])

@@ -47,7 +47,7 @@ def test_the_readme_lists_every_page():
     assert {f"docs/{page.name}" for page in PAGES} <= links(README)
 
 
-@pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [README, ROOT / "CHANGELOG.md", *PAGES], ids=lambda page: page.name)
 def test_no_link_or_anchor_is_dead(page):
     def is_dead(link):
         target = page.parent / link.path if link.path else page
@@ -57,6 +57,13 @@ def test_no_link_or_anchor_is_dead(page):
 
     local = [link for link in map(urlsplit, links(page)) if not link.scheme]
     assert [link.geturl() for link in local if is_dead(link)] == []
+
+
+def test_the_architecture_names_every_package():
+    layout = (DOCS / "architecture.md").read_text().partition("## Layout")[2].partition("\n## ")[0]
+    named = set(re.findall(r"`(?:myapp/)?(\w+)`", layout))
+    packages = [*ROOT.glob("myapp/*/__init__.py"), *ROOT.glob("myapp/core/*/__init__.py")]
+    assert {path.parent.name for path in packages} <= named
 
 
 def test_the_code_names_only_pages_that_exist():
