@@ -2,6 +2,7 @@
 import { RequestError } from "./lib/http.js";
 import { signedIn } from "./lib/session.js";
 import { ask, dismissLater, on, showWaitingToast, toast } from "./lib/ui.js";
+import { draftKeysOf, dropDraft } from "./wiki/drafts.js";
 
 document.querySelectorAll(".toast-note").forEach(dismissLater);
 showWaitingToast();
@@ -90,6 +91,17 @@ on("submit", "form[data-confirm]", async (event, form) => {
     confirmed.add(form);
     form.requestSubmit(event.submitter);
   }
+});
+
+// Drafts may be of private pages, so none is left for whoever uses this browser next.
+on("submit", "form[data-sign-out]", async (event, form) => {
+  const drafts = () => draftKeysOf(document.documentElement.dataset.user);
+  if (!drafts().length) return;
+  event.preventDefault();
+  if (!(await ask("This browser has wiki text that you have not saved. Signing out discards it.", "Discard and sign out"))) return;
+  dispatchEvent(new Event("signing-out"));
+  drafts().forEach(dropDraft);
+  form.submit();
 });
 
 // The second tap of a double tap can land on the next page, on whatever button has taken the first one's place.

@@ -88,6 +88,12 @@ def test_times_and_today_are_the_caller_s(ws):
     assert rows(ws, ws.admin, asked)[0][:2] == ["2027-03-14T02:30:00Z", "2027-03-14"]
 
 
+@pytest.mark.one_database
+def test_a_division_by_zero_is_left_out_of_sums_and_rankings(ws):
+    shares = "from (values (6, 0), (6, 2), (0, 0), (6, 3)) t(a, b)"
+    assert rows(ws, ws.member, f"select sum(a / b), max(a / b), sum(a % b) {shares}") == [[5, 3, 0]]
+
+
 def test_people_parameters_and_a_field_called_id(ws):
     make_shop(ws)
     owners = "select p.name, count(*) from orders o join workspace_people p on p.id = o.owner"

@@ -72,6 +72,6 @@ if __name__ == "__main__":
         browser = playwright.chromium.launch(
             executable_path=find_chromium(), args=["--disable-lcd-text"]
         )
-        page = new_page(browser, 1200, 640)
+        page = new_page(browser, 1200, 680)
         follow(page, Path(practice), lambda name: save(page, f"tutorial-{name}"))
         show_demo(new_page(browser, 1400, 820), Path(demo))

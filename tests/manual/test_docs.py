@@ -47,7 +47,9 @@ def test_the_readme_lists_every_page():
     assert {f"docs/{page.name}" for page in PAGES} <= links(README)
 
 
-@pytest.mark.parametrize("page", [README, ROOT / "CHANGELOG.md", *PAGES], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [README, ROOT / "CHANGELOG.md", *PAGES], ids=lambda page: page.name
+)
 def test_no_link_or_anchor_is_dead(page):
     def is_dead(link):
         target = page.parent / link.path if link.path else page

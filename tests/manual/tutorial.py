@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
-from tests.support.programs import wait_until
+from tests.support.programs import wait_for
 from tests.support.servers import MONARK, ROOT, Server
 
 PAGE = (ROOT / "docs" / "tutorial.md").read_text()
@@ -27,7 +27,9 @@ class Terminal:
         (folder / "docs").symlink_to(ROOT / "docs")
         command = folder / ".venv" / "bin" / "monark"
         command.parent.mkdir(parents=True)
-        command.write_text(f'#!/bin/sh\nPYTHONPATH={shlex.quote(str(ROOT))} exec {shlex.join(MONARK)} "$@"\n')
+        command.write_text(
+            f'#!/bin/sh\nPYTHONPATH={shlex.quote(str(ROOT))} exec {shlex.join(MONARK)} "$@"\n'
+        )
         command.chmod(0o755)
         data = folder / re.search(r"MONARK_DATA_DIR=(\S+)", export)[1]
         self.server = Server({"MONARK_DATA_DIR": str(data)}, folder / "log", "--workers", 1)
@@ -45,7 +47,7 @@ class Terminal:
     def serving(self):
         self.server.start()
         try:
-            wait_until(self.server.is_up)
+            wait_for(self.server.is_up)
             yield self.server.url
         finally:
             self.server.stop()
@@ -91,7 +93,7 @@ def press(page, name):
 
 def add_formula(page, picture):
     press(page, "More")
-    go(page, "Settings", "Add a field")
+    go(page, "Fields and settings", "Add a field")
     page.get_by_label("Label").fill("Total")
     page.get_by_label("Type", exact=True).select_option(label="Formula, lookup or rollup")
     page.get_by_label("Formula", exact=True).fill(*blocks("formula"))
@@ -108,8 +110,8 @@ def ask(page, picture):
     expect(page.get_by_role("button", name="Add to dashboard")).to_be_visible()
     expect(page.locator("canvas[style]")).to_be_visible()
     picture("question")
-    page.locator("canvas").press("ArrowDown")
-    expect(page.locator("result-figure > [role=status]")).to_have_text("France, Revenue: €1,561.50")
+    press(page, "Table")
+    expect(page.get_by_role("row").nth(1)).to_have_text(re.compile(r"France\s*€1,561.50"))
 
 
 def approve(page, url, picture):
@@ -145,4 +147,4 @@ def automate(page, picture):
     expect(page.get_by_role("row", name="Order 1020").get_by_role("combobox")).to_be_hidden()
     page.wait_for_load_state("networkidle")
     go(page, "Inbox")
-    wait_until(is_told)
+    wait_for(is_told)

@@ -45,6 +45,18 @@ def test_a_save_whose_answer_was_lost_keeps_the_text_and_is_made_once(ws, open_p
     assert outline(ws) == ["Plan"]
 
 
+def test_signing_out_asks_and_leaves_no_draft_behind(ws, open_page):
+    page = open_page(ws.member, "/wiki/new")
+    text_box(page).fill("Salaries")
+    expect(page.locator("#preview")).to_have_text("Salaries")
+    for answer, is_kept in (("Cancel", True), ("Discard and sign out", False)):
+        page.get_by_role("complementary", name="Sections").get_by_role("button").last.click()
+        page.get_by_role("button", name="Sign out", exact=True).click()
+        page.get_by_role("dialog").get_by_role("button", name=answer).click()
+        page.wait_for_url("**/wiki/new" if is_kept else "**/login")
+        assert ("Salaries" in page.evaluate("JSON.stringify(localStorage)")) == is_kept
+
+
 def test_a_second_tab_leaves_the_first_ones_draft_alone(ws, open_page):
     first = open_page(ws.member, "/wiki/new")
     text_box(first).fill("First")

@@ -19,6 +19,9 @@ _SETTINGS: dict[str, Any] = {
     "allow_community_extensions": False,
     "allow_persistent_secrets": False,
     "python_enable_replacements": False,
+    # Division by zero is null, as in formulas. Infinity would spoil a sum and top a ranking.
+    "ieee_floating_point_ops": False,
+    "error_on_division_by_zero": False,
     # In DuckDB 2.0.1 it confuses a view's column with the table's, in a correlated aggregate.
     "disabled_optimizers": "aggregate_reuse",
 }

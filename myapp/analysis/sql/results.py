@@ -86,7 +86,7 @@ def _json_value(value: object) -> object:
         case None | str() | int():
             return value
         case float():
-            return value if math.isfinite(value) else None  # As after a division by zero.
+            return value if math.isfinite(value) else None  # JSON has no infinity or NaN.
         case Decimal():
             plain = value.normalize(_EXACT)
             return int(plain) if plain == plain.to_integral_value() else plain

@@ -22,6 +22,9 @@ export function keepDraft(key, draft) {
   }
 }
 
+/** The keys of all of a user's drafts. */
+export const draftKeysOf = (user) => Object.keys(localStorage).filter((key) => key.startsWith(`wiki-draft:${user}:`));
+
 export function dropDraft(key) {
   if (key.startsWith("wiki-draft:")) localStorage.removeItem(key);
 }

@@ -73,6 +73,7 @@ addEventListener("pagehide", () => {
   if (!isFinished) keep(false);
   sessionStorage.setItem("wiki-draft", fields.draft.value);
 });
+addEventListener("signing-out", () => (leaving = isFinished = true));
 // Back from the saved page, the browser would show the text as it was before the save.
 addEventListener("pageshow", (event) => event.persisted && (leaving ? location.replace(location.href) : keep()));
 
