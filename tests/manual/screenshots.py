@@ -45,13 +45,13 @@ def show_demo(page, folder):
         with stand_in_model(ws, monkeypatch) as model:
             raise_prices = {
                 "key": "deals",
-                "where": "stage = 'Proposal' and amount > 3000",
+                "where": "stage = 'Proposal' and amount > 10000",
                 "set": {"amount": "round(amount * 1.05, 2)"},
             }
             model.will(Calls(("monark_update_records", raise_prices)))
-            page.goto(f"{url}/data/deals?sort=-amount&fields=company,stage,amount")
+            page.goto(f"{url}/data/deals?sort=-amount&fields=customer,stage,amount")
             page.keyboard.press("Control+j")
-            page.get_by_role("textbox", name="Message").fill("Raise proposals over $3,000 by 5%.")
+            page.get_by_role("textbox", name="Message").fill("Raise proposals over $10,000 by 5%.")
             page.keyboard.press("Enter")
             expect(page.get_by_role("button", name="Confirm")).to_be_visible()
         save(page, "screenshot")

@@ -135,16 +135,16 @@ def automate(page, picture):
 
     go(page, "Orders")
     expect(page.get_by_role("row", name="Order 1017")).to_contain_text("Shipped")
-    status = page.get_by_role("row", name="Order 1020").get_by_role("gridcell", name="Open")
-    status.click()
-    status.click()
-    page.get_by_role("row", name="Order 1020").get_by_role("combobox").select_option("Shipped")
+    order = page.get_by_role("row", name="Order 1020")
+    order.get_by_role("gridcell", name="Open", exact=True).dblclick()
+    page.get_by_role("combobox", name="Status").select_option("Shipped")
+    with page.expect_response(lambda response: response.request.method != "GET"):
+        page.keyboard.press("Enter")
+    expect(order).to_contain_text("Shipped")
+    go(page, "Inbox")
 
     def is_told():
         page.reload()
         return "Status is now Shipped." in page.get_by_role("main").inner_text()
 
-    expect(page.get_by_role("row", name="Order 1020").get_by_role("combobox")).to_be_hidden()
-    page.wait_for_load_state("networkidle")
-    go(page, "Inbox")
     wait_for(is_told)

@@ -64,16 +64,23 @@ def _person(model: Model) -> Field | None:
 
 
 def _status(model: Model) -> Field | None:
+    """A select with a choice that sounds like success, or else the first."""
+
     def fits(field: Field) -> bool:
         is_plain = not any("{" in choice for choice in field.choices)
         return field.type.is_one_choice and not field.computed and is_plain
 
-    return _first(_fields(model, fits))
+    selects = _fields(model, fits)
+    return _first([*(one for one in selects if _successes(one)), *selects])
+
+
+def _successes(select: Field) -> list[str]:
+    return [one for one in select.choices if one.casefold() in _GOALS]
 
 
 def _goal(status: Field) -> str:
     """The choice that sounds like success, or else the last."""
-    return next((one for one in status.choices if one.casefold() in _GOALS), status.choices[-1])
+    return next(iter(_successes(status)), status.choices[-1])
 
 
 def _tell(model: Model, message: str) -> Node:
