@@ -11,6 +11,7 @@ from myapp.automations.operations.secrets import set_secret
 from myapp.automations.schemas import NewSecret
 from myapp.billing.operations.payments import refund_payment
 from myapp.billing.schemas import NewRefund
+from myapp.data.operations.attachments import upload_file
 from myapp.data.operations.conversion import convert_field
 from myapp.data.operations.models import delete_model, erase_model
 from myapp.data.operations.rules import limit_record
@@ -20,15 +21,26 @@ from myapp.forms.operations.destinations import add_webhook
 from myapp.wiki.operations.edits import save_page, write_page
 from myapp.wiki.operations.files import add_file, file_path
 from myapp.wiki.schemas import Draft
-from tests.support import forms, graphs
+from tests.support import dashboards, forms, graphs
 from tests.support.accounts import add_app
+from tests.support.approval import Agent
 from tests.support.chat import Chat, words_of
-from tests.support.deals import add_record, make_model, role_id, set_rule
+from tests.support.comments import add_comment
+from tests.support.deals import (
+    add_record,
+    limit_model,
+    make_model,
+    make_read_only,
+    role_id,
+    set_rule,
+)
 from tests.support.every_type import FILE_CONTENT, KEY, add_every_type
 from tests.support.example_sites import API, example_sites
 from tests.support.mcp import expose
 from tests.support.models import Calls, stand_in_model
 from tests.support.oauth import App
+from tests.support.pages import add_page, limit_page
+from tests.support.rollups import add_formula
 from tests.support.tool_server import says, tool_server
 from tests.support.transfers import import_in_browser
 
@@ -47,7 +59,10 @@ class Sample:
             seed_demo()
             ws.admin = person_by_email("admin@example.com")
         ws.member, ws.viewer = ws.add_user("member"), ws.add_user("viewer", ["viewer"])
-        for add in (self.records, self.wiki, self.forms, self.automations, self.chat, self.access):
+        for add in (
+            *(self.records, self.wiki, self.forms, self.automations, self.chat),
+            *(self.jobs, self.triggers, self.team, self.approval, self.access),
+        ):
             add()
             ws.run_jobs()
         assert not (missing := unsaid(ws, self.pages)), missing
@@ -169,6 +184,72 @@ class Sample:
             "/admin/usage": ["Demo Admin"],
         }
 
+    def jobs(self):
+        """A model with computed fields and several files, a dashboard on it, and limits."""
+        ws = self.ws
+        fields = [
+            {"key": "name"},
+            {"key": "number", "type": "auto_number"},
+            {"key": "place", "type": "relation", "target": "places"},
+            {"key": "hours", "type": "decimal"},
+            {"key": "state", "type": "select", "choices": ["Open", "Done"]},
+            {"key": "due", "type": "date"},
+            {"key": "photos", "type": "file", "multiple": True},
+        ]
+        make_model(ws, "jobs", fields)
+        add_formula(ws, "jobs", "cost", "hours * 40")
+        add_formula(ws, "places", "spent", "sum(jobs.cost)")
+        with ws.acting_as(ws.admin) as admin:
+            files = {
+                name: upload_file(admin, io.BytesIO(name.encode()), name).id
+                for name in ("before.txt", "after.txt")
+            }
+        job = add_record(
+            ws,
+            "jobs",
+            name="Paint",
+            place="North",
+            hours=2.5,
+            state="Open",
+            photos=[*files.values()],
+        )
+        make_read_only(ws, "member", "hours", key="jobs")
+        limit_model(ws, "sizes", ["member"])
+        board = dashboards.build(
+            ws, ("Cost of jobs", "number", "select sum(cost) from jobs"), name="Upkeep"
+        )
+        self.known["job"] = job["id"]
+        self.downloads |= {
+            f"/data/-/files/{file}": name.encode().hex() for name, file in files.items()
+        }
+        self.pages |= {f"/data/jobs/{job['id']}": [*files], board: ["Upkeep", "Cost of jobs"]}
+
+    def triggers(self):
+        for kind, config in {
+            "match": {"filter": [{"field": "state", "value": "Done"}]},
+            "date": {"field": "due", "days": 3},
+            "button": {"label": "Inspect"},
+        }.items():
+            start = graphs.node("start", f"trigger.{kind}", model="jobs", **config)
+            note = graphs.create("note", "places", name=f"By {kind}")
+            self.known[f"{kind} trigger"] = graphs.save(
+                self.ws, start, note, name=f"Jobs by {kind}", enabled=True
+            )
+
+    def team(self):
+        ws, job = self.ws, self.known["job"]
+        asked = add_comment(ws, ws.member, job, "@Demo Admin which colour?")
+        add_comment(ws, ws.admin, job, "Grün, please.", replyTo=asked["id"])
+        page = self.known["private page"] = add_page(ws, "Pay scales", "For members only")
+        assert limit_page(ws, page, read=[ws.member]).status_code == 302
+        self.pages[f"/data/jobs/{job}"] += ["which colour?", "Grün, please."]
+
+    def approval(self):
+        agent = Agent(self.ws, self.ws.admin)
+        change = agent.update(self.known["job"], state="Done")["changeId"]
+        self.known["waiting change"] = change
+        self.pages[f"/changes/{change}"] = ["Night agent", "Paint"]
+
     def access(self):
         ws = self.ws
         expose(ws, "wiki")
@@ -202,6 +283,11 @@ class Sample:
         read("monark_list_records", key=KEY, search="zoe ana", fields=["a_text"])
         read("monark_list_records", key=KEY, filter=[{"field": "a_relation", "value": "North"}])
         read("monark_aggregate_records", key="deals", metrics=["sum:amount"], groupBy=["stage"])
+        read("monark_list_models", "viewer")
+        read("monark_get_model", "member", key="jobs")
+        read("monark_query", sql="select name, spent from places order by name")
+        read("monark_list_comments", id=self.known["job"])
+        read("wiki_list_pages", "viewer")
         for page in read("wiki_list_pages"):
             read("wiki_get_page", id=page["id"])
         read("wiki_search", query="uber 東京")

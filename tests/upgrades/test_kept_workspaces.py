@@ -96,6 +96,22 @@ def test_it_opens_whole_and_goes_on(
     advance_clock(minutes=20)
     check_credentials(ws, facts["known"], provider)
     check_work_goes_on(ws, facts["known"], site, monkeypatch)
+    if "job" in facts["known"]:  # Kept from 0.2.0 on.
+        check_changes_and_triggers(ws, facts["known"])
+
+
+def check_changes_and_triggers(ws, known):
+    browser = ws.web(ws.admin)
+    assert browser.post(f"/changes/{known['waiting change']}/approve", json={}).status_code == 200
+    browser.post(f"/automation/{known['button trigger']}/press", data={"record": known["job"]})
+    assert add_record(ws, "jobs", name="Sweep")["data"]["number"] == 2
+    ws.run_jobs()
+    assert {"By button", "By match"} <= set(titles(ws, ws.admin, "places"))
+    private = f"/wiki/{known['private page']}"
+    assert [ws.web(person(ws, who)).get(private).status_code for who in ("member", "viewer")] == [
+        200,
+        404,
+    ]
 
 
 def check_credentials(ws, known, provider):
