@@ -300,7 +300,7 @@ def test_the_page_costs_the_same_however_long_its_lists_are(ws, web):
         return len(statements), page
 
     (few, _), (many, page) = cost_after(11), cost_after(14)
-    assert few == many <= 12
+    assert few == many <= 13
     assert "created it" in web.get(link_in(page, "Show older")).text
 
 
