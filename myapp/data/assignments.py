@@ -21,7 +21,7 @@ from myapp.data import catalog
 from myapp.data.access import ModelAccess, access_to
 from myapp.data.area import data
 from myapp.data.catalog import Model
-from myapp.data.record_ids import record_ids
+from myapp.data.record_ids import record_ids, split_record_id
 from myapp.data.types.dates import to_micros
 from myapp.inbox.delivering import deliver, deliver_about, others_than, sender_name
 from myapp.inbox.items import KINDS, Item, first_few, reader
@@ -29,7 +29,7 @@ from myapp.inbox.models import Notification
 
 ASSIGNMENT = "assignment"
 
-# An item stays for as long as its user sees one of these.
+# An item stays for as long as one of these is its user's, and seen by them.
 _SAMPLES = 20
 
 
@@ -119,14 +119,39 @@ def _topic(model_id: int, column: str, change: str | None) -> str:
     return f"{ASSIGNMENT}:{model_id}:{column}:{change}"
 
 
+def _field_of(note: Notification) -> tuple[int, str]:
+    _, model_id, column, _ = note.source_id.split(":", 3)
+    return int(model_id), column
+
+
+def _still_assigned(actor: Actor, notes: Sequence[Notification]) -> set[tuple[str, str]]:
+    """Records' ids, each with its column. An assignment may have been undone or passed on."""
+    rows: dict[tuple[int, str], set[int]] = defaultdict(set)
+    for note in notes:
+        named = filter(None, map(split_record_id, note.about.split()))
+        rows[_field_of(note)].update(row for _, row in named)
+    held: set[tuple[str, str]] = set()
+    for (model_id, column), numbers in rows.items():
+        if (model := catalog.model_by_id(model_id)) and _access_to_field(actor, model, column):
+            columns = model.table.c
+            theirs = select(columns.id).where(
+                among(columns.id, numbers), columns[column] == actor.me
+            )
+            held.update(
+                (one, column) for one in record_ids(model_id, db.session.scalars(theirs).all())
+            )
+    return held
+
+
 def _items(actor: Actor, notes: Sequence[Notification]) -> Iterator[Item]:
     every_id = (one for note in notes for one in note.about.split())
     links = previews.links(actor, every_id, kinds=["record"])
+    held = _still_assigned(actor, notes)
     for note in notes:
-        _, model_id, column, _ = note.source_id.split(":", 3)
-        ids, model = note.about.split(), catalog.model_by_id(int(model_id))
-        seen = [links[one] for one in ids if one in links]
-        if not (seen and model and _access_to_field(actor, model, column)):
+        model_id, column = _field_of(note)
+        ids, model = note.about.split(), catalog.model_by_id(model_id)
+        seen = [links[one] for one in ids if one in links and (one, column) in held]
+        if not (seen and model):
             continue
         field, count = model.by_column[column], note.count - (len(ids) - len(seen))
         if count == 1:

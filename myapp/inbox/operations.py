@@ -60,6 +60,13 @@ def unread_count(actor: Actor) -> int:
 
 
 @in_session
+def unread_subjects(actor: Actor) -> list[str]:
+    """The ids of what `unread_count` checks access to, whether or not the actor sees it."""
+    checked = _latest(actor, ~Notification.read, Notification.kind.in_(KINDS)).limit(_MAX_CHECKED)
+    return " ".join(db.session.scalars(checked.with_only_columns(Notification.about))).split()
+
+
+@in_session
 def open_item(actor: Actor, note_id: str) -> Item:
     notes = db.session.scalars(_latest(actor, Notification.id == note_id)).all()
     if not (items := items_of(actor, notes)):

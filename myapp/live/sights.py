@@ -23,7 +23,7 @@ from myapp.core.db import db
 from myapp.core.db.cache import cached
 from myapp.core.errors import DomainError
 from myapp.core.schemas import Input
-from myapp.core.util.ids import digest
+from myapp.core.util.ids import digest, family_of
 from myapp.data import catalog
 from myapp.data.access import ModelAccess, access_record
 from myapp.data.forms.listing import DEFAULT_COLUMNS, PAGE_SIZE, Listing
@@ -34,15 +34,15 @@ from myapp.data.operations.browsing import browse_records, records_with_ids, rel
 from myapp.data.permissions import READ_SCHEMA
 from myapp.data.presenting import presenter_for
 from myapp.data.query.selection import RecordQuery
-from myapp.data.record_ids import record_id
+from myapp.data.record_ids import record_id, split_record_id
 from myapp.data.views.boards import requested_layout
 from myapp.data.views.calendar import requested_days
 from myapp.inbox.delivering import inbox_topic
 from myapp.inbox.items import items_of
-from myapp.inbox.operations import my_notifications, unread_count
+from myapp.inbox.operations import my_notifications, unread_count, unread_subjects
 from myapp.inbox.views import requested_page
 from myapp.live.answers import Sight, model_topic
-from myapp.live.subjects import DASHBOARDS
+from myapp.live.subjects import DASHBOARDS, PAGES
 
 
 class Shown(Input):
@@ -53,13 +53,24 @@ class Shown(Input):
 
 
 def _unread(actor: Actor, _shown: Shown) -> Sight:
-    return Sight(unread_count(actor), [inbox_topic(actor.me)])
+    return Sight(unread_count(actor), _inbox_topics(actor, unread_subjects(actor)))
 
 
 def _inbox(actor: Actor, _shown: Shown) -> Sight:
-    items = items_of(actor, my_notifications(actor, requested_page()).rows)
+    notes = my_notifications(actor, requested_page()).rows
+    items = items_of(actor, notes)
     seen = [(one.note.id, one.note.read, one.note.count, one.title, one.message) for one in items]
-    return Sight(_digest(seen), [inbox_topic(actor.me)])
+    subjects = [one for note in notes for one in note.about.split()]
+    return Sight(_digest(seen), _inbox_topics(actor, subjects))
+
+
+def _inbox_topics(actor: Actor, subject_ids: Iterable[str]) -> set[str]:
+    """An item comes and goes with the sight of what it is about, and quotes its title or a comment."""
+    topics = {inbox_topic(actor.me)}
+    for subject_id in {family_of(one): one for one in subject_ids}.values():
+        parts = split_record_id(subject_id)
+        topics |= {comments_topic(subject_id), *(_related_topics(parts[0]) if parts else [PAGES])}
+    return topics
 
 
 def _table(actor: Actor, shown: Shown) -> Sight:

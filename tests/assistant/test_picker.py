@@ -11,6 +11,7 @@ from tests.support.deals import add_record, make_model, read_record, set_rule, t
 from tests.support.forms import add_form, submit
 from tests.support.graphs import create, on, save
 from tests.support.models import stand_in_model
+from tests.support.pages import add_page, limit_page
 from tests.support.selling import make_event
 
 
@@ -265,3 +266,17 @@ def test_a_comment_is_added_to_a_picked_record(chat, deal):
     added = Stream(run(chat, "monark_add_comment", {"arg.id": deal["id"], "arg.text": "Ring them"}))
     assert chat.confirm(*added.calls).statuses == ["succeeded"]
     assert "Ring them" in Stream(run(chat, "monark_list_comments", {"arg.id": deal["id"]})).shown
+
+
+@pytest.mark.one_database
+def test_a_comment_is_added_to_the_page_on_screen(ws, chat):
+    page = add_page(ws, "Handbook")
+    address = f"/chat/tools/monark_add_comment?subject={page}"
+    assert "Handbook" in chat.web.get(address).text
+    unpicked = run(chat, "monark_add_comment", {"arg.key": "/wiki", "arg.text": "Old?"})
+    assert "Choose a page." in unpicked.text
+    added = Stream(run(chat, "monark_add_comment", {"arg.id": page, "arg.text": "Old?"}))
+    assert chat.confirm(*added.calls).statuses == ["succeeded"]
+    assert "Old?" in Stream(run(chat, "monark_list_comments", {"arg.id": page})).shown
+    limit_page(ws, page, edit=[ws.member])
+    assert "Handbook" not in ws.web(ws.teammate).get(address).text

@@ -292,3 +292,16 @@ def test_a_backup_holds_comments_with_their_files_and_search(ws, deal, new_works
     assert found(restored, ws.member, "zeph") == [("Harbour", "Zephyr")]
     (file,) = comments_on(restored, ws.member, deal)[0]["files"]
     assert restored.web(ws.member).get(f"/comments/files/{file['id']}").data == b"x"
+
+
+def test_a_backup_has_comments_their_files_and_the_inbox(ws, deal, new_workspace, tmp_path):
+    write_comment(ws, ws.member, deal, "Zephyr @Viewer", files=(io.BytesIO(b"40 kg"), "quote.txt"))
+    fresh = new_workspace(cast=False)
+    assert ws.command("backup", tmp_path / "all.zip").exit_code == 0
+    assert fresh.command("restore", tmp_path / "all.zip").exit_code == 0
+    (comment,) = comments_on(fresh, ws.viewer, deal)
+    with fresh.web(ws.viewer).get(f"/comments/files/{comment['files'][0]['id']}") as file:
+        assert file.data == b"40 kg"
+    assert inbox_titles(fresh, ws.viewer) == ["Member mentioned you on Harbour"]
+    add_comment(fresh, ws.member, deal, "Zephyr again")
+    assert len(found(fresh, ws.viewer, "zephyr")) == 2

@@ -191,3 +191,12 @@ def test_home_shows_what_waits_and_no_finished_record(ws):
     assert inbox_titles(ws, ws.member, "/") == [f"{BY_ADMIN} mentioned you on Other"]
     ws.web(ws.member).post("/inbox/read")
     assert inbox_titles(ws, ws.member, "/") == []
+
+
+def test_an_assignment_that_was_undone_is_neither_shown_nor_mailed(ws, deal, mailbox):
+    assigning = {"key": "deals", "update": [{"id": deal["id"], "data": {"owner": ws.teammate.id}}]}
+    change = ws.call(ws.admin, "monark_write_records", assigning)["changeId"]
+    assert unread(ws, ws.teammate) == 1
+    ws.call(ws.admin, "monark_undo_change", {"id": change})
+    ws.run_jobs()
+    assert (inbox_titles(ws, ws.teammate), unread(ws, ws.teammate), mailbox.messages) == ([], 0, [])

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.accessibility import assert_usable
-from tests.support.comments import path_of
+from tests.support.comments import add_comment, path_of
 from tests.support.dashboards import add_dashboard
 from tests.support.deals import add_record, make_model, read_record
 from tests.support.pages import add_page
@@ -165,3 +165,16 @@ def test_the_wikis_editor_says_who_else_is_editing(ws, open_page):
     assert_usable(one)
     other.goto("/")
     expect(one.locator("#other-editors")).to_be_empty()
+
+
+def test_a_deleted_comment_stays_only_while_a_reply_to_it_is_open(ws, deal, open_page):
+    comment = add_comment(ws, ws.teammate, deal, "Wrong record")
+    page = open_page(ws.member, path_of(deal))
+    page.locator("[data-reply-to]").click()
+    page.keyboard.type("Half a rep")
+    ws.web(ws.teammate).post(f"/comments/{comment['id']}/delete")
+    add_comment(ws, ws.teammate, deal, "Later")
+    expect(page.locator(".comment-thread")).to_have_count(2)
+    expect(page.get_by_label("Write a reply")).to_have_value("Half a rep")
+    page.locator("[data-close-composer]").click()
+    expect(page.locator(".comment-text")).to_have_text(["Later"])

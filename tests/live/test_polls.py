@@ -138,3 +138,23 @@ def test_a_page_fetched_in_the_background_leaves_messages_to_the_next(ws):
     web.post("/inbox/settings", data={"frequency": "none"})
     assert "Saved." not in web.get("/inbox", headers={"X-Background": "1"}).text
     assert "Saved." in web.get("/inbox").text
+
+
+def test_an_open_inbox_drops_what_can_no_longer_be_seen(ws):
+    make_model(ws)
+    deal, page = add_record(ws, name="A", stage="lead"), add_page(ws, "Guide")
+    set_rule(ws, "viewer", [{"field": "stage", "value": "lead"}])
+    for subject in (deal, page):
+        add_comment(ws, ws.admin, subject, "@Viewer")
+    web = ws.web(ws.viewer)
+
+    def poll():
+        return web.post("/live", json={"unread": {}, "inbox": {}}).json
+
+    polls = [poll()]
+    change(ws, deal, stage="won")
+    polls.append(poll())
+    ws.call(ws.admin, "wiki_delete_page", {"id": page})
+    polls.append(poll())
+    assert [one["unread"] for one in polls] == [2, 1, 0]
+    assert len({one["inbox"] for one in polls}) == 3

@@ -30,14 +30,18 @@ from myapp.data.personal_choices import may_fill_in
 from myapp.data.record_ids import split_record_id
 from myapp.data.subjects import record_links
 from myapp.data.types.base import Field
+from myapp.wiki.permissions import READ as READ_WIKI
+from myapp.wiki.subjects import page_links
 
+TAKE_A_RECORD_OR_PAGE = {"monark_list_comments", "monark_add_comment"}
+# In place of a model's key, which it cannot be mistaken for.
+_WIKI = "/wiki"
 _TAKE_A_RECORD = {
     "monark_get_record",
     "monark_update_record",
     "monark_delete_record",
     "monark_get_history",
-    "monark_list_comments",
-    "monark_add_comment",
+    *TAKE_A_RECORD_OR_PAGE,
 }
 _MERGE = "monark_merge_records"
 _RECORD_TITLES = {"update.id": "Record", "delete": "Delete", "keep": "Keep", "merge": "Duplicates"}
@@ -61,7 +65,15 @@ class ToolForm:
         self.models = {model.key: model.name for model in readable_models(box.agent)}
         self.model = self._chosen_model()
         record_id = sent.get("arg.id", "") if self.takes_record else ""
-        self.picked = self._titles([record_id])
+        self.takes_page = tool.name in TAKE_A_RECORD_OR_PAGE and box.agent.can(READ_WIKI)
+        self.is_on_page = self.takes_page and (
+            record_id.startswith("pag_") or sent.get("arg.key") == _WIKI
+        )
+        self.picked = (
+            {one: link.title for one, link in page_links(box.agent, [record_id]).items()}
+            if self.is_on_page
+            else self._titles([record_id])
+        )
         self._fields = self._usable_fields()
         self.values = self._values_form()
         # Beside an input, and about the form as a whole.
@@ -111,7 +123,7 @@ class ToolForm:
             if self.values is not None and key != path and key in self.values:
                 self.values[key].errors = [for_people(problem)]
             elif self.takes_record and path == "id":
-                self.errors.append("Choose a record.")
+                self.errors.append("Choose a page." if self.is_on_page else "Choose a record.")
             elif within:
                 self.faults.append(Fault(max(within, key=len), problem))
             else:

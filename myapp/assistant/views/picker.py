@@ -8,7 +8,7 @@ from myapp.assistant.access import access_call
 from myapp.assistant.area import assistant
 from myapp.assistant.chat.toolbox import CustomTool, Toolbox
 from myapp.assistant.forms.picks import TAKE_ANOTHER_ID
-from myapp.assistant.forms.tool import ToolForm
+from myapp.assistant.forms.tool import TAKE_A_RECORD_OR_PAGE, ToolForm
 from myapp.assistant.operations.linked_records import create_linked_records
 from myapp.assistant.operations.turns import run_by_hand, toolbox_of
 from myapp.assistant.permissions import USE_CHAT
@@ -93,7 +93,8 @@ def _on_screen(box: Toolbox, tool: AnyTool | CustomTool) -> MultiDict[str, str]:
     if area == "data" and tool.name != "monark_create_model":
         here = (one for one in catalog.models().values() if f"{path}/".startswith(f"{one.path}/"))
         start["arg.key"] = next((model.key for model in here), "")
-    takes_it = area and area == _AREA_BY_PREFIX.get(subject.partition("_")[0])
+    areas = {"data", "wiki"} if tool.name in TAKE_A_RECORD_OR_PAGE else {area}
+    takes_it = area and _AREA_BY_PREFIX.get(subject.partition("_")[0]) in areas
     if takes_it and tool.name not in TAKE_ANOTHER_ID and previews.links(box.agent, [subject]):
         start.update(dict.fromkeys(("arg.id", "arg.eventId", "arg.formId"), subject))
     return start

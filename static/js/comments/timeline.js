@@ -50,6 +50,7 @@ function openComposer(place, opener, prepare) {
 function close(form) {
   if (form.contains(document.activeElement)) (form.opener.isConnected ? form.opener : timeline.querySelector("textarea"))?.focus();
   form.remove();
+  forgetSeen(); // It may have kept a deleted comment on screen.
 }
 
 const renewKey = (form) => (form.elements.submit_key.value = crypto.getRandomValues(new Uint32Array(3)).join("-"));
