@@ -194,8 +194,12 @@ def test_home_shows_what_waits_and_no_finished_record(ws):
 
 
 def test_an_assignment_that_was_undone_is_neither_shown_nor_mailed(ws, deal, mailbox):
-    assigning = {"key": "deals", "update": [{"id": deal["id"], "data": {"owner": ws.teammate.id}}]}
-    change = ws.call(ws.admin, "monark_write_records", assigning)["changeId"]
+    assigning = {
+        "key": "deals",
+        "filter": [{"field": "name", "value": "Harbour"}],
+        "data": {"owner": ws.teammate.id},
+    }
+    change = ws.call(ws.admin, "monark_update_records", assigning)["changeId"]
     assert unread(ws, ws.teammate) == 1
     ws.call(ws.admin, "monark_undo_change", {"id": change})
     ws.run_jobs()
