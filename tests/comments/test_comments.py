@@ -305,3 +305,18 @@ def test_a_backup_has_comments_their_files_and_the_inbox(ws, deal, new_workspace
     assert inbox_titles(fresh, ws.viewer) == ["Member mentioned you on Harbour"]
     add_comment(fresh, ws.member, deal, "Zephyr again")
     assert len(found(fresh, ws.viewer, "zephyr")) == 2
+
+
+def test_erasure_takes_the_copies_of_a_comment_that_a_merge_has_moved(ws, deal):
+    tell = node("tell", "notify", message="{{ trigger.comment.text }}")
+    save(ws, on("comment.created"), tell, user=ws.admin, enabled=True)
+    duplicate = add_record(ws, name="Again")
+    add_comment(ws, ws.member, duplicate, "Zephyr")
+    ws.run_jobs()
+    ws.call(ws.admin, "monark_merge_records", {"keep": deal["id"], "merge": [duplicate["id"]]})
+    web = ws.web(ws.admin)
+    assert "Zephyr" in web.get("/inbox").text
+    ws.call(ws.admin, "monark_delete_record", {"id": deal["id"]})
+    web.post(f"{path_of(deal)}/erase")
+    ws.run_jobs()
+    assert "Zephyr" not in web.get("/inbox").text
