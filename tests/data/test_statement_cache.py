@@ -1,4 +1,4 @@
-"""Statements are kept by shape, and a search picks among plans. Neither may change a result."""
+"""Statements are cached, and a search picks among plans. Neither may change a result."""
 
 import gc
 import random

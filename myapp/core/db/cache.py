@@ -1,6 +1,6 @@
 """Caching of configuration (users, roles, tokens, schemas) that is never stale.
 
-One row holds a random stamp, which any change to configuration replaces in its own transaction.
+One row holds a random stamp, which any change to configuration replaces in the same transaction.
 Each request reads the stamp once, and uses only what was cached under that very stamp.
 """
 
