@@ -22,7 +22,7 @@ from myapp.core.search.ranking import closeness, excerpt, has_every_term
 from myapp.core.search.terms import index_terms, query_terms
 from myapp.data.access import ModelAccess, access_to, readable_models
 from myapp.data.presenting import presenter_for
-from myapp.data.query.many_models import possible_matches
+from myapp.data.query.many_models import possible_matches, possible_namesakes
 from myapp.data.query.selection import RecordQuery
 from myapp.data.record_ids import record_id
 from myapp.data.schemas import Condition, Operator, Selection
@@ -68,8 +68,7 @@ def find(actor: Actor, query: str, kinds: Collection[str] = KINDS) -> list[Found
     if "page" in kinds and _reads_wiki(actor):
         sources.append([_page(hit, "Wiki") for hit in find_pages(actor, query, MAX_RESULTS)])
     if "record" in kinds and reachable(actor, "data"):
-        models = possible_matches(readable_models(actor), query)
-        sources += [_records(access_to(actor, model), query) for model in models]
+        sources += _of_each_model(actor, query)
     if "comment" in kinds:
         sources.append(list(_comments(actor, query)))
     in_turns = [found for turn in zip_longest(*sources) for found in turn if found]
@@ -154,6 +153,20 @@ def _comments(actor: Actor, query: str) -> Iterator[Found]:
         yield Found(
             "comment", subject.title, path, text, context, "chat-left-text", id=comment.subject_id
         )
+
+
+def _of_each_model(actor: Actor, query: str) -> Iterator[list[Found]]:
+    """Once each result could be another model's title, the rest offer only a record of that very name."""
+    terms, titled = query_terms(query), 0
+    models = iter(possible_matches(readable_models(actor), query))
+    for model in models:
+        yield (records := _records(access_to(actor, model), query))
+        titled += any(has_every_term(index_terms(one.title), terms) for one in records)
+        if titled == MAX_RESULTS:
+            break
+    for model in possible_namesakes(list(models), query):
+        records = _records(access_to(actor, model), query)
+        yield [one for one in records if one.title.lower() == query.lower()]
 
 
 def _records(access: ModelAccess, query: str) -> list[Found]:

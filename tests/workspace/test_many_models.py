@@ -9,7 +9,7 @@ from myapp.comments import finding
 from myapp.core.db import scalars
 from myapp.data.query import indexing
 from myapp.data.views import record as record_page
-from myapp.workspace import home
+from myapp.workspace import home, search
 from tests.support.deals import add_record, make_model, set_rule
 
 FIELDS = [
@@ -93,3 +93,18 @@ def test_a_comment_is_found_behind_many_hidden_ones(ws, acme):
         with ws.acting_as(ws.member) as actor:
             found = finding.find_comments(actor, "paper", limit)
             assert [link.title for _, link in found] == ["Acme"]
+
+
+def test_once_models_fill_the_results_later_ones_offer_only_their_namesake(ws, acme, monkeypatch):
+    monkeypatch.setattr(search, "MAX_RESULTS", 2)
+    for key in ("audits", "bills", "calls", "drafts"):
+        add_model(ws, key, {"name": f"Task of {key}"})
+    set_rule(ws, "member", MINE, "audits")
+    add_model(ws, "errands", {"name": "TASK"}, {"name": "Task two"})
+    read, records = [], search._records
+    monkeypatch.setattr(
+        search, "_records", lambda access, q: read.append(access.model.key) or records(access, q)
+    )
+    found = ws.call(ws.member, "workspace_search", {"query": "task"})["items"]
+    assert [one["title"] for one in found] == ["TASK", "Task of bills"]
+    assert read == ["audits", "bills", "calls", "errands"]

@@ -6,6 +6,7 @@ from benchmarks.wide.cases import (
     commands,
     comments,
     grid,
+    live,
     people,
     records,
     schema,
@@ -18,7 +19,7 @@ __all__ = ["COMMANDS", "READS", "STORIES", "UNTIMED", "addresses"]
 
 _AREAS = (records, grid, comments, analysis, schema, wiki, selling, agents, people)
 READS = [case for area in _AREAS for case in area.READS]
-STORIES = [story for area in _AREAS for story in area.STORIES]
+STORIES = [story for area in (*_AREAS, live) for story in area.STORIES]
 COMMANDS = commands.COMMANDS
 
 _REASONS = {
