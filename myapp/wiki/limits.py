@@ -66,6 +66,11 @@ def level_under(limits: Iterable[Limit], ids: Collection[str]) -> int:
     return min(given, default=Level.EDIT)
 
 
+def private_pages() -> set[str]:
+    """Of the pages with a limit of their own, those that not everyone may read."""
+    return {one for one in _stored() if level_under(limits_from(one).values(), ()) == Level.NONE}
+
+
 def ids_of(actor: Actor) -> frozenset[str]:
     return frozenset((actor.user_id or "", *(role.id for role in actor.roles)))
 

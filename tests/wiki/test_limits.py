@@ -127,6 +127,15 @@ def test_an_import_is_as_private_as_its_parent(ws, private):
     assert send(ws, files, f"?parent={private}", ws.teammate).status_code == 403
 
 
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_private_page_stays_private_through_an_export_and_an_import(ws, private, whole):
+    child = add_page(ws, "Bonuses", under=private)
+    exported = ws.web(ws.member).get("/wiki/export" + ("" if whole else f"?page={child}"))
+    assert "Private pages: 1" in send(ws, exported.data, user=ws.member).text
+    assert seen_by(ws, ws.member).count("Bonuses") == 2
+    assert seen_by(ws, ws.teammate) == ["Handbook"] * (1 + whole)
+
+
 def test_a_reader_changes_nothing_and_keeps_what_they_had_typed(ws, private):
     limit_page(ws, private, edit=[ws.member], read=[ws.teammate])
     web = ws.web(ws.teammate)

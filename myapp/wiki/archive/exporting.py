@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 from myapp.core.actor import Actor
 from myapp.core.files import StoredFile
 from myapp.core.util.invisible_characters import INVISIBLE
-from myapp.wiki import tree
+from myapp.wiki import limits, tree
 from myapp.wiki.access import revision_texts
 from myapp.wiki.archive.front_matter import PageFile
 from myapp.wiki.archive.notation import FILES_FOLDER, rewrite_links, with_titles
@@ -40,6 +40,7 @@ def write_archive(actor: Actor, pages: Sequence[tree.Node], target: IO[bytes]) -
     paths = {page_path(page_id): f"{name}.md" for page_id, name in names.items()}
     titles = {page_path(page.id): page.title for page in pages}
     places: Counter[str | None] = Counter()
+    private = _private(pages)
     with ZipFile(target, "w", ZIP_DEFLATED) as archive:
 
         def relative(folder: str, link: str) -> str | None:
@@ -58,8 +59,17 @@ def write_archive(actor: Actor, pages: Sequence[tree.Node], target: IO[bytes]) -
                 with_titles(text, titles), partial(relative, posixpath.dirname(path))
             )
             places[page.parent_id] += 1
-            file = PageFile(page.title, page.icon, places[page.parent_id], content)
+            file = PageFile(
+                page.title, page.icon, places[page.parent_id], content, page.id in private
+            )
             archive.writestr(path, file.text())
+
+
+def _private(pages: Sequence[tree.Node]) -> set[str]:
+    """Those with a limit that closes them to some, and the first if such a limit is above it."""
+    closed = limits.private_pages()
+    first = pages[0].id if pages else None
+    return closed | ({first} if first and tree.limited_by(first) in closed else set())
 
 
 def _with_texts(pages: Sequence[tree.Node]) -> Iterator[tuple[tree.Node, str]]:

@@ -11,7 +11,7 @@ from myapp.wiki.archive.notation import table
 from myapp.wiki.schemas import MAX_TITLE_LENGTH, is_emoji
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(\w[^:\n]*:.*?)\n---[ \t]*(?:\n\n?|\Z)", re.DOTALL)
-_OUR_KEY = re.compile(r"(title|icon|order):[ \t]*([^|>\s].*)", re.IGNORECASE)
+_OUR_KEY = re.compile(r"(title|icon|order|private):[ \t]*([^|>\s].*)", re.IGNORECASE)
 _OPENING_HEADING = re.compile(r"\s*# ([^\n]+)\n*")
 # An alias (`*name`) lets a short text stand for a huge one.
 _MAY_HAVE_ALIAS = re.compile(r"(?:^|[-:,\[{])\s*\*", re.MULTILINE)
@@ -25,9 +25,16 @@ class PageFile:
     # Its place among its siblings.
     order: int | None = None
     content: str = ""
+    # Who may read it does not carry over, since another workspace has other people and roles.
+    private: bool = False
 
     def text(self) -> str:
-        values = {"title": self.title, "icon": self.icon, "order": self.order}
+        values = {
+            "title": self.title,
+            "icon": self.icon,
+            "order": self.order,
+            "private": self.private,
+        }
         # JSON values are YAML too.
         lines = [f"{key}: {codec.dumps(value)}\n" for key, value in values.items() if value]
         return f"---\n{''.join(lines)}---\n\n{self.content}"
@@ -56,7 +63,7 @@ def read_page_file(text: str, title: str) -> PageFile:
         text = _properties("\n".join(others)) + "\n" + text
     order = int(values["order"]) if "order" in values else None
     title = values.get("title") or title.strip()[:MAX_TITLE_LENGTH] or "Untitled"
-    return PageFile(title, values.get("icon"), order, text)
+    return PageFile(title, values.get("icon"), order, text, "private" in values)
 
 
 def _properties(source: str) -> str:
@@ -79,6 +86,8 @@ def _properties(source: str) -> str:
 
 def _is_usable(key: str, raw: str) -> bool:
     value = _unquoted(raw)
+    if key == "private":
+        return value.lower() == "true"
     if key == "order":
         return bool(re.fullmatch("[0-9]{1,9}", value))
     return is_emoji(value) if key == "icon" else 0 < len(value.strip()) <= MAX_TITLE_LENGTH

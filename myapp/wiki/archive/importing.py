@@ -42,6 +42,10 @@ class Import:
     def file_ids(self) -> list[str]:
         return self._links.file_ids
 
+    @property
+    def private_ids(self) -> list[str]:
+        return [source.id for source, _ in self._sources if source.file.private]
+
     def pages(self) -> Iterator[NewPage]:
         for source, parent_id in self._sources:
             try:
@@ -66,6 +70,7 @@ class Import:
             "unused_files": list(map(str, self._links.unused_files)),
             "hidden_files": list(map(str, self._archive.hidden)),
             "not_unicode": [f"{path}, read as {name}" for path, name in guessed.items()],
+            "private": self.private_ids,
             "without_table": self._without_table,
         }
 

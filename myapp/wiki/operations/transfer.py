@@ -25,6 +25,8 @@ from myapp.wiki.archive.exporting import write_archive
 from myapp.wiki.archive.importing import Import
 from myapp.wiki.archive.unpacking import MAX_ZIP_MEGABYTES, open_archive
 from myapp.wiki.area import wiki
+from myapp.wiki.limits import EVERYONE, Level
+from myapp.wiki.models import WikiPage
 from myapp.wiki.operations.files import FILE_OWNER
 from myapp.wiki.permissions import AUTHOR, CREATE, READ
 
@@ -85,6 +87,10 @@ def _import_pages(actor: Actor, job: RunningJob) -> None:
         above = tree.lineage(actor, parent_id)
         tree.check_depth(len(above) + plan.height)
         staging.publish(job, parent_id)
+        for page_id in plan.private_ids:
+            page = db.session.get_one(WikiPage, page_id, populate_existing=True)
+            page.access = {EVERYONE: int(Level.NONE), actor.me: int(Level.EDIT)}
+            tree.pass_limits_down(page)
         after = {"parent_id": parent_id, "imported": plan.page_count}
         imported = Entry("page.imported", store.PAGE, report["first_page"], None, after, version=1)
         activity.record(actor, imported, announce=False)

@@ -19,7 +19,14 @@ from myapp.wiki.operations import transfer
 from myapp.wiki.permissions import AUTHOR, CREATE, READ
 from myapp.wiki.subjects import page_links
 
-_REMARKS = ("missing_links", "unused_files", "hidden_files", "without_table", "not_unicode")
+_REMARKS = (
+    "missing_links",
+    "unused_files",
+    "hidden_files",
+    "without_table",
+    "not_unicode",
+    "private",
+)
 
 
 @wiki.route("/import", methods=["GET", "POST"])
@@ -51,6 +58,7 @@ def importing(actor: Actor, job_id: str) -> ResponseReturnValue:
         flash(summary)
         return redirect(url_for(".show", page_id=done["first_page"]))
     named = [page_id for page_id, _ in done["missing_links"]] + done["without_table"]
+    named += done.get("private", ())
     pages = page_links(actor, named)
     return render_template("wiki/import_report.html", report=done, summary=summary, pages=pages)
 
