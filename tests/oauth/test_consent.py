@@ -23,6 +23,7 @@ def test_reads_start_ticked_and_only_what_is_held_and_exposed_is_offered(ws):
         "data-models.record-write": False,
         "data-models.record-delete": False,
         "data-models:pii": False,
+        "comments.write": False,
     }
     assert "Connect “Desk”?" in page.text
     assert "<strong>desk.example</strong>" in page.text
