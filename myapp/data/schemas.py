@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     AliasChoices,
     ConfigDict,
     Field,
@@ -26,6 +27,7 @@ from myapp.core.schemas import (
     ResumablePage,
     optional,
 )
+from myapp.data.formulas.syntax import parsed_ahead
 from myapp.data.types import DECLARABLE_TYPES
 from myapp.data.types.base import is_empty
 from myapp.data.types.numbers import MAX_DECIMALS
@@ -50,7 +52,10 @@ Search = Annotated[str, Field(max_length=500)]
 Values = Annotated[
     dict[str, Any], Field(description="Values by field key. Money is in major units.")
 ]
-Expressions = Annotated[dict[str, str], Field(description="SQL by field key, such as qty - 1.")]
+Expression = Annotated[str, AfterValidator(parsed_ahead)]
+Expressions = Annotated[
+    dict[str, Expression], Field(description="SQL by field key, such as qty - 1.")
+]
 
 
 def _requires_nothing(schema: dict[str, Any]) -> None:
@@ -124,7 +129,7 @@ class Selection(Input):
     search: Search | None = Field(default=None, description="Starts of words in the text fields.")
     filter: list[Condition] = Field(default=[], max_length=MAX_CONDITIONS)
     match: Match = "all"
-    where: str | None = Field(default=None, description="SQL condition, such as paid < total.")
+    where: Expression | None = Field(default=None, description="SQL condition, such as paid < total.")
 
     @field_validator("filter")
     @classmethod

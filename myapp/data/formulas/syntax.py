@@ -1,6 +1,7 @@
 """An expression as a tree, and the error that points into its text."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -52,3 +53,11 @@ def parse(text: str) -> Node:
         return tree_of(text)
     except RecursionError:
         raise ExpressionError(TOO_COMPLEX, 0, len(text)) from None
+
+
+def parsed_ahead(text: str) -> str:
+    """For arguments, which are read before a write takes its lock. Errors are told by the compiler."""
+    if 0 < len(text) <= MAX_LENGTH:
+        with suppress(ExpressionError):
+            parse(text)
+    return text
