@@ -24,6 +24,7 @@ from tests.support.servers import ROOT
 
 ADMIN = "admin@example.com"
 PAGES = ("/", "/data", "/wiki", "/automation", "/forms", "/events", "/chat", "/admin/users")
+REVENUE = "select count(*), sum(amount) from deals"
 
 
 def run(*command, **options):
@@ -103,12 +104,15 @@ def main(git, fresh):
                 wait_for(lambda: server.poll() or "Monark is at" in log.read_text(), 120)
                 use_pages(browser, log.read_text())
                 use_mcp(browser, run(monark, "token", "create", ADMIN, **in_demo).strip())
+                assert call("monark_query", sql=REVENUE)["rows"][0][1] > 0
                 use_worker(call)
                 run(monark, "check", **in_demo)
             finally:
                 server.terminate()
         assert server.returncode == 0
-    click.echo("The installed demo works: migrations, pages, static files, /mcp and the worker.")
+    click.echo(
+        "The installed demo works: migrations, pages, static files, /mcp, SQL and the worker."
+    )
 
 
 if __name__ == "__main__":

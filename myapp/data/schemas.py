@@ -129,7 +129,9 @@ class Selection(Input):
     search: Search | None = Field(default=None, description="Starts of words in the text fields.")
     filter: list[Condition] = Field(default=[], max_length=MAX_CONDITIONS)
     match: Match = "all"
-    where: Expression | None = Field(default=None, description="SQL condition, such as paid < total.")
+    where: Expression | None = Field(
+        default=None, description="SQL condition, such as paid < total."
+    )
 
     @field_validator("filter")
     @classmethod
