@@ -1,16 +1,12 @@
 """What is kept so that a repeated request acts once is kept no longer than it must be."""
 
-from collections.abc import Sequence
-
 from sqlalchemy import delete, select, update
 
 from myapp.api.area import api
 from myapp.api.idempotency import KEPT_FOR
 from myapp.api.models import StoredAnswer
 from myapp.core.actor import Actor
-from myapp.core.audit import activity
-from myapp.core.audit.activity import Entry
-from myapp.core.audit.erasure import erased_traces, has_trace
+from myapp.core.audit.erasure import erased, has_trace
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import RunningJob
@@ -25,11 +21,10 @@ def prune_answers() -> None:
     prune_receipts()
 
 
-@activity.recorded.connect
-def _notice_erasure(_actor: Actor, entries: Sequence[Entry]) -> None:
-    for traces in erased_traces(entries):
-        if db.session.scalar(select(StoredAnswer.id).limit(1)):
-            erase_from_answers.enqueue({"traces": traces})
+@erased.connect
+def _notice_erasure(_actor: Actor, traces: list[str]) -> None:
+    if db.session.scalar(select(StoredAnswer.id).limit(1)):
+        erase_from_answers.enqueue({"traces": traces})
 
 
 @api.job("api.erase_from_answers", attempts=5)

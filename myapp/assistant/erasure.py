@@ -4,7 +4,6 @@ A model can repeat what it has read at any later point and in any words, so all 
 and read from then on goes. The user's own messages stay, and so does which calls were made.
 """
 
-from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import case, func, null, select, union_all, update
@@ -15,9 +14,7 @@ from myapp.assistant.area import assistant
 from myapp.assistant.chat import given_files, state
 from myapp.assistant.models import Call, ChatMessage, Conversation
 from myapp.core.actor import Actor
-from myapp.core.audit import activity
-from myapp.core.audit.activity import Entry
-from myapp.core.audit.erasure import erased_traces, has_trace
+from myapp.core.audit.erasure import erased, has_trace
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.files import StoredFile, delete_files, file_names
@@ -34,11 +31,10 @@ _PATIENCE = timedelta(minutes=10)
 _LOOK_AGAIN = timedelta(minutes=1)
 
 
-@activity.recorded.connect
-def _notice_erasure(_actor: Actor, entries: Sequence[Entry]) -> None:
-    for traces in erased_traces(entries):
-        if db.session.scalar(select(Conversation.id).limit(1)):
-            erase_from_conversations.enqueue({"traces": traces})
+@erased.connect
+def _notice_erasure(_actor: Actor, traces: list[str]) -> None:
+    if db.session.scalar(select(Conversation.id).limit(1)):
+        erase_from_conversations.enqueue({"traces": traces})
 
 
 @assistant.job("assistant.erase_from_conversations", attempts=5)

@@ -13,7 +13,7 @@ from myapp.changes.models import PENDING, ConnectionRead, ProposedChange, Status
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import Entry
-from myapp.core.audit.erasure import erased_traces, has_trace
+from myapp.core.audit.erasure import erased, has_trace
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import RunningJob
@@ -50,9 +50,12 @@ def _notice_endings(_actor: Actor, entries: Sequence[Entry]) -> None:
     for entry in entries:
         if entry.action in _ENDS:
             _end_all(_ENDS[entry.action] == entry.subject_id, "expired", CONNECTION_ENDED)
-    for traces in erased_traces(entries):
-        if db.session.scalar(select(ProposedChange.id).limit(1)):
-            erase_from_proposals.enqueue({"traces": traces})
+
+
+@erased.connect
+def _notice_erasure(_actor: Actor, traces: list[str]) -> None:
+    if db.session.scalar(select(ProposedChange.id).limit(1)):
+        erase_from_proposals.enqueue({"traces": traces})
 
 
 @changes.job("changes.erase_from_proposals", attempts=5)

@@ -1,14 +1,11 @@
 """Notifications go when they are old, or when what they are about is erased."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import delete, select
 
 from myapp.core.actor import Actor
-from myapp.core.audit import activity
-from myapp.core.audit.activity import Entry
-from myapp.core.audit.erasure import erased_traces
+from myapp.core.audit.erasure import erased
 from myapp.core.audit.marks import prune_marks
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
@@ -34,12 +31,11 @@ def prune() -> None:
             db.session.execute(delete(Notification).where(Notification.id.in_(ids)))
 
 
-@activity.recorded.connect
-def _notice_erasure(_actor: Actor, entries: Sequence[Entry]) -> None:
-    for traces in erased_traces(entries):
-        forget_follows(traces)
-        if db.session.scalar(select(Notification.id).limit(1)):
-            erase_notifications.enqueue({"traces": traces})
+@erased.connect
+def _notice_erasure(_actor: Actor, traces: list[str]) -> None:
+    forget_follows(traces)
+    if db.session.scalar(select(Notification.id).limit(1)):
+        erase_notifications.enqueue({"traces": traces})
 
 
 @inbox.job("inbox.erase_notifications", attempts=5)

@@ -1,7 +1,6 @@
 """Old runs are pruned, and what is erased leaves the runs that saw it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import Text, bindparam, case, cast, delete, exists, select, union, union_all, update
@@ -11,9 +10,7 @@ from myapp.automations.area import automations
 from myapp.automations.engine.journal import forget_looping_runs
 from myapp.automations.models import Run, Step, run_path
 from myapp.core.actor import Actor
-from myapp.core.audit import activity
-from myapp.core.audit.activity import Entry
-from myapp.core.audit.erasure import erased_traces, has_trace
+from myapp.core.audit.erasure import erased, has_trace
 from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.jobs.queue import RunningJob
@@ -69,11 +66,10 @@ def detach_notifications(automation_id: str) -> None:
         )
 
 
-@activity.recorded.connect
-def _notice_erasure(_actor: Actor, entries: Sequence[Entry]) -> None:
-    for traces in erased_traces(entries):
-        if catalog.known():
-            erase_run_data.enqueue({"traces": traces})
+@erased.connect
+def _notice_erasure(_actor: Actor, traces: list[str]) -> None:
+    if catalog.known():
+        erase_run_data.enqueue({"traces": traces})
 
 
 @automations.job("automation.erase_run_data", attempts=5)

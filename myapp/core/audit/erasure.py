@@ -1,18 +1,23 @@
 """Finding the copies that other areas hold of what is erased. They are known by its id."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from blinker import Signal
 from sqlalchemy import ColumnElement, Text, cast, or_
 
-from myapp.core.audit.activity import Entry
+from myapp.core.actor import Actor
+from myapp.core.audit.activity import Entry, recorded
 from myapp.core.registry import registry
 
 _TRACES_AT_ONCE = 200
 
+# Sent inside the eraser's transaction, as `(actor, traces=[str])`, in batches that fit one query.
+erased = Signal()
 
-def erased_traces(entries: Sequence[Entry]) -> Iterator[list[str]]:
-    """In batches that fit one query. Most entries erase nothing, and give none."""
+
+@recorded.connect
+def _announce_erasures(actor: Actor, entries: Sequence[Entry]) -> None:
     erasures = registry().erasures
     found = (
         trace
@@ -23,7 +28,7 @@ def erased_traces(entries: Sequence[Entry]) -> Iterator[list[str]]:
     )
     traces = list(dict.fromkeys(found))
     for start in range(0, len(traces), _TRACES_AT_ONCE):
-        yield traces[start : start + _TRACES_AT_ONCE]
+        erased.send(actor, traces=traces[start : start + _TRACES_AT_ONCE])
 
 
 def has_trace(traces: Sequence[str], *columns: Any) -> ColumnElement[bool]:
