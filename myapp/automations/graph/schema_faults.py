@@ -23,6 +23,7 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, choices, quoted
 from myapp.data.access import ModelAccess, access_to
 from myapp.data.formulas.expressions import condition_of
+from myapp.data.operations.reads import BESIDE_DATA
 from myapp.data.permissions import PII
 from myapp.data.personal_choices import hides_choices
 from myapp.data.query.filters import compared_values
@@ -31,7 +32,7 @@ from myapp.data.query.selection import parse_sort
 from myapp.data.schemas import Condition, Metric
 from myapp.data.types.base import Context, Field, parse_value
 
-_BESIDE_FIELDS = ("id", "slug", "model", "version", "url", "*")
+_BESIDE_FIELDS = (*BESIDE_DATA, "*")
 _NEVER_CHANGED = (
     "{} comes from linked records, so it can change with no edit of this one. Watch the fields that "
     "it uses, or let the automation run when a record starts to match."

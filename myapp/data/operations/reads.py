@@ -15,7 +15,7 @@ from myapp.data.schemas import GetRecord, ListRecords, RecordPage, RecordPart
 
 READ_IN_PARTS = "To read all of a long text, call monark_get_record with id and field."
 # Every record has these beside its data. A lean one has only those that `fields` names.
-_BESIDE_DATA = ("id", "slug", "model", "version", "url")
+BESIDE_DATA = ("id", "slug", "model", "version", "url")
 _LEAN = frozenset({"id", "title", "data", "labels"})
 
 
@@ -52,7 +52,7 @@ def whole_records(actor: Actor, args: ListRecords) -> RecordPage:
     chosen = None
     if args.fields:
         known = {field.key for field in access.model.fields}
-        names = [name for name in args.fields if name in known or name not in _BESIDE_DATA]
+        names = [name for name in args.fields if name in known or name not in BESIDE_DATA]
         chosen = tuple(dict.fromkeys(column_field(access, name) for name in names))
     withheld = [field for field in chosen or () if not access.sees(field)]
     presenter = presenter_for(access, chosen and tuple(filter(access.sees, chosen)))
