@@ -15,8 +15,8 @@ MAX_CELLS = 1_000_000
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-class TooManyCells(TooLarge):
-    """Or too slow, or in a doubtful encoding: a sheet that only an import can read."""
+class NeedsImport(TooLarge):
+    """A sheet that is too large, too slow or in a doubtful encoding to be read any other way."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def read_sheet(actor: Actor, file: StoredFile, sheet: str | None = None) -> Type
         return answer.sheet
     if answer.refused == "needs_import" or not answer.problem:
         cause = answer.problem or "It takes too much time or memory to read."
-        raise TooManyCells(
+        raise NeedsImport(
             f"{quoted(file.name)} cannot be queried as it is. {cause} Import it, and query that."
         )
     raise (TooLarge if answer.refused == TooLarge.code else Invalid)(answer.problem)

@@ -100,7 +100,7 @@ def _describe_sheet(actor: Actor, file: StoredFile, content: FileContent) -> Non
     content.import_url = f"{content.url}/import"
     try:
         sheet = typed_columns.read_sheet(actor, file)
-    except typed_columns.TooManyCells as error:
+    except typed_columns.NeedsImport as error:
         content.notice = f"{error.message} The user can do so at importUrl."
         return
     columns = ", ".join(f"{column.name} {column.sql_type}" for column in sheet.columns)

@@ -16,7 +16,7 @@ from myapp.data.importing.formats.table import Table
 from myapp.data.importing.planning.plans import Plan, Target
 from myapp.data.importing.schemas import Choices, Finding, Reading, Survey
 from myapp.data.importing.survey import left_out_notes, survey_table
-from myapp.data.importing.typed_columns import Answer, Asked, TooManyCells, TypedColumn, TypedSheet
+from myapp.data.importing.typed_columns import Answer, Asked, NeedsImport, TypedColumn, TypedSheet
 from myapp.data.names import field_key
 from myapp.data.operations.field_specs import type_options
 from myapp.data.schemas import FieldSpec
@@ -67,7 +67,7 @@ def _read(asked: Asked) -> TypedSheet:
 def _check_size(table: Table, max_cells: int) -> None:
     rows = accumulate(len(batch.numbers) + len(batch.problems) for batch in table.batches())
     if any(so_far * len(table.names) > max_cells for so_far in rows):
-        raise TooManyCells(f"It has more than {max_cells:,} cells.")
+        raise NeedsImport(f"It has more than {max_cells:,} cells.")
 
 
 def _typed(
@@ -97,7 +97,7 @@ def main() -> None:
         answer = Answer(sheet=_read(asked))
     except MemoryError:
         answer = Answer(refused="too_large")
-    except TooManyCells as error:
+    except NeedsImport as error:
         answer = Answer(refused="needs_import", problem=error.message)
     except (Invalid, TooLarge) as error:
         # Only an import's preview can ask which encoding is meant.
