@@ -102,6 +102,7 @@ def _throughput(products: list[Platform], directus: Directus, options: argparse.
     names = ["Directus", "Monark", "Ratio", "Monark on PostgreSQL", "Ratio"]
     print_table(["A second (CPU ms each)", *names], [])
     compare([*cases.reads(options.rows), *cases.filters(options.rows)])
+    compare(cases.aggregates(options.rows))
     with directus.indexed():
         compare(cases.filters(options.rows, ", Directus indexed"))
     lines = options.rows - options.rows % LINES_A_CUSTOMER

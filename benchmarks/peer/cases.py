@@ -1,9 +1,10 @@
 """The requests, and what a right answer to each holds. Both come from the rows, not from a product."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cache, partial
 from typing import Generic, TypeVar
 
@@ -76,6 +77,10 @@ def filters(rows: int, remark: str = "") -> Iterator[Case[Product]]:
     yield Case(name, (4, 2), partial(_lists, "REST", rows, counted))
 
 
+def aggregates(rows: int) -> Iterator[Case[Platform]]:
+    yield Case("REST sum and count by stage", (4, 4), partial(_stage_totals, rows))
+
+
 def relations(lines: int) -> Iterator[Case[Platform]]:
     for remark, total in (("", False), (", with total", True)):
         name = f"REST filter through two relations{remark}"
@@ -135,6 +140,18 @@ def _lists(door: Door, rows: int, variants: Sequence[Listing], product: Product)
             expected[f'"{product.total_key}":{len(matches)}}}'] = 1
         probes.append(Probe(request, expected))
     return Trial(probes, share)
+
+
+def _stage_totals(rows: int, product: Platform) -> Trial:
+    request, totals = product.stage_totals(), {}
+    for stage in STAGES:
+        amounts = [Decimal(str(amount)) for amount, _ in _largest_first(rows, stage)]
+        totals[stage] = len(amounts), sum(amounts)
+    if product.totals_in(product.send(request)) != totals:
+        raise RuntimeError(f"{product.name} gave a wrong answer to {request}")
+    # Without the cents, which each product writes in its own way.
+    figures = [str(int(figure)) for pair in totals.values() for figure in pair]
+    return Trial([Probe(request, Counter([*STAGES, *figures]))])
 
 
 def _lines_by_country(lines: int, total: bool, product: Platform) -> Trial:

@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -171,6 +172,16 @@ class Directus(Platform):
             {key: item[key] for key in _COLUMNS} | {"amount": float(item["amount"])}
             for item in (found if isinstance(found, list) else [found])
         ]
+
+    def stage_totals(self) -> Request:
+        query = {"aggregate[count]": "*", "aggregate[sum]": "amount", "groupBy": "stage"}
+        return Request(f"{_DEALS}?{urlencode(query)}")
+
+    def totals_in(self, result: Any) -> dict[str, tuple[int, Decimal]]:
+        return {
+            row["stage"]: (int(row["count"]), Decimal(str(row["sum"]["amount"])))
+            for row in result["data"]
+        }
 
     def postpone(self, owners: list[str], due: str) -> None:
         query = {"filter": {"owner_email": {"_in": owners}}, "limit": -1}

@@ -4,6 +4,7 @@ import json
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -132,6 +133,15 @@ class Monark(Platform):
 
     def deals_in(self, result: Any) -> list[Deal]:
         return [record["data"] for record in result.get("items", [result])]
+
+    def stage_totals(self) -> Request:
+        metrics = json.dumps([{"op": "count"}, {"op": "sum", "field": "amount"}])
+        query = urlencode({"metrics": metrics, "groupBy": "stage"})
+        return Request(f"/api/v1/models/deals/aggregate?{query}")
+
+    def totals_in(self, result: Any) -> dict[str, tuple[int, Decimal]]:
+        rows = result["rows"]
+        return {row["stage"]: (row["count"], Decimal(str(row["sum_amount"]))) for row in rows}
 
     def postpone(self, owners: list[str], due: str) -> None:
         theirs = [{"field": "owner_email", "op": "in", "values": owners}]

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
 
@@ -121,7 +122,15 @@ class Product(Service, ABC):
 
 
 class Platform(Product):
-    """One that also changes records by filter, follows relations and runs automations."""
+    """One that also adds up, changes records by filter, follows relations and runs automations."""
+
+    @abstractmethod
+    def stage_totals(self) -> Request:
+        """The number of deals in each stage, and the sum of their amounts."""
+
+    @abstractmethod
+    def totals_in(self, result: Any) -> dict[str, tuple[int, Decimal]]:
+        """By stage, the number and the sum in a result."""
 
     @abstractmethod
     def postpone(self, owners: list[str], due: str) -> None:
