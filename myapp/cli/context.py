@@ -28,7 +28,7 @@ def load_settings() -> "Settings":
 def open_workspace(settings: "Settings | None" = None, *, migrated: bool = True) -> Iterator[None]:
     """Run a command in the app. Jobs that it queues are finished before it returns."""
     from myapp.cli.own_jobs import finishing_own_jobs
-    from myapp.core.db import db
+    from myapp.core.db import db, start_afresh
     from myapp.factory import create_app
 
     with told_in_one_line():
@@ -38,7 +38,7 @@ def open_workspace(settings: "Settings | None" = None, *, migrated: bool = True)
                 with finishing_own_jobs():
                     yield
             finally:
-                db.session.remove()
+                start_afresh()
                 db.engine.dispose()
 
 

@@ -16,6 +16,7 @@ from myapp.core.audit import activity
 from myapp.core.audit.logs import note_call
 from myapp.core.audit.subjects import Link
 from myapp.core.db.deadlines import read_deadline
+from myapp.core.db.group_commit import in_group_commit
 from myapp.core.db.transactions import in_transaction, transaction
 from myapp.core.definitions import Definition, In
 from myapp.core.errors import DomainError, Forbidden
@@ -62,6 +63,8 @@ class Tool(Definition[In, Out]):
     idempotent: bool = False
     # Whether it makes a new thing, which REST answers with 201.
     creates: bool = False
+    # A write of about a millisecond that touches only the database, and so may share a commit.
+    short: bool = False
     # Its route under `/api/v1`, such as "GET /models/{key}".
     rest: str | None = None
     # How to get the rest of a result that had to be cut.
@@ -143,11 +146,17 @@ def run(
         with nullcontext() if actor.channel == "cli" or in_transaction() else read_deadline():
             return tool.function(actor, parsed)
     actor = with_change_id(actor, tool)
-    with transaction():
+
+    def write() -> Out:
         result = tool.function(actor, parsed)
         if before_commit:
             before_commit(result)
         return result
+
+    if tool.short:
+        return in_group_commit(write)
+    with transaction():
+        return write()
 
 
 def with_change_id(actor: Actor, tool: AnyTool) -> Actor:

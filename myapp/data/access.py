@@ -10,9 +10,9 @@ from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
-    Executable,
     FromClause,
     Row,
+    Select,
     and_,
     bindparam,
     false,
@@ -23,8 +23,8 @@ from sqlalchemy import (
 )
 
 from myapp.core.actor import Actor, HeldRole
-from myapp.core.db import db
 from myapp.core.db.cache import cached
+from myapp.core.db.direct import fetch_rows
 from myapp.core.errors import Forbidden, Invalid, ModelBusy, NotFound, choices, quoted
 from myapp.core.util import clock
 from myapp.data import catalog
@@ -217,7 +217,7 @@ class ModelAccess:
         return record_permission(action), record_permission(action, self.model.key)
 
     @cached_property
-    def _one_row(self) -> Executable:
+    def _one_row(self) -> Select[Any]:
         table = self.model.table
         allowed = [
             func.coalesce(self._rows_sql(action, table, row_by_row=True), false()).label(
@@ -229,13 +229,13 @@ class ModelAccess:
         return select(*stored, *allowed).where(table.c.id == bindparam("row"))
 
     @cached_property
-    def _one_row_locked(self) -> Executable:
-        return self._one_row.with_for_update()  # type: ignore[attr-defined, no-any-return]
+    def _one_row_locked(self) -> Select[Any]:
+        return self._one_row.with_for_update()
 
     def fetch(self, row: int, *, lock: bool = False) -> Row[Any] | None:
         """Every stored column, with `may_read`, `may_write` and `may_delete`. Nothing is hidden."""
         statement = self._one_row_locked if lock else self._one_row
-        return db.session.connection().execute(statement, {"row": row}).first()
+        return next(iter(fetch_rows(statement, {"row": row})), None)
 
 
 class _NoAccess(ModelAccess):

@@ -7,12 +7,12 @@ import weakref
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import event
 
 from myapp.core.db import statement_cache
+from myapp.core.db.direct import fetch_rows
 from myapp.core.search.terms import fold
 from myapp.data.names import MAX_KEY_LENGTH, slugify_each
-from myapp.data.query import indexing
+from myapp.data.query import indexing, keyset
 from tests.support.deals import add_record, make_model, set_rule, titles
 from tests.support.transfers import imported
 
@@ -113,17 +113,14 @@ def test_statements_with_many_values_do_not_pile_up(ws, monkeypatch):
     make_model(ws)
     statements = []
 
-    def note(_connection, statement, *_rest):
-        if "records_" in str(statement) and "parameter0" in str(statement):
-            statements.append(weakref.ref(statement))
+    def noting(statement, values):
+        statements.append(weakref.ref(statement))
+        return fetch_rows(statement, values)
 
-    event.listen(ws.engine, "before_execute", note)
-    try:
-        for count in range(15, 21):
-            days = [{"field": "createdAt", "op": "in", "values": ["2001-01-01"] * count}]
-            assert titles(ws, ws.member, filter=days) == []
-    finally:
-        event.remove(ws.engine, "before_execute", note)
+    monkeypatch.setattr(keyset, "fetch_rows", noting)
+    for count in range(15, 21):
+        days = [{"field": "createdAt", "op": "in", "values": ["2001-01-01"] * count}]
+        assert titles(ws, ws.member, filter=days) == []
     gc.collect()
     assert len(statements) == 6
     assert sum(statement() is not None for statement in statements) <= 2

@@ -5,10 +5,10 @@ import zipfile
 from contextlib import contextmanager
 
 import xlsxwriter
-from sqlalchemy import Engine, event
 
 from myapp.core.util import codec
 from tests.support.html_forms import own_form_values
+from tests.support.statements import on_each_statement
 
 PII = ["data-models:pii"]
 
@@ -24,15 +24,8 @@ def run_import(ws, content, *options, model="things", name="things.csv"):
 def statements_of_commands():
     """A command has an engine of its own, which `ws.queries` does not hear."""
     seen = []
-
-    def note(_connection, _cursor, statement, *_rest):
-        seen.append(statement)
-
-    event.listen(Engine, "before_cursor_execute", note)
-    try:
+    with on_each_statement(lambda sql, _parameters: seen.append(sql)):
         yield seen
-    finally:
-        event.remove(Engine, "before_cursor_execute", note)
 
 
 def imported(ws, content, *options, model="things", **file):

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from flask import session
 from flask.testing import FlaskClient
 from flask_wtf.csrf import generate_csrf
-from sqlalchemy import event, insert, select, text
+from sqlalchemy import insert, select, text
 
 from myapp.accounts.actors import actor_for, host_actor
 from myapp.accounts.models import User
@@ -32,6 +32,7 @@ from myapp.core.tools import invoke
 from myapp.core.util import codec
 from myapp.factory import built_in_areas, create_app
 from tests.support.servers import as_environment
+from tests.support.statements import on_each_statement
 
 # A command assembles the app without views, and Flask lets none be added after that.
 built_in_areas()
@@ -169,15 +170,8 @@ class Workspace:
     def queries(self):
         """Yields the list of statements that the block runs."""
         statements = []
-
-        def note(_connection, _cursor, statement, *_rest):
-            statements.append(statement)
-
-        event.listen(self.engine, "before_cursor_execute", note)
-        try:
+        with on_each_statement(lambda sql, _parameters: statements.append(sql), self.engine):
             yield statements
-        finally:
-            event.remove(self.engine, "before_cursor_execute", note)
 
 
 class Snapshot:

@@ -22,6 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.types import UserDefinedType
 
 from myapp.core.db import Base, db, migrate, on_sqlite
+from myapp.core.db.scope import current_scope
 from myapp.core.errors import NotFound
 from myapp.data.models import Lease, ModelRow
 from myapp.data.storage.tables import table_name
@@ -55,7 +56,7 @@ def snapshot() -> Iterator[str]:
             raise NotFound("This database holds no workspace.")
         yield revision
     finally:
-        db.session.rollback()
+        current_scope().rollback()
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from myapp.assistant.chat.waiting import TICK_SECONDS, in_background
 from myapp.assistant.models import Conversation, State
 from myapp.core.db import db
 from myapp.core.db.outages import outage_behind
+from myapp.core.db.scope import current_scope
 from myapp.core.db.transactions import release_connection, transaction
 from myapp.core.util import clock
 
@@ -58,7 +59,7 @@ class Lease:
         except Exception as error:
             if not outage_behind(error):
                 raise
-            db.session.rollback()
+            current_scope().rollback()
 
     def _check(self) -> None:
         ours = (Conversation.id == self._conversation_id, Conversation.lease == self._value)

@@ -17,6 +17,7 @@ from myapp.assistant.models import Call, ChatMessage, Conversation, TokenUse
 from myapp.core import llm
 from myapp.core.db import db
 from myapp.core.db.outages import outage_behind
+from myapp.core.db.scope import current_scope
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import DomainError, Invalid, TooLarge
 from myapp.core.llm.choice import Endpoint
@@ -83,7 +84,7 @@ class Turn:
         except Exception as error:
             if (outage := outage_behind(error)) is None:
                 log.exception("A turn failed")
-            db.session.rollback()
+            current_scope().rollback()
             problem = outage.message if outage else "Something went wrong on the server."
             self._lease.give_up("failed", problem)
 

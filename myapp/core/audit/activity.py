@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from blinker import Signal
-from sqlalchemy import Index, Text, cast, insert, or_, select, text
+from sqlalchemy import Dialect, Index, Text, cast, or_, select, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from myapp.core.actor import Actor
@@ -17,6 +18,7 @@ from myapp.core.audit import long_texts
 from myapp.core.audit.long_texts import DELTAS, Side
 from myapp.core.db import Base, db
 from myapp.core.db.many_rows import insert_values
+from myapp.core.db.scope import connection
 from myapp.core.db.transactions import in_rehearsal, in_transaction, transaction
 from myapp.core.errors import Forbidden, Unavailable
 from myapp.core.util import clock, codec
@@ -33,7 +35,7 @@ PERSONAL_DATA_READ = "personal_data.read"
 # A change with more entries is shown by a sample, and sets off its automations from a job.
 MANY_ENTRIES = 200
 
-_CAPTURES = "activity_captures"
+_captures = ContextVar[Sequence[list["Entry"]]]("activity_captures", default=())
 _HAS_CHANGE = text("change_id IS NOT NULL")
 
 
@@ -95,7 +97,6 @@ def stored_entry(
 
 
 _TABLE = Base.metadata.tables["activity"]
-_INSERT = insert(_TABLE)
 
 
 def record(
@@ -109,7 +110,7 @@ def record(
         raise RuntimeError("Activity is recorded in the transaction of the change it describes.")
     if not entries:
         return
-    for captured in db.session.info.get(_CAPTURES, ()):
+    for captured in _captures.get():
         captured.extend(entries)
     if (
         len(entries) > MANY_ENTRIES and in_rehearsal()
@@ -117,18 +118,21 @@ def record(
         return
     _insert(actor, [_packed(entry, texts) for entry in entries] if texts else entries)
     if announce:
-        recorded.send(actor, entries=entries)
+        for receiver in recorded.receivers_for(
+            actor
+        ):  # `send` would ask each if it is a coroutine.
+            receiver(actor, entries=entries)
 
 
 @contextmanager
 def capturing(*, alone: bool = False) -> Iterator[list[Entry]]:
     """Collect the entries that the block records. `alone` keeps them from any capture around it."""
-    outer, captured = db.session.info.get(_CAPTURES, []), list[Entry]()
-    db.session.info[_CAPTURES] = [captured] if alone else [*outer, captured]
+    outer, captured = _captures.get(), list[Entry]()
+    _captures.set([captured] if alone else [*outer, captured])
     try:
         yield captured
     finally:
-        db.session.info[_CAPTURES] = outer
+        _captures.set(outer)
 
 
 def note_personal_read(actor: Actor, subject_type: str, subject_id: str, count: int = 1) -> None:
@@ -181,20 +185,13 @@ def _stored_sides(number: int) -> long_texts.Sides:
 
 def _insert(actor: Actor, entries: Sequence[Entry]) -> None:
     who = {
-        "at": clock.now(),
+        "at": _time_as_stored(connection().dialect)(clock.now()),
         "user_id": actor.user_id,
         "channel": actor.channel,
         "client": actor.client,
         "credential": actor.credential,
         "change_id": actor.change_id,
     }
-    connection = db.session.connection()
-    if len(entries) == 1:
-        connection.execute(_INSERT, who | vars(entries[0]))
-        return
-    dialect = connection.dialect
-    if as_stored := _TABLE.c.at.type.dialect_impl(dialect).bind_processor(dialect):
-        who["at"] = as_stored(who["at"])
     same = tuple(who.values())
     rows = [
         (
@@ -209,6 +206,11 @@ def _insert(actor: Actor, entries: Sequence[Entry]) -> None:
         for one in entries
     ]
     insert_values(_TABLE, rows, (*who, *vars(entries[0])))
+
+
+@lru_cache(maxsize=4)
+def _time_as_stored(dialect: Dialect) -> Any:
+    return _TABLE.c.at.type.dialect_impl(dialect).bind_processor(dialect)
 
 
 def _json(side: Side) -> str | None:

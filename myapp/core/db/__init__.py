@@ -11,6 +11,7 @@ from sqlalchemy import (
     JSON,
     BigInteger,
     ColumnElement,
+    Connection,
     CursorResult,
     DateTime,
     Dialect,
@@ -31,14 +32,12 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import DeclarativeBase
 
 from myapp.core.db import outages, postgresql, sqlite
-from myapp.core.db.deadlines import watch_connections
+from myapp.core.db.scope import current_globals, current_scope, give_scopes
 from myapp.core.db.statement_cache import CompiledCache
 from myapp.core.db.writers import COMMAND_TIMEOUT, WriterQueue
 from myapp.core.settings import Settings
 from myapp.core.util import codec
 
-# A key in `Session.info`: the engine that stands in for the workspace's own.
-OTHER_ENGINE = "other_engine"
 _POOL_SIZE, _POSTGRESQL_CONNECTIONS, _POSTGRESQL_WRITERS = 8, 20, 12
 # Kept by each SQLite connection. The driver's 128 come to megabytes where filters vary.
 _PREPARED_STATEMENTS = 40
@@ -95,14 +94,18 @@ class Base(DeclarativeBase):
 class _Session(Session):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.own_engine: Engine = db.engine  # Finding it goes through Flask's context.
+        self.scope = current_scope()
+        self.scope.session = self
 
-    def get_bind(self, *_statement: Any, **_options: Any) -> Engine:
-        return self.info.get(OTHER_ENGINE) or self.own_engine
+    def get_bind(self, *_statement: Any, **_options: Any) -> Connection:
+        shares = self.scope.shares_commit  # Then its rollback must leave the others' writes.
+        self.join_transaction_mode = "create_savepoint" if shares else "rollback_only"
+        return self.scope.begun()
 
 
 db = SQLAlchemy(
-    metadata=Base.metadata, session_options={"class_": _Session, "expire_on_commit": False}
+    metadata=Base.metadata,
+    session_options={"class_": _Session, "expire_on_commit": False, "scopefunc": current_globals},
 )
 _writer_queues: WeakKeyDictionary[Engine, WriterQueue] = WeakKeyDictionary()
 
@@ -137,13 +140,26 @@ def init_database(app: Flask, settings: Settings) -> None:
     app.config.update(SQLALCHEMY_DATABASE_URI=url, SQLALCHEMY_ENGINE_OPTIONS=options)
     db.init_app(app)
     with app.app_context():
-        if is_sqlite:
-            event.listen(db.engine, "connect", sqlite.configure)
-        else:
-            postgresql.configure(db.engine)
-        watch_connections(db.engine)
-        # On SQLite, waiting for the write lock means polling, so only one thread does.
-        _writer_queues[db.engine] = WriterQueue(1 if is_sqlite else _POSTGRESQL_WRITERS)
+        engine = db.engine
+    give_scopes(app, engine)
+    app.teardown_appcontext(start_afresh)
+    if is_sqlite:
+        event.listen(engine, "connect", sqlite.configure)
+    else:
+        postgresql.configure(engine)
+    # On SQLite, waiting for the write lock means polling, so only one thread does.
+    _writer_queues[engine] = WriterQueue(1 if is_sqlite else _POSTGRESQL_WRITERS)
+
+
+def start_afresh(_error: BaseException | None = None) -> None:
+    """Drop the session with its objects, the connection, and the configuration as it was read."""
+    scope = current_scope()
+    try:
+        if scope.session:
+            db.session.remove()
+    finally:
+        scope.session = scope.stamp = None
+        scope.give_back()
 
 
 def sqlite_engine(**options: Any) -> Engine:
@@ -158,7 +174,7 @@ def writer_queue(engine: Engine) -> WriterQueue:
 
 
 def on_sqlite() -> bool:
-    return db.engine.dialect.name == "sqlite"
+    return current_scope().is_sqlite
 
 
 def position(text: ColumnElement[Any], part: object) -> ColumnElement[int]:

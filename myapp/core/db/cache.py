@@ -9,20 +9,21 @@ import time
 from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps
 from itertools import chain
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar
 
 from sqlalchemy import Engine, event, update
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from myapp.core.db import Base, db
-from myapp.core.db.transactions import CALLBACKS, READ_STAMP, STAMP
+from myapp.core.db.direct import fetch_sql
+from myapp.core.db.scope import current_scope
+from myapp.core.db.transactions import READ_STAMP
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 MAX_ENTRIES = 20_000
 ESTIMATE_SECONDS = 30
-_ENGINE = "engine"
 
 
 class Configuration:
@@ -44,10 +45,15 @@ def cached(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def remembered(*args: P.args, **kwargs: P.kwargs) -> R:
-        entries = _current_entries()
-        key = (function, args, *kwargs.items())
+        scope = current_scope()
+        if scope.session and scope.callbacks is not None:
+            scope.session.flush()
+        if scope.stamp is None:
+            scope.stamp = next(iter(fetch_sql(READ_STAMP)), ("",))[0]
+        entries: dict[Hashable, R] = _entries_under(scope.engine, scope.stamp)
+        key = (function, args, *kwargs.items()) if kwargs else (function, args)
         try:
-            return cast(R, entries[key])
+            return entries[key]
         except KeyError:
             pass
         if len(entries) >= MAX_ENTRIES:
@@ -80,18 +86,6 @@ def configuration_changed() -> None:
     _restamp(db.session())
 
 
-def _current_entries() -> dict[Hashable, Any]:
-    session = db.session()
-    info = session.info
-    if CALLBACKS in info:
-        session.flush()
-    if STAMP not in info:
-        info[STAMP] = session.connection().exec_driver_sql(READ_STAMP).scalar()
-    if _ENGINE not in info:
-        info[_ENGINE] = db.engine
-    return _entries_under(info[_ENGINE], info[STAMP])
-
-
 @lru_cache(maxsize=4)
 def _entries_under(engine: Engine, stamp: str) -> dict[Hashable, Any]:
     return {}
@@ -99,7 +93,7 @@ def _entries_under(engine: Engine, stamp: str) -> dict[Hashable, Any]:
 
 def _restamp(session: Session) -> None:
     session.connection().execute(update(Stamp).values(value=secrets.token_hex(12)))
-    session.info.pop(STAMP, None)
+    current_scope().stamp = None
 
 
 @event.listens_for(db.session, "after_flush")

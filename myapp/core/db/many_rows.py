@@ -17,10 +17,11 @@ from sqlalchemy import (
     literal,
     select,
 )
-from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import QueryableAttribute
 
-from myapp.core.db import db, on_sqlite
+from myapp.core.db import on_sqlite
+from myapp.core.db.direct import raise_as_sqlalchemy, run_sql
+from myapp.core.db.scope import connection
 from myapp.core.db.transactions import transaction
 from myapp.core.util import codec
 
@@ -53,7 +54,7 @@ def insert_values(
     """Each in the order of `columns`, or else of the table's own."""
     if on_sqlite() or len(values) == 1:
         sql = insert_sql(table, on_sqlite(), columns)
-        db.session.connection().exec_driver_sql(sql, list(values))
+        run_sql(sql, *values)
     else:
         _copy(f"COPY {_target(table, columns)} FROM STDIN", values)
 
@@ -67,18 +68,19 @@ def insert_sql(table: Table, is_sqlite: bool, columns: tuple[str, ...] = ()) -> 
 def update_by_id(table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Each has its `id`, and the same other columns."""
     # A table's own column names are of a subclass of `str`, which JSON does not take as keys.
-    connection, names = db.session.connection(), [str(name) for name in rows[0] if name != "id"]
+    names = [str(name) for name in rows[0] if name != "id"]
     values = list(map(itemgetter(*names, "id"), rows))
     if on_sqlite() or len(rows) == 1:
         mark = "?" if on_sqlite() else "%s"
         listed = ", ".join(f"{name} = {mark}" for name in names)
         sql = f"UPDATE {table.name} SET {listed} WHERE id = {mark}"  # noqa: S608
-        connection.exec_driver_sql(sql, values)
+        run_sql(sql, *values)
         return
     listed = ", ".join(f"{name} = sent.{name}" for name in names)
-    types = ", ".join(f"{one} {table.c[one].type.compile(connection.dialect)}" for one in rows[0])
+    dialect = connection().dialect
+    types = ", ".join(f"{one} {table.c[one].type.compile(dialect)}" for one in rows[0])
     keys = [*names, "id"]
-    connection.exec_driver_sql(
+    run_sql(
         f"UPDATE {table.name} SET {listed} FROM json_to_recordset(%s::json) AS sent ({types}) "  # noqa: S608
         f"WHERE {table.name}.id = sent.id",
         (codec.dumps([dict(zip(keys, row, strict=True)) for row in values]),),
@@ -96,10 +98,11 @@ def _target(table: Table, columns: Sequence[str]) -> str:
 
 @transaction()
 def _copy(sql: str, rows: Sequence[tuple[Any, ...]]) -> None:
-    driver: Any = db.session.connection().connection.driver_connection
+    using = connection()
+    driver: Any = using.connection.driver_connection
     try:
         with driver.cursor() as cursor, cursor.copy(sql) as copy:
             for row in rows:
                 copy.write_row(row)
     except driver.Error as error:
-        raise DBAPIError.instance("COPY", None, error, driver.Error) from error
+        raise_as_sqlalchemy(using, "COPY", error)

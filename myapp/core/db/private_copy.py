@@ -7,22 +7,23 @@ from typing import cast
 
 from sqlalchemy import StaticPool
 
-from myapp.core.db import OTHER_ENGINE, db, sqlite, sqlite_engine
+from myapp.core.db import sqlite, sqlite_engine
+from myapp.core.db.scope import connection, current_scope
 from myapp.core.db.transactions import release_connection
 
 
 @contextmanager
 def on_private_copy() -> Iterator[None]:
     """The session uses the copy within the block. It is a temporary file with no name."""
+    scope = current_scope()
     with closing(sqlite3.connect("", isolation_level=None)) as copy:
-        original = db.session.connection().connection.driver_connection
+        original = connection().connection.driver_connection
         cast(sqlite3.Connection, original).backup(copy)
         sqlite.configure(copy, None)
         release_connection()
-        db.session.info[OTHER_ENGINE] = sqlite_engine(creator=lambda: copy, poolclass=StaticPool)
+        scope.other_engine = sqlite_engine(creator=lambda: copy, poolclass=StaticPool)
         try:
             yield
         finally:
-            db.session.rollback()
-            release_connection()
-            del db.session.info[OTHER_ENGINE]
+            scope.rollback()
+            scope.other_engine = scope.stamp = None

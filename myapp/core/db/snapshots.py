@@ -4,36 +4,34 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from myapp.core.db import db
 from myapp.core.db.deadlines import no_read_deadline
+from myapp.core.db.scope import connection, current_scope
 from myapp.core.db.transactions import in_transaction
 from myapp.core.settings import settings
 
-# A key in `Session.info`.
-_OPEN = "snapshot"
 _CHUNK_BYTES = 2**16
 
 
 @contextmanager
 def snapshot() -> Iterator[None]:
     """The block may not write, nor give its connection back. Nested, the outer one holds."""
-    session = db.session()
-    if in_transaction() or _OPEN in session.info:
+    scope = current_scope()
+    if scope.callbacks is not None or scope.in_snapshot:
         yield
         return
-    connection = session.connection()
-    driver, is_sqlite = connection.connection, connection.dialect.name == "sqlite"
-    begin = "BEGIN" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    driver.cursor().execute(begin)
-    session.info[_OPEN] = True
+    using = connection()
+    pooled = using.connection
+    begin = "BEGIN" if scope.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+    pooled.cursor().execute(begin)
+    scope.in_snapshot = True
     try:
         yield
     finally:
-        session.info.pop(_OPEN, None)
+        scope.in_snapshot = False
         # Not the session's own rollback, which would have it load its objects again.
-        with suppress(connection.dialect.loaded_dbapi.Error):  # A broken connection has ended it.
-            if driver.is_valid:
-                driver.commit()
+        with suppress(using.dialect.loaded_dbapi.Error):  # A broken connection has ended it.
+            if pooled.is_valid:
+                pooled.commit()
 
 
 def from_one_snapshot(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -46,7 +44,7 @@ def from_one_snapshot(chunks: Iterable[bytes]) -> Iterator[bytes]:
         with snapshot(), no_read_deadline():
             file.writelines(chunks)
         if not in_transaction():
-            db.session.commit()  # Which gives the connection back.
+            current_scope().release()
         file.seek(0)
         while chunk := file.read(_CHUNK_BYTES):
             yield chunk

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from itertools import count
@@ -65,7 +65,7 @@ def _translate(text: str | None, letters: str, replacements: str) -> str | None:
     return text and text.translate(_translation(letters, replacements))
 
 
-def begin(connection: Connection, deadline: float) -> None:
+def begin(connection: Connection, deadline: float, before_waiting: Callable[[], None]) -> None:
     """SQLite's own wait backs off to 100 ms, which lets a busy process starve the others."""
     driver = cast(sqlite3.Connection, connection.connection.driver_connection)
     with _waiting(driver, milliseconds=0):
@@ -78,6 +78,7 @@ def begin(connection: Connection, deadline: float) -> None:
                     raise
                 if time.monotonic() > deadline:
                     raise DatabaseBusy from None
+            before_waiting()
             time.sleep(0.0001 if attempt < 2000 else 0.005)
 
 
@@ -87,13 +88,18 @@ def checkpoint(engine: Engine) -> None:
     if time.monotonic() < _no_checkpoint_before or not _checkpointing.acquire(blocking=False):
         return
     try:
-        if Path(f"{engine.url.database}-wal").stat().st_size <= _LOG_BYTES or _restart_log(engine):
+        if _log_file(engine.url.database).stat().st_size <= _LOG_BYTES or _restart_log(engine):
             return
     except (OSError, sqlite3.OperationalError):
         pass  # Commits stand, also where a full disk leaves them in the log for now.
     finally:
         _checkpointing.release()
     _no_checkpoint_before = time.monotonic() + _CHECKPOINT_PAUSE_SECONDS
+
+
+@lru_cache(maxsize=4)
+def _log_file(database: str | None) -> Path:
+    return Path(f"{database}-wal")
 
 
 def _restart_log(engine: Engine) -> bool:

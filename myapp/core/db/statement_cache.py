@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
 
 from sqlalchemy import BindParameter, Compiled, bindparam
 from sqlalchemy.types import NullType
@@ -19,24 +20,31 @@ MAX_CACHED_SQL = 200_000
 # Only a bound for what is built and then never run.
 _MAX_BUILT = 2048
 _clearers: list[Callable[[], None]] = []
+_compiled_caches = WeakValueDictionary[int, "CompiledCache"]()
+_cached_size = 0
 
 
 class CompiledCache(dict[Any, Compiled]):
-    """SQLAlchemy's own counts statements, however large. This one starts anew at a size."""
-
-    size = 0
+    """SQLAlchemy's own counts statements, however large. This one goes by their size."""
 
     def __setitem__(self, key: Any, compiled: Compiled) -> None:
-        if self.size > MAX_CACHED_SQL:
-            self.size = 0
-            for clear in (*_clearers, self.clear):
-                clear()
-        self.size += len(compiled.string)
+        count_as_cached(compiled.string)
+        _compiled_caches[id(self)] = self
         super().__setitem__(key, compiled)
 
 
+def count_as_cached(sql: str) -> None:
+    """Past the limit, every cache of statements starts anew."""
+    global _cached_size
+    if _cached_size > MAX_CACHED_SQL:
+        _cached_size = 0
+        for clear in (*_clearers, *(cache.clear for cache in list(_compiled_caches.values()))):
+            clear()
+    _cached_size += len(sql)
+
+
 def cached_statement(build: F) -> F:
-    """Remember what a function builds for statements, until the `CompiledCache` is full."""
+    """Remember what a function builds for statements, until `MAX_CACHED_SQL` is reached."""
     remembering = lru_cache(maxsize=_MAX_BUILT)(build)
     _clearers.append(remembering.cache_clear)
     return cast(F, remembering)

@@ -58,15 +58,25 @@ class WriterQueue:
         def deadline() -> float:
             return min(max(started, self._moved_at) + seconds, started + 3 * seconds)
 
-        if has_request_context() and len(self._waiting) >= MAX_STALLED_REQUESTS:
+        if self.is_crowded:
             self._wait(lambda: min(deadline(), self._moved_at + _STALLED_AFTER_SECONDS))
         else:
-            self._waiting.add(threading.get_ident())
+            self.note_waiting()
             try:
                 self._wait(deadline)
             finally:
-                self._waiting.discard(threading.get_ident())
+                self.note_done_waiting()
         return deadline()
+
+    @property
+    def is_crowded(self) -> bool:
+        return len(self._waiting) >= MAX_STALLED_REQUESTS and has_request_context()
+
+    def note_waiting(self) -> None:
+        self._waiting.add(threading.get_ident())
+
+    def note_done_waiting(self) -> None:
+        self._waiting.discard(threading.get_ident())
 
     def note_begun(self) -> None:
         self._moved_at = time.monotonic()

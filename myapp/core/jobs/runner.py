@@ -9,7 +9,7 @@ from datetime import timedelta
 
 from sqlalchemy import bindparam, delete, or_, select
 
-from myapp.core.db import db, on_sqlite
+from myapp.core.db import db, on_sqlite, start_afresh
 from myapp.core.db.outages import outage_behind
 from myapp.core.db.transactions import transaction
 from myapp.core.db.writers import waiting_as_job
@@ -74,7 +74,7 @@ def run_due_jobs(
             with waiting_as_job():
                 done = _run_next(add_thread, origin)
         finally:
-            db.session.remove()
+            start_afresh()
         if not done:
             break
         count += done
@@ -189,10 +189,10 @@ def _run(job: RunningJob) -> None:
     except LeaseLost:
         raise
     except ModelBusy:
-        db.session.remove()
+        start_afresh()
         _put_off(job)
     except Exception as error:
-        db.session.remove()
+        start_afresh()
         outage = outage_behind(error)
         is_final = isinstance(error, ServiceError) and not error.retryable
         _fail(job, _cause(job, outage or error), passing=outage is not None, final=is_final)

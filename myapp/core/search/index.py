@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Executable,
+    Insert,
     Select,
     Table,
     TableClause,
@@ -34,6 +34,7 @@ from sqlalchemy.dialects.postgresql import TSQUERY
 
 from myapp.core.db import db, fenced, on_sqlite, position
 from myapp.core.db.cache import estimate
+from myapp.core.db.direct import run
 from myapp.core.db.statement_cache import Parameter, bound_parameters
 from myapp.core.search.terms import query_terms
 
@@ -92,7 +93,10 @@ class SearchIndex:
         """
         name, changes = self._fts.name, select(func.total_changes())
         before = db.session.execute(changes).scalar_one()
-        self._write(insert(table(name, column(name), column("rank"))).values(("merge", -pages)))
+        if on_sqlite():
+            db.session.execute(
+                insert(table(name, column(name), column("rank"))).values(("merge", -pages))
+            )
         return bool(db.session.execute(changes).scalar_one() - before > 1)
 
     def add_each(self, keys: Sequence[int]) -> None:
@@ -103,20 +107,19 @@ class SearchIndex:
         if keys:
             self._write(self._copy_each, command="delete", keys=keys)
 
-    def _write(self, statement: Executable, **parameters: object) -> None:
-        connection = db.session.connection()
-        if connection.dialect.name == "sqlite":  # PostgreSQL keeps its index by itself.
-            connection.execute(statement, parameters)
+    def _write(self, statement: Insert, **parameters: object) -> None:
+        if on_sqlite():  # PostgreSQL keeps its index by itself.
+            run(statement, parameters)
 
     @cached_property
-    def _copy_range(self) -> Executable:
+    def _copy_range(self) -> Insert:
         return self._copy_to_index(self._key.between(bindparam("first"), bindparam("last")))
 
     @cached_property
-    def _copy_each(self) -> Executable:
+    def _copy_each(self) -> Insert:
         return self._copy_to_index(self._key.in_(bindparam("keys", expanding=True)))
 
-    def _copy_to_index(self, which: ColumnElement[bool]) -> Executable:
+    def _copy_to_index(self, which: ColumnElement[bool]) -> Insert:
         source = select(
             bindparam("command"), self._key, *(self.table.c[name] for name in self.columns)
         )

@@ -7,8 +7,8 @@ from werkzeug.wrappers import Response
 
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
-from myapp.core.db import db
 from myapp.core.db.outages import outage_behind
+from myapp.core.db.scope import current_scope
 from myapp.core.errors import (
     DomainError,
     Forbidden,
@@ -100,7 +100,7 @@ def _http_error(error: HTTPException) -> Response:
     if isinstance(error, InternalServerError):
         if outage := outage_behind(error.original_exception):  # Met while drawing another refusal.
             return refusal_response(outage)
-        db.session.rollback()
+        current_scope().rollback()
         message = "Something went wrong on the server. Its log has the details."
     elif status == 404:
         message = "There is nothing at this address."

@@ -30,6 +30,7 @@ from myapp.data.storage.store import Columns
     "monark_create_record",
     label="Create a record",
     writes=True,
+    short=True,
     creates=True,
     rest="POST /models/{key}/records",
     when_cut=READ_IN_PARTS,
@@ -46,6 +47,7 @@ def create_record(actor: Actor, args: CreateRecord) -> Record:
     "monark_update_record",
     label="Change a record",
     writes=True,
+    short=True,
     rest="PATCH /records/{id}",
     when_cut=READ_IN_PARTS,
 )

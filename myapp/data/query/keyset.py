@@ -19,7 +19,8 @@ from sqlalchemy import (
     tuple_,
 )
 
-from myapp.core.db import db, fenced
+from myapp.core.db import fenced
+from myapp.core.db.direct import fetch_rows
 from myapp.core.db.statement_cache import cached_statement
 
 
@@ -52,7 +53,7 @@ def read_page(
     values = {f"after{n}": value for n, value in enumerate(after or ())} | dict(values or {})
     rows: list[Row[Any]] = []
     for statement in _statements(query, tuple(keys), empty, size, among):
-        rows += db.session.connection().execute(statement, values).all()
+        rows += fetch_rows(statement, values)
         if len(rows) >= size:
             break
     return rows[:size]

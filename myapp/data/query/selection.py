@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Executable, Row, Select, func, literal_column, select, tuple_
+from sqlalchemy import ColumnElement, Row, Select, func, literal_column, select, tuple_
 
 from myapp.core.db import db, on_sqlite
+from myapp.core.db.direct import fetch_rows
 from myapp.core.db.paging import bad_cursor, fits_column
 from myapp.core.db.snapshots import snapshot
 from myapp.core.db.statement_cache import (
@@ -130,9 +131,7 @@ class RecordQuery:
 
     def total(self) -> int:
         shape, values = self._read
-        return int(
-            db.session.connection().execute(_counting(shape), parameter_values(values)).scalar_one()
-        )
+        return int(fetch_rows(_counting(shape), parameter_values(values))[0][0])
 
     def ask_for_indexes(self) -> None:
         filters = self.filters if self.selection.match == "all" else []
@@ -334,7 +333,7 @@ def _changes(shape: _Shape, presenter: Presenter, order: Order) -> tuple[Select[
 
 
 @cached_statement
-def _counting(shape: _Shape) -> Executable:
+def _counting(shape: _Shape) -> Select[Any]:
     access, conditions = shape.access, shape.conditions(unbound_parameters(shape.layout))
     if conditions or access.has_rule("read"):
         return (
@@ -343,7 +342,7 @@ def _counting(shape: _Shape) -> Executable:
     return _kept_count(access)
 
 
-def _kept_count(access: ModelAccess) -> Executable:
+def _kept_count(access: ModelAccess) -> Select[Any]:
     """The stored count, less the few records that are limited to other roles."""
     table = access.model.table
     live: ColumnElement[int] = count_sql(access.model.id)

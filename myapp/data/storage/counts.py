@@ -9,6 +9,8 @@ import random
 from sqlalchemy import ScalarSelect, bindparam, func, insert, literal_column, select, update
 
 from myapp.core.db import Base, db
+from myapp.core.db.direct import run
+from myapp.core.db.scope import connection
 from myapp.data.models import RecordCount
 
 _COUNTS = Base.metadata.tables[RecordCount.__tablename__]
@@ -31,19 +33,18 @@ _LIVE = select(_COUNTS.c.model_id, func.sum(_COUNTS.c.live)).group_by(_COUNTS.c.
 
 
 def add_to_count(model_id: int, change: int, *, rows_written: int) -> None:
-    connection = db.session.connection()
     added = {"model": model_id, "change": change, "rows": rows_written}
-    if not connection.execute(_ADD, added).rowcount:
+    if not run(_ADD, added):
         part = {"model_id": model_id, "part": random.getrandbits(62)}
-        connection.execute(insert(_COUNTS), part | {"live": change, "writes": rows_written})
+        connection().execute(insert(_COUNTS), part | {"live": change, "writes": rows_written})
 
 
 def writes_by_model() -> dict[int, int]:
-    return {model: int(writes) for model, writes in db.session.connection().execute(_WRITES)}
+    return {model: int(writes) for model, writes in connection().execute(_WRITES)}
 
 
 def counts_by_model() -> dict[int, int]:
-    return {model: int(live) for model, live in db.session.connection().execute(_LIVE)}
+    return {model: int(live) for model, live in connection().execute(_LIVE)}
 
 
 def count_sql(model_id: int) -> ScalarSelect[int]:

@@ -9,7 +9,8 @@ from typing import Any
 from sqlalchemy import Table
 from sqlalchemy.exc import IntegrityError, OperationalError
 
-from myapp.core.db import db, on_sqlite
+from myapp.core.db import on_sqlite
+from myapp.core.db.direct import run_sql
 from myapp.core.db.many_rows import insert_sql, insert_values
 from myapp.core.errors import TooLarge
 from myapp.data.record_ids import new_rows
@@ -57,7 +58,7 @@ def _inserted(table: Table, rows: Sequence[Row]) -> bool:
     values = list(map(_values_of(table), rows))
     if len(rows) == 1:
         unless_taken = f"{insert_sql(table, on_sqlite())} ON CONFLICT (id) DO NOTHING"
-        return db.session.connection().exec_driver_sql(unless_taken, values[0]).rowcount == 1
+        return run_sql(unless_taken, values[0]) == 1
     try:
         insert_values(table, values)
     except IntegrityError as error:
