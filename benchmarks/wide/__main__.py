@@ -2,7 +2,7 @@ import argparse
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
@@ -10,9 +10,11 @@ from pathlib import Path
 from benchmarks import wide
 from benchmarks.harness import forget_settings
 from benchmarks.wide.measuring import Choices, measure
-from benchmarks.wide.places import Place
+from benchmarks.wide.places import Place, postgres_in
 from benchmarks.wide.report import report
 from benchmarks.wide.sizes import USUAL
+
+_DATABASES = ["sqlite", "postgresql"]
 
 
 def _options() -> argparse.Namespace:
@@ -22,7 +24,7 @@ def _options() -> argparse.Namespace:
     add = parser.add_argument
     add("--times", type=int, nargs="+", default=[1, 10], help="multiples of usual size")
     add("--deals", type=int, nargs="+", help="instead: only the records, with so many deals")
-    add("--database-url", default="", help="a PostgreSQL 15+ server, to make databases on")
+    add("--databases", nargs="+", choices=_DATABASES, default=_DATABASES)
     add("--keep", type=Path, metavar="FOLDER", help="keep the seeded workspaces, and reuse them")
     add("--only", default="", metavar="PATTERN", help="the cases whose names match")
     add("--reads-only", action="store_true", help="no writes, and so no copy of the workspace")
@@ -39,18 +41,22 @@ def main() -> None:
         sizes = {str(n): replace(USUAL, deals=n, companies=n // 10) for n in options.deals}
         options.only = options.only or "^(?!monark ).*(deal|compan)"
     choices = Choices(options.only, options.reads_only, options.cpu, options.explain)
+    faults: dict[str, None] = {}
     with ExitStack() as stack:
         folder = options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        places = [Place(folder, label, options.database_url) for label in sizes]
-        for place in () if options.keep else places:
-            stack.callback(place.remove)
+        folder = folder.resolve()
         pool = stack.enter_context(
             ProcessPoolExecutor(2, get_context("spawn"), max_tasks_per_child=1)
         )
-        list(pool.map(Place.seed_once, places, sizes.values()))
-        outcomes = [pool.submit(measure, place, choices).result() for place in places]
-    report(list(sizes), [outcome.figures for outcome in outcomes])
-    if faults := dict.fromkeys(fault for outcome in outcomes for fault in outcome.faults):
+        for database in options.databases:
+            with nullcontext("") if database == "sqlite" else postgres_in(folder) as server:
+                places = [Place(folder, label, server) for label in sizes]
+                list(pool.map(Place.seed_once, places, sizes.values()))
+                outcomes = [pool.submit(measure, place, choices).result() for place in places]
+            print(f"\n# {database}")
+            report(list(sizes), [outcome.figures for outcome in outcomes])
+            faults |= {f"{database}: {one}": None for each in outcomes for one in each.faults}
+    if faults:
         sys.exit("\n" + "\n".join(faults))
 
 

@@ -1,6 +1,7 @@
 """Where a seeded workspace lives, and its copy for the cases that write."""
 
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +15,22 @@ from benchmarks.wide.seeding import seed
 from benchmarks.wide.sizes import Size
 from myapp.core.settings import Settings
 from myapp.core.util import codec
+from tests.support.programs import Postgres, find_postgres
 from tests.support.workspace import Workspace
+
+
+@contextmanager
+def postgres_in(parent: Path) -> Iterator[str]:
+    """The URL of a server that syncs its commits, and keeps its databases in this folder."""
+    (folder := parent / "postgresql").mkdir(parents=True, exist_ok=True)
+    # Under root the server runs as another user, who has to get through.
+    parent.chmod(parent.stat().st_mode | stat.S_IXOTH)
+    server = Postgres(find_postgres(), folder, durable=True)
+    server.start()
+    try:
+        yield f"{server.url}/postgres"
+    finally:
+        server.stop("fast")  # A crash would lose the statistics that autovacuum goes by.
 
 
 @dataclass(frozen=True)

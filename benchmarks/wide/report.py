@@ -9,13 +9,17 @@ from benchmarks.wide.measuring import Figure
 
 BUDGET_MS = 100
 _SHOWN = 6
+# A case has grown if it takes twice as long, and this much more.
+_NOISE_MS = 5
 
 
 def report(labels: Sequence[str], sizes: Sequence[dict[str, Figure]]) -> None:
     small, large = sizes[0], sizes[-1]
     names = [name for name in small if name in large]
 
-    def table(title: str, chosen: Iterable[str]) -> None:
+    def table(title: str, chosen: Sequence[str]) -> None:
+        if not chosen:
+            return
         print()
         print_table(
             [title, "First, ms", *(f"{label}, ms" for label in labels), "Growth", "Queries"],
@@ -36,24 +40,24 @@ def report(labels: Sequence[str], sizes: Sequence[dict[str, Figure]]) -> None:
     served = [name for name in names if name not in commands and HASHES not in name]
     bounded = [name for name in served if not small[name].grows]
     growing = [name for name in served if small[name].grows]
-    if len(names) <= _SHOWN * 4 or not bounded:
+    pages = [name for name in bounded if name.startswith("GET ")]
+    if len(names) <= _SHOWN * 4 or not pages:
         return
-    pages = [small[name] for name in bounded if name.startswith("GET ")]
-    print(
-        f"\n{len(names)} cases. Of {len(pages)} reads by GET whose job does not grow, the median "
-        f"takes {statistics.median(page.ms for page in pages):.1f} ms. "
-        f"Over {BUDGET_MS} ms: {sum(page.ms > BUDGET_MS for page in pages)}, and "
-        f"{sum(page.first_ms > BUDGET_MS for page in pages)} the first time."
-    )
-    for title, among, order in (
-        ("Slowest", bounded, lambda name: small[name].ms),
-        (
-            "Most time added by size",
-            bounded if len(sizes) > 1 else [],
-            lambda name: large[name].ms - small[name].ms,
-        ),
-        ("Slowest whose job grows", growing, lambda name: large[name].ms),
-        ("Slowest commands", commands, lambda name: large[name].ms),
-    ):
-        if among:
-            table(title, sorted(among, key=order, reverse=True)[:_SHOWN])
+    print(f"\n{len(names)} cases, of which {len(pages)} are reads by GET whose job does not grow.")
+    for label, size in zip(labels, sizes, strict=True):
+        print(
+            f"At {label} their median takes "
+            f"{statistics.median(size[name].ms for name in pages):.1f} ms. "
+            f"Over {BUDGET_MS} ms: {sum(size[name].ms > BUDGET_MS for name in pages)}, and "
+            f"{sum(size[name].first_ms > BUDGET_MS for name in pages)} the first time."
+        )
+
+    def slowest(among: Iterable[str]) -> list[str]:
+        return sorted(among, key=lambda name: max(size[name].ms for size in sizes), reverse=True)
+
+    over = [name for name in bounded if any(size[name].ms > BUDGET_MS for size in sizes)]
+    grown = [name for name in bounded if large[name].ms > small[name].ms * 2 + _NOISE_MS]
+    table(f"Slowest, with all over {BUDGET_MS} ms", slowest(bounded)[: max(len(over), _SHOWN)])
+    table("Grew, though its job does not", slowest(grown))
+    table("Slowest whose job grows", slowest(growing)[:_SHOWN])
+    table("Slowest commands", slowest(commands)[:_SHOWN])

@@ -59,7 +59,7 @@ def is_listening(port):
 
 
 class Postgres:
-    """A server in an empty folder. Only a durable one syncs its commits to disk."""
+    """A server in an empty folder, or an earlier one's. Only a durable one syncs its commits."""
 
     def __init__(self, bin_folder, folder, *, durable=False):
         self.bin_folder, self.folder, self.port = bin_folder, Path(folder), free_port()
@@ -72,7 +72,8 @@ class Postgres:
             shutil.chown(folder, self._user)
         locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
         options = ("-U", "postgres", "-A", "trust", "-E", "UTF8", f"--locale={locale}", "--no-sync")
-        self._run("initdb", *options)
+        if not (self.folder / "data").exists():
+            self._run("initdb", *options)
 
     def start(self):
         self._run("pg_ctl", "-l", self.folder / "log", "-o", self._options, "-w", "start")

@@ -63,7 +63,8 @@ def _forms(admin: Actor, member: Actor, size: Size) -> Known:
     ]
     insert_all(Submission, copies)
     delivered = {"destination_id": destination["id"], "status": "delivered"}
-    insert_all(Delivery, (delivered | {"submission_id": copy["id"]} for copy in copies))
+    links = ({"id": new_id("fdl"), "submission_id": copy["id"]} for copy in copies)
+    insert_all(Delivery, (delivered | link for link in links))
     row = db.session.get_one(Form, form.id)
     row.submission_count = row.last_number = size.submissions
     file = store_file(BytesIO(b"Sample"), "menu.txt", uploaded_by=None, owner_id=first["id"])
