@@ -6,12 +6,13 @@ import json
 import re
 from zipfile import ZipFile
 
+import psutil
 import pytest
 from sqlalchemy import select
 
 from myapp.assistant.chat import history
 from myapp.core.db import db
-from myapp.core.documents import reading
+from myapp.core.documents import readers, reading
 from myapp.core.files import StoredFile
 from myapp.data.importing import typed_columns
 from tests.support.chat import Chat, define_assistant, words_of
@@ -20,6 +21,7 @@ from tests.support.documents import pdf, png, xlsx
 from tests.support.mcp import Mcp
 from tests.support.models import Calls, Fails
 from tests.support.orders import ORDER, attached, enter_order, make_orders
+from tests.support.programs import wait_for
 
 PRICES = b'Name,Unit price,Since,Odd day\nAcme,$1.10,2026-01-31,03/04/2026\nZed,"$2,000.20",,05/06/2026\n'
 
@@ -176,6 +178,25 @@ def test_a_slow_file_is_stopped_and_an_assistant_without_records_takes_none(
     assert "too much time or memory to read. Import it" in last_result(model)["notice"]
     define_assistant(ws, areas=["wiki"])
     assert chat.upload("a.txt", b"Hello").status_code == 403
+
+
+@pytest.mark.one_database
+def test_files_share_one_start_of_their_reader_which_has_no_secrets_and_ends(ws, chat, monkeypatch):
+    def programs():
+        running = (one for one in psutil.Process().children() if one.status() != "zombie")
+        return [one for one in running if "myapp.core.documents.forking" in one.cmdline()]
+
+    readers.stop_idle_readers()
+    assert chat.upload("a.csv", PRICES).json["id"]
+    (first,) = programs()
+    assert chat.upload("b.xlsx", b"PK\x03\x04 and no more").json["error"]
+    assert (programs(), first.children(), first.open_files()) == ([first], [], [])
+    assert [name for name in first.environ() if not name.startswith(("PYTHON", "LD_", "LC_"))] == []
+    first.kill()
+    wait_for(lambda: not programs())
+    monkeypatch.setattr(readers, "IDLE_SECONDS", 0.2)
+    assert chat.upload("c.csv", PRICES).json["id"]
+    wait_for(lambda: not programs())
 
 
 def test_a_spreadsheet_is_queried_beside_the_records_and_imported(ws, model, deal):

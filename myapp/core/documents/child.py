@@ -1,4 +1,4 @@
-"""A program that reads the file on standard input, and answers with a part of it, as JSON.
+"""Reads a part of a file, in a child process.
 
 Its libraries decode whatever a file asks for, so it runs with no secrets and within limits.
 """
@@ -6,11 +6,8 @@ Its libraries decode whatever a file asks for, so it runs with no secrets and wi
 import base64
 import io
 import json
-import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
-
-from myapp.core.children import limit_self
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -111,21 +108,15 @@ def _text(content: bytes) -> str:
     return content.decode(encoding, errors="replace").removeprefix("\ufeff")
 
 
-def main() -> None:
-    asked = json.loads(sys.argv[1])
-    limit_self(asked["memory"], asked["seconds"])
+def answer(file: BinaryIO, asked: dict[str, Any]) -> str:
     try:
-        answer = read(sys.stdin.buffer.read(), asked)
+        found = read(file.read(), asked)
     except Refused as refusal:
-        answer = {"refused": refusal.args[0]}
+        found = {"refused": refusal.args[0]}
     except MemoryError:
-        answer = {"refused": "too_large"}
+        found = {"refused": "too_large"}
     except ImportError:
         raise
     except Exception:  # Which error a damaged file raises is up to each decoder.
-        answer = {"refused": "damaged"}
-    json.dump(answer, sys.stdout)
-
-
-if __name__ == "__main__":
-    main()
+        found = {"refused": "damaged"}
+    return json.dumps(found)

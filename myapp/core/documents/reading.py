@@ -1,15 +1,13 @@
 """A part of a stored file, from a child process."""
 
 import json
-import subprocess
-import sys
 import threading
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from myapp.core.children import child_environment
 from myapp.core.db.request_lock import release_request_lock
 from myapp.core.db.transactions import in_transaction, release_connection
+from myapp.core.documents.readers import run_reader
 from myapp.core.errors import Invalid, RateLimited, TooLarge, Unavailable
 from myapp.core.files import StoredFile
 from myapp.core.util import codec
@@ -25,6 +23,7 @@ REFUSALS = {
         "64 million pixels to open. Send a smaller copy, or fewer pages."
     ),
 }
+_FAILED = "The program that reads files failed. The server's log says why."
 
 # For each web process or worker.
 _places = threading.Semaphore(2)
@@ -60,7 +59,7 @@ def read_part(
 
 
 def ask_child(module: str, file: StoredFile, asked: dict[str, Any]) -> dict[str, Any]:
-    """The JSON that a program prints for the file. Past its limits, that is a refusal."""
+    """The JSON that a module's `answer` gives for the file. Past its limits, that is a refusal."""
     path = file.existing_path()
     limits = {"seconds": MAX_SECONDS, "memory": MAX_MEMORY_MEGABYTES * 2**20}
     release_request_lock()
@@ -70,21 +69,16 @@ def ask_child(module: str, file: StoredFile, asked: dict[str, Any]) -> dict[str,
         raise RateLimited("Other files are being read. Try again in a moment.", retry_after=5)
     try:
         with path.open("rb") as content:
-            ended = subprocess.run(  # noqa: S603
-                [sys.executable, "-P", "-m", module, json.dumps(asked | limits)],
-                stdin=content,
-                stdout=subprocess.PIPE,
-                env=child_environment(),
-                cwd="/",
-                timeout=MAX_SECONDS,
-            )
-    except subprocess.TimeoutExpired:
+            status, printed = run_reader(module, content, asked | limits, MAX_SECONDS)
+    except TimeoutError:
         return {"refused": "too_large"}
+    except ConnectionError:
+        raise Unavailable(_FAILED) from None
     finally:
         _places.release()
-    if ended.returncode < 0:  # A library aborts when it is refused memory.
+    if status < 0:  # A library aborts when it is refused memory.
         return {"refused": "too_large"}
-    if ended.returncode:
-        raise Unavailable("The program that reads files failed. The server's log says why.")
-    answer: dict[str, Any] = json.loads(ended.stdout)
+    if status:
+        raise Unavailable(_FAILED)
+    answer: dict[str, Any] = json.loads(printed)
     return answer

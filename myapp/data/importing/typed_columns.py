@@ -40,15 +40,13 @@ class TypedSheet:
 
 
 class Asked(BaseModel):
-    """What the child process is told. `ask_child` sets its limits."""
+    """What the child process is told."""
 
     path: str
     name: str
     sheet: str | None
     timezone: str
     max_cells: int
-    memory: int = 0
-    seconds: int = 0
 
 
 class Answer(BaseModel):

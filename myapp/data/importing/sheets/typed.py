@@ -1,13 +1,12 @@
-"""A program that prints a spreadsheet's typed columns, as JSON. It has no app and no database."""
+"""Reads a spreadsheet's typed columns, in a child process with no app and no database."""
 
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate, count
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from myapp.core.actor import Actor
-from myapp.core.children import limit_self
 from myapp.core.errors import Invalid, TooLarge
 from myapp.data.importing.converting import converter
 from myapp.data.importing.formats import open_table
@@ -90,22 +89,19 @@ def _typed(
     return None
 
 
-def main() -> None:
-    asked = Asked.model_validate_json(sys.argv[1])
-    limit_self(asked.memory, asked.seconds)
+def answer(_file: BinaryIO, asked: dict[str, Any]) -> str:
+    return _answer(Asked.model_validate(asked)).model_dump_json()
+
+
+def _answer(asked: Asked) -> Answer:
     try:
-        answer = Answer(sheet=_read(asked))
+        return Answer(sheet=_read(asked))
     except MemoryError:
-        answer = Answer(refused="too_large")
+        return Answer(refused="too_large")
     except NeedsImport as error:
-        answer = Answer(refused="needs_import", problem=error.message)
+        return Answer(refused="needs_import", problem=error.message)
     except (Invalid, TooLarge) as error:
         # Only an import's preview can ask which encoding is meant.
         doubt = "encoding" in error.fields
         problem = "Its encoding is not certain." if doubt else error.message
-        answer = Answer(refused="needs_import" if doubt else error.code, problem=problem)
-    sys.stdout.buffer.write(answer.model_dump_json().encode())
-
-
-if __name__ == "__main__":
-    main()
+        return Answer(refused="needs_import" if doubt else error.code, problem=problem)
