@@ -112,25 +112,35 @@ def change(actor: Actor, access: ModelAccess, row: Row[Any], changes: Columns) -
     return new
 
 
-def move_to_trash(actor: Actor, access: ModelAccess, row: Row[Any]) -> None:
+def move_to_trash(actor: Actor, access: ModelAccess, *rows: Row[Any]) -> None:
     deleted = {"deleted_at": to_micros(clock.now())}
-    new = store.update_row(access.model, row._mapping, deleted, access.context)
-    _log(actor, access, "record.deleted", new, values_of(access, row), None)
+    new = store.update_rows(access.model, [(row._mapping, deleted) for row in rows], access.context)
+    entries = (
+        _entry(access, "record.deleted", one, values_of(access, old), None)
+        for old, one in zip(rows, new, strict=True)
+    )
+    activity.record(actor, *entries, texts=long_text_columns(access.model))
 
 
-def restore(actor: Actor, access: ModelAccess, row: Row[Any]) -> Columns:
-    values = values_of(access, row)
-    with _keeping_unique(access, values):
-        new = store.update_row(access.model, row._mapping, {"deleted_at": None}, access.context)
-    _log(actor, access, "record.restored", new, {}, values)
+def restore(actor: Actor, access: ModelAccess, *rows: Row[Any]) -> list[Columns]:
+    values = [values_of(access, row) for row in rows]
+    with _keeping_unique(access, *values):
+        edits = [(row._mapping, {"deleted_at": None}) for row in rows]
+        new = store.update_rows(access.model, edits, access.context)
+    entries = (
+        _entry(access, "record.restored", one, {}, held)
+        for one, held in zip(new, values, strict=True)
+    )
+    activity.record(actor, *entries, texts=long_text_columns(access.model))
     return new
 
 
 def erase(actor: Actor, access: ModelAccess, *rows: Row[*tuple[Any, ...]]) -> None:
     """Remove rows and their values in history. Who did what, and when, is kept."""
+    if not rows:
+        return
     versions = {record_id(access.model.id, row.id): row.version for row in rows}
-    for row in rows:
-        store.erase_row(access.model, row._mapping)
+    store.erase_rows(access.model, rows)
     history = update(Activity).where(Activity.subject_id.in_(versions))
     db.session.connection().execute(history.values(before=None, after=None))
     entries = (Entry("record.erased", RECORD, one, {}, None, n) for one, n in versions.items())
@@ -201,15 +211,15 @@ def _needs_pii(field: Field) -> Forbidden:
 
 
 @contextmanager
-def _keeping_unique(access: ModelAccess, values: Columns) -> Iterator[None]:
+def _keeping_unique(access: ModelAccess, *records: Columns) -> Iterator[None]:
     """Name the field that clashes. The index has the last word, where two writes race."""
     table = access.model.table
     for column in unique_columns(access.model):
-        if values.get(column) is not None:
+        if wanted := [one[column] for one in records if one.get(column) is not None]:
             same = select(table.c.id).where(
-                table.c[column] == values[column], table.c.deleted_at.is_(None)
+                table.c[column].in_(wanted), table.c.deleted_at.is_(None)
             )
-            if db.session.scalar(same.limit(1)) is not None:
+            if len(set(wanted)) < len(wanted) or db.session.scalar(same.limit(1)) is not None:
                 raise taken(access.model, column)
     with refusing_races():
         yield
@@ -241,6 +251,16 @@ def _log(
     before: Columns | None,
     after: Columns | None,
 ) -> None:
-    subject = record_id(access.model.id, row["id"])
-    entry = Entry(action, RECORD, subject, before, after, row["version"])
+    entry = _entry(access, action, row, before, after)
     activity.record(actor, entry, texts=long_text_columns(access.model))
+
+
+def _entry(
+    access: ModelAccess,
+    action: str,
+    row: Mapping[Any, Any],
+    before: Columns | None,
+    after: Columns | None,
+) -> Entry:
+    subject = record_id(access.model.id, row["id"])
+    return Entry(action, RECORD, subject, before, after, row["version"])

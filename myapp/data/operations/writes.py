@@ -98,7 +98,7 @@ def _consequences_of_delete(actor: Actor, args: DeleteRecord) -> Consequences:
 def restore_record(actor: Actor, args: RecordId) -> Record:
     """Bring a deleted record back from the trash."""
     access, row = access_record(actor, args.id, "delete", in_trash=True)
-    return written_record(actor, access, changes.restore(actor, access, row))
+    return written_record(actor, access, *changes.restore(actor, access, row))
 
 
 def links_notice(actor: Actor, records: Sequence[str], *, for_good: bool = False) -> str | None:

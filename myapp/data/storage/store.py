@@ -8,14 +8,14 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, Table, delete, select
 
 from myapp.core.db import db, on_sqlite
-from myapp.core.db.many_rows import update_by_id
+from myapp.core.db.many_rows import among, update_by_id
 from myapp.core.files import StoredFile, delete_files
 from myapp.core.search.terms import index_terms
 from myapp.core.util import clock
 from myapp.data.catalog import Model
 from myapp.data.formulas.titles import composed_title, title_inputs
 from myapp.data.models import RecordLink
-from myapp.data.record_ids import record_id
+from myapp.data.record_ids import record_ids
 from myapp.data.storage import links
 from myapp.data.storage.counts import add_to_count
 from myapp.data.storage.inserting import insert_numbered, refusing_wide_rows
@@ -125,15 +125,16 @@ def lock_rows(model: Model, numbers: Collection[int]) -> None:
         db.session.connection().execute(locking)
 
 
-def erase_row(model: Model, row: Mapping[Any, Any]) -> None:
-    number, connection = row["id"], db.session.connection()
-    model.search.remove(number, number)
-    connection.execute(delete(model.table).where(model.table.c.id == number))
+def erase_rows(model: Model, rows: Sequence[Row[*tuple[Any, ...]]]) -> None:
+    numbers, connection = [row.id for row in rows], db.session.connection()
+    model.search.remove_each(numbers)
+    connection.execute(delete(model.table).where(model.table.c.id.in_(numbers)))
     own_fields = RecordLink.link_set.in_([field.link_set for field in model.every_field])
-    connection.execute(delete(RecordLink).where(own_fields, RecordLink.source == number))
-    owners = [file_owner(record_id(model.id, number), field) for field in model.every_field]
-    delete_files(StoredFile.owner_id.in_(owners))
-    add_to_count(model.id, -1 if row["deleted_at"] is None else 0, rows_written=1)
+    connection.execute(delete(RecordLink).where(own_fields, RecordLink.source.in_(numbers)))
+    records = record_ids(model.id, numbers)
+    owners = [file_owner(record, field) for record in records for field in model.every_field]
+    delete_files(among(StoredFile.owner_id, owners))
+    add_to_count(model.id, -sum(row.deleted_at is None for row in rows), rows_written=len(rows))
 
 
 def derived_columns(model: Model, values: Mapping[str, Any]) -> Columns:

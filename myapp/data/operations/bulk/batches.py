@@ -19,8 +19,9 @@ from myapp.core.errors import Conflict, DomainError, Invalid, NotFound, Outage, 
 from myapp.core.guards import requires
 from myapp.core.web.urls import absolute_url
 from myapp.data import changes
-from myapp.data.access import ModelAccess, access_model, access_record
+from myapp.data.access import ModelAccess, access_model
 from myapp.data.area import data
+from myapp.data.operations.bulk.deletable import deletable_rows
 from myapp.data.operations.writes import create_record, links_lost, updated_row, values_for
 from myapp.data.permissions import WRITE_OR_DELETE
 from myapp.data.record_ids import record_id, split_record_id
@@ -55,9 +56,7 @@ def write_records(actor: Actor, args: WriteRecords) -> Written:
     named = map(split_record_id, [*args.delete, *(update.id for update in args.update)])
     store.lock_rows(access.model, [parts[1] for parts in named if parts])
     # Deletes come first, so that their unique values are free for the rest.
-    for position, record in enumerate(args.delete):
-        with naming_part(f"delete.{position}"):
-            changes.move_to_trash(actor, *access_record(actor, _of_model(access, record), "delete"))
+    _delete(actor, access, args.delete)
     updated = _update(actor, access, {f"update.{n}": one for n, one in enumerate(args.update)})
     new = {f"create.{n}": one for n, one in enumerate(args.create)}
     matched = _matched(access, args.match_on, new) if args.match_on else {}
@@ -72,6 +71,16 @@ def write_records(actor: Actor, args: WriteRecords) -> Written:
         url=absolute_url(access.model.path),
         **links_lost(actor, args.delete),
     )
+
+
+def _delete(actor: Actor, access: ModelAccess, records: Sequence[str]) -> None:
+    allowed, rows = deletable_rows(access, records, in_trash=False), []
+    for position, record in enumerate(records):
+        with naming_part(f"delete.{position}"):
+            _of_model(access, record)
+            rows.append(next(allowed))
+    if rows:
+        changes.move_to_trash(actor, access, *rows)
 
 
 def _update(

@@ -1,16 +1,21 @@
 """Selecting records in a table, and deleting, restoring or erasing them, all or nothing."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import Row
 
 from myapp.core.actor import Actor
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Invalid, TooLarge
 from myapp.core.guards import requires
 from myapp.data import changes
-from myapp.data.access import access_model, access_record
+from myapp.data.access import ModelAccess, access_model, access_record
 from myapp.data.operations.bulk.batches import write_records
+from myapp.data.operations.bulk.deletable import deletable_rows
 from myapp.data.operations.bulk.schemas import MAX_CHANGED
-from myapp.data.operations.writes import links_notice, restore_record
+from myapp.data.operations.writes import links_notice
 from myapp.data.permissions import DELETE, READ, READ_SCHEMA
 from myapp.data.presenting import presenter_for
 from myapp.data.query.selection import RecordQuery, parse_sort
@@ -42,19 +47,25 @@ def delete_records(actor: Actor, key: str, ids: Sequence[str]) -> str | None:
 @requires(DELETE)
 @transaction()
 def restore_records(actor: Actor, ids: Sequence[str]) -> None:
-    _check_size(ids)
-    for record in sorted(ids):
-        restore_record(actor, {"id": record})
+    for access, rows in _in_trash(actor, ids):
+        changes.restore(actor, access, *rows)
 
 
 @requires(DELETE)
 @transaction()
 def erase_records(actor: Actor, ids: Sequence[str]) -> str | None:
     """Only from the trash: someone may have restored one since it was listed there."""
-    _check_size(ids)
-    for record in sorted(ids):
-        changes.erase(actor, *access_record(actor, record, "delete", in_trash=True))
+    for access, rows in _in_trash(actor, ids):
+        changes.erase(actor, access, *rows)
     return links_notice(actor, ids, for_good=True)
+
+
+def _in_trash(actor: Actor, ids: Sequence[str]) -> Iterator[tuple[ModelAccess, list[Row[Any]]]]:
+    for batch in _batches(ids):
+        for _, of_one_model in groupby(batch, lambda record: record.rpartition("_")[0]):
+            records = list(of_one_model)
+            access, _ = access_record(actor, records[0], "delete", in_trash=True)
+            yield access, list(deletable_rows(access, records, in_trash=True))
 
 
 def _batches(ids: Sequence[str]) -> Iterator[list[str]]:
