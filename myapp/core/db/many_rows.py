@@ -7,15 +7,15 @@ from typing import Any
 
 from sqlalchemy import (
     ARRAY,
-    BigInteger,
+    BindParameter,
     ColumnElement,
     Table,
     Text,
     any_,
     bindparam,
     func,
-    literal,
     select,
+    type_coerce,
 )
 from sqlalchemy.orm import QueryableAttribute
 
@@ -27,25 +27,21 @@ from myapp.core.util import codec
 
 
 def among(
-    column: ColumnElement[Any] | QueryableAttribute[Any], values: Collection[Any]
+    column: ColumnElement[Any] | QueryableAttribute[Any],
+    values: Collection[Any] | BindParameter[Any],
 ) -> ColumnElement[bool]:
-    """`IN` with one parameter, however many numbers or texts there are."""
+    """`IN` with one parameter, however many numbers or texts there are.
+
+    A cached statement gives a `bindparam`, and later fills it with `as_one_value`.
+    """
+    sent = values if isinstance(values, BindParameter) else bindparam(None, as_one_value(values))
     if on_sqlite():
-        listed = func.json_each(codec.dumps(list(values))).table_valued("value")
-        return column.in_(select(listed.c.value))
-    return column == any_(literal(list(values), ARRAY(_plain(column.expression))))
+        return column.in_(select(func.json_each(sent).table_valued("value").c.value))
+    return column == any_(type_coerce(sent, ARRAY(_plain(column.expression))))
 
 
-def among_numbers(column: ColumnElement[Any], parameter: str) -> ColumnElement[bool]:
-    """`among`, for a statement that is kept. The parameter takes what `listed_numbers` gives."""
-    if on_sqlite():
-        listed = func.json_each(bindparam(parameter)).table_valued("value")
-        return column.in_(select(listed.c.value))
-    return column == any_(bindparam(parameter, type_=ARRAY(BigInteger)))
-
-
-def listed_numbers(numbers: Collection[int]) -> object:
-    return codec.dumps(list(numbers)) if on_sqlite() else list(numbers)
+def as_one_value(values: Collection[Any]) -> object:
+    return codec.dumps(list(values)) if on_sqlite() else list(values)
 
 
 def insert_values(

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from sqlalchemy import ColumnElement, Select, func, literal_column, select, union_all
+from sqlalchemy import ColumnElement, Select, bindparam, func, literal_column, select, union_all
 
 from myapp.core.actor import Actor
 from myapp.core.db.cache import cached
-from myapp.core.db.many_rows import among_numbers, listed_numbers
+from myapp.core.db.many_rows import among, as_one_value
 from myapp.core.db.scalars import scalar_of_each
 from myapp.core.util.text import counted
 from myapp.data import catalog
@@ -66,14 +66,14 @@ def count_linking(
 
     `targets` has row numbers by model. It takes one query, however many sources there are.
     """
-    values = {f"in_{model_id}": listed_numbers(rows) for model_id, rows in targets.items()}
+    values = {f"in_{model_id}": as_one_value(rows) for model_id, rows in targets.items()}
     return scalar_of_each(_counting, [(*source, most) for source in sources], values)
 
 
 def _counting(access: ModelAccess, fields: tuple[Field, ...], most: int) -> ColumnElement[int]:
     each = [
         _linking_rows(access.model, field).where(
-            among_numbers(_LINKS.c.target, f"in_{field.target}"), access.visible
+            among(_LINKS.c.target, bindparam(f"in_{field.target}")), access.visible
         )
         for field in fields
     ]

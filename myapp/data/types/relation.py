@@ -4,11 +4,22 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import wtforms
-from sqlalchemy import Column, ColumnElement, delete, false, literal, null, select
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Select,
+    Table,
+    bindparam,
+    delete,
+    false,
+    literal,
+    null,
+    select,
+)
 
 from myapp.core.db import db
-from myapp.core.db.many_rows import among
-from myapp.core.db.statement_cache import Parameters
+from myapp.core.db.many_rows import among, as_one_value
+from myapp.core.db.statement_cache import Parameters, cached_statement
 from myapp.core.errors import quoted
 from myapp.core.json_schema import Schema
 from myapp.core.util import codec
@@ -32,12 +43,17 @@ from myapp.data.types.base import (
 from myapp.data.types.choices import as_list
 
 MAX_LINKS = 1000
-_LOOKUP_CHUNK = 5000
 _MAX_ALIKE = 1000
 
 
 def _rows(ids: Collection[str], model_id: int) -> list[int]:
     return [parts[1] for parts in map(split_record_id, ids) if parts and parts[0] == model_id]
+
+
+@cached_statement
+def _titles(table: Table, title: str | None, visible: ColumnElement[bool]) -> Select[Any, Any]:
+    wanted = among(table.c.id, bindparam("rows"))
+    return select(table.c.id, table.c[title] if title else null()).where(wanted, visible)
 
 
 def naming_fields(field: Field, targets: Targets) -> list[Field]:
@@ -146,15 +162,14 @@ class RelationType(FieldType):
         targets = context.targets(field.options["target"])
         if targets is None:
             return {}
-        table, rows, labels = targets.table, _rows(ids, targets.model_id), {}
-        title = table.c[targets.title.column] if targets.title else null()
-        for start in range(0, len(rows), _LOOKUP_CHUNK):
-            among = table.c.id.in_(rows[start : start + _LOOKUP_CHUNK])
-            for row, stored in db.session.execute(
-                select(table.c.id, title).where(among, targets.visible)
-            ):
-                labels[record_id(targets.model_id, row)] = targets.title_of(stored, row)
-        return labels
+        title = targets.title.column if targets.title else None
+        found = db.session.connection().execute(
+            _titles(targets.table, title, targets.visible),
+            {"rows": as_one_value(_rows(ids, targets.model_id))},
+        )
+        return {
+            record_id(targets.model_id, row): targets.title_of(stored, row) for row, stored in found
+        }
 
     def show(self, field: Field, stored: str, labels: Labels) -> Any:
         visible = [target for target in self.ids(stored) if target in labels]
