@@ -225,3 +225,19 @@ def test_postgresql_builds_without_blocking_writes_and_replaces_a_broken_build(
     built = [one for one in statements if one.startswith("CREATE")]
     assert len(built) == 2 and all(one.startswith("CREATE INDEX CONCURRENTLY") for one in built)
     assert indexed(ws) == ["city", "name"]
+
+
+def test_a_filter_on_a_path_has_the_field_at_its_end_indexed(ws, people):
+    make_model(
+        ws, "calls", [{"key": "name"}, {"key": "deal", "type": "relation", "target": "deals"}]
+    )
+    add_record(ws, "calls", name="First", deal=people["eve"])
+    for _ in range(2):
+        assert titles(ws, ws.member, "calls", filter=[{"field": "deal.city", "value": "eve"}]) == [
+            "First"
+        ]
+        ws.run_jobs()
+    with ws.context():
+        model = catalog.model_by_key("deals")
+        name = f"{model.table.name}_auto_{model.field('city', 'city').column}_by_updated_at"
+        assert name in index_definitions(model.table.name)

@@ -10,10 +10,11 @@ def test_the_latest_matches_take_one_query_that_reads_no_whole_set_of_links(ws):
     with ws.context():
         seed_shop(10_000)
     listing = {"key": "lines", "fields": [COUNTRY], "count": False}
-    listing["filter"] = [{"field": COUNTRY, "value": "Country 3"}]
+    countries = [f"Country {number}" for number in range(5)]
+    listing["filter"] = [{"field": COUNTRY, "op": "in", "values": countries}]
     with ws.queries() as statements:
         page = ws.call(ws.member, "monark_list_records", listing)
-    assert [one["data"][COUNTRY] for one in page["items"]] == ["Country 3"] * 25
+    assert [one["data"][COUNTRY] in countries for one in page["items"]] == [True] * 25
     (statement,) = [one for one in statements if "data_record_links" in one]
     with ws.context():
         if not on_sqlite():  # PostgreSQL knows how large each set is.

@@ -28,7 +28,7 @@ from myapp.core.db import on_sqlite
 from myapp.core.db.statement_cache import Parameter, bound_parameters
 from myapp.core.errors import Invalid, choices
 from myapp.data.parsing.relative_dates import is_now
-from myapp.data.query.joins import follow, rows_reaching
+from myapp.data.query.joins import follow, reaches_from_each_row, rows_reaching
 from myapp.data.query.paths import FieldPath
 from myapp.data.schemas import Comparison, Condition
 from myapp.data.types.base import Context, Field, is_empty
@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 FieldNamed = Callable[[str, str], Field]
 
 MAX_VALUES = 200
+# The operators whose matches an index lists in the order of its next column.
+BY_VALUE = ("eq", "in", "empty")
 _POSITIVE = {"eq": "in", "ne": "in", "empty": "present"}
 
 
@@ -84,6 +86,21 @@ class Filter(NamedTuple):
         if not parts:
             return true()
         return and_(*parts) if self.match == "all" else or_(*map(_bracketed, parts))
+
+    def indexed_sql(
+        self, access: "ModelAccess", parameters: Iterator[Parameter], sort: Field
+    ) -> Iterator[ColumnElement[bool]]:
+        """Of the tests that every match passes, those that the index of a sort can answer."""
+        for part in self.parts:
+            its_parameters = iter(list(islice(parameters, part.parameters)))
+            if self.match == "all" and isinstance(part, _Test) and part.field.is_stored:
+                field = part.field
+                if field is sort or (part.op in BY_VALUE and field.type.indexable):
+                    yield _part_sql(access, part, its_parameters, _USUAL)
+
+    @property
+    def parameters(self) -> int:
+        return sum(part.parameters for part in self.parts)
 
     @property
     def fields(self) -> list[Field]:
@@ -171,10 +188,12 @@ def _part_sql(
 
     is_negative = test.op in ("ne", "empty")
     looking = (how.excluding if is_negative else None) or access
+    if how.is_forced and not on_sqlite():
+        found = reaches_from_each_row(looking, table, field.hops, passes)
     # PostgreSQL finds the better direction by itself, but only in an EXISTS.
-    if how.row_by_row or not on_sqlite():
+    elif how.row_by_row or not on_sqlite():
         linked = follow(looking, table, field.hops)
-        found = linked.exists(passes(linked.access, linked.table), is_forced=how.is_forced)
+        found = linked.exists(passes(linked.access, linked.table))
     else:
         is_deep = not field.leaf.is_stored
         found = table.c.id.in_(rows_reaching(looking, field.hops, passes, is_deep=is_deep))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from sqlalchemy import ColumnElement, Table, delete, select, update
@@ -23,6 +23,8 @@ from myapp.data.catalog import UPDATED_AT, Model
 from myapp.data.long_work.indexes import add_indexes, drop_indexes, drop_unfinished_indexes
 from myapp.data.models import IndexUse
 from myapp.data.query.filter_parts import comparisons
+from myapp.data.query.filters import BY_VALUE
+from myapp.data.query.paths import hops_of, leaf_of
 from myapp.data.schemas import Condition
 from myapp.data.storage.counts import counts_by_model
 from myapp.data.storage.tables import index_definitions
@@ -46,13 +48,30 @@ _sizes = estimate(counts_by_model)
 Shape = tuple[tuple[str, ...], str | None]
 
 
+def size_of(model: Model) -> int:
+    """An estimate, so it may decide how something is found, and never what."""
+    return _sizes().get(model.id, 0)
+
+
 def is_large(model: Model) -> bool:
-    """By an estimate, so it may decide how something is found, and never what."""
-    return _sizes().get(model.id, 0) >= MIN_ROWS
+    return size_of(model) >= MIN_ROWS
 
 
 def large_model_ids() -> set[int]:
     return {model_id for model_id, size in _sizes().items() if size >= MIN_ROWS}
+
+
+def has_indexed_order(field: Field) -> bool:
+    """Whether an index can give it. A reference sorts by its label, which is in another table."""
+    return field.type.indexable and field.is_stored and not field.type.is_reference
+
+
+def suggest_path_indexes(access: ModelAccess, filters: Sequence[tuple[Field, Condition]]) -> None:
+    """For the field at the end of each path, from which its matches are worked out."""
+    for field, condition in filters:
+        if hops := hops_of(field):
+            end = reduce(ModelAccess.across, hops, access)
+            suggest_index(end, [(leaf_of(field), condition)], [(UPDATED_AT, True)])
 
 
 def suggest_index(
@@ -93,14 +112,11 @@ def _shapes(
             if part["field"] in model.by_column
         ]
     tests = [(field, op) for field, op in tests if field.type.indexable and field.is_stored]
-    equal = sorted(
-        {field for field, op in tests if op in ("eq", "in", "empty")}, key=lambda field: field.id
-    )[:2]
+    equal = sorted({field for field, op in tests if op in BY_VALUE}, key=lambda field: field.id)[:2]
     if sum(field.type.wide for field in equal) > 1:
         equal = equal[:1]
-    # A reference sorts by its label, which is in another table.
-    sorts = sort.type.indexable and sort.is_stored and not sort.type.is_reference
-    sorts = sorts and not (sort.type.wide and any(field.type.wide for field in equal))
+    is_too_wide = sort.type.wide and any(field.type.wide for field in equal)
+    sorts = has_indexed_order(sort) and not is_too_wide
     shapes: list[Shape] = [(tuple(field.column for field in equal), sort.column if sorts else None)]
     ranged = [
         field for field, op in tests if op in ("lt", "lte", "gt", "gte") and field is not sort

@@ -18,9 +18,9 @@ from sqlalchemy import (
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from myapp.core.db import on_sqlite
 from myapp.data.models import RecordLink
 from myapp.data.query.paths import Hop
+from myapp.data.storage.links import only_target
 from myapp.data.types.base import Field
 
 if TYPE_CHECKING:
@@ -94,14 +94,8 @@ class Linked:
         """Of the one linked record, or an aggregate over them."""
         return self.select(column).limit(_ONE).scalar_subquery()
 
-    def exists(
-        self, *conditions: ColumnElement[bool], is_forced: bool = False
-    ) -> ColumnElement[bool]:
-        """If it `is_forced`, an offset keeps PostgreSQL from turning it into a join."""
-        found = self.select(_ONE).where(*conditions)
-        return (
-            found.offset(literal_column("0")) if is_forced and not on_sqlite() else found
-        ).exists()
+    def exists(self, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+        return self.select(_ONE).where(*conditions).exists()
 
 
 def follow(
@@ -143,6 +137,28 @@ class OuterJoins:
             self.source = links.outerjoin(step.table, step.reaches)
             self._reached[hops] = step.access, step.table
         return self._reached[hops]
+
+
+def reaches_from_each_row(
+    access: "ModelAccess", table: FromClause, hops: Sequence[Hop], test: Test
+) -> ColumnElement[bool]:
+    """Whether a row leads to a record that passes, as PostgreSQL can only ask it of each in turn.
+
+    A single relation's target is read from the row, which halves the look-ups.
+    """
+    hop, *rest = hops
+    step = _Step.along(hop, access)
+    end = step.access, step.table
+    passes = reaches_from_each_row(*end, rest, test) if rest else test(*end)
+    if hop.many:
+        found = select(_ONE).select_from(step.links.join(step.table, step.reaches))
+        found = found.where(step.is_of_field, step.near == table.c.id)
+    else:
+        is_target = step.table.c.id == only_target(hop.field, table.c[hop.field.column])
+        found = select(_ONE).where(is_target, step.access.visible_in(step.table))
+    # The offset keeps it from being turned into a join.
+    found = found.where(passes).offset(literal_column("0"))
+    return found.correlate_except(step.links, step.table).exists()
 
 
 def rows_reaching(

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, Select, func, literal_column, select, tuple_
+from sqlalchemy import ColumnElement, Row, Select, func, select
 
 from myapp.core.db import db, on_sqlite
-from myapp.core.db.direct import fetch_rows
 from myapp.core.db.paging import bad_cursor, fits_column
 from myapp.core.db.snapshots import snapshot
 from myapp.core.db.statement_cache import (
@@ -29,10 +28,12 @@ from myapp.data.access import ModelAccess
 from myapp.data.formulas.expressions import Expression, condition_of
 from myapp.data.presenting import Presenter
 from myapp.data.query import walks
+from myapp.data.query.cached_counts import cached_count
 from myapp.data.query.filters import Filter, How, read_filter
-from myapp.data.query.indexing import suggest_index
+from myapp.data.query.indexing import suggest_index, suggest_path_indexes
 from myapp.data.query.keyset import read_page
 from myapp.data.query.leading_values import narrowed_listings, suggest_linked_index
+from myapp.data.query.next_rows import is_among_next, rows_to_try
 from myapp.data.query.paths import hops_of, require_one_value
 from myapp.data.query.sorting import (
     AS_ADDED,
@@ -60,9 +61,6 @@ __all__ = [
 
 MAX_SORT_FIELDS = 4
 _DEFAULT_SLUG = re.compile(r"(\S+)-([0-9a-f]{6})")
-
-# How many of the latest records are tried one by one, before a path is followed backwards.
-_TRIED_FIRST = 1000
 
 
 class RowPage(NamedTuple):
@@ -131,11 +129,12 @@ class RecordQuery:
 
     def total(self) -> int:
         shape, values = self._read
-        return int(fetch_rows(_counting(shape), parameter_values(values))[0][0])
+        return cached_count(_counting(shape), parameter_values(values))
 
     def ask_for_indexes(self) -> None:
         filters = self.filters if self.selection.match == "all" else []
         suggest_index(self.access, [*filters, *self._bounds], self.order)
+        suggest_path_indexes(self.access, self.filters)
         suggest_linked_index(self.access, self.order)
 
     @cached_property
@@ -190,17 +189,19 @@ class RecordQuery:
         after = start.after if start else None
         # Empty values take a query of their own, and a first page may have no later one to catch up.
         with snapshot() if start is None and keys[0].nullable else nullcontext():
-            for query, among, more in self._tries(presenter, after):
+            for query, among, more in self._tries(presenter, after, size):
                 rows = read_page(query, keys, after, size, among=among, values=parameters | more)
                 if len(rows) == size:
                     break
         return rows
 
     def _tries(
-        self, presenter: Presenter, after: Sequence[Any] | None
+        self, presenter: Presenter, after: Sequence[Any] | None, size: int
     ) -> Iterator[tuple[Select[Any], Select[Any] | None, dict[str, object]]]:
-        shape = self._read[0]
-        for query, among in _listings(shape, presenter, self.order, after is None):
+        shape, tried = self._read[0], 0
+        if not (shape.search or (after and after[0] is None)):
+            tried = rows_to_try(self.access.model, shape.fields, self.order, size)
+        for query, among in _listings(shape, presenter, self.order, after is None, tried):
             if among is not None and self.order and not (shape.search or shape.has_paths):
                 for narrowed, values in narrowed_listings(self.access, self.order, among, after):
                     yield query, narrowed, values
@@ -257,8 +258,12 @@ class _Shape(NamedTuple):
     where: Expression | None
 
     @property
+    def fields(self) -> list[Field]:
+        return [field for one in self.filters for field in one.fields]
+
+    @property
     def has_paths(self) -> bool:
-        return any(hops_of(field) for one in self.filters for field in one.fields)
+        return any(map(hops_of, self.fields))
 
     def conditions(
         self, parameters: Iterator[Parameter], *, row_by_row: bool = False
@@ -283,7 +288,7 @@ class _Shape(NamedTuple):
 
 @cached_statement
 def _listings(
-    shape: _Shape, presenter: Presenter, order: Order, is_first: bool
+    shape: _Shape, presenter: Presenter, order: Order, is_first: bool, tried: int
 ) -> list[tuple[Select[Any], Select[Any] | None]]:
     """Queries for `read_page`, to try until one fills the page. Only the last finds every match."""
     access, search = shape.access, shape.search
@@ -305,21 +310,22 @@ def _listings(
     # Grouping every link pays only where every row is wanted, and SQLite is no quicker by it.
     among = select(*labelled) if is_narrowed or on_sqlite() else keys_of_every_row(access, order)
     every_match = query, among.where(access.visible, *conditions)
-    if order != LATEST_FIRST or not (on_sqlite() if search else shape.has_paths):
+    if not (tried or (search and order == LATEST_FIRST and on_sqlite())):
         return [every_match]
-    columns, parameters = access.model.table.c, unbound_parameters(shape.layout)
-    latest = select(columns.updated_at).where(columns.deleted_at.is_(None))
-    latest = latest.order_by(columns.updated_at.desc())
+    parameters = unbound_parameters(shape.layout)
     narrowed = query.where(
         *shape._replace(search=None).conditions(parameters, row_by_row=True), *later
     )
     if search:
-        recent = access.model.search.sql_among_first(search, parameters, latest)
-    else:  # With the row number, since an import gives many rows one time.
-        oldest = latest.add_columns(columns.id).order_by(columns.id.desc()).correlate(None)
-        oldest = oldest.offset(literal_column(str(_TRIED_FIRST))).limit(literal_column("1"))
-        recent = tuple_(columns.updated_at, columns.id) > oldest.scalar_subquery()
-    return [(narrowed.where(recent), None), every_match]
+        columns = access.model.table.c
+        latest = select(columns.updated_at).where(columns.deleted_at.is_(None))
+        latest = latest.order_by(columns.updated_at.desc())
+        is_near = access.model.search.sql_among_first(search, parameters, latest)
+    else:
+        parameters, sort = unbound_parameters(shape.layout), order[0][0]
+        own = [sql for one in shape.filters for sql in one.indexed_sql(access, parameters, sort)]
+        is_near = is_among_next(access, order, own, tried, resumes=not is_first)
+    return [(narrowed.where(is_near), None), every_match]
 
 
 @cached_statement

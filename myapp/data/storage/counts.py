@@ -5,8 +5,18 @@ The same rows count writes, by which a copy of the records can tell that it is o
 """
 
 import random
+from collections.abc import Iterable
 
-from sqlalchemy import ScalarSelect, bindparam, func, insert, literal_column, select, update
+from sqlalchemy import (
+    Integer,
+    ScalarSelect,
+    bindparam,
+    func,
+    insert,
+    literal_column,
+    select,
+    update,
+)
 
 from myapp.core.db import Base, db
 from myapp.core.db.direct import run
@@ -50,6 +60,13 @@ def counts_by_model() -> dict[int, int]:
 def count_sql(model_id: int) -> ScalarSelect[int]:
     total = func.coalesce(func.sum(_COUNTS.c.live), 0)
     return select(total).where(_COUNTS.c.model_id == model_id).scalar_subquery()
+
+
+def writes_sql(model_ids: Iterable[int]) -> ScalarSelect[int]:
+    """It grows with every write to a record of any of them."""
+    listed = [literal_column(str(one), Integer) for one in sorted(model_ids)]
+    total = func.coalesce(func.sum(_COUNTS.c.writes), literal_column("0"))
+    return select(total).where(_COUNTS.c.model_id.in_(listed)).scalar_subquery()
 
 
 def count_of(model_id: int) -> int:

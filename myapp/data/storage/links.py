@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from sqlalchemy import BigInteger, ColumnElement, case, cast, func, literal_column
+from sqlalchemy.dialects.postgresql import BIT
+
 from myapp.core.db import Base
 from myapp.core.db.many_rows import insert_values
 from myapp.core.util import codec
@@ -24,6 +27,14 @@ def of(field: Field, values: Iterable[Sequence[Stored]]) -> list[Link]:
         for target in codec.load_texts(stored)
         if target.startswith(prefix)
     ]
+
+
+def only_target(field: Field, stored: ColumnElement[str]) -> ColumnElement[int]:
+    """The row that a single relation links to, from what it stores. SQLite reads no hexadecimal."""
+    start = f'["rec_{field.target}_'
+    digits = func.substr(stored, literal_column(str(len(start) + 1)), literal_column("16"))
+    row = cast(cast(literal_column("'x'").op("||")(digits), BIT(64)), BigInteger)
+    return case((func.starts_with(stored, literal_column(f"'{start}'")), row))
 
 
 def insert(links: Sequence[Link]) -> None:

@@ -186,6 +186,8 @@ def rewrite(model: Model, old_rows: Sequence[Columns], new_rows: Sequence[Column
                 reindexed.append(old["id"])
             alike[tuple(changes)].append(changes | {"id": old["id"]})
     _write(model, alike.values(), reindexed)
+    if alike:
+        add_to_count(model.id, 0, rows_written=sum(map(len, alike.values())))
 
 
 @refusing_wide_rows()

@@ -18,6 +18,7 @@ from sqlalchemy import (
 )
 
 from myapp.core.db import db
+from myapp.core.db.direct import fetch_rows
 from myapp.core.db.many_rows import among, as_one_value
 from myapp.core.db.statement_cache import Parameters, cached_statement
 from myapp.core.errors import quoted
@@ -163,7 +164,7 @@ class RelationType(FieldType):
         if targets is None:
             return {}
         title = targets.title.column if targets.title else None
-        found = db.session.connection().execute(
+        found = fetch_rows(
             _titles(targets.table, title, targets.visible),
             {"rows": as_one_value(_rows(ids, targets.model_id))},
         )
