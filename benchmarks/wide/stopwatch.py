@@ -8,6 +8,8 @@ from typing import Any
 
 from sqlalchemy import Engine, event
 
+from tests.support.statements import on_each_statement
+
 
 @dataclass(frozen=True)
 class Statement:
@@ -37,21 +39,24 @@ class Stopwatch:
     """With `cpu` it counts processor time, that of a PostgreSQL on this Linux machine included."""
 
     def __init__(self, engine: Engine, *, cpu: bool) -> None:
-        self._engine, self._statements = engine, list[Statement]()
-        self._backends = list[int]()
+        self._engine, self._backends = engine, list[int]()
         self._now = self._cpu_seconds if cpu else time.perf_counter
         engine.dispose()
-        event.listen(engine, "before_cursor_execute", self._note)
         if engine.dialect.name != "sqlite":
             event.listen(
                 engine, "connect", lambda new, _: self._backends.append(new.info.backend_pid)
             )
 
     def lap(self, action: Callable[[], Any]) -> Lap:
-        statements = self._statements = []
-        started = self._now()
-        answer = action()
-        ms, self._statements = (self._now() - started) * 1000, []
+        statements = list[Statement]()
+
+        def note(sql: str, parameters: Any) -> None:
+            statements.append(Statement(sql, parameters, time.perf_counter()))
+
+        with on_each_statement(note, self._engine):
+            started = self._now()
+            answer = action()
+            ms = (self._now() - started) * 1000
         return Lap(answer, ms, statements, time.perf_counter())
 
     def plan(self, statement: Statement) -> str:
@@ -63,11 +68,6 @@ class Stopwatch:
                 f"EXPLAIN {how} {statement.sql}", statement.parameters
             )
             return "\n".join(f"    {row[-1]}"[:200] for row in rows)
-
-    def _note(
-        self, _connection: object, _cursor: object, sql: str, parameters: Any, *_: object
-    ) -> None:
-        self._statements.append(Statement(sql, parameters, time.perf_counter()))
 
     def _cpu_seconds(self) -> float:
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
