@@ -1,5 +1,6 @@
 """Runs the cases on one workspace."""
 
+import math
 import re
 import statistics
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from myapp.core.registry import registry
 from myapp.core.tools import tool_called
 from myapp.core.util.garbage import collect_garbage_rarely
 from myapp.core.web.templates import compile_templates
+from myapp.data.long_work import indexes
 from tests.support.workspace import Workspace
 
 _ROUNDS = 4
@@ -54,6 +56,8 @@ class Outcome:
 
 def measure(place: Place, choices: Choices) -> Outcome:
     collect_garbage_rarely()
+    # Nobody waits for the write lock here, and building each index on a copy would take minutes.
+    indexes.IN_PLACE_SECONDS = math.inf
     outcome, wanted = Outcome(), re.compile(choices.only).search
     with place.opened() as ws:
         with ws.context():

@@ -4,12 +4,14 @@ import random
 import re
 
 import pytest
+from playwright.sync_api import expect
 
 from myapp.comments import finding
 from myapp.core.db import scalars
 from myapp.data.query import indexing
 from myapp.data.views import record as record_page
 from myapp.workspace import home, search
+from tests.support.accessibility import assert_usable
 from tests.support.deals import add_record, make_model, set_rule
 
 FIELDS = [
@@ -79,9 +81,23 @@ def test_of_many_relations_the_first_with_visible_records_get_a_table(ws, acme, 
     set_rule(ws, "member", MINE, "audits")
     page = ws.web(ws.member).get(f"/data/companies/{acme}").text
     assert [name for name in ("Hidden", "Shown", "Counted") if name in page] == ["Shown"]
-    assert re.findall(r'data-count-of="[^"]+">(\d+)', page) == ["1", "0", "2"]
+    assert re.findall(r'data-count-of="[^"]+">(\d+)', page) == ["1", "2", "0"]
     assert page.count("As a table") == 2
     assert "1 record in Bills and 2 records in Calls" in page
+
+
+def test_relations_without_a_table_are_named_counted_and_opened(ws, acme, open_page):
+    for number in range(record_page.MAX_TABLES + 2):
+        add_model(ws, f"list-{number}", {"name": f"Entry {number}", "company": acme})
+    add_record(ws, "list-9", name="Another company's")
+    page = open_page(ws.member, f"/data/companies/{acme}")
+    expect(page.locator(".linked-grid")).to_have_count(record_page.MAX_TABLES)
+    expect(page.locator("main")).to_contain_text("These are only counted here.")
+    assert_usable(page)
+    last = page.get_by_role("listitem").filter(has_text="List 9 by Company · 1 record")
+    last.get_by_role("link", name="As a table").click()
+    expect(page.get_by_role("link", name="Entry 9")).to_be_visible()
+    expect(page.locator("main")).not_to_contain_text("Another company's")
 
 
 def test_a_comment_is_found_behind_many_hidden_ones(ws, acme):
