@@ -7,14 +7,16 @@ every page.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import dropwhile
 from typing import Any
 
-from sqlalchemy import CTE, Integer, Row, func, literal_column, select, update
+from sqlalchemy import CTE, Integer, Row, Select, bindparam, func, literal_column, select, update
 from sqlalchemy.orm import aliased
 
 from myapp.core.actor import Actor
 from myapp.core.db import db
-from myapp.core.db.cache import configuration_changed
+from myapp.core.db.cache import cached, configuration_changed
 from myapp.core.db.many_rows import among
 from myapp.core.errors import TooLarge
 from myapp.wiki import limits
@@ -95,20 +97,50 @@ def _depth_first(children: dict[str | None, list[Node]]) -> Iterator[Node]:
         waiting.extend(reversed(children.get(row[0], ())))
 
 
+def count_under(actor: Actor, root_id: str | None) -> int:
+    if root_id:
+        return size(actor, root_id) - 1
+    return db.session.execute(select(func.count()).where(LIVE, visible(actor))).scalar_one()
+
+
+def walk(actor: Actor, root_id: str | None, start_id: str | None, count: int) -> list[Node]:
+    """So many of the pages under the root, in tree order, from the start if it is among them."""
+    # Each is a page, or stands for a parent's children after a position.
+    waiting: list[Node | tuple[str | None, int]] = [(root_id, -1)]
+    if start_id:
+        line = list(dropwhile(lambda row: row.parent_id != root_id, lineage(actor, start_id)))
+        waiting = [(row.parent_id, row.position - (row.id == start_id)) for row in line]
+    found: list[Node] = []
+    while waiting and len(found) < count:
+        if isinstance(step := waiting.pop(), Row):
+            found.append(step)
+            waiting += [(step.id, -1)] if step.has_children else []
+        else:
+            waiting += children_of(actor, step[0], after=step[1], limit=count - len(found))[::-1]
+    return found
+
+
 def children_of(
     actor: Actor, parent_id: str | None, *, after: int = -1, limit: int
 ) -> Sequence[Node]:
+    query = _children(replace(actor, change_id=None, caused_by=()), at_top=parent_id is None)
+    return db.session.execute(query, {"parent": parent_id, "after": after, "most": limit}).all()
+
+
+@cached
+def _children(actor: Actor, *, at_top: bool) -> Select[*tuple[Any, ...]]:
     child = aliased(WikiPage, select(WikiPage).where(visible(actor)).subquery())
     # Not EXISTS, which PostgreSQL answers by reading every page.
     children = select(child.id).filter_by(parent_id=WikiPage.id, deleted_at=None)
     has_children = children.order_by(child.position).limit(1).scalar_subquery().is_not(None)
-    query = (
+    return (
         select(*_NAMING, WikiPage.limited_by, has_children.label("has_children"))
-        .where(WikiPage.parent_id == parent_id, WikiPage.position > after, LIVE, visible(actor))
+        .where(WikiPage.parent_id == (None if at_top else bindparam("parent")))
+        .where(WikiPage.position > bindparam("after"), LIVE, visible(actor))
         # With the parent named too, PostgreSQL reads the top level in the index's order.
         .order_by(WikiPage.parent_id, WikiPage.position)
+        .limit(bindparam("most", type_=Integer))
     )
-    return db.session.execute(query.limit(limit)).all()
 
 
 def next_sibling_id(actor: Actor, page: WikiPage) -> str | None:

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from sqlalchemy import select
 
@@ -32,6 +33,8 @@ _ROOM = 54_000
 _CRUMB_ROOM = 30_000
 _MORE_THAN_FIT = 500
 _LINK_ROOM = 12_000
+# Walking the tree costs as much for each page as reading this many in one query.
+_ROWS_A_STEP = 30
 
 
 @wiki.tool("wiki_list_pages", label="List wiki pages")
@@ -39,22 +42,25 @@ _LINK_ROOM = 12_000
 def list_pages(actor: Actor, args: ListPages) -> Page[PageSummary]:
     """List the wiki's pages in tree order: each page, then the pages under it."""
     root_id = find_parent(actor, args.parent_id, "parentId")
-    rows = tree.in_tree_order(actor, root_id)[1 if root_id else 0 :]
-    ids = [row[0] for row in rows]
-    if args.cursor and args.cursor not in ids:
-        raise Invalid.at("cursor", "It is not in this list any more. Start again without it.")
+    total = tree.count_under(actor, root_id)
     is_for_a_model = actor.channel in ("assistant", "mcp")
-    start = ids.index(args.cursor) if args.cursor else 0
-    end = start + min(args.limit or len(rows), _MORE_THAN_FIT if is_for_a_model else len(rows))
+    count = min(args.limit or total, _MORE_THAN_FIT if is_for_a_model else total)
+    if count * _ROWS_A_STEP < total:
+        rows = tree.walk(actor, root_id, args.cursor, count + 1)
+    else:
+        every = tree.in_tree_order(actor, root_id)[1 if root_id else 0 :]
+        rows = list(dropwhile(lambda row: args.cursor and row[0] != args.cursor, every))
+    if args.cursor and not (rows and rows[0].id == args.cursor):
+        raise Invalid.at("cursor", "It is not in this list any more. Start again without it.")
     address = absolute_url(page_path(""))
     items = [
         PageSummary(
             id=row.id, title=row.title, icon=row.icon, parent_id=row.parent_id, url=address + row.id
         )
-        for row in rows[start:end]
+        for row in rows[:count]
     ]
     return Page[PageSummary](
-        items=items, next_cursor=ids[end] if end < len(ids) else None, total=len(ids)
+        items=items, next_cursor=rows[count].id if count < len(rows) else None, total=total
     )
 
 
