@@ -33,13 +33,15 @@ def query_page(actor: Actor) -> ResponseReturnValue:
         raise
     except DomainError as error:
         refusal = error
+    tables = list(tables_of(actor).values())
     page = render_template(
         "analysis/query.html",
         statement=statement,
         figure=figure,
         refusal=refusal,
         dates=dates,
-        tables=list(tables_of(actor).values()),
+        tables=tables,
+        table_names={table.access.model.id: table.name for table in tables},
     )
     # The page's script shows an error as it does an answer.
     return page, refusal.status if refusal and "X-CSRFToken" not in request.headers else 200
