@@ -138,12 +138,12 @@ class _Session:
     def _keep(self, case: Case, laps: list[Lap]) -> None:
         if case.name in self.outcome.figures:
             self.outcome.faults.append(f"Two cases are called {case.name}.")
-        warm = laps[1:] or laps
-        ms, queries = statistics.median(lap.ms for lap in warm), len(warm[-1].statements)
+        # The low one leaves out the cold lap, or of two laps the one that met a garbage collection.
+        ms, queries = statistics.median_low(lap.ms for lap in laps), len(laps[-1].statements)
         self.outcome.figures[case.name] = Figure(ms, laps[0].ms, queries, case.grows)
         if self.choices.explain and re.search(self.choices.only, case.name):
             print(f"\n## {case.name}: {ms:.1f} ms, {queries} queries")
-            for took, statement in warm[-1].slowest(2):
+            for took, statement in laps[-1].slowest(2):
                 sql = " ".join(statement.sql.split())
                 print(f"{took:.1f} ms: {sql[:700]}\n{self.watch.plan(statement)}", flush=True)
 

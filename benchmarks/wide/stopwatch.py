@@ -3,9 +3,11 @@
 import resource
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import psutil
 from sqlalchemy import Engine, event
 
 from tests.support.statements import on_each_statement
@@ -40,6 +42,7 @@ class Stopwatch:
 
     def __init__(self, engine: Engine, *, cpu: bool) -> None:
         self._engine, self._backends = engine, list[int]()
+        self._counts_cpu = cpu
         self._now = self._cpu_seconds if cpu else time.perf_counter
         engine.dispose()
         if engine.dialect.name != "sqlite":
@@ -54,9 +57,9 @@ class Stopwatch:
             statements.append(Statement(sql, parameters, time.perf_counter()))
 
         with on_each_statement(note, self._engine):
-            started = self._now()
+            elsewhere, started = self._children_seconds(), self._now()
             answer = action()
-            ms = (self._now() - started) * 1000
+            ms = (self._now() - started + self._children_seconds() - elsewhere) * 1000
         return Lap(answer, ms, statements, time.perf_counter())
 
     def plan(self, statement: Statement) -> str:
@@ -68,6 +71,14 @@ class Stopwatch:
                 f"EXPLAIN {how} {statement.sql}", statement.parameters
             )
             return "\n".join(f"    {row[-1]}"[:200] for row in rows)
+
+    def _children_seconds(self) -> float:
+        """Of those that stay, such as the SQL engine and the readers of files."""
+        seconds = 0.0
+        for child in psutil.Process().children() if self._counts_cpu else ():
+            with suppress(psutil.NoSuchProcess):
+                seconds += sum(child.cpu_times()[:4])
+        return seconds
 
     def _cpu_seconds(self) -> float:
         children = resource.getrusage(resource.RUSAGE_CHILDREN)

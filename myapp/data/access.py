@@ -341,7 +341,12 @@ def access_record(
 
 
 def readable_models(actor: Actor) -> Sequence[Model]:
-    return [model for model in catalog.models().values() if ModelAccess(actor, model).may("read")]
+    return _readable_models(replace(actor, change_id=None, caused_by=()))
+
+
+@cached
+def _readable_models(actor: Actor) -> tuple[Model, ...]:
+    return tuple(one for one in catalog.models().values() if ModelAccess(actor, one).may("read"))
 
 
 def rule_sql(

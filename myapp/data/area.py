@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from myapp.core.actor import Actor
 from myapp.core.area import Area
 from myapp.core.audit.subjects import Link
+from myapp.core.db.cache import cached
 from myapp.core.guards import requires
 from myapp.core.navigation import Destination
 from myapp.core.permissions import Permission
@@ -11,8 +12,9 @@ from myapp.data.access import readable_models
 from myapp.data.permissions import PERMISSIONS, READ, READ_SCHEMA, model_permissions
 
 
-def _model_links(actor: Actor) -> list[Link]:
-    return [Link(model.name, model.path) for model in readable_models(actor)]
+@cached
+def _model_links(actor: Actor) -> tuple[Link, ...]:
+    return tuple(Link(model.name, model.path) for model in readable_models(actor))
 
 
 def _per_model_permissions() -> Iterator[Permission]:
