@@ -81,7 +81,7 @@ def forget_follows(traces: Sequence[str]) -> None:
 
 
 @activity.recorded.connect
-def _tell_followers(actor: Actor, entries: Sequence[Entry]) -> None:
+def tell_followers(actor: Actor, entries: Sequence[Entry]) -> None:
     if in_rehearsal() or not (changes := [one for one in entries if one.action in _CHANGES]):
         return
     families = _FAMILIES.get()

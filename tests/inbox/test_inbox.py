@@ -15,8 +15,10 @@ from tests.support.comments import (
     write_comment,
 )
 from tests.support.deals import DEAL_FIELDS, add_record, make_model, set_rule
+from tests.support.long_work import treat_as_large
 from tests.support.pages import add_page, edit_page
 from tests.support.smtp import mail_server
+from tests.support.transfers import run_import
 
 BY_ADMIN = "An agent (for Admin)"
 
@@ -81,6 +83,21 @@ def test_an_import_gives_one_item(ws, deal, tmp_path, rows):
         assert ws.command("import", file, "--model", "deals", "--key", "name").exit_code == 0
         ws.run_jobs()
     assert inbox_titles(ws, ws.member) == [f"System assigned you {rows:,} records in Deals"]
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("options", [[], ["--fire-automations"]])
+def test_followers_hear_once_of_what_an_import_changed(ws, deal, monkeypatch, is_large, options):
+    same = add_record(ws, name="Quay", stage="lead")
+    set_rule(ws, "viewer", [{"field": "stage", "value": "lead"}])
+    for user, record in ((ws.member, deal), (ws.viewer, deal), (ws.teammate, same)):
+        follow(ws, user, record["id"])
+    if is_large:
+        treat_as_large(monkeypatch)
+    file = "name,stage\nHarbour,won\nQuay,lead\n"
+    assert run_import(ws, file, "--key", "name", *options, model="deals").exit_code == 0
+    assert inbox_titles(ws, ws.member) == ["System changed Harbour"]
+    assert stored_items(ws, ws.viewer) == stored_items(ws, ws.teammate) == []
 
 
 def test_a_personal_field_assigns_only_those_who_see_it(ws):

@@ -119,6 +119,21 @@ def test_undo_loses_no_later_work(ws, things):
     assert len(stored(ws)) == 4
 
 
+def test_the_fields_that_an_import_added_go_too_unless_they_are_in_use(ws, things, either_size):
+    file = "name,code,size,kind\nA,501,1,x\nD,502,2,y\n"
+    result = run_import(ws, file, "--key", "name", "--add-fields")
+    change(ws, things[1], size=3)
+    shout = {"key": "shout", "type": "formula", "formula": "upper(kind)"}
+    ws.call(ws.admin, "monark_add_field", {"key": "things", "field": shout})
+    assert undoing(ws, result).exit_code == 0
+    assert list(fields_of(ws)) == ["name", "n", "note", "size", "kind", "shout"]
+    assert [row["size"] for row in stored(ws)] == [None, 3, None]
+    assert (
+        run_import(ws, file.replace(",50", ",0050"), "--key", "name", "--add-fields").exit_code == 0
+    )
+    assert stored(ws)[0]["code"] == "00501"
+
+
 def test_the_models_that_an_import_made_go_too_and_can_be_made_again(ws, either_size):
     result = run_import_of(ws, SHOP, "--link", "--empty", "NULL")
     add_record(ws, "shippers", company_name="Later")

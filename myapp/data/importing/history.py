@@ -21,7 +21,7 @@ IMPORT = "import"
 IMPORTED, UNDONE = "records.imported", "import.undone"
 
 _RECENT = 20
-_NOT_SHOWN = ("by", "rows", "made_model", "change")
+_NOT_SHOWN = ("by", "rows", "made_model", "added_columns", "change")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class PastImport:
 
 
 def log_import(actor: Actor, file_name: str, load: Load, report: Report) -> None:
+    model = load.access.model
     if report.created or report.updated or load.live is None:
         after = {
             "file": file_name,
@@ -45,8 +46,9 @@ def log_import(actor: Actor, file_name: str, load: Load, report: Report) -> None
             # The new records' numbers lie between these.
             "rows": [load.writes.rows.start, load.writes.rows.stop - 1],
             "made_model": load.live is None,
+            "added_columns": sorted(model.by_column.keys() - (load.live or model).by_column.keys()),
         }
-        activity.record(actor, Entry(IMPORTED, IMPORT, str(load.access.model.id), None, after))
+        activity.record(actor, Entry(IMPORTED, IMPORT, str(model.id), None, after))
 
 
 def is_own(actor: Actor, entry: Entry) -> bool:

@@ -25,6 +25,7 @@ from myapp.data.storage import store, tables
 from myapp.data.storage.numbering import skip_numbers
 from myapp.data.storage.store import Columns
 from myapp.data.types.computed import first_number
+from myapp.inbox.following import tell_followers
 
 # What fits one short transaction, counted in new records. The others cost as several.
 SMALL_IMPORT = 4000
@@ -32,6 +33,8 @@ _COST_OF_AN_UPDATE = 2
 _COST_OF_A_TRIGGER = 10
 # In one step.
 _ENTRIES, _TRIGGERS = 500, 50
+# What the log and the Inbox need of an actor.
+_WHO = ("channel", "user_id", "name", "client", "change_id")
 
 Edit = tuple[Columns, Columns]
 
@@ -133,8 +136,7 @@ def write_all(actor: Actor, loads: Sequence[Load]) -> None:
     # Last, so that the automations that these start find every record that they link to.
     entries = [(load, _write_in_place(load)) for n, load in enumerate(loads) if n not in drafts]
     for load, logged in entries:
-        texts = long_text_columns(load.access.model)
-        activity.record(actor, *logged, announce=load.announce, texts=texts)
+        _record(actor, logged, long_text_columns(load.access.model), announce=load.announce)
     filled = [load.access.model for load in loads if load.writes.created]
     names = [load.access.model.table.name for load, _ in entries if load.writes.created]
     if any(field.type.has_target for model in filled for field in model.fields):
@@ -158,7 +160,7 @@ def _write_draft(actor: Actor, load: Load, work: Work) -> Draft:
     """The log gets its entries only once the draft is published, and so do automations."""
     model, writes, pace, done = load.access.model, load.writes, Pace(), 0
     draft = Draft(work, load.live, model, writes.columns)
-    who = {name: getattr(actor, name) for name in ("channel", "user_id", "client", "change_id")}
+    who = {name: getattr(actor, name) for name in _WHO}
 
     def stage(entries: Sequence[Entry]) -> None:
         size = _TRIGGERS if load.announce else _ENTRIES
@@ -195,10 +197,17 @@ def _write_draft(actor: Actor, load: Load, work: Work) -> Draft:
 
 @follow_up("import entries", blocking=True)
 def _log(state: State, _count: int) -> None:
-    entries = (Entry(*values) for values in state["entries"])
-    activity.record(
-        Actor(**state["actor"]), *entries, announce=state["announce"], texts=state["texts"]
-    )
+    entries = [Entry(*values) for values in state["entries"]]
+    _record(Actor(**state["actor"]), entries, state["texts"], announce=state["announce"])
+
+
+def _record(
+    actor: Actor, entries: Sequence[Entry], texts: Sequence[str], *, announce: bool
+) -> None:
+    """Followers hear of the edits even where automations do not."""
+    activity.record(actor, *entries, announce=announce, texts=texts)
+    if not announce:
+        tell_followers(actor, entries)
 
 
 def _created(model: Model, records: Sequence[Columns]) -> list[Entry]:

@@ -1,5 +1,6 @@
 """Takes a whole import back, or nothing if that would lose later work."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -31,6 +32,7 @@ from myapp.data.long_work.steps import Pace
 from myapp.data.long_work.tasks import long_work
 from myapp.data.models import ModelRow, RecordLink
 from myapp.data.operations.earlier_values import check_value
+from myapp.data.operations.fields import withdraw_field
 from myapp.data.operations.models import delete_model
 from myapp.data.permissions import MANAGE_SCHEMA, model_permissions
 from myapp.data.query.incoming_links import fields_linking_to
@@ -56,6 +58,14 @@ class _Filled:
         return row.between(*self.facts["rows"]) if self.facts["created"] else false()
 
 
+@dataclass(frozen=True)
+class _Reversal:
+    # None for a model that goes as a whole.
+    writes: Writes | None
+    # The keys of the fields that the import added, and that will be empty.
+    emptied: list[str]
+
+
 @long_work("undoing an import")
 @may_import
 def undo_import(actor: Actor, key: str, change_id: str) -> None:
@@ -74,19 +84,21 @@ def undo_import(actor: Actor, key: str, change_id: str) -> None:
         )
         undoing = replace(actor, change_id=new_id("chg"))
         loads = [
-            Load(p.access.model, p.access, w or Writes(), announce)
-            for p, w in zip(parts, found, strict=True)
+            Load(part.access.model, part.access, reversal.writes or Writes(), announce)
+            for part, reversal in zip(parts, found, strict=True)
         ]
         try:
             write_all(undoing, loads)
         except IntegrityError:
             raise Conflict("An earlier value must be unique, and has been taken since.") from None
-        for part, writes in zip(parts, found, strict=True):
+        for part, reversal in zip(parts, found, strict=True):
             after = {"file": part.facts["file"], "by": actor.user_id, "change": change_id}
             after |= {"automations": True} if announce else {}
             activity.record(undoing, Entry(UNDONE, IMPORT, str(part.access.model.id), None, after))
-            if writes is None:
+            if reversal.writes is None:
                 _put_away(undoing, part.access)
+            for name in reversal.emptied:
+                withdraw_field(undoing, part.access.model.key, name)
 
 
 def _parts(actor: Actor, change_id: str) -> list[_Filled]:
@@ -113,19 +125,35 @@ def _parts(actor: Actor, change_id: str) -> list[_Filled]:
     return parts
 
 
-def _reversed(parts: Sequence[_Filled], change_id: str, work: Work) -> list[Writes | None]:
-    """What to write to each model, or None for one that goes as a whole."""
-    found: list[Writes | None] = []
+def _reversed(parts: Sequence[_Filled], change_id: str, work: Work) -> list[_Reversal]:
+    found = []
     with closing(LookUp()) as reverted:
         edited = {part.access.model.id: Writes() for part in parts}
         _revert_edits(parts, change_id, edited, reverted, work)
         for part in parts:
             _check_not_linked(part, parts, reverted)
             goes_whole, writes = _goes_whole(part), edited[part.access.model.id]
+            emptied = _emptied_fields(part, writes)
             for some in _new_records(part, work):
                 writes.add(some, keep=not goes_whole)
-            found.append(None if goes_whole else writes)
+            found.append(_Reversal(None if goes_whole else writes, emptied))
     return found
+
+
+def _emptied_fields(part: _Filled, reverted: Writes) -> list[str]:
+    """Those that the import added, and in which nobody else has put a value."""
+    model = part.access.model
+    added = [one for one in model.fields if one.column in part.facts.get("added_columns", ())]
+    if not (added and part.access.actor.can(MANAGE_SCHEMA)):
+        return []
+    cleared = Counter(column for some in reverted.edits() for _, new in some for column in new)
+    counts = select(*(func.count(model.table.c[field.column]) for field in added))
+    filled = db.session.execute(counts.where(~part.is_new(model.table.c.id))).one()
+    return [
+        field.key
+        for field, count in zip(added, filled, strict=True)
+        if count == cleared[field.column]
+    ]
 
 
 def _goes_whole(part: _Filled) -> bool:

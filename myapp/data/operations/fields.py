@@ -159,6 +159,16 @@ def archive_field(actor: Actor, key: str, name: str) -> None:
     log_model(actor, "field.archived", model, {"field": field.label}, None)
 
 
+@requires(MANAGE_SCHEMA)
+def withdraw_field(actor: Actor, key: str, name: str) -> None:
+    """Archive a field that is empty outside the trash, unless something uses it. Its key is freed."""
+    model, field, row = field_for_change(actor, key, name)
+    if not dependents_of(_archiving(actor, model, field)):
+        row.archived, row.key = True, f"{field.key[:40].rstrip('_')}_undone_{field.id}"
+        tables.set_unique(model.table, field, False)
+        log_model(actor, "field.archived", model, {"field": field.label}, None)
+
+
 @long_work("restoring a field")
 @requires(MANAGE_SCHEMA)
 def restore_field(actor: Actor, key: str, name: str) -> None:
