@@ -54,8 +54,8 @@ class Automation(Configuration, Base):
     updated_at: Mapped[datetime]
 
 
-class SavedGraph(Base):
-    """It never changes, so a run keeps the graph that it started with."""
+class SavedGraph(Configuration, Base):
+    """It never changes, so a run keeps its steps when the automation is edited."""
 
     __tablename__ = "automation_graphs"
 

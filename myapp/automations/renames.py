@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from datetime import datetime
+from itertools import product
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Row, select
 
+from myapp.automations.graph.following import TOTAL_PREFIXES
 from myapp.automations.language.reader import is_record
 from myapp.automations.models import Run
 from myapp.core.audit.activity import Activity
@@ -51,6 +53,24 @@ class Renames:
             after["changed"] = [self.key(model, str(name)) for name in value["changed"]]
         return after
 
+    def of_totals(self, model: Model, row: Any) -> Any:
+        """A row's columns are named like `stage`, `owner_label`, `due:month` and `sum_amount`."""
+        if not isinstance(row, dict):
+            return row
+        after = {self._column(model, name): value for name, value in row.items()}
+        for name, value in after.items():
+            if (field := model.find_field(name)) and field.choices:
+                after[name] = self._choice(model, field, value)
+        return after
+
+    def _column(self, model: Model, name: str) -> str:
+        stem, colon, period = name.partition(":")
+        for prefix, suffix in product(TOTAL_PREFIXES, ("", "_label")):
+            key = stem.removeprefix(prefix).removesuffix(suffix)
+            if prefix + key + suffix == stem and (renamed := self.key(model, key)) != key:
+                return prefix + renamed + suffix + colon + period
+        return name
+
     def _record(self, model: Model, record: dict[str, Any]) -> dict[str, Any]:
         after = dict(record)
         for part in ("data", "currencies"):
@@ -73,7 +93,7 @@ class Renames:
         return self._choices[field, value]
 
 
-def renames_since(run: Run) -> Renames:
+def renames_since(run: Run | Row[*tuple[Any, ...]]) -> Renames:
     """Those that its data has not followed yet."""
     followed = (run.progress or {}).get("renamed_at")
     return Renames(datetime.fromisoformat(followed) if followed else run.created_at)

@@ -12,7 +12,7 @@ from tests.support.deals import (
     titles,
 )
 from tests.support.fields import FieldPages, accepted, left_behind, listed_dependents
-from tests.support.graphs import MANUAL, create, inbox, node, on, save, start
+from tests.support.graphs import MANUAL, create, graph, inbox, node, on, save, start
 
 IS_WON = node("won", "condition", left="{{ trigger.record.data.stage }}", op="eq", right="Won")
 NOTE = node("note", "notify", message='{{ trigger.record.data["stage"] }}')
@@ -142,11 +142,50 @@ def test_a_name_that_a_run_computes_is_named_before_the_rename(ws, stage, nodes,
     assert configs(ws, automation) == before
 
 
-@pytest.mark.one_database
-def test_a_waiting_run_is_named_before_the_rename(ws, stage):
+@pytest.mark.parametrize("is_redrawn", [False, True])
+def test_unfinished_runs_follow_renames(ws, stage, advance_clock, is_redrawn):
+    make_model(ws, "tasks", [{"key": "name"}])
     wait = node("wait", "delay", seconds=60)
-    start(ws, save(ws, MANUAL, wait, create("add", "deals", name="A", stage="won")))
-    assert "unfinished runs keep" in left_behind(stage.rename_choice("won", "signed"))[0]
+    move = node(
+        "move", "monark_update_record", id="{{ trigger.record.id }}", data={"stage": "lead"}
+    )
+    task = create("add", name="{{ trigger.record.title }} {{ trigger.record.data.stage }}")
+    automation = save(
+        ws, on("record.created", model="deals"), wait, IS_WON, move, task, enabled=True
+    )
+    waiting = add_record(ws, name="Waiting", stage="won")
+    ws.run_jobs()
+    pending = add_record(ws, name="Pending", stage="won")
+    if is_redrawn:
+        ws.call(ws.admin, "automation_update", {"id": automation, "graph": graph(MANUAL)})
+    assert stage.used_by() == ["Automation: Test"]
+    assert stage.rename_choice("won", "signed").status_code == 302
+    assert stage.save(key="phase").status_code == 302
+    ws.run_jobs()
+    assert FieldPages(ws, "phase").save(key="step").status_code == 302
+    advance_clock(seconds=61)
+    ws.run_jobs()
+    assert titles(ws, ws.admin, "tasks", sort="name") == ["Pending signed", "Waiting signed"]
+    assert [read_record(ws, one)["data"]["step"] for one in (waiting, pending)] == ["lead"] * 2
+
+
+def test_totals_that_a_waiting_run_holds_follow_renames(ws, stage, advance_clock):
+    make_model(ws, "tasks", [{"key": "name"}])
+    add_record(ws, name="Acme", stage="won", amount=5)
+    metrics = [{"op": "sum", "field": "amount"}]
+    nodes = (
+        node("sum", "monark_aggregate_records", key="deals", groupBy=["stage"], metrics=metrics),
+        node("each", "for_each", items="{{ steps.sum.rows }}"),
+        node("wait", "delay", seconds=60),
+        create("add", name="{{ item.stage }} {{ item.sum_amount }} {{ steps.sum.rows[0].stage }}"),
+    )
+    start(ws, save(ws, MANUAL, *nodes))
+    assert stage.rename_choice("won", "signed").status_code == 302
+    assert stage.save(key="phase").status_code == 302
+    assert FieldPages(ws, "amount").save(key="worth").status_code == 302
+    advance_clock(seconds=61)
+    ws.run_jobs()
+    assert titles(ws, ws.admin, "tasks") == ["signed 5 signed"]
 
 
 @pytest.mark.one_database

@@ -13,12 +13,14 @@ from sqlalchemy.exc import OperationalError
 
 from myapp.accounts.actors import actor_for
 from myapp.automations import catalog
+from myapp.automations.engine import mending
 from myapp.automations.engine.journal import Journal
 from myapp.automations.engine.progress import Frame, Progress
 from myapp.automations.engine.refreshing import Refreshed
 from myapp.automations.graph.outline import title_of
 from myapp.automations.graph.plan import saved_plan
 from myapp.automations.graph.spans import saved_spans
+from myapp.automations.graph.successors import last_successor
 from myapp.automations.language.filling import Filler, Unresolved
 from myapp.automations.language.reader import Reader
 from myapp.automations.models import LINKED, Run, RunStatus
@@ -26,11 +28,12 @@ from myapp.automations.nodes import node_types
 from myapp.automations.nodes.base import Call, StepFailed
 from myapp.automations.nodes.finding import Recheck
 from myapp.automations.nodes.linked import traces_behind
+from myapp.automations.renames import renames_since
 from myapp.automations.schemas import Node
 from myapp.core.actor import Actor
 from myapp.core.db import Base, db
 from myapp.core.db.outages import outage_behind
-from myapp.core.db.transactions import lock
+from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import DomainError, Invalid, ModelBusy, Outage, TooLarge, Unavailable
 from myapp.core.util import clock, codec
 from myapp.core.util.ids import digest
@@ -88,8 +91,24 @@ class Execution:
     @classmethod
     def load(cls, run_id: str) -> Self | None:
         """Inside a transaction, the run stays locked until it ends."""
-        run = db.session.connection().execute(_LOAD, {"run": run_id}).first()
+        run = _stored(run_id)
+        if run and run.finished_at is None and last_successor(run.graph_id) != run.graph_id:
+            with transaction():
+                if run := _stored(run_id):
+                    cls(run)._follow_renames()
+            run = _stored(run_id)
         return cls(run) if run else None
+
+    def _follow_renames(self) -> None:
+        """A field has been edited since the run was saved. Its steps and its data both follow."""
+        graph_id, renames = last_successor(self.run.graph_id), renames_since(self.run)
+        mending.rename(self.progress, self.journal, self.plan, saved_plan(graph_id), renames)
+        values = {
+            "graph_id": graph_id,
+            "payload": renames.applied(self.journal.payload),
+            "progress": self.progress.as_json(),
+        }
+        db.session.connection().execute(_SAVE, values | {"run": self.run.id})
 
     def save(self) -> None:
         over = self.status in ("succeeded", "failed")
@@ -343,6 +362,10 @@ class Execution:
             case ("today",):
                 return clock.today(self.actor.timezone).isoformat()
         raise Unresolved(f"{{{{ {'.'.join(root)} }}}} does not resolve: that step did not run.")
+
+
+def _stored(run_id: str) -> Row[*tuple[Any, ...]] | None:
+    return db.session.connection().execute(_LOAD, {"run": run_id}).first()
 
 
 def is_database_trouble(error: Exception) -> bool:

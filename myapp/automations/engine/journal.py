@@ -21,7 +21,7 @@ _PAYLOAD = select(Run.payload).where(Run.id == bindparam("run"))
 _PAYLOAD_AT = -1
 
 # A long loop is put down many times a second. Reading its list again each time would take time in
-# the square of its length. A step that has succeeded changes only in a retry with another graph, so
+# the square of its length. A step that has succeeded changes only when its run gets another graph, so
 # any worker may keep it.
 _MAX_LOOPING_RUNS = 16
 _of_looping_runs: dict[str, dict[int, StepRow]] = {}

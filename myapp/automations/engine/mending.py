@@ -1,15 +1,21 @@
-"""Where a failed run stands in a graph that has been changed since, with all that it did kept."""
+"""Where a run stands in a graph that has been changed since, with all that it did kept."""
 
 from typing import Any
 
 from myapp.automations.engine.journal import Journal
 from myapp.automations.engine.progress import Progress
+from myapp.automations.graph.following import TOTALS, totals_behind
 from myapp.automations.graph.plan import Plan
 from myapp.automations.graph.write_backs import FIND
 from myapp.automations.language.references import is_template, texts_in
 from myapp.automations.nodes import node_types
 from myapp.automations.renames import Renames
+from myapp.automations.schemas import Node
 from myapp.core.errors import Conflict
+from myapp.core.util import clock
+from myapp.data import catalog
+from myapp.data.catalog import Model
+from myapp.data.names import model_key
 
 
 def move(progress: Progress, journal: Journal, old: Plan, new: Plan) -> None:
@@ -70,8 +76,26 @@ def rename(progress: Progress, journal: Journal, old: Plan, new: Plan, renames: 
             and _filled_at(written[0]) == _filled_at(written[1])
         ):
             asked |= _filled_as(written[1], asked)
+        if model := _totalled(new, new.nodes[node_id], progress, journal):
+            holder, rows = (
+                (output, "rows") if new.nodes[node_id].type == TOTALS else (asked, "items")
+            )
+            if holder and isinstance(holder.get(rows), list):
+                holder[rows] = [renames.of_totals(model, row) for row in holder[rows]]
+            if holder and holder.get("currencies"):
+                holder["currencies"] = renames.of_totals(model, holder["currencies"])
         journal.change(position, input=asked, output=output)
     journal.write()
+    progress.renamed_at = clock.now().isoformat()
+
+
+def _totalled(plan: Plan, node: Node, progress: Progress, journal: Journal) -> Model | None:
+    """The model whose totals a step gave, or a loop goes through."""
+    source = totals_behind(plan, node)
+    if source is None or source.id not in progress.positions:
+        return None
+    asked = journal[progress.positions[source.id]]["input"] or {}
+    return catalog.models().get(model_key(str(asked.get("key", ""))))
 
 
 def _filled_at(config: Any) -> list[str]:

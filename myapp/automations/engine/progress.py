@@ -35,7 +35,7 @@ class Progress:
     remarks: list[str] = field(default_factory=list)
     # While all that is left sleeps: the id that the job which is to wake it carries.
     alarm: str | None = None
-    # When a retry last gave the run's data the present names of fields and choices.
+    # When the run's data was last given the present names of fields and choices.
     renamed_at: str | None = None
 
     @classmethod

@@ -34,8 +34,8 @@ from myapp.data.dependents.expressions import follow_expression
 from myapp.data.formulas.syntax import ExpressionError
 from myapp.data.permissions import READ_SCHEMA
 
-_TOTALS = "monark_aggregate_records"
-_TOTAL_PREFIXES = ("", "count_", "count_distinct_", "sum_", "avg_", "min_", "max_")
+TOTALS = "monark_aggregate_records"
+TOTAL_PREFIXES = ("", "count_", "count_distinct_", "sum_", "avg_", "min_", "max_")
 # The parts of a record that are keyed by field.
 _BY_FIELD = ("data", "currencies")
 # Their `data` is another service's.
@@ -292,7 +292,7 @@ class GraphEditor(ArgumentEditor):
         """The last of `item.data["customer.country"]` or of `item["sum_product.price"]`."""
         source, key = self.plan.source_of(node, keys), keys[-1]
         if source and source.type not in _FROM_OUTSIDE and (model := self._models.of(source)):
-            for op in _TOTAL_PREFIXES if self._gives_totals(source) else ("",):
+            for op in TOTAL_PREFIXES if totals_behind(self.plan, source) else ("",):
                 if key.startswith(op) and (followed := self._followed(model, key.removeprefix(op))):
                     self._note_type()
                     return op + followed.name
@@ -304,7 +304,7 @@ class GraphEditor(ArgumentEditor):
         if source is None or source.type in _FROM_OUTSIDE:
             return None
         places = [n for n in range(1, len(keys)) if keys[n] == key and keys[n - 1] in _BY_FIELD]
-        if self._gives_totals(source) and keys[-1] in (f"{op}{key}" for op in _TOTAL_PREFIXES):
+        if totals_behind(self.plan, source) and keys[-1] in (f"{op}{key}" for op in TOTAL_PREFIXES):
             places = [len(keys) - 1]
         if not places or self._is_mine(source) is False:
             return None
@@ -314,11 +314,6 @@ class GraphEditor(ArgumentEditor):
             return None
         self.uses_field = True
         return places[0]
-
-    def _gives_totals(self, source: Node) -> bool:
-        if source.type == "for_each" and (path := lone_path(source.config.get("items"))):
-            source = self.plan.source_of(source, path.keys) or source
-        return source.type == _TOTALS
 
     # What cannot be rewritten.
 
@@ -349,6 +344,13 @@ class GraphEditor(ArgumentEditor):
             if re.search(rf"(?<![\w.]){re.escape(choice)}(?!\w)", words, re.IGNORECASE):
                 self.uses_field = True
                 self.problems.append(_COMPUTED)
+
+
+def totals_behind(plan: Plan, node: Node) -> Node | None:
+    """The step itself if it gives totals, or the one whose totals a loop goes through."""
+    if node.type == "for_each" and (path := lone_path(node.config.get("items"))):
+        node = plan.source_of(node, path.keys) or node
+    return node if node.type == TOTALS else None
 
 
 def _is_on_records(node: Node) -> bool:

@@ -1,6 +1,6 @@
 """Listing, saving and switching automations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from sqlalchemy import select
@@ -12,6 +12,7 @@ from myapp.automations.engine import watching
 from myapp.automations.engine.housekeeping import detach_notifications
 from myapp.automations.engine.schedules import next_run_at
 from myapp.automations.graph.plan import Plan, saved_plan
+from myapp.automations.graph.successors import last_successor, successor_id
 from myapp.automations.graph.validation import cautions_of, checked, problems_of
 from myapp.automations.models import Automation, Run, SavedGraph, automation_path
 from myapp.automations.permissions import CREATE, MANAGE, VIEW
@@ -217,15 +218,21 @@ def set_signing_secret(actor: Actor, automation_id: str, secret: str) -> None:
     )
 
 
-def follow_schema(actor: Actor, automation_id: str, change: Callable[[Plan], Graph]) -> None:
-    """Save its graph as it is after a field's edit. It goes on acting as its owner."""
+def follow_schema(
+    actor: Actor, automation_id: str, in_use: Collection[str], change: Callable[[Plan], Graph]
+) -> None:
+    """Save its graph, and those that its runs use, as they are after a field's edit."""
     if (automation := stored_automation(automation_id, lock=True)) is None:
         return
-    plan, before = saved_plan(automation.graph_id), _logged(automation)
-    if (graph := change(plan)).as_json() != plan.graph.as_json():
-        db.session.add(_set_graph(actor, automation, Plan(graph)))
-        automation.owner_id, automation.opt_ins = before["owner_id"], before["opt_ins"]
-        _log_change(actor, automation, "updated", before)
+    before = _logged(automation)
+    for old in {automation.graph_id, *map(last_successor, in_use)}:
+        if (graph := change(saved_plan(old))).as_json() == saved_plan(old).graph.as_json():
+            continue
+        new = SavedGraph(id=successor_id(old), automation_id=automation.id, graph=graph.as_json())
+        db.session.add(new)
+        if old == automation.graph_id:  # It goes on acting as its owner.
+            _use_graph(automation, new.id, Plan(graph))
+    _log_change(actor, automation, "updated", before)
 
 
 def checked_update(
@@ -269,12 +276,16 @@ def _update(actor: Actor, args: UpdateAutomation, opt_ins: list[str] | None = No
 
 def _set_graph(actor: Actor, automation: Automation, plan: Plan) -> SavedGraph:
     graph = SavedGraph(id=new_id("graph"), automation_id=automation.id, graph=plan.graph.as_json())
+    _use_graph(automation, graph.id, plan)
+    automation.owner_id, automation.opt_ins = actor.me, []
+    return graph
+
+
+def _use_graph(automation: Automation, graph_id: str, plan: Plan) -> None:
     trigger = plan.triggers[0].model_dump(exclude={"label"})
     if automation.enabled and trigger != automation.trigger:
         automation.next_run_at = next_run_at(trigger)
-    automation.graph_id, automation.trigger = graph.id, trigger
-    automation.owner_id, automation.opt_ins = actor.me, []
-    return graph
+    automation.graph_id, automation.trigger = graph_id, trigger
 
 
 def _logged(automation: Automation) -> dict[str, Any]:

@@ -26,7 +26,6 @@ from myapp.core.db import db
 from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Forbidden, NotFound, choices
 from myapp.core.guards import requires, signed_in
-from myapp.core.util import clock
 
 _RUNS_A_COMMIT = 10
 
@@ -82,7 +81,7 @@ def _retry(run: Run) -> None:
             mending.move(moved, journal, *plans)
         if (renames := renames_since(run)).exist:
             mending.rename(moved, journal, *plans, renames)
-            run.payload, moved.renamed_at = renames.applied(run.payload), clock.now().isoformat()
+            run.payload = renames.applied(run.payload)
         progress = moved.as_json()
     if run.mode == "live":
         held = (
