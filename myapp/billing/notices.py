@@ -12,10 +12,12 @@ from myapp.core.net.mail import MAIL_ATTEMPTS, mail_is_set_up
 from myapp.core.preferences import Preference
 from myapp.core.web.urls import trusted_base_url
 from myapp.inbox.delivering import deliver
+from myapp.inbox.items import kind_for_holders
 
 # Markdown, such as bank details.
 INSTRUCTIONS = Preference("billing.instructions", "")
 
+_FOR_STAFF = kind_for_holders(MANAGE)
 _NEWS = {"past_due": "is due for payment", "lapsed": "has lapsed, because it was not paid"}
 
 
@@ -31,6 +33,7 @@ def tell_staff(row: Payment | Subscription, title: str, message: str) -> None:
             message=message,
             link=row.staff_path,
             topic=row.id,
+            kind=_FOR_STAFF,
         )
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sqlalchemy import select
@@ -200,7 +201,14 @@ _PAYLOAD = {
 }
 
 data.subject_types += [
-    SubjectType(RECORD, _describe_records, record_links, undo, undo_together=undo_together),
+    SubjectType(
+        RECORD,
+        _describe_records,
+        record_links,
+        undo,
+        undo_together=undo_together,
+        links_with_trash=partial(record_links, with_trash=True),
+    ),
     SubjectType(MODEL, _describe_models),
 ]
 data.events += [

@@ -10,8 +10,11 @@ from myapp.core.audit.marks import mark_changed
 from myapp.core.db import db, rows_changed
 from myapp.core.util import clock
 from myapp.core.util.ids import new_id
+from myapp.inbox.items import reader, seen_among
 from myapp.inbox.mailing import plan_mail
-from myapp.inbox.models import NOTE, Notification
+from myapp.inbox.models import NOTE, QUOTE, Notification
+
+_MAX_QUOTED = 100
 
 
 def deliver(
@@ -23,6 +26,7 @@ def deliver(
     message: str = "",
     link: str = "",
     about: Collection[str] = (),
+    quotes: Iterable[str] = (),
     topic: str | None = None,
     answer_path: str | None = None,
     kind: str = NOTE,
@@ -32,7 +36,12 @@ def deliver(
     """Whether it is news: not while an unread one has the same topic, which counts it instead.
 
     A sender with `has_own_mail` writes to those who want mail at once. Digests still include it.
+    `quotes` are ids. The note hides if its user loses sight of one. Those that they do not see now
+    are left out, since the sender has chosen to tell them.
     """
+    if (quoted := list(dict.fromkeys(quotes))[:_MAX_QUOTED]) and (person := reader(user_id)):
+        about = sorted(seen_among(person, quoted))
+        kind = QUOTE if about else kind
     content = {
         "sender": sender,
         "source_id": source_id,

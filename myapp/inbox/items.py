@@ -8,7 +8,8 @@ from myapp.accounts import directory
 from myapp.accounts.actors import actor_for
 from myapp.core.actor import Actor
 from myapp.core.audit.subjects import Link
-from myapp.inbox.models import APPROVAL, Notification
+from myapp.core.registry import registry
+from myapp.inbox.models import APPROVAL, ONLY_FOR_ERASURE, QUOTE, Notification
 
 _NAMED = 3
 
@@ -25,7 +26,7 @@ class Item:
 
 
 Wording = Callable[[Actor, Sequence[Notification]], Iterable[Item]]
-# Kinds that store only ids. Each words its own, and leaves out those that the actor may not see.
+# Kinds that depend on access. Each words its own, and leaves out those that the actor may not see.
 KINDS: dict[str, Wording] = {}
 
 
@@ -54,7 +55,31 @@ def first_few(links: Sequence[Link], count: int) -> str:
     return f"{titles} and {rest:,} more" if rest > 0 else titles
 
 
+def seen_among(actor: Actor, ids: Sequence[str]) -> set[str]:
+    """The records and pages that the actor may read, also in the trash."""
+    kinds = registry().subject_types.values() if ids else ()
+    return {
+        one for kind in kinds if kind.links_with_trash for one in kind.links_with_trash(actor, ids)
+    }
+
+
+def kind_for_holders(permission: str) -> str:
+    """Declare a kind of note that shows only while its user holds a permission."""
+    kind = f"needs {permission}"
+    KINDS[kind] = lambda actor, notes: _as_stored(actor, notes if actor.can(permission) else ())
+    return kind
+
+
+def _while_seen(actor: Actor, notes: Sequence[Notification]) -> Iterator[Item]:
+    quoted = {note: note.about.partition(ONLY_FOR_ERASURE)[0].split() for note in notes}
+    seen = seen_among(actor, list({one for ids in quoted.values() for one in ids}))
+    return _as_stored(actor, [note for note in notes if seen.issuperset(quoted[note])])
+
+
 def _as_stored(_actor: Actor, notes: Sequence[Notification]) -> Iterator[Item]:
     for note in notes:
         icon = "question-circle" if note.answer_path or note.kind == APPROVAL else "bell"
         yield Item(note, note.title or note.sender, note.message, note.link, icon)
+
+
+KINDS[QUOTE] = _while_seen

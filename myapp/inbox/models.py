@@ -6,6 +6,10 @@ from sqlalchemy.orm import Mapped, mapped_column
 from myapp.core.db import Base
 
 NOTE = "note"
+# A note that shows only while its user sees the records and pages that it quotes.
+QUOTE = "quote"
+# In `about`, the ids after this count only for erasure.
+ONLY_FOR_ERASURE = " | "
 # It waits for its user, read or not, until its sender withdraws it.
 APPROVAL = "approval"
 

@@ -14,7 +14,7 @@ from myapp.core.schemas import Input, PageArguments
 from myapp.inbox.delivering import change_notifications
 from myapp.inbox.items import KINDS, Item, items_of
 from myapp.inbox.mailing import Frequency, frequency_of, plan_mail
-from myapp.inbox.models import APPROVAL, MailChoice, Notification
+from myapp.inbox.models import APPROVAL, QUOTE, MailChoice, Notification
 
 # Access is checked for each, so no more are counted. The badge stops at 99.
 _MAX_CHECKED = 200
@@ -99,8 +99,9 @@ def mark_topic_read(actor: Actor, topic: str) -> None:
 
 @in_session
 def mark_subject_read(actor: Actor, subject_id: str) -> None:
-    """For the page of a record, or a wiki page: the items that are about nothing else."""
-    _mark_unread_ones(actor, Notification.about == subject_id, Notification.kind.in_(KINDS))
+    """For the page of a record, or a wiki page: the items that it shows, which a note is not."""
+    is_shown = Notification.kind.in_(KINDS.keys() - {QUOTE})
+    _mark_unread_ones(actor, Notification.about == subject_id, is_shown)
 
 
 @in_session

@@ -1,6 +1,7 @@
 """Pages in the activity log: what a viewer sees of each change, and the events they raise."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from sqlalchemy import ColumnElement, select
@@ -125,7 +126,16 @@ _PAYLOAD = {
     "changed": "For an update, which of title, icon and content changed.",
 }
 
-wiki.subject_types.append(SubjectType(PAGE, _describe, page_links, undo, secret_from=_secret_from))
+wiki.subject_types.append(
+    SubjectType(
+        PAGE,
+        _describe,
+        page_links,
+        undo,
+        secret_from=_secret_from,
+        links_with_trash=partial(page_links, with_trash=True),
+    )
+)
 wiki.events += [
     Event(f"page.{verb}", f"A wiki page is {label}", _PAYLOAD, _payload)
     for verb, label in {

@@ -131,6 +131,22 @@ def test_mail_carries_a_result_as_a_table_and_as_a_file(ws, deal):
     ]
 
 
+def test_sql_rows_name_their_records_unless_a_column_is_called_id(ws, deal):
+    sql = "select firm, [firm, id] as both_, owner, firm as firm_id from deals"
+    body = (
+        "{{ steps.ask.first.firm }} {{ steps.ask.first.firm | raw }} {{ steps.ask.rows | table }}"
+    )
+    files = {"rows": "{{ steps.ask.rows }}", "fileName": "deals.csv"}
+    mail = node("mail", "email", to=["a@example.com"], subject="Deals", body=body, **files)
+    with mail_server(ws.settings) as mailbox:
+        assert run_steps(ws, node("ask", "monark_query", sql=sql), mail)["status"] == "succeeded"
+    (sent,), firm = mailbox.messages, deal["data"]["firm"]
+    text = sent.get_body(["plain"]).get_content()
+    assert text.startswith(f"Acme {firm}") and "| Acme | Acme, " in text
+    row = next(sent.iter_attachments()).get_content().splitlines()[1]
+    assert row == f'Acme,"Acme, {deal["title"]}",Member,{firm}'
+
+
 def test_times_fit_the_field_that_they_are_copied_into(ws, deal):
     copy = create("make", "deals", name="Copy", due="{{ trigger.at }}", at="{{ trigger.unix }}")
     run = run_steps(ws, copy, payload={"at": deal["data"]["at"], "unix": 1805000000})

@@ -15,6 +15,7 @@ from tests.support.comments import (
     write_comment,
 )
 from tests.support.deals import DEAL_FIELDS, add_record, make_model, set_rule
+from tests.support.graphs import node, on, run_steps, save
 from tests.support.long_work import treat_as_large
 from tests.support.pages import add_page, edit_page
 from tests.support.smtp import mail_server
@@ -221,3 +222,47 @@ def test_an_assignment_that_was_undone_is_neither_shown_nor_mailed(ws, deal, mai
     ws.call(ws.admin, "monark_undo_change", {"id": change})
     ws.run_jobs()
     assert (inbox_titles(ws, ws.teammate), unread(ws, ws.teammate), mailbox.messages) == ([], 0, [])
+
+
+@pytest.mark.parametrize("step", ["notify", "approval"])
+def test_a_note_hides_while_its_reader_has_lost_what_it_quotes(ws, deal, step):
+    to = [ws.member.id, ws.outsider.id]
+    note = node("note", step, to=to, title="{{ trigger.record.title }}", message="Look")
+    automation = save(ws, on("record.updated", model="deals"), note, enabled=True)
+    change(ws, deal, stage="won")
+    ws.run_jobs()
+    ws.web(ws.member).get(path_of(deal))
+    ws.call(ws.admin, "monark_delete_record", {"id": deal["id"]})
+    for is_deleted in (False, True):
+        set_rule(ws, "member", [{"field": "stage", "value": "lead"}])
+        assert (inbox_titles(ws, ws.member), unread(ws, ws.member)) == ([], 0)
+        assert "Harbour" not in ws.web(ws.member).get("/").text
+        # The outsider never saw the deal, and was told all the same.
+        assert inbox_titles(ws, ws.outsider) == ["Harbour"]
+        set_rule(ws, "member", [{"field": "stage", "value": "won"}])
+        assert inbox_titles(ws, ws.member) == ["Harbour"]
+        if not is_deleted:
+            assert unread(ws, ws.member) == 1
+            assert ws.web(ws.admin).post(f"/automation/{automation}/delete").status_code == 302
+
+
+def test_a_note_that_lists_records_or_quotes_a_page_hides_too(ws, deal):
+    page = add_page(ws, "Plans")
+    steps = (
+        node("find", "monark_list_records", key="deals"),
+        node("page", "wiki_get_page", id=page["id"]),
+        node(
+            "a",
+            "notify",
+            to=[ws.member.id],
+            title="List",
+            message='{{ steps.find.items | map: "title" | join }}',
+        ),
+        node("b", "notify", to=[ws.member.id], title="Page", message="{{ steps.page.title }}"),
+    )
+    run_steps(ws, *steps)
+    assert sorted(inbox_titles(ws, ws.member)) == ["List", "Page"]
+    ws.set_role("member", "wiki.read")
+    assert inbox_titles(ws, ws.member) == ["Page"]
+    ws.set_role("member", "data-models.record-read")
+    assert inbox_titles(ws, ws.member) == ["List"]

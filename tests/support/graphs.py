@@ -78,7 +78,13 @@ def inbox(ws, user, *, every_kind=False):
     """The plain notes, without assignments, mentions and the like."""
     with ws.context():
         mine = select(Notification).filter_by(user_id=user.id)
-        mine = mine if every_kind else mine.filter_by(kind="note")
+        mine = (
+            mine
+            if every_kind
+            else mine.where(
+                Notification.title + Notification.message != "", Notification.kind != "approval"
+            )
+        )
         return db.session.scalars(mine.order_by(Notification.id)).all()
 
 

@@ -32,6 +32,9 @@ from myapp.core.util.wording import for_people
 from myapp.data.access import access_to
 from myapp.data.operations.models import MODEL
 from myapp.inbox.delivering import deliver
+from myapp.inbox.items import kind_for_holders
+
+_FOR_BUILDERS = kind_for_holders(CREATE)
 
 # The kinds of subject whose changes can break one.
 _BREAKING = frozenset({MODEL, USER, ROLE, SECRET})
@@ -88,4 +91,5 @@ def _tell(automation: Known, problem: str) -> None:
             message=problem,
             link=automation_path(automation.id),
             topic=f"broken:{automation.id}",
+            kind=_FOR_BUILDERS,
         )

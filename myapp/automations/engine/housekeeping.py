@@ -17,7 +17,7 @@ from myapp.core.jobs.queue import RunningJob
 from myapp.core.util import clock
 from myapp.core.util.ids import ids_in
 from myapp.inbox.delivering import close_questions, withdraw, withdraw_erased
-from myapp.inbox.models import Notification
+from myapp.inbox.models import ONLY_FOR_ERASURE, Notification
 
 KEEP_RUNS = timedelta(days=30)
 
@@ -58,7 +58,10 @@ def detach_notifications(automation_id: str) -> None:
         db.session.connection().execute(
             update(Notification)
             .where(Notification.source_id == bindparam("run"))
-            .values(about=bindparam("ids"), link=case((dead_link, None), else_=Notification.link)),
+            .values(
+                about=Notification.about + ONLY_FOR_ERASURE + bindparam("ids"),
+                link=case((dead_link, None), else_=Notification.link),
+            ),
             [
                 {"run": run_id, "page": run_path(run_id), "ids": " ".join(ids)}
                 for run_id, ids in about.items()

@@ -1,5 +1,7 @@
 """The jobs that carry a run. It has one at a time, and each is queued as the last one commits."""
 
+from collections.abc import Sequence
+
 from myapp.accounts import directory
 from myapp.accounts.mailing import mail_user
 from myapp.accounts.operations.users import active_admins
@@ -7,6 +9,7 @@ from myapp.automations import catalog
 from myapp.automations.area import automations
 from myapp.automations.engine.execution import Execution, failure
 from myapp.automations.models import run_path
+from myapp.automations.nodes.messages import subject_of
 from myapp.core.db import on_sqlite
 from myapp.core.db.private_copy import on_private_copy
 from myapp.core.db.transactions import rehearsal, transaction
@@ -14,7 +17,7 @@ from myapp.core.errors import Unavailable
 from myapp.core.jobs.queue import RunningJob
 from myapp.core.jobs.runner import BATCH_SECONDS
 from myapp.core.net.mail import MAIL_ATTEMPTS
-from myapp.core.util.ids import new_id
+from myapp.core.util.ids import ids_in, new_id
 from myapp.core.util.wording import for_people
 from myapp.core.web.urls import links_for_others, trusted_base_url
 from myapp.inbox.delivering import deliver
@@ -147,14 +150,15 @@ def _hand_on(execution: Execution, slow_position: int | None = None) -> None:
         is_theirs = owner_id == execution.run.user_id and directory.people()[owner_id].active
         if execution.failed_at is not None and is_theirs:
             reason += f" {for_people(execution.journal[execution.failed_at]['error'])[:500]}"
-        tell_owner(owner, execution.run.id, reason)
+        quotes = [*subject_of(execution.journal.payload), *ids_in(reason)] if is_theirs else []
+        tell_owner(owner, execution.run.id, reason, quotes)
 
 
 def failure_topic(automation_id: str) -> str:
     return f"failed:{automation_id}"
 
 
-def tell_owner(automation_id: str, run_id: str, reason: str) -> None:
+def tell_owner(automation_id: str, run_id: str, reason: str, quotes: Sequence[str] = ()) -> None:
     """In the inbox and by mail, once until they have read it. Admins stand in for one who left."""
     automation = catalog.known()[automation_id]
     owner = directory.people()[automation.owner_id]
@@ -168,6 +172,7 @@ def tell_owner(automation_id: str, run_id: str, reason: str) -> None:
             message=reason,
             link=run_path(run_id),
             topic=failure_topic(automation_id),
+            quotes=quotes,
             has_own_mail=True,
         )
         if is_news and wants_mail_at_once(user_id):

@@ -11,6 +11,7 @@ from myapp.automations.language.tables import as_plain_markdown
 from myapp.automations.language.values import as_text
 from myapp.core.errors import Invalid, TooLarge, choices, quoted
 from myapp.core.util import codec
+from myapp.core.util.ids import ids_in
 
 # All that one step's references and filters may read, which bounds time as well as memory.
 MAX_BYTES = 64 * 2**20
@@ -70,6 +71,7 @@ class Filler:
                 pieces.append(part)
                 continue
             found = self._evaluate(part, in_words=not in_address)
+            self.reader.quoted |= dict.fromkeys(ids_in(as_text(found.value)))
             text = as_text(found.value) if in_address else self.reader.in_words(found)
             is_markup = found.is_markdown or _is_model_answer(part)
             pieces.append(as_plain_markdown(text) if markdown and not is_markup else text)

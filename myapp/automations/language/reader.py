@@ -22,12 +22,15 @@ from myapp.data.permissions import PII
 from myapp.data.presenting import display_text, presenter_for
 from myapp.data.query.paths import read_path
 from myapp.data.record_ids import split_record_id
+from myapp.data.subjects import record_links
 from myapp.data.types.base import Field
 
 Record = Mapping[str, Any]
 
 PERSON_KEYS = ("id", "name", "email")
 
+_SUBJECTS = ("rec_", "pag_")
+_ID_KEY = re.compile(r"(^|_)(ids?|IDs?)$|Ids?$")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]{0,13}(Z|[+-]\d\d:?\d\d)")
 # From 1973 to 5138. A smaller number is more likely a date written as 20270321.
@@ -50,13 +53,15 @@ class Found:
     # For one value of such a row.
     currency: str | None = None
     label: str | None = None
+    # The ids of records, with no field to say so.
+    is_link: bool = False
 
     @property
     def items(self) -> Sequence["Found"]:
         return self.parts or [self.item(one) for one in self.value]
 
     def item(self, value: Any) -> "Found":
-        return Found(value, self.record, self.key, currencies=self.currencies)
+        return Found(value, self.record, self.key, currencies=self.currencies, is_link=self.is_link)
 
 
 class Reader:
@@ -74,6 +79,10 @@ class Reader:
         # What erasure knows other records by, whose values it got. See `nodes.linked`.
         self.traces: list[str] = []
         self.linked: dict[str, Record] = {}
+        # The ids of the records and pages whose values it has read, in order.
+        self.quoted: dict[str, None] = {}
+        # Of records that are known only by id, as in a SQL row. None until it is looked up.
+        self._titles: dict[str, str | None] = {}
 
     def model_of(self, record: Record) -> Model | None:
         parts = split_record_id(record["id"])
@@ -93,6 +102,8 @@ class Reader:
         if isinstance(value, dict):
             if key not in value:
                 return None
+            if isinstance(own_id := value.get("id"), str) and own_id.startswith(_SUBJECTS):
+                self.quoted[own_id] = None
             if found.record and found.key is None:
                 if found.record["id"] in self.linked:
                     self.followed[found.record["id"]][key] = value[key]
@@ -102,6 +113,9 @@ class Reader:
             if key == "rows" and isinstance(value.get("url"), str) and "total" in value:
                 given = value.get("currencies")
                 return Found(value[key], currencies=given if isinstance(given, dict) else {})
+            if ids := _links_in(key, value[key]):
+                self._titles |= {one: self._titles.get(one) for one in ids}
+                return Found(value[key], is_link=True)
             return Found(value[key], value if key == "data" and is_record(value) else None)
         if isinstance(value, list):
             if not (key.isdecimal() and len(key) < 10 and int(key) < len(value)):
@@ -153,10 +167,21 @@ class Reader:
             return as_text(value)
         if not found.is_as_stored:
             return value
+        if found.is_link and value in self._titles:
+            return self._title(value)
         if value.startswith("usr_") and value in directory.people():
             return directory.name_of(value)
         moment = as_moment(value)
         return value if moment is None else self.when(moment)
+
+    def _title(self, record_id: str) -> str:
+        """All that are wanted so far are looked up together."""
+        if self._titles[record_id] is None:
+            wanted = [one for one, title in self._titles.items() if title is None]
+            links = record_links(self.actor, wanted, with_trash=True)
+            for one in wanted:
+                self._titles[one] = links[one].title if one in links else "(not available)"
+        return self._titles[record_id] or ""
 
     def money(self, amount: object, currency: str) -> str:
         code = currency_code(currency)
@@ -193,6 +218,13 @@ class Reader:
                 raise Forbidden(f"A person's address needs {PII}. Mail can go to the person.")
             activity.note_personal_read(self.actor, "user", user_id)
         return Found(getattr(person, key))
+
+
+def _links_in(key: str, value: object) -> list[str]:
+    """Under a key such as `id` or `customer_id`, the id itself is what was asked for."""
+    items = value if isinstance(value, list) else [value]
+    are_ids = all(isinstance(one, str) and split_record_id(one) for one in items)
+    return items if are_ids and not _ID_KEY.search(key) else []
 
 
 def _of_totals(row: Mapping[str, Any], name: str, currencies: Mapping[str, str]) -> Found:

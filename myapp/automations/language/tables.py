@@ -76,7 +76,7 @@ def _table(reader: Reader, items: Sequence[Found]) -> tuple[list[str], Iterator[
         if items[0].currencies is not None:  # A row of totals shows labels in place of ids.
             names = [name for name in names if name not in [f"{one}_label" for one in names]]
             header = [re.sub("[_.]", " ", name).capitalize() for name in names]
-        return header, (
-            [reader.inside(one, name) or Found(None) for name in names] for one in items
-        )
+        # All at once, so that the titles of linked records take one look-up.
+        cells = [[reader.inside(one, name) or Found(None) for name in names] for one in items]
+        return header, iter(cells)
     return ["Value"], ([item] for item in items)

@@ -44,6 +44,12 @@ def recipients(call: Call) -> list[str]:
     return found
 
 
+def subject_of(payload: Config) -> list[str]:
+    """The id of the record or page that a run started on, if any."""
+    parts = (payload.get(name) for name in ("record", "page", "subject"))
+    return [as_text(one["id"]) for one in parts if isinstance(one, dict) and "id" in one]
+
+
 def as_read_by(call: Call, user_id: str) -> Filler:
     """It reads what the run may read, and writes it in this person's zone and formats."""
     reader = call.filler.reader
@@ -113,6 +119,7 @@ class Notify(NodeType):
                 message=message,
                 link=config.link,
                 answer_path=answer_path,
+                quotes=[*subject_of(filler.lookup(("trigger",))), *filler.reader.quoted],
             )
         return people
 

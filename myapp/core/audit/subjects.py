@@ -59,6 +59,8 @@ class SubjectType:
     undo_together: Callable[[Actor, Sequence[Entry]], Sequence[Entry]] | None = None
     # Which rows of the log are about something that a viewer may not even know to exist, if any.
     secret_from: Callable[[Actor], ColumnElement[bool] | None] | None = None
+    # As `links`, for a kind that has a trash, with what is in it.
+    links_with_trash: Callable[[Actor, Sequence[str]], Mapping[str, Link]] | None = None
 
 
 @dataclass(frozen=True)

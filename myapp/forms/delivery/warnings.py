@@ -13,8 +13,12 @@ from myapp.data.operations.choices import present_name
 from myapp.data.types.base import Field
 from myapp.forms.delivery import records
 from myapp.forms.models import Destination, Form
+from myapp.forms.permissions import MANAGE
 from myapp.forms.questions import Questions
 from myapp.inbox.delivering import deliver
+from myapp.inbox.items import kind_for_holders
+
+_FOR_STAFF = kind_for_holders(MANAGE)
 
 
 def _routed(
@@ -114,4 +118,5 @@ def tell_admin(form: Form, destination: Destination, topic: str, message: str) -
             message=message,
             link=f"{form.staff_path}/delivery",
             topic=f"{topic}:{destination.id}",
+            kind=_FOR_STAFF,
         )
