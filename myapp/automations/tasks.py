@@ -1,5 +1,13 @@
 """Importing these attaches the area's triggers, jobs and routines."""
 
-from myapp.automations.engine import any_activity, events, health, housekeeping, jobs, schedules
+from myapp.automations.engine import (
+    any_activity,
+    events,
+    health,
+    housekeeping,
+    jobs,
+    reach,
+    schedules,
+)
 
-__all__ = ["any_activity", "events", "health", "housekeeping", "jobs", "schedules"]
+__all__ = ["any_activity", "events", "health", "housekeeping", "jobs", "reach", "schedules"]

@@ -11,7 +11,7 @@ from tests.support.approval import Agent, require, require_for_model, waits
 from tests.support.deals import add_record, make_model, role_id, titles
 from tests.support.deliveries import Setup, add_guests
 from tests.support.forms import ANSWERS
-from tests.support.graphs import MANUAL, graph, node
+from tests.support.graphs import MANUAL, create, graph, node, on, save
 from tests.support.mcp import Mcp, Refused, expose
 from tests.support.oauth import READS, App
 
@@ -63,6 +63,30 @@ def test_a_grant_starts_by_asking_and_an_admin_can_require_that_of_its_app(ws):
     grant = ws.activity("app.connected")[0].subject_id
     ws.web(ws.member).post(f"/account/apps/{grant}/revoke")
     assert Agent(ws).outcome(asked)["status"] == "expired"
+
+
+def test_a_guarded_model_is_not_reached_through_automations(ws):
+    for key in ("deals", "tasks", "invoices"):
+        make_model(ws, key, [{"key": "name"}, {"key": "stage"}])
+    deal = add_record(ws, name="Roof")["id"]
+    staged = on("record.updated", model="deals", changed=["stage"])
+    save(ws, staged, create("add", "tasks", name="Bill it"), enabled=True)
+    billing = save(ws, on("record.created", model="tasks"), create("add", "invoices", name="No. 1"))
+    require_for_model(ws, "Invoices")
+    agent = Agent(ws, mode="direct")
+    assert not waits(agent.update(deal, stage="Lead"))
+    ws.run_jobs()
+
+    ws.call(ws.admin, "automation_enable", {"id": billing, "enabled": True})
+    assert not waits(agent.update(deal, name="New roof"))
+    assert waits(agent.create("tasks", name="Call"))
+    asked = agent.update(deal, stage="Won")
+    assert waits(asked)
+    ws.run_jobs()
+    assert titles(ws, ws.admin, "invoices") == []
+    agent.approve(asked)
+    ws.run_jobs()
+    assert titles(ws, ws.admin, "invoices") == ["No. 1"]
 
 
 def test_a_guarded_model_is_not_reached_by_links_merges_undo_or_its_schema(ws):

@@ -250,7 +250,7 @@ def test_a_note_that_lists_records_or_quotes_a_page_hides_too(ws, deal):
     page = add_page(ws, "Plans")
     steps = (
         node("find", "monark_list_records", key="deals"),
-        node("page", "wiki_get_page", id=page["id"]),
+        node("page", "wiki_get_page", id=page),
         node(
             "a",
             "notify",

@@ -51,7 +51,7 @@ def start_runs(actor: Actor, entries: Sequence[Entry]) -> None:
 
 def _start_later(actor: Actor, entries: Sequence[Entry]) -> None:
     """Other writers would wait for thousands of runs to be queued. The job commits with the change."""
-    if not (listening := _counts(entries)):
+    if not (listening := count_starts(entries)):
         return
     logged = select(Activity.id).filter_by(change_id=actor.change_id)
     numbers = sorted(db.session.scalars(logged))[-len(entries) :]
@@ -99,7 +99,7 @@ def forecast(actor: Actor, entries: Sequence[Entry]) -> Iterator[str]:
         return
     # Reading each of thousands as its automation's owner would take too long.
     are_many = len(entries) > MANY_ENTRIES
-    counts = _counts(entries) if are_many else Counter[str]()
+    counts = count_starts(entries) if are_many else Counter[str]()
     for automation, entry in _listening(() if are_many else entries):
         with suppress(DomainError):
             if automation.trigger["type"] == MATCH:
@@ -123,7 +123,7 @@ def forecast(actor: Actor, entries: Sequence[Entry]) -> Iterator[str]:
 automations.forecasts.append(forecast)
 
 
-def _counts(entries: Sequence[Entry]) -> Counter[str]:
+def count_starts(entries: Sequence[Entry]) -> Counter[str]:
     """By automation, how many entries it may fire on. One stands for all of its model and columns."""
     if not catalog.listeners():
         return Counter()
@@ -140,19 +140,19 @@ def _counts(entries: Sequence[Entry]) -> Counter[str]:
 
 def _may_concern(automation: Known, entry: Entry) -> bool:
     """False if it watches only fields that the update leaves as they are."""
-    model_id, keys = _watched(automation.id)
+    model_id, keys = watched(automation.id)
     model = data_catalog.model_by_id(model_id or 0)
     if not (model and keys and entry.action == "record.updated"):
         return True
-    watched = (field for field in model.fields if field.key in keys)
-    return any(field.computed or field.column in (entry.after or ()) for field in watched)
+    fields = (field for field in model.fields if field.key in keys)
+    return any(field.computed or field.column in (entry.after or ()) for field in fields)
 
 
 def _listening(entries: Sequence[Entry]) -> Iterator[tuple[Known, Entry]]:
     listeners = catalog.listeners()
     for entry in entries:
         for automation in (*listeners.get(entry.action, ()), *listeners.get(ANY_ACTIVITY, ())):
-            model_id, _ = _watched(automation.id)
+            model_id, _ = watched(automation.id)
             if model_id is None or model_id == (split_record_id(entry.subject_id) or [0])[0]:
                 yield automation, entry
 
@@ -163,7 +163,7 @@ def _payload(automation: Known, entry: Entry) -> dict[str, Any] | None:
     event = registry().events[entry.action if config.get("events") else config["event"]]
     with links_for_others():
         payload = event.payload(automation.live_actor(), entry)
-    _, fields = _watched(automation.id)
+    _, fields = watched(automation.id)
     if payload is None or (fields and fields.isdisjoint(payload.get("changed") or ())):
         return None
     return payload | {"eventName": event.name} if config.get("events") else payload
@@ -174,7 +174,7 @@ def _row_of(entry: Entry) -> int:
 
 
 @cached
-def _watched(automation_id: str) -> tuple[int | None, frozenset[str]]:
+def watched(automation_id: str) -> tuple[int | None, frozenset[str]]:
     """The id of the trigger's model, if it names one, and the keys of its fields."""
     config = catalog.known()[automation_id].trigger["config"]
     names = [str(name) for name in as_list(config.get("changed") or None)]

@@ -220,7 +220,7 @@ class Reader:
         return Found(getattr(person, key))
 
 
-def _links_in(key: str, value: object) -> list[str]:
+def _links_in(key: str, value: Any) -> list[str]:
     """Under a key such as `id` or `customer_id`, the id itself is what was asked for."""
     items = value if isinstance(value, list) else [value]
     are_ids = all(isinstance(one, str) and split_record_id(one) for one in items)

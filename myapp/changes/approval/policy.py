@@ -1,6 +1,6 @@
 """Which writes need approval: by the credential's own mode, or because an admin requires it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -22,6 +22,10 @@ from myapp.forms.models import Destination, Submission
 REQUIRED_FOR = Preference[dict[str, list[str]]]("approval.required", {})
 # What its tools set up goes on acting, with its user's permissions, and can reach other hosts.
 AUTOMATIONS = "automations"
+
+# Each gives the ids of the models that may change because of a write's entries, or of the models
+# that those fill later. Automations join this.
+FURTHER_REACH: list[Callable[[Sequence[Entry], Collection[int]], Collection[int]]] = []
 
 _CHANGES_LINKS = ("record.deleted", "record.erased", "record.restored")
 
@@ -59,16 +63,18 @@ def always_waits(actor: Actor, tool: AnyTool) -> bool:
 
 def reaches_guarded_model(entries: Sequence[Entry]) -> bool:
     reached: set[object] = set()
+    filled: set[int] = set()
     for entry in entries:
         if entry.subject_type == MODEL:
             reached.add(entry.subject_id)
         elif entry.action == "form.submitted":
-            reached.update(_delivered_to(entry.subject_id))
+            filled.update(map(int, _delivered_to(entry.subject_id)))
         elif parts := split_record_id(entry.subject_id):
             reached.add(parts[0])
             # By the schema, since going by the links would tell of hidden ones.
             if entry.action in _CHANGES_LINKS:
                 reached.update(source.id for source, _ in fields_linking_to(parts[0]))
+    reached.update(filled, *(further(entries, filled) for further in FURTHER_REACH))
     return not policy().models.isdisjoint(map(str, reached))
 
 
