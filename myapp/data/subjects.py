@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import select
@@ -26,6 +27,7 @@ from myapp.data.access import (
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.changes import RECORD
+from myapp.data.operations.bulk.merging import MERGE
 from myapp.data.operations.bulk.undo_together import undo_together
 from myapp.data.operations.models import MODEL
 from myapp.data.operations.undo import undo
@@ -124,6 +126,23 @@ def _role_names(ids: str | None) -> str | None:
     )
 
 
+def _describe_merges(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
+    """Each duplicate keeps its own history, in the trash."""
+    merged = [(entry.after or {}).get("ids", []) for entry in entries]
+    wanted = [*(entry.subject_id for entry in entries), *chain(*merged)]
+    links = record_links(actor, wanted, with_trash=True)
+    return [
+        Change(
+            entry.action,
+            links[entry.subject_id],
+            related=[links[one] for one in ids if one in links],
+        )
+        if entry.subject_id in links
+        else None
+        for entry, ids in zip(entries, merged, strict=True)
+    ]
+
+
 def _describe_models(actor: Actor, entries: Sequence[Entry]) -> list[Change | None]:
     def describe(entry: Entry) -> Change | None:
         if not (actor.can(READ_SCHEMA) or actor.can(MANAGE_SCHEMA)):
@@ -209,6 +228,8 @@ data.subject_types += [
         undo_together=undo_together,
         links_with_trash=partial(record_links, with_trash=True),
     ),
+    # The merge's other entries take it back.
+    SubjectType(MERGE, _describe_merges, undo=lambda _actor, _entry: None),
     SubjectType(MODEL, _describe_models),
 ]
 data.events += [

@@ -1,10 +1,13 @@
 import pytest
 
+from myapp.accounts.actors import host_actor
 from myapp.core.errors import Forbidden, Invalid
 from myapp.data.operations.fields import archive_field, restore_field
 from myapp.data.operations.models import delete_model, restore_model
+from myapp.data.operations.rules import limit_record
 from tests.support.chat import Chat, Stream
-from tests.support.deals import add_record, limit_model, read_record, set_rule, titles
+from tests.support.comments import path_of
+from tests.support.deals import add_record, limit_model, read_record, role_id, set_rule, titles
 from tests.support.every_type import KEY, add_every_type
 from tests.support.mcp import Mcp
 from tests.support.shop import PII, make_shop
@@ -61,6 +64,29 @@ def test_links_that_are_put_away_move_too(ws, shop, put_away, restore, names, un
     holder = shop["Acme" if undone else "Twin"]
     assert orders_of(ws, holder) == ["1", "2"]
     assert read_record(ws, shop["1"])["data"]["customer"] == holder["id"]
+
+
+def test_the_kept_records_history_leads_to_those_of_the_duplicates_that_one_sees(ws, shop):
+    ws.call(ws.admin, "monark_merge_records", merging(shop, "Twin", "Acme", "Brot"))
+    set_rule(ws, "member", [{"field": "country", "op": "ne", "value": "DE"}], "customers")
+    page = ws.web(ws.member).get(path_of(shop["Twin"])).text
+    assert "merged duplicates into it" in page and "Brot" not in page
+    assert f'href="{path_of(shop["Acme"])}">Acme, with its own history' in page
+    assert "created it" in ws.web(ws.member).get(path_of(shop["Acme"])).text
+
+
+def test_a_limited_record_is_not_merged_into_one_that_more_roles_see(ws, shop):
+    def limit(name, *roles):
+        with ws.context():
+            limit_record(host_actor(), shop[name]["id"], [role_id(ws, one) for one in roles])
+
+    limit("Acme", "member")
+    for roles in ((), ("member", "viewer")):
+        limit("Twin", *roles)
+        with pytest.raises(Invalid, match="limited to some roles"):
+            ws.call(ws.member, "monark_merge_records", merging(shop, "Twin", "Acme"))
+    kept = ws.call(ws.member, "monark_merge_records", merging(shop, "Acme", "Twin", "Brot"))
+    assert orders_of(ws, kept) == ["1", "2", "3"]
 
 
 def test_its_card_does_not_call_a_duplicate_deleted_already(ws, shop):

@@ -35,6 +35,8 @@ class Change:
     action: str
     subject: Link
     fields: Sequence[FieldChange] = ()
+    # Other subjects that took part, such as a merge's duplicates.
+    related: Sequence[Link] = ()
 
 
 @dataclass(frozen=True)

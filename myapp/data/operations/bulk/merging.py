@@ -8,6 +8,8 @@ from blinker import Signal
 from sqlalchemy import Row, select
 
 from myapp.core.actor import Actor
+from myapp.core.audit import activity
+from myapp.core.audit.activity import Entry
 from myapp.core.db.transactions import lock
 from myapp.core.errors import Forbidden, Invalid, TooLarge, quoted
 from myapp.core.files import copy_file
@@ -31,6 +33,9 @@ from myapp.data.storage.store import Columns
 from myapp.data.types.base import Field, Stored
 from myapp.data.types.file import SEPARATOR, file_owner
 from myapp.data.types.relation import MAX_LINKS
+
+# The subject type of the entry that leads from a kept record's history to its duplicates.
+MERGE = "merge"
 
 # Sent in the transaction as `(actor, keep=…, duplicates=[…])`, for what other areas attach to records.
 records_merged = Signal()
@@ -69,6 +74,7 @@ def merge_records(actor: Actor, args: MergeRecords) -> Record:
         change_many(
             actor, access, [(dict(kept._mapping), _filled(access, kept, duplicates, merged))]
         )
+        activity.record(actor, Entry("record.merged", MERGE, keep, after={"ids": sorted(merged)}))
         records_merged.send(actor, keep=keep, duplicates=sorted(merged))
     record = written_record(actor, access, access_record(actor, keep, "write")[1]._mapping)
     record.notice = (
@@ -101,7 +107,15 @@ def _parties(actor: Actor, args: MergeRecords) -> tuple[ModelAccess, Row[Any], l
         ):
             lock(f"model:{locked}")
     access, kept = access_record(actor, args.keep, "write")
-    return access, kept, [access_record(actor, one, "delete")[1] for one in ids]
+    duplicates = [access_record(actor, one, "delete")[1] for one in ids]
+    for row in duplicates:
+        if row.roles and not (kept.roles and set(kept.roles.split()) <= set(row.roles.split())):
+            raise Invalid.at(
+                "merge",
+                f"{quoted(changes.title_of(access, row._mapping))} is limited to some roles, and "
+                "merging would show its values and comments to others. Limit both alike first.",
+            )
+    return access, kept, duplicates
 
 
 def _moves(
