@@ -142,10 +142,10 @@ def _excerpt(text: str) -> str:
 
 
 def _workbook_notes(table: Table) -> Iterator[str]:
-    if table.source.format in ("XLS", "XLSB"):
+    if table.source.lacks_formats:
         yield (
-            f"Currencies, percentages, leading zeros and links are not read from {table.source.format}. "
-            "If the sheet has any, save it as XLSX."
+            "Its number formats could not be read, so currencies, percentages, leading zeros and "
+            "links are missing. Save it as XLSX to keep them."
         )
 
 

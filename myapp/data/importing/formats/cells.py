@@ -26,6 +26,8 @@ class Source:
     has_guessed_encoding = False
     sheets: Sequence[str] = ()
     hidden_sheets: Sequence[str] = ()
+    # A workbook's values could be read, but not its number formats.
+    lacks_formats = False
     # The rows whose formulas make them totals.
     totals: Sequence[int] = ()
     # The last columns hold the addresses of the links in these.

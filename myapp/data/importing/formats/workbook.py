@@ -51,6 +51,7 @@ class Workbook(Source):
             raise EmptyFile("The sheet is empty.")
         self.reading = reading.model_copy(update={"sheet": about["sheet"]})
         self.totals, self.link_columns = about["totals"], about["link_columns"]
+        self.lacks_formats = about["lacks_formats"]
         self._last_rows: dict[tuple[int, str], int] = about["formats"]
         self._mixed = {n for n, used in self.formats(0).items() if len(currencies(used)) > 1}
 

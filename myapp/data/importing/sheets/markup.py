@@ -81,35 +81,45 @@ def _elements(archive: ZipFile, path: str) -> list[tuple[str, Attributes]]:
     def start(name: str, attributes: Attributes) -> None:
         found.append((_local(name), {_local(key): value for key, value in attributes.items()}))
 
-    with _opened(archive, path) as stream:
+    with open_part(archive, path) as stream:
         list(_parsing(stream, start))
     return found
 
 
-def _opened(archive: ZipFile, path: str) -> IO[bytes]:
+def open_part(archive: ZipFile, path: str) -> IO[bytes]:
     names = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
     return archive.open(names[path.lower()])
 
 
-def xlsx_markup(archive: ZipFile, sheet: str) -> Iterator[RowMarkup]:
-    relations = _elements(archive, "xl/_rels/workbook.xml.rels")
-    paths = {
-        (one["Id"], one.get("Type", "").rpartition("/")[2]): posixpath.normpath(
-            posixpath.join("/xl", one["Target"])
-        ).lstrip("/")
-        for name, one in relations
+def relationships(archive: ZipFile, path: str) -> list[tuple[str, str, str]]:
+    """Each one's id, kind and target."""
+    return [
+        (one["Id"], one.get("Type", "").rpartition("/")[2], one["Target"])
+        for name, one in _elements(archive, path)
         if name == "Relationship"
+    ]
+
+
+def workbook_parts(archive: ZipFile, relations: str, sheet_id: str) -> tuple[str, str | None]:
+    """The paths of a sheet and of the styles."""
+    paths = {
+        (key, kind): posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
+        for key, kind, target in relationships(archive, relations)
     }
+    sheet = next(path for (key, _), path in paths.items() if key == sheet_id)
+    return sheet, next((path for (_, kind), path in paths.items() if kind == "styles"), None)
+
+
+def xlsx_markup(archive: ZipFile, sheet: str) -> Iterator[RowMarkup]:
     listed = _elements(archive, "xl/workbook.xml")
     wanted = next(one["id"] for name, one in listed if name == "sheet" and one["name"] == sheet)
-    path = next(path for (key, _), path in paths.items() if key == wanted)
-    styles = next((path for (_, kind), path in paths.items() if kind == "styles"), None)
+    path, styles = workbook_parts(archive, "xl/_rels/workbook.xml.rels", wanted)
     codes = _format_codes(_elements(archive, styles)) if styles else {}
-    with _opened(archive, path) as stream:
+    with open_part(archive, path) as stream:
         # Searching is many times quicker than parsing, and most large sheets have neither.
         if not (codes or any(map(_WORTH_READING.search, _overlapping_blocks(stream)))):
             return
-    with _opened(archive, path) as stream:
+    with open_part(archive, path) as stream:
         yield from _xlsx_rows(stream, codes)
 
 
@@ -121,15 +131,20 @@ def _overlapping_blocks(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def _format_codes(styles: list[tuple[str, Attributes]]) -> dict[str, str]:
-    """By style number, those of numbers. The library reads dates."""
-    known, numbers, section = dict(_BUILT_IN), [], ""
+    own, numbers, section = {}, [], ""
     for name, attributes in styles:
         if name in ("numFmts", "cellStyleXfs", "cellXfs", "dxfs"):
             section = name
         elif (section, name) == ("numFmts", "numFmt"):
-            known[attributes.get("numFmtId", "")] = attributes.get("formatCode", "")
+            own[attributes.get("numFmtId", "")] = attributes.get("formatCode", "")
         elif (section, name) == ("cellXfs", "xf"):
             numbers.append(attributes.get("numFmtId", ""))
+    return codes_by_style(own, numbers)
+
+
+def codes_by_style(own: dict[str, str], numbers: list[str]) -> dict[str, str]:
+    """The formats of numbers, given each style's format number. The library reads dates."""
+    known = _BUILT_IN | own
     codes = {str(style): known.get(number, "") for style, number in enumerate(numbers)}
     return {style: code for style, code in codes.items() if re.search("[0#]", code)}
 

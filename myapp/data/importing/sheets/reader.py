@@ -24,6 +24,7 @@ from python_calamine import (
 )
 
 from myapp.core.children import limit_self
+from myapp.data.importing.sheets.binary import xls_markup, xlsb_markup
 from myapp.data.importing.sheets.markup import RowMarkup, Span, ods_markup, xlsx_markup
 
 # Exit statuses, which `workbook` knows too. They are given at once, since output may be stuck.
@@ -41,10 +42,20 @@ def copy_sheet(kind: str, wanted: str) -> None:
     hidden = [one.name for one in worksheets if one.visible != SheetVisibleEnum.Visible]
     about: dict[str, Any] = {"sheets": names, "hidden": hidden, "sheet": sheet and sheet.name}
     if sheet is not None:
-        read = {"XLSX": xlsx_markup, "ODS": ods_markup}.get(kind)
-        about |= _copy_rows(sheet, kind, read(ZipFile(content), sheet.name) if read else iter(()))
+        markups = _markup(content, kind, sheet.name)
+        about |= _copy_rows(sheet, kind, markups or iter(())) | {"lacks_formats": markups is None}
     sys.stdout.buffer.write(last := pickle.dumps(about))
     sys.stdout.buffer.write(len(last).to_bytes(8))
+
+
+def _markup(content: io.BytesIO, kind: str, sheet: str) -> Iterator[RowMarkup] | None:
+    if kind == "XLS":
+        try:
+            return iter(list(xls_markup(content.getvalue(), sheet)))
+        except Exception:  # xlrd is stricter than the reader of the values, and has no one error.
+            return None
+    read = {"XLSX": xlsx_markup, "XLSB": xlsb_markup, "ODS": ods_markup}[kind]
+    return read(ZipFile(content), sheet)
 
 
 def _first_table(book: CalamineWorkbook, names: list[str], kind: str) -> CalamineSheet | None:
