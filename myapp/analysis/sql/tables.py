@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Text, cast, func, null, select
+from sqlalchemy import ColumnElement, Text, cast, func, null
 
 from myapp.core.actor import Actor
 from myapp.core.db import on_sqlite
 from myapp.data.access import ModelAccess, access_to, readable_models
 from myapp.data.catalog import BUILT_IN_FIELDS
-from myapp.data.models import RecordLink
+from myapp.data.query.joins import follow, linked_row
+from myapp.data.query.paths import forward_hop
 from myapp.data.types.base import Field
 from myapp.data.types.file import SEPARATOR
 
@@ -135,18 +136,12 @@ def _column(access: ModelAccess, field: Field, name: str) -> Column:
 
 def _visible_links(access: ModelAccess, field: Field) -> ColumnElement[Any]:
     """The row that each record links to, or several with commas. A hidden one counts for nothing."""
-    if (targets := access.context.targets(field.target)) is None:
+    if (hop := forward_hop(access.model, field)) is None:
         return null()
-    links = RecordLink.__table__.alias()
-    is_seen = select(1).where(targets.table.c.id == links.c.target, targets.visible)
-    target = links.c.target
-    linked = select(func.aggregate_strings(target.cast(Text), ",") if field.multiple else target)
-    return (
-        linked.where(links.c.link_set == field.link_set, links.c.source == access.model.table.c.id)
-        .where(is_seen.correlate(links).exists())
-        .correlate(access.model.table)
-        .scalar_subquery()
-    )
+    if not hop.many:
+        return linked_row(access, hop)
+    linked = follow(access, access.model.table, [hop])
+    return linked.value(func.aggregate_strings(linked.table.c.id.cast(Text), ","))
 
 
 def _id_sql(model_id: int, row: str) -> str:

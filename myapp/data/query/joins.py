@@ -18,6 +18,7 @@ from sqlalchemy import (
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from myapp.core.db import on_sqlite
 from myapp.data.models import RecordLink
 from myapp.data.query.paths import Hop
 from myapp.data.storage.links import only_target
@@ -47,6 +48,7 @@ def _as_cross_join(join: Join, compiler: SQLCompiler, asfrom: bool = False, **op
 
 @dataclass(frozen=True)
 class _Step:
+    field: Field
     access: "ModelAccess"
     table: FromClause
     links: FromClause
@@ -62,11 +64,16 @@ class _Step:
         # Written out, so that PostgreSQL plans for the size of this very relation.
         is_of_field = links.c.link_set == literal_column(str(hop.field.link_set), Integer)
         ends = (far, near) if hop.reverse else (near, far)
-        return cls(start.across(hop), hop.end.table.alias(), links, is_of_field, *ends)
+        return cls(hop.field, start.across(hop), hop.end.table.alias(), links, is_of_field, *ends)
 
     @property
     def reaches(self) -> ColumnElement[bool]:
         return and_(self.table.c.id == self.far, self.access.visible_in(self.table))
+
+    def is_held_in(self, start: FromClause) -> ColumnElement[bool]:
+        """As `reaches`, for a single relation on PostgreSQL, with one look-up and not two."""
+        target = only_target(self.field, start.c[self.field.column])
+        return and_(self.table.c.id == target, self.access.visible_in(self.table))
 
 
 @dataclass(frozen=True)
@@ -139,13 +146,21 @@ class OuterJoins:
         return self._reached[hops]
 
 
+def linked_row(access: "ModelAccess", hop: Hop) -> ColumnElement[int]:
+    """The number of the record that a single relation of the model's own table leads to."""
+    table = access.model.table
+    if on_sqlite():
+        linked = follow(access, table, [hop])
+        return linked.value(linked.table.c.id)
+    step = _Step.along(hop, access)
+    found = select(step.table.c.id).where(step.is_held_in(table))
+    return found.correlate_except(step.table).scalar_subquery()
+
+
 def reaches_from_each_row(
     access: "ModelAccess", table: FromClause, hops: Sequence[Hop], test: Test
 ) -> ColumnElement[bool]:
-    """Whether a row leads to a record that passes, as PostgreSQL can only ask it of each in turn.
-
-    A single relation's target is read from the row, which halves the look-ups.
-    """
+    """Whether a row leads to a record that passes, as PostgreSQL can only ask it of each in turn."""
     hop, *rest = hops
     step = _Step.along(hop, access)
     end = step.access, step.table
@@ -154,8 +169,7 @@ def reaches_from_each_row(
         found = select(_ONE).select_from(step.links.join(step.table, step.reaches))
         found = found.where(step.is_of_field, step.near == table.c.id)
     else:
-        is_target = step.table.c.id == only_target(hop.field, table.c[hop.field.column])
-        found = select(_ONE).where(is_target, step.access.visible_in(step.table))
+        found = select(_ONE).where(step.is_held_in(table))
     # The offset keeps it from being turned into a join.
     found = found.where(passes).offset(literal_column("0"))
     return found.correlate_except(step.links, step.table).exists()

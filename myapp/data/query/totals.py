@@ -26,7 +26,7 @@ from myapp.data.schemas import Metric
 from myapp.data.types.base import Field
 from myapp.data.types.wide import wide_aggregate
 
-# Exact numbers are summed in two halves, since a whole sum can overflow 64 bits.
+# SQLite sums exact numbers in two halves, since a whole sum can overflow its 64 bits.
 _HALF = 10**9
 
 # From an aggregate over linked records, and the one that combines those of all records.
@@ -153,23 +153,31 @@ def _one_value(joins: OuterJoins, field: Field) -> Any:
 def _sum_or_average(name: str, field: Field, op: str, column: Any, across: _Across) -> ResultColumn:
     digits = field.type.digits(field)
 
-    def rounded(total: float | None, count: int | None) -> float | None:
+    def rounded(total: float | None, count: int | None = None) -> float | None:
         if not math.isfinite(total or 0):
             raise overflow()
         if op == "sum":
             return total or 0.0
         return (total or 0.0) / int(count) if count else None
 
-    def exact(high: int | None, low: int | None, count: int | None) -> Any:
-        units = int(high or 0) * _HALF + int(low or 0)
+    def exact(total: int | None, count: int | None = None) -> Any:
+        units = int(total or 0)
         if op == "sum":
             return money.from_units(units, digits or 0)
         return float(Decimal(units).scaleb(-(digits or 0)) / count) if count else None
 
+    def from_halves(high: int | None, low: int | None, count: int | None = None) -> Any:
+        return exact((high or 0) * _HALF + (low or 0), count)
+
+    in_halves = digits is not None and on_sqlite()
     # Not avg(), which on PostgreSQL also adds up squares, and overflows on those.
-    added = [column] if digits is None else [column // _HALF, column % _HALF]
-    parts = [across(part, func.sum) for part in (*map(func.sum, added), func.count(column))]
-    return ResultColumn(name, field, parts, rounded if digits is None else exact)
+    added = [
+        func.sum(one) for one in ([column // _HALF, column % _HALF] if in_halves else [column])
+    ]
+    counted = [func.count(column)] if op == "avg" else []
+    parts = [across(part, func.sum) for part in (*added, *counted)]
+    read = from_halves if in_halves else rounded if digits is None else exact
+    return ResultColumn(name, field, parts, read)
 
 
 def _wide_metric(name: str, field: Field, op: str, column: Any, across: _Across) -> ResultColumn:
