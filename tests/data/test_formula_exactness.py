@@ -1,5 +1,6 @@
 """Sums and products agree with Python's Decimal: in lists, filters, sorts, totals and SQL."""
 
+import random
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 from hypothesis import example, given, settings
@@ -77,3 +78,45 @@ def test_every_door_agrees_with_decimal(ws):
         assert list(map(exact, row)) == [total, total]
 
     check()
+
+
+def test_pages_keep_the_order_of_numbers_on_both_sides_of_64_bits(ws):
+    specs = [{"key": "name"}, *({"key": key, "type": "integer"} for key in "abc")]
+    make_model(ws, "parts", [*specs, {"key": "wide", "formula": "a * b + c"}])
+    chance = random.Random(6)
+    factors = [None, 0, 7, -7, 2**31, 2**32, -(2**32), 10**15 - 1, 1 - 10**15]
+    rows = [
+        {
+            "name": str(n),
+            "a": chance.choice(factors),
+            "b": chance.choice(factors[1:]),
+            "c": n % 3 - 1,
+        }
+        for n in range(120)
+    ]
+    rows += [
+        {"name": f"{a} {c}", "a": a, "b": 2**31, "c": c}
+        for a in (2**32, -(2**32))
+        for c in (1, -1, 0)
+    ]
+    ws.call(ws.admin, "monark_write_records", {"key": "parts", "create": rows})
+    for sort, sign, by_c in (
+        ("wide", 1, 0),
+        ("-wide", -1, 0),
+        ("c,wide", 1, 1),
+        ("-c,-wide", -1, 1),
+    ):
+        expected = sorted(
+            rows[::sign],
+            key=lambda row: (
+                sign * by_c * row["c"],
+                row["a"] is None,
+                0 if row["a"] is None else sign * (row["a"] * row["b"] + row["c"]),
+            ),
+        )
+        names, arguments = [], {"key": "parts", "sort": sort, "limit": 7}
+        while len(names) < len(rows):
+            page = ws.call(ws.admin, "monark_list_records", arguments)
+            names += [one["title"] for one in page["items"]]
+            arguments["cursor"] = page.get("nextCursor")
+        assert names == [row["name"] for row in expected]

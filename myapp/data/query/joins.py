@@ -99,7 +99,8 @@ class Linked:
 
     def value(self, column: ColumnElement[Any]) -> ColumnElement[Any]:
         """Of the one linked record, or an aggregate over them."""
-        return self.select(column).limit(_ONE).scalar_subquery()
+        found = self.select(column)  # SQLite takes the first row by itself, and sooner.
+        return (found if on_sqlite() else found.limit(_ONE)).scalar_subquery()
 
     def exists(self, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
         return self.select(_ONE).where(*conditions).exists()

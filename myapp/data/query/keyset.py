@@ -34,6 +34,19 @@ class SortKey:
         ordered = self.expression.desc() if self.descending else self.expression.asc()
         return ordered.nulls_last() if self.nullable and nulls_possible else ordered
 
+    @property
+    def source(self) -> ColumnElement[Any]:
+        """What the key is made from, which is empty when it is."""
+        return self.expression
+
+    def held_in(self, column: ColumnElement[Any]) -> "SortKey":
+        """The same key, from a subquery's column that holds its `source`."""
+        return replace(self, expression=column)
+
+    def terms(self) -> Sequence["SortKey"]:
+        """Keys that together give its order at the least cost."""
+        return [self]
+
 
 def read_page(
     query: Select[Any],
@@ -47,7 +60,7 @@ def read_page(
     """Up to `size` rows after the given values of `keys`, the last of which is the id.
 
     Where an index finds the rows but has not their order, give that query as `among`, selecting the
-    keys: sorting those is far cheaper than sorting rows. `values` fill the queries' parameters.
+    keys' sources: those are far cheaper to sort than rows. `values` fill the queries' parameters.
     """
     empty = None if after is None else tuple([value is None for value in after])
     values = {f"after{n}": value for n, value in enumerate(after or ())} | dict(values or {})
@@ -72,9 +85,7 @@ def _statements(
     ranges = [(where, _order(remaining)) for where, remaining in _ranges(keys, empty)]
     if among is None:
         return [query.where(*where).order_by(*order).limit(limit) for where, order in ranges]
-    found = [
-        replace(key, expression=column) for key, column in zip(keys, fenced(among).c, strict=True)
-    ]
+    found = [key.held_in(column) for key, column in zip(keys, fenced(among).c, strict=True)]
     ids = [
         select(found[-1].expression).where(*where).order_by(*_order(remaining)).limit(limit)
         for where, remaining in _ranges(found, empty)
@@ -86,7 +97,7 @@ def _statements(
 
 
 def _order(keys: Sequence[SortKey]) -> list[ColumnElement[Any]]:
-    first, *rest = keys
+    first, *rest = (term for key in keys for term in key.terms())
     return [first.ordering(nulls_possible=False), *(key.ordering() for key in rest)]
 
 
@@ -121,5 +132,5 @@ def _whole(conditions: list[ColumnElement[bool]], keys: Sequence[SortKey]) -> It
     if not keys[0].nullable:
         yield conditions, keys
         return
-    yield [*conditions, keys[0].expression.is_not(None)], keys
-    yield from _whole([*conditions, keys[0].expression.is_(None)], keys[1:])
+    yield [*conditions, keys[0].source.is_not(None)], keys
+    yield from _whole([*conditions, keys[0].source.is_(None)], keys[1:])

@@ -293,14 +293,14 @@ def _listings(
     """Queries for `read_page`, to try until one fills the page. Only the last finds every match."""
     access, search = shape.access, shape.search
     conditions = shape.conditions(unbound_parameters(shape.layout))
-    labelled = [key.expression.label(None) for key in sort_keys(access, order)]
+    keys = sort_keys(access, order)
     query: Select[Any] = presenter.query
     later = [] if is_first else [walks.unchanged(access.model.table)]
     is_narrowed = bool(conditions) or access.has_rule("read")
     conditions += later
     if is_first:
         query = query.add_columns(*walks.start_columns(access, order))
-    query = query.add_columns(*labelled)
+    query = query.add_columns(*(key.expression.label(None) for key in keys))
     is_looked_up = shape.has_paths or (search is not None and search.looked_up > 0)
     # No index has a label or a computed value, and each mention would work it out again.
     if not (
@@ -308,7 +308,8 @@ def _listings(
     ):
         return [(query.where(*conditions), None)]
     # Grouping every link pays only where every row is wanted, and SQLite is no quicker by it.
-    among = select(*labelled) if is_narrowed or on_sqlite() else keys_of_every_row(access, order)
+    sources = select(*(key.source.label(None) for key in keys))
+    among = sources if is_narrowed or on_sqlite() else keys_of_every_row(access, order)
     every_match = query, among.where(access.visible, *conditions)
     if not (tried or (search and order == LATEST_FIRST and on_sqlite())):
         return [every_match]

@@ -122,6 +122,13 @@ def wide_aggregate(op: str, column: ColumnElement[Any]) -> ColumnElement[Any]:
     return type_coerce(getattr(func, op)(column), WideInteger())
 
 
+def order_on_sqlite(column: ColumnElement[Any]) -> tuple[ColumnElement[Any], ColumnElement[Any]]:
+    """Two terms to sort by: the first has those past 64 bits at its ends, and the second orders them."""
+    is_text = column >= literal_column("''")  # Any text is above any number.
+    at_an_end = func.sign(column) * literal_column("1e300")
+    return case((is_text, at_an_end), else_=column), case((is_text, func.wide_key(column)))
+
+
 def for_sqlite(number: int) -> int | str:
     return number if -(2**63) <= number < 2**63 else str(number)
 
