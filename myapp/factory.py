@@ -1,25 +1,23 @@
 """Puts the app together from its areas."""
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
 
-from flask import Flask, request, template_rendered
-from flask.typing import ResponseReturnValue
+from flask import Flask, template_rendered
 
 from myapp.core.area import Area
 from myapp.core.audit.logs import start_logging
 from myapp.core.cluster import join_workspace
 from myapp.core.db import init_database, migrate
-from myapp.core.db.deadlines import read_deadline
+from myapp.core.db.request_lock import one_at_a_time
 from myapp.core.jobs.broker import WAKER, Waker
 from myapp.core.plugins import with_plugins
 from myapp.core.registry import Registry
 from myapp.core.settings import Settings
 from myapp.core.util.folders import STATIC, TEMPLATES
 from myapp.core.util.garbage import collect_garbage_rarely
+from myapp.core.web.application import Application
 from myapp.core.web.errors import init_error_pages
 from myapp.core.web.layout import init_layout, static_url_path
 from myapp.core.web.security import init_security
@@ -53,21 +51,6 @@ AREA_PACKAGES = (
 DECLARING_MODULES = ("models", "operations", "resources", "subjects", "tasks")
 
 
-class _App(Flask):
-    def dispatch_request(self) -> ResponseReturnValue:
-        """A download's body comes after this, and takes as long as it needs."""
-        with read_deadline() if request.method in ("GET", "HEAD") else nullcontext():
-            return super().dispatch_request()
-
-    def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
-        """No view or hook is a coroutine, and asking costs a request several microseconds each."""
-        return func
-
-    def log_exception(self, exc_info: Any) -> None:
-        """Flask's own message names the path, which may be a one-time link."""
-        self.logger.error("%s %s raised", request.method, request.url_rule, exc_info=exc_info)
-
-
 def create_app(
     settings: Settings | None = None,
     *,
@@ -81,7 +64,7 @@ def create_app(
     """
     settings = settings or Settings()
     settings.prepare()
-    app = _App(
+    app = Application(
         "myapp", template_folder=TEMPLATES, static_folder=STATIC, static_url_path=static_url_path()
     )
     app.url_map.strict_slashes = False
@@ -91,7 +74,9 @@ def create_app(
     init_layout(app)
     init_error_pages(app)
     Registry(with_plugins(app, built_in_areas(views=views), plugins)).install(app)
-    app.wsgi_app = observed(app.wsgi_app)  # type: ignore[method-assign, assignment]
+    is_sqlite = settings.database.get_backend_name() == "sqlite"
+    served = one_at_a_time(app.wsgi_app) if is_sqlite else app.wsgi_app
+    app.wsgi_app = observed(served)  # type: ignore[method-assign, assignment]
     if migrated:
         with app.app_context():
             migrate.upgrade()

@@ -11,7 +11,6 @@ from myapp.api.idempotency import write_once
 from myapp.api.openapi import openapi_document
 from myapp.api.routes import Route, routes_of
 from myapp.changes.approval.asking import call_or_propose
-from myapp.core.db.request_lock import holding_request_lock
 from myapp.core.errors import Invalid, Unauthenticated, choices
 from myapp.core.guards import checks_own_credentials
 from myapp.core.tools import answer, with_change_id
@@ -35,7 +34,6 @@ def _add_tool_routes(state: BlueprintSetupState) -> None:
 
 def _view_for(route: Route) -> Callable[..., Response]:
     @checks_own_credentials
-    @holding_request_lock()
     def call_tool(**path_arguments: str) -> Response:
         secret = bearer_secret(request.environ.get("HTTP_AUTHORIZATION", ""))
         actor = with_change_id(actor_for_token(secret, "api"), route.tool)

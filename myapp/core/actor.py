@@ -55,6 +55,22 @@ class Actor:
         return Formats(self.timezone, self.number_format, self.date_format)
 
     @property
+    def apart_from_call(self) -> "Actor":
+        """Without what differs for each call and does not bear on access, as a key for caches."""
+        if not (self.change_id or self.caused_by):
+            return self
+        return self._copy(change_id=None, caused_by=())
+
+    def in_change(self, change_id: str) -> "Actor":
+        return self._copy(change_id=change_id)
+
+    def _copy(self, **changes: object) -> "Actor":
+        """Every write needs two, and `dataclasses.replace` takes six times as long."""
+        actor = object.__new__(type(self))
+        vars(actor).update(vars(self), **changes)
+        return actor
+
+    @property
     def is_signed_in(self) -> bool:
         return self.user_id is not None or self.is_host
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from types import NoneType, UnionType
 from typing import (
+    TYPE_CHECKING,
     Annotated,
     Any,
     ClassVar,
@@ -174,20 +175,21 @@ class ResumablePage(Output):
 
     # The field that holds its list.
     listed: ClassVar[str] = "items"
-    _cursor_after: Callable[[int], str]
+    # A private attribute would take Pydantic longer to set up than the page takes to check.
+    __slots__ = ("cursor_after",)
+    if TYPE_CHECKING:
+        cursor_after: Callable[[int], str] = Field(init=False)
 
     @classmethod
     def of(cls, cursor_after: Callable[[int], str], **values: Any) -> Self:
         """`cursor_after` gives the cursor that goes on after the item at an index."""
         page = cls(**values)
-        page._cursor_after = cursor_after
+        object.__setattr__(page, "cursor_after", cursor_after)
         return page
 
     def first(self, count: int) -> Self:
-        kept = getattr(self, self.listed)[:count]
-        return self.model_copy(
-            update={self.listed: kept, "next_cursor": self._cursor_after(count - 1)}
-        )
+        kept, cursor = getattr(self, self.listed)[:count], self.cursor_after(count - 1)
+        return self.model_copy(update={self.listed: kept, "next_cursor": cursor})
 
 
 class Ok(Output):

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar, get_type_hints
 
@@ -161,7 +161,7 @@ def run(
 
 def with_change_id(actor: Actor, tool: AnyTool) -> Actor:
     """A door calls this first, so that `answer` can name the change."""
-    return actor if actor.change_id or not tool.writes else replace(actor, change_id=new_id("chg"))
+    return actor if actor.change_id or not tool.writes else actor.in_change(new_id("chg"))
 
 
 def answer(actor: Actor, tool: AnyTool, result: Output) -> dict[str, Any]:

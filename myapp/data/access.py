@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, partial
 from typing import Any
@@ -65,7 +65,7 @@ class ModelAccess:
     model: Model
 
     def may(self, action: Action) -> bool:
-        return self._is_known and any(map(self.actor.can, self._permissions(action)))
+        return action in self._actions
 
     def require(self, action: Action) -> None:
         if not self._is_known:
@@ -76,6 +76,11 @@ class ModelAccess:
     @cached_property
     def _is_known(self) -> bool:
         return knows(self.actor, self.model)
+
+    @cached_property
+    def _actions(self) -> Sequence[Action]:
+        held = self.actor.permissions if self._is_known else frozenset()
+        return [action for action in ACTIONS if not held.isdisjoint(self._permissions(action))]
 
     @cached_property
     def context(self) -> Context:
@@ -110,7 +115,7 @@ class ModelAccess:
 
     def path(self, name: str, argument: str) -> Field:
         """A field, or a path such as `customer.country`, to read, filter, sort or group by."""
-        return self._seen(read_path(self, name, argument))
+        return self._seen(_cached_path(self, name, argument))
 
     def _seen(self, field: Field) -> Field:
         if not self.sees(field):
@@ -264,10 +269,11 @@ class _RuleAccessWithTrash(_RuleAccess):
         return true()
 
 
+_cached_path = cached(read_path)
+
+
 def access_to(actor: Actor, model: Model) -> ModelAccess:
-    if actor.change_id or actor.caused_by:  # They differ for each call, and do not bear on access.
-        actor = replace(actor, change_id=None, caused_by=())
-    return _cached_access(actor, model, clock.today(actor.timezone))
+    return _cached_access(actor.apart_from_call, model, clock.today(actor.timezone))
 
 
 @cached
@@ -341,7 +347,7 @@ def access_record(
 
 
 def readable_models(actor: Actor) -> Sequence[Model]:
-    return _readable_models(replace(actor, change_id=None, caused_by=()))
+    return _readable_models(actor.apart_from_call)
 
 
 @cached

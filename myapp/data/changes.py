@@ -36,15 +36,21 @@ def new_values(access: ModelAccess, data: Mapping[str, Any], slug: str | None) -
     """What a new record would store, with defaults filled in."""
     sent = _by_field(access, data)
     for field in sent:
-        if not may_fill_in(access.actor, field):
+        if field.personal and not may_fill_in(access.actor, field):
             raise _needs_pii(field)
-    check_not_read_only(access, (one.column for one, value in sent.items() if not is_empty(value)))
-    sent = {field: value for field, value in sent.items() if access.may_change(field)}
-    defaults = {field: field.default for field in access.model.fields if not field.computed}
-    values = _parsed(access, defaults | sent, {})
+    if access.read_only:
+        given = (field.column for field, value in sent.items() if not is_empty(value))
+        check_not_read_only(access, given)
+        sent = {field: value for field, value in sent.items() if access.may_change(field)}
+    values = _parsed(access, _defaults(access.model) | sent, {})
     if slug and slug.strip():
         values["slug"] = _slug(slug)
     return {column: stored for column, stored in values.items() if stored is not None}
+
+
+@lru_cache(maxsize=256)
+def _defaults(model: Model) -> dict[Field, Any]:
+    return {field: field.default for field in model.fields if not field.computed}
 
 
 def changed_values(

@@ -20,10 +20,15 @@ def slugify(text: str) -> str:
 
 def slugify_each(texts: Sequence[str]) -> list[str]:
     """For the stored texts of a whole page at once. None holds NUL, so that can part them."""
-    words = [text if text.isascii() else _NOT_WORD.sub(" ", fold(text)) for text in texts]
-    dashed = b"-".join("\0".join(words).encode().translate(_SPACED).split())
-    slugs = dashed.replace(b"\0-", b"\0").decode().split("\0") if texts else ()
-    return [slug[:MAX_KEY_LENGTH].rstrip("-") for slug in slugs]
+    if not (joined := "\0".join(texts)).isascii():
+        words = (text if text.isascii() else _NOT_WORD.sub(" ", fold(text)) for text in texts)
+        joined = "\0".join(words)
+    dashed = b"-".join(joined.encode().translate(_SPACED).split())
+    slugs = dashed.replace(b"\0-", b"\0").replace(b"-\0", b"\0").decode().split("\0")
+    return [
+        slug if len(slug) <= MAX_KEY_LENGTH else slug[:MAX_KEY_LENGTH].rstrip("-")
+        for slug in slugs[: len(texts)]
+    ]
 
 
 def model_key(name: str) -> str:

@@ -23,7 +23,7 @@ from myapp.data.permissions import PII
 from myapp.data.query.paths import personal_holders
 from myapp.data.record_ids import record_ids
 from myapp.data.types.base import Field, Labels, Stored
-from myapp.data.types.dates import from_micros
+from myapp.data.types.dates import moments_by_micros
 
 _SYSTEM_COLUMNS = ("id", "slug", "version", "created_at", "updated_at")
 
@@ -68,7 +68,7 @@ class Presenter:
             title if type(title) is str else model.title_of(title, number)
             for title, number in zip(titles, numbers, strict=True)
         ]
-        moments = {micros: from_micros(micros) for micros in {*created_at, *updated_at}}
+        moments = moments_by_micros({*created_at, *updated_at})
         shown, labelled = self._shown(stored)
         values = zip(*shown, strict=True) if shown else repeat(())
         records: list[dict[str, Any]] = [
@@ -136,10 +136,10 @@ class Presenter:
         """Each field's values as shown, and the stored ones that have labels."""
         shown, labelled = list(stored), []
         for position, field in self._converted:
-            column, show = stored[position], field.type.show
+            column = stored[position]
             if labels := labels_for(self.access, field, column):
                 labelled.append((field, column, labels))
-            shown[position] = [None if one is None else show(field, one, labels) for one in column]
+            shown[position] = field.type.show_all(field, column, labels)
         return shown, labelled
 
     def _worked_out(self, computed: Select[Any], stored: Mapping[Any, Any]) -> Mapping[Any, Any]:

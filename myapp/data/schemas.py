@@ -66,7 +66,7 @@ class Comparison(Input):
     field: str
     op: Operator = "eq"
     value: Any = None
-    values: list[Any] = []
+    values: list[Any] = Field(default_factory=list)
 
 
 class Condition(Comparison):
@@ -78,15 +78,15 @@ class Condition(Comparison):
     value: Any = Field(
         default=None, description="Also @me, @now, @today, @today-7, @this-week, @last-month."
     )
-    values: list[Any] = Field(default=[], description="For in.")
+    values: list[Any] = Field(default_factory=list, description="For in.")
     all: list[Comparison] = Field(
-        default=[],
+        default_factory=list,
         max_length=MAX_CONDITIONS,
         validation_alias=AliasChoices("all", "and"),
         description="A group, in place of field.",
     )
     any: list[Comparison] = Field(
-        default=[], max_length=MAX_CONDITIONS, validation_alias=AliasChoices("any", "or")
+        default_factory=list, max_length=MAX_CONDITIONS, validation_alias=AliasChoices("any", "or")
     )
 
     @model_validator(mode="before")
@@ -127,7 +127,7 @@ class Selection(Input):
 
     key: ModelKey
     search: Search | None = Field(default=None, description="Starts of words in the text fields.")
-    filter: list[Condition] = Field(default=[], max_length=MAX_CONDITIONS)
+    filter: list[Condition] = Field(default_factory=list, max_length=MAX_CONDITIONS)
     match: Match = "all"
     where: Expression | None = Field(
         default=None, description="SQL condition, such as paid < total."
@@ -146,7 +146,7 @@ class ListRecords(PageArguments, Selection):
         default=None, description="Such as -amount,title. Default: latest change first."
     )
     fields: list[str] = Field(
-        default=[], description="Only these, with id and title. Add url for links."
+        default_factory=list, description="Only these, with id and title. Add url for links."
     )
     count: bool = Field(default=True, description="false leaves out total.")
 
@@ -170,9 +170,11 @@ class Metric(Input):
 
 
 class AggregateRecords(Selection):
-    metrics: list[Metric] = Field(default=[], max_length=20, description="Default: count.")
+    metrics: list[Metric] = Field(
+        default_factory=list, max_length=20, description="Default: count."
+    )
     group_by: list[str] = Field(
-        default=[],
+        default_factory=list,
         max_length=4,
         description="Fields. A date as due:month (day, week, quarter, year).",
     )
@@ -200,8 +202,8 @@ class CreateRecord(NewRecord):
 
 
 class UpdateRecord(RecordId):
-    data: Values = {}
-    set: Expressions = {}
+    data: Values = Field(default_factory=dict)
+    set: Expressions = Field(default_factory=dict)
     slug: str | None = None
     clear_slug: bool = Field(default=False, description="Let the slug follow the title again.")
     version: int | None = Field(default=None, description="Refuse if the record has changed since.")
@@ -215,9 +217,12 @@ class WriteRecords(Input):
     key: ModelKey
     create: Annotated[list[NewRecord], _WITHIN_BATCH] = []
     update: Annotated[list[UpdateRecord], _WITHIN_BATCH] = []
-    delete: Annotated[list[str], _WITHIN_BATCH] = Field(default=[], description="Record ids.")
+    delete: Annotated[list[str], _WITHIN_BATCH] = Field(
+        default_factory=list, description="Record ids."
+    )
     match_on: list[str] = Field(
-        default=[], description="Fields. A create updates the record with the same values."
+        default_factory=list,
+        description="Fields. A create updates the record with the same values.",
     )
 
     @field_validator("create", mode="before")

@@ -31,7 +31,7 @@ from myapp.automations.nodes.linked import traces_behind
 from myapp.automations.renames import renames_since
 from myapp.automations.schemas import Node
 from myapp.core.actor import Actor
-from myapp.core.db import Base, db
+from myapp.core.db import Base, direct
 from myapp.core.db.outages import outage_behind
 from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import DomainError, Invalid, ModelBusy, Outage, TooLarge, Unavailable
@@ -108,7 +108,7 @@ class Execution:
             "payload": renames.applied(self.journal.payload),
             "progress": self.progress.as_json(),
         }
-        db.session.connection().execute(_SAVE, values | {"run": self.run.id})
+        direct.run(_SAVE, values | {"run": self.run.id})
 
     def save(self) -> None:
         over = self.status in ("succeeded", "failed")
@@ -123,13 +123,13 @@ class Execution:
             "started_at": self.started_at,
             "finished_at": clock.now() if over else None,
         }
-        db.session.connection().execute(_SAVE, values | {"run": self.run.id})
+        direct.run(_SAVE, values | {"run": self.run.id})
 
     def save_progress(self) -> None:
         """Its status stays as it is."""
         self.journal.write()
         values = {"progress": self.progress.as_json(), "run": self.run.id}
-        db.session.connection().execute(_SAVE, values)
+        direct.run(_SAVE, values)
 
     def waiting_at(self, position: int, node_type: str) -> Frame | None:
         """The frame in which this step sleeps. A run that has failed may yet be retried."""
@@ -364,8 +364,8 @@ class Execution:
         raise Unresolved(f"{{{{ {'.'.join(root)} }}}} does not resolve: that step did not run.")
 
 
-def _stored(run_id: str) -> Row[*tuple[Any, ...]] | None:
-    return db.session.connection().execute(_LOAD, {"run": run_id}).first()
+def _stored(run_id: str) -> direct.AnyRow | None:
+    return next(iter(direct.fetch_rows(_LOAD, {"run": run_id})), None)
 
 
 def is_database_trouble(error: Exception) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import bindparam, insert, select, update
 
 from myapp.automations.models import Run, Step
-from myapp.core.db import Base, db
+from myapp.core.db import Base, direct
 from myapp.core.db.transactions import after_commit
 from myapp.core.util import clock
 
@@ -54,14 +54,15 @@ class Journal:
 
     def __getitem__(self, position: int) -> StepRow:
         if position not in self._rows:
-            found = db.session.connection().execute(_SELECT, {"run": self._run_id, "at": position})
-            self._rows[position] = found.one()._asdict()
+            (found,) = direct.fetch_rows(_SELECT, {"run": self._run_id, "at": position})
+            self._rows[position] = found._asdict()
         return self._rows[position]
 
     @property
     def payload(self) -> Any:
         if _PAYLOAD_AT not in self._rows:
-            payload = db.session.connection().scalar(_PAYLOAD, {"run": self._run_id})
+            found = direct.fetch_rows(_PAYLOAD, {"run": self._run_id})
+            payload = found[0].payload if found else None
             self._rows[_PAYLOAD_AT] = {"status": "succeeded", "output": payload}
         return self._rows[_PAYLOAD_AT]["output"]
 
@@ -95,9 +96,8 @@ class Journal:
             self._changes.setdefault(position, {}).update(values)
 
     def write(self) -> None:
-        connection = db.session.connection()
         if self._new:
-            connection.execute(_INSERT, [self._rows[position] for position in sorted(self._new)])
+            direct.run(_INSERT, *(self._rows[position] for position in sorted(self._new)))
         for position, values in self._changes.items():
-            connection.execute(_UPDATE, values | {"run": self._run_id, "at": position})
+            direct.run(_UPDATE, values | {"run": self._run_id, "at": position})
         self._new, self._changes = set(), {}

@@ -12,7 +12,7 @@ from myapp.automations.engine.jobs import advance, take_first_steps, tell_owner
 from myapp.automations.models import Mode, Run
 from myapp.core.actor import Actor
 from myapp.core.audit.activity import Entry
-from myapp.core.db import Base, db
+from myapp.core.db import Base, direct
 from myapp.core.db.cache import cached
 from myapp.core.errors import Unauthenticated
 from myapp.core.registry import permission_catalog, registry
@@ -131,5 +131,5 @@ def _insert(automation: Known, **values: object) -> str:
         "caused_by": [],
         "created_at": clock.now(),
     }
-    db.session.connection().execute(_INSERT, usual | values)
+    direct.run(_INSERT, usual | values)
     return run_id

@@ -6,10 +6,20 @@ and offers what these do without: column defaults, ORM objects, and results that
 
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
+from operator import itemgetter
 from typing import Any, NoReturn, cast
 
 from blinker import Signal
-from sqlalchemy import ClauseElement, Connection, Dialect, Row, result_tuple
+from sqlalchemy import (
+    ClauseElement,
+    ColumnElement,
+    Connection,
+    Dialect,
+    Label,
+    Row,
+    Select,
+    result_tuple,
+)
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.sql.compiler import SQLCompiler
 
@@ -23,6 +33,16 @@ Parameters = Sequence[object] | Values
 # Sent as `(connection, sql=…, parameters=…)`, in place of SQLAlchemy's `before_cursor_execute`.
 executing = Signal()
 
+_ONCE = "read_repeats_once"
+
+
+def reading_repeats_once(query: Select[Any]) -> Select[Any]:
+    """For `fetch_rows`, where no clause names a column by its label or its place.
+
+    The rows are the same, but the driver, which is slow for each value, has fewer to read.
+    """
+    return query.execution_options(**{_ONCE: True})
+
 
 def fetch_rows(statement: ClauseElement, values: Values | None = None) -> list[AnyRow]:
     """Of a SELECT that is built once and kept. It is compiled anew for each new object."""
@@ -32,11 +52,14 @@ def fetch_rows(statement: ClauseElement, values: Values | None = None) -> list[A
     return prepared.as_rows(cursor, rows)
 
 
-def run(statement: ClauseElement, values: Values) -> int:
-    """A write that is built once and kept, with a `bindparam` for each value. Counts its rows."""
-    using = connection()
-    cursor, _ = _execute(using, *_prepared(statement, using.dialect).with_values(values))
-    return int(cursor.rowcount)
+def run(statement: ClauseElement, *rows: Values) -> int:
+    """A write that is built once and kept, once for each row of values. Counts its rows.
+
+    Values are for its parameters and its columns, and every row has the same keys.
+    """
+    prepared = _prepared(statement, connection().dialect, tuple(rows[0]))
+    filled = list(map(prepared.with_values, rows))
+    return run_sql(filled[0][0], *(parameters for _, parameters in filled))
 
 
 def fetch_sql(sql: str) -> list[tuple[Any, ...]]:
@@ -75,10 +98,17 @@ def raise_as_sqlalchemy(using: Connection, sql: str, error: Any) -> NoReturn:
 
 
 class _Prepared:
-    def __init__(self, statement: ClauseElement, dialect: Dialect) -> None:
-        self._dialect = dialect
-        self._compiled = compiled = cast(SQLCompiler, statement.compile(dialect=dialect))
+    def __init__(
+        self, statement: ClauseElement, dialect: Dialect, keys: Sequence[str] = ()
+    ) -> None:
+        self._dialect, self._spread = dialect, None
         self._columns = list(getattr(statement, "selected_columns", ()))
+        if isinstance(statement, Select) and _ONCE in statement.get_execution_options():
+            statement, self._spread = _without_repeats(statement)
+        compiled = cast(SQLCompiler, statement.compile(dialect=dialect, column_keys=list(keys)))
+        if compiled.insert_prefetch or compiled.update_prefetch:
+            raise ValueError("A column's default is not filled in here. Give its value.")
+        self._compiled = compiled
         self._expands = any(one.expanding or one.literal_execute for one in compiled.bind_names)
         self._converters = {
             name: convert
@@ -110,12 +140,15 @@ class _Prepared:
         return sql, named
 
     def as_rows(self, cursor: Any, rows: list[tuple[Any, ...]]) -> list[AnyRow]:
+        spread = self._spread
         if self._make_row is None:
-            self._make_row = self._row_maker(cursor.description)
-        return list(map(self._make_row, rows))
+            described = cursor.description
+            self._make_row = self._row_maker(spread(described) if spread else described)
+        return list(map(self._make_row, map(spread, rows) if spread else rows))
 
     def _row_maker(self, described: Sequence[Sequence[Any]]) -> Callable[[Iterable[Any]], AnyRow]:
-        make_row = result_tuple([column[0] for column in described])
+        names = (getattr(column, "name", "") for column in self._columns)
+        make_row = result_tuple(list(names))
         converters = [
             (place, convert)
             for place, (column, told) in enumerate(zip(self._columns, described, strict=True))
@@ -133,6 +166,20 @@ class _Prepared:
             return make_row(values)
 
         return converted if converters else make_row
+
+
+def _without_repeats(query: Select[Any]) -> tuple[Select[Any], Callable[[Any], Any] | None]:
+    """The shorter query, and what makes one of its rows into one of the longer."""
+    columns = list(query.selected_columns)
+    sources = [one.element if isinstance(one, Label) else one for one in columns]
+    first: dict[int, ColumnElement[Any]] = {}
+    for source, column in zip(sources, columns, strict=True):
+        first.setdefault(id(source), column)
+    if len(first) == len(columns):
+        return query, None
+    places = {source: place for place, source in enumerate(first)}
+    shorter = query.with_only_columns(*first.values(), maintain_column_froms=True)
+    return shorter, itemgetter(*(places[id(source)] for source in sources))
 
 
 _prepared = cached_statement(_Prepared)

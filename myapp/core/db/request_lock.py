@@ -6,10 +6,8 @@ row too. One at a time serves up to half as many lists again. Nobody waits for a
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from myapp.core.db import on_sqlite
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 HOLD_SECONDS = 0.005
 
@@ -18,15 +16,21 @@ _holder = 0
 _ends_at = 0.0
 
 
-@contextmanager
-def holding_request_lock() -> Iterator[None]:
-    global _ends_at, _holder
-    if on_sqlite() and _lock.acquire(timeout=max(_ends_at - time.monotonic(), 0)):
-        _holder, _ends_at = threading.get_ident(), time.monotonic() + HOLD_SECONDS
-    try:
-        yield
-    finally:
-        release_request_lock()
+def one_at_a_time(app: WSGIApplication) -> WSGIApplication:
+    """For requests with a token, from before Flask sees them. Pages take too long to gain by it."""
+
+    def answer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        global _ends_at, _holder
+        if "HTTP_AUTHORIZATION" in environ and _lock.acquire(
+            timeout=max(_ends_at - time.monotonic(), 0)
+        ):
+            _holder, _ends_at = threading.get_ident(), time.monotonic() + HOLD_SECONDS
+        try:
+            return app(environ, start_response)
+        finally:
+            release_request_lock()
+
+    return answer
 
 
 def release_request_lock() -> None:

@@ -10,7 +10,8 @@ from typing import Any
 from sqlalchemy import Index, insert, text, update
 from sqlalchemy.orm import Mapped, mapped_column
 
-from myapp.core.db import Base, db, rows_changed
+from myapp.core.db import Base, rows_changed
+from myapp.core.db.direct import run
 from myapp.core.db.transactions import after_commit, transaction
 from myapp.core.jobs.broker import wake_workers
 from myapp.core.util import clock
@@ -115,7 +116,7 @@ class JobKind:
             "queue": f"{self.name}{_BEFORE_OWNER}{owner}" if owner else self.name,
             "origin": _origin.get(),
         }
-        db.session.connection().execute(
+        run(
             _INSERT,
             row | {"status": "pending", "due_at": at or now, "attempt": 0, "created_at": now},
         )

@@ -11,6 +11,7 @@ from sqlalchemy import bindparam, delete, or_, select
 
 from myapp.core.db import db, on_sqlite, start_afresh
 from myapp.core.db.outages import outage_behind
+from myapp.core.db.scope import connection
 from myapp.core.db.transactions import transaction
 from myapp.core.db.writers import waiting_as_job
 from myapp.core.errors import DatabaseBusy, DomainError, ModelBusy, Unavailable
@@ -115,7 +116,7 @@ def _take(queue: str, size: int, origin: str | None) -> list[RunningJob]:
         "size": size,
         "origin": origin,
     }
-    rows = db.session.connection().execute(_TAKE_OF_ORIGIN if origin else _TAKE, wanted)
+    rows = connection().execute(_TAKE_OF_ORIGIN if origin else _TAKE, wanted)
     return [RunningJob(row.id, row.kind, row.payload, row.attempt + 1, row.origin) for row in rows]
 
 
@@ -143,7 +144,7 @@ def _run_batch(queues: Sequence[str], origin: str | None) -> int:
                 if time.monotonic() > deadline:
                     break
             if begun:
-                db.session.connection().execute(_DELETE, {"jobs": [job.id for job in begun]})
+                connection().execute(_DELETE, {"jobs": [job.id for job in begun]})
     except Exception as error:
         if not begun:
             raise

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
 from decimal import Decimal
+from itertools import repeat
 from typing import Any, TypeVar, cast
 
 import orjson
@@ -21,6 +21,7 @@ _TOO_LONG = f"A number may have at most {MAX_NUMBER_DIGITS:,} digits."
 TOO_DEEP = f"JSON may be nested at most {MAX_JSON_DEPTH} levels deep."
 # PostgreSQL cannot store NUL, and UTF-8 cannot hold half of a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_NESTING = (dict, list)
 
 
 def _exact_number(literal: str) -> float | Decimal:
@@ -111,13 +112,12 @@ def check_storable(value: object, name: str = "input", depth: int = 1) -> None:
     if isinstance(value, str):
         if _UNSTORABLE.search(value):
             raise Invalid.at(name, "Text may not hold NUL characters or broken Unicode.")
-    elif isinstance(value, dict | list):
+    elif isinstance(value, _NESTING):
         if depth > MAX_JSON_DEPTH:
             raise Invalid(TOO_DEEP)
-        if isinstance(value, Mapping):
-            for key, item in value.items():
+        for key, item in value.items() if isinstance(value, dict) else zip(repeat(name), value):
+            # Printable text, as most is, has neither kind of character.
+            if not (type(key) is str and key.isprintable()):
                 check_storable(key, name)
+            if not (type(item) is str and item.isprintable()):
                 check_storable(item, key, depth + 1)
-        else:
-            for item in value:
-                check_storable(item, name, depth + 1)

@@ -1,7 +1,9 @@
 """Money: major units outside, minor units in the database. Bad input raises `ValueError`."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import cache
+from typing import Any
 
 from babel import numbers
 
@@ -49,12 +51,23 @@ def to_units(amount: Decimal | float | int, digits: int) -> int:
 
 
 def from_units(units: int, digits: int) -> float | int | Decimal:
-    """The exact JSON number. A float prints exactly up to 15 digits, and is much faster."""
+    number: float | int | Decimal = each_from_units([units], digits)[0]
+    return number
+
+
+def each_from_units(column: Sequence[int | None], digits: int) -> Sequence[Any]:
+    """The exact JSON numbers. A float prints exactly up to 15 digits, and is much faster."""
     if not digits:
-        return units
-    if -(10**15) < units < 10**15:
-        return units / _POWERS[digits]
-    return Decimal(f"{units}e-{digits}")
+        return column
+    power = _POWERS[digits]
+    return [
+        None
+        if units is None
+        else units / power
+        if -(10**15) < units < 10**15
+        else Decimal(f"{units}e-{digits}")
+        for units in column
+    ]
 
 
 def to_minor(amount: Decimal | float | int, currency: str) -> int:

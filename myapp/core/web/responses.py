@@ -1,6 +1,8 @@
 """Reading JSON from a request, and the answers that every area gives."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, cast
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Response, redirect, request
 from werkzeug.wrappers import Response as BaseResponse
@@ -19,8 +21,19 @@ def json_body() -> dict[str, Any]:
     return body
 
 
+class JsonResponse(Response):
+    """Whole bytes that redirect nowhere, so Werkzeug need not copy and go through the headers."""
+
+    def __init__(self, body: bytes, status: int = 200) -> None:
+        super().__init__(body, status, content_type="application/json")
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        start_response(self.status, list(self.headers))
+        return () if environ["REQUEST_METHOD"] == "HEAD" else cast(list[bytes], self.response)
+
+
 def json_response(value: object, status: int = 200) -> Response:
-    return Response(codec.dump_bytes(value), status, content_type="application/json")
+    return JsonResponse(codec.dump_bytes(value), status)
 
 
 def redirect_to_next(default: str) -> BaseResponse:

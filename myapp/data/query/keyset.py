@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 
 from myapp.core.db import fenced
-from myapp.core.db.direct import fetch_rows
+from myapp.core.db.direct import fetch_rows, reading_repeats_once
 from myapp.core.db.statement_cache import cached_statement
 
 
@@ -82,6 +82,7 @@ def _statements(
 ) -> list[Select[Any]]:
     # Given as a value, the limit would have the query planned anew each time.
     limit = literal_column(str(size), Integer)
+    query = reading_repeats_once(query)
     ranges = [(where, _order(remaining)) for where, remaining in _ranges(keys, empty)]
     if among is None:
         return [query.where(*where).order_by(*order).limit(limit) for where, order in ranges]

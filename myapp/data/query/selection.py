@@ -1,10 +1,10 @@
 """A selection of records (search, filter and sort) as SQL."""
 
 import re
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -22,8 +22,10 @@ from myapp.core.db.statement_cache import (
     parameter_values,
     unbound_parameters,
 )
+from myapp.core.db.transactions import in_transaction
 from myapp.core.errors import Invalid
 from myapp.core.search.index import Search
+from myapp.core.util import clock
 from myapp.data.access import ModelAccess
 from myapp.data.formulas.expressions import Expression, condition_of
 from myapp.data.presenting import Presenter
@@ -60,6 +62,9 @@ __all__ = [
 ]
 
 MAX_SORT_FIELDS = 4
+# Working out which indexes serve a query takes a tenth as long as the query.
+_ASK_EVERY = timedelta(seconds=1)
+_BEFORE_DIRECTION = re.compile(r"[\s:]+(?=(?:asc|desc)$)", re.IGNORECASE)
 _DEFAULT_SLUG = re.compile(r"(\S+)-([0-9a-f]{6})")
 
 
@@ -132,6 +137,10 @@ class RecordQuery:
         return cached_count(_counting(shape), parameter_values(values))
 
     def ask_for_indexes(self) -> None:
+        asked, now = _asked(self._read[0], self.order), clock.now()
+        if in_transaction() or (asked and timedelta() <= now - asked[0] < _ASK_EVERY):
+            return
+        asked[:] = [now]
         filters = self.filters if self.selection.match == "all" else []
         suggest_index(self.access, [*filters, *self._bounds], self.order)
         suggest_path_indexes(self.access, self.filters)
@@ -160,13 +169,11 @@ class RecordQuery:
     def _bounds(self) -> list[tuple[Field, Condition]]:
         return [(self.access.path(bound.field, "by"), bound) for bound in self.within]
 
-    @cached_property
+    @property
     def _order_name(self) -> int:
-        """Ties a cursor to its model and sort."""
-        order = [(field.column, descending) for field, descending in self.order]
-        return zlib.crc32(repr((self.access.model.id, order)).encode())
+        return walks.name_of_order(self.access.model, self.order)
 
-    @cached_property
+    @property
     def _sorted_by(self) -> list[Field]:
         return [compared_field(self.access.model, field) for field, _ in self.order]
 
@@ -230,9 +237,7 @@ def split_slug(search: str) -> tuple[str, str | None]:
 def parse_sort(access: ModelAccess, sort: str | None) -> Order:
     order = []
     for part in filter(None, map(str.strip, (sort or "").split(","))):
-        name, *direction = re.split(
-            r"[\s:]+(?=(?:asc|desc)$)", part.lstrip("+-"), flags=re.IGNORECASE
-        )
+        name, *direction = _BEFORE_DIRECTION.split(part.lstrip("+-"))
         field = require_one_value(access.path(name, "sort"), "sort")
         if not field.type.sortable:
             raise Invalid.at("sort", f"A {field.type.name} field such as {field.key} has no order.")
@@ -284,6 +289,12 @@ class _Shape(NamedTuple):
         if self.search:
             conditions.append(model.search.sql(self.search, parameters))
         return conditions
+
+
+@cached_statement
+def _asked(_shape: _Shape, _order: Order) -> list[datetime]:
+    """When such a query last asked for indexes, if it has."""
+    return []
 
 
 @cached_statement

@@ -9,7 +9,7 @@ by a path, a record also counts as changed when one that the path goes through h
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -26,7 +26,6 @@ from sqlalchemy import (
     exists,
     func,
     literal_column,
-    null,
     or_,
     select,
     union_all,
@@ -35,8 +34,10 @@ from sqlalchemy import (
 from myapp.accounts import directory
 from myapp.core.db import on_sqlite
 from myapp.core.db.paging import bad_cursor, decode_cursor, encode_cursor, fits_column
+from myapp.core.db.statement_cache import cached_statement
 from myapp.core.util import codec
 from myapp.data.access import ModelAccess
+from myapp.data.catalog import Model
 from myapp.data.query.joins import rows_reaching
 from myapp.data.query.paths import Hop, ways_read
 from myapp.data.query.sorting import LATEST_FIRST, Order, compared_field
@@ -65,7 +66,7 @@ class Position:
     @classmethod
     def at_start(cls, row: Row[Any], fields: Sequence[Field]) -> "Position":
         """From a row of the first page, which has the `start_columns`."""
-        open_since = _SNAPSHOT.match(row.walk_snapshot or "")
+        open_since = None if on_sqlite() else _SNAPSHOT.match(row.walk_snapshot)
         oldest_open = int(open_since[1]) % _XID_RANGE if open_since else 0
         return cls(row.walk_latest, oldest_open, [names_checksum(field) for field in fields], [])
 
@@ -89,7 +90,7 @@ class Position:
         return encode_cursor([order_name, *vars(self).values()])
 
     def moved_to(self, after: Sequence[Any], *, catching_up: bool) -> "Position":
-        return replace(self, after=list(after), catching_up=catching_up)
+        return Position(self.latest, self.oldest_open, self.names, list(after), catching_up)
 
     def parameters(self, fields: Sequence[Field]) -> dict[str, Any]:
         """For `unchanged` and `moved`. After a rename, any record may have moved."""
@@ -104,6 +105,13 @@ class Position:
         }
 
 
+@cached_statement
+def name_of_order(model: Model, order: Order) -> int:
+    """Ties a cursor to its model and sort."""
+    columns = [(field.column, descending) for field, descending in order]
+    return zlib.crc32(repr((model.id, columns)).encode())
+
+
 def start_columns(access: ModelAccess, order: Order) -> list[ColumnElement[Any]]:
     """What the first page reads beside its records. Latest first, its first row has the latest."""
     latest: ColumnElement[Any] = access.model.table.c.updated_at
@@ -111,7 +119,9 @@ def start_columns(access: ModelAccess, order: Order) -> list[ColumnElement[Any]]
         latest = select(func.max(latest)).where(access.visible).correlate(None).scalar_subquery()
     if linked := [one for way in _ways(access, order) for one in _latest_changes(access, way)]:
         latest = (func.max if on_sqlite() else func.greatest)(latest, *linked)
-    open_writers = null() if on_sqlite() else cast(func.pg_current_snapshot(), Text)
+    if on_sqlite():
+        return [latest.label("walk_latest")]
+    open_writers = cast(func.pg_current_snapshot(), Text)
     return [latest.label("walk_latest"), open_writers.label("walk_snapshot")]
 
 

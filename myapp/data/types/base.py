@@ -88,12 +88,12 @@ class Field:
         """Named by id, so that a rename changes no table."""
         return self.built_in_column or f"f{self.id}"
 
-    @property
+    @cached_property
     def is_stored(self) -> bool:
         """Whether its values are in a column of its model's table. Others are computed on reading."""
         return self.formula is None or self.formula.is_title
 
-    @property
+    @cached_property
     def computed(self) -> bool:
         """Whether its values are Monark's to give, so that nobody can write one."""
         return self.formula is not None or self.type.is_automatic
@@ -279,6 +279,10 @@ class FieldType:
         """Stored to shown."""
         return stored
 
+    def show_all(self, field: Field, column: Sequence[Stored], labels: Labels) -> Sequence[Any]:
+        """The same for a page's values, some of which may be empty."""
+        return [None if one is None else self.show(field, one, labels) for one in column]
+
     def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         """Shown to what a person reads."""
         return str(shown)
@@ -372,6 +376,8 @@ def parse_value(field: Field, value: object, context: Context) -> Stored:
 
 def single(value: object, expected: str) -> str:
     """A JSON scalar as text."""
+    if type(value) is str:
+        return value
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list | dict):

@@ -1,4 +1,5 @@
 import sqlite3
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -46,7 +47,11 @@ def to_micros(moment: datetime) -> int:
 
 
 def from_micros(micros: int) -> datetime:
-    return _EPOCH + timedelta(0, 0, micros)
+    return _EPOCH + _MICROSECOND * micros
+
+
+def moments_by_micros(times: Iterable[int]) -> dict[int, datetime]:
+    return {micros: _EPOCH + _MICROSECOND * micros for micros in times}
 
 
 def _read(value: object, context: Context) -> tuple[Days, time | None]:

@@ -1,5 +1,5 @@
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any, ClassVar
 
@@ -122,6 +122,9 @@ class DecimalType(IntegerType):
 
     def show(self, field: Field, stored: int, labels: Labels) -> Any:
         return money.from_units(stored, field.options["decimals"])
+
+    def show_all(self, field: Field, column: Sequence[Any], labels: Labels) -> Sequence[Any]:
+        return money.each_from_units(column, field.options["decimals"])
 
     def text(self, field: Field, shown: Any, labels: Labels, formats: Formats) -> str:
         if currency := field.currency:

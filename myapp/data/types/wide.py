@@ -56,6 +56,8 @@ class WideDecimalType(DecimalType):
     column_type = WideInteger()
     is_wide_number = True
 
+    show_all = FieldType.show_all
+
     def show(self, field: Field, stored: int, labels: Labels) -> Any:
         digits = self.digits(field)
         while digits and not stored % 10:

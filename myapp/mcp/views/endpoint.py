@@ -5,7 +5,6 @@ from flask.blueprints import BlueprintSetupState
 
 from myapp.accounts.bearer import Paused
 from myapp.core.db.outages import outage_behind
-from myapp.core.db.request_lock import holding_request_lock
 from myapp.core.errors import DomainError, Unauthenticated
 from myapp.core.guards import checks_own_credentials
 from myapp.core.web.ratelimit import throttle_credential
@@ -27,7 +26,6 @@ def _add_route(state: BlueprintSetupState) -> None:
 
 @csrf.exempt  # type: ignore[untyped-decorator]
 @checks_own_credentials
-@holding_request_lock()
 def endpoint() -> Response:
     try:
         actor = caller()
