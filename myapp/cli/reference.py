@@ -1,8 +1,10 @@
 """`make docs`: prints docs/tools.md from the tools' own declarations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from myapp.core.guards import Access
 from myapp.core.json_schema import Schema
+from myapp.core.resources import AnyPrompt, AnyResource
 from myapp.core.tools import AnyTool
 from myapp.core.util import codec
 from myapp.factory import built_in_areas
@@ -32,16 +34,36 @@ def tool_reference() -> str:
             contents.append(f"| {area.title} | {links} |")
             sections += [f"## {area.title}", "", f"Area `{area.name}`. {_EXPOSURE[area.mcp]}", ""]
             sections += [line for tool in listed for line in _section(tool)]
+    sections += _table("Resources", [one for area in areas for one in area.resources])
+    sections += _table("Prompts", [one for area in areas for one in area.prompts])
     return "\n".join([_INTRODUCTION, *contents, "", *sections]).rstrip()
 
 
+def _table(title: str, definitions: Sequence[AnyResource | AnyPrompt]) -> Iterator[str]:
+    yield from (
+        f"## {title}",
+        "",
+        "For MCP clients, with the same access and exposure as tools.",
+        "",
+    )
+    yield from ("| Name | Description | Arguments | Needs |", "|---|---|---|---|")
+    for one in definitions:
+        arguments = ", ".join(f"`{name}`" for name in one.input_schema["properties"])
+        yield f"| `{one.name}` | {one.description} | {arguments} | {_needs(one.access)} |"
+    yield ""
+
+
+def _needs(access: Access) -> str:
+    needs = [f"`{need}`".replace(" or ", "` or `") for need in access.needs]
+    if access.gate:
+        needs.append(f"the gate `{access.gate}`")
+    return ", ".join(needs) or "a signed-in caller"
+
+
 def _section(tool: AnyTool) -> Iterator[str]:
-    needs = [f"`{need}`".replace(" or ", "` or `") for need in tool.access.needs]
-    if tool.access.gate:
-        needs.append(f"the gate `{tool.access.gate}`")
     returns = (f"`{field.alias or name}`" for name, field in tool.output.model_fields.items())
     yield from (f"### `{tool.name}`", "", "✎ " * tool.writes + tool.description, "")
-    yield f"- Needs: {', '.join(needs) or 'a signed-in caller'}"
+    yield f"- Needs: {_needs(tool.access)}"
     if tool.rest:
         yield f"- REST: `{tool.rest}`"
     yield from (f"- Returns: {', '.join(returns)}", "")

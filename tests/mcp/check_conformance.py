@@ -11,7 +11,9 @@ from tests.support.mcp import ERAS
 from tests.support.node import node_packages
 from tests.support.servers import serving
 
-# Scenarios for what we do not declare or use. docs/developing.md gives the reasons.
+# Scenarios for what we do not offer: logging, subscriptions, sampling, elicitation other than of an
+# approval page, progress, sessions, the tasks and skills extensions, and schemas with `$ref`, which
+# some providers refuse.
 EXCLUDED = re.compile(
     "logging-|tools-call-with-logging|resources-(un)?subscribe|tools-call-with-progress"
     "|elicitation-|tools-call-elicitation|tools-call-sampling|input-required-result-"
