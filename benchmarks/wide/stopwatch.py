@@ -12,6 +12,8 @@ from sqlalchemy import Engine, event
 
 from tests.support.statements import on_each_statement
 
+_PLAN_LINES = 20
+
 
 @dataclass(frozen=True)
 class Statement:
@@ -54,23 +56,25 @@ class Stopwatch:
         statements = list[Statement]()
 
         def note(sql: str, parameters: Any) -> None:
-            statements.append(Statement(sql, parameters, time.perf_counter()))
+            statements.append(Statement(sql, parameters, self._now()))
 
         with on_each_statement(note, self._engine):
             elsewhere, started = self._children_seconds(), self._now()
             answer = action()
-            ms = (self._now() - started + self._children_seconds() - elsewhere) * 1000
-        return Lap(answer, ms, statements, time.perf_counter())
+            ended = self._now()
+        ms = (ended - started + self._children_seconds() - elsewhere) * 1000
+        return Lap(answer, ms, statements, ended)
 
     def plan(self, statement: Statement) -> str:
         if not statement.sql.lstrip().startswith(("SELECT", "WITH")):
             return ""
         how = "QUERY PLAN" if self._engine.dialect.name == "sqlite" else "ANALYZE"
+        given = statement.parameters
         with self._engine.connect() as connection:
             rows = connection.exec_driver_sql(
-                f"EXPLAIN {how} {statement.sql}", statement.parameters
+                f"EXPLAIN {how} {statement.sql}", tuple(given) if isinstance(given, list) else given
             )
-            return "\n".join(f"    {row[-1]}"[:200] for row in rows)
+            return "\n".join(f"    {row[-1]}"[:200] for row in rows.fetchmany(_PLAN_LINES))
 
     def _children_seconds(self) -> float:
         """Of those that stay, such as the SQL engine and the readers of files."""

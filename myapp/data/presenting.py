@@ -10,7 +10,7 @@ from sqlalchemy import Select, bindparam, select
 
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
-from myapp.core.db import db
+from myapp.core.db.direct import AnyRow, fetch_rows
 from myapp.core.db.statement_cache import cached_statement
 from myapp.core.util.formats import Formats
 from myapp.core.web.urls import absolute_url
@@ -107,15 +107,25 @@ class Presenter:
 
     def record(self, stored: Mapping[Any, Any]) -> dict[str, Any]:
         """One record, from its stored columns by name."""
-        title = self.access.model.title_field
+        return self.versions([stored])[0]
+
+    def versions(self, versions: Sequence[Mapping[Any, Any]]) -> list[dict[str, Any]]:
+        """As `record`, for several records or several versions of one."""
         if self._computed is not None:
-            stored = {**stored, **self._worked_out(self._computed, stored)}
-        row = [
-            *(stored[name] for name in _SYSTEM_COLUMNS),
-            stored.get(title.column) if title else None,
-            *(stored.get(field.column) for field in self.fields),
+            present = {
+                row: fetch_rows(self._computed, {"row": row}) for row in {v["id"] for v in versions}
+            }
+            versions = [{**one, **self._worked_out(present[one["id"]], one)} for one in versions]
+        title = self.access.model.title_field
+        rows = [
+            [
+                *(stored[name] for name in _SYSTEM_COLUMNS),
+                stored.get(title.column) if title else None,
+                *(stored.get(field.column) for field in self.fields),
+            ]
+            for stored in versions
         ]
-        return self.records([row])[0] | {"notice": self.notice}
+        return [record | {"notice": self.notice} for record in self.records(rows)]
 
     def note_read(self, actor: Actor, count: int) -> None:
         if self._shows_personal:
@@ -142,18 +152,17 @@ class Presenter:
             shown[position] = field.type.show_all(field, column, labels)
         return shown, labelled
 
-    def _worked_out(self, computed: Select[Any], stored: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    def _worked_out(
+        self, present: Sequence[AnyRow], stored: Mapping[Any, Any]
+    ) -> Mapping[Any, Any]:
         """For another version than the present one, as in an event, formulas read the given values."""
-        run = db.session.connection().execute
-        found = run(computed, {"row": stored["id"]}).first()
-        if found is None or found.version == stored["version"]:
-            return found._mapping if found else {}
-        earlier = run(
-            self._computed_earlier, EarlierRow.parameters(self.access.model, stored)
-        ).first()
+        if not present or present[0].version == stored["version"]:
+            return present[0]._mapping if present else {}
+        values = EarlierRow.parameters(self.access.model, stored)
+        earlier = fetch_rows(self._computed_earlier, values)
         return {
-            **found._mapping,
-            **(earlier._mapping if earlier else {}),
+            **present[0]._mapping,
+            **(earlier[0]._mapping if earlier else {}),
             "version": stored["version"],
         }
 

@@ -1,4 +1,4 @@
-"""Records and models in the activity log: what each viewer may see of them, and their events."""
+"""Records and models in the activity log: what each viewer may see of them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,13 +12,11 @@ from sqlalchemy import select
 from myapp.accounts import directory
 from myapp.core.actor import Actor
 from myapp.core.audit.activity import Activity, Entry
-from myapp.core.audit.subjects import Change, Event, FieldChange, Link, SubjectType, plain_changes
+from myapp.core.audit.subjects import Change, FieldChange, Link, SubjectType, plain_changes
 from myapp.core.db import db
-from myapp.core.errors import NotFound
 from myapp.data import catalog
 from myapp.data.access import (
     ModelAccess,
-    access_record,
     access_to,
     known_model,
     known_models,
@@ -32,9 +30,9 @@ from myapp.data.operations.bulk.undo_together import undo_together
 from myapp.data.operations.models import MODEL
 from myapp.data.operations.undo import undo
 from myapp.data.permissions import MANAGE_SCHEMA, PII, READ_SCHEMA
-from myapp.data.presenting import display_text, labels_for, presenter_for, shown_value
+from myapp.data.presenting import display_text, labels_for, shown_value
+from myapp.data.record_events import RECORD_EVENTS
 from myapp.data.record_ids import record_id, split_record_id
-from myapp.data.schemas import Record
 from myapp.data.types.base import Labels
 
 
@@ -190,35 +188,6 @@ def _without_choices(side: dict[str, Any] | None) -> dict[str, Any]:
     return {k: v for k, v in (side or {}).items() if k not in ("choice", "choices", "default")}
 
 
-def _record_payload(actor: Actor, entry: Entry) -> dict[str, Any] | None:
-    try:
-        access, row = access_record(actor, entry.subject_id, "read", in_trash=None)
-    except NotFound:
-        return None
-    presenter = presenter_for(access)
-    stored = dict(row._mapping)
-    if entry.action == "record.updated" and entry.version != row.version:  # It has changed again.
-        stored |= {**(entry.after or {}), "version": entry.version}
-    record = Record.model_validate(presenter.record(stored)).model_dump()
-    before, changed = None, []
-    if entry.action == "record.updated":
-        earlier = {**stored, **(entry.before or {}), "version": stored["version"] - 1}
-        before = Record.model_validate(presenter.record(earlier)).model_dump()
-        changed = [key for key, value in record["data"].items() if value != before["data"][key]]
-        if not changed and record["slug"] == before["slug"]:
-            return None  # Nothing that this actor can see has changed.
-    elif entry.action == "record.created":
-        changed = [key for key, value in record["data"].items() if value is not None]
-    presenter.note_read(actor, 1)
-    return {"record": record, "before": before, "changed": changed}
-
-
-_PAYLOAD = {
-    "record": "The record: id, model, slug, title, url, version, and its values under data.",
-    "before": "For an update, the record as it was. Otherwise null.",
-    "changed": "The keys of the fields that changed.",
-}
-
 data.subject_types += [
     SubjectType(
         RECORD,
@@ -232,12 +201,4 @@ data.subject_types += [
     SubjectType(MERGE, _describe_merges, undo=lambda _actor, _entry: None),
     SubjectType(MODEL, _describe_models),
 ]
-data.events += [
-    Event(f"record.{verb}", f"A record is {label}", _PAYLOAD, _record_payload)
-    for verb, label in (
-        ("created",) * 2,
-        ("updated", "changed"),
-        ("deleted",) * 2,
-        ("restored",) * 2,
-    )
-]
+data.events += RECORD_EVENTS

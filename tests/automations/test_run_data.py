@@ -106,3 +106,19 @@ def test_a_path_is_withheld_once_a_rule_hides_the_record_at_its_end(ws, chain, b
     assert "Oslo" in str(run)
     set_rule(ws, "builder", [{"field": "city", "value": "Rome"}], "customers")
     assert "Oslo" not in str(get_run(ws, run["runId"], builder))
+
+
+def test_erasing_many_records_reads_each_run_once(ws, chain):
+    names = ("Gone", "Also gone", "Kept")
+    *gone, _ = records = [add_record(ws, "customers", name=name)["id"] for name in names]
+    runs = [run_steps(ws, node("read", "monark_get_record", id=one))["runId"] for one in records]
+    web = ws.web(ws.admin)
+    for action in ("delete", "erase"):
+        web.post(f"/data/customers/selected/{action}", data={"ids": " ".join(gone)})
+    with ws.queries() as statements:
+        ws.run_jobs()
+    left = [name in str(get_run(ws, run)) for name, run in zip(names, runs, strict=True)]
+    assert left == [False, False, True]
+    (scan,) = (one for one in statements if "CAST(automation_runs.payload" in one)
+    # Once for the records, and once for their table's name in SQL answers.
+    assert scan.count("CAST(automation_runs.payload") == 2

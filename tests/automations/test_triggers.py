@@ -67,14 +67,18 @@ def test_a_trigger_that_raises_never_fails_the_write(ws, monkeypatch):
     save(ws, on("record.created"), enabled=True)
     with ws.context():
         events = registry().events
-    broken = replace(
-        events["record.created"], payload=lambda *_: db.session.execute(text("NO SQL"))
-    )
+
+    def fail(*_arguments):
+        db.session.execute(text("NO SQL"))
+
+    broken = replace(events["record.created"], payload=fail, payloads=fail)
     monkeypatch.setitem(events, "record.created", broken)
     add_record(ws, name="Kept")
     assert titles(ws, ws.admin) == ["Kept"]
     assert [run.status for run in stored_runs(ws)] == ["failed"]
     assert len(inbox(ws, ws.admin)) == 1
+    ws.call(ws.admin, "monark_write_records", {"key": "deals", "create": [{"name": "Also"}] * 2})
+    assert len(titles(ws, ws.admin)) == len(stored_runs(ws)) == 3
 
 
 @pytest.mark.one_database
@@ -93,6 +97,27 @@ def test_what_triggers_and_runs_cost_in_queries(ws):
     assert automation_queries(lambda: add_record(ws, name="Heard")) == 2
     # Look, take, load, write the steps, save, delete the job, and look once more.
     assert automation_queries(ws.run_jobs) == 7
+
+
+def test_the_records_of_one_write_share_their_labels_and_keep_their_own_values(ws):
+    parent = {"key": "parent", "type": "relation", "target": "deals"}
+    twice = {"key": "twice", "type": "formula", "formula": "size * 2"}
+    make_model(ws, "parts", [{"key": "name"}, {"key": "size", "type": "integer"}, parent, twice])
+    deal = add_record(ws, name="Acme")["id"]
+    new = [{"name": f"Part {size}", "size": size, "parent": deal} for size in range(20)]
+    ws.call(ws.admin, "monark_write_records", {"key": "parts", "create": new})
+    save(ws, on("record.updated", model="parts", changed="twice"), enabled=True)
+    change = {"key": "parts", "where": "true", "set": {"size": "size * 3", "name": "upper(name)"}}
+    with ws.queries() as statements:
+        ws.call(ws.admin, "monark_update_records", change)
+    deals = f"FROM records_{deal.split('_')[1]}"
+    assert sum(deals in one for one in statements) == 1
+    told = [run.payload for run in stored_runs(ws)]
+    assert {
+        one["record"]["title"]: (one["before"]["data"]["twice"], one["record"]["data"]["twice"])
+        for one in told
+    } == {f"PART {size}": (size * 2, size * 6) for size in range(1, 20)}
+    assert all(one["record"]["labels"] == {deal: "Acme"} for one in told)
 
 
 def test_cycles_stop_with_a_visible_reason(ws):

@@ -24,6 +24,7 @@ from myapp.automations.permissions import VIEW
 from myapp.core.actor import Actor
 from myapp.core.audit import activity
 from myapp.core.audit.activity import MANY_ENTRIES, Activity, Entry
+from myapp.core.audit.subjects import Event
 from myapp.core.db import db, on_sqlite
 from myapp.core.db.cache import cached
 from myapp.core.db.transactions import transaction
@@ -75,13 +76,17 @@ def _start_some(job: RunningJob) -> None:
 
 
 def _start(listening: Iterable[tuple[Known, Entry]], caused_by: Sequence[str]) -> None:
-    for automation, entry in listening:
+    pairs = list(listening)
+    ready = _payloads_together(pairs)
+    for place, (automation, entry) in enumerate(pairs):
+        if place in ready and ready[place] is None:
+            continue
         try:
             # On PostgreSQL one failed statement would otherwise take the user's write with it.
             with nullcontext() if on_sqlite() else transaction():
                 if automation.trigger["type"] == MATCH:
                     watching.check(automation, [_row_of(entry)], caused_by)
-                elif (payload := _payload(automation, entry)) is not None:
+                elif (payload := ready.get(place) or _payload(automation, entry)) is not None:
                     start_live(automation, payload, caused_by)
         except Unauthenticated:  # A deactivated owner sees nothing. The list says so.
             continue
@@ -159,14 +164,44 @@ def _listening(entries: Sequence[Entry]) -> Iterator[tuple[Known, Entry]]:
 
 def _payload(automation: Known, entry: Entry) -> dict[str, Any] | None:
     """As its owner may see it. None if they may not, or if no watched field changed."""
-    config = automation.trigger["config"]
-    event = registry().events[entry.action if config.get("events") else config["event"]]
+    event = _event(automation, entry)
     with links_for_others():
-        payload = event.payload(automation.live_actor(), entry)
+        return _if_watched(automation, event, event.payload(automation.live_actor(), entry))
+
+
+def _payloads_together(pairs: Sequence[tuple[Known, Entry]]) -> dict[int, dict[str, Any] | None]:
+    """By place, for the events that can give many at once."""
+    groups, ready = defaultdict(list), {}
+    for place, (automation, entry) in enumerate(pairs):
+        if automation.trigger["type"] != MATCH:
+            groups[automation.id, entry.action].append(place)
+    for places in (group for group in groups.values() if len(group) > 1):
+        automation, first = pairs[places[0]]
+        try:
+            if (event := _event(automation, first)).payloads:
+                with transaction(), links_for_others():
+                    every = event.payloads(automation.live_actor(), [pairs[n][1] for n in places])
+                for place, payload in zip(places, every, strict=True):
+                    ready[place] = _if_watched(automation, event, payload)
+        except Exception as error:  # They are then read one by one, which finds the one at fault.
+            if is_database_trouble(error):
+                raise
+    return ready
+
+
+def _event(automation: Known, entry: Entry) -> Event:
+    config = automation.trigger["config"]
+    return registry().events[entry.action if config.get("events") else config["event"]]
+
+
+def _if_watched(
+    automation: Known, event: Event, payload: dict[str, Any] | None
+) -> dict[str, Any] | None:
     _, fields = watched(automation.id)
     if payload is None or (fields and fields.isdisjoint(payload.get("changed") or ())):
         return None
-    return payload | {"eventName": event.name} if config.get("events") else payload
+    has_several = automation.trigger["config"].get("events")
+    return payload | {"eventName": event.name} if has_several else payload
 
 
 def _row_of(entry: Entry) -> int:

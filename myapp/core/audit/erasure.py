@@ -1,5 +1,7 @@
 """Finding the copies that other areas hold of what is erased. They are known by its id."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,5 +34,10 @@ def _announce_erasures(actor: Actor, entries: Sequence[Entry]) -> None:
 
 
 def has_trace(traces: Sequence[str], *columns: Any) -> ColumnElement[bool]:
-    texts = [cast(column, Text) for column in columns]
-    return or_(*(text.contains(trace, autoescape=True) for text in texts for trace in traces))
+    """A pattern for each kind of id reads a text once, where LIKE would read it for each trace."""
+    endings = defaultdict(list)
+    for trace in traces:
+        kind, separator, rest = trace.rpartition("_")
+        endings[re.escape(kind + separator)].append(re.escape(rest))
+    patterns = [f"{start}(?:{'|'.join(ends)})" for start, ends in endings.items()]
+    return or_(*(cast(column, Text).regexp_match(one) for column in columns for one in patterns))

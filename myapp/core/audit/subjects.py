@@ -76,6 +76,8 @@ class Event:
     # The payload as this actor may see it, or None if they may not see the subject. It is
     # called in the transaction of the change.
     payload: Callable[[Actor, Entry], dict[str, Any] | None]
+    # The same for each of one write's entries, where that takes fewer queries.
+    payloads: Callable[[Actor, Sequence[Entry]], Sequence[dict[str, Any] | None]] | None = None
 
 
 def plain_subject(
