@@ -5,7 +5,7 @@ from pydantic import Field
 from myapp.analysis.drawing.figures import Kind
 from myapp.analysis.periods import RANGES
 from myapp.core.schemas import Input, Notice, Output, one_of, optional
-from myapp.data.schemas import Label
+from myapp.data.model_schemas import Label
 
 MAX_TILES = 40
 

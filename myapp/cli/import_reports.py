@@ -11,7 +11,7 @@ from myapp.data.importing.files import Part
 from myapp.data.importing.planning.plans import Plan, Target
 from myapp.data.importing.schemas import Report, Sample, Survey
 from myapp.data.importing.survey import left_out_notes
-from myapp.data.schemas import FieldSpec
+from myapp.data.model_schemas import FieldSpec
 
 
 def print_plan(part: Part, plan: Plan, parts: Sequence[Part], *, is_recalled: bool) -> None:

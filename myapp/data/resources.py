@@ -11,10 +11,11 @@ from myapp.core.schemas import Input
 from myapp.core.util import clock
 from myapp.data.access import access_model, find_model, known_models, readable_models
 from myapp.data.area import data
+from myapp.data.model_schemas import ByKey, ModelInfo
 from myapp.data.operations.describe import model_as_seen
 from myapp.data.operations.reads import READ_IN_PARTS, get_record
 from myapp.data.permissions import READ, READ_SCHEMA, WRITE, Action
-from myapp.data.schemas import ByKey, ModelInfo, RecordPart
+from myapp.data.schemas import RecordPart
 
 
 class ById(Input):

@@ -15,12 +15,13 @@ from myapp.core.schemas import Input
 from myapp.core.util.ids import new_id
 from myapp.data.access import ModelAccess, access_model
 from myapp.data.grid.layout import GridLayout
+from myapp.data.model_schemas import Label
 from myapp.data.operations.models import log_model
 from myapp.data.permissions import MANAGE_SCHEMA, READ, READ_SCHEMA
 from myapp.data.query.paths import column_field, reaches_many, stored_field
 from myapp.data.query.selection import LATEST_FIRST, RecordQuery, parse_sort, sort_text
 from myapp.data.query.stored_names import filtered_fields, named_filter, stored_filter
-from myapp.data.schemas import Label, ListRecords
+from myapp.data.schemas import ListRecords
 from myapp.data.types.base import Field
 
 MAX_VIEWS = 50

@@ -1,4 +1,4 @@
-"""Arguments and results of the data tools."""
+"""Arguments and results of the tools for records."""
 
 import re
 from datetime import datetime
@@ -11,12 +11,10 @@ from pydantic import (
     Field,
     GetPydanticSchema,
     SkipValidation,
-    StringConstraints,
     field_validator,
     model_validator,
 )
 
-from myapp.core.errors import choices, quoted
 from myapp.core.schemas import (
     AtMost,
     Input,
@@ -28,16 +26,12 @@ from myapp.core.schemas import (
     optional,
 )
 from myapp.data.formulas.syntax import parsed_ahead
-from myapp.data.types import DECLARABLE_TYPES
 from myapp.data.types.base import is_empty
-from myapp.data.types.numbers import MAX_DECIMALS
 
-MAX_FIELDS = 300
 MAX_BATCH = 200
 MAX_CONDITIONS = 50
 GROUP_NAMES = ("all", "any", "and", "or")
 MAX_GROUPS = 10_000
-TOO_MANY_FIELDS = f"A model may have at most {MAX_FIELDS} fields."
 _WITHIN_BATCH = AtMost(MAX_BATCH, f"A batch may have at most {MAX_BATCH} parts.")
 _METRIC = re.compile(r"(count_distinct|[a-z]+)(?:[:(_]([\w*.]+)\)?)?", re.IGNORECASE)
 
@@ -46,8 +40,6 @@ Operator = Literal[
 ]
 Match = Literal["all", "any"]
 ModelKey = Annotated[str, Field(description="The model's key.")]
-Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-Prose = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
 Search = Annotated[str, Field(max_length=500)]
 Values = Annotated[
     dict[str, Any], Field(description="Values by field key. Money is in major units.")
@@ -246,109 +238,11 @@ class WriteRecords(Input):
         ]
 
 
-class ByKey(Input):
-    key: ModelKey
-
-
-class ListModels(PageArguments):
-    search: Search | None = None
-
-
-class TypeSpec(Input):
-    type: str = Field(default="text", json_schema_extra={"enum": list(DECLARABLE_TYPES)})
-    choices: list[str] | None = Field(
-        default=None,
-        validation_alias=AliasChoices("choices", "options"),
-        description="For selects.",
-    )
-    currency: str | None = Field(default=None, description="For decimal: makes it money.")
-    decimals: int | None = Field(default=None, ge=0, le=MAX_DECIMALS)
-    percent: bool | None = None
-    target: str | None = Field(default=None, description="For relation: a model's key.")
-    multiple: bool | None = Field(default=None, description="For relation or file.")
-    match_by: str | None = None
-    formula: str | None = Field(
-        default=None, description="Such as price * qty, customer.country or sum(lines.total)."
-    )
-    first: str | None = Field(default=None, description="For auto_number, such as INV-0001.")
-
-    @field_validator("type")
-    @classmethod
-    def _known(cls, name: str) -> str:
-        known = name.strip().lower().replace("-", "_").replace(" ", "_")
-        if known not in DECLARABLE_TYPES:
-            raise ValueError(
-                f"There is no type {quoted(name)}. Valid: {choices(DECLARABLE_TYPES)}."
-            )
-        return known
-
-
-class FieldSettings(Input):
-    key: str | None = Field(default=None, description="snake_case. Default: made from the label.")
-    label: Label | None = None
-    required: bool = False
-    unique: bool = False
-    personal: bool | None = Field(default=None, description="Default: true for email and phone.")
-    default: Any = None
-    help: Prose = ""
-
-
-class FieldSpec(TypeSpec, FieldSettings):
-    pass
-
-
-class CreateModel(Input):
-    key: str | None = Field(default=None, description="dash-case. Default: made from the name.")
-    name: Label | None = None
-    description: Prose = ""
-    fields: Annotated[list[FieldSpec], AtMost(MAX_FIELDS, TOO_MANY_FIELDS)] = []
-    title_field: str | None = Field(default=None, description="Default: the first text field.")
-
-
-class AddField(ByKey):
-    field: FieldSpec
-
-
 class Identity(Output):
     user_id: str
     organization_id: str
     name: str
     timezone: str
-
-
-class FieldInfo(Output):
-    key: str
-    label: str
-    type: str
-    required: bool
-    personal: bool
-    unique: bool
-    read_only: Annotated[bool | None, optional("Your roles may not set it.")] = None
-    default: Annotated[Any, optional()] = None
-    help: Annotated[str | None, optional()] = None
-    choices: Annotated[list[str] | None, optional()] = None
-    currency: Annotated[str | None, optional("Values are in major units of it.")] = None
-    decimals: Annotated[int | None, optional()] = None
-    percent: Annotated[bool | None, optional("0.05 is shown as 5%.")] = None
-    target: Annotated[str | None, optional()] = None
-    multiple: Annotated[bool | None, optional()] = None
-    match_by: Annotated[str | None, optional("Its values name a record of the target.")] = None
-    formula: Annotated[str | None, optional()] = None
-    result: Annotated[str | None, optional("The type of a formula's values.")] = None
-    first: Annotated[str | None, optional()] = None
-    notice: Annotated[str | None, optional()] = None
-
-
-class ModelSummary(Output):
-    key: str
-    name: str
-    description: str
-    url: str
-
-
-class ModelInfo(ModelSummary):
-    title_field: str | None
-    fields: list[FieldInfo]
 
 
 Currencies = Annotated[

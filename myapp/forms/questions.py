@@ -11,9 +11,9 @@ from myapp.core.actor import Actor
 from myapp.core.errors import Invalid, choices, quoted
 from myapp.core.preferences import ORGANIZATION_TIMEZONE
 from myapp.core.util.formats import Formats
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.names import MAX_KEY_LENGTH, field_key, label_of
 from myapp.data.operations.field_specs import type_options
-from myapp.data.schemas import TypeSpec
 from myapp.data.types.base import Context, Field, Labels, Stored, is_empty, parse_value
 from myapp.forms import conditions
 from myapp.forms.schemas import (

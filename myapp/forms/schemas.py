@@ -7,7 +7,8 @@ from pydantic import AliasChoices, Field, StringConstraints, field_validator, mo
 from myapp.accounts.schemas import Name
 from myapp.core.errors import Invalid, choices, quoted
 from myapp.core.schemas import Input, Notice, Output, Page, PageArguments, optional
-from myapp.data.schemas import Label, Operator, Prose
+from myapp.data.model_schemas import Label, Prose
+from myapp.data.schemas import Operator
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.numbers import MAX_DECIMALS
 

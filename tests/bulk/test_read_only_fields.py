@@ -3,9 +3,9 @@
 import pytest
 
 from myapp.core.errors import Forbidden
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.operations.conversion import convert_field
 from myapp.data.operations.history import revert_record
-from myapp.data.schemas import TypeSpec
 from tests.support.deals import add_record, make_model, make_read_only, read_record, role_id
 from tests.support.graphs import create, run_steps
 from tests.support.html_forms import own_form_values

@@ -16,10 +16,10 @@ from myapp.core.audit.activity import Activity
 from myapp.core.db import db
 from myapp.core.errors import DomainError
 from myapp.data import catalog
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.operations.conversion import convert_field
 from myapp.data.operations.history import revert_record
 from myapp.data.record_ids import record_id
-from myapp.data.schemas import TypeSpec
 from tests.support.deals import make_model, set_rule
 from tests.support.transfers import run_import
 

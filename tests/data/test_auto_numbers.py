@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from myapp.core.errors import Invalid, TooLarge
+from myapp.data.model_schemas import FieldSpec
 from myapp.data.operations import fields, models
 from myapp.data.operations.undo import undo
-from myapp.data.schemas import FieldSpec
 from tests.support.deals import add_record, make_model, titles
 from tests.support.long_work import treat_as_large
 from tests.support.rollups import add_formula, column

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.operations.conversion import convert_field
-from myapp.data.schemas import TypeSpec
 from tests.support.accounts import set_profile
 from tests.support.deals import add_record, make_model, read_record, set_rule, titles
 from tests.support.fields import (

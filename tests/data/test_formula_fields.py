@@ -3,9 +3,9 @@
 import pytest
 
 from myapp.core.errors import Forbidden, Invalid
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.operations import conversion, fields, models
 from myapp.data.operations.choices import RenameChoice, rename_choice
-from myapp.data.schemas import TypeSpec
 from tests.support.chat import Chat
 from tests.support.deals import add_record, limit_model, make_model, read_record, set_rule, titles
 from tests.support.graphs import create, on, save

@@ -1,8 +1,8 @@
 import pytest
 
 from myapp.core.errors import Invalid
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.operations import conversion
-from myapp.data.schemas import TypeSpec
 from tests.support.deals import add_record, make_model
 from tests.support.transfers import fields_of, stored
 

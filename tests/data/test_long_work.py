@@ -17,13 +17,13 @@ from myapp.core.errors import Conflict, Invalid, ModelBusy, NotFound, TooLarge
 from myapp.data import catalog
 from myapp.data.long_work import follow_ups, steps, tasks
 from myapp.data.long_work.follow_ups import finish_interrupted_work
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.operations import trash
 from myapp.data.operations.choices import RenameChoice, rename_choice
 from myapp.data.operations.conversion import convert_field
 from myapp.data.operations.fields import ChangeField, archive_field, change_field
 from myapp.data.operations.history import revert_record
 from myapp.data.operations.models import delete_model, erase_model
-from myapp.data.schemas import TypeSpec
 from myapp.data.storage import leases
 from myapp.forms.delivery.jobs import ATTEMPTS
 from tests.support import transfers

@@ -3,10 +3,10 @@
 import pytest
 
 from myapp.core.errors import Conflict
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.operations.conversion import convert_field
 from myapp.data.operations.fields import restore_field
 from myapp.data.operations.history import revert_record, save_edits
-from myapp.data.schemas import TypeSpec
 from tests.support.deals import add_record, make_model, read_record
 
 

@@ -1,10 +1,10 @@
 import pytest
 
 from myapp.core.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.operations import fields, models
 from myapp.data.operations.conversion import convert_field, preview_conversion
 from myapp.data.operations.fields import ChangeField
-from myapp.data.schemas import TypeSpec
 from tests.support.deals import add_record, make_model, read_record, set_rule, titles
 
 

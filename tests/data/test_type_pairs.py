@@ -3,9 +3,9 @@
 import pytest
 
 from myapp.core.errors import Invalid
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.operations.conversion import convert_field, preview_conversion
 from myapp.data.operations.fields import restore_field
-from myapp.data.schemas import TypeSpec
 from myapp.data.types import FIELD_TYPES
 from tests.support.deals import add_record, make_model, set_rule
 from tests.support.fields import save_view, view_state

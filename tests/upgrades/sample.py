@@ -11,11 +11,11 @@ from myapp.automations.operations.secrets import set_secret
 from myapp.automations.schemas import NewSecret
 from myapp.billing.operations.payments import refund_payment
 from myapp.billing.schemas import NewRefund
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.operations.attachments import upload_file
 from myapp.data.operations.conversion import convert_field
 from myapp.data.operations.models import delete_model, erase_model
 from myapp.data.operations.rules import limit_record
-from myapp.data.schemas import TypeSpec
 from myapp.demo import seed_demo
 from myapp.forms.operations.destinations import add_webhook
 from myapp.wiki.operations.edits import save_page, write_page

@@ -11,9 +11,9 @@ from myapp.core.web.forms import Form
 from myapp.data.access import known_models
 from myapp.data.catalog import Model
 from myapp.data.forms.values import sent_from, shown_from
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.operations.describe import field_info, shows_formula
 from myapp.data.operations.field_specs import type_options
-from myapp.data.schemas import TypeSpec
 from myapp.data.types import DECLARABLE_TYPES, FIELD_TYPES, FORMULA, declared_type
 from myapp.data.types.base import Context, Field, FieldType
 

@@ -12,12 +12,12 @@ from myapp.data import catalog
 from myapp.data.access import ModelAccess, access_to, find_model
 from myapp.data.catalog import Model
 from myapp.data.importing.planning.plans import Plan
+from myapp.data.model_schemas import AddField, CreateModel, FieldSpec
 from myapp.data.models import FieldRow, ModelRow
 from myapp.data.operations.describe import model_info
 from myapp.data.operations.field_specs import matched_field
 from myapp.data.operations.fields import add_field
 from myapp.data.operations.models import create_model
-from myapp.data.schemas import AddField, CreateModel, FieldSpec
 from myapp.data.types.base import Field
 
 

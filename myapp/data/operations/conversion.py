@@ -26,6 +26,7 @@ from myapp.data.dependents.registry import Dependent, carry_over, dependents_of
 from myapp.data.long_work.rewriting import NewValues, rewrite_records
 from myapp.data.long_work.running import Work, long_read
 from myapp.data.long_work.tasks import long_work
+from myapp.data.model_schemas import TypeSpec
 from myapp.data.models import FieldRow
 from myapp.data.operations.field_specs import checked_default, store_fields, type_options
 from myapp.data.operations.fields import check_not_computed, field_for_change
@@ -33,7 +34,6 @@ from myapp.data.operations.models import log_columns
 from myapp.data.permissions import MANAGE_SCHEMA
 from myapp.data.presenting import display_text, shown_value
 from myapp.data.record_ids import split_record_id
-from myapp.data.schemas import TypeSpec
 from myapp.data.storage import store, tables
 from myapp.data.storage.counts import count_of
 from myapp.data.storage.look_ups import SINGLE_LOOK_UPS, RecordFinder

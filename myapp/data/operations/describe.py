@@ -12,9 +12,10 @@ from myapp.data.access import access_to, find_model, known_models, knows
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.formulas.references import columns_in, text_of
+from myapp.data.model_schemas import ByKey, FieldInfo, ListModels, ModelInfo, ModelSummary
 from myapp.data.permissions import PII, READ_SCHEMA
 from myapp.data.personal_choices import hides_choices
-from myapp.data.schemas import ByKey, FieldInfo, Identity, ListModels, ModelInfo, ModelSummary
+from myapp.data.schemas import Identity
 from myapp.data.types import declared_type
 from myapp.data.types.base import Field
 

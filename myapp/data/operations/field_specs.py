@@ -17,10 +17,10 @@ from myapp.data.catalog import Model
 from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import checked_dependents
 from myapp.data.long_work.rewriting import number_records
+from myapp.data.model_schemas import MAX_FIELDS, TOO_MANY_FIELDS, FieldSpec, TypeSpec
 from myapp.data.models import FieldRow
 from myapp.data.names import field_key, label_of
 from myapp.data.operations.formulas import with_formula
-from myapp.data.schemas import MAX_FIELDS, TOO_MANY_FIELDS, FieldSpec, TypeSpec
 from myapp.data.storage import reserved_ids, tables
 from myapp.data.types import DECLARABLE_TYPES, FORMULA, declared_type
 from myapp.data.types.base import Field, is_empty, parse_value

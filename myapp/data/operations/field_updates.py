@@ -15,11 +15,11 @@ from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.formulas.titles import composition
 from myapp.data.long_work.running import is_large
+from myapp.data.model_schemas import ByKey, FieldInfo, Label, Prose
 from myapp.data.operations.describe import model_as_seen
 from myapp.data.operations.fields import ChangeField, change_field, preview_change
 from myapp.data.operations.models import model_for_change
 from myapp.data.permissions import MANAGE_SCHEMA
-from myapp.data.schemas import ByKey, FieldInfo, Label, Prose
 
 
 class UpdateField(ByKey):

@@ -16,6 +16,15 @@ from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import Dependent, carry_over, checked_dependents, dependents_of
 from myapp.data.long_work.rewriting import NewValues, any_record, rewrite_records
 from myapp.data.long_work.tasks import long_work
+from myapp.data.model_schemas import (
+    MAX_FIELDS,
+    TOO_MANY_FIELDS,
+    AddField,
+    FieldInfo,
+    FieldSettings,
+    FieldSpec,
+    TypeSpec,
+)
 from myapp.data.models import FieldRow
 from myapp.data.operations.attachments import holding_several
 from myapp.data.operations.describe import field_info
@@ -32,16 +41,7 @@ from myapp.data.operations.models import log_model, model_for_change
 from myapp.data.permissions import DELETE, MANAGE_SCHEMA, PII
 from myapp.data.personal_choices import check_sees_choices
 from myapp.data.query.filters import condition_sql
-from myapp.data.schemas import (
-    MAX_FIELDS,
-    TOO_MANY_FIELDS,
-    AddField,
-    Condition,
-    FieldInfo,
-    FieldSettings,
-    FieldSpec,
-    TypeSpec,
-)
+from myapp.data.schemas import Condition
 from myapp.data.storage import tables
 from myapp.data.storage.counts import count_of
 from myapp.data.types import DECLARABLE_TYPES

@@ -22,12 +22,12 @@ from myapp.data.formulas.titles import OWN_FIELDS_ONLY
 from myapp.data.long_work.erasure import erase_contents
 from myapp.data.long_work.rewriting import rewrite_records
 from myapp.data.long_work.tasks import long_work
+from myapp.data.model_schemas import CreateModel, FieldSpec, Label, ModelInfo, Prose
 from myapp.data.models import ModelRow
 from myapp.data.names import label_of, model_key
 from myapp.data.operations.describe import model_info
 from myapp.data.operations.field_specs import add_fields
 from myapp.data.permissions import DELETE, MANAGE_SCHEMA, model_permissions
-from myapp.data.schemas import CreateModel, FieldSpec, Label, ModelInfo, Prose
 from myapp.data.storage import reserved_ids, tables
 from myapp.data.types import declared_type
 from myapp.data.types.base import Field

@@ -18,12 +18,12 @@ from myapp.data.dependents.registry import Dependent, fingerprint_of
 from myapp.data.forms.formula_hints import FormulaHints
 from myapp.data.forms.schema import ChoiceForm, FieldForm, ModelForm, TypeForm
 from myapp.data.long_work.tasks import GONE, Queued, start, task_state
+from myapp.data.model_schemas import FieldSpec, TypeSpec
 from myapp.data.operations import conversion, fields
 from myapp.data.operations.choices import RenameChoice, preview_rename, rename_choice
 from myapp.data.operations.models import ChangeModel, change_model, delete_model
 from myapp.data.permissions import DELETE, MANAGE_SCHEMA
 from myapp.data.personal_choices import check_sees_choices
-from myapp.data.schemas import FieldSpec, TypeSpec
 from myapp.data.types import DECLARABLE_TYPES, FIELD_TYPES, declared_type
 from myapp.data.types.base import Field
 from myapp.data.views.long_work import after

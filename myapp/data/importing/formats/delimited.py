@@ -16,7 +16,7 @@ from myapp.data.importing.formats.cells import Row, Source
 from myapp.data.importing.formats.header import SAMPLE_ROWS, header_position
 from myapp.data.importing.formats.text import TextFile
 from myapp.data.importing.schemas import MAX_ROWS, SEPARATORS, Reading, too_many_rows
-from myapp.data.schemas import MAX_FIELDS
+from myapp.data.model_schemas import MAX_FIELDS
 
 MAX_LINE_CHARACTERS = 2**24
 

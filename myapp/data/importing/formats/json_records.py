@@ -15,7 +15,7 @@ from myapp.core.util import codec
 from myapp.data.importing.formats.cells import Cell, Row, Source
 from myapp.data.importing.formats.text import TextFile
 from myapp.data.importing.schemas import Reading
-from myapp.data.schemas import MAX_FIELDS
+from myapp.data.model_schemas import MAX_FIELDS
 
 # What marks an object as one of our own records, whose values are under `data`.
 _RECORD_KEYS = {"id", "model", "data", "version"}

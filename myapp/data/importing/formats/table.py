@@ -17,7 +17,7 @@ from myapp.data.importing.formats.header import (
 )
 from myapp.data.importing.schemas import MAX_ROWS, EmptyFile, Problem, Survey, too_many_rows
 from myapp.data.importing.tallies import RANGE
-from myapp.data.schemas import MAX_FIELDS
+from myapp.data.model_schemas import MAX_FIELDS
 
 _BATCH_CELLS = 30_000
 _BATCH_ROWS = 5000

@@ -19,11 +19,11 @@ from myapp.data.importing.planning.plans import (
 )
 from myapp.data.importing.planning.titles import choose_title, without_id
 from myapp.data.importing.schemas import Choices, ColumnChoice, Finding, Survey
+from myapp.data.model_schemas import MAX_FIELDS, TOO_MANY_FIELDS, FieldSpec
 from myapp.data.names import field_key, label_of, model_key
 from myapp.data.permissions import MANAGE_SCHEMA, PII, WRITE
 from myapp.data.personal_choices import may_fill_in
 from myapp.data.record_ids import split_record_id
-from myapp.data.schemas import MAX_FIELDS, TOO_MANY_FIELDS, FieldSpec
 from myapp.data.types.base import Field
 
 

@@ -8,9 +8,9 @@ from myapp.core.errors import Invalid, quoted
 from myapp.data.access import known_models
 from myapp.data.importing.planning.plans import Target, column_argument
 from myapp.data.importing.schemas import ColumnChoice, Finding
+from myapp.data.model_schemas import FieldSpec
 from myapp.data.names import field_key, label_of
 from myapp.data.operations.field_specs import type_options
-from myapp.data.schemas import FieldSpec
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field, FieldType
 from myapp.data.types.choices import MAX_CHOICE_LENGTH, MAX_CHOICES

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from myapp.core.errors import DomainError, Outage, quoted
 from myapp.data.access import ModelAccess
 from myapp.data.importing.schemas import Choices, Finding
-from myapp.data.schemas import FieldSpec
+from myapp.data.model_schemas import FieldSpec
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 
 from myapp.data.importing.schemas import Finding
+from myapp.data.model_schemas import FieldSpec
 from myapp.data.names import field_key
-from myapp.data.schemas import FieldSpec
 from myapp.data.types.base import Field
 
 # Composing a title takes a statement for each record.

@@ -16,9 +16,9 @@ from myapp.data.importing.planning.plans import Plan, Target
 from myapp.data.importing.schemas import Choices, Finding, Reading, Survey
 from myapp.data.importing.survey import left_out_notes, survey_table
 from myapp.data.importing.typed_columns import Answer, Asked, NeedsImport, TypedColumn, TypedSheet
+from myapp.data.model_schemas import FieldSpec
 from myapp.data.names import field_key
 from myapp.data.operations.field_specs import type_options
-from myapp.data.schemas import FieldSpec
 from myapp.data.types import FIELD_TYPES
 from myapp.data.types.base import Field
 
