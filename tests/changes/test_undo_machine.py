@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 
-from hypothesis import Phase, settings
+from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 from sqlalchemy import func, select
@@ -283,5 +283,10 @@ def test_undo_and_revert_give_the_earlier_state_or_change_nothing(ws):
     outcomes = set()
     runs = int(os.environ.get("FUZZ_EXAMPLES", 15))
     brief = settings(max_examples=runs, stateful_step_count=40, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: Records(ws, outcomes), settings=brief)
-    assert outcomes == set(itertools.product(("undo", "revert"), (True, False)))
+    every_outcome = set(itertools.product(("undo", "revert"), (True, False)))
+    # A refused revert is rare, and the examples of a seed shift with the constants in our source.
+    for number in range(10):
+        run_state_machine_as_test(seed(number)(lambda: Records(ws, outcomes)), settings=brief)
+        if outcomes == every_outcome:
+            break
+    assert outcomes == every_outcome

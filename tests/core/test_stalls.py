@@ -52,6 +52,8 @@ def test_stalled_writers_leave_threads_and_connections_to_readers(ws, monkeypatc
     def edit(number):
         return ws.app.test_client().patch(path, json={"data": {"amount": number}}, headers=headers)
 
+    # A token's first use is noted, which would take a place among the writers for a moment.
+    assert ws.app.test_client().get(path, headers=headers).status_code == 200
     with ThreadPoolExecutor(45) as pool:
         with record_held(ws, record):
             edits = [pool.submit(edit, number) for number in range(45)]

@@ -1,7 +1,9 @@
 """`/healthz`, `/readyz` and `/metrics`."""
 
+import sqlite3
+
 import pytest
-from sqlalchemy import create_engine, text
+from sqlalchemy import event, text
 
 from myapp.accounts.actors import host_actor
 from myapp.core.db import db
@@ -34,10 +36,16 @@ def test_another_schema_takes_a_server_out_of_rotation(ws):
 
 
 @pytest.mark.one_database
-def test_so_does_a_database_that_cannot_be_opened(ws, monkeypatch, tmp_path):
-    with ws.context():
-        monkeypatch.setitem(db.engines, None, create_engine(f"sqlite:///{tmp_path}/gone/x.db"))
-    assert readiness(ws) == (503, "unavailable", ["database"])
+def test_so_does_a_database_that_cannot_be_opened(ws, tmp_path):
+    def connect(*_arguments):
+        return sqlite3.connect(tmp_path / "gone" / "x.db")
+
+    ws.engine.dispose()
+    event.listen(ws.engine, "do_connect", connect)
+    try:
+        assert readiness(ws) == (503, "unavailable", ["database"])
+    finally:
+        event.remove(ws.engine, "do_connect", connect)
 
 
 @pytest.mark.one_database

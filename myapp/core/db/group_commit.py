@@ -68,10 +68,11 @@ def in_group_commit(work: Callable[[], R]) -> R:
         scope.session.commit()  # So that it joins whichever connection the leader has.
     write, queue = _Write(work, scope), writer_queue(scope.engine)
     with _joining:
-        group = _forming.get(scope.engine)
-        if group and time.monotonic() < group.joinable_until and not queue.is_crowded:
-            scope.give_back()
+        group, may_wait = _forming.get(scope.engine), not queue.is_crowded
+        if may_wait:  # A leader too, or the writes that join it could crowd it out.
             queue.note_waiting()
+        if group and may_wait and time.monotonic() < group.joinable_until:
+            scope.give_back()
             group.writes.append(write)
         else:
             group = _forming[scope.engine] = _Group(write)
@@ -80,7 +81,7 @@ def in_group_commit(work: Callable[[], R]) -> R:
     else:
         release_request_lock()
         write.ended.acquire()
-        queue.note_done_waiting()
+    queue.note_done_waiting()
     if write.error:
         scope.rollback()
         raise_outage_behind(write.error)

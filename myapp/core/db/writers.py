@@ -47,7 +47,7 @@ class WriterQueue:
 
     def try_enter(self) -> bool:
         entered = self._places.acquire(blocking=False)
-        if entered and not self._waiting:
+        if entered and self._waiting <= {threading.get_ident()}:
             self.note_begun()
         return entered
 
@@ -70,7 +70,9 @@ class WriterQueue:
 
     @property
     def is_crowded(self) -> bool:
-        return len(self._waiting) >= MAX_STALLED_REQUESTS and has_request_context()
+        """For a request that is not yet among those waiting."""
+        is_full = len(self._waiting) >= MAX_STALLED_REQUESTS
+        return is_full and threading.get_ident() not in self._waiting and has_request_context()
 
     def note_waiting(self) -> None:
         self._waiting.add(threading.get_ident())

@@ -161,12 +161,11 @@ class RelationType(FieldType):
         if (fetched := context.fetched.get(field)) is not None:
             return {one: fetched[one] for one in ids if one in fetched}
         targets = context.targets(field.options["target"])
-        if targets is None:
+        if targets is None or not (rows := _rows(ids, targets.model_id)):
             return {}
         title = targets.title.column if targets.title else None
         found = fetch_rows(
-            _titles(targets.table, title, targets.visible),
-            {"rows": as_one_value(_rows(ids, targets.model_id))},
+            _titles(targets.table, title, targets.visible), {"rows": as_one_value(rows)}
         )
         return {
             record_id(targets.model_id, row): targets.title_of(stored, row) for row, stored in found
