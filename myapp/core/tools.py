@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar, get_type_hints
@@ -70,6 +70,7 @@ class Tool(Definition[In, Out]):
     # How to get the rest of a result that had to be cut.
     when_cut: str = "Open its url to see all of it."
     consequences: Callable[[Actor, In], Consequences] | None = field(default=None, init=False)
+    preparing: Callable[[Actor, In], In] | None = field(default=None, init=False)
 
     def __call__(self, actor: Actor, arguments: In | Mapping[str, Any]) -> Out:
         return invoke(actor, self, arguments)
@@ -85,6 +86,14 @@ class Tool(Definition[In, Out]):
         """Decorate a function that reads, before the write, what else the write would do."""
         self.consequences = describe
         return describe
+
+    def prepare(self, preparing: Callable[[Actor, In], In]) -> Callable[[Actor, In], In]:
+        """Decorate a function that does a write's slow checks before it takes any lock.
+
+        It returns the arguments to go on with. The write must also work without it.
+        """
+        self.preparing = preparing
+        return preparing
 
     def check_sound(self) -> None:
         super().check_sound()
@@ -146,6 +155,9 @@ def run(
         with nullcontext() if actor.channel == "cli" or in_transaction() else read_deadline():
             return tool.function(actor, parsed)
     actor = with_change_id(actor, tool)
+    if tool.preparing and not in_transaction():
+        with suppress(DomainError):  # The write itself finds the same fault, in its usual order.
+            parsed = tool.preparing(actor, parsed)
 
     def write() -> Out:
         result = tool.function(actor, parsed)

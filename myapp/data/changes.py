@@ -18,12 +18,13 @@ from myapp.data.access import ModelAccess
 from myapp.data.assignments import tell_assignees
 from myapp.data.catalog import Model
 from myapp.data.names import default_slugs, slugify
+from myapp.data.parsed_ahead import parsed_in
 from myapp.data.permissions import PII
 from myapp.data.personal_choices import hides_choices, may_fill_in
 from myapp.data.record_ids import record_id
 from myapp.data.storage import store
 from myapp.data.storage.store import Columns
-from myapp.data.types.base import Field, is_empty, parse_value
+from myapp.data.types.base import Field, Stored, is_empty, parse_value
 from myapp.data.types.dates import to_micros
 
 RECORD = "record"
@@ -42,7 +43,7 @@ def new_values(access: ModelAccess, data: Mapping[str, Any], slug: str | None) -
         given = (field.column for field, value in sent.items() if not is_empty(value))
         check_not_read_only(access, given)
         sent = {field: value for field, value in sent.items() if access.may_change(field)}
-    values = _parsed(access, _defaults(access.model) | sent, {})
+    values = _parsed(access, _defaults(access.model) | sent, {}, parsed_in(data))
     if slug and slug.strip():
         values["slug"] = _slug(slug)
     return {column: stored for column, stored in values.items() if stored is not None}
@@ -57,7 +58,7 @@ def changed_values(
     access: ModelAccess, old: Mapping[Any, Any], data: Mapping[str, Any], slug: str | None
 ) -> Columns:
     """Only those columns whose value would differ."""
-    values = _parsed(access, changed_fields(access, data), old)
+    values = _parsed(access, changed_fields(access, data), old, parsed_in(data))
     # A blank one is a model's placeholder, and the one that follows the title is no choice.
     if slug and slug.strip() and slug != old["slug"]:
         title, record = title_of(access, old), record_id(access.model.id, old["id"])
@@ -183,11 +184,16 @@ def _by_field(
     return sent
 
 
-def _parsed(access: ModelAccess, sent: Mapping[Field, Any], old: Mapping[Any, Any]) -> Columns:
+def _parsed(
+    access: ModelAccess,
+    sent: Mapping[Field, Any],
+    old: Mapping[Any, Any],
+    ready: Mapping[Field, Stored],
+) -> Columns:
     values, problems = {}, {}
     for field, value in sent.items():
         try:
-            stored = parse_value(field, value, access.context)
+            stored = ready[field] if field in ready else parse_value(field, value, access.context)
         except ValueError as error:
             problems[f"data.{field.key}"] = str(error)
             continue

@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from myapp.core.db.transactions import transaction
 from myapp.data import catalog
+from myapp.data.operations.bulk.batches import write_records
+from myapp.data.operations.choices import RenameChoice, rename_choice
 from myapp.data.operations.writes import create_record
 from myapp.data.record_ids import new_rows, split_record_id
 from myapp.data.storage import inserting, store
@@ -61,3 +63,24 @@ def test_a_row_number_that_another_process_drew_too_is_drawn_again(ws, database,
         store.insert_rows(model, rows, Context(actor))
     assert titles(ws, ws.member) == ["Fourth", "Third", "Second", "First"]
     assert titles(ws, ws.member, search="second") == ["Second"]
+
+
+def test_a_batch_is_checked_against_its_fields_as_they_are_once_it_has_the_lock(ws, monkeypatch):
+    make_model(ws)
+    parse_values = write_records.preparing
+
+    def rename():
+        with ws.acting_as(ws.admin) as actor:
+            rename_choice(actor, "deals", "stage", RenameChoice(choice="won", name="signed"))
+
+    def parse_then_rename(actor, arguments):
+        prepared = parse_values(actor, arguments)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(rename).result()
+        return prepared
+
+    monkeypatch.setattr(write_records, "preparing", parse_then_rename)
+    new = [{"data": {"name": name, "stage": "won"}} for name in "AB"]
+    answer = ws.with_token(ws.member).post("/api/v1/models/deals/batch", json={"create": new})
+    assert (answer.status_code, "Valid: lead, signed, lost" in answer.text) == (400, True)
+    assert titles(ws, ws.admin) == []

@@ -19,10 +19,11 @@ from myapp.core.errors import Conflict, DomainError, Invalid, NotFound, Outage, 
 from myapp.core.guards import requires
 from myapp.core.web.urls import absolute_url
 from myapp.data import changes
-from myapp.data.access import ModelAccess, access_model
+from myapp.data.access import ModelAccess, access_model, access_to, find_model
 from myapp.data.area import data
 from myapp.data.operations.bulk.deletable import deletable_rows
 from myapp.data.operations.writes import create_record, links_lost, updated_row, values_for
+from myapp.data.parsed_ahead import parse_ahead
 from myapp.data.permissions import WRITE_OR_DELETE
 from myapp.data.record_ids import record_id, split_record_id
 from myapp.data.schemas import MAX_BATCH, NewRecord, UpdateRecord, WriteRecords, Written
@@ -71,6 +72,15 @@ def write_records(actor: Actor, args: WriteRecords) -> Written:
         url=absolute_url(access.model.path),
         **links_lost(actor, args.delete),
     )
+
+
+@write_records.prepare
+def _parse_values(actor: Actor, args: WriteRecords) -> WriteRecords:
+    access = access_to(actor, find_model(actor, args.key))
+    access.require("write")
+    create = [parse_ahead(access, one) for one in args.create]
+    update = [parse_ahead(access, one) for one in args.update]
+    return args.model_copy(update={"create": create, "update": update})
 
 
 def _delete(actor: Actor, access: ModelAccess, records: Sequence[str]) -> None:
