@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from benchmarks.harness import milliseconds, print_row, print_table
 from benchmarks.shop import by_hand, served_shop
@@ -77,6 +78,10 @@ def _rows(lines: int, on_postgres: bool) -> Iterator[tuple[str, float, float]]:
         def asked(statements: list[str]) -> list[Any]:
             return [by_hand(bench, sql) for sql in statements]
 
+        def drop_cached_totals() -> None:
+            address = f"/api/v1/records/{listed('customers', {'fields': 'name'})['items'][0]['id']}"
+            client.patch(address, json={"data": {"name": uuid4().hex}}).raise_for_status()
+
         with bench.app.app_context():
             for model, key, formula in FORMULAS:
                 add_field(host_actor(), {"key": model, "field": {"key": key, "formula": formula}})
@@ -90,7 +95,7 @@ def _rows(lines: int, on_postgres: bool) -> Iterator[tuple[str, float, float]]:
             numbers = [(split_record_id(record["id"]) or (0, 0))[1] for record in page["items"]]
             if numbers != [row.id for row in rows] or any(t != [(page["total"],)] for t in totals):
                 raise RuntimeError(f"The two answers differ: {name}.")
-            ours = milliseconds(partial(listed, model, arguments))
+            ours = milliseconds(partial(listed, model, arguments), drop_cached_totals)
             yield name, ours, milliseconds(partial(asked, statements))
 
 

@@ -104,7 +104,8 @@ def _throughput(products: list[Platform], directus: Directus, options: argparse.
     compare([*cases.reads(options.rows), *cases.filters(options.rows)])
     compare(cases.aggregates(options.rows))
     with directus.indexed():
-        compare(cases.filters(options.rows, ", Directus indexed"))
+        for chosen in (cases.filters, cases.uncached_totals):
+            compare(chosen(options.rows, ", Directus indexed"))
     lines = options.rows - options.rows % LINES_A_CUSTOMER
     if linked := [case for case in cases.relations(lines) if options.only in case.name]:
         for product in products:

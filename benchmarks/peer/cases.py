@@ -1,6 +1,7 @@
 """The requests, and what a right answer to each holds. Both come from the rows, not from a product."""
 
 import random
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -37,6 +38,8 @@ class Case(Generic[P]):
     targets: tuple[float, float]
     trial: Callable[[P], Trial]
     adds_deals: bool = False
+    # Sent before each round, so that no total is left in Monark's cache.
+    first_adds: Deal | None = None
 
 
 def reads(rows: int) -> Iterator[Case[Product]]:
@@ -75,6 +78,18 @@ def filters(rows: int, remark: str = "") -> Iterator[Case[Product]]:
     counted = [replace(listing, total=True) for listing in variants]
     name = f"REST filter and sort, with total{remark}"
     yield Case(name, (4, 2), partial(_lists, "REST", rows, counted))
+
+
+def uncached_totals(rows: int, remark: str) -> Iterator[Case[Product]]:
+    """More filters than a round has requests."""
+    chance = random.Random(3)
+    variants = [
+        Listing(stage=chance.choice(STAGES), at_least=at_least, total=True)
+        for at_least in chance.sample(range(40_000, 60_000), 20_000)
+    ]
+    name = f"REST filter and sort, with a total that is not cached{remark}"
+    matches_nothing = NEW_DEAL | {"owner_email": "nobody@example.com"}
+    yield Case(name, (4, 2), partial(_lists, "REST", rows, variants), first_adds=matches_nothing)
 
 
 def aggregates(rows: int) -> Iterator[Case[Platform]]:
@@ -182,7 +197,8 @@ def _compare(product: Product, probe: Probe, allowed: Sequence[int], in_order: b
 def _matches(rows: int, listing: Listing) -> Sequence[int]:
     if listing.stage:
         ranked = _largest_first(rows, listing.stage)
-        return [number for amount, number in ranked if amount >= listing.at_least]
+        end = bisect_right(ranked, -listing.at_least, key=lambda pair: -pair[0])
+        return _numbers_of(rows, listing.stage)[:end]
     if listing.search in PROJECTS:
         return range(PROJECTS.index(listing.search) or 100, rows + 1, 100)
     return [int(listing.search.split()[1])] if listing.search else range(1, rows + 1)
@@ -192,6 +208,11 @@ def _matches(rows: int, listing: Listing) -> Sequence[int]:
 def _largest_first(rows: int, stage: str) -> list[tuple[float, int]]:
     numbers = range(STAGES.index(stage) or 5, rows + 1, 5)
     return sorted(((deal(number)["amount"], number) for number in numbers), reverse=True)
+
+
+@cache
+def _numbers_of(rows: int, stage: str) -> list[int]:
+    return [number for _, number in _largest_first(rows, stage)]
 
 
 def _mark(number: int) -> str:

@@ -26,6 +26,8 @@ def requests(case: Case[P], products: Sequence[P], seconds: int) -> list[Work]:
     trials = {product: case.trial(product) for product in products}
 
     def run(product: P, seconds: int) -> Work:
+        if case.first_adds:
+            product.send(product.create("REST", case.first_adds))
         before = product.count("deals") if case.adds_deals else 0
         work = drive(product, trials[product].probes, seconds)
         product.settle()
