@@ -197,7 +197,7 @@ def _compare(product: Product, probe: Probe, allowed: Sequence[int], in_order: b
 def _matches(rows: int, listing: Listing) -> Sequence[int]:
     if listing.stage:
         ranked = _largest_first(rows, listing.stage)
-        end = bisect_right(ranked, -listing.at_least, key=lambda pair: -pair[0])
+        end = bisect_right(ranked, -float(listing.at_least), key=lambda pair: -pair[0])
         return _numbers_of(rows, listing.stage)[:end]
     if listing.search in PROJECTS:
         return range(PROJECTS.index(listing.search) or 100, rows + 1, 100)

@@ -1,6 +1,6 @@
 """Who is in the workspace and what roles exist, as cached plain values for every area."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -9,7 +9,7 @@ from myapp.accounts.models import ADMIN, Role, User, user_roles
 from myapp.core.db import db
 from myapp.core.db.cache import cached
 from myapp.core.errors import NotFound, quoted
-from myapp.core.permissions import expand
+from myapp.core.permissions import Catalog, expand_each
 from myapp.core.registry import permission_catalog
 from myapp.core.util import codec
 
@@ -55,21 +55,21 @@ def person_by_email(email: str) -> Person:
 @cached
 def roles() -> Mapping[str, RoleInfo]:
     """Every role by id, with all that it holds."""
-    rows = db.session.execute(
-        select(Role.id, Role.key, Role.name, Role.permissions).order_by(Role.key)
-    )
+    stored = select(Role.id, Role.key, Role.name, Role.permissions).order_by(Role.key)
+    rows, catalog = db.session.execute(stored).all(), permission_catalog()
+    held = expand_each((_chosen(row.key, row.permissions, catalog) for row in rows), catalog)
     return {
-        row.id: RoleInfo(row.id, row.key, row.name, _held(row.key, row.permissions)) for row in rows
+        row.id: RoleInfo(row.id, row.key, row.name, its)
+        for row, its in zip(rows, held, strict=True)
     }
 
 
-def _held(role_key: str, chosen: list[str] | None) -> frozenset[str]:
-    catalog = permission_catalog()
+def _chosen(role_key: str, stored: list[str] | None, catalog: Catalog) -> Iterable[str]:
     if role_key == ADMIN:
-        return frozenset(catalog)
-    if chosen is None:
-        chosen = [key for key, permission in catalog.items() if role_key in permission.roles]
-    return expand(chosen, catalog)
+        return catalog
+    if stored is None:
+        return [key for key, permission in catalog.items() if role_key in permission.roles]
+    return stored
 
 
 def role_by_key(key: str) -> RoleInfo:

@@ -12,7 +12,7 @@ from myapp.automations.catalog import Known
 from myapp.automations.graph.following import GraphEditor
 from myapp.automations.graph.plan import Plan, saved_plan
 from myapp.automations.graph.successors import last_successor
-from myapp.automations.models import Run, automation_path
+from myapp.automations.models import UNFINISHED, Run, automation_path
 from myapp.automations.operations.automations import follow_schema
 from myapp.automations.permissions import VIEW
 from myapp.automations.schemas import Graph
@@ -50,7 +50,7 @@ def _graphs_of_unfinished_runs() -> dict[str, list[str]]:
     """By automation."""
     found = defaultdict(list)
     unfinished = select(Run.automation_id, Run.graph_id).where(
-        Run.automation_id.in_(catalog.known()), Run.status.in_(("pending", "running", "waiting"))
+        Run.automation_id.in_(catalog.known()), Run.status.in_(UNFINISHED)
     )
     for automation_id, graph_id in db.session.execute(unfinished.distinct().order_by(Run.graph_id)):
         found[automation_id].append(graph_id)

@@ -8,6 +8,7 @@ from myapp.core.db import Base, Json, RowNumber
 from myapp.core.db.cache import Configuration
 
 RunStatus = Literal["pending", "running", "waiting", "succeeded", "failed", "cancelled"]
+UNFINISHED: tuple[RunStatus, ...] = ("pending", "running", "waiting")
 Mode = Literal["live", "test", "dry"]
 # In a step's input: the linked records that it read, which no output names.
 LINKED = "linkedRecords"

@@ -1,5 +1,6 @@
 """The one vocabulary of roles and scopes."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -32,8 +33,16 @@ Catalog = Mapping[str, Permission]
 
 def expand(keys: Iterable[str], catalog: Catalog) -> frozenset[str]:
     """The known permissions among `keys`, with the narrower ones that they include."""
-    named = set(keys)
-    return frozenset(key for key, known in catalog.items() if key in named or known.within in named)
+    return expand_each([keys], catalog)[0]
+
+
+def expand_each(lists: Iterable[Iterable[str]], catalog: Catalog) -> list[frozenset[str]]:
+    """As `expand`, with one pass over the catalog, which grows with the models."""
+    included = defaultdict[str | None, list[str]](list)
+    for key, known in catalog.items():
+        included[key].append(key)
+        included[known.within].append(key)
+    return [frozenset().union(*(included.get(key, ()) for key in keys)) for keys in lists]
 
 
 def effective(

@@ -1,7 +1,7 @@
 """Which rows and fields of a model an actor reaches. Every query of records starts here."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -287,8 +287,13 @@ def knows(actor: Actor, model: Model) -> bool:
     return actor.is_among(model.limited_to)
 
 
-def known_models(actor: Actor) -> dict[str, Model]:
+def known_models(actor: Actor) -> Mapping[str, Model]:
     """By key, those outside the trash."""
+    return _known_models(actor.apart_from_call)
+
+
+@cached
+def _known_models(actor: Actor) -> Mapping[str, Model]:
     return {key: model for key, model in catalog.models().items() if knows(actor, model)}
 
 

@@ -111,16 +111,19 @@ def test_a_comment_is_found_behind_many_hidden_ones(ws, acme):
             assert [link.title for _, link in found] == ["Acme"]
 
 
-def test_once_models_fill_the_results_later_ones_offer_only_their_namesake(ws, acme, monkeypatch):
+@pytest.mark.parametrize("word", ["Task", "Tâche", "Задача"])
+def test_once_models_fill_the_results_later_ones_offer_only_their_namesake(
+    ws, acme, monkeypatch, word
+):
     monkeypatch.setattr(search, "MAX_RESULTS", 2)
     for key in ("audits", "bills", "calls", "drafts"):
-        add_model(ws, key, {"name": f"Task of {key}"})
+        add_model(ws, key, {"name": f"{word} of {key}"})
     set_rule(ws, "member", MINE, "audits")
-    add_model(ws, "errands", {"name": "TASK"}, {"name": "Task two"})
+    add_model(ws, "errands", {"name": word.upper()}, {"name": f"{word} two"})
     read, records = [], search._records
     monkeypatch.setattr(
         search, "_records", lambda access, q: read.append(access.model.key) or records(access, q)
     )
-    found = ws.call(ws.member, "workspace_search", {"query": "task"})["items"]
-    assert [one["title"] for one in found] == ["TASK", "Task of bills"]
+    found = ws.call(ws.member, "workspace_search", {"query": word.lower()})["items"]
+    assert [one["title"] for one in found] == [word.upper(), f"{word} of bills"]
     assert read == ["audits", "bills", "calls", "errands"]

@@ -20,7 +20,7 @@ from myapp.automations.access import (
 )
 from myapp.automations.area import automations
 from myapp.automations.engine.starting import record_payload, start_test
-from myapp.automations.models import Automation, Mode, Run, Step, run_path
+from myapp.automations.models import UNFINISHED, Automation, Mode, Run, Step, run_path
 from myapp.automations.nodes import node_types
 from myapp.automations.operations.automations import AUTOMATION, AUTOMATION_USE
 from myapp.automations.permissions import MANAGE, RUN, VIEW
@@ -47,6 +47,8 @@ from myapp.inbox.delivering import close_questions
 from myapp.inbox.models import Notification
 
 _POLL_SECONDS = 0.1
+# How far back the test page looks for runs to offer.
+_RECENT_RUNS = 500
 
 
 @automations.tool("automation_test", label="Test an automation", writes=True)
@@ -104,7 +106,8 @@ def _earlier_payload(caller: Actor, automation: Automation, run_id: str) -> dict
 def reusable_runs(actor: Actor, automation_id: str) -> Sequence[Run]:
     """The latest live runs, whose payloads a test might be given."""
     access_automation(actor, automation_id)
-    latest = select(Run).filter_by(automation_id=automation_id, mode="live")
+    recent = select(Run.id).filter_by(automation_id=automation_id).order_by(Run.id.desc())
+    latest = select(Run).where(Run.id.in_(recent.limit(_RECENT_RUNS))).filter_by(mode="live")
     latest = latest.where(Run.payload.is_not(None)).order_by(Run.id.desc()).limit(10)
     own = latest if actor.is_admin else latest.filter_by(user_id=actor.user_id)
     return db.session.scalars(own.options(defer(Run.payload), defer(Run.progress))).all()
@@ -272,9 +275,10 @@ def _cancel(actor: Actor, automation_id: str, which: ColumnElement[bool]) -> int
         "reason": f"{actor.name} cancelled it.",
         "finished_at": clock.now(),
     }
-    unfinished = select(Run.id).where(which, Run.finished_at.is_(None))
+    which &= Run.status.in_(UNFINISHED)
+    unfinished = select(Run.id).where(which)
     close_questions("The run was cancelled.", Notification.source_id.in_(unfinished))
-    count = rows_changed(update(Run).where(which, Run.finished_at.is_(None)).values(**ending))
+    count = rows_changed(update(Run).where(which).values(**ending))
     if count:
         entry = Entry(
             "automation.runs_cancelled", AUTOMATION_USE, automation_id, after={"runs": count}

@@ -1,6 +1,6 @@
 """Adding, changing, ordering, archiving and restoring fields."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from myapp.core.actor import Actor
@@ -86,8 +86,21 @@ def add_numbers(actor: Actor, key: str, spec: FieldSpec) -> None:
     _add(actor, model_for_change(actor, key)[0], spec)
 
 
+@requires(MANAGE_SCHEMA)
+def add_several_fields(actor: Actor, key: str, specs: Mapping[str, FieldSpec]) -> list[Field]:
+    """In the caller's transaction. The schema is read again once, and not after each."""
+    model, _ = model_for_change(actor, key)
+    fields = add_fields(actor, model, specs)
+    for field in fields:
+        _log_added(actor, model, field)
+    return fields
+
+
 def _add(actor: Actor, model: Model, spec: FieldSpec) -> FieldInfo:
-    (field,) = add_fields(actor, model, {"field": spec})
+    return _log_added(actor, model, *add_fields(actor, model, {"field": spec}))
+
+
+def _log_added(actor: Actor, model: Model, field: Field) -> FieldInfo:
     info = field_info(model, field)
     log_model(actor, "field.added", model, None, info.model_dump())
     return info

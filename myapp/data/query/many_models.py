@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, bindparam, cast, func, or_, select
+from sqlalchemy import ColumnElement, Table, bindparam, func, or_, select
 
 from myapp.core.db.scalars import scalar_of_each
 from myapp.core.db.statement_cache import parameter_values, unbound_parameters
@@ -16,8 +16,7 @@ from myapp.core.search.index import Search, SearchIndex
 from myapp.data.catalog import Model
 from myapp.data.query.indexing import large_model_ids
 from myapp.data.query.selection import split_slug
-from myapp.data.types.alphabet import alphabetical
-from myapp.data.types.base import BYTEWISE_TEXT
+from myapp.data.types.alphabet import alphabetical, alphabetical_key
 
 
 def latest_changes(models: Sequence[Model]) -> dict[Model, float]:
@@ -57,8 +56,8 @@ def possible_namesakes(models: Sequence[Model], title: str) -> list[Model]:
     """Without those that are sure to have no record of this title, in any letter case."""
     titles = {one: one.title_field for one in models if one.title_field and not one.lease}
     small, _ = _by_size(one for one, field in titles.items() if "starts" in field.type.operators)
-    asked = [(one.table, titles[one].column) for one in small]
-    found = scalar_of_each(_has_title, asked, {"title": title})
+    asked = [(one.table, titles[one].column, title.isascii()) for one in small]
+    found = scalar_of_each(_has_title, asked, {"title": alphabetical_key(title)})
     unmatched = {model for model, is_found in zip(small, found, strict=True) if not is_found}
     return [model for model in models if model not in unmatched]
 
@@ -76,9 +75,10 @@ def _latest(table: Table, people: tuple[str, ...]) -> ColumnElement[Any]:
     return latest.scalar_subquery()
 
 
-def _has_title(table: Table, column: str) -> ColumnElement[bool]:
-    wanted = alphabetical(cast(bindparam("title"), BYTEWISE_TEXT))
-    return select(table.c.id).where(alphabetical(table.c[column]) == wanted).exists()
+def _has_title(table: Table, column: str, is_ascii: bool) -> ColumnElement[bool]:
+    """The SQL for any alphabet is long, and hundreds of copies would empty the statement cache."""
+    key = func.lower(table.c[column]) if is_ascii else alphabetical(table.c[column])
+    return select(table.c.id).where(key == bindparam("title")).exists()
 
 
 def _has_match(index: SearchIndex, search: Search) -> ColumnElement[bool]:

@@ -59,9 +59,14 @@ def alphabetical(text: ColumnElement[Any]) -> ColumnElement[str]:
     return case((_is_ascii(text), lowered), else_=func.translate(lowered, _FROM, _TO))
 
 
+def alphabetical_key(text: str) -> str:
+    """What `alphabetical` gives for this text."""
+    return text.translate(_TO_KEY)
+
+
 def stored_sort_keys(values: Mapping[str, Any], columns: Iterable[str]) -> str | None:
     keys = {
-        name: text.translate(_TO_KEY)
+        name: alphabetical_key(text)
         for name in columns
         if (text := values.get(name)) and not text.isascii() and _NEEDS_KEY.search(text)
     }

@@ -15,10 +15,10 @@ from myapp.core.db.transactions import transaction
 from myapp.core.errors import Conflict, Invalid, NotFound
 from myapp.core.util import crypto
 from myapp.core.util.emails import normalize_email
-from myapp.data import catalog
 from myapp.data.access import access_model, find_model, known_model
 from myapp.data.catalog import Model
-from myapp.data.operations.fields import ChangeField, add_field, change_field
+from myapp.data.model_schemas import FieldSpec
+from myapp.data.operations.fields import ChangeField, add_several_fields, change_field
 from myapp.data.operations.models import create_model
 from myapp.data.operations.rules import store_limit
 from myapp.data.types import FIELD_TYPES
@@ -167,10 +167,11 @@ def deliver_to_model(
     retired = {key: route for key, route in destination.routes.items() if key not in sources}
     routes: dict[str, Route] = {}
     problems = {}
+    lacking = (key for key in sources if key in wanted and wanted[key].field == NEW_FIELD)
+    added = _new_fields(actor, model, {key: sources[key] for key in lacking})
     for key in [key for key in sources if key in wanted]:
         asked, choice = sources[key], wanted[key]
-        is_new = choice.field == NEW_FIELD
-        target = _new_field(actor, model.id, asked) if is_new else model.field(choice.field, key)
+        target = added.get(key) or model.field(choice.field, key)
         if target.column in (route["column"] for route in routes.values()):
             problems[key] = f"Another answer goes into {target.label} already."
         elif not records.fits(asked, target):
@@ -320,12 +321,14 @@ def _add(actor: Actor, form: Form, kind: str, target: str, argument: str) -> Des
     return destination
 
 
-def _new_field(actor: Actor, model_id: int, asked: Field) -> Field:
-    model = catalog.every_model()[model_id]
-    key = free_variant(asked.key, {field.key for field in model.every_field})
-    spec = {"key": key, "label": asked.label, "type": asked.type.name, **asked.options}
-    add_field(actor, {"key": model.key, "field": spec | {"personal": asked is not REFERENCE}})
-    return catalog.every_model()[model_id].field(key, asked.key)
+def _new_fields(actor: Actor, model: Model, questions: Mapping[str, Field]) -> dict[str, Field]:
+    taken, specs = {field.key for field in model.every_field}, {}
+    for name, asked in questions.items():
+        taken.add(key := free_variant(asked.key, taken))
+        spec = {"key": key, "label": asked.label, "type": asked.type.name, **asked.options}
+        specs[name] = FieldSpec.parse(spec | {"personal": asked is not REFERENCE})
+    added = add_several_fields(actor, model.key, specs) if specs else []
+    return dict(zip(specs, added, strict=True))
 
 
 def _named(actor: Actor, destination: Destination) -> dict[str, Any]:
