@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Select, and_, func, select
+from sqlalchemy import ColumnElement, Select, and_, any_, func, select
 
 from myapp.accounts import directory
 from myapp.admin.area import READ_ACTIVITY
@@ -16,7 +16,7 @@ from myapp.core.audit.activity import DENIED, PERSONAL_DATA_READ, Activity
 from myapp.core.audit.previews import describe, listable_by
 from myapp.core.audit.subjects import Change, FieldChange
 from myapp.core.db import db, on_sqlite
-from myapp.core.db.paging import Slice, count, paginate
+from myapp.core.db.paging import Slice, count, led_by, paginate
 from myapp.core.errors import NotFound
 from myapp.core.guards import requires
 from myapp.core.schemas import PageArguments
@@ -166,12 +166,24 @@ def _matching(actor: Actor, args: ActivityFilter) -> Select[Activity]:
         (Activity.client, args.client),
         (Activity.channel, args.channel),
     )
+    period = _within_days(args, ZoneInfo(actor.timezone))
+    equalities = {column == value: (column, value) for column, value in chosen if value}
     # The period comes first, so that it leads where all are busy: its index has the pages' order.
-    tests = _within_days(args, ZoneInfo(actor.timezone))
-    tests += [column == value for column, value in chosen if value]
+    tests = [*period, *equalities]
     if args.kind in _ACTIONS:
         tests.append(Activity.action.in_(_ACTIONS[args.kind]))
-    query = select(Activity).where(listable_by(actor), *_led_by_rarest(tests))
+    query = select(Activity).where(listable_by(actor))
+    if on_sqlite() and len(tests) > 1:  # It cannot tell a busy value from a rare one.
+        rarest, *others = sorted(tests, key=_matches)
+        query = query.where(rarest, *map(_without_index, others))
+    elif on_sqlite() or period or not tests:
+        query = query.where(*tests)
+    else:  # PostgreSQL cannot tell a recent value from an old one.
+        rarest, *others = sorted(tests, key=_matches) if len(tests) > 1 else tests
+        if rarest in equalities:
+            query = led_by(query.where(*others), *equalities[rarest])
+        else:
+            query = query.where(_looked_up_if_rare(rarest), *others)
     if args.kind == "changes":
         others = (*_ACTIONS["sign-ins"], DENIED, PERSONAL_DATA_READ)
         query = query.where(Activity.action.not_in(others))
@@ -184,14 +196,14 @@ def _page(query: Select[Activity], args: ActivityFilter) -> Slice[Activity]:
     return paginate(query, args, *by_time, Activity.id)
 
 
-def _led_by_rarest(tests: list[ColumnElement[bool]]) -> list[ColumnElement[bool]]:
-    """SQLite cannot tell a busy value from a rare one, and so which index to walk."""
-    if len(tests) < 2 or not on_sqlite():
-        return tests
-    rarest, *others = sorted(
-        tests, key=lambda test: count(select(Activity.id).where(test).limit(_BUSY_FROM))
-    )
-    return [rarest, *map(_without_index, others)]
+def _matches(test: ColumnElement[bool]) -> int:
+    return count(select(Activity.id).where(test).limit(_BUSY_FROM))
+
+
+def _looked_up_if_rare(test: ColumnElement[bool]) -> ColumnElement[bool]:
+    """An array of ids keeps PostgreSQL from walking the whole primary key."""
+    few = select(Activity.id).where(test).correlate(None).scalar_subquery()
+    return Activity.id == any_(func.array(few)) if _matches(test) < _BUSY_FROM else test
 
 
 def _without_index(test: ColumnElement[bool]) -> ColumnElement[bool]:

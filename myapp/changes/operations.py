@@ -20,7 +20,7 @@ from myapp.core.audit.activity import DENIED, PERSONAL_DATA_READ, Activity, Entr
 from myapp.core.audit.subjects import Change, Link
 from myapp.core.db import db
 from myapp.core.db.many_rows import among
-from myapp.core.db.paging import Slice, paginate
+from myapp.core.db.paging import Slice, led_by, paginate
 from myapp.core.db.transactions import lock, transaction
 from myapp.core.errors import Conflict, DomainError, Forbidden, NotFound, Outage, quoted
 from myapp.core.guards import requires, signed_in
@@ -111,7 +111,6 @@ def list_agent_changes(
         later.action.not_in(NOT_CHANGES),
     )
     query = select(Activity).where(
-        Activity.user_id == actor.me,
         Activity.channel.in_(AGENT_CHANNELS),
         Activity.change_id.is_not(None),
         Activity.action.not_in(NOT_CHANGES),
@@ -119,7 +118,7 @@ def list_agent_changes(
     )
     if credential:
         query = query.filter_by(credential=credential)
-    last_rows = paginate(query, page, Activity.id)
+    last_rows = paginate(led_by(query, Activity.user_id, actor.me), page, Activity.id)
     ids = [row.change_id or "" for row in last_rows.rows]
     made = changes_made(actor, ids)
     return Slice([made[change_id] for change_id in ids], last_rows.next_cursor)

@@ -109,7 +109,7 @@ def test_lists_of_emails_share_a_statement_whatever_their_length(ws):
 
 @pytest.mark.one_database
 def test_statements_with_many_values_do_not_pile_up(ws, monkeypatch):
-    monkeypatch.setattr(statement_cache, "MAX_CACHED_SQL", 2000)
+    monkeypatch.setattr(statement_cache, "MAX_CACHED_SQL", 200)
     make_model(ws)
     statements = []
 

@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeVar
 from sqlalchemy import ColumnElement, Select, func, literal, select, tuple_
 from sqlalchemy.orm import InstrumentedAttribute
 
-from myapp.core.db import UtcDateTime, db
+from myapp.core.db import UtcDateTime, db, on_sqlite
+from myapp.core.db.many_rows import among
 from myapp.core.errors import DomainError, Invalid
 from myapp.core.schemas import PageArguments
 from myapp.core.util import clock, codec
@@ -66,6 +67,16 @@ def paginate(
         return Slice(rows, None)
     final = rows[page.limit - 1]
     return Slice(rows[: page.limit], encode_cursor([getattr(final, key.key) for key in keys]))
+
+
+def led_by(query: Select[T], column: InstrumentedAttribute[Any], value: object) -> Select[T]:
+    """Its rows with this value, for pages by descending id, through an index on the column and id.
+
+    Given an equality, PostgreSQL would walk the primary key, past every row with another value.
+    """
+    if on_sqlite():
+        return query.where(column == value)
+    return query.where(among(column.expression, [value])).order_by(column.desc())
 
 
 def paginate_moving(

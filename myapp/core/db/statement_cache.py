@@ -15,8 +15,8 @@ Parameters = Sequence[Parameter]
 Layout = tuple[bool, ...]
 
 
-# In characters of SQL. A statement takes about 100 bytes for each, built and compiled.
-MAX_CACHED_SQL = 200_000
+# In words of SQL. A statement takes about a kilobyte for each, built and compiled.
+MAX_CACHED_SQL = 20_000
 # Only a bound for what is built and then never run.
 _MAX_BUILT = 2048
 _clearers: list[Callable[[], None]] = []
@@ -40,7 +40,7 @@ def count_as_cached(sql: str) -> None:
         _cached_size = 0
         for clear in (*_clearers, *(cache.clear for cache in list(_compiled_caches.values()))):
             clear()
-    _cached_size += len(sql)
+    _cached_size += sql.count(" ")
 
 
 def cached_statement(build: F) -> F:
