@@ -185,8 +185,8 @@ def _matching(actor: Actor, args: ActivityFilter) -> Select[Activity]:
         else:
             query = query.where(_looked_up_if_rare(rarest), *others)
     if args.kind == "changes":
-        others = (*_ACTIONS["sign-ins"], DENIED, PERSONAL_DATA_READ)
-        query = query.where(Activity.action.not_in(others))
+        no_changes = (*_ACTIONS["sign-ins"], DENIED, PERSONAL_DATA_READ)
+        query = query.where(Activity.action.not_in(no_changes))
     return query
 
 

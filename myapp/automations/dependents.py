@@ -22,6 +22,8 @@ from myapp.data.dependents.edit import FieldEdit
 from myapp.data.dependents.registry import Dependent, finds_dependents
 from myapp.data.permissions import PII
 
+_OLD_COPY = "Its unfinished runs may hold a copy of the old name, and fail. Let them finish first."
+
 
 @finds_dependents
 def _automations(edit: FieldEdit) -> Iterator[Dependent]:
@@ -39,6 +41,8 @@ def _automations(edit: FieldEdit) -> Iterator[Dependent]:
             *(one for editor in editors for one in editor.problems),
             *_problems(edit, known),
         ]
+        if edit.renamed_choices and in_use[known.id] and any(one.copies_value for one in editors):
+            problems.append(_OLD_COPY)
         follow = partial(
             follow_schema, edit.actor, known.id, in_use[known.id], partial(_followed, edit)
         )

@@ -84,8 +84,7 @@ def import_tables(paths: Sequence[Path], options: dict[str, Any]) -> None:
 
 
 def undo(change_id: str) -> None:
-    undo_import(host_actor(), "", change_id)
-    click.echo("Undone.")
+    click.echo("Undone." + undo_import(host_actor(), "", change_id).remark)
 
 
 def _recall(actor: Actor, part: Part) -> bool:

@@ -5,13 +5,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from sqlalchemy import bindparam, select
+
 from myapp.core.actor import Actor
-from myapp.core.audit.activity import Entry
+from myapp.core.audit.activity import Activity, Entry
 from myapp.core.audit.subjects import Event
+from myapp.core.db.direct import fetch_rows
 from myapp.core.errors import NotFound
 from myapp.data.access import ModelAccess, access_record
 from myapp.data.presenting import presenter_for
 from myapp.data.schemas import Record
+from myapp.data.types.dates import to_micros
 
 Values = dict[str, Any]
 
@@ -20,6 +24,12 @@ _PAYLOAD = {
     "before": "For an update, the record as it was. Otherwise null.",
     "changed": "The keys of the fields that changed.",
 }
+_LOGGED_AT = (
+    select(Activity.at)
+    .where(Activity.subject_id == bindparam("record"), Activity.version == bindparam("version"))
+    .order_by(Activity.id.desc())
+    .limit(1)
+)
 
 
 def _payload(actor: Actor, entry: Entry) -> Values | None:
@@ -48,8 +58,16 @@ def _versions(entry: Entry, stored: Values) -> list[Values]:
     if entry.action != "record.updated":
         return [stored]
     if entry.version != stored["version"]:  # It has changed again.
-        stored |= {**(entry.after or {}), "version": entry.version}
-    return [stored, {**stored, **(entry.before or {}), "version": stored["version"] - 1}]
+        stored |= (entry.after or {}) | _stamps(entry, stored, entry.version or 1)
+    return [stored, stored | (entry.before or {}) | _stamps(entry, stored, stored["version"] - 1)]
+
+
+def _stamps(entry: Entry, stored: Values, version: int) -> Values:
+    """The row keeps only its first and its latest time. The log has those between."""
+    wanted = {"record": entry.subject_id, "version": version}
+    logged = fetch_rows(_LOGGED_AT, wanted) if version > 1 else ()
+    moment = to_micros(logged[0].at) if logged else stored["created_at"]
+    return {"version": version, "updated_at": moment}
 
 
 def _told(entry: Entry, record: Values, before: Values | None = None) -> Values | None:

@@ -25,7 +25,7 @@ from myapp.data.access import (
 from myapp.data.area import data
 from myapp.data.catalog import Model
 from myapp.data.changes import RECORD
-from myapp.data.operations.bulk.merging import MERGE
+from myapp.data.operations.bulk.merging import MERGE, note_merge_undone
 from myapp.data.operations.bulk.undo_together import undo_together
 from myapp.data.operations.models import MODEL
 from myapp.data.operations.undo import undo
@@ -197,8 +197,7 @@ data.subject_types += [
         undo_together=undo_together,
         links_with_trash=partial(record_links, with_trash=True),
     ),
-    # The merge's other entries take it back.
-    SubjectType(MERGE, _describe_merges, undo=lambda _actor, _entry: None),
+    SubjectType(MERGE, _describe_merges, undo=note_merge_undone),
     SubjectType(MODEL, _describe_models),
 ]
 data.events += RECORD_EVENTS

@@ -23,6 +23,8 @@ class Item:
     link: str | None
     # A Bootstrap Icons name.
     icon: str
+    # How often it has come, where its own words do not say so.
+    times: int = 1
 
 
 Wording = Callable[[Actor, Sequence[Notification]], Iterable[Item]]
@@ -79,7 +81,7 @@ def _while_seen(actor: Actor, notes: Sequence[Notification]) -> Iterator[Item]:
 def _as_stored(_actor: Actor, notes: Sequence[Notification]) -> Iterator[Item]:
     for note in notes:
         icon = "question-circle" if note.answer_path or note.kind == APPROVAL else "bell"
-        yield Item(note, note.title or note.sender, note.message, note.link, icon)
+        yield Item(note, note.title or note.sender, note.message, note.link, icon, note.count)
 
 
 KINDS[QUOTE] = _while_seen

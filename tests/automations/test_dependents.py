@@ -249,3 +249,13 @@ def test_what_can_never_work_is_refused_and_told_of_when_it_comes_about(ws, buil
     told = " ".join(note.message for note in inbox(ws, builder))
     assert "Stage is read-only for you" in told
     assert "cannot read the records that Firm links to" in told
+
+
+def test_a_waiting_run_that_copied_a_choice_is_named_before_the_rename(ws, stage):
+    copy = node("copy", "set", values={"stage": "{{ trigger.record.data.stage }}"})
+    wait = node("wait", "delay", seconds=60)
+    save(ws, on("record.created", model="deals"), copy, wait, enabled=True)
+    assert stage.rename_choice("lost", "gone").status_code == 302
+    add_record(ws, name="Waiting", stage="won")
+    ws.run_jobs()
+    assert "may hold a copy of the old name" in stage.rename_choice("won", "signed").text

@@ -17,6 +17,7 @@ from tests.support.deals import (
     make_model,
     read_record,
     set_rule,
+    titles,
 )
 from tests.support.fields import FieldPages
 from tests.support.graphs import MANUAL, create, inbox, node, on, run_steps, save, start
@@ -142,7 +143,7 @@ def test_sql_rows_name_their_records_unless_a_column_is_called_id(ws, deal):
         assert run_steps(ws, node("ask", "monark_query", sql=sql), mail)["status"] == "succeeded"
     (sent,), firm = mailbox.messages, deal["data"]["firm"]
     text = sent.get_body(["plain"]).get_content()
-    assert text.startswith(f"Acme {firm}") and "| Acme | Acme, " in text
+    assert text.startswith(f"Acme {firm}") and "\nAcme · Acme, " in text
     row = next(sent.iter_attachments()).get_content().splitlines()[1]
     assert row == f'Acme,"Acme, {deal["title"]}",Member,{firm}'
 
@@ -245,7 +246,38 @@ def test_totals_show_names_and_money(ws):
     )
     assert inbox(ws, ws.admin)[0].message.splitlines() == [
         "Acme $1,200.50",
-        "| Firm | Sum price | Count |",
-        "| --- | --- | --- |",
-        "| Acme | $1,200.50 | 1 |",
+        "Firm · Sum price · Count",
+        "Acme · $1,200.50 · 1",
     ]
+
+
+def test_a_table_in_a_note_is_plain_lines(ws, deal):
+    ask = node("ask", "monark_query", sql="select firm, 'a_b' as code, null as none from deals")
+    run_steps(ws, ask, node("tell", "notify", message="{{ steps.ask.rows | table }}"))
+    assert "firm · code · none\nAcme · a_b · –<" in ws.web(ws.admin).get("/inbox").text
+
+
+def test_failures_on_records_are_counted_in_one_note(ws, deal):
+    save(ws, CREATED, node("tell", "notify", message="{{ 1 | divided_by: 0 }}"), enabled=True)
+    for name in "AB":
+        add_record(ws, name=name)
+    ws.run_jobs()
+    assert "2 times" in ws.web(ws.admin).get("/inbox").text
+
+
+def test_the_record_before_an_update_has_its_own_time(ws, deal, advance_clock):
+    times = "{{ trigger.before.updatedAt | raw }} {{ trigger.record.updatedAt | raw }}"
+    make_model(ws, "tasks", [{"key": "name"}])
+    save(ws, on("record.updated", model="deals"), create("add", name=times), enabled=True)
+    days = [str(deal["updatedAt"])[:10]]
+    for amount in (1, 2):
+        advance_clock(days=1)
+        now = ws.call(
+            ws.admin, "monark_update_record", {"id": deal["id"], "data": {"amount": amount}}
+        )
+        days.append(str(now["updatedAt"])[:10])
+    ws.run_jobs()
+    told = [
+        [one[:10] for one in name.split()] for name in titles(ws, ws.admin, "tasks", sort="name")
+    ]
+    assert told == [days[:2], days[1:]]

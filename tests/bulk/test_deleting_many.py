@@ -68,6 +68,6 @@ def test_two_in_the_trash_with_one_unique_value_are_not_restored_together(ws, ac
     for _ in range(2):
         ids += add(ws, 1)
         act("delete", ids[-1:])
-    assert "Code must be unique" in act("restore", ids)
+    assert "“Deal 0”: Code must be unique" in act("restore", ids)
     assert "Restored 1 record" in act("restore", ids[:1])
     assert "Code must be unique" in act("restore", ids[1:])

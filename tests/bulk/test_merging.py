@@ -127,3 +127,13 @@ def test_a_link_that_the_caller_may_not_change_stops_it(ws, shop, hide):
 def test_only_other_records_of_the_same_model_merge(ws, shop, others):
     with pytest.raises(Invalid, match="merge"):
         ws.call(ws.member, "monark_merge_records", merging(shop, "Twin", *others))
+
+
+def test_the_kept_records_history_says_that_a_merge_was_undone(ws, shop):
+    agent = ws.with_token(ws.admin)
+    made = agent.post(
+        f"/api/v1/records/{shop['Twin']['id']}/merge", json={"merge": [shop["Acme"]["id"]]}
+    )
+    assert agent.post(f"/api/v1/changes/{made.json['changeId']}/undo", json={}).status_code == 200
+    page = ws.web(ws.admin).get(path_of(shop["Twin"])).text
+    assert 0 < page.index("undid a merge into it") < page.index("merged duplicates into it")

@@ -125,7 +125,7 @@ def test_the_fields_that_an_import_added_go_too_unless_they_are_in_use(ws, thing
     change(ws, things[1], size=3)
     shout = {"key": "shout", "type": "formula", "formula": "upper(kind)"}
     ws.call(ws.admin, "monark_add_field", {"key": "things", "field": shout})
-    assert undoing(ws, result).exit_code == 0
+    assert undoing(ws, result).output.endswith("need an admin: Size, Kind.\n")
     assert list(fields_of(ws)) == ["name", "n", "note", "size", "kind", "shout"]
     assert [row["size"] for row in stored(ws)] == [None, 3, None]
     assert (

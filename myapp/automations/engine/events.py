@@ -154,12 +154,17 @@ def _may_concern(automation: Known, entry: Entry) -> bool:
 
 
 def _listening(entries: Sequence[Entry]) -> Iterator[tuple[Known, Entry]]:
+    for entry in entries if catalog.listeners() else ():
+        model_id = (split_record_id(entry.subject_id) or [0])[0]
+        for automation in _listeners_to(entry.action, model_id):
+            yield automation, entry
+
+
+@cached
+def _listeners_to(action: str, model_id: int) -> Sequence[Known]:
     listeners = catalog.listeners()
-    for entry in entries:
-        for automation in (*listeners.get(entry.action, ()), *listeners.get(ANY_ACTIVITY, ())):
-            model_id, _ = watched(automation.id)
-            if model_id is None or model_id == (split_record_id(entry.subject_id) or [0])[0]:
-                yield automation, entry
+    every = (*listeners.get(action, ()), *listeners.get(ANY_ACTIVITY, ()))
+    return [one for one in every if watched(one.id)[0] in (None, model_id)]
 
 
 def _payload(automation: Known, entry: Entry) -> dict[str, Any] | None:

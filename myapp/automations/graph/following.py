@@ -59,6 +59,8 @@ class GraphEditor(ArgumentEditor):
         self.plan = plan
         # Known once `graph` has been called, as `uses_field` is.
         self.problems: list[str] = []
+        # Whether a step's output holds the field's value outside its record.
+        self.copies_value = False
         # Graphs follow whether or not whoever edits the field may list the models.
         reader = replace(edit.actor, permissions=edit.actor.permissions | {READ_SCHEMA})
         self._models = RecordModels(reader, plan)
@@ -93,7 +95,7 @@ class GraphEditor(ArgumentEditor):
         followed = follow(template.sql, self.edit, as_list(node.config.get("parameters")))
         if followed is None:
             return node
-        self.uses_field = True
+        self.uses_field = self.copies_value = True
         self.problems += [followed.problem] if followed.problem else []
         if followed.sql == template.sql:
             return node
@@ -114,6 +116,7 @@ class GraphEditor(ArgumentEditor):
             config = self._comparison(node)
         elif node.type in ("set", "ask_model"):
             self._check_for_choices(config)
+            self.copies_value |= any(self._mine(node, one) for one in every_reference(config))
         elif _is_on_records(node) and (model := self._models.of(node)):
             self._model = self.edit.as_before(model)
             config = self.arguments(config)

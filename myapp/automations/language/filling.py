@@ -73,6 +73,7 @@ class Filler:
             found = self._evaluate(part, in_words=not in_address)
             self.reader.quoted |= dict.fromkeys(ids_in(as_text(found.value)))
             text = as_text(found.value) if in_address else self.reader.in_words(found)
+            text = text if markdown else found.plain or text
             is_markup = found.is_markdown or _is_model_answer(part)
             pieces.append(as_plain_markdown(text) if markdown and not is_markup else text)
         return "".join(pieces)

@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 
 from myapp.automations.language.comparing import holds
 from myapp.automations.language.reader import Found, Reader, derived, from_unix
-from myapp.automations.language.tables import markdown_table
+from myapp.automations.language.tables import message_table
 from myapp.automations.language.values import as_number, as_text, is_blank
 from myapp.core.errors import choices, quoted
 from myapp.core.util import codec
@@ -161,7 +161,7 @@ FILTERS: dict[str, Callable[..., Found]] = {
     "where": _where,
     "sum": _sum,
     "join": _join,
-    "table": lambda reader, found: Found(markdown_table(reader, _items(found)), is_markdown=True),
+    "table": lambda reader, found: message_table(reader, _items(found)),
     "plus": _arithmetic(operator.add, keeps_unit=True),
     "minus": _arithmetic(operator.sub, keeps_unit=True),
     "times": _arithmetic(operator.mul, keeps_unit=False),

@@ -48,6 +48,8 @@ class Found:
     # False once a filter has spelled it out, or made a quantity of it that may have another unit.
     is_as_stored: bool = True
     is_markdown: bool = False
+    # What stands for that Markdown where it would not be rendered.
+    plain: str | None = None
     # Within the rows of totals: the currencies of their fields.
     currencies: Mapping[str, str] | None = None
     # For one value of such a row.

@@ -19,11 +19,12 @@ def as_plain_markdown(text: str) -> str:
     return _PUNCTUATION.sub(r"\\\g<0>", text)
 
 
-def markdown_table(reader: Reader, items: Sequence[Found]) -> str:
+def message_table(reader: Reader, items: Sequence[Found]) -> Found:
+    """As Markdown, and as lines for a message that is only text."""
     if len(items) > MAX_TABLE_ROWS:
         raise ValueError(f"a table has at most {MAX_TABLE_ROWS:,} rows; attach a file for more")
     if not items:
-        return "None."
+        return Found("None.", is_markdown=True)
     header, rows = _table(reader, items)
 
     def cell(text: str) -> str:
@@ -36,13 +37,17 @@ def markdown_table(reader: Reader, items: Sequence[Found]) -> str:
         return reader.formats.number(found.value) if is_fraction else reader.in_words(found)
 
     lines = [[*map(cell, header)], ["---"] * len(header)]
+    plain = [header]
     for item, row in zip(items, rows, strict=True):
-        lines.append([cell(words(found)) for found in row])
+        plain.append([" ".join(words(found).split()) for found in row])
+        lines.append(list(map(cell, plain[-1])))
         if is_record(item.value) and (model := reader.model_of(item.value)):
             address = str(item.value.get("url"))
             if re.fullmatch(rf"https?://[\w.:/-]+{model.path}/\w+", address):
                 lines[-1][0] = f"[{lines[-1][0]}]({address})"
-    return "\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines) + "\n"
+    markdown = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    text = "\n".join(" · ".join(one or "–" for one in line) for line in plain)
+    return Found(f"\n{markdown}\n", is_markdown=True, plain=f"\n{text}\n")
 
 
 def spreadsheet(reader: Reader, items: Sequence[Found]) -> tuple[list[str], Iterator[list[Cell]]]:

@@ -16,7 +16,8 @@ from myapp.core.audit import activity
 from myapp.core.audit.activity import Activity, Entry, stored_entry
 from myapp.core.db import db
 from myapp.core.db.many_rows import among
-from myapp.core.errors import Conflict, Forbidden, NotFound
+from myapp.core.errors import Conflict, Forbidden, NotFound, choices
+from myapp.core.schemas import Output
 from myapp.core.util import clock
 from myapp.core.util.ids import new_id
 from myapp.data import catalog, changes
@@ -58,6 +59,20 @@ class _Filled:
         return row.between(*self.facts["rows"]) if self.facts["created"] else false()
 
 
+class Undone(Output):
+    # The labels of fields that the import added, and that stay.
+    kept_fields: list[str]
+
+    @property
+    def remark(self) -> str:
+        kept = choices(self.kept_fields)
+        return (
+            f" These fields stay, as they are in use or need an admin: {kept}."
+            if self.kept_fields
+            else ""
+        )
+
+
 @dataclass(frozen=True)
 class _Reversal:
     # None for a model that goes as a whole.
@@ -68,7 +83,7 @@ class _Reversal:
 
 @long_work("undoing an import")
 @may_import
-def undo_import(actor: Actor, key: str, change_id: str) -> None:
+def undo_import(actor: Actor, key: str, change_id: str) -> Undone:
     """`key` only says which page to return to. A model that the import made goes to the trash."""
     with all_or_nothing("Nothing was undone."):
         parts = _parts(actor, change_id)
@@ -99,6 +114,13 @@ def undo_import(actor: Actor, key: str, change_id: str) -> None:
                 _put_away(undoing, part.access)
             for name in reversal.emptied:
                 withdraw_field(undoing, part.access.model.key, name)
+        return Undone(kept_fields=[label for part in parts for label in _kept_fields(part)])
+
+
+def _kept_fields(part: _Filled) -> list[str]:
+    model = catalog.model_by_id(part.access.model.id)
+    added = part.facts.get("added_columns", ())
+    return [field.label for field in model.fields if field.column in added] if model else []
 
 
 def _parts(actor: Actor, change_id: str) -> list[_Filled]:

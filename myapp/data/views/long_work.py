@@ -11,6 +11,7 @@ from myapp.data import catalog
 from myapp.data.access import knows
 from myapp.data.area import data
 from myapp.data.importing.progress import read_progress
+from myapp.data.importing.undoing import Undone
 from myapp.data.long_work.tasks import Queued, task_state
 
 # By operation, what is said once it is done.
@@ -33,7 +34,7 @@ def after(operation: str, outcome: object, key: str, name: str = "") -> Response
     """Where to go with what `start` gave."""
     if isinstance(outcome, Queued):
         return redirect(url_for("data.task_page", task_id=outcome.task_id))
-    flash(_DONE[operation])
+    flash(_DONE[operation] + (outcome.remark if isinstance(outcome, Undone) else ""))
     return redirect(_origin(operation, key, name))
 
 
@@ -50,7 +51,8 @@ def task_page(actor: Actor, task_id: str) -> ResponseReturnValue:
         return render_template("data/task.html", state=state, key=key, back=back, **context)
     if operation == "tally_conversion":
         return redirect(url_for(".field_type_page", key=key, name=name, preview=task_id))
-    return after(operation, None, key, name)
+    result = state.task.result if operation == "undo_import" else None
+    return after(operation, result and Undone.model_validate(result), key, name)
 
 
 @data.get("/data/-/tasks/<task_id>/progress")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from blinker import Signal
@@ -36,6 +37,7 @@ from myapp.data.types.relation import MAX_LINKS
 
 # The subject type of the entry that leads from a kept record's history to its duplicates.
 MERGE = "merge"
+_MERGED, _UNMERGED = "record.merged", "record.unmerged"
 
 # Sent in the transaction as `(actor, keep=…, duplicates=[…])`, for what other areas attach to records.
 records_merged = Signal()
@@ -74,7 +76,7 @@ def merge_records(actor: Actor, args: MergeRecords) -> Record:
         change_many(
             actor, access, [(dict(kept._mapping), _filled(access, kept, duplicates, merged))]
         )
-        activity.record(actor, Entry("record.merged", MERGE, keep, after={"ids": sorted(merged)}))
+        activity.record(actor, Entry(_MERGED, MERGE, keep, after={"ids": sorted(merged)}))
         records_merged.send(actor, keep=keep, duplicates=sorted(merged))
     record = written_record(actor, access, access_record(actor, keep, "write")[1]._mapping)
     record.notice = (
@@ -91,6 +93,11 @@ def _consequences(actor: Actor, args: MergeRecords) -> Consequences:
     if counts := count_links(actor, args.merge):
         effects.append(f"Moves the links from {linking_records(counts)} to the kept record.")
     return Consequences(effects=[*effects, *_unfilled(access, kept, duplicates)])
+
+
+def note_merge_undone(actor: Actor, entry: Entry) -> None:
+    """The merge's other entries take it back. An Undo can itself be undone."""
+    activity.record(actor, replace(entry, action=_UNMERGED if entry.action == _MERGED else _MERGED))
 
 
 def _parties(actor: Actor, args: MergeRecords) -> tuple[ModelAccess, Row[Any], list[Row[Any]]]:

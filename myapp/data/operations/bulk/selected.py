@@ -8,7 +8,7 @@ from sqlalchemy import Row
 
 from myapp.core.actor import Actor
 from myapp.core.db.transactions import transaction
-from myapp.core.errors import Invalid, TooLarge
+from myapp.core.errors import Conflict, Invalid, TooLarge, quoted
 from myapp.core.guards import requires
 from myapp.data import changes
 from myapp.data.access import ModelAccess, access_model, access_record
@@ -48,7 +48,20 @@ def delete_records(actor: Actor, key: str, ids: Sequence[str]) -> str | None:
 @transaction()
 def restore_records(actor: Actor, ids: Sequence[str]) -> None:
     for access, rows in _in_trash(actor, ids):
-        changes.restore(actor, access, *rows)
+        try:
+            with transaction():
+                changes.restore(actor, access, *rows)
+        except Conflict:  # One at a time, which finds the one at fault.
+            for row in rows:
+                _restore_by_name(actor, access, row)
+
+
+def _restore_by_name(actor: Actor, access: ModelAccess, row: Row[Any]) -> None:
+    try:
+        changes.restore(actor, access, row)
+    except Conflict as error:
+        title = quoted(changes.title_of(access, row._mapping))
+        raise Conflict.at("ids", f"{title}: {error.for_people()}") from None
 
 
 @requires(DELETE)
