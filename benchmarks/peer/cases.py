@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 
 from benchmarks import shop
 from benchmarks.deals import NEW_DEAL, PROJECTS, STAGES, deal
-from benchmarks.peer.load import Probe
+from benchmarks.peer.load import CONNECTIONS, MAX_PROBES, Probe
 from benchmarks.peer.product import Deal, Door, Listing, Platform, Product, rpc
 
 P = TypeVar("P", bound=Product, contravariant=True)
@@ -85,7 +85,7 @@ def uncached_totals(rows: int, remark: str) -> Iterator[Case[Product]]:
     chance = random.Random(3)
     variants = [
         Listing(stage=chance.choice(STAGES), at_least=at_least, total=True)
-        for at_least in chance.sample(range(40_000, 60_000), 20_000)
+        for at_least in chance.sample(range(40_000, 60_000), CONNECTIONS * MAX_PROBES)
     ]
     name = f"REST filter and sort, with a total that is not cached{remark}"
     matches_nothing = NEW_DEAL | {"owner_email": "nobody@example.com"}

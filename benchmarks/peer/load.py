@@ -6,21 +6,24 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from benchmarks.peer.product import Request, Service, headers
 
 CONNECTIONS = 8
+# For each. While one thread reads its own, those before it are sending, and wrk's clock has not begun.
+MAX_PROBES = 1500
 
 # A thread has one connection, so an answer is always to the request that it sent last.
 _SCRIPT = """
-local threads, probes, current = {}, {}, nil
+local threads, probes, position, current = {}, {}, 0, nil
 wrong = 0
 function setup(thread)
-  thread:set("position", #threads * %(stride)d)
+  thread:set("number", #threads)
   table.insert(threads, thread)
 end
 function init()
-  for _, one in ipairs({%(probes)s}) do
+  for _, one in ipairs(dofile(%(folder)s .. "/" .. number)) do
     table.insert(probes, {wrk.format(one[1], one[2], {%(headers)s}, one[3]), one[4]})
   end
 end
@@ -83,17 +86,16 @@ class Work:
 
 def drive(product: Service, probes: Sequence[Probe], seconds: int) -> Work:
     sent = headers(product.token) | {"Content-Type": "application/json"}
-    script = _SCRIPT % {
-        "stride": len(probes) // CONNECTIONS,
-        "headers": _fields(sent),
-        "probes": ",".join(map(_as_lua, probes)),
-    }
-    with tempfile.NamedTemporaryFile("w", suffix=".lua") as file:
-        file.write(script)
-        file.flush()
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "load.lua")
+        script.write_text(_SCRIPT % {"folder": json.dumps(folder), "headers": _fields(sent)})
+        for number in range(CONNECTIONS):
+            start = number * len(probes) // CONNECTIONS
+            own = [*probes[start:], *probes[:start]][:MAX_PROBES]
+            Path(folder, str(number)).write_text(f"return {{{','.join(map(_as_lua, own))}}}")
         options = [f"-t{CONNECTIONS}", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=60s"]
         cpu_before = product.cpu_seconds()
-        report = subprocess.check_output(["wrk", *options, "-s", file.name, product.url], text=True)
+        report = subprocess.check_output(["wrk", *options, "-s", script, product.url], text=True)
     cpu = product.cpu_seconds() - cpu_before
     answers, wrong, micros = map(
         int, re.findall(r"answers (\d+) wrong (\d+) micros (\d+)", report)[0]
