@@ -1,6 +1,8 @@
 """A total is counted once for each actor and state of the records, and is never out of date."""
 
+import json
 import random
+import re
 
 from myapp.core.db.transactions import rehearsal
 from myapp.data.operations.reads import list_records
@@ -102,6 +104,31 @@ def test_a_total_is_counted_again_only_when_it_may_differ(ws):
     assert counted(ws, ws.member, filter=LARGE) == (4, True)
     set_rule(ws, "member", [{"field": "size", "op": "ne", "value": 2}], "lines")
     assert counted(ws, ws.member, filter=LARGE) == (2, True)
+
+
+def test_the_counts_on_pages_follow_writes_and_rules(ws):
+    make_models(ws)
+    set_rule(ws, "viewer", LARGE, "orders")
+    firm, other = (add_record(ws, "firms", name=name)["id"] for name in ("One", "Other"))
+    orders = [add_record(ws, "orders", size=n % 30, parent=firm)["id"] for n in range(60)]
+    of_firm = json.dumps([{"field": "parent", "value": firm}])
+
+    def shown(user):
+        """On the firm's page and above its table of orders, and whether the database counted."""
+        with ws.queries() as statements:
+            page = ws.web(user).get(f"/data/firms/{firm}").text
+            table = ws.web(user).get("/data/orders", query_string={"filter": of_firm}).text
+        counts = {int(re.search(r"(\d+) records\b", text)[1]) for text in (page, table)}
+        return counts, any("count(*)" in one and "records_" in one for one in statements)
+
+    assert shown(ws.member) == ({60}, True)
+    assert shown(ws.member) == ({60}, False)
+    assert shown(ws.viewer) == ({56}, True)
+    ws.call(ws.admin, "monark_update_record", {"id": orders[0], "data": {"parent": other}})
+    ws.call(ws.admin, "monark_delete_record", {"id": orders[2]})
+    assert (shown(ws.member), shown(ws.viewer)) == (({58}, True), ({55}, True))
+    ws.call(ws.admin, "monark_restore_record", {"id": orders[2]})
+    assert (shown(ws.member), shown(ws.viewer)) == (({59}, True), ({56}, True))
 
 
 def test_a_total_that_was_rolled_back_is_forgotten(ws):

@@ -171,7 +171,8 @@ STORIES = [
         post("/data/deals/selected/delete", {"ids": "$ids"}),
         post("/data/deals/selected/restore", {"ids": "$ids"}, shows="50 records"),
         post("/data/deals/selected/delete", {"ids": "$ids"}, note="again"),
-        post("/data/deals/selected/erase", {"ids": "$ids"}, shows="50 records"),
+        # It blanks every entry of their history.
+        post("/data/deals/selected/erase", {"ids": "$ids"}, shows="50 records", grows=True),
     ],
     [
         post(

@@ -1,6 +1,6 @@
 """Many small questions in one query."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, select
@@ -21,10 +21,17 @@ def scalar_of_each(
 ) -> list[Any]:
     """The value of `question`'s SQL for each tuple of arguments. `values` fill its parameters."""
     found: list[Any] = []
-    for start in range(0, len(arguments), _AT_ONCE):
-        statement = _asking(question, tuple(arguments[start : start + _AT_ONCE]), on_sqlite())
+    for statement in statements_asking(question, arguments):
         found += db.session.connection().execute(statement, values).one()
     return found
+
+
+def statements_asking(
+    question: Question, arguments: Sequence[tuple[Hashable, ...]]
+) -> Iterator[Select[Any]]:
+    """Cached statements of one row each, with a column for each tuple of arguments."""
+    for start in range(0, len(arguments), _AT_ONCE):
+        yield _asking(question, tuple(arguments[start : start + _AT_ONCE]), on_sqlite())
 
 
 @cached_statement

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, select
 
 from myapp.core.actor import Actor
 from myapp.core.db import db, paging
@@ -69,13 +69,8 @@ def records_with_ids(
 
 def _quick_total(actor: Actor, selection: Selection) -> Total:
     """Counting matches reads each of them, so it stops where the exact number matters little."""
-    access = access_model(actor, selection.key, "read")
-    query = RecordQuery(access, selection)
-    if not query.conditions and not access.has_rule("read"):
-        return Total(query.total())
-    matches = select(access.model.table.c.id).where(access.visible, *query.conditions)
-    counting = select(func.count()).select_from(matches.limit(MAX_COUNTED + 1).subquery())
-    return _capped(db.session.execute(counting).scalar_one())
+    query = RecordQuery(access_model(actor, selection.key, "read"), selection)
+    return _capped(query.total(MAX_COUNTED + 1)) if query.is_narrowed else Total(query.total())
 
 
 def _capped(found: int) -> Total:

@@ -19,7 +19,7 @@ from myapp.core.util.ids import digest
 from myapp.data.models import RecordLink
 from myapp.data.storage.counts import writes_sql
 
-# In each process. One takes about 400 bytes.
+# In each process. One takes about 400 bytes, and 8 for each further count.
 MAX_COUNTS = 4096
 
 _OF_A_MODEL = re.compile(r"records_(\d+)(?:_g\d+)?(?:_search)?")
@@ -27,34 +27,32 @@ _OF_A_MODEL = re.compile(r"records_(\d+)(?:_g\d+)?(?:_search)?")
 
 @dataclass(slots=True)
 class _Slot:
-    # The count, and the writes that had been made by then. Threads replace the pair as a whole.
-    latest: tuple[int, int] | None = None
+    # The counts, and last the writes that had been made by then. Threads replace it as a whole.
+    latest: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
 class _Watch:
     writes: Select[Any]
-    # In one statement, so that both are of the same moment.
-    count_and_writes: Select[Any]
+    # In one statement, so that all are of the same moment.
+    counts_and_writes: Select[Any]
     # Stands for the statement in the cache, which then keeps no statement in memory.
     key: object = field(default_factory=object)
 
 
-def cached_count(counting: Select[Any], values: Mapping[str, object]) -> int:
-    """The result of a cached statement that selects one number."""
+def cached_counts(counting: Select[Any], values: Mapping[str, object]) -> tuple[int, ...]:
+    """The result of a cached statement that selects one row of numbers."""
     # What a transaction sees may yet be rolled back.
     if in_transaction() or (watch := _watch(counting)) is None:
-        return _numbers(counting, values)[0]
+        return _numbers(counting, values)
     slot = _slots()(watch.key, digest(repr(values)))
-    if (latest := slot.latest) and latest[1] == _numbers(watch.writes, {})[0]:
-        return latest[0]
-    count, writes = _numbers(watch.count_and_writes, values)
-    slot.latest = count, writes
-    return count
+    if not (latest := slot.latest) or latest[-1:] != _numbers(watch.writes, {}):
+        latest = slot.latest = _numbers(watch.counts_and_writes, values)
+    return latest[:-1]
 
 
-def _numbers(statement: Select[Any], values: Mapping[str, object]) -> list[int]:
-    return list(map(int, fetch_rows(statement, values)[0]))
+def _numbers(statement: Select[Any], values: Mapping[str, object]) -> tuple[int, ...]:
+    return tuple(map(int, fetch_rows(statement, values)[0]))
 
 
 @cached

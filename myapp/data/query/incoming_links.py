@@ -8,12 +8,13 @@ from sqlalchemy import ColumnElement, Select, bindparam, func, literal_column, s
 from myapp.core.actor import Actor
 from myapp.core.db.cache import cached
 from myapp.core.db.many_rows import among, as_one_value
-from myapp.core.db.scalars import scalar_of_each
+from myapp.core.db.scalars import statements_asking
 from myapp.core.util.text import counted
 from myapp.data import catalog
 from myapp.data.access import ModelAccess, access_to
 from myapp.data.catalog import Model
 from myapp.data.models import RecordLink
+from myapp.data.query.cached_counts import cached_counts
 from myapp.data.record_ids import split_record_id
 from myapp.data.types.base import Field
 
@@ -67,7 +68,8 @@ def count_linking(
     `targets` has row numbers by model. It takes one query, however many sources there are.
     """
     values = {f"in_{model_id}": as_one_value(rows) for model_id, rows in targets.items()}
-    return scalar_of_each(_counting, [(*source, most) for source in sources], values)
+    statements = statements_asking(_counting, [(*source, most) for source in sources])
+    return [count for one in statements for count in cached_counts(one, values)]
 
 
 def _counting(access: ModelAccess, fields: tuple[Field, ...], most: int) -> ColumnElement[int]:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, Select, func, select
+from sqlalchemy import ColumnElement, Row, Select, func, literal_column, select
 
 from myapp.core.db import db, on_sqlite
 from myapp.core.db.paging import bad_cursor, fits_column
@@ -30,7 +30,7 @@ from myapp.data.access import ModelAccess
 from myapp.data.formulas.expressions import Expression, condition_of
 from myapp.data.presenting import Presenter
 from myapp.data.query import walks
-from myapp.data.query.cached_counts import cached_count
+from myapp.data.query.cached_counts import cached_counts
 from myapp.data.query.filters import Filter, How, read_filter
 from myapp.data.query.indexing import suggest_index, suggest_path_indexes
 from myapp.data.query.keyset import read_page
@@ -132,9 +132,15 @@ class RecordQuery:
         with snapshot(), db.session.connection().execute(streamed) as result:
             yield from result.partitions()
 
-    def total(self) -> int:
+    def total(self, most: int | None = None) -> int:
+        """With `most`, counting stops there wherever it has to read the matches."""
         shape, values = self._read
-        return cached_count(_counting(shape), parameter_values(values))
+        return cached_counts(_counting(shape, most), parameter_values(values))[0]
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether anything leaves records out, so that `total` has to read the matches."""
+        return self._read[0].is_narrowed
 
     def ask_for_indexes(self) -> None:
         asked, now = _asked(self._read[0], self.order), clock.now()
@@ -270,6 +276,12 @@ class _Shape(NamedTuple):
     def has_paths(self) -> bool:
         return any(map(hops_of, self.fields))
 
+    @property
+    def is_narrowed(self) -> bool:
+        has_filter = any(one.parts for one in self.filters)
+        is_asked = has_filter or self.is_slug or bool(self.where or self.search)
+        return is_asked or self.access.has_rule("read")
+
     def conditions(
         self, parameters: Iterator[Parameter], *, row_by_row: bool = False
     ) -> list[ColumnElement[bool]]:
@@ -307,7 +319,6 @@ def _listings(
     keys = sort_keys(access, order)
     query: Select[Any] = presenter.query
     later = [] if is_first else [walks.unchanged(access.model.table)]
-    is_narrowed = bool(conditions) or access.has_rule("read")
     conditions += later
     if is_first:
         query = query.add_columns(*walks.start_columns(access, order))
@@ -320,7 +331,7 @@ def _listings(
         return [(query.where(*conditions), None)]
     # Grouping every link pays only where every row is wanted, and SQLite is no quicker by it.
     sources = select(*(key.source.label(None) for key in keys))
-    among = sources if is_narrowed or on_sqlite() else keys_of_every_row(access, order)
+    among = sources if shape.is_narrowed or on_sqlite() else keys_of_every_row(access, order)
     every_match = query, among.where(access.visible, *conditions)
     if not (tried or (search and order == LATEST_FIRST and on_sqlite())):
         return [every_match]
@@ -351,13 +362,14 @@ def _changes(shape: _Shape, presenter: Presenter, order: Order) -> tuple[Select[
 
 
 @cached_statement
-def _counting(shape: _Shape) -> Select[Any]:
+def _counting(shape: _Shape, most: int | None) -> Select[Any]:
     access, conditions = shape.access, shape.conditions(unbound_parameters(shape.layout))
-    if conditions or access.has_rule("read"):
-        return (
-            select(func.count()).select_from(access.model.table).where(access.visible, *conditions)
-        )
-    return _kept_count(access)
+    if not shape.is_narrowed:
+        return _kept_count(access)
+    matches = select(access.model.table.c.id).where(access.visible, *conditions)
+    if most is None:
+        return matches.with_only_columns(func.count(), maintain_column_froms=True)
+    return select(func.count()).select_from(matches.limit(literal_column(str(most))).subquery())
 
 
 def _kept_count(access: ModelAccess) -> Select[Any]:
