@@ -1,5 +1,6 @@
 """Who is in the workspace and what roles exist, as cached plain values for every area."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -82,11 +83,11 @@ def role_by_key(key: str) -> RoleInfo:
 @cached
 def holders() -> Mapping[str, frozenset[str]]:
     """For each role's id, the ids of the active users who have it."""
-    pairs = db.session.execute(select(user_roles).join(User).where(User.active)).all()
-    return {
-        role_id: frozenset(pair.user_id for pair in pairs if pair.role_id == role_id)
-        for role_id in roles()
-    }
+    pairs = select(user_roles.c.role_id, user_roles.c.user_id).join(User).where(User.active)
+    users = defaultdict(set)
+    for role_id, user_id in db.session.execute(pairs):
+        users[role_id].add(user_id)
+    return {role_id: frozenset(users[role_id]) for role_id in roles()}
 
 
 def broadest(permissions: frozenset[str]) -> list[str]:

@@ -120,7 +120,7 @@ def registry() -> Registry:
 def permission_catalog() -> Catalog:
     """Every permission by key, each with the group that it is listed under."""
     return {
-        permission.key: replace(permission, group=permission.group or area.title)
+        permission.key: permission if permission.group else replace(permission, group=area.title)
         for area in registry().areas.values()
         for source in (area.permissions, *(make() for make in area.permission_sources))
         for permission in source

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, get_args
 
 from myapp.core.guards import SomeOf
@@ -36,11 +36,12 @@ PERMISSIONS = [
 ]
 
 
+@lru_cache(maxsize=4096)  # Every change of configuration asks for those of every model.
 def model_permissions(
     key: str, name: str, limited_to: frozenset[str] | None = None
-) -> Iterator[Permission]:
-    for action in ACTIONS:
-        yield Permission(
+) -> tuple[Permission, ...]:
+    return tuple(
+        Permission(
             record_permission(action, key),
             f"{_VERBS[action]} records in {name}",
             writes=action != "read",
@@ -48,3 +49,5 @@ def model_permissions(
             group=name,
             limited_to=limited_to,
         )
+        for action in ACTIONS
+    )
