@@ -112,6 +112,8 @@ def list_agent_changes(
     )
     query = select(Activity).where(
         Activity.channel.in_(AGENT_CHANNELS),
+        # PostgreSQL tests a bound in the index, but a list only on the row. This passes over "web".
+        Activity.channel <= max(AGENT_CHANNELS),
         Activity.change_id.is_not(None),
         Activity.action.not_in(NOT_CHANGES),
         ~has_later,

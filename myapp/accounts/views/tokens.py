@@ -27,8 +27,8 @@ account.add_app_template_global(mode_name)
 def tokens(actor: Actor) -> ResponseReturnValue:
     return render_template(
         "accounts/tokens.html",
+        secret=take_secret(),  # First, since its transaction would have each token read again.
         tokens=operations.list_tokens(actor, actor.me),
-        secret=take_secret(),
         example_url=absolute_url("/api/v1/me"),
     )
 

@@ -61,8 +61,10 @@ def records_with_ids(
 ) -> list[dict[str, Any]]:
     """Those of them that the actor sees, in the order in which they were added."""
     access = access_model(actor, key, "read")
-    presenter, number = presenter_for(access, tuple(fields)), access.model.table.c.id
     rows = [one[1] for one in map(split_record_id, ids) if one and one[0] == access.model.id]
+    if not rows:
+        return []
+    presenter, number = presenter_for(access, tuple(fields)), access.model.table.c.id
     query = presenter.query.where(number.in_(rows)).order_by(number)
     return presenter.records(db.session.connection().execute(query).all())
 
