@@ -52,7 +52,7 @@ def test_home_and_search_describe_only_what_they_show(ws, monkeypatch):
     )
     with ws.queries() as statements:
         assert web.get("/").text.count("Task ") == len(described) == 2 * home.MAX_ITEMS
-    assert sum("FROM records_" in statement for statement in statements) == 2 * (1 + 1)
+    assert sum("FROM records_" in statement for statement in statements) == 2
     assert web.get("/search?q=task").text.count('href="/data/') == len(quoted) == search.MAX_RESULTS
 
 

@@ -73,6 +73,28 @@ def test_home_and_search_show_just_what_the_viewer_sees(ws, acme, monkeypatch, l
     assert sorted(one["title"] for one in found) == sorted(seen)
 
 
+def test_home_follows_each_write_and_asks_only_about_its_model(ws, acme, monkeypatch):
+    monkeypatch.setattr(home, "MAX_ITEMS", 1)
+    first, _ = (add_model(ws, key, {"name": key})[0] for key in ("audits", "bills"))
+    add_model(ws, "calls")
+
+    def shown(user):
+        """The latest record, the latest of their own, and how many times were looked up."""
+        with ws.acting_as(user) as actor, ws.queries() as statements:
+            titles = [item.title for item in (*home.recent(actor), *home.assigned(actor))]
+        return titles, sum(one.count("max(records_") for one in statements)
+
+    assert shown(ws.member) == (["bills"], 4 + 3)
+    assert shown(ws.member) == (["bills"], 0)
+    ws.call(ws.admin, "monark_update_record", {"id": first, "data": {"owner": ws.member.id}})
+    assert shown(ws.member) == (["audits", "audits"], 2)
+    assert shown(ws.teammate) == (["audits"], 3)
+    call = add_record(ws, "calls", name="calls", owner=ws.member.id)["id"]
+    assert shown(ws.member) == (["calls", "calls"], 2)
+    ws.call(ws.admin, "monark_delete_record", {"id": call})
+    assert shown(ws.member) == (["audits", "audits"], 2)
+
+
 def test_of_many_relations_the_first_with_visible_records_get_a_table(ws, acme, monkeypatch):
     monkeypatch.setattr(record_page, "MAX_TABLES", 1)
     add_model(ws, "audits", {"name": "Hidden", "company": acme})

@@ -5,24 +5,26 @@ have added nothing, and must not be shown.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Table, bindparam, func, or_, select
 
+from myapp.core.db.cache import cached
 from myapp.core.db.scalars import scalar_of_each
 from myapp.core.db.statement_cache import parameter_values, unbound_parameters
+from myapp.core.db.transactions import in_transaction
 from myapp.core.search.index import Search, SearchIndex
 from myapp.data.catalog import Model
 from myapp.data.query.indexing import large_model_ids
 from myapp.data.query.selection import split_slug
+from myapp.data.storage.counts import writes_by_model
 from myapp.data.types.alphabet import alphabetical, alphabetical_key
 
 
 def latest_changes(models: Sequence[Model]) -> dict[Model, float]:
     """For each that has records, a time that none of them was changed after."""
-    times = scalar_of_each(_latest, [(model.table, ()) for model in models])
-    return {model: time for model, time in zip(models, times, strict=True) if time is not None}
+    return _latest_of_each(dict.fromkeys(models, ()), None)
 
 
 def latest_changes_naming(models: Sequence[Model], user_id: str) -> dict[Model, float]:
@@ -32,8 +34,7 @@ def latest_changes_naming(models: Sequence[Model], user_id: str) -> dict[Model, 
         for model in models
     }
     small, large = _by_size(model for model in models if people[model])
-    times = scalar_of_each(_latest, [(one.table, people[one]) for one in small], {"user": user_id})
-    found = {model: time for model, time in zip(small, times, strict=True) if time is not None}
+    found = _latest_of_each({one: people[one] for one in small}, user_id)
     return dict.fromkeys(large, math.inf) | found
 
 
@@ -66,6 +67,27 @@ def _by_size(models: Iterable[Model]) -> tuple[list[Model], list[Model]]:
     """A large model needs its own query's plan, and the indexes which that asks for."""
     every, large = list(models), large_model_ids()
     return [one for one in every if one.id not in large], [one for one in every if one.id in large]
+
+
+def _latest_of_each(
+    people: Mapping[Model, tuple[str, ...]], user_id: str | None
+) -> dict[Model, float]:
+    """Only the models that have been written to since the last time are asked again."""
+    # What a transaction sees may yet be rolled back.
+    shared = {} if in_transaction() else _known_times(user_id)
+    # Read first, so that a write in between makes an answer look old, and never new.
+    writes, known = writes_by_model(), shared.copy()
+    due = [one for one in people if one.id not in known or known[one.id][0] != writes.get(one.id)]
+    times = scalar_of_each(_latest, [(one.table, people[one]) for one in due], {"user": user_id})
+    for model, time in zip(due, times, strict=True):
+        shared[model.id] = known[model.id] = writes.get(model.id), time
+    return {model: time for model in people if (time := known[model.id][1]) is not None}
+
+
+@cached
+def _known_times(_user_id: str | None) -> dict[int, tuple[int | None, float | None]]:
+    """By model, its count of writes and the latest change then."""
+    return {}
 
 
 def _latest(table: Table, people: tuple[str, ...]) -> ColumnElement[Any]:
