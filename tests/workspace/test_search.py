@@ -95,7 +95,7 @@ def test_the_home_page_lists_assigned_and_recent_things(ws, filled):
     assert "Nothing is assigned to you" in ws.web(ws.teammate).get("/").text
     with ws.queries() as statements:
         web.get("/")
-    assert sum("records_" in statement for statement in statements) == 2 * (1 + 1)
+    assert sum("records_" in statement for statement in statements) == 2
 
 
 def test_an_empty_workspace_says_where_to_start(ws):
