@@ -11,7 +11,8 @@ from pathlib import Path
 from benchmarks.peer.product import Request, Service, headers
 
 CONNECTIONS = 8
-# For each. While one thread reads its own, those before it are sending, and wrk's clock has not begun.
+# For each connection. wrk starts its clock once every thread has loaded its probes, but counts what
+# the first threads send before then, so a long load inflates the rate.
 MAX_PROBES = 1500
 
 # A thread has one connection, so an answer is always to the request that it sent last.
